@@ -1,0 +1,71 @@
+# make            the library, the programs and the example, in build/
+# make check      the C tests; scripts/test runs those and everything else
+# make lint       clang-format, clang-tidy and shellcheck
+# SANITIZE=address (with undefined) or SANITIZE=thread builds in build/address or build/thread.
+
+BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
+CFLAGS ?= -O2 -g
+.DEFAULT_GOAL := all
+.SECONDARY:
+.SECONDEXPANSION:
+.DELETE_ON_ERROR:
+
+sanitize_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize_thread := -fsanitize=thread -Wno-tsan
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(sanitize_$(SANITIZE)) -pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(sanitize_$(SANITIZE)) -pthread $(LDFLAGS) -Wl,--as-needed
+
+LIBRARY_LIBS := -lrdmacm -libverbs -lurcu-common
+PROGRAM_LIBS := -ljson-c -lm
+
+objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+LIBRARY_OBJECTS := $(call objects_in,rds/*)
+COMMON_OBJECTS := $(call objects_in,common)
+LIBRARY := $(BUILD)/lib/liburds.a
+SHARED_LIBRARY := $(BUILD)/lib/liburds.so.0
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+$(LIBRARY_OBJECTS): LANGUAGE += -fPIC -fno-semantic-interposition
+
+# One object in which only urds_* is global, so that no inner name can clash with a program's.
+$(LIBRARY): $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib $^ -o $(BUILD)/obj/urds.o
+	$$($(CC) -print-prog-name=objcopy) -w --keep-global-symbol='urds_*' $(BUILD)/obj/urds.o
+	rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/urds.o
+
+$(SHARED_LIBRARY): $(LIBRARY_OBJECTS) rds/liburds.map
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,$(@F),-z,nodelete,--version-script=rds/liburds.map \
+		$(LIBRARY_OBJECTS) $(LIBRARY_LIBS) -o $@
+	ln -sf $(@F) $(@D)/liburds.so
+
+folder_of = $(patsubst rds-%,%,$(1))
+PROGRAMS := $(foreach name,rds-ping rds-stress rds-info rdsd, \
+	$(if $(wildcard $(call folder_of,$(name))/main.c),$(BUILD)/bin/$(name)))
+
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects_in,$$(call folder_of,$$*) $$(call folder_of,$$*)/*) \
+		$(COMMON_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(PROGRAM_LIBS) $(LIBRARY_LIBS) -o $@
+
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARY_LIBS) -o $@
+
+.PHONY: all clean
+all: $(LIBRARY) $(SHARED_LIBRARY) $(PROGRAMS) $(EXAMPLES)
+
+clean:
+	rm -rf build
+
+include mk/tests.mk
+include $(filter-out mk/tests.mk,$(wildcard mk/*.mk))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

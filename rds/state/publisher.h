@@ -1,0 +1,35 @@
+/* What an endpoint publishes for rds-info. Only the endpoint's owner calls these, never on the
+ * per-message path. Updates are plain stores; only adding and removing may enter the kernel. */
+#pragma once
+
+#include <urds.h>
+
+#define PUBLISHED_MESSAGES_MAX 192 /* queued messages listed per endpoint */
+
+struct publisher;
+
+struct published_endpoint {
+    struct urds_addr local;
+    uint32_t transport, tos, send_buffer, receive_buffer, max_peers;
+};
+
+/* Gives NULL if there is nowhere to publish. That must not stop traffic, so every call below
+ * accepts NULL and then does nothing. */
+struct publisher *publisher_open(const struct published_endpoint *endpoint);
+/* Folds the endpoint's totals and history into what outlives it. Its links are removed already. */
+void publisher_close(struct publisher *publisher);
+/* In the child of a fork: lets go of the parent's file without changing it. Async-signal-safe. */
+void publisher_disown(struct publisher *publisher);
+
+/* congested: the endpoint's own program is not reading. */
+void publisher_counters(struct publisher *publisher, const uint64_t values[URDS_COUNTERS],
+                        int congested);
+void publisher_messages(struct publisher *publisher, const struct urds_queued_message *messages,
+                        unsigned count);
+void publisher_event(struct publisher *publisher, const struct urds_event *event);
+
+/* *slot starts as 0 and is the publisher's from then on. */
+void publisher_link(struct publisher *publisher, uint32_t *slot, const struct urds_link_info *info);
+/* The peer is forgotten: its last figures go into the totals of its address pair. */
+void publisher_link_remove(struct publisher *publisher, uint32_t *slot,
+                           const struct urds_link_info *info);
