@@ -1,0 +1,22 @@
+/* Turns SIGINT and SIGTERM into a request to stop, so that a run ends with its summary. */
+#ifndef COMMON_SIGNALS_H
+#define COMMON_SIGNALS_H
+
+#include <stdatomic.h>
+#include <urds.h>
+
+extern atomic_int signals_caught;
+
+/* Catches both signals, without SA_RESTART. Ignores SIGPIPE, so a closed pipe is a failed write. */
+void signals_install(void);
+/* The endpoint whose wait a signal interrupts, or NULL. Set NULL before closing the endpoint, and
+ * in the child of a fork. */
+void signals_watch(struct urds_endpoint *endpoint);
+
+/* The signal that asked to stop, or 0. Relaxed: the flag publishes no other data. */
+static inline int signals_stop_requested(void)
+{
+    return atomic_load_explicit(&signals_caught, memory_order_relaxed);
+}
+
+#endif
