@@ -1,0 +1,52 @@
+# What tests on this host (common.bash) and in the lab (lab.bash) share. docs/testing.md lists it.
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "${BASH_SOURCE[0]%/*}/../..")
+BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
+export ROOT BUILD BIN=$BUILD/bin
+export PATH=$BIN:$ROOT/tests/lib/bin:$PATH:/usr/sbin:/sbin
+unset RDS_TRANSPORT
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+now_ms() {
+    local microseconds=${EPOCHREALTIME//[!0-9]/}
+    echo $((microseconds / 1000))
+}
+
+# wait_until SECONDS COMMAND...: repeats the command until it succeeds.
+wait_until() {
+    local seconds=$1 deadline
+    deadline=$(($(now_ms) + seconds * 1000))
+    shift
+    until "$@"; do
+        (($(now_ms) < deadline)) || fail "still false after $seconds s: $*" || return
+        sleep "${POLL_INTERVAL:-0.05}"
+    done
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+    [[ $1 == *"$2"* ]] || fail "expected to find: $2" "in: $1"
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+    [[ $1 == "$2" ]] || fail "expected: $2" "but got:  $1"
+}
+
+# assert_json FILTER [TEXT]: the filter is true of the array of all JSON Lines in TEXT or $output.
+assert_json() {
+    local text=${2-$output}
+    jq -Rne "[inputs | fromjson] | ($1) == true" <<<"$text" >/dev/null ||
+        fail "expected to be true: $1" "of: $text"
+}
+
+# assert_summary FILTER [TEXT]: the last JSON line is a summary, and the filter is true of it.
+assert_summary() {
+    assert_json "last | .type == \"summary\" and ($1)" "${2-$output}"
+}

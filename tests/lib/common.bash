@@ -1,0 +1,86 @@
+# Loaded by every file in tests/cli. Each test runs in a network namespace of its own, with lo up
+# and a private RDS_STATE_DIR, so it can use any port and add any address.
+
+# shellcheck source=tests/lib/base.bash
+source "${BASH_SOURCE[0]%/*}/base.bash"
+
+# A shell cannot move itself, so the process that bats started for this test starts over, inside.
+restart_in_own_network() {
+    local command flags=-n
+    mapfile -d '' command </proc/$$/cmdline
+    ((EUID == 0)) || flags=-Urn
+    rmdir "$BATS_TEST_TMPDIR"
+    ISOLATED_TEST=$$ REAL_UID=$EUID exec unshare "$flags" "${command[@]}"
+}
+
+if [[ $0 == */bats-exec-test ]]; then
+    [[ ${ISOLATED_TEST-} == "$$" ]] || restart_in_own_network
+    ip link set lo up
+    export RDS_STATE_DIR=$BATS_TEST_TMPDIR/state
+    mkdir -m 1777 "$RDS_STATE_DIR"
+    chmod a+x "$BATS_RUN_TMPDIR" "$BATS_RUN_TMPDIR/test" "$BATS_TEST_TMPDIR"
+fi
+: "${BATS_TEST_TIMEOUT:=120}"
+
+declare -gA PID=()
+
+# start NAME COMMAND...: runs a program in the background, in a process group of its own, with the
+# usual signal actions. Its id is ${PID[NAME]}, and it writes to the files `log NAME [err]`.
+start() {
+    local name=$1
+    shift
+    : >"$(log "$name")"
+    setsid env --default-signal "$@" </dev/null >>"$(log "$name")" 2>"$(log "$name" err)" 3>&- 4>&- &
+    PID[$name]=$!
+}
+
+log() {
+    echo "$BATS_TEST_TMPDIR/$1.${2:-out}"
+}
+
+# wait_for_output NAME REGEX [SECONDS]
+wait_for_output() {
+    wait_until "${3:-20}" grep -Eq -- "$2" "$(log "$1")"
+}
+
+has_ended() {
+    ! kill -0 "${PID[$1]}" 2>/dev/null
+}
+
+# signal NAME SIGNAL
+signal() {
+    kill -s "$2" "${PID[$1]}"
+}
+
+# finish NAME [SECONDS]: waits for the end, and sets $status, $output, $lines and $stderr like `run`.
+# shellcheck disable=SC2034
+finish() {
+    wait_until "${2:-30}" has_ended "$1" || return
+    status=0
+    wait "${PID[$1]}" || status=$?
+    output=$(<"$(log "$1")")
+    stderr=$(<"$(log "$1" err)")
+    mapfile -t lines <"$(log "$1")"
+}
+
+# start_rdsd [OPTION...]: returns once it is ready.
+start_rdsd() {
+    start rdsd rdsd "$@"
+    wait_for_output rdsd .
+}
+
+# Kills all that `start` began, with its children, and prints the logs for bats to show on failure.
+stop_all() {
+    local name
+    for name in "${!PID[@]}"; do
+        kill -KILL -- "${PID[$name]}" "-${PID[$name]}" 2>/dev/null || true
+        wait "${PID[$name]}" 2>/dev/null || true
+        tail -v -n 20 "$(log "$name")" "$(log "$name" err)"
+    done
+    PID=()
+}
+
+# A file that defines a teardown of its own calls stop_all from it.
+teardown() {
+    stop_all
+}
