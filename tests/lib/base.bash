@@ -50,3 +50,19 @@ assert_json() {
 assert_summary() {
     assert_json "last | .type == \"summary\" and ($1)" "${2-$output}"
 }
+
+# wait_for_output NAME REGEX [SECONDS]
+wait_for_output() {
+    wait_until "${3:-60}" grep -Eq -- "$2" "$(log "$1")"
+}
+
+# finish NAME [SECONDS]: waits for the end, and sets $status, $output, $lines and $stderr like `run`.
+# shellcheck disable=SC2034
+finish() {
+    wait_until "${2:-60}" has_ended "$1" || return
+    status=0
+    exit_status_of "$1" || status=$?
+    output=$(<"$(log "$1")")
+    stderr=$(<"$(log "$1" err)")
+    mapfile -t lines <"$(log "$1")"
+}

@@ -38,11 +38,6 @@ log() {
     echo "$BATS_TEST_TMPDIR/$1.${2:-out}"
 }
 
-# wait_for_output NAME REGEX [SECONDS]
-wait_for_output() {
-    wait_until "${3:-20}" grep -Eq -- "$2" "$(log "$1")"
-}
-
 has_ended() {
     ! kill -0 "${PID[$1]}" 2>/dev/null
 }
@@ -52,15 +47,8 @@ signal() {
     kill -s "$2" "${PID[$1]}"
 }
 
-# finish NAME [SECONDS]: waits for the end, and sets $status, $output, $lines and $stderr like `run`.
-# shellcheck disable=SC2034
-finish() {
-    wait_until "${2:-30}" has_ended "$1" || return
-    status=0
-    wait "${PID[$1]}" || status=$?
-    output=$(<"$(log "$1")")
-    stderr=$(<"$(log "$1" err)")
-    mapfile -t lines <"$(log "$1")"
+exit_status_of() {
+    wait "${PID[$1]}"
 }
 
 # start_rdsd [OPTION...]: returns once it is ready.
