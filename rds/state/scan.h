@@ -1,0 +1,15 @@
+/* Collects the state files of every user, so that each endpoint is among them exactly once. */
+#pragma once
+
+#include "rds/state/contents.h"
+
+/* What one user may cost a reader. One who goes past it hides only their own state. */
+#define SCAN_USER_ENTRIES_MAX 32768
+#define SCAN_USER_BYTES_MAX (128U << 20)
+
+struct scan_warning {
+    char text[256];
+};
+
+/* Appends to files (struct contents) and to warnings (struct scan_warning). */
+int state_scan(struct list *files, struct list *warnings);

@@ -1,0 +1,246 @@
+#include "rds/state/totals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "rds/core/util.h"
+#include "rds/state/load.h"
+
+#define LOCK_NAME "lock"
+#define DRAFT_NAME "draft"
+#define ROUNDS_MAX 4
+#define UNFINISHED_SECONDS_MAX 60
+
+struct found {
+    struct state_name name;
+    time_t changed;
+};
+
+struct survey {
+    struct list ended, totals; /* struct found */
+};
+
+static int network_order(const void *a, const void *b)
+{
+    return ORDER(((const struct found *)a)->name.network, ((const struct found *)b)->name.network);
+}
+
+static int age_order(const void *a, const void *b)
+{
+    return ORDER(((const struct found *)a)->changed, ((const struct found *)b)->changed);
+}
+
+static uint64_t last_use(const struct urds_pair_view *pair)
+{
+    return pair->attempt_ns > pair->connected_ns ? pair->attempt_ns : pair->connected_ns;
+}
+
+static int use_order(const void *a, const void *b)
+{
+    return ORDER(last_use(a), last_use(b));
+}
+
+static void remove_file(int folder, struct state_name name)
+{
+    char text[STATE_NAME_SIZE];
+
+    unlinkat(folder, state_name_text(name, text), 0);
+}
+
+/* A file becomes readable by all only once it is locked and whole. */
+static bool is_being_made(const struct stat *status)
+{
+    return !(status->st_mode & S_IROTH) && time(NULL) - status->st_mtime < UNFINISHED_SECONDS_MAX;
+}
+
+static void survey_file(int folder, struct state_name name, struct survey *survey)
+{
+    struct stat status;
+    int fd = state_file_open(folder, name, geteuid(), &status);
+
+    if (fd < 0)
+        return;
+    struct found found = {.name = name, .changed = status.st_mtime};
+    if (name.id == STATE_TOTALS_ID)
+        list_append(&survey->totals, &found, 1);
+    else if (!is_being_made(&status) && !state_file_is_alive(fd))
+        list_append(&survey->ended, &found, 1);
+    close(fd);
+}
+
+static void survey_folder(int folder, struct survey *survey)
+{
+    DIR *listing = state_folder_list(folder);
+    const struct dirent *entry;
+    struct state_name name;
+
+    if (!listing)
+        return;
+    while ((entry = readdir(listing)))
+        if (state_name_parse(entry->d_name, &name))
+            survey_file(folder, name, survey);
+    closedir(listing);
+}
+
+static int append_cells(struct list *bytes, enum cell_kind kind, const void *records, size_t count)
+{
+    struct cell cell = {
+        .kind = (uint8_t)kind, .copies = 1, .length = (uint16_t)cell_record_size(kind)};
+    int error = 0;
+
+    for (size_t i = 0; i < count && !error; i++)
+        error = list_append(bytes, &cell, sizeof(cell))
+                    ?: list_append(bytes, (const char *)records + i * cell.length, cell.length);
+    return error;
+}
+
+static int encode(const struct contents *totals, struct list *bytes)
+{
+    struct state_header header = {.magic = STATE_MAGIC,
+                                  .folded_count = totals->header.folded_count};
+    int error = list_append(bytes, &header, sizeof(header))
+                    ?: append_cells(bytes, CELL_COUNTERS, &totals->counters, 1)
+                    ?: append_cells(bytes, CELL_PAIR, totals->pairs.items, totals->pairs.count)
+                    ?: append_cells(bytes, CELL_HISTORY, totals->history.items, totals->history.count)
+                    ?: append_cells(bytes, CELL_FOLDED, totals->folded.items, totals->folded.count);
+
+    if (!error)
+        ((struct state_header *)bytes->items)->used = (uint32_t)bytes->count;
+    return error;
+}
+
+static bool replace_file(int folder, struct state_name name, const struct list *bytes)
+{
+    char text[STATE_NAME_SIZE];
+
+    unlinkat(folder, DRAFT_NAME, 0);
+    int fd = openat(folder, DRAFT_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return false;
+    bool done = write(fd, bytes->items, bytes->count) == (ssize_t)bytes->count &&
+                fchmod(fd, 0644) == 0 &&
+                renameat(folder, DRAFT_NAME, folder, state_name_text(name, text)) == 0;
+    close(fd);
+    if (!done)
+        unlinkat(folder, DRAFT_NAME, 0);
+    return done;
+}
+
+static bool save(int folder, struct state_name name, struct contents *totals)
+{
+    struct list bytes = LIST_OF(char);
+
+    contents_settle(totals);
+    list_sort(&totals->pairs, use_order);
+    list_keep_last(&totals->pairs, STATE_PAIRS_MAX);
+    list_keep_last(&totals->history, TOTALS_HISTORY_KEPT);
+    list_keep_last(&totals->folded, TOTALS_IDS_KEPT);
+    bool saved = encode(totals, &bytes) == 0 && state_size_allowed(bytes.count) &&
+                 replace_file(folder, name, &bytes);
+    list_free(&bytes);
+    return saved;
+}
+
+/* A file that is absent or damaged counts as empty. Returns false if we cannot tell. */
+static bool load_own(int folder, struct state_name name, struct contents *contents)
+{
+    uint64_t allowance = STATE_FILE_MAX;
+    int error = state_load(folder, name, geteuid(), &allowance, contents);
+
+    return !error || error == -ENOENT || error == -ENODATA || error == -EPROTO || error == -EFBIG;
+}
+
+static bool take_in(int folder, struct state_name name, struct contents *totals)
+{
+    struct contents file;
+    bool taken = load_own(folder, name, &file) && contents_add(totals, &file) == 0 &&
+                 list_append(&totals->folded, &name.id, 1) == 0;
+
+    totals->header.folded_count++;
+    contents_free(&file);
+    return taken;
+}
+
+/* Removes the files that the totals hold already, and moves the others to the front. */
+static size_t remove_folded(int folder, const struct contents *totals, struct found *files,
+                            size_t count)
+{
+    struct list ids = LIST_OF(uint64_t);
+    size_t left = 0;
+
+    if (list_append(&ids, totals->folded.items, totals->folded.count) != 0)
+        return 0;
+    list_sort(&ids, id_order);
+    for (size_t i = 0; i < count; i++) {
+        if (list_sorted_has(&ids, &files[i].name.id, id_order))
+            remove_file(folder, files[i].name);
+        else
+            files[left++] = files[i];
+    }
+    list_free(&ids);
+    return left;
+}
+
+static bool fold_network(int folder, struct found *files, size_t count)
+{
+    struct state_name name = {.network = files[0].name.network, .id = STATE_TOTALS_ID};
+    struct contents totals;
+    bool good = load_own(folder, name, &totals);
+
+    count = good ? min_u64(remove_folded(folder, &totals, files, count), TOTALS_BATCH_MAX) : 0;
+    for (size_t i = 0; i < count && good; i++)
+        good = take_in(folder, files[i].name, &totals);
+    good = good && count && save(folder, name, &totals);
+    for (size_t i = 0; i < count && good; i++)
+        remove_file(folder, files[i].name);
+    contents_free(&totals);
+    return good;
+}
+
+/* Namespaces come and go without telling us, so the totals left alone longest make way. */
+static void remove_oldest_totals(int folder, struct list *totals)
+{
+    const struct found *files = totals->items;
+
+    list_sort(totals, age_order);
+    for (size_t i = 0; i + TOTALS_FILES_KEPT < totals->count; i++)
+        remove_file(folder, files[i].name);
+}
+
+static bool fold_round(int folder)
+{
+    struct survey survey = {.ended = LIST_OF(struct found), .totals = LIST_OF(struct found)};
+    bool progress = false;
+
+    survey_folder(folder, &survey);
+    remove_oldest_totals(folder, &survey.totals);
+    list_sort(&survey.ended, network_order);
+    struct found *files = survey.ended.items;
+    for (size_t first = 0, end = 0; first < survey.ended.count; first = end) {
+        while (end < survey.ended.count && network_order(&files[first], &files[end]) == 0)
+            end++;
+        progress |= fold_network(folder, &files[first], end - first);
+    }
+    list_free(&survey.ended);
+    list_free(&survey.totals);
+    return progress;
+}
+
+void totals_fold(int own_folder)
+{
+    /* No other user can open this file, so none can hold its lock. */
+    int lock = openat(own_folder, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+
+    if (lock < 0)
+        return;
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
+        /* Later rounds serve those who found the lock taken. */
+        for (int round = 0; round < ROUNDS_MAX && fold_round(own_folder); round++)
+            continue;
+        flock(lock, LOCK_UN); /* a fork in another thread may have copied the descriptor */
+    }
+    close(lock);
+}
