@@ -3,7 +3,7 @@
 
 LINT_FILES := $(patsubst ./%,%,$(shell find . -path ./build -prune -o -name '.git' -prune -o -type f -print))
 LINT_C := $(filter %.c,$(LINT_FILES))
-LINT_SHELL = $(filter %.bats %.bash,$(LINT_FILES)) $(shell grep -lE '^#!.*\b(ba)?sh$$' $(LINT_FILES))
+LINT_SHELL = $(filter %.bash,$(LINT_FILES)) $(shell grep -lE '^#!.*\b(ba)?sh$$' $(LINT_FILES))
 TIDY_STAMPS := $(LINT_C:%.c=build/tidy/%.ok)
 
 .PHONY: lint lint-format lint-tidy lint-shell
@@ -12,8 +12,11 @@ lint: lint-format lint-shell lint-tidy
 lint-format:
 	@clang-format --dry-run --Werror $(filter %.c %.h,$(LINT_FILES))
 
+# shellcheck cannot follow bats's `load`, so it would misjudge which variables are set and used
+# (2154, 2034). Tests also quote scripts for guests and filters for jq on purpose (2016).
 lint-shell:
 	@shellcheck --external-sources $(sort $(LINT_SHELL))
+	@shellcheck --external-sources --exclude=SC2154,SC2034,SC2016 $(filter %.bats,$(LINT_FILES))
 
 lint-tidy: $(TIDY_STAMPS)
 
