@@ -4,7 +4,7 @@ ROOT=$(realpath "${BASH_SOURCE[0]%/*}/../..")
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 PATH=$PATH:/usr/sbin:/sbin
 
-declare -A PACKAGES=(
+declare -gA PACKAGES=(
     [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers"
     [demo]="iproute2"
     [lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers procps"
