@@ -1,0 +1,206 @@
+/* Asynchronous device events. librdmacm has one context per device for the whole process, and each
+ * event goes to one reader, so the control thread reads them and mails them to the endpoints. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "rds/verbs/internal.h"
+
+struct event_source {
+    struct shared_watch watch;
+    struct cds_list_head node;
+    struct ibv_context *context;
+    struct cds_list_head subscriptions;
+    bool removed;
+};
+
+struct event_mail {
+    struct mail mail;
+    struct verbs *verbs;
+    struct device_event event;
+};
+
+/* Watches start and stop under the first lock, so the handler takes only the second. */
+static pthread_mutex_t sources_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t subscriptions_lock = PTHREAD_MUTEX_INITIALIZER;
+static CDS_LIST_HEAD(sources);
+static _Atomic pid_t contexts_owner;
+
+static void open_mail(struct mail *mail, bool discard)
+{
+    struct event_mail *letter = container_of(mail, struct event_mail, mail);
+
+    if (!discard)
+        verbs_handle_device_event(letter->verbs, &letter->event);
+    free(letter);
+}
+
+/* Without memory an endpoint misses the event, and learns of the fault from its links. */
+static void publish(struct event_source *source, const struct device_event *event)
+{
+    struct subscription *subscription;
+
+    pthread_mutex_lock(&subscriptions_lock);
+    cds_list_for_each_entry(subscription, &source->subscriptions, node) {
+        struct event_mail *letter = malloc(sizeof *letter);
+        if (!letter)
+            continue;
+        *letter = (struct event_mail){
+            .mail.open = open_mail, .verbs = subscription->verbs, .event = *event};
+        host_post(subscription->verbs->config.host, &letter->mail);
+    }
+    pthread_mutex_unlock(&subscriptions_lock);
+}
+
+/* Returns whether endpoints care. */
+static bool copy_event(const struct ibv_async_event *event, struct device_event *copy)
+{
+    copy->type = event->event_type;
+    switch (event->event_type) {
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR:
+    case IBV_EVENT_COMM_EST:
+        copy->object = event->element.qp;
+        copy->qp_number = event->element.qp->qp_num;
+        return true;
+    case IBV_EVENT_CQ_ERR:
+        copy->object = event->element.cq;
+        return true;
+    case IBV_EVENT_SRQ_ERR:
+        copy->object = event->element.srq;
+        return true;
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_GID_CHANGE:
+        copy->port = event->element.port_num;
+        return true;
+    default:
+        return event->event_type == IBV_EVENT_DEVICE_FATAL;
+    }
+}
+
+static void read_events(struct shared_watch *watch)
+{
+    struct event_source *source = container_of(watch, struct event_source, watch);
+    struct ibv_async_event event;
+
+    while (ibv_get_async_event(source->context, &event) == 0) {
+        struct device_event copy = {.context = source->context};
+        bool wanted = copy_event(&event, &copy);
+        ibv_ack_async_event(&event);
+        if (wanted)
+            publish(source, &copy);
+    }
+    if (errno == EAGAIN || errno == EINTR)
+        return;
+    publish(source,
+            &(struct device_event){.context = source->context, .type = IBV_EVENT_DEVICE_FATAL});
+    shared_watch_mute(watch);
+}
+
+static int find_source(struct ibv_context *context, struct event_source **found)
+{
+    struct event_source *source;
+
+    cds_list_for_each_entry(source, &sources, node) {
+        if (source->context == context) {
+            *found = source;
+            return 0;
+        }
+    }
+    if (fcntl(context->async_fd, F_SETFL, O_NONBLOCK) != 0)
+        return -errno;
+    source = calloc(1, sizeof *source);
+    if (!source)
+        return -ENOMEM;
+    source->watch = (struct shared_watch){.ready = read_events, .fd = context->async_fd};
+    source->context = context;
+    CDS_INIT_LIST_HEAD(&source->subscriptions);
+    int result = shared_watch_start(&source->watch);
+    if (result < 0) {
+        free(source);
+        return result;
+    }
+    cds_list_add(&source->node, &sources);
+    *found = source;
+    return 0;
+}
+
+/* librdmacm would hand the child of a fork its parent's contexts, which only the parent can use.
+ * This comes before any lock, since a fork may have copied one while it was held. */
+static int claim_contexts(struct fault *fault)
+{
+    pid_t owner = 0, self = getpid();
+
+    if (atomic_compare_exchange_strong(&contexts_owner, &owner, self)) {
+        /* A kernel that does not copy pinned pages at a fork needs them hidden from the child. */
+        if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+            ibv_fork_init();
+    } else if (owner != self) {
+        return verbs_fault(fault, -EPERM, URDS_REASON_RESOURCES,
+                           "this process was forked from one that had already used RDMA: fork "
+                           "before opening an endpoint, or exec after the fork");
+    }
+    return 0;
+}
+
+int verbs_subscribe(struct device *device, struct fault *fault)
+{
+    struct subscription *subscription = &device->subscription;
+    int result = claim_contexts(fault);
+
+    if (result < 0)
+        return result;
+    subscription->verbs = device->verbs;
+    pthread_mutex_lock(&sources_lock);
+    result = find_source(device->context, &subscription->source);
+    if (subscription->source) {
+        pthread_mutex_lock(&subscriptions_lock);
+        cds_list_add(&subscription->node, &subscription->source->subscriptions);
+        pthread_mutex_unlock(&subscriptions_lock);
+    }
+    pthread_mutex_unlock(&sources_lock);
+    return result < 0 ? verbs_memory_fault(fault, device, "an event watch", -result) : 0;
+}
+
+/* A driver that cannot cut its users off, such as Soft-RoCE, waits for every context to close.
+ * librdmacm closes one only when it next lists the devices and finds at least one. So we put
+ * /dev/null behind the context's descriptors, which stay valid for librdmacm to close later. */
+static void sever(const struct ibv_context *context)
+{
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+    if (nothing < 0)
+        return;
+    dup3(nothing, context->async_fd, O_CLOEXEC);
+    dup3(nothing, context->cmd_fd, O_CLOEXEC);
+    close(nothing);
+}
+
+void verbs_unsubscribe(struct device *device, bool removed)
+{
+    struct event_source *source = device->subscription.source;
+
+    if (!source)
+        return;
+    pthread_mutex_lock(&sources_lock);
+    pthread_mutex_lock(&subscriptions_lock);
+    cds_list_del(&device->subscription.node);
+    bool was_last = cds_list_empty(&source->subscriptions);
+    pthread_mutex_unlock(&subscriptions_lock);
+    source->removed |= removed;
+    if (was_last) {
+        cds_list_del(&source->node);
+        shared_watch_stop(&source->watch);
+    }
+    pthread_mutex_unlock(&sources_lock);
+    if (!was_last)
+        return;
+    if (source->removed)
+        sever(source->context);
+    free(source);
+}

@@ -1,0 +1,127 @@
+/* The verbs transport's table of operations, and its opening and closing. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "rds/core/error.h"
+#include "rds/verbs/internal.h"
+
+#define LISTEN_RETRY (250 * MILLISECOND)
+/* A host may have no device for good, and then rdsd should stay idle. */
+#define FIRST_DEVICE_RETRY SECOND
+
+static void describe(struct transport *transport, const struct link *base, struct urds_path *path)
+{
+    const struct verbs *verbs = verbs_of(transport);
+    const struct verbs_link *link = base ? container_of(base, struct verbs_link, base) : NULL;
+
+    if (link && link->id && link->id->verbs) {
+        verbs_describe_id(link->id, link->phase == PHASE_CONNECTED ? link->mtu : 0, path);
+        path->qp_number = link->qp_number;
+        path->peer_qp_number = link->peer_qp_number;
+        path->service_level = link->service_level;
+    } else if (verbs->listener && verbs->listener->verbs) {
+        verbs_describe_id(verbs->listener, 0, path);
+    } else {
+        uint32_t id = path->transport;
+        uint8_t tos = path->tos;
+        *path = verbs->home;
+        path->transport = id;
+        path->tos = tos;
+    }
+}
+
+static void release_lost_devices(struct verbs *verbs)
+{
+    for (struct device *device = verbs->devices, *next; device; device = next) {
+        next = device->next;
+        if (device->lost)
+            verbs_lose_device(verbs, device->context, false, "failed");
+    }
+}
+
+static uint64_t tick(struct transport *transport, uint64_t now)
+{
+    struct verbs *verbs = verbs_of(transport);
+    struct fault fault;
+
+    release_lost_devices(verbs);
+    if (verbs->listener && !verbs->listener_in_doubt)
+        return NEVER;
+    if (now < verbs->next_listen)
+        return verbs->next_listen;
+    if (verbs_listen(verbs, &fault) == 0)
+        return NEVER;
+    verbs->next_listen = now + (verbs->channel ? LISTEN_RETRY : FIRST_DEVICE_RETRY);
+    return verbs->next_listen;
+}
+
+static void destroy(struct transport *transport)
+{
+    struct verbs *verbs = verbs_of(transport);
+
+    verbs_stop_listening(verbs);
+    while (verbs->devices)
+        verbs_release_device(verbs->devices, false);
+    host_unwatch(verbs->config.host, &verbs->channel_watch);
+    if (verbs->channel)
+        rdma_destroy_event_channel(verbs->channel);
+    free(verbs);
+}
+
+static const struct transport_ops verbs_ops = {
+    .id = URDS_TRANSPORT_VERBS,
+    .send = verbs_send,
+    .stage = verbs_stage,
+    .push = verbs_push,
+    .poll = verbs_poll,
+    .arm = verbs_arm,
+    .pin = verbs_pin,
+    .unpin = verbs_unpin,
+    .dial = verbs_dial,
+    .accept = verbs_accept,
+    .reject = verbs_reject,
+    .close = verbs_close,
+    .describe = describe,
+    .tick = tick,
+    .destroy = destroy,
+};
+
+static int start(struct verbs *verbs, const char *device)
+{
+    struct fault fault;
+    int result = device ? verbs_parse_pin(&verbs->pin, device) : 0;
+
+    if (result == 0 && device)
+        result = verbs_check_pin_exists(&verbs->pin);
+    if (result < 0)
+        return result;
+    result = verbs_listen(verbs, &fault);
+    if (result == 0)
+        return 0;
+    /* librdmacm gives no channel until there is a device; tick keeps asking. */
+    if (result == -ENODEV && verbs->config.wildcard && verbs_kernel_has_rdma())
+        return 0;
+    /* Whoever names a device must not be given another transport instead. */
+    return explain(result == -ENODEV && device ? -ENXIO : result, "%s", fault.text);
+}
+
+int verbs_open(const struct transport_config *config, struct transport **transport)
+{
+    struct verbs *verbs = calloc(1, sizeof *verbs);
+
+    if (!verbs)
+        return explain(-ENOMEM, "out of memory");
+    verbs->base.ops = &verbs_ops;
+    /* The other sixth takes control frames, a pinned frame and buffers that await reposting. */
+    verbs->base.credit_pool = config->receive_frames * 5 / 6;
+    verbs->config = *config;
+    verbs->config.device = NULL;
+    CDS_INIT_LIST_HEAD(&verbs->links);
+    int result = start(verbs, config->device);
+    if (result < 0) {
+        destroy(&verbs->base);
+        return result;
+    }
+    *transport = &verbs->base;
+    return 0;
+}
