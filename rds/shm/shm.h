@@ -3,4 +3,4 @@
 
 #include "rds/core/host.h"
 
-transport_open_fn shm_open;
+transport_open_fn shm_transport_open;

@@ -1,0 +1,15 @@
+/* Sealed memory that two processes share. Failures are -errno. */
+#pragma once
+
+#include <stddef.h>
+
+/* Returns a descriptor of zeroed memory whose size nobody can change. */
+int shared_memory_create(const char *name, size_t size);
+/* -EPROTO unless the descriptor is such memory, of this size: touching it could then fault. */
+int shared_memory_map(int fd, size_t size, void **memory);
+/* Accepts NULL. */
+void shared_memory_unmap(void *memory, size_t size);
+/* Frees all but the first page of a span, in both processes. It reads as zeros afterwards. */
+void shared_memory_free_rest(void *span, size_t size);
+/* Takes all but the first page of a span out of this process only, and keeps its contents. */
+void shared_memory_drop_rest(void *span, size_t size);

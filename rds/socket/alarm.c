@@ -1,0 +1,43 @@
+#include "rds/socket/alarm.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+uint64_t alarm_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+int alarm_open(struct host *host, struct watch *alarm, void (*ready)(struct watch *, uint32_t))
+{
+    int fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    alarm->ready = ready;
+    int result = host_watch(host, alarm, WATCH_CONTROL, fd, EPOLLIN);
+    if (result < 0)
+        close(fd);
+    return result;
+}
+
+void alarm_set(struct watch *alarm, uint64_t when)
+{
+    struct itimerspec setting = {0};
+    if (when != NEVER)
+        setting.it_value = (struct timespec){(time_t)(when / SECOND), (long)(when % SECOND)};
+    timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &setting, NULL);
+}
+
+void alarm_close(struct host *host, struct watch *alarm)
+{
+    if (!alarm->active)
+        return;
+    int fd = alarm->fd;
+    host_unwatch(host, alarm);
+    close(fd);
+}

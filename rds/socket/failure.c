@@ -1,0 +1,51 @@
+#include "rds/socket/failure.h"
+
+#include <errno.h>
+#include <string.h>
+
+static enum urds_reason reason_for(int error)
+{
+    switch (error) {
+    case ECONNREFUSED:
+        return URDS_REASON_NO_LISTENER;
+    case ENETUNREACH:
+    case EHOSTUNREACH:
+    case EHOSTDOWN:
+    case EAFNOSUPPORT:
+    case EACCES: /* a prohibit route */
+    case EPERM:  /* a firewall rule */
+    case EINVAL: /* a blackhole route, or a source that cannot reach the destination */
+        return URDS_REASON_NO_ROUTE;
+    case ETIMEDOUT:
+    case EAGAIN: /* the listener's backlog is full */
+        return URDS_REASON_NO_ANSWER;
+    case ENETDOWN:
+    case ENODEV:
+    case EADDRNOTAVAIL:
+        return URDS_REASON_PORT_DOWN;
+    case EMFILE:
+    case ENFILE:
+    case ENOMEM:
+    case ENOBUFS:
+    case ENOSPC:
+    case EFBIG:
+    case EADDRINUSE:
+    case ETOOMANYREFS:
+        return URDS_REASON_RESOURCES;
+    case ECONNRESET:
+    case ECONNABORTED:
+    case EPIPE:
+        return URDS_REASON_DISCONNECTED;
+    case EPROTO:
+        return URDS_REASON_PROTOCOL;
+    default:
+        return URDS_REASON_TRANSFER;
+    }
+}
+
+void socket_link_failed(struct link *link, const char *action, int error)
+{
+    bool descriptors = error == EMFILE || error == ETOOMANYREFS;
+    link_failed(link, reason_for(error), "%s: %s%s", action, strerror(error),
+                descriptors ? " (see `ulimit -n`)" : "");
+}

@@ -1,0 +1,158 @@
+#include "rds/socket/listener.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "rds/core/error.h"
+#include "rds/socket/alarm.h"
+
+#define ACCEPTS_PER_TURN 16 /* so that a flood leaves time for the links */
+#define RETRY_PAUSE (50 * MILLISECOND)
+
+struct caller {
+    struct waiter waiter;
+    struct watch watch;
+    struct listener *listener;
+};
+
+static bool has_greeted(const struct listener *listener, int fd)
+{
+    int waiting = 0;
+    return ioctl(fd, FIONREAD, &waiting) == 0 && waiting >= (int)listener->greeting_size;
+}
+
+/* Returns the caller's socket. */
+static int forget_caller(struct caller *caller)
+{
+    int fd = caller->watch.fd;
+    host_unwatch(caller->listener->host, &caller->watch);
+    waitlist_remove(&caller->listener->waitlist, &caller->waiter);
+    free(caller);
+    return fd;
+}
+
+static void evict_caller(struct waiter *waiter)
+{
+    struct caller *caller = container_of(waiter, struct caller, waiter);
+    struct listener *listener = caller->listener;
+    listener->dismiss(forget_caller(caller));
+}
+
+static void caller_ready(struct watch *watch, uint32_t events)
+{
+    struct caller *caller = container_of(watch, struct caller, watch);
+    struct listener *listener = caller->listener;
+    if (has_greeted(listener, watch->fd))
+        listener->greet(listener, forget_caller(caller));
+    else if (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR))
+        evict_caller(&caller->waiter);
+}
+
+static void await_greeting(struct listener *listener, int fd)
+{
+    struct caller *caller = malloc(sizeof(*caller));
+    if (caller) {
+        *caller = (struct caller){.watch.ready = caller_ready, .listener = listener};
+        /* Edge-triggered, because part of a greeting stays unread. */
+        if (host_watch(listener->host, &caller->watch, WATCH_CONTROL, fd,
+                       EPOLLIN | EPOLLRDHUP | EPOLLET) == 0) {
+            waitlist_add(&listener->waitlist, &caller->waiter, evict_caller);
+            return;
+        }
+    }
+    free(caller);
+    listener->dismiss(fd);
+}
+
+/* The socket stays readable while accept fails for want of a descriptor, so stop watching it. */
+static void pause_accepting(struct listener *listener)
+{
+    host_rewatch(listener->host, &listener->watch, 0);
+    alarm_set(&listener->retry, alarm_now() + RETRY_PAUSE);
+}
+
+static void resume_accepting(struct watch *retry, uint32_t events)
+{
+    (void)events;
+    struct listener *listener = container_of(retry, struct listener, retry);
+    alarm_set(retry, NEVER);
+    host_rewatch(listener->host, &listener->watch, EPOLLIN);
+}
+
+static void accept_callers(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct listener *listener = container_of(watch, struct listener, watch);
+    for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
+        int fd = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd >= 0 && has_greeted(listener, fd)) {
+            listener->greet(listener, fd);
+        } else if (fd >= 0) {
+            await_greeting(listener, fd);
+        } else if (errno == EAGAIN) {
+            return;
+        } else if (errno != ECONNABORTED) {
+            /* Only the first turn knows that someone is waiting for the descriptor. */
+            if (turn == 0 && !waitlist_evict_oldest(&listener->waitlist))
+                pause_accepting(listener);
+            return;
+        }
+    }
+}
+
+int listener_open(struct listener *listener, const struct transport_config *config, int fd)
+{
+    listener->host = config->host;
+    listener->watch.ready = accept_callers;
+    int result = waitlist_open(&listener->waitlist, config->host, config->max_peers);
+    if (result == 0)
+        result = alarm_open(config->host, &listener->retry, resume_accepting);
+    if (result == 0 && listen(fd, SOMAXCONN) < 0)
+        result = -errno;
+    if (result == 0)
+        result = host_watch(config->host, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);
+    if (result < 0) {
+        alarm_close(config->host, &listener->retry);
+        waitlist_close(&listener->waitlist);
+        close(fd);
+    }
+    return result;
+}
+
+void listener_close(struct listener *listener)
+{
+    int fd = listener->watch.fd;
+    host_unwatch(listener->host, &listener->watch);
+    /* This frees a TCP port even if a child that has yet to exec holds a copy of the socket. */
+    shutdown(fd, SHUT_RDWR);
+    listener->dismiss(fd);
+    alarm_close(listener->host, &listener->retry);
+    waitlist_close(&listener->waitlist);
+}
+
+static const char *remedy_for(int code)
+{
+    switch (code) {
+    case -EADDRINUSE:
+        return "; stop the program that holds the port, or choose another port";
+    case -EADDRNOTAVAIL:
+        return "; choose an address that `ip address` lists";
+    case -EACCES:
+        return "; choose a port from 1024 up";
+    case -EMFILE:
+        return "; raise the limit with `ulimit -n`";
+    default:
+        return "";
+    }
+}
+
+int listener_explain(int code, const char *transport, const struct urds_addr *local)
+{
+    char text[URDS_ADDR_TEXT];
+    return explain(code, "cannot listen on %s over %s: %s%s", urds_addr_text(local, text),
+                   transport, strerror(-code), remedy_for(code));
+}

@@ -1,0 +1,26 @@
+/* A listening socket that hands over each caller once its greeting has arrived. */
+#pragma once
+
+#include "rds/socket/waitlist.h"
+
+/* Each link has buffers of its own that push back, so there is no shared queue to protect. */
+#define SOCKET_CREDIT_POOL (1U << 24)
+
+struct listener {
+    /* Set by the transport before listener_open. */
+    uint32_t greeting_size;
+    /* Takes over a non-blocking socket with at least greeting_size bytes to read. */
+    void (*greet)(struct listener *listener, int fd);
+    /* Closes the socket of a caller that never got that far. */
+    void (*dismiss)(int fd);
+
+    struct host *host;
+    struct watch watch, retry;
+    struct waitlist waitlist;
+};
+
+/* Listens on a bound, non-blocking socket, which it closes on failure. Returns -errno. */
+int listener_open(struct listener *listener, const struct transport_config *config, int fd);
+void listener_close(struct listener *listener);
+/* Explains why a transport could not listen, and returns the code. */
+int listener_explain(int code, const char *transport, const struct urds_addr *local);
