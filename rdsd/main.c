@@ -1,0 +1,58 @@
+/* rdsd: answers pings, as kernel RDS does with no program running. */
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "common/signals.h"
+#include "rdsd/options.h"
+#include "rdsd/responder.h"
+
+#define EXIT_USAGE 2
+
+static void announce_ready(const struct urds_attr *attr)
+{
+    char host[URDS_ADDR_TEXT];
+    printf("rdsd: ready on port %u of %s, over %s\n", attr->local.port,
+           IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? "every address"
+                                                    : urds_addr_host(&attr->local, host),
+           attr->transport == URDS_TRANSPORT_AUTO ? "verbs (on RDMA addresses), shm and tcp"
+                                                  : urds_transport_name(attr->transport));
+    fflush(stdout);
+}
+
+static int serve(const struct rdsd_options *options)
+{
+    struct responder responder;
+    int result = responder_open(&responder, &options->attr, options->verbose);
+    if (result < 0) {
+        warnx("cannot answer pings: %s", urds_last_error());
+        if (result == -EADDRINUSE)
+            warnx("another rdsd is probably running; one serves all users of a host");
+        return result;
+    }
+
+    announce_ready(&options->attr);
+    result = responder_serve(&responder);
+    if (result < 0)
+        warnx("%s", urds_last_error());
+    responder_close(&responder);
+    return result;
+}
+
+int main(int argc, char **argv)
+{
+    struct rdsd_options options;
+    if (rdsd_options_parse(&options, argc, argv) < 0)
+        return EXIT_USAGE;
+    if (options.help) {
+        rdsd_options_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (options.version) {
+        printf("rdsd version %s\n", urds_version());
+        return EXIT_SUCCESS;
+    }
+
+    signals_install();
+    return serve(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

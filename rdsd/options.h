@@ -1,0 +1,17 @@
+#ifndef RDSD_OPTIONS_H
+#define RDSD_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <urds.h>
+
+struct rdsd_options {
+    struct urds_attr attr;
+    bool help, version, verbose;
+};
+
+/* Reports what is wrong on stderr, and gives -EINVAL. */
+int rdsd_options_parse(struct rdsd_options *options, int argc, char **argv);
+void rdsd_options_help(FILE *to);
+
+#endif

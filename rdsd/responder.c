@@ -1,0 +1,96 @@
+#include "rdsd/responder.h"
+
+#include <err.h>
+#include <errno.h>
+
+#include "common/clock.h"
+#include "common/echo.h"
+#include "common/signals.h"
+
+#define LINGER_MS 200
+#define COMPLAINT_INTERVAL_NS (10 * NS_PER_S)
+
+int responder_open(struct responder *responder, const struct urds_attr *attr, bool verbose)
+{
+    struct urds_attr limited = *attr;
+    limited.max_message = ECHO_MAX_BYTES;
+    limited.send_buffer = ECHO_SEND_BUFFER;
+    limited.linger_ms = LINGER_MS;
+
+    *responder = (struct responder){.verbose = verbose};
+    int result = urds_open(&responder->endpoint, &limited);
+    if (result == 0)
+        signals_watch(responder->endpoint);
+    return result;
+}
+
+void responder_close(struct responder *responder)
+{
+    signals_watch(NULL);
+    urds_close(responder->endpoint);
+}
+
+static bool may_complain(struct responder *responder)
+{
+    int64_t now = clock_now_ns();
+    if (now < responder->quiet_until_ns)
+        return false;
+    responder->quiet_until_ns = now + COMPLAINT_INTERVAL_NS;
+    return true;
+}
+
+static void report_dropped_reply(struct responder *responder, const struct urds_addr *to, int error)
+{
+    char peer[URDS_ADDR_TEXT];
+    if (may_complain(responder))
+        warnx("dropping replies to %s: %s", urds_addr_text(to, peer),
+              error == -EAGAIN ? "it sends pings faster than it takes the replies"
+                               : urds_last_error());
+}
+
+/* A reply that does not fit is dropped: to wait for one pinger would hold up all the others. */
+static void answer_ping(struct responder *responder)
+{
+    struct urds_addr from;
+    const void *payload;
+    ssize_t length = urds_recv_borrow(responder->endpoint, &from, &payload);
+    if (length < 0)
+        return;
+    int result = urds_send(responder->endpoint, &from, payload, (size_t)length, 0);
+    urds_recv_release(responder->endpoint);
+    if (result < 0)
+        report_dropped_reply(responder, &from, result);
+}
+
+/* Pingers come, go and get killed. Only trouble on this host is worth a line by default. */
+static bool is_local_trouble(const struct urds_event *event)
+{
+    return event->type == URDS_EVENT_LINK_DOWN &&
+           (event->reason == URDS_REASON_RESOURCES || event->reason == URDS_REASON_DEVICE_GONE ||
+            event->reason == URDS_REASON_PORT_DOWN);
+}
+
+static void drain_events(struct responder *responder)
+{
+    char text[URDS_EVENT_TEXT];
+    struct urds_event event = {.size = sizeof(event)};
+    while (urds_next_event(responder->endpoint, &event) == 0)
+        if (responder->verbose || (is_local_trouble(&event) && may_complain(responder)))
+            warnx("%s", urds_event_text(&event, text));
+}
+
+int responder_serve(struct responder *responder)
+{
+    while (!signals_stop_requested()) {
+        int ready = urds_wait(responder->endpoint, URDS_READABLE | URDS_EVENT, -1);
+        if (ready == -EINTR)
+            continue;
+        if (ready < 0)
+            return ready;
+        if ((unsigned)ready & URDS_READABLE)
+            answer_ping(responder);
+        if ((unsigned)ready & URDS_EVENT)
+            drain_events(responder);
+    }
+    return 0;
+}

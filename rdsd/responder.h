@@ -1,0 +1,20 @@
+/* The endpoint that answers pings. */
+#ifndef RDSD_RESPONDER_H
+#define RDSD_RESPONDER_H
+
+#include <stdbool.h>
+#include <urds.h>
+
+struct responder {
+    struct urds_endpoint *endpoint;
+    bool verbose;
+    int64_t quiet_until_ns; /* peers cannot flood the log with complaints */
+};
+
+/* Failures are -errno, explained by urds_last_error. */
+int responder_open(struct responder *responder, const struct urds_attr *attr, bool verbose);
+/* Answers until a signal asks to stop. */
+int responder_serve(struct responder *responder);
+void responder_close(struct responder *responder);
+
+#endif
