@@ -1,0 +1,176 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ping/ledger.h"
+#include "ping/pace.h"
+#include "ping/payload.h"
+
+#define TIMEOUT 1000
+
+struct ping {
+    uint64_t sequence;
+    uint32_t length;
+    uint8_t bytes[64];
+};
+
+static struct ledger ledger;
+
+static void begin(uint32_t size)
+{
+    memset(&ledger, 0, sizeof(ledger));
+    ledger.size = size;
+}
+
+static struct ping send_at(int64_t now)
+{
+    struct ping ping = {.sequence = ledger.sent + 1, .length = ledger_next_length(&ledger)};
+    payload_fill(ping.bytes, ping.length, ping.sequence);
+    ledger_sent(&ledger, now, now + TIMEOUT);
+    return ping;
+}
+
+static struct reply echo_at(const struct ping *ping, int64_t now)
+{
+    return ledger_reply(&ledger, ping->bytes, ping->length, now);
+}
+
+static void pings_are_empty_unless_one_could_be_taken_for_another(void **state)
+{
+    (void)state;
+    begin(0);
+    struct ping first = send_at(0), second = send_at(10);
+    assert_int_equal(first.length, 0);
+    assert_int_equal(second.length, PAYLOAD_TAG_BYTES);
+    assert_int_equal(echo_at(&second, 15).rtt_ns, 5);
+    assert_int_equal(send_at(20).length, 0);
+}
+
+/* The responder swallows pings at random, and is slow at random. */
+static void run_lossy_schedule(long seed, uint32_t size)
+{
+    enum { STEPS = 400 };
+    static struct ping travelling[STEPS];
+    size_t head = 0, tail = 0;
+    srand48(seed);
+    begin(size);
+    for (int64_t now = 0; now < STEPS * 100; now += 100) {
+        while (ledger_next_deadline(&ledger) <= now)
+            ledger_expire(&ledger);
+        if (lrand48() % 2) {
+            travelling[tail] = send_at(now);
+            tail += lrand48() % 4 != 0;
+        } else if (head < tail) {
+            struct reply reply = echo_at(&travelling[head], now);
+            if (reply.sequence != travelling[head++].sequence || reply.kind > REPLY_LATE)
+                fail_msg("seed %ld: a reply went to the wrong ping", seed);
+        }
+    }
+    while (ledger.waiting)
+        ledger_expire(&ledger);
+    assert_int_equal(ledger.received, head);
+    assert_int_equal(ledger_lost(&ledger), ledger.sent - head);
+}
+
+static void no_reply_is_credited_to_the_wrong_ping(void **state)
+{
+    (void)state;
+    for (long seed = 0; seed < 300; seed++)
+        run_lossy_schedule(seed, (uint32_t)seed % 12);
+}
+
+static void a_late_reply_is_no_longer_lost(void **state)
+{
+    (void)state;
+    begin(0);
+    struct ping ping = send_at(0);
+    assert_int_equal(ledger_expire(&ledger), 1);
+    assert_int_equal(ledger_lost(&ledger), 1);
+    assert_int_equal(echo_at(&ping, 5000).kind, REPLY_LATE);
+    assert_int_equal(ledger_lost(&ledger), 0);
+    assert_int_equal(echo_at(&ping, 5001).kind, REPLY_DUPLICATE);
+    assert_int_equal(ledger.received, 1);
+}
+
+static void any_flipped_bit_or_changed_length_is_corrupt(void **state)
+{
+    (void)state;
+    const uint32_t sizes[] = {1, 7, 8, 21};
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(sizes[0]); i++) {
+        for (uint32_t bit = 0; bit <= 8 * sizes[i]; bit++) {
+            begin(sizes[i]);
+            struct ping ping = send_at(0);
+            send_at(1);
+            if (bit < 8 * sizes[i])
+                ping.bytes[bit / 8] ^= 1U << bit % 8;
+            else
+                ping.length--;
+            assert_int_equal(echo_at(&ping, 2).kind, REPLY_CORRUPT);
+            assert_int_equal(ledger.received, 0);
+        }
+    }
+}
+
+static void a_ping_that_the_ring_has_covered_stays_lost(void **state)
+{
+    (void)state;
+    begin(8);
+    struct ping first = send_at(0);
+    for (unsigned i = 0; i < LEDGER_PINGS; i++) {
+        struct ping ping = send_at(1);
+        assert_int_equal(echo_at(&ping, 2).kind, REPLY_IN_TIME);
+    }
+    assert_int_equal(echo_at(&first, 3).kind, REPLY_FORGOTTEN);
+    assert_int_equal(ledger.waiting, 0);
+    assert_int_equal(ledger_lost(&ledger), 1);
+}
+
+static void the_dial_is_not_part_of_the_round_trip(void **state)
+{
+    (void)state;
+    begin(0);
+    struct ping ping = send_at(0);
+    ledger_restart_clocks(&ledger, 700);
+    assert_int_equal(echo_at(&ping, 710).rtt_ns, 10);
+}
+
+static void a_silent_peer_does_not_stretch_the_schedule(void **state)
+{
+    (void)state;
+    enum { COUNT = 20, WINDOW = 8 };
+    struct pace pace = {.interval_ns = 100 * NS_PER_MS, .timeout_ns = 2 * NS_PER_S};
+    int64_t deadlines[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        pace.silent = i >= WINDOW;
+        deadlines[i] = pace_sent(&pace, pace.silent ? deadlines[i - WINDOW] : pace.due_ns);
+    }
+    assert_int_equal(deadlines[COUNT - 1], 3900 * NS_PER_MS);
+}
+
+static void a_held_ping_to_a_live_peer_gets_its_whole_timeout(void **state)
+{
+    (void)state;
+    struct pace pace = {.interval_ns = NS_PER_US, .timeout_ns = 2 * NS_PER_S};
+    assert_int_equal(pace_sent(&pace, 60 * NS_PER_S), 62 * NS_PER_S);
+    assert_int_equal(pace.due_ns, 60 * NS_PER_S + NS_PER_US);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pings_are_empty_unless_one_could_be_taken_for_another),
+        cmocka_unit_test(no_reply_is_credited_to_the_wrong_ping),
+        cmocka_unit_test(a_late_reply_is_no_longer_lost),
+        cmocka_unit_test(any_flipped_bit_or_changed_length_is_corrupt),
+        cmocka_unit_test(a_ping_that_the_ring_has_covered_stays_lost),
+        cmocka_unit_test(the_dial_is_not_part_of_the_round_trip),
+        cmocka_unit_test(a_silent_peer_does_not_stretch_the_schedule),
+        cmocka_unit_test(a_held_ping_to_a_live_peer_gets_its_whole_timeout),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,93 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/summary.h"
+#include "common/text.h"
+
+static void assert_line(struct json_object *line, const char *expected)
+{
+    assert_string_equal(json_object_to_json_string_ext(line, JSON_C_TO_STRING_PLAIN), expected);
+    json_object_put(line);
+}
+
+static void what_was_not_measured_is_null(void **state)
+{
+    (void)state;
+    static struct verdict verdict;
+    struct urds_path path = {.transport = URDS_TRANSPORT_SHM};
+    verdict_fail(&verdict, "no reply");
+    assert_line(summary_line(&(struct summary){.verdict = &verdict,
+                                               .path = &path,
+                                               .sent = 3,
+                                               .lost = 3,
+                                               .corrupt = SUMMARY_UNMEASURED,
+                                               .requests_per_s = NAN}),
+                "{\"type\":\"summary\",\"format\":1,\"verdict\":\"fail\",\"reasons\":[\"no reply\"],"
+                "\"path\":{\"transport\":\"shm\",\"device\":null,\"port\":null,\"gid\":null,"
+                "\"mtu\":null,\"tos\":0},\"sent\":3,\"received\":0,\"lost\":3,\"duplicated\":0,"
+                "\"reordered\":0,\"corrupt\":null,\"reconnects\":0,\"rtt_us\":{\"min\":null,"
+                "\"p50\":null,\"p99\":null,\"p999\":null,\"max\":null},\"requests_per_s\":null}");
+}
+
+static void numbers_are_short_and_text_is_valid_utf8(void **state)
+{
+    (void)state;
+    struct json_object *line = jsonl_line("t");
+    jsonl_add_double(line, "a", 2.1);
+    jsonl_add_double(line, "b", 450000);
+    jsonl_add_double(line, "c", INFINITY);
+    jsonl_add_string(line, "d", "\"\xc3\xa9\xff\xed\xa0\x80");
+    assert_line(line, "{\"type\":\"t\",\"a\":2.1,\"b\":450000.0,\"c\":null,"
+                      "\"d\":\"\\\"\xc3\xa9????\"}");
+}
+
+static void a_full_disk_is_an_error_that_lasts_until_the_close(void **state)
+{
+    (void)state;
+    struct jsonl out;
+    assert_int_equal(jsonl_open(&out, false, "/dev/full"), 0);
+    assert_int_equal(jsonl_write(&out, jsonl_line("t")), -ENOSPC);
+    assert_int_equal(jsonl_close(&out), -ENOSPC);
+}
+
+static void text_cannot_control_a_terminal(void **state)
+{
+    (void)state;
+    char safe[32];
+    assert_string_equal(text_safe(safe, sizeof(safe), "a\033[2J\r\n\xc2\x9bz", 99), "a?[2J????z");
+    assert_string_equal(text_safe(safe, sizeof(safe), "unterminated", 2), "un");
+    assert_string_equal(text_safe(safe, 3, "a\xc3\xa9", 3), "a");
+}
+
+static void reasons_are_distinct_and_bounded(void **state)
+{
+    (void)state;
+    static struct verdict verdict, merged;
+    assert_true(verdict_passed(&verdict));
+    verdict_fail(&verdict, "reason 0");
+    for (int i = 0; i < VERDICT_MAX_REASONS + 3; i++)
+        verdict_fail(&verdict, "reason %d", i);
+    verdict_merge(&merged, &verdict);
+    assert_int_equal(merged.count, VERDICT_MAX_REASONS);
+    assert_int_equal(merged.omitted, 3);
+    assert_string_equal(merged.reasons[1], "reason 1");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_was_not_measured_is_null),
+        cmocka_unit_test(numbers_are_short_and_text_is_valid_utf8),
+        cmocka_unit_test(a_full_disk_is_an_error_that_lasts_until_the_close),
+        cmocka_unit_test(text_cannot_control_a_terminal),
+        cmocka_unit_test(reasons_are_distinct_and_bounded),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
