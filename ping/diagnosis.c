@@ -138,7 +138,7 @@ static void check_loss(struct ping_run *run)
                  "%g%% (transport %s). rds-info --history shows the link's failures",
                  missed, ledger->sent, percent, run->options->max_loss_percent,
                  summary_path_text(&run->path, path));
-    if (ledger_lost(ledger) && !run->link_is_up)
+    if (ledger->newest_answered < ledger->sent) /* the outage lasted to the end */
         explain_silence(run);
 }
 

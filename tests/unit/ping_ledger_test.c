@@ -54,7 +54,9 @@ static void pings_are_empty_unless_one_could_be_taken_for_another(void **state)
 /* The responder swallows pings at random, and is slow at random. */
 static void run_lossy_schedule(long seed, uint32_t size)
 {
-    enum { STEPS = 400 };
+    enum {
+        STEPS = 400
+    };
     static struct ping travelling[STEPS];
     size_t head = 0, tail = 0;
     srand48(seed);
@@ -142,7 +144,10 @@ static void the_dial_is_not_part_of_the_round_trip(void **state)
 static void a_silent_peer_does_not_stretch_the_schedule(void **state)
 {
     (void)state;
-    enum { COUNT = 20, WINDOW = 8 };
+    enum {
+        COUNT = 20,
+        WINDOW = 8
+    };
     struct pace pace = {.interval_ns = 100 * NS_PER_MS, .timeout_ns = 2 * NS_PER_S};
     int64_t deadlines[COUNT];
     for (int i = 0; i < COUNT; i++) {

@@ -23,17 +23,18 @@ static void what_was_not_measured_is_null(void **state)
     static struct verdict verdict;
     struct urds_path path = {.transport = URDS_TRANSPORT_SHM};
     verdict_fail(&verdict, "no reply");
-    assert_line(summary_line(&(struct summary){.verdict = &verdict,
-                                               .path = &path,
-                                               .sent = 3,
-                                               .lost = 3,
-                                               .corrupt = SUMMARY_UNMEASURED,
-                                               .requests_per_s = NAN}),
-                "{\"type\":\"summary\",\"format\":1,\"verdict\":\"fail\",\"reasons\":[\"no reply\"],"
-                "\"path\":{\"transport\":\"shm\",\"device\":null,\"port\":null,\"gid\":null,"
-                "\"mtu\":null,\"tos\":0},\"sent\":3,\"received\":0,\"lost\":3,\"duplicated\":0,"
-                "\"reordered\":0,\"corrupt\":null,\"reconnects\":0,\"rtt_us\":{\"min\":null,"
-                "\"p50\":null,\"p99\":null,\"p999\":null,\"max\":null},\"requests_per_s\":null}");
+    assert_line(
+        summary_line(&(struct summary){.verdict = &verdict,
+                                       .path = &path,
+                                       .sent = 3,
+                                       .lost = 3,
+                                       .corrupt = SUMMARY_UNMEASURED,
+                                       .requests_per_s = NAN}),
+        "{\"type\":\"summary\",\"format\":1,\"verdict\":\"fail\",\"reasons\":[\"no reply\"],"
+        "\"path\":{\"transport\":\"shm\",\"device\":null,\"port\":null,\"gid\":null,"
+        "\"mtu\":null,\"tos\":0},\"sent\":3,\"received\":0,\"lost\":3,\"duplicated\":0,"
+        "\"reordered\":0,\"corrupt\":null,\"reconnects\":0,\"rtt_us\":{\"min\":null,"
+        "\"p50\":null,\"p99\":null,\"p999\":null,\"max\":null},\"requests_per_s\":null}");
 }
 
 static void numbers_are_short_and_text_is_valid_utf8(void **state)

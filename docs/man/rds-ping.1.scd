@@ -1,0 +1,175 @@
+rds-ping(1)
+
+# NAME
+
+rds-ping - check that a host answers over RDS, and how fast
+
+# SYNOPSIS
+
+*rds-ping* [_options_] _dst_addr_
+
+# DESCRIPTION
+
+*rds-ping* sends datagrams to *rdsd*(8) on _dst_addr_, an IPv4 or IPv6 address
+or a name, and prints a line for each reply. It needs no privileges.
+
+```
+   1: 52 usec
+```
+
+Into a pipe it prints the lines of the stock rds-ping and no others, each as it
+happens, and a good run writes nothing on stderr. On a terminal, or with
+*--details*, it adds the path, timeouts, link events and a summary. A run
+carries on through an outage. SIGINT and SIGTERM end it with its verdict.
+
+# OPTIONS
+
+An integer is decimal, 0x hex or 0 octal, and may end in *k*, *m* or *g* (powers
+of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
+*h* or *d*.
+
+*-c* _count_
+	Send this many pings. The default, 0, sets no limit.
+
+*-i* _TIME_
+	The interval between pings; 1 s by default. With *-c 1* it is the timeout,
+	unless *-W* is given.
+
+*-n* _number_
+	The most pings outstanding, from 1 to 32; 8 by default, and 1 with *-f*.
+	It is lowered so that their payloads total at most 1 MiB.
+
+*-I* _addr_
+	The source address, which selects the device, port and GID. By default the
+	routing table picks it.
+
+*-Q* _tos_
+	The type of service, from 0 to 255.
+
+*-s* _bytes_
+	A payload of up to 1 MiB. Every byte of its echo is checked.
+
+*-W* _TIME_
+	The timeout of a ping: by default the interval or 2 s, whichever is longer.
+
+*-w* _TIME_
+	End the run after this long.
+
+*-f*
+	Send each ping as soon as the last is answered. Lines are written in
+	batches, ten a second. It cannot go with *-i*.
+
+*-q*
+	Print the summary, and no line per ping.
+
+*-D*
+	Begin each ping's and event's line with the seconds since 1970.
+
+*--max-loss* _PERCENT_
+	Fail if a larger share of the pings is lost or late.
+
+*--max-p99* _TIME_
+	Fail if the 99th percentile of the round trip is longer.
+
+*--details*
+	Print what a terminal gets.
+
+*--json*
+	Replace stdout with JSON Lines, described in docs/json.md. The last line is
+	a summary, however the run ends.
+
+*--transport* auto|verbs|shm|tcp
+	The default is *RDS_TRANSPORT*, else *auto*: verbs if the source address
+	belongs to an RDMA device, else shm if the destination is on this host.
+	It never picks tcp, so a test of the fabric cannot pass on another path.
+
+*--device* _DEV_[:_PORT_]
+	Fail unless the source address belongs to this RDMA device.
+
+*--wait* auto|spin|sleep
+	How to wait for a reply. *auto* spins briefly, then sleeps.
+
+*--help*, *--version*
+	Print on stdout, and exit 0.
+
+# WHAT IS MEASURED
+
+The round trip runs from just before a ping is sent until its reply has arrived.
+A line shows it rounded up to whole microseconds; the summary is finer, and its
+percentiles are within 1%. The first connection's set-up is left out, and shown
+on its own. It does count against the timeout. Time in a later outage is left
+in.
+
+A reply after its timeout is _late_: it is printed and counts as received, and
+also against *--max-loss*. A ping with no reply by the end is _lost_. When *-w*
+or a signal ends a run, pings in flight get another 250 ms, or twice the longest
+round trip if that is more.
+
+A ping that is due while *-n* are outstanding waits for a place. If the peer is
+silent, that wait comes out of its timeout, down to 10 ms. So a run against a
+dead peer takes about _count_ intervals and one timeout.
+
+A ping has no payload by default. One that leaves while another of under 8 bytes
+is unanswered carries its number in 8 bytes, so that a reply is never credited
+to the wrong ping. Messages from anyone but the responder are ignored.
+
+A line may end in *DUP!* for a second reply, in *ERROR:* and a cause for a
+failed send or a corrupt echo, and with details in *LATE*.
+
+# DIAGNOSTICS
+
+A failure prints its cause, the transport tried and the remedy on stderr. The
+JSON summary names the cause in *diagnosis*:
+
+*unknown_host*
+	The destination is neither an address nor a known name.
+
+*no_route*
+	There is no route, or no such host on the fabric.
+
+*no_answer*
+	The connection request met silence: the host is absent or down, or its
+	*rdsd* is stopped. A *-W* of 5 s leaves time to tell an absent host apart.
+
+*no_responder*
+	The host answered over this transport, and *rdsd* is not listening.
+
+*port_down*
+	The local port is down or has no carrier, or its device is gone.
+
+*silent*
+	The link came up, and replies do not come.
+
+*mtu*
+	No ping of the size given with *-s* was answered, and an empty one is.
+	Trying that takes up to 2 s more. Once *-w* has run out, it is tried only
+	with *--details*.
+
+*corrupt*
+	An echo differed from its ping.
+
+*link_failed*, *send_failed*
+	Anything else; the message says what was observed.
+
+# EXIT STATUS
+
+0 if any reply came, none was corrupt, and every limit given was met. Otherwise
+1, as also for bad usage and for output that could not be written.
+
+# EXAMPLES
+
+A health check that returns at once for a live peer, and in 3 s for a dead one:
+
+	rds-ping -c 1 -i 3 -I 192.0.2.1 192.0.2.2
+
+The latency of a path:
+
+	rds-ping -f -q -c 100k 192.0.2.2
+
+Whether full-sized packets get through:
+
+	rds-ping -c 10 -i 0.1 -s 64k --max-loss 0 192.0.2.2
+
+# SEE ALSO
+
+*rdsd*(8), *rds-stress*(1), *rds-info*(1)

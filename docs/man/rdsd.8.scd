@@ -1,0 +1,65 @@
+rdsd(8)
+
+# NAME
+
+rdsd - answer RDS pings
+
+# SYNOPSIS
+
+*rdsd* [_options_]
+
+# DESCRIPTION
+
+Kernel RDS answers pings with no program running. In userspace, *rdsd* does: it
+echoes each message of up to 1 MiB that arrives at port 18636, which is where
+*rds-ping*(1) sends. One *rdsd* serves all users of a network namespace. No
+other traffic passes through it, and *rds-stress*(1) does not need it.
+
+It answers on every local address and RDMA device as they come and go, over
+verbs, shm and tcp. It needs no privileges and stays in the foreground. Once it
+is listening, it prints one line on stdout.
+
+It authenticates nobody: whoever can reach the port gets an echo. Use
+*--address* and *--transport* to keep it off other networks.
+
+# OPTIONS
+
+*--address* _ADDR_
+	Answer on this local address only.
+
+*--transport* auto|verbs|shm|tcp
+	Answer on this transport only. The default is *RDS_TRANSPORT*, else *auto*,
+	which means all of them.
+
+*--device* _DEV_[:_PORT_]
+	The RDMA device that the address must belong to.
+
+*--wait* auto|spin|sleep
+	How to wait for a ping. *auto* spins briefly while pings come in quick
+	succession, then sleeps. *spin* takes a whole CPU, even when idle.
+
+*--idle-close* _TIME_
+	Close a link that has carried no ping for this long; 60 s by default. The
+	next ping opens a new one, and its round trip includes that. _TIME_ is a
+	number of seconds, or has a unit: *ms*, *s*, *m*, *h* or *d*.
+
+*--verbose*
+	Print every link event on stderr. Without it, *rdsd* prints only dropped
+	replies and trouble on this host, and at most one line in 10 s.
+
+*--help*, *--version*
+	Print on stdout, and exit 0.
+
+# LIMITS
+
+It serves up to 4096 pingers at once, and holds a little over 2 MiB of replies
+for each. Past that, the replies to a pinger that does not read are dropped, and
+the others are not held up. A message above 1 MiB costs its sender the link.
+
+# EXIT STATUS
+
+0 after SIGTERM or SIGINT, 1 if it cannot listen, 2 for bad usage.
+
+# SEE ALSO
+
+*rds-ping*(1), *rds-stress*(1), *rds-info*(1)
