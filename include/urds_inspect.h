@@ -72,7 +72,8 @@ void urds_snapshot_free(struct urds_snapshot *snapshot);
 uint64_t urds_snapshot_counter(const struct urds_snapshot *snapshot, enum urds_counter counter);
 
 /* Each gives NULL past the last item. Items live as long as the snapshot. History is in order of
- * time, and the rest in order of local, then remote, address. */
+ * time, and the rest in order of local, then remote, address; links and pairs then by the
+ * remote address's scope and by ToS. */
 const struct urds_endpoint_view *urds_snapshot_endpoint(const struct urds_snapshot *snapshot,
                                                         size_t index);
 const struct urds_link_view *urds_snapshot_link(const struct urds_snapshot *snapshot, size_t index);

@@ -44,8 +44,9 @@ static int link_order(const void *a, const void *b)
 {
     const struct urds_link_view *x = a, *y = b;
 
-    return ends_order(&x->info.local, &x->info.peer, &y->info.local, &y->info.peer)
-               ?: ORDER(x->endpoint, y->endpoint);
+    return ip_order(&x->info.local, &y->info.local) ?: ip_order(&x->info.peer, &y->info.peer)
+ ?: ORDER(x->info.peer.scope_id, y->info.peer.scope_id) ?: ORDER(x->info.path.tos, y->info.path.tos)
+ ?: ends_order(&x->info.local, &x->info.peer, &y->info.local, &y->info.peer) ?: ORDER(x->endpoint, y->endpoint);
 }
 
 static int message_order(const void *a, const void *b)

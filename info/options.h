@@ -1,0 +1,35 @@
+/* The command line of rds-info. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* In the order in which they print. */
+enum view_id {
+    VIEW_IB,
+    VIEW_TCP,
+    VIEW_COUNTERS,
+    VIEW_SOCKETS,
+    VIEW_CONNECTIONS,
+    VIEW_PATHS,
+    VIEW_RECEIVE_QUEUE,
+    VIEW_SEND_QUEUE,
+    VIEW_RETRANSMIT_QUEUE,
+    STOCK_VIEWS,
+    VIEW_LINKS = STOCK_VIEWS,
+    VIEW_DEVICES,
+    VIEW_HISTORY,
+    VIEWS
+};
+
+struct info_options {
+    bool views[VIEWS];
+    bool ipv6, verbose, json;
+    const char *extra_columns; /* -o, or NULL */
+    int64_t watch_ns;          /* 0 unless --watch */
+};
+
+#define INFO_PROCEED (-1)
+
+/* Returns INFO_PROCEED, or the exit status once it has printed help or an error. */
+int info_options_parse(struct info_options *options, int argc, char **argv);
