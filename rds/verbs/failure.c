@@ -139,7 +139,7 @@ static const char *judge_event(enum rdma_cm_event_type type, int status, enum ur
     switch (type) {
     case RDMA_CM_EVENT_ADDR_ERROR:
         *reason = URDS_REASON_NO_ROUTE;
-        return status == -ETIMEDOUT ? "no host answered for the address"
+        return status == -ETIMEDOUT ? "no route leads to the address, or no host answered for it"
                                     : "the address cannot be reached from this port";
     case RDMA_CM_EVENT_ROUTE_ERROR:
         *reason = URDS_REASON_NO_ROUTE;

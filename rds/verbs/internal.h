@@ -226,7 +226,8 @@ int verbs_bind(struct verbs *verbs, const struct urds_addr *addr, struct rdma_cm
 int verbs_parse_pin(struct device_pin *pin, const char *text);
 int verbs_check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, struct fault *fault);
 int verbs_check_pin_exists(const struct device_pin *pin);
-bool verbs_kernel_has_rdma(void);
+/* Whether the kernel supports RDMA, but has no device yet. */
+bool verbs_awaits_first_device(void);
 /* Whether the interface that has the address belongs to an RDMA port, be that up or down. */
 bool verbs_interface_has_rdma(const struct urds_addr *addr);
 /* An id's address, with port 0 and, if it is link-local, the scope of the id's local address. */

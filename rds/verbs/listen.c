@@ -56,6 +56,25 @@ int verbs_bind(struct verbs *verbs, const struct urds_addr *addr, struct rdma_cm
     return 0;
 }
 
+static int explain_no_device(const struct verbs *verbs, struct fault *fault)
+{
+    char text[URDS_ADDR_TEXT];
+
+    return verbs_fault(fault, -ENODEV, URDS_REASON_DEVICE_GONE,
+                       "%s does not belong to an RDMA device: `rds-info --devices` lists the "
+                       "addresses that do",
+                       urds_addr_host(&verbs->config.local, text));
+}
+
+/* The tick releases them: they would double the locked memory once an address has moved. */
+static void abandon_former_homes(struct verbs *verbs, const struct ibv_context *home)
+{
+    for (struct device *device = verbs->devices; device; device = device->next) {
+        if (device->context != home && device->link_count == 0)
+            device->lost = true;
+    }
+}
+
 static int explain_homeless(struct verbs *verbs, int code, struct fault *fault)
 {
     const struct urds_addr *local = &verbs->config.local;
@@ -80,10 +99,7 @@ static int explain_homeless(struct verbs *verbs, int code, struct fault *fault)
     if (code == -EADDRNOTAVAIL)
         return verbs_fault(fault, code, URDS_REASON_PORT_DOWN,
                            "%s is not a usable address of this host: check `ip address`", text);
-    return verbs_fault(fault, -ENODEV, URDS_REASON_DEVICE_GONE,
-                       "%s does not belong to an RDMA device: `rds-info --devices` lists the "
-                       "addresses that do",
-                       text);
+    return explain_no_device(verbs, fault);
 }
 
 /* Asks with port 0, since a loopback address would clash with every listener on the real port. */
@@ -98,11 +114,12 @@ static int find_home(struct verbs *verbs, struct fault *fault)
     if (result != 0)
         return explain_homeless(verbs, result, fault);
     result = probe->verbs ? verbs_device_for(verbs, probe, &device, fault)
-                          : explain_homeless(verbs, -ENODEV, fault);
+                          : explain_no_device(verbs, fault);
     if (result == 0) {
         const struct rdma_cm_id *listener = verbs->listener;
         if (listener && (listener->verbs != probe->verbs || listener->port_num != probe->port_num))
             verbs_stop_listening(verbs);
+        abandon_former_homes(verbs, probe->verbs);
         verbs_describe_id(probe, 0, &verbs->home);
     }
     rdma_destroy_id(probe);

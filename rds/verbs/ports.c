@@ -67,13 +67,14 @@ int verbs_check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, stru
                        urds_addr_host(&local, text), name, id->port_num, pin->name, port);
 }
 
-bool verbs_kernel_has_rdma(void)
+bool verbs_awaits_first_device(void)
 {
     struct ibv_device **list = ibv_get_device_list(NULL);
+    bool awaits = list && !list[0];
 
     if (list)
         ibv_free_device_list(list);
-    return list != NULL;
+    return awaits;
 }
 
 static bool has_address(const struct ifaddrs *entry, const struct urds_addr *addr)

@@ -49,8 +49,10 @@ static uint64_t tick(struct transport *transport, uint64_t now)
         return NEVER;
     if (now < verbs->next_listen)
         return verbs->next_listen;
-    if (verbs_listen(verbs, &fault) == 0)
+    if (verbs_listen(verbs, &fault) == 0) {
+        release_lost_devices(verbs);
         return NEVER;
+    }
     verbs->next_listen = now + (verbs->channel ? LISTEN_RETRY : FIRST_DEVICE_RETRY);
     return verbs->next_listen;
 }
@@ -99,7 +101,7 @@ static int start(struct verbs *verbs, const char *device)
     if (result == 0)
         return 0;
     /* librdmacm gives no channel until there is a device; tick keeps asking. */
-    if (result == -ENODEV && verbs->config.wildcard && verbs_kernel_has_rdma())
+    if (result == -ENODEV && verbs->config.wildcard && verbs_awaits_first_device())
         return 0;
     /* Whoever names a device must not be given another transport instead. */
     return explain(result == -ENODEV && device ? -ENXIO : result, "%s", fault.text);

@@ -1,0 +1,349 @@
+#include "tests/fake/cases/rig.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rds/verbs/verbs.h"
+
+#define MOST_HOSTS 8
+#define MOST_PEERS 2048
+#define MOST_WATCHES 32
+
+static struct rig {
+    struct host hosts[MOST_HOSTS];
+    struct peer peers[MOST_PEERS];
+    unsigned host_count, peer_count;
+    struct {
+        struct watch *watch;
+        struct host *host;
+    } watches[MOST_WATCHES];
+    struct shared_watch *shared[MOST_WATCHES];
+    struct mail *mail[MOST_WATCHES];
+    unsigned mail_count;
+    struct peer *dialler;
+    uint64_t now;
+} rig;
+
+/* ---- The host ---- */
+
+int host_watch(struct host *host, struct watch *watch, enum watch_kind kind, int fd,
+               uint32_t epoll_events)
+{
+    unsigned i = 0;
+
+    assert_int_equal(epoll_events, POLLIN);
+    while (rig.watches[i].watch)
+        assert_true(++i < MOST_WATCHES);
+    rig.watches[i].watch = watch;
+    rig.watches[i].host = host;
+    watch->fd = fd;
+    watch->kind = kind;
+    return 0;
+}
+
+void host_unwatch(struct host *host, struct watch *watch)
+{
+    for (unsigned i = 0; i < MOST_WATCHES; i++)
+        if (rig.watches[i].watch == watch && rig.watches[i].host == host)
+            rig.watches[i].watch = NULL;
+}
+
+void host_post(struct host *host, struct mail *mail)
+{
+    assert_true(host && rig.mail_count < MOST_WATCHES);
+    rig.mail[rig.mail_count++] = mail;
+}
+
+int shared_watch_start(struct shared_watch *watch)
+{
+    unsigned i = 0;
+
+    while (rig.shared[i])
+        assert_true(++i < MOST_WATCHES);
+    rig.shared[i] = watch;
+    return 0;
+}
+
+void shared_watch_stop(struct shared_watch *watch)
+{
+    for (unsigned i = 0; i < MOST_WATCHES; i++)
+        if (rig.shared[i] == watch)
+            rig.shared[i] = NULL;
+}
+
+void shared_watch_mute(struct shared_watch *watch)
+{
+    shared_watch_stop(watch);
+}
+
+static bool is_readable(int fd)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1;
+}
+
+static bool run_handlers(void)
+{
+    bool ran = false;
+
+    for (unsigned i = 0; i < MOST_WATCHES; i++) {
+        struct watch *watch = rig.watches[i].watch;
+        if (watch && is_readable(watch->fd)) {
+            rig.watches[i].host->wakeups += watch->kind == WATCH_DATA;
+            watch->ready(watch, POLLIN);
+            ran = true;
+        }
+        if (rig.shared[i] && is_readable(rig.shared[i]->fd)) {
+            rig.shared[i]->ready(rig.shared[i]);
+            ran = true;
+        }
+    }
+    for (unsigned i = 0; i < rig.mail_count; i++)
+        rig.mail[i]->open(rig.mail[i], false);
+    rig.mail_count = 0;
+    return ran;
+}
+
+void rig_settle(void)
+{
+    for (int turns = 0; run_handlers(); turns++)
+        assert_true(turns < 1000);
+}
+
+/* ---- The engine ---- */
+
+static struct peer *new_peer(void)
+{
+    assert_true(rig.peer_count < MOST_PEERS);
+    return &rig.peers[rig.peer_count++];
+}
+
+static struct host *host_of(const struct transport *transport)
+{
+    struct host *host = rig.hosts;
+
+    while (host->transport != transport)
+        host++;
+    return host;
+}
+
+void link_requested(struct link *link, const struct urds_addr *local,
+                    const struct urds_addr *remote, const struct hello_bytes *hello)
+{
+    if (host_of(link->transport)->refuses) {
+        link->transport->ops->reject(link, &(struct hello_bytes){"no"});
+        return;
+    }
+    link->peer = new_peer();
+    *link->peer = (struct peer){
+        .link = link, .far_end = rig.dialler, .local = *local, .remote = *remote, .hello = *hello};
+    rig.dialler->far_end = link->peer;
+    link->transport->ops->accept(link, &(struct hello_bytes){"yes"});
+}
+
+void link_accepted(struct link *link, const struct hello_bytes *hello)
+{
+    link->peer->accepted = true;
+    link->peer->hello = *hello;
+}
+
+void link_rejected(struct link *link, const struct hello_bytes *hello)
+{
+    link->peer->rejected = true;
+    link->peer->hello = *hello;
+}
+
+void link_failed(struct link *link, enum urds_reason reason, const char *format, ...)
+{
+    va_list arguments;
+
+    if (link->peer->reason)
+        return;
+    link->peer->reason = reason;
+    va_start(arguments, format);
+    vsnprintf(link->peer->text, sizeof link->peer->text, format, arguments);
+    va_end(arguments);
+}
+
+void links_reap(struct transport *transport)
+{
+    for (struct peer *peer = rig.peers; peer < rig.peers + rig.peer_count; peer++)
+        if (peer->link && peer->link->transport == transport && peer->reason)
+            rig_close(peer);
+}
+
+/* ---- What the cases call ---- */
+
+int rig_reset(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < rig.peer_count; i++)
+        rig_close(&rig.peers[i]);
+    for (struct host *host = rig.hosts; host < rig.hosts + rig.host_count; host++) {
+        if (host->transport)
+            host->transport->ops->destroy(host->transport);
+        free(host->arena);
+    }
+    memset(&rig, 0, sizeof rig);
+    fake_reset();
+    return 0;
+}
+
+struct fake_device *rig_device(const char *address, struct fake_settings settings)
+{
+    struct fake_device *device = fake_add_device(&settings);
+
+    fake_set_gid(device, 1, 0, address, IBV_GID_TYPE_ROCE_V2);
+    return device;
+}
+
+static struct urds_addr address_of(const char *text)
+{
+    struct urds_addr addr;
+
+    assert_int_equal(urds_addr_resolve(&addr, text, RIG_PORT), 0);
+    return addr;
+}
+
+static int open_on(struct host **opened, const char *address, uint16_t port, const char *device)
+{
+    assert_true(rig.host_count < MOST_HOSTS);
+    struct host *host = &rig.hosts[rig.host_count++];
+    host->arena = aligned_alloc(4096, RIG_ARENA_SIZE);
+    host->local = address_of(address);
+    host->local.port = port;
+    struct transport_config config = {.host = host,
+                                      .local = host->local,
+                                      .wildcard = strcmp(address, "::") == 0,
+                                      .device = device,
+                                      .receive_frames = RIG_FRAMES,
+                                      .send_arena = host->arena,
+                                      .send_arena_size = RIG_ARENA_SIZE};
+    *opened = host;
+    return verbs_open(&config, &host->transport);
+}
+
+int rig_try_open(struct host **host, const char *address, const char *device)
+{
+    return open_on(host, address, RIG_PORT, device);
+}
+
+struct host *rig_open_port(const char *address, uint16_t port)
+{
+    struct host *host;
+
+    if (open_on(&host, address, port, NULL) != 0)
+        fail_msg("%s", urds_last_error());
+    return host;
+}
+
+struct host *rig_open(const char *address)
+{
+    return rig_open_port(address, RIG_PORT);
+}
+
+bool rig_tick(struct host *host)
+{
+    rig.now += SECOND;
+    return host->transport->ops->tick(host->transport, rig.now) != NEVER;
+}
+
+struct peer *rig_dial(struct host *from, const char *address, uint8_t tos)
+{
+    struct route route = {from->local, address_of(address), tos};
+    struct peer *peer = rig.dialler = new_peer();
+
+    peer->link =
+        from->transport->ops->dial(from->transport, peer, &route, &(struct hello_bytes){"hello"});
+    assert_non_null(peer->link);
+    rig_settle();
+    return peer;
+}
+
+struct peer *rig_connect(struct host *from, const char *address)
+{
+    struct peer *peer = rig_dial(from, address, 0);
+
+    if (!peer->accepted)
+        fail_msg("the dial failed: %s", peer->text);
+    return peer;
+}
+
+void rig_close(struct peer *peer)
+{
+    if (peer->link)
+        peer->link->transport->ops->close(peer->link);
+    peer->link = NULL;
+}
+
+struct urds_path rig_path(struct peer *peer)
+{
+    struct urds_path path = {0};
+
+    peer->link->transport->ops->describe(peer->link->transport, peer->link, &path);
+    return path;
+}
+
+int rig_send(struct peer *peer, uint8_t value, uint32_t length)
+{
+    uint8_t frame[FRAME_MAX];
+
+    memset(frame, value, length);
+    return peer->link->transport->ops->send(peer->link, frame, length);
+}
+
+unsigned rig_poll(struct host *host, struct frame *frames, unsigned max)
+{
+    return host->transport->ops->poll(host->transport, frames, max);
+}
+
+unsigned rig_drain(struct host *host)
+{
+    struct frame frames[16];
+    unsigned total = 0;
+
+    for (unsigned count; (count = rig_poll(host, frames, COUNT_OF(frames)));)
+        total += count;
+    return total;
+}
+
+struct frame rig_expect(struct peer *at, uint8_t value, uint32_t length)
+{
+    uint8_t expected[FRAME_MAX];
+    struct frame frame;
+
+    memset(expected, value, length);
+    assert_int_equal(rig_poll(host_of(at->link->transport), &frame, 1), 1);
+    assert_ptr_equal(frame.link, at->link);
+    assert_int_equal(frame.length, length);
+    assert_memory_equal(frame.data, expected, length);
+    return frame;
+}
+
+void assert_contains(const char *text, const char *part)
+{
+    if (!strstr(text, part))
+        fail_msg("'%s' lacks '%s'", text, part);
+}
+
+void rig_expect_failure(const struct peer *peer, enum urds_reason reason, const char *words)
+{
+    assert_contains(peer->text, words);
+    assert_int_equal(peer->reason, reason);
+}
+
+struct scene rig_scene(struct fake_settings settings)
+{
+    struct scene scene;
+
+    settings.name = "near0";
+    scene.near_device = rig_device(NEAR, settings);
+    settings.name = "far0";
+    scene.far_device = rig_device(FAR, settings);
+    scene.near = rig_open(NEAR);
+    scene.far = rig_open(FAR);
+    scene.out = rig_connect(scene.near, FAR);
+    scene.in = scene.out->far_end;
+    return scene;
+}

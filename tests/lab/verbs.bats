@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# The verbs transport on Soft-RoCE: the conformance suite, limits, and ports and devices that fail.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load ../lib/lab
+
+teardown() {
+    stop_all
+    on 1 restore_links
+    on 2 restore_links
+}
+
+last_reply_is_prompt() {
+    tail -n 1 "$(log ping)" | grep -q '"status":"ok"'
+}
+
+# A ping from node 1 to node 2 that is under way.
+start_ping() {
+    start_rdsd -u 2
+    start -u 1 ping rds-ping --json -i 0.1 -W 1 "$(addr 2)"
+    wait_until 60 last_reply_is_prompt
+}
+
+# ping_recovers_from WORDS: the link went down with those words, and then lost no ping.
+ping_recovers_from() {
+    wait_for_output ping "$1"
+    wait_until 30 last_reply_is_prompt
+    signal ping INT
+    finish ping
+    assert_summary '.reconnects >= 1 and .duplicated + .reordered + .corrupt == 0'
+    assert_json 'map(select(.type == "reply") | .seq) | . == [range(1; length + 1)]'
+}
+
+@test "the conformance suite passes over IPv4" {
+    on 1 "$BUILD/tests/conformance" verbs "$(addr 1)"
+}
+
+@test "the conformance suite passes over IPv6" {
+    on 1 "$BUILD/tests/conformance" verbs "$(addr6 1)"
+}
+
+@test "a link-local address reaches a wildcard endpoint" {
+    on 1 ip address replace fe80::a:1/64 dev eth0 nodad
+    on 2 ip address replace fe80::a:2/64 dev eth0 nodad
+    start_rdsd -u 2
+    run -0 on -u 1 rds-ping --json -c 2 -f -W 20 -I fe80::a:1%eth0 fe80::a:2%eth0
+    assert_summary '.received == 2 and .path.transport == "verbs" and .path.gid == "fe80::a:1"'
+}
+
+@test "64 KiB of locked memory gives the bytes needed, the limit and the remedy, at either end" {
+    local words='needs [0-9]+ bytes of locked memory and the limit is 65536 bytes: raise `ulimit -l`'
+    run -1 on -u 1 prlimit --memlock=65536 rds-ping -c 1 "$(addr 2)"
+    [[ $output =~ $words ]] || fail "$output"
+
+    start -u 2 rdsd prlimit --memlock=65536 rdsd
+    wait_for_output rdsd .
+    run -1 on -u 1 rds-ping -c 1 -W 5 --details "$(addr 2)"
+    [[ $output =~ $words ]] || fail "$output"
+}
+
+@test "a path that drops everything ends in status 12 and what to check" {
+    start_ping
+    on 1 netem 0 loss 100%
+    wait_for_output ping "status 12 .transport retry counter exceeded.*UDP 4791"
+    on 1 restore_links
+    ping_recovers_from "status 12"
+}
+
+@test "a port that flaps and whose GID changes index is used again" {
+    start_ping
+    on 1 "ip link set eth0 down; ip address flush dev eth0; sleep 1
+        ip address add 198.51.100.1/24 dev eth0; ip address add 198.51.100.2/24 dev eth0
+        sleep 1; restore_links"
+    ping_recovers_from "rxe0 port 1 went down"
+}
+
+@test "a device in use at either end can be removed, and is used again when it returns" {
+    start_ping
+    on 1 timeout 20 rdma link delete rxe0
+    on 2 timeout 20 rdma link delete rxe0
+    on 1 restore_links
+    on 2 restore_links
+    ping_recovers_from "rxe0 was removed"
+}
+
+@test "rdsd serves a device that comes after it started" {
+    on 2 timeout 20 rdma link delete rxe0
+    start_rdsd -u 2
+    on 2 restore_links
+    run -0 on -u 1 rds-ping --json -c 1 -W 20 "$(addr 2)"
+    assert_summary '.received == 1 and .path.transport == "verbs"'
+}
