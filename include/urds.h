@@ -322,4 +322,6 @@ struct urds_queued_message {
 }
 #endif
 
+#include "urds_inspect.h"
+
 #endif

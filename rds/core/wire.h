@@ -1,0 +1,62 @@
+/* What two endpoints say to each other. docs/protocol.md is the specification. */
+#pragma once
+
+#include <endian.h>
+
+#include "rds/core/transport.h"
+
+/* The kernel's 48-byte header. Integers are big-endian. A sequence of 0 marks a control frame. */
+struct wire_header {
+    uint64_t sequence;
+    uint64_t ack;
+    uint32_t length; /* of the whole message, not of the fragment */
+    uint16_t source_port, destination_port;
+    uint8_t flags;
+    uint8_t credits_granted;
+    uint8_t credits_returned; /* padding to the kernel */
+    uint8_t padding[3];
+    uint16_t checksum; /* 0, "not computed": every transport checks its own bytes */
+    uint8_t extensions[16];
+};
+
+#define HEADER_SIZE 48U
+#define FRAME_PAYLOAD (FRAME_MAX - HEADER_SIZE)
+_Static_assert(sizeof(struct wire_header) == HEADER_SIZE, "the header has no hidden padding");
+
+enum wire_flag {
+    WIRE_ACK_REQUIRED = 0x02,
+    WIRE_RETRANSMITTED = 0x04,
+    /* The rest are ours, and appear on control frames only. */
+    WIRE_NOT_READING = 0x10,
+    WIRE_GOODBYE = 0x20, /* the endpoint is closing */
+    WIRE_IDLE = 0x40,    /* a goodbye from an endpoint that may be dialled again */
+    WIRE_RESET = 0x80,
+};
+
+#define WIRE_FAREWELLS (WIRE_GOODBYE | WIRE_IDLE | WIRE_RESET)
+#define WIRE_VERSION 1
+
+/* Each side of a new link may send this many frames unasked, and never gives these back. */
+#define BASE_CREDITS 2U
+
+enum hello_kind {
+    HELLO_REQUEST = 1,
+    HELLO_ACCEPT,
+    HELLO_REFUSE_RACE, /* the other of two crossing dials wins */
+    HELLO_REFUSE_VERSION,
+    HELLO_REFUSE_FULL,
+    HELLO_REFUSE_CLOSING,
+    HELLO_REFUSE_MALFORMED,
+};
+
+struct hello {
+    uint8_t version, kind, tos;
+    uint16_t source_port, destination_port;
+    uint32_t features;
+    uint32_t attempt;     /* how many dials the sender has made to this peer */
+    uint64_t incarnation; /* changes whenever the sender forgets what it received from this peer */
+};
+
+struct hello_bytes hello_encode(const struct hello *hello);
+/* False if the bytes are not ours. Magic, version and kind keep their places in every version. */
+bool hello_decode(struct hello *hello, const struct hello_bytes *bytes);
