@@ -1,0 +1,119 @@
+/* The public calls that act on links and report on them. */
+#include <limits.h>
+
+#include "rds/core/events.h"
+#include "rds/core/peers.h"
+#include "rds/core/receive.h"
+#include "rds/core/report.h"
+#include "rds/core/session.h"
+#include "rds/core/transmit.h"
+#include "rds/endpoint/gate.h"
+#include "rds/endpoint/sized.h"
+
+static int cancel(struct engine *engine, struct peer *peer)
+{
+    if (!peer)
+        return 0;
+    if (engine->reserved_peer == peer)
+        engine->reserved_peer = NULL;
+    return (int)min_u64(outbox_cancel(peer), INT_MAX);
+}
+
+int urds_cancel(struct urds_endpoint *endpoint, const struct urds_addr *peer)
+{
+    int result = gate_enter(endpoint);
+
+    if (!result)
+        result = cancel(&endpoint->engine, peer_lookup(&endpoint->engine, peer));
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_reset(struct urds_endpoint *endpoint, const struct urds_addr *peer)
+{
+    struct engine *engine = &endpoint->engine;
+    struct peer *each;
+    int result = gate_enter(endpoint);
+
+    if (result)
+        return result;
+
+    const struct peer *only = peer ? peer_lookup(engine, peer) : NULL;
+
+    engine->now = monotonic_now();
+    cds_list_for_each_entry(each, &engine->peers, all) {
+        if (each->state == PEER_UP && !each->failed && (!peer || each == only)) {
+            session_leave(each, WIRE_RESET);
+            result++;
+        }
+    }
+    transmit_due(engine);
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_next_event(struct urds_endpoint *endpoint, struct urds_event *event)
+{
+    struct urds_event next;
+    int result = sized_check(event, "urds_event");
+
+    if (result || (result = gate_enter(endpoint)))
+        return result;
+    if (events_next(&endpoint->engine, &next))
+        sized_write(event, &next, sizeof(next));
+    else
+        result = -EAGAIN;
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_counters(struct urds_endpoint *endpoint, uint64_t *values, unsigned count)
+{
+    uint64_t all[URDS_COUNTERS];
+    int result = gate_enter(endpoint);
+
+    if (result)
+        return result;
+    report_counters(&endpoint->engine, all);
+    gate_leave(endpoint);
+    count = min_u32(count, URDS_COUNTERS);
+    for (unsigned i = 0; i < count; i++)
+        values[i] = all[i];
+    return (int)count;
+}
+
+static int describe_missing_link(struct engine *engine, const struct urds_addr *peer,
+                                 struct urds_link_info *info)
+{
+    struct transport *transport;
+
+    *info = (struct urds_link_info){
+        .state = URDS_LINK_CLOSED, .local = engine->config.local, .peer = peer_key(engine, peer)};
+
+    int result = session_route(engine, &info->peer, &transport);
+
+    if (!result)
+        info->path = session_path(transport, NULL, engine->config.tos);
+    return result;
+}
+
+int urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
+              struct urds_link_info *info)
+{
+    struct urds_link_info found;
+    int result = sized_check(info, "urds_link_info");
+
+    if (result || (result = gate_enter(endpoint)))
+        return result;
+
+    const struct peer *known = peer_lookup(&endpoint->engine, peer);
+
+    if (known)
+        report_link(known, &found);
+    else
+        result = describe_missing_link(&endpoint->engine, peer, &found);
+    gate_leave(endpoint);
+    if (!result)
+        sized_write(info, &found, sizeof(found));
+    return result;
+}

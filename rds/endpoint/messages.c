@@ -1,0 +1,147 @@
+/* The public calls that send and receive. */
+#include <limits.h>
+
+#include "rds/core/error.h"
+#include "rds/core/receive.h"
+#include "rds/core/send.h"
+#include "rds/endpoint/gate.h"
+
+int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
+              size_t length, unsigned flags)
+{
+    int result = gate_enter(endpoint);
+
+    if (likely(!result))
+        result = send_message(&endpoint->engine, to, data, length, flags);
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_send_batch(struct urds_endpoint *endpoint, const struct urds_message *messages,
+                    unsigned count)
+{
+    int result = gate_enter(endpoint);
+    unsigned sent = 0;
+
+    if (result)
+        return result;
+    for (count = min_u32(count, INT_MAX); sent < count; sent++) {
+        const struct urds_message *message = &messages[sent];
+
+        result = send_message(&endpoint->engine, &message->peer, message->data, message->length,
+                              URDS_MORE);
+        if (result)
+            break;
+    }
+    send_held_messages(&endpoint->engine);
+    gate_leave(endpoint);
+    return sent ? (int)sent : result;
+}
+
+int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to, size_t length,
+                      void **data)
+{
+    struct engine *engine = &endpoint->engine;
+    struct peer *peer;
+    int result = gate_enter(endpoint);
+
+    if (unlikely(result))
+        return result;
+    engine->reserved_peer = NULL;
+    result = send_prepare(engine, to, length, &peer);
+    if (likely(!result)) {
+        engine->reserved_peer = peer;
+        engine->reserved_after = peer->sent;
+        engine->reserved_length = length;
+        *data = send_payload(peer);
+    }
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned flags)
+{
+    struct engine *engine = &endpoint->engine;
+    int result = gate_enter(endpoint);
+
+    if (unlikely(result))
+        return result;
+
+    struct peer *peer = engine->reserved_peer;
+
+    if (likely(peer && peer->sent == engine->reserved_after && length <= engine->reserved_length)) {
+        engine->reserved_peer = NULL;
+        send_commit(engine, peer, (uint32_t)length, flags);
+    } else {
+        result = explain(-EINVAL, "no reservation of %zu bytes stands; reserve again", length);
+    }
+    gate_leave(endpoint);
+    return result;
+}
+
+/* Only the program's own calls change the id, so this needs no gate. */
+uint64_t urds_last_id(const struct urds_endpoint *endpoint)
+{
+    return endpoint->engine.last_id;
+}
+
+ALWAYS_INLINE ssize_t receive_copy(struct engine *engine, struct urds_addr *from, void *data,
+                                   size_t room)
+{
+    const void *lent;
+    ssize_t length = receive_message(engine, from, room, &lent);
+
+    if (likely(length > 0))
+        memcpy(data, lent, (size_t)length);
+    engine->lent_frame = NULL;
+    return length;
+}
+
+ssize_t urds_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *data, size_t room)
+{
+    ssize_t result = gate_enter(endpoint);
+
+    if (likely(!result))
+        result = receive_copy(&endpoint->engine, from, data, room);
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_recv_batch(struct urds_endpoint *endpoint, struct urds_message *messages, unsigned count)
+{
+    ssize_t result = gate_enter(endpoint);
+    unsigned received = 0;
+
+    if (result)
+        return (int)result;
+    for (count = min_u32(count, INT_MAX); received < count; received++) {
+        struct urds_message *message = &messages[received];
+
+        result = receive_copy(&endpoint->engine, &message->peer, message->data, message->length);
+        if (result < 0)
+            break;
+        message->length = (size_t)result;
+    }
+    gate_leave(endpoint);
+    return received ? (int)received : (int)result;
+}
+
+ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from, const void **data)
+{
+    ssize_t result = gate_enter(endpoint);
+
+    if (likely(!result))
+        result = receive_message(&endpoint->engine, from, SIZE_MAX, data);
+    gate_leave(endpoint);
+    return result;
+}
+
+int urds_recv_release(struct urds_endpoint *endpoint)
+{
+    int result = gate_enter(endpoint);
+
+    if (likely(!result))
+        receive_end_loan(&endpoint->engine);
+    gate_leave(endpoint);
+    return result;
+}
