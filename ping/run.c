@@ -75,16 +75,18 @@ static void exclude_dial(struct ping_run *run, const struct urds_event *event, i
     int64_t up_ns = clock_now_ns() - age_ns;
     if (up_ns < run->start_ns || up_ns > now_ns) /* the wall clock has stepped */
         return;
-    run->connect_ns = up_ns - run->start_ns;
+    if (!run->ever_connected)
+        run->connect_ns = up_ns - run->start_ns;
     ledger_restart_clocks(&run->ledger, up_ns);
 }
 
 static void note_event(struct ping_run *run, const struct urds_event *event, int64_t now_ns)
 {
     if (event->type == URDS_EVENT_LINK_UP) {
-        if (!run->ever_connected)
+        bool was_closed_as_idle = run->trouble.reason == URDS_REASON_CLOSED;
+        if (!run->ever_connected || was_closed_as_idle)
             exclude_dial(run, event, now_ns);
-        else if (run->trouble.reason != URDS_REASON_CLOSED)
+        else
             run->reconnects++;
         run->path = event->path;
         run->link_is_up = run->ever_connected = true;

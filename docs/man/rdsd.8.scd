@@ -40,8 +40,8 @@ It authenticates nobody: whoever can reach the port gets an echo. Use
 
 *--idle-close* _TIME_
 	Close a link that has carried no ping for this long; 60 s by default. The
-	next ping opens a new one, and its round trip includes that. _TIME_ is a
-	number of seconds, or has a unit: *ms*, *s*, *m*, *h* or *d*.
+	next ping opens a new one. _TIME_ is a number of seconds, or has a unit:
+	*ms*, *s*, *m*, *h* or *d*.
 
 *--verbose*
 	Print every link event on stderr. Without it, *rdsd* prints only dropped
