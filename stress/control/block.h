@@ -1,0 +1,28 @@
+/* The stock options block, with which the active side opens the control connection. */
+#ifndef STRESS_CONTROL_BLOCK_H
+#define STRESS_CONTROL_BLOCK_H
+
+#include <urds.h>
+
+#include "stress/plan.h"
+
+#define BLOCK_MAX_SIZE 113U
+#define BLOCK_VERSION_SIZE 16U
+#define BLOCK_MARK_STOCK 0xffU
+#define BLOCK_MARK_OURS 0x55U
+#define BLOCK_GO 0x00U
+#define BLOCK_ANSWER_OURS 0x75U /* where a stock passive side echoes the go byte */
+
+struct block {
+    struct plan plan;                 /* only the members that the block carries */
+    struct urds_addr passive, active; /* port 0 */
+    uint8_t mark;
+    char version[BLOCK_VERSION_SIZE + 1]; /* only when decoded; empty in the 59-byte form */
+};
+
+/* Writes the shortest form that will do, and returns its size. */
+size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct block *block);
+/* Returns the block's size, or 0 if more bytes must come first. It checks no value. */
+size_t block_decode(struct block *block, const uint8_t *bytes, size_t length, bool ipv6);
+
+#endif

@@ -1,0 +1,191 @@
+#include "stress/control/channel.h"
+
+#include <errno.h>
+#include <json-c/json_tokener.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "stress/address.h"
+#include "stress/bytes.h"
+
+#define PREFIX sizeof(uint32_t)
+#define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+static int open_socket(const struct urds_addr *like)
+{
+    int fd = socket(urds_addr_is_ipv4(like) ? AF_INET : AF_INET6, SOCK_STREAM | SOCKET_FLAGS, 0);
+    int on = 1;
+    if (fd >= 0) {
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+    }
+    return fd;
+}
+
+static int bind_to(int fd, const struct urds_addr *addr)
+{
+    struct sockaddr_storage name;
+    socklen_t length = urds_addr_to_sockaddr(addr, &name);
+    return bind(fd, (struct sockaddr *)&name, length);
+}
+
+int channel_listen(const struct urds_addr *addr)
+{
+    int fd = open_socket(addr);
+    if (fd < 0)
+        return -errno;
+    if (bind_to(fd, addr) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+    int error = errno;
+    close(fd);
+    return -error;
+}
+
+static void learn_local_address(struct channel *channel)
+{
+    struct sockaddr_storage name;
+    socklen_t length = sizeof(name);
+    if (getsockname(channel->fd, (struct sockaddr *)&name, &length) == 0)
+        urds_addr_from_sockaddr(&channel->local, (struct sockaddr *)&name);
+}
+
+static void begin(struct channel *channel, int fd)
+{
+    channel->fd = fd;
+    channel->error = fd < 0 ? errno : 0;
+    channel->length = 0;
+}
+
+bool channel_accept(struct channel *channel, int listener)
+{
+    struct sockaddr_storage name;
+    socklen_t length = sizeof(name);
+    int fd = accept4(listener, (struct sockaddr *)&name, &length, SOCKET_FLAGS);
+    if (fd < 0)
+        return false;
+    begin(channel, fd);
+    urds_addr_from_sockaddr(&channel->peer, (struct sockaddr *)&name);
+    learn_local_address(channel);
+    return true;
+}
+
+void channel_dial(struct channel *channel, const struct urds_addr *from, const struct urds_addr *to)
+{
+    struct sockaddr_storage name;
+    socklen_t length = urds_addr_to_sockaddr(to, &name);
+    channel->peer = *to;
+    begin(channel, open_socket(to));
+    if (channel->fd < 0)
+        return;
+    if ((!address_is_any(from) && bind_to(channel->fd, from) < 0) ||
+        (connect(channel->fd, (struct sockaddr *)&name, length) < 0 && errno != EINPROGRESS))
+        channel_close(channel, errno);
+}
+
+bool channel_connected(struct channel *channel, int timeout_ms)
+{
+    struct pollfd wanted = {.fd = channel->fd, .events = POLLOUT};
+    int error = 0;
+    socklen_t length = sizeof(error);
+    if (channel->fd < 0 || poll(&wanted, 1, timeout_ms) != 1)
+        return false;
+    getsockopt(channel->fd, SOL_SOCKET, SO_ERROR, &error, &length);
+    if (!error)
+        learn_local_address(channel);
+    /* Dialling a free local port can connect a socket to itself. */
+    if (!error && address_equal(&channel->local, &channel->peer))
+        error = ECONNREFUSED;
+    if (error)
+        channel_close(channel, error);
+    return !error;
+}
+
+void channel_close(struct channel *channel, int error)
+{
+    if (channel->fd < 0)
+        return;
+    shutdown(channel->fd, SHUT_RDWR); /* tasks hold copies of the descriptor */
+    close(channel->fd);
+    channel->fd = -1;
+    channel->error = error;
+}
+
+const char *channel_error_text(const struct channel *channel)
+{
+    return channel->error ? strerror(channel->error) : "closed by the peer";
+}
+
+void channel_fill(struct channel *channel)
+{
+    size_t room = sizeof(channel->input) - channel->length;
+    if (channel->fd < 0 || !room)
+        return;
+    ssize_t length = recv(channel->fd, channel->input + channel->length, room, 0);
+    if (length > 0)
+        channel->length += (size_t)length;
+    else if (length == 0 || errno != EAGAIN)
+        channel_close(channel, length ? errno : 0);
+}
+
+void channel_skip(struct channel *channel, size_t length)
+{
+    channel->length -= length;
+    memmove(channel->input, channel->input + length, channel->length);
+}
+
+static struct json_object *parse(const uint8_t *text, size_t length)
+{
+    struct json_tokener *parser = json_tokener_new_ex(CHANNEL_MAX_NESTING);
+    if (!parser)
+        return NULL;
+    struct json_object *message = json_tokener_parse_ex(parser, (const char *)text, (int)length);
+    json_tokener_free(parser);
+    if (json_object_is_type(message, json_type_object))
+        return message;
+    json_object_put(message);
+    return NULL;
+}
+
+struct json_object *channel_take(struct channel *channel)
+{
+    if (channel->length < PREFIX)
+        return NULL;
+    size_t length = bytes_get(channel->input, PREFIX);
+    bool fits = length <= CHANNEL_MAX_MESSAGE;
+    if (fits && channel->length < PREFIX + length)
+        return NULL;
+    struct json_object *message = fits ? parse(channel->input + PREFIX, length) : NULL;
+    channel_skip(channel, message ? PREFIX + length : channel->length);
+    if (!message)
+        channel_close(channel, fits ? EBADMSG : EMSGSIZE);
+    return message;
+}
+
+void channel_write(struct channel *channel, const void *bytes, size_t length)
+{
+    if (channel->fd < 0)
+        return;
+    ssize_t sent = send(channel->fd, bytes, length, MSG_NOSIGNAL);
+    if (sent == (ssize_t)length)
+        return;
+    int error = sent < 0 && errno != EAGAIN ? errno : ENOBUFS;
+    channel_fill(channel); /* the peer may have left its last word */
+    channel_close(channel, error);
+}
+
+void channel_send(struct channel *channel, struct json_object *message)
+{
+    uint8_t frame[PREFIX + CHANNEL_MAX_MESSAGE];
+    size_t length;
+    const char *text = json_object_to_json_string_length(
+        message, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &length);
+    if (text && length <= CHANNEL_MAX_MESSAGE) {
+        bytes_put(frame, PREFIX, length);
+        memcpy(frame + PREFIX, text, length);
+        channel_write(channel, frame, PREFIX + length);
+    } else {
+        channel_close(channel, EMSGSIZE);
+    }
+    json_object_put(message);
+}

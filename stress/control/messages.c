@@ -1,0 +1,237 @@
+#include "stress/control/messages.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <urds.h>
+
+#include "common/jsonl.h"
+#include "common/number.h"
+
+/* Each table of these ends with a NULL key. */
+struct field {
+    const char *key;
+    size_t member;
+    uint64_t max;
+};
+
+static const struct field plan_fields[] = {
+    {"run_id", offsetof(struct plan, run_id), INT64_MAX},
+    {"active_port", offsetof(struct plan, active_port), UINT16_MAX},
+    {"pack", offsetof(struct plan, pack), 1},
+    {"rate_per_s", offsetof(struct plan, rate), PLAN_MAX_RATE},
+    {0},
+};
+
+static const struct field limit_fields[] = {
+    {"min_rate_per_s", offsetof(struct limits, min_rate), PLAN_MAX_RATE},
+    {"max_p99_ns", offsetof(struct limits, max_p99_ns), NUMBER_MAX_TIME_NS},
+    {"max_outage_ns", offsetof(struct limits, max_outage_ns), NUMBER_MAX_TIME_NS},
+    {"max_reconnects", offsetof(struct limits, max_reconnects), PLAN_UNLIMITED},
+    {0},
+};
+
+static const struct field totals_fields[] = {
+    {"measured_ns", offsetof(struct totals, measured_ns), INT64_MAX},
+    {"measured_acks", offsetof(struct totals, measured_acks), INT64_MAX},
+    {"p99_ns", offsetof(struct totals, p99_ns), INT64_MAX},
+    {"drained", offsetof(struct totals, drained), 1},
+    {0},
+};
+
+const char *stage_name(enum stage stage)
+{
+    static const char *const names[STAGES] = {"binding", "bound",    "linking", "linked",
+                                              "running", "draining", "drained", "totalled",
+                                              "judged",  "done"};
+    return names[stage];
+}
+
+static const char *text_of(struct json_object *value)
+{
+    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
+}
+
+static const char *text_at(struct json_object *message, const char *key)
+{
+    return text_of(json_object_object_get(message, key));
+}
+
+bool message_is(struct json_object *message, const char *type)
+{
+    return strcmp(text_at(message, "type"), type) == 0;
+}
+
+static bool malformed(struct verdict *why, const char *key)
+{
+    verdict_fail(why, "a control message has a missing or bad \"%s\"", key);
+    return false;
+}
+
+static bool read_number(struct json_object *message, const char *key, uint64_t max,
+                        uint64_t *number, struct verdict *why)
+{
+    struct json_object *value = json_object_object_get(message, key);
+    if (!json_object_is_type(value, json_type_int) || json_object_get_int64(value) < 0 ||
+        json_object_get_uint64(value) > max)
+        return malformed(why, key);
+    *number = json_object_get_uint64(value);
+    return true;
+}
+
+static void add_fields(struct json_object *message, const struct field *field, const void *from)
+{
+    for (; field->key; field++)
+        jsonl_add_uint(message, field->key,
+                       *(const uint64_t *)((const char *)from + field->member));
+}
+
+static bool read_fields(struct json_object *message, const struct field *field, void *into,
+                        struct verdict *why)
+{
+    for (; field->key; field++)
+        if (!read_number(message, field->key, field->max,
+                         (uint64_t *)((char *)into + field->member), why))
+            return false;
+    return true;
+}
+
+static void add_reasons(struct json_object *message, const struct verdict *verdict)
+{
+    struct json_object *reasons = jsonl_add_array(message, "reasons");
+    for (uint32_t i = 0; i < verdict->count && i < STATUS_MAX_FAILURES; i++)
+        jsonl_add_string(reasons, NULL, verdict->reasons[i]);
+}
+
+static void read_reasons(struct json_object *message, struct verdict *into, const char *prefix)
+{
+    struct json_object *reasons = json_object_object_get(message, "reasons");
+    if (!json_object_is_type(reasons, json_type_array))
+        return;
+    for (size_t i = 0; i < json_object_array_length(reasons) && i < STATUS_MAX_FAILURES; i++)
+        verdict_fail(into, "%s%s", prefix, text_of(json_object_array_get_idx(reasons, i)));
+}
+
+static struct json_object *introduction(const char *type, const struct limits *limits)
+{
+    struct json_object *message = jsonl_line(type);
+    jsonl_add_int(message, "protocol", MESSAGES_PROTOCOL);
+    jsonl_add_string(message, "version", URDS_VERSION);
+    add_fields(message, limit_fields, limits);
+    return message;
+}
+
+/* sender and reader are "active" and "passive", so the sentence is right on both sides. */
+static bool read_introduction(struct json_object *message, const char *sender, const char *reader,
+                              struct limits *limits, struct verdict *why)
+{
+    uint64_t protocol;
+    if (!read_number(message, "protocol", INT64_MAX, &protocol, why))
+        return false;
+    if (protocol == MESSAGES_PROTOCOL)
+        return read_fields(message, limit_fields, limits, why);
+    verdict_fail(why,
+                 "the %s side is rds-stress %.32s (protocol %" PRIu64 ") and the %s side is "
+                 "%s (protocol %d): install the same version on both",
+                 sender, text_at(message, "version"), protocol, reader, URDS_VERSION,
+                 MESSAGES_PROTOCOL);
+    return false;
+}
+
+struct json_object *hello_message(const struct plan *plan, bool resuming)
+{
+    struct json_object *message = introduction(resuming ? "resume" : "hello", &plan->limits);
+    add_fields(message, plan_fields, plan);
+    jsonl_add_string(message, "transport",
+                     urds_transport_name((enum urds_transport)plan->transport));
+    return message;
+}
+
+bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, struct verdict *why)
+{
+    *resuming = message_is(message, "resume");
+    if (!*resuming && !message_is(message, "hello"))
+        return malformed(why, "type");
+    if (!read_introduction(message, "active", "passive", &plan->limits, why) ||
+        !read_fields(message, plan_fields, plan, why))
+        return false;
+    int transport = urds_transport_parse(text_at(message, "transport"));
+    if (transport < 0) {
+        verdict_fail(why, "rds-stress %.32s asks for the transport \"%.32s\", which %s lacks",
+                     text_at(message, "version"), text_at(message, "transport"), URDS_VERSION);
+        return false;
+    }
+    plan->transport = (uint64_t)transport;
+    return true;
+}
+
+struct json_object *welcome_message(const struct limits *limits)
+{
+    return introduction("welcome", limits);
+}
+
+bool welcome_read(struct json_object *message, struct limits *limits, struct verdict *why)
+{
+    uint32_t reasons = why->count;
+    if (message_is(message, "welcome"))
+        return read_introduction(message, "passive", "active", limits, why);
+    if (message_is(message, "refusal"))
+        read_reasons(message, why, "the passive side refused the run: ");
+    return why->count == reasons && malformed(why, "type");
+}
+
+struct json_object *refusal_message(const struct verdict *reasons)
+{
+    struct json_object *message = jsonl_line("refusal");
+    add_reasons(message, reasons);
+    return message;
+}
+
+struct json_object *status_message(const struct status *status)
+{
+    struct json_object *message = jsonl_line("status");
+    jsonl_add_string(message, "stage", stage_name(status->stage));
+    jsonl_add_uint(message, "progress", status->progress);
+    jsonl_add_uint(message, "faults", status->faults);
+    add_reasons(message, &status->failures);
+    if (status->stage >= STAGE_TOTALLED) {
+        add_fields(message, totals_fields, &status->totals);
+        for (enum count count = 0; count < COUNTS; count++)
+            jsonl_add_uint(message, count_name(count), status->totals.tally.of[count]);
+    }
+    if (status->stage >= STAGE_JUDGED)
+        jsonl_add_string(message, "verdict", status->passed ? "pass" : "fail");
+    return message;
+}
+
+static bool read_totals(struct json_object *message, struct totals *totals, struct verdict *why)
+{
+    /* Counts are added up, so they must leave room. Sums of time are only ever divided. */
+    for (enum count count = 0; count < COUNTS; count++) {
+        bool is_time = count == COUNT_RTT_NS || count == COUNT_SEND_NS;
+        if (!read_number(message, count_name(count), is_time ? UINT64_MAX : UINT64_MAX / COUNTS,
+                         &totals->tally.of[count], why))
+            return false;
+    }
+    return read_fields(message, totals_fields, totals, why);
+}
+
+bool status_read(struct json_object *message, struct status *status, struct verdict *why)
+{
+    enum stage stage = status->stage;
+    struct totals totals = {0};
+    if (!message_is(message, "status"))
+        return malformed(why, "type");
+    while (stage < STAGES && strcmp(text_at(message, "stage"), stage_name(stage)) != 0)
+        stage++;
+    if (stage == STAGES)
+        return malformed(why, "stage");
+    if (!read_number(message, "progress", INT64_MAX, &status->progress, why) ||
+        !read_number(message, "faults", INT64_MAX, &status->faults, why) ||
+        (stage >= STAGE_TOTALLED && !read_totals(message, &totals, why)))
+        return false;
+    status->stage = stage;
+    status->totals = totals;
+    status->passed = strcmp(text_at(message, "verdict"), "pass") == 0;
+    read_reasons(message, &status->failures, "");
+    return true;
+}

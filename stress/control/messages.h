@@ -1,0 +1,51 @@
+/* The JSON messages between two of our own sides. docs/stress-protocol.md describes them. */
+#ifndef STRESS_CONTROL_MESSAGES_H
+#define STRESS_CONTROL_MESSAGES_H
+
+#include <json-c/json_object.h>
+
+#include "stress/plan.h"
+#include "stress/totals.h"
+
+#define MESSAGES_PROTOCOL 1
+#define STATUS_MAX_FAILURES 6U
+
+/* A side passes through these in order. Each says what the side has done so far. */
+enum stage {
+    STAGE_BINDING,
+    STAGE_BOUND,
+    STAGE_LINKING,
+    STAGE_LINKED,
+    STAGE_RUNNING,
+    STAGE_DRAINING,
+    STAGE_DRAINED,
+    STAGE_TOTALLED, /* its totals and failures are final */
+    STAGE_JUDGED,   /* it has the peer's totals, and a verdict */
+    STAGE_DONE,     /* it has the peer's verdict */
+    STAGES
+};
+
+/* All that one side has to tell the other. Each status replaces the one before, so a broken
+ * connection loses nothing. */
+struct status {
+    enum stage stage;
+    uint64_t progress, faults; /* so far */
+    struct verdict failures;   /* those that the totals do not show */
+    struct totals totals;      /* from STAGE_TOTALLED */
+    bool passed;               /* from STAGE_JUDGED */
+};
+
+const char *stage_name(enum stage stage);
+bool message_is(struct json_object *message, const char *type);
+
+/* Each reader returns false, and says why, for anything but a valid message of its kind. */
+struct json_object *hello_message(const struct plan *plan, bool resuming);
+bool hello_read(struct json_object *message, struct plan *plan, bool *resuming,
+                struct verdict *why);
+struct json_object *welcome_message(const struct limits *limits);
+bool welcome_read(struct json_object *message, struct limits *limits, struct verdict *why);
+struct json_object *refusal_message(const struct verdict *reasons);
+struct json_object *status_message(const struct status *status);
+bool status_read(struct json_object *message, struct status *status, struct verdict *why);
+
+#endif

@@ -1,0 +1,37 @@
+/* rds-stress: loads the path between two hosts, and says whether it held. */
+#include <stdio.h>
+
+#include "common/signals.h"
+#include "stress/pool/reset.h"
+#include "stress/session/roles.h"
+
+static int run(const struct options *options, struct report *report)
+{
+    struct verdict why = {0};
+    struct block block;
+    if (!options->send_name)
+        return passive_run(options, report);
+    if (!active_plan(&block, options, &why))
+        return report_no_run(report, &why);
+    return options->local ? local_run(options, &block, report)
+                          : active_run(options, &block, report);
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    struct report report;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    int status = options_parse(&options, argc, argv);
+    if (status != OPTIONS_RUN)
+        return status;
+    if (options.reset)
+        return reset_command(&options);
+
+    signals_install();
+    signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no death of a task would show */
+    if (!report_open(&report, &options))
+        return EXIT_FAIL;
+    status = run(&options, &report);
+    return report_close(&report) ? status : EXIT_FAIL;
+}

@@ -1,0 +1,107 @@
+#include "stress/option_table.h"
+
+#include "common/endpoint_options.h"
+#include "common/number.h"
+#include "stress/options.h"
+
+#define AT(member) offsetof(struct options, member)
+#define FLAG(member) OPTION_FLAG, NULL, AT(member), 1
+#define STOCK_NUMBER(argument, member, max) OPTION_STOCK_NUMBER, argument, AT(member), max
+#define NUMBER(member, max) OPTION_NUMBER, "N", AT(member), max
+#define TIME(member) OPTION_TIME, "TIME", AT(member), 0
+#define TEXT(argument, member) OPTION_TEXT, argument, AT(member), 0
+#define UNSUPPORTED(argument) OPTION_UNSUPPORTED, argument, 0, 0, NULL
+
+const struct option_spec option_table[] = {
+    {"send-addr", 's', TEXT("ADDR", send_name), "be the active side, and connect to this host"},
+    {"recv-addr", 'r', TEXT("ADDR", receive_name), "this side's address"},
+    {"port", 'p', STOCK_NUMBER("PORT", plan.port, UINT16_MAX),
+     "control port; tasks use the next ones (4000)"},
+    {"local", 0, FLAG(local), "run both sides on this host"},
+    {"serve", 0, FLAG(serve), "stay the passive side for run after run"},
+    {"connect-retries", 0, STOCK_NUMBER("N", plan.connect_retries, UINT32_MAX),
+     "try again each second to reach the passive side"},
+
+    {"tasks", 't', STOCK_NUMBER("N", plan.tasks, UINT16_MAX), "processes on each side (1)"},
+    {"depth", 'd', STOCK_NUMBER("N", plan.depth, UINT32_MAX),
+     "open requests per pair of tasks (1)"},
+    {"req-bytes", 'q', STOCK_NUMBER("N", plan.request_size, UINT32_MAX), "request size (1024)"},
+    {"ack-bytes", 'a', STOCK_NUMBER("N", plan.ack_size, UINT32_MAX), "ack size (63; IPv6: 96)"},
+    {"time", 'T', STOCK_NUMBER("SECONDS", plan.run_time_s, UINT32_MAX),
+     "length of the run (0: until a signal)"},
+    {"duration", 0, TIME(duration_ns), "the same as a soak, which a reconnect fails"},
+    {"tos", 'Q', STOCK_NUMBER("N", plan.tos, UINT8_MAX), "type of service (0)"},
+    {"one-way", 'o', FLAG(plan.one_way), "only the active side sends requests"},
+    {"verify", 'v', FLAG(plan.verify), "fill and check every payload"},
+    {"rate", 0, NUMBER(plan.rate, PLAN_MAX_RATE), "at most this many requests a second per side"},
+    {"pack", 0, FLAG(plan.pack), "put several waiting messages in one frame"},
+
+    {"min-rate", 0, NUMBER(plan.limits.min_rate, PLAN_MAX_RATE),
+     "fail below this many requests a second"},
+    {"max-p99", 0, TIME(plan.limits.max_p99_ns), "fail if 1% of round trips take longer"},
+    {"max-outage", 0, TIME(plan.limits.max_outage_ns), "fail on a longer stall (10s)"},
+    {"max-reconnects", 0, NUMBER(plan.limits.max_reconnects, UINT32_MAX),
+     "fail on more reconnects that nobody asked for"},
+
+    {"report-summary", 'z', FLAG(plan.summary_only), "print no row each second"},
+    {"report-cpu", 'c', FLAG(report_cpu), "measure CPU use"},
+    {"details", 0, FLAG(details), "add the path, outages, percentiles and verdict"},
+    {"json", 0, FLAG(json), "print JSON Lines instead"},
+    {"log", 0, TEXT("FILE", log_path), "append JSON Lines to a file"},
+    {"show-params", 0, FLAG(plan.show_params), "print the options first"},
+    {"show-perfdata", 0, FLAG(plan.show_perfdata), "print rows as CSV, with counters"},
+    {"show-histogram", 0, FLAG(show_histogram), "print a histogram of round trips"},
+    {"show-outliers", 0, STOCK_NUMBER("USEC", outlier_us, UINT32_MAX),
+     "report longer round trips on stderr"},
+    {"trace", 'V', FLAG(plan.trace), "report each step on stderr"},
+    {"rtprio", 'R', FLAG(plan.realtime), "report from a real-time process"},
+
+    {"reset", 0, FLAG(reset), "reset the links of runs to the -s host, and exit"},
+    {"cancel-sent-to", 0, FLAG(cancel_sent_to), "tasks cancel their sends when interrupted"},
+    {"abort-after", 0, STOCK_NUMBER("SECONDS", abort_after_s, UINT32_MAX),
+     "die of SIGALRM in mid-run"},
+    {"help", 0, FLAG(help), "print this text"},
+    {"version", 0, FLAG(version), "print the version"},
+
+    /* These tune kernel sockets, and change nothing on other transports. */
+    {"use-cong-monitor", 0, STOCK_NUMBER("0|1", plan.congestion_monitor, 1), NULL},
+    {"disable-inq", 0, FLAG(ignored), NULL},
+
+    /* -D 0 means no remote memory, so it is plan_check that refuses other values. */
+    {"rdma-bytes", 'D', STOCK_NUMBER("N", plan.rdma_size, UINT32_MAX), NULL},
+    {"rdma-buffers", 'I', UNSUPPORTED("N")},
+    {"rdma-mode", 'M', UNSUPPORTED("N")},
+    {"rdma-use-once", 0, UNSUPPORTED("0|1")},
+    {"rdma-use-get-mr", 0, UNSUPPORTED("0|1")},
+    {"rdma-use-fence", 0, UNSUPPORTED("0|1")},
+    {"rdma-use-notify", 0, UNSUPPORTED("0|1")},
+    {"rdma-cache-mrs", 0, UNSUPPORTED("0|1")},
+    {"rdma-alignment", 0, UNSUPPORTED("N")},
+    {"rdma-key-o-meter", 0, UNSUPPORTED(NULL)},
+    {"async", 0, UNSUPPORTED(NULL)},
+    {"always-bursty", 0, UNSUPPORTED(NULL)},
+    {"sync-always-bursty", 0, UNSUPPORTED(NULL)},
+};
+
+const size_t option_table_length = sizeof(option_table) / sizeof(option_table[0]);
+
+void option_table_usage(FILE *to)
+{
+    fputs("rds-stress version " URDS_VERSION "\n"
+          "Usage: rds-stress [options]            wait for one run (the passive side)\n"
+          "       rds-stress -s HOST [options]    run against HOST (the active side)\n"
+          "       rds-stress --local [options]    run both sides here\n\n",
+          to);
+    for (size_t i = 0; i < option_table_length; i++) {
+        const struct option_spec *spec = &option_table[i];
+        char form[64];
+        if (!spec->help)
+            continue;
+        int length = spec->letter ? sprintf(form, "-%c, ", spec->letter) : 0;
+        sprintf(form + length, "--%s %s", spec->name, spec->argument ? spec->argument : "");
+        fprintf(to, " %-25s %s\n", form, spec->help);
+    }
+    fputs("\n" ENDPOINT_OPTIONS_HELP "\n" NUMBER_TIME_HELP
+          "The status is 0 for a pass, 1 for a failure and 2 for bad usage.\n",
+          to);
+}

@@ -1,0 +1,30 @@
+/* The command line. */
+#ifndef STRESS_OPTIONS_H
+#define STRESS_OPTIONS_H
+
+#include <urds.h>
+
+#include "stress/plan.h"
+
+enum {
+    EXIT_PASS,
+    EXIT_FAIL,
+    EXIT_USAGE,
+    OPTIONS_RUN = -1,
+};
+
+struct options {
+    struct plan plan; /* a passive side uses only its port and limits */
+    struct urds_attr endpoint;
+    const char *send_name, *receive_name, *log_path;
+    struct urds_addr send_addr, receive_addr; /* port 0; :: where there is no name */
+    uint64_t duration_ns;                     /* 0: until a signal */
+    uint64_t local, serve, reset, json, details, help, version;
+    uint64_t report_cpu, show_histogram, outlier_us, cancel_sent_to, abort_after_s, ignored;
+    bool port_given;
+};
+
+/* Returns OPTIONS_RUN, or the exit status once it has printed help or what is wrong. */
+int options_parse(struct options *options, int argc, char **argv);
+
+#endif

@@ -1,0 +1,30 @@
+/* What a run came to, as one side knows it. */
+#ifndef STRESS_OUTCOME_H
+#define STRESS_OUTCOME_H
+
+#include <urds.h>
+
+#include "common/clock.h"
+#include "common/histogram.h"
+#include "stress/judge.h"
+
+/* A host's figures at one moment. */
+struct sample {
+    int64_t time_ns;
+    int64_t spare_ns; /* the CPU time of a -c spinner; negative without -c */
+    struct tally tally;
+};
+
+/* All zeros, with a reason in the verdict, is a run that never began. */
+struct outcome {
+    struct verdict verdict;
+    bool cut_short;            /* by a failure, as opposed to a limit missed */
+    struct side sides[2];      /* this one first */
+    size_t side_count;         /* of those whose totals are known */
+    struct sample first, last; /* the measured period; 0 if there was none */
+    struct histogram rtt;
+    struct urds_path path;               /* its transport is 0 if there was none */
+    uint64_t slowest_task, fastest_task; /* requests answered, or served if the side sends none */
+};
+
+#endif

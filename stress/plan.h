@@ -1,0 +1,41 @@
+/* The plan of a run: the options that both sides must share, and the limits on them. */
+#ifndef STRESS_PLAN_H
+#define STRESS_PLAN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/verdict.h"
+
+#define PLAN_MAX_TASKS 512U
+#define PLAN_MAX_DEPTH 65535U /* a message names its slot in 16 bits */
+#define PLAN_MAX_MEMORY (UINT64_C(8) << 30)
+#define PLAN_MAX_RATE (UINT64_C(1) << 32)
+#define PLAN_UNLIMITED ((uint64_t)INT64_MAX)
+
+/* Every member has one type, so that tables of offsets can parse, encode and decode them. */
+struct limits {
+    uint64_t min_rate, max_p99_ns, max_outage_ns; /* 0 if not given */
+    uint64_t max_reconnects;                      /* PLAN_UNLIMITED if not given */
+};
+
+struct plan {
+    /* These travel in the stock options block. */
+    uint64_t depth, request_size, ack_size, port, tasks, run_time_s, tos;
+    uint64_t summary_only, realtime, trace, verify, show_params, show_perfdata, one_way;
+    uint64_t congestion_monitor, connect_retries, async;
+    uint64_t rdma_size, rdma_buffers, rdma_fence;
+    /* These travel in our own hello. */
+    uint64_t run_id;      /* random: it keys the payloads and lets a redial find its run */
+    uint64_t active_port; /* the active side's port base; port unless the sides share an address */
+    uint64_t transport, pack, rate;
+    struct limits limits;
+};
+
+/* Whether this host can run the plan. If not, why says what to change. */
+bool plan_check(const struct plan *plan, bool ipv6, struct verdict *why);
+/* Keeps the stricter of each pair of limits. */
+void limits_merge(struct limits *into, const struct limits *from);
+int64_t limits_outage_ns(const struct limits *limits);
+
+#endif

@@ -1,0 +1,18 @@
+/* Child processes that do not outlive their parent. */
+#ifndef STRESS_POOL_CHILD_H
+#define STRESS_POOL_CHILD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Runs body in a new process, whose exit status it returns. Returns the pid, or -errno.
+ *
+ * The child gets death_signal when this process dies. It starts with SIGUSR1 and SIGUSR2 blocked,
+ * and ignores SIGINT and SIGTERM: those reach a whole process group, and it is for the parent to
+ * end the run in good order. */
+pid_t child_start(int (*body)(const void *), const void *argument, int death_signal);
+/* Gives a child until the deadline to end, then kills it. Returns its wait status. */
+int child_finish(pid_t pid, int64_t deadline_ns);
+
+#endif

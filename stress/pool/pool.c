@@ -1,0 +1,242 @@
+#include "stress/pool/pool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "stress/address.h"
+#include "stress/pool/child.h"
+#include "stress/when.h"
+
+#define NOTICE_PIPE_BYTES (1 << 20)
+#define CHECK_INTERVAL_NS (50 * NS_PER_MS)
+#define CLOSE_PATIENCE_NS (20 * NS_PER_S) /* for each task in turn */
+#define FAILED_CLOSE_PATIENCE_NS NS_PER_S /* for all together */
+#define MAX_TASKS_BLAMED 2U
+
+struct pool_memory {
+    struct orders orders;
+    struct board boards[];
+};
+
+static size_t memory_size(const struct pool *pool)
+{
+    return sizeof(struct pool_memory) + pool->setup->plan->tasks * sizeof(struct board);
+}
+
+static int run_task(const void *ties)
+{
+    return task_main(ties);
+}
+
+/* Each link may take descriptors, and a task may have hundreds of links. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int fork_tasks(struct pool *pool, int notice_fd)
+{
+    struct task_ties ties = {
+        .setup = pool->setup, .orders = &pool->memory->orders, .notice_fd = notice_fd};
+    int death_signal = pool->setup->cancel_sent_to ? TASK_ORPHAN_SIGNAL : SIGKILL;
+    for (; pool->count < pool->setup->plan->tasks; pool->count++) {
+        ties.index = pool->count;
+        ties.board = &pool->memory->boards[pool->count];
+        pool->memory->orders.alive_ns = ties.board->alive_ns = clock_now_ns();
+        pid_t pid = child_start(run_task, &ties, death_signal);
+        if (pid < 0)
+            return pid;
+        pool->pids[pool->count] = pid;
+    }
+    return 0;
+}
+
+static int set_up(struct pool *pool)
+{
+    int ends[2];
+    void *memory =
+        mmap(NULL, memory_size(pool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return -errno;
+    pool->memory = memory;
+    if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
+        return -errno;
+    pool->notice_fd = ends[0];
+    fcntl(ends[0], F_SETPIPE_SZ, NOTICE_PIPE_BYTES);
+    raise_descriptor_limit();
+    int result = fork_tasks(pool, ends[1]);
+    close(ends[1]);
+    return result;
+}
+
+bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why)
+{
+    *pool = (struct pool){.setup = setup, .notice_fd = -1};
+    int result = set_up(pool);
+    if (result < 0)
+        verdict_fail(why, "cannot start task %u: %s; lower -t, or raise the limits (ulimit -a)",
+                     pool->count, strerror(-result));
+    return result == 0;
+}
+
+static void wake_all(const struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->count; i++)
+        if (pool->pids[i])
+            kill(pool->pids[i], TASK_WAKE_SIGNAL);
+}
+
+void pool_order(struct pool *pool, enum phase phase)
+{
+    if (!pool->memory)
+        return;
+    pool->memory->orders.alive_ns = clock_now_ns();
+    pool->memory->orders.phase = phase;
+    wake_all(pool);
+}
+
+void pool_order_reset(struct pool *pool)
+{
+    pool->memory->orders.resets++;
+    wake_all(pool);
+}
+
+bool pool_reset_done(const struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->count; i++)
+        if (pool->memory->boards[i].resets != pool->memory->orders.resets)
+            return false;
+    return true;
+}
+
+void pool_note_interrupt(struct pool *pool)
+{
+    if (pool->memory)
+        pool->memory->orders.interrupted = true;
+}
+
+static const char *task_text(const struct pool *pool, unsigned task, char text[URDS_ADDR_TEXT])
+{
+    const struct urds_addr *first = &pool->setup->endpoint.local;
+    struct urds_addr addr = address_with_port(first, first->port + task);
+    return urds_addr_text(&addr, text);
+}
+
+static void blame_exit(const struct pool *pool, unsigned task, int status, struct verdict *why)
+{
+    char addr[URDS_ADDR_TEXT], when[WHEN_TEXT];
+    verdict_fail(why, "child pid %d exited with %s %d: it was the task at %s, at %s",
+                 pool->pids[task], WIFEXITED(status) ? "status" : "signal",
+                 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
+                 task_text(pool, task, addr), when_text(clock_now_ns(), when));
+}
+
+static bool check_process(struct pool *pool, unsigned task, int64_t now_ns, struct verdict *why)
+{
+    const struct board *board = &pool->memory->boards[task];
+    char addr[URDS_ADDR_TEXT], since[WHEN_TEXT];
+    int status;
+    if (waitpid(pool->pids[task], &status, WNOHANG) > 0) {
+        if (board->failed)
+            verdict_fail(why, "%s", board->failure);
+        else
+            blame_exit(pool, task, status, why);
+        pool->pids[task] = 0;
+        return false;
+    }
+    int64_t alive_ns = board->alive_ns;
+    if (now_ns - alive_ns <= task_silence_limit_ns(pool->setup->plan, pool->memory->orders.phase))
+        return true;
+    verdict_fail(why, "the task at %s (pid %d) has not run since %s, which is past --max-outage",
+                 task_text(pool, task, addr), pool->pids[task], when_text(alive_ns, since));
+    return false;
+}
+
+void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why)
+{
+    bool due = now_ns - pool->checked_ns >= CHECK_INTERVAL_NS;
+    if (due)
+        pool->checked_ns = now_ns;
+    if (pool->memory)
+        pool->memory->orders.alive_ns = now_ns;
+    for (unsigned i = 0, blamed = 0; i < pool->count && blamed < MAX_TASKS_BLAMED; i++) {
+        const struct board *board = &pool->memory->boards[i];
+        if (board->failed)
+            verdict_fail(why, "%s", board->failure);
+        blamed += board->failed || (due && pool->pids[i] && !check_process(pool, i, now_ns, why));
+    }
+}
+
+bool pool_next_notice(struct pool *pool, struct notice *notice)
+{
+    ssize_t length = pool->notice_fd < 0 ? -1 : read(pool->notice_fd, notice, sizeof(*notice));
+    if (length == 0) {
+        close(pool->notice_fd);
+        pool->notice_fd = -1;
+    }
+    return length == sizeof(*notice);
+}
+
+bool pool_reached(const struct pool *pool, enum task_state state)
+{
+    for (unsigned i = 0; i < pool->count; i++)
+        if (pool->memory->boards[i].state < state)
+            return false;
+    return pool->count == pool->setup->plan->tasks;
+}
+
+uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count)
+{
+    return atomic_load_explicit(&pool->memory->boards[task].counts[count], memory_order_relaxed);
+}
+
+struct tally pool_tally(const struct pool *pool)
+{
+    struct tally sum = {0};
+    for (unsigned i = 0; i < pool->count; i++)
+        for (enum count count = 0; count < COUNTS; count++)
+            sum.of[count] += pool_task_count(pool, i, count);
+    return sum;
+}
+
+void pool_rtt(const struct pool *pool, struct histogram *rtt)
+{
+    memset(rtt, 0, sizeof(*rtt));
+    for (unsigned i = 0; i < pool->count; i++)
+        histogram_merge(rtt, &pool->memory->boards[i].rtt);
+}
+
+const struct urds_path *pool_path(const struct pool *pool)
+{
+    const struct board *first = pool->count ? &pool->memory->boards[0] : NULL;
+    return first && first->state >= TASK_LINKED && first->path.transport ? &first->path : NULL;
+}
+
+void pool_stop(struct pool *pool, struct verdict *verdict)
+{
+    int64_t start_ns = clock_now_ns();
+    pool_order(pool, PHASE_CLOSE);
+    for (unsigned i = 0; i < pool->count; i++) {
+        bool passing = verdict_passed(verdict);
+        if (!pool->pids[i])
+            continue;
+        int status = child_finish(pool->pids[i], passing ? clock_now_ns() + CLOSE_PATIENCE_NS
+                                                         : start_ns + FAILED_CLOSE_PATIENCE_NS);
+        if (status && passing)
+            blame_exit(pool, i, status, verdict);
+    }
+    if (pool->notice_fd >= 0)
+        close(pool->notice_fd);
+    if (pool->memory)
+        munmap(pool->memory, memory_size(pool));
+}

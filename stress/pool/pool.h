@@ -1,0 +1,41 @@
+/* The task processes of one host, as their parent sees them. The parent never opens an endpoint,
+ * so it is always safe for it to fork. */
+#ifndef STRESS_POOL_POOL_H
+#define STRESS_POOL_POOL_H
+
+#include "stress/task/task.h"
+
+struct pool {
+    const struct task_setup *setup;
+    unsigned count;             /* tasks started */
+    pid_t pids[PLAN_MAX_TASKS]; /* 0 once reaped */
+    struct pool_memory *memory;
+    int notice_fd; /* readable when pool_next_notice has something; -1 with no pool */
+    int64_t checked_ns;
+};
+
+/* Whatever the result, call pool_stop. */
+bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why);
+/* Closes every endpoint and frees the pool. Tasks get less time if the run has already failed. */
+void pool_stop(struct pool *pool, struct verdict *verdict);
+
+void pool_order(struct pool *pool, enum phase phase);
+void pool_order_reset(struct pool *pool);
+bool pool_reset_done(const struct pool *pool);
+void pool_note_interrupt(struct pool *pool);
+
+/* Call at least ten times a second: it shows the tasks that their parent is alive. Adds a reason
+ * for the first few tasks that have failed, died or stopped. */
+void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why);
+bool pool_next_notice(struct pool *pool, struct notice *notice);
+/* Whether every task is in this state or a later one. */
+bool pool_reached(const struct pool *pool, enum task_state state);
+
+struct tally pool_tally(const struct pool *pool);
+uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count);
+/* Exact once the tasks have drained. */
+void pool_rtt(const struct pool *pool, struct histogram *rtt);
+/* NULL until the first task has its links. */
+const struct urds_path *pool_path(const struct pool *pool);
+
+#endif

@@ -1,0 +1,158 @@
+#include "stress/pool/reset.h"
+
+#include <err.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "stress/address.h"
+
+#define MAX_DESKS 64U /* runs to one address with one ToS */
+#define MAX_REQUESTS_A_TURN 16U
+#define ANSWER_PATIENCE_MS 30000
+
+enum answer {
+    ANSWER_NO_MATCH,
+    ANSWER_DONE,
+    ANSWER_DENIED,
+};
+
+static socklen_t desk_name(struct sockaddr_un *name, const struct urds_addr *peer, uint64_t tos,
+                           unsigned number)
+{
+    char host[URDS_ADDR_TEXT];
+    *name = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(name->sun_path + 1, sizeof(name->sun_path) - 1,
+                          "urds-stress/%s/%" PRIu64 "/%u", urds_addr_host(peer, host), tos, number);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+/* SO_PASSCRED gives each datagram its sender's user, and gives an unbound sender a name. */
+static int open_socket(void)
+{
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), on = 1;
+    if (fd >= 0)
+        setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on));
+    return fd;
+}
+
+void reset_desk_open(struct reset_desk *desk, const struct urds_addr *local,
+                     const struct urds_addr *peer, uint64_t tos)
+{
+    *desk = (struct reset_desk){.fd = open_socket(), .local = *local};
+    for (unsigned number = 0; number < MAX_DESKS; number++) {
+        struct sockaddr_un name;
+        socklen_t length = desk_name(&name, peer, tos, number);
+        if (bind(desk->fd, (struct sockaddr *)&name, length) == 0)
+            return;
+    }
+    reset_desk_close(desk);
+}
+
+int reset_desk_fd(const struct reset_desk *desk)
+{
+    return desk->asker_length ? -1 : desk->fd;
+}
+
+static void answer(struct reset_desk *desk, uint8_t what)
+{
+    sendto(desk->fd, &what, 1, 0, (struct sockaddr *)&desk->asker, desk->asker_length);
+    desk->asker_length = 0;
+}
+
+/* A request is the local address and control port of the runs meant; zeros match any. Returns what
+ * its answer will be, or -1 if there is no request. */
+static int take_request(struct reset_desk *desk)
+{
+    struct urds_addr meant;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+    struct msghdr message = {.msg_name = &desk->asker,
+                             .msg_namelen = sizeof(desk->asker),
+                             .msg_iov = &(struct iovec){&meant, sizeof(meant)},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof(control)};
+    ssize_t length = recvmsg(desk->fd, &message, 0);
+    if (length < 0)
+        return -1;
+    desk->asker_length = message.msg_namelen;
+    if (length != sizeof(meant) || (meant.port && meant.port != desk->local.port) ||
+        !(address_is_any(&meant) || address_same_host(&meant, &desk->local)))
+        return ANSWER_NO_MATCH;
+    struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+    struct ucred sender;
+    if (!header || header->cmsg_type != SCM_CREDENTIALS)
+        return ANSWER_DENIED;
+    memcpy(&sender, CMSG_DATA(header), sizeof(sender));
+    return sender.uid == 0 || sender.uid == getuid() ? ANSWER_DONE : ANSWER_DENIED;
+}
+
+void reset_desk_serve(struct reset_desk *desk, struct pool *pool)
+{
+    if (desk->asker_length && pool_reset_done(pool))
+        answer(desk, ANSWER_DONE);
+    for (unsigned i = 0; i < MAX_REQUESTS_A_TURN && reset_desk_fd(desk) >= 0; i++) {
+        int outcome = take_request(desk);
+        if (outcome < 0)
+            return;
+        if (outcome == ANSWER_DONE)
+            pool_order_reset(pool);
+        else
+            answer(desk, (uint8_t)outcome);
+    }
+}
+
+void reset_desk_close(struct reset_desk *desk)
+{
+    if (desk->fd < 0)
+        return;
+    shutdown(desk->fd, SHUT_RD);
+    while (desk->asker_length || take_request(desk) >= 0)
+        answer(desk, ANSWER_NO_MATCH);
+    close(desk->fd);
+    desk->fd = -1;
+}
+
+/* Returns the answer, or -errno. */
+static int ask(const struct options *options, unsigned number)
+{
+    struct urds_addr meant =
+        address_with_port(&options->receive_addr, options->port_given ? options->plan.port : 0);
+    struct sockaddr_un name;
+    socklen_t length = desk_name(&name, &options->send_addr, options->plan.tos, number);
+    struct pollfd desk = {.fd = open_socket(), .events = POLLIN};
+    uint8_t what;
+    int result;
+    if (desk.fd < 0)
+        return -errno;
+    if (connect(desk.fd, (struct sockaddr *)&name, length) < 0 ||
+        send(desk.fd, &meant, sizeof(meant), MSG_NOSIGNAL) < 0)
+        result = errno == ECONNREFUSED || errno == EPIPE ? ANSWER_NO_MATCH : -errno;
+    else if (poll(&desk, 1, ANSWER_PATIENCE_MS) == 1 && recv(desk.fd, &what, 1, 0) == 1)
+        result = what;
+    else
+        result = -ETIMEDOUT;
+    close(desk.fd);
+    return result;
+}
+
+int reset_command(const struct options *options)
+{
+    bool done = false, failed = false;
+    for (unsigned number = 0; number < MAX_DESKS; number++) {
+        int result = ask(options, number);
+        if (result == ANSWER_DENIED)
+            warnx("a run to %s belongs to another user: only that user or root can reset it",
+                  options->send_name);
+        else if (result < 0)
+            warnx("cannot reset a run to %s: %s", options->send_name, strerror(-result));
+        done |= result == ANSWER_DONE;
+        failed |= result == ANSWER_DENIED || result < 0;
+    }
+    if (!done && !failed)
+        warnx("nothing to reset: no run on this host goes to %s with ToS %" PRIu64,
+              options->send_name, options->plan.tos);
+    return failed ? EXIT_FAIL : EXIT_PASS;
+}

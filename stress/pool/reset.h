@@ -1,0 +1,31 @@
+/* --reset. Our links belong to the tasks, not to the kernel, so the command asks each run on this
+ * host that goes to the given address to have its tasks reset them. A run listens on an abstract
+ * Unix socket, and obeys only its own user and root. */
+#ifndef STRESS_POOL_RESET_H
+#define STRESS_POOL_RESET_H
+
+#include <sys/un.h>
+
+#include "stress/options.h"
+#include "stress/pool/pool.h"
+
+struct reset_desk {
+    int fd;                 /* -1 if closed */
+    struct urds_addr local; /* with the control port */
+    struct sockaddr_un asker;
+    socklen_t asker_length; /* not 0 while the tasks carry out a request */
+};
+
+/* A run that cannot open its desk goes on without. */
+void reset_desk_open(struct reset_desk *desk, const struct urds_addr *local,
+                     const struct urds_addr *peer, uint64_t tos);
+/* What to poll for requests, or -1. */
+int reset_desk_fd(const struct reset_desk *desk);
+void reset_desk_serve(struct reset_desk *desk, struct pool *pool);
+/* Tells whoever still waits that there is nothing to reset. */
+void reset_desk_close(struct reset_desk *desk);
+
+/* The command. Returns the exit status. */
+int reset_command(const struct options *options);
+
+#endif

@@ -1,0 +1,57 @@
+/* All that a run prints or logs: the stock lines, the details, and JSON Lines. */
+#ifndef STRESS_REPORT_REPORT_H
+#define STRESS_REPORT_REPORT_H
+
+#include "common/jsonl.h"
+#include "stress/options.h"
+#include "stress/outcome.h"
+#include "stress/report/perfdata.h"
+
+/* All zeros is a report that says nothing. */
+struct report {
+    bool text, details; /* the stock lines on stdout; our own among them */
+    bool warnings;      /* failures on stderr */
+    bool outages;       /* on stderr too, where neither details nor JSON show them */
+    bool histogram;
+    struct jsonl json;
+
+    bool started;
+    struct plan plan; /* from report_plan */
+    struct sample previous;
+    int64_t next_row_ns;
+    unsigned faults_shown;
+    struct perfdata perfdata;
+};
+
+/* Both return false after a failed write, which they have reported. */
+bool report_open(struct report *report, const struct options *options);
+bool report_close(struct report *report);
+/* Whether stdout is lost. Nobody is watching then, and the run should end. */
+bool report_failed(const struct report *report);
+
+/* A stock line, or part of one. */
+void report_line(struct report *report, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void report_params(struct report *report, const struct plan *plan);
+void report_trace(struct report *report, const char *stage);
+void report_refusal(struct report *report, const struct urds_addr *caller,
+                    const struct verdict *why);
+void report_plan(struct report *report, const struct plan *plan);
+void report_start(struct report *report, const struct urds_path *path);
+void report_event(struct report *report, const struct urds_event *event);
+void report_fault(struct report *report, const char *text);
+
+/* rows.c. A row covers the time from one sample to the next. */
+void report_first_sample(struct report *report, const struct sample *sample);
+int64_t report_next_row_ns(const struct report *report);
+void report_row(struct report *report, const struct sample *sample);
+void report_last_sample(struct report *report, const struct sample *sample);
+void report_average(struct report *report, const struct outcome *outcome);
+
+/* ending.c. These two return the exit status. */
+int report_outcome(struct report *report, const struct outcome *outcome);
+int report_no_run(struct report *report, const struct verdict *why);
+/* Only the last JSON line. */
+void report_summary_line(struct report *report, const struct outcome *outcome);
+
+#endif

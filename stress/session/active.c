@@ -1,0 +1,163 @@
+/* The active side: it connects and dictates the run. */
+#include <errno.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "common/signals.h"
+#include "stress/address.h"
+#include "stress/session/roles.h"
+#include "stress/session/session.h"
+#include "stress/task/message.h"
+
+#define PATIENCE_S 10
+#define STEP_MS 100
+
+bool active_plan(struct block *block, const struct options *options, struct verdict *why)
+{
+    struct plan *plan = &block->plan;
+    bool ipv6 = !urds_addr_is_ipv4(&options->send_addr);
+    *block = (struct block){.plan = options->plan,
+                            .passive = options->send_addr,
+                            .active = options->receive_addr,
+                            .mark = BLOCK_MARK_OURS};
+    if (!plan->ack_size)
+        plan->ack_size = message_header_size(ipv6);
+    plan->active_port = plan->port;
+    if (getrandom(&plan->run_id, sizeof(plan->run_id), GRND_NONBLOCK) < 0)
+        plan->run_id = (uint64_t)clock_wall_ns();
+    plan->run_id &= INT64_MAX;
+
+    if (address_is_any(&block->passive))
+        verdict_fail(why, "-s needs the address of one host, not %s", options->send_name);
+    else if (options->local && !urds_addr_is_local(&block->passive))
+        verdict_fail(why, "--local needs an address of this host, and %s is not",
+                     options->send_name);
+    if (!address_is_any(&block->active) && ipv6 == urds_addr_is_ipv4(&block->active))
+        verdict_fail(why, "-r and -s must be of the same address family");
+    else if (!address_is_any(&block->active) && !urds_addr_is_local(&block->active))
+        verdict_fail(why, "-r needs an address of this host, and %s is not", options->receive_name);
+    return verdict_passed(why) && plan_check(plan, ipv6, why);
+}
+
+static bool keep_waiting(struct channel *channel, int64_t start_ns)
+{
+    if (signals_stop_requested())
+        channel_close(channel, EINTR);
+    else if (clock_now_ns() - start_ns > PATIENCE_S * NS_PER_S)
+        channel_close(channel, ETIMEDOUT);
+    return channel->fd >= 0;
+}
+
+static bool dial_once(struct control *control, const struct urds_addr *to)
+{
+    int64_t start_ns = clock_now_ns();
+    channel_dial(&control->channel, &control->block.active, to);
+    while (keep_waiting(&control->channel, start_ns))
+        if (channel_connected(&control->channel, STEP_MS))
+            return true;
+    return false;
+}
+
+static bool is_worth_retrying(int error)
+{
+    return error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH ||
+           error == ETIMEDOUT;
+}
+
+static bool dial(struct control *control, struct report *report, struct verdict *why)
+{
+    char host[URDS_ADDR_TEXT];
+    struct urds_addr to = address_with_port(&control->block.passive, control->block.plan.port);
+    const struct channel *channel = &control->channel;
+    report_line(report, "connecting to %s:%u", urds_addr_host(&to, host), to.port);
+    for (uint64_t tries = 0; !dial_once(control, &to); tries++) {
+        if (tries == 0)
+            report_line(report, ": %s", channel_error_text(channel));
+        if (tries == control->block.plan.connect_retries || !is_worth_retrying(channel->error)) {
+            report_line(report, "\n");
+            verdict_fail(why, "connect(%s) failed: %s; is rds-stress waiting there, on port %u?",
+                         host, channel_error_text(channel), to.port);
+            return false;
+        }
+        report_line(report, tries ? "." : " - retrying.");
+        sleep(1);
+    }
+    report_line(report, "\n");
+    return true;
+}
+
+/* Returns false once nothing more can come. */
+static bool await_input(struct channel *channel, int64_t start_ns)
+{
+    if (!keep_waiting(channel, start_ns))
+        return false;
+    poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, STEP_MS);
+    channel_fill(channel);
+    return true;
+}
+
+static bool fail_handshake(const struct channel *channel, struct verdict *why, const char *advice)
+{
+    char peer[URDS_ADDR_TEXT];
+    verdict_fail(why, "%s did not complete the handshake (%s): %s",
+                 urds_addr_text(&channel->peer, peer), channel_error_text(channel), advice);
+    return false;
+}
+
+static bool read_answer(struct channel *channel, int64_t start_ns, struct verdict *why)
+{
+    char peer[URDS_ADDR_TEXT];
+    while (!channel->length)
+        if (!await_input(channel, start_ns))
+            return fail_handshake(channel, why,
+                                  "it may be stopped, or another program, or a stock rds-stress "
+                                  "on a host with no kernel RDS");
+    if (channel->input[0] != BLOCK_ANSWER_OURS) {
+        verdict_fail(why,
+                     "%s is the stock rds-stress, which needs kernel RDS, or another program; "
+                     "rds-stress " URDS_VERSION " runs only against its own kind: install it there",
+                     urds_addr_text(&channel->peer, peer));
+        return false;
+    }
+    channel_skip(channel, 1);
+    return true;
+}
+
+static bool shake_hands(struct control *control, struct verdict *why)
+{
+    struct channel *channel = &control->channel;
+    struct block *block = &control->block;
+    int64_t start_ns = clock_now_ns();
+    block->active = address_with_port(&channel->local, 0);
+    if (address_same_host(&block->active, &block->passive))
+        block->plan.active_port = block->plan.port + block->plan.tasks;
+    if (!plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why))
+        return false;
+    control_introduce(control, false);
+    if (!read_answer(channel, start_ns, why))
+        return false;
+
+    channel_send(channel, hello_message(&block->plan, false));
+    struct json_object *welcome;
+    while (!(welcome = channel_take(channel)))
+        if (!await_input(channel, start_ns))
+            return fail_handshake(channel, why, "see what it printed");
+    struct limits limits;
+    bool welcomed = welcome_read(welcome, &limits, why);
+    json_object_put(welcome);
+    if (welcomed)
+        limits_merge(&block->plan.limits, &limits);
+    return welcomed;
+}
+
+int active_run(const struct options *options, const struct block *block, struct report *report)
+{
+    struct control control = {.block = *block};
+    struct verdict why = {0};
+    if (block->plan.show_params)
+        report_params(report, &block->plan);
+    if (dial(&control, report, &why) && shake_hands(&control, &why))
+        return session_run(options, &control, report);
+    channel_close(&control.channel, 0);
+    return report_no_run(report, &why);
+}

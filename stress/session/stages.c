@@ -1,0 +1,155 @@
+/* The steps of a session, which the two sides take together. */
+#include <sys/param.h>
+
+#include "common/signals.h"
+#include "stress/session/state.h"
+
+#define FAILED_DRAIN_NS (1500 * NS_PER_MS)
+
+struct sample session_sample(const struct session *session)
+{
+    return (struct sample){.time_ns = clock_now_ns(),
+                           .spare_ns = session->soak.count ? soak_spare_ns(&session->soak) : -1,
+                           .tally = pool_tally(&session->pool)};
+}
+
+static void start_requests(struct session *session)
+{
+    report_start(session->report, pool_path(&session->pool));
+    session->outcome.first = session_sample(session);
+    pool_order(&session->pool, PHASE_RUN);
+    report_first_sample(session->report, &session->outcome.first);
+}
+
+static void stop_requests(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    enum count work = outcome->sides[OWN_SIDE].requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT;
+    outcome->last = session_sample(session);
+    outcome->slowest_task = UINT64_MAX;
+    for (unsigned i = 0; i < session->pool.count; i++) {
+        uint64_t done = pool_task_count(&session->pool, i, work);
+        outcome->slowest_task = MIN(outcome->slowest_task, done);
+        outcome->fastest_task = MAX(outcome->fastest_task, done);
+    }
+    if (signals_stop_requested())
+        pool_note_interrupt(&session->pool);
+    pool_order(&session->pool, PHASE_DRAIN);
+    report_last_sample(session->report, &outcome->last);
+    reset_desk_close(&session->desk);
+}
+
+static void take_totals(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    const struct urds_path *path = pool_path(&session->pool);
+    bool drained = pool_reached(&session->pool, TASK_DRAINED);
+    if (path)
+        outcome->path = *path;
+    pool_rtt(&session->pool, &outcome->rtt);
+    outcome->sides[OWN_SIDE].totals = session->own.totals = (struct totals){
+        .tally = pool_tally(&session->pool),
+        .measured_ns = (uint64_t)(outcome->last.time_ns - outcome->first.time_ns),
+        .measured_acks = outcome->last.tally.of[COUNT_ACKS_RECEIVED],
+        .p99_ns = histogram_percentile(&outcome->rtt, 99),
+        .drained = drained,
+    };
+    outcome->side_count = 1;
+}
+
+static void judge(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    const struct status *peer = &session->control->peer;
+    struct verdict *verdict = &outcome->verdict;
+    if (peer->stage >= STAGE_TOTALLED) {
+        outcome->sides[PEER_SIDE].totals = peer->totals;
+        outcome->side_count = 2;
+    }
+    verdict_merge(verdict, &session->own.failures);
+    for (uint32_t i = 0; i < peer->failures.count; i++)
+        verdict_fail(verdict, "%s reports: %s", outcome->sides[PEER_SIDE].name,
+                     peer->failures.reasons[i]);
+    judge_faults(verdict, outcome->sides, outcome->side_count);
+    outcome->cut_short = !verdict_passed(verdict);
+    if (!session->failed_ns && outcome->side_count == 2)
+        judge_run(verdict, &session->plan->limits, outcome->sides, outcome->side_count);
+    session->own.passed = verdict_passed(verdict);
+}
+
+/* A run with no end of its own stops at its first fault, or nobody would learn the verdict. */
+static bool should_stop(const struct session *session)
+{
+    uint64_t duration_ns = session->options->duration_ns;
+    if (session->failed_ns || signals_stop_requested() || report_failed(session->report) ||
+        session->control->peer.stage >= STAGE_DRAINING ||
+        pool_reached(&session->pool, TASK_DRAINED))
+        return true;
+    if (!session->active)
+        return false;
+    if (duration_ns)
+        return session->now_ns - session->outcome.first.time_ns >= (int64_t)duration_ns;
+    return tally_faults(&session->tally) || session->control->peer.faults;
+}
+
+static bool may_leave(const struct session *session)
+{
+    enum stage peer = session->control->peer.stage;
+    switch (session->own.stage) {
+    case STAGE_BINDING:
+        return pool_reached(&session->pool, TASK_BOUND);
+    case STAGE_LINKING:
+        return pool_reached(&session->pool, TASK_LINKED);
+    case STAGE_RUNNING:
+        return should_stop(session);
+    case STAGE_DRAINING:
+        return pool_reached(&session->pool, TASK_DRAINED) ||
+               (session->failed_ns && session->now_ns - session->failed_ns > FAILED_DRAIN_NS);
+    case STAGE_DONE:
+        return false;
+    default:
+        return peer >= session->own.stage;
+    }
+}
+
+bool session_advance(struct session *session)
+{
+    static void (*const on_entry[STAGES])(struct session *) = {
+        [STAGE_RUNNING] = start_requests,
+        [STAGE_DRAINING] = stop_requests,
+        [STAGE_TOTALLED] = take_totals,
+        [STAGE_JUDGED] = judge,
+    };
+    if (session->failed_ns && session->own.stage < STAGE_RUNNING)
+        session->own.stage = STAGE_DRAINED;
+    else if (may_leave(session))
+        session->own.stage++;
+    else
+        return false;
+    session->stage_ns = session->now_ns;
+    report_trace(session->report, stage_name(session->own.stage));
+    if (session->own.stage == STAGE_LINKING)
+        pool_order(&session->pool, PHASE_GREET);
+    if (on_entry[session->own.stage])
+        on_entry[session->own.stage](session);
+    return true;
+}
+
+void session_conclude(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    const char *peer = outcome->sides[PEER_SIDE].name;
+    if (session->own.stage == STAGE_RUNNING)
+        stop_requests(session);
+    if (session->own.stage < STAGE_TOTALLED)
+        take_totals(session);
+    if (session->own.stage < STAGE_JUDGED)
+        judge(session);
+    verdict_merge(&outcome->verdict, &session->own.failures);
+    if (!verdict_passed(&outcome->verdict))
+        return;
+    if (session->own.stage < STAGE_DONE)
+        verdict_fail(&outcome->verdict, "%s never confirmed the verdict", peer);
+    else if (!session->control->peer.passed)
+        verdict_fail(&outcome->verdict, "%s judged the run a failure", peer);
+}

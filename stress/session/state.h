@@ -1,0 +1,50 @@
+/* What the files of a session share. */
+#ifndef STRESS_SESSION_STATE_H
+#define STRESS_SESSION_STATE_H
+
+#include "stress/pool/reset.h"
+#include "stress/pool/soak.h"
+#include "stress/session/session.h"
+
+struct session {
+    const struct options *options;
+    const struct plan *plan;
+    struct control *control;
+    struct report *report;
+    bool active;
+
+    struct remote_spec remotes[PLAN_MAX_TASKS];
+    struct task_setup setup;
+    struct pool pool;
+    struct soak soak;
+    struct reset_desk desk;
+
+    struct status own;
+    struct tally tally; /* as of now_ns */
+    struct outcome outcome;
+    struct urds_event last_link_failure; /* if its type is set */
+
+    int64_t now_ns, stage_ns;
+    int64_t moved_ns;      /* when a task here last received anything */
+    int64_t progressed_ns; /* when either side last did, or changed its stage */
+    int64_t failed_ns;     /* 0 while neither side has a failure */
+    uint64_t progress_seen;
+    bool abandoned; /* there is no more to be had from the peer */
+};
+
+enum {
+    OWN_SIDE,
+    PEER_SIDE
+};
+
+/* stages.c */
+struct sample session_sample(const struct session *session);
+/* Moves on by one stage if it can. */
+bool session_advance(struct session *session);
+/* Completes the outcome, at whatever stage the session has ended. */
+void session_conclude(struct session *session);
+
+/* deadlines.c. Fails or abandons the session if something has taken too long. */
+void session_check_deadlines(struct session *session);
+
+#endif

@@ -1,0 +1,78 @@
+/* The inside of a task, shared by the files of this folder.
+ *
+ * Each turn of the loop receives a batch, reads the clock once and sends a batch. A task always
+ * reads, whether or not it can send: the acks that it owes take two bytes each, and the depth
+ * bounds them. So full send buffers at both ends of a link cannot deadlock a run. */
+#ifndef STRESS_TASK_ENGINE_H
+#define STRESS_TASK_ENGINE_H
+
+#include "stress/task/remote.h"
+
+#define BATCH_MESSAGES 64U
+#define BATCH_BYTES (128U << 10)
+
+struct task {
+    struct task_ties ties;
+    struct plan plan;
+    struct urds_endpoint *endpoint;
+    struct urds_addr local;
+    enum phase phase;
+    int64_t now_ns;
+    unsigned batch; /* messages, such that a batch is about BATCH_BYTES at most */
+    bool broken;    /* the endpoint is of no more use */
+
+    struct remote_table remotes;
+    struct remote_queue ready;   /* may have something to send */
+    struct remote_queue blocked; /* gave -EAGAIN */
+    struct remote_queue paced;   /* wait their turn under --rate */
+    size_t greeted, drained;     /* how far task_greet_next has got; remotes that are done */
+
+    int64_t time_sends_ns;           /* when to time requests again */
+    int64_t paced_from_ns;           /* --rate lets a request leave every interval from here */
+    double interval_ns, paced_count; /* 0 with no --rate; the requests since paced_from_ns */
+
+    int64_t greet_ns, reset_by_ns;
+    size_t links_down;
+    uint64_t breaks_before_run;
+    unsigned faults_described;
+    struct urds_event last_failure; /* of a link that is still down, if type is set */
+};
+
+/* A plain add: the board has no other writer. */
+static inline void task_count(struct task *task, enum count count, uint64_t amount)
+{
+    _Atomic uint64_t *value = &task->ties.board->counts[count];
+    atomic_store_explicit(value, atomic_load_explicit(value, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+/* receive.c. Takes in a batch and sets now_ns. Returns how many messages came. */
+unsigned task_receive(struct task *task);
+
+/* send.c */
+void task_send(struct task *task);
+void task_start_pacing(struct task *task);
+/* When --rate lets the next waiting request leave, or INT64_MAX. */
+int64_t task_next_paced_ns(const struct task *task);
+
+/* links.c */
+void task_greet_next(struct task *task);
+/* Call after a marker has been sent or received. */
+void task_note_marker(struct task *task, struct remote *remote);
+void task_note_hello(struct task *task, struct remote *remote);
+void task_read_events(struct task *task);
+void task_serve_reset(struct task *task);
+void task_check_stalls(struct task *task);
+
+/* post.c */
+void task_post_state(struct task *task, enum task_state state);
+void task_post_notice(struct task *task, const struct notice *notice);
+/* Only a task's first failure is kept. It goes on working, so that the run can still drain. */
+void task_fail(struct task *task, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* A library call has failed: the task ends. */
+void task_break(struct task *task, const char *action);
+/* Says what is wrong with a message, for the first few. */
+void task_describe_fault(struct task *task, const struct remote *remote, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

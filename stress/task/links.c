@@ -1,0 +1,146 @@
+/* The life of a task's links: greetings, outages, resets, stalls and the end. */
+#include <inttypes.h>
+
+#include "common/number.h"
+#include "stress/task/engine.h"
+#include "stress/when.h"
+
+#define RESET_PATIENCE_NS NS_PER_S
+
+/* One at a time, and each task from its own place in the table: hundreds of dials at once would
+ * time out on a slow host. */
+void task_greet_next(struct task *task)
+{
+    struct remote_table *remotes = &task->remotes;
+    task->greet_ns = task->now_ns;
+    while (task->greeted < remotes->count) {
+        struct remote *remote =
+            &remotes->all[(task->ties.index + task->greeted++) % remotes->count];
+        if (remote->spec.dialled) {
+            remote_queue_push(&task->ready, remote);
+            return;
+        }
+    }
+}
+
+static uint64_t library_breaks(struct task *task)
+{
+    uint64_t values[URDS_CONN_RESET + 1] = {0};
+    urds_counters(task->endpoint, values, URDS_CONN_RESET + 1);
+    return values[URDS_CONN_RESET];
+}
+
+void task_note_hello(struct task *task, struct remote *remote)
+{
+    struct board *board = task->ties.board;
+    task_count(task, COUNT_LINKS, 1);
+    if (remote->spec.dialled)
+        task_greet_next(task);
+    if (board->counts[COUNT_LINKS] < task->remotes.count)
+        return;
+    struct urds_link_info link = {.size = sizeof(link)};
+    if (urds_link(task->endpoint, &remote->spec.addr, &link) == 0)
+        board->path = link.path;
+    task->breaks_before_run = library_breaks(task);
+    task_post_state(task, TASK_LINKED);
+}
+
+void task_note_marker(struct task *task, struct remote *remote)
+{
+    task->drained += remote_is_drained(remote);
+    remote_queue_push(&task->ready, remote);
+}
+
+static void note_link_down(struct task *task, struct remote *remote, const struct urds_event *event)
+{
+    char text[URDS_EVENT_TEXT], when[WHEN_TEXT], peer[URDS_ADDR_TEXT];
+    task->last_failure = *event;
+    task->links_down += !remote->down;
+    remote->down = true;
+    if (event->was_up && event->reason == URDS_REASON_RESET)
+        task_count(task, COUNT_RESET_BREAKS, 1);
+    if (event->reason == URDS_REASON_CLOSED && !remote_is_drained(remote))
+        task_fail(task, "the peer's task at %s left in mid-run, at %s",
+                  urds_addr_text(&event->peer, peer),
+                  when_wall_text((int64_t)event->time_ns, when));
+    else if (event->reason == URDS_REASON_RESOURCES && remote->heard == MARKER_NONE)
+        task_fail(task, "%s", urds_event_text(event, text));
+}
+
+static void note_event(struct task *task, struct remote *remote, const struct urds_event *event)
+{
+    char text[URDS_EVENT_TEXT], when[WHEN_TEXT];
+    if (event->type == URDS_EVENT_LINK_DOWN) {
+        note_link_down(task, remote, event);
+    } else if (event->type == URDS_EVENT_LINK_UP) {
+        task->links_down -= remote->down;
+        remote->down = false;
+        if (address_equal(&task->last_failure.peer, &event->peer))
+            task->last_failure.type = 0;
+    } else if (event->type == URDS_EVENT_UNDELIVERABLE && !remote_is_drained(remote)) {
+        task_fail(task, "at %s: %s", when_wall_text((int64_t)event->time_ns, when),
+                  urds_event_text(event, text));
+    }
+}
+
+void task_read_events(struct task *task)
+{
+    struct notice notice = {.kind = NOTICE_EVENT, .event.size = sizeof(notice.event)};
+    while (urds_next_event(task->endpoint, &notice.event) == 0) {
+        struct remote *remote = remote_find(&task->remotes, &notice.event.peer);
+        if (remote)
+            note_event(task, remote, &notice.event);
+        if (remote || notice.event.type == URDS_EVENT_OVERFLOW)
+            task_post_notice(task, &notice);
+    }
+    /* From the counter, which is right even if events were dropped. */
+    if (task->ties.board->state >= TASK_LINKED)
+        task->ties.board->counts[COUNT_BREAKS] = library_breaks(task) - task->breaks_before_run;
+}
+
+/* A reset waits a little for the links to recover from the one before, so that each one counts. */
+void task_serve_reset(struct task *task)
+{
+    uint64_t ordered = atomic_load_explicit(&task->ties.orders->resets, memory_order_relaxed);
+    if (ordered == task->ties.board->resets)
+        return;
+    if (!task->reset_by_ns)
+        task->reset_by_ns = task->now_ns + RESET_PATIENCE_NS;
+    if (task->links_down && task->now_ns < task->reset_by_ns)
+        return;
+    int links = urds_reset(task->endpoint, NULL);
+    if (links > 0)
+        task_count(task, COUNT_RESETS, (uint64_t)links);
+    task->reset_by_ns = 0;
+    task->ties.board->resets = ordered;
+    task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
+}
+
+static void fail_stalled(struct task *task, const struct remote *remote)
+{
+    char peer[URDS_ADDR_TEXT], since[WHEN_TEXT], limit[NUMBER_TEXT], text[URDS_EVENT_TEXT];
+    const char *cause = "its link is up, so the task is stopped or too slow, or a message was lost";
+    if (remote->down)
+        cause = task->last_failure.type ? urds_event_text(&task->last_failure, text)
+                                        : "its link is down";
+    task_fail(task, "no answer from %s since %s, which is past --max-outage %s: %s",
+              urds_addr_text(&remote->spec.addr, peer), when_text(remote->waiting_since_ns, since),
+              number_duration_text(limits_outage_ns(&task->plan.limits), limit), cause);
+}
+
+/* While the run is on, only acks are progress: a peer may send and yet never answer. */
+void task_check_stalls(struct task *task)
+{
+    int64_t limit_ns = limits_outage_ns(&task->plan.limits);
+    for (size_t i = 0; i < task->remotes.count; i++) {
+        struct remote *remote = &task->remotes.all[i];
+        bool ending = remote->said >= MARKER_LAST_REQUEST || task->phase >= PHASE_DRAIN;
+        bool waiting = ending ? !remote_is_drained(remote) : remote->open > 0;
+        uint64_t progress = ending ? remote->ledger.next + remote->heard : remote->answers;
+        if (!waiting || progress != remote->watched || !remote->waiting_since_ns)
+            remote->waiting_since_ns = task->now_ns;
+        else if (task->now_ns - remote->waiting_since_ns > limit_ns)
+            fail_stalled(task, remote);
+        remote->watched = progress;
+    }
+}

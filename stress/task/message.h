@@ -1,0 +1,111 @@
+/* What tasks send each other: requests and acks, which begin with the stock header, and markers.
+ * docs/stress-protocol.md has the layouts. */
+#ifndef STRESS_TASK_MESSAGE_H
+#define STRESS_TASK_MESSAGE_H
+
+#include <stdbool.h>
+#include <urds.h>
+
+#include "stress/bytes.h"
+
+#define HEADER_SIZE_IPV4 63U
+#define HEADER_SIZE_IPV6 96U
+#define MARKER_SIZE 16U
+
+enum header_offset {
+    HEADER_SEQUENCE = 0,
+    HEADER_IPV4 = 4,
+    HEADER_PORTS = 12,
+    HEADER_SLOT = 16,
+    HEADER_OP = 18,
+    HEADER_RDMA = 19,
+    HEADER_SEAL = 61,
+    HEADER_IPV6 = 64,
+};
+
+enum message_op {
+    OP_REQUEST = 1,
+    OP_ACK = 2,
+};
+
+/* What differs from one header to the next. */
+struct header {
+    uint32_t sequence;
+    uint16_t slot;
+    uint8_t op;
+};
+
+/* What all headers in one direction of a pair have in common. */
+struct header_form {
+    uint8_t bytes[HEADER_SIZE_IPV6];
+    uint32_t size;
+};
+
+static inline size_t message_header_size(bool ipv6)
+{
+    return ipv6 ? HEADER_SIZE_IPV6 : HEADER_SIZE_IPV4;
+}
+
+void header_form_init(struct header_form *form, const struct urds_addr *from,
+                      const struct urds_addr *to);
+
+/* Without this check value, a damaged sequence number would pass for a loss and a duplicate. */
+static inline uint16_t header_seal(struct header header)
+{
+    uint64_t fields = (uint64_t)header.sequence << 24 | (uint64_t)header.slot << 8 | header.op;
+    return (uint16_t)(fields * UINT64_C(0x9e3779b97f4a7c15) >> 48);
+}
+
+static inline void header_write(uint8_t *message, const struct header_form *form,
+                                struct header header)
+{
+    if (form->size == HEADER_SIZE_IPV4)
+        memcpy(message, form->bytes, HEADER_SIZE_IPV4);
+    else
+        memcpy(message, form->bytes, HEADER_SIZE_IPV6);
+    bytes_put(message + HEADER_SEQUENCE, 4, header.sequence);
+    bytes_put(message + HEADER_SLOT, 2, header.slot);
+    message[HEADER_OP] = header.op;
+    bytes_put(message + HEADER_SEAL, 2, header_seal(header));
+}
+
+static inline bool header_fits(const uint8_t *message, const struct header_form *form, size_t from,
+                               size_t to)
+{
+    return memcmp(message + from, form->bytes + from, to - from) == 0;
+}
+
+/* Whether the message begins with an undamaged header of this form. */
+static inline bool header_read(struct header *header, const struct header_form *form,
+                               const uint8_t *message, size_t length)
+{
+    if (length < form->size)
+        return false;
+    header->sequence = (uint32_t)bytes_get(message + HEADER_SEQUENCE, 4);
+    header->slot = (uint16_t)bytes_get(message + HEADER_SLOT, 2);
+    header->op = message[HEADER_OP];
+    return (header->op == OP_REQUEST || header->op == OP_ACK) &&
+           bytes_get(message + HEADER_SEAL, 2) == header_seal(*header) &&
+           header_fits(message, form, HEADER_IPV4, HEADER_SLOT) &&
+           header_fits(message, form, HEADER_RDMA, HEADER_SEAL) &&
+           (form->size == HEADER_SIZE_IPV4 ||
+            header_fits(message, form, HEADER_SIZE_IPV4, HEADER_SIZE_IPV6));
+}
+
+/* A task sends each of these to a remote task once, in this order. They travel behind the messages
+ * that they speak of, so they show a loss that no later message would. */
+enum marker {
+    MARKER_NONE,
+    MARKER_HELLO,
+    MARKER_LAST_REQUEST,
+    MARKER_LAST_ACK,
+};
+
+/* next_sequence is what the sender's next message would carry. */
+void marker_write(uint8_t message[MARKER_SIZE], enum marker marker, uint64_t run_id,
+                  uint32_t next_sequence);
+/* MARKER_NONE for anything but a marker of this run. */
+enum marker marker_read(const uint8_t *message, size_t length, uint64_t run_id,
+                        uint32_t *next_sequence);
+
+#endif

@@ -1,0 +1,178 @@
+/* Checks and counts what arrives at a task. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "stress/task/engine.h"
+#include "stress/task/payload.h"
+
+#define COLD __attribute__((cold, noinline))
+
+struct batch {
+    unsigned requests, acks;
+    int64_t sent_ns[BATCH_MESSAGES]; /* of the requests that were answered */
+};
+
+static uint64_t ordinal(uint64_t sequence)
+{
+    return sequence - FIRST_SEQUENCE + 1;
+}
+
+static void recount_lost(struct task *task, const struct remote *remote, uint64_t lost_before)
+{
+    uint64_t lost = ledger_lost(&remote->ledger);
+    task_count(task, COUNT_LOST, lost - lost_before);
+    if (lost > lost_before)
+        task_describe_fault(task, remote,
+                            "%" PRIu64 " missing among the first %" PRIu64 " messages", lost,
+                            remote->ledger.next - FIRST_SEQUENCE);
+}
+
+/* Returns whether the message is new. */
+COLD static bool take_out_of_turn(struct task *task, struct remote *remote, uint64_t sequence)
+{
+    uint64_t lost = ledger_lost(&remote->ledger);
+    enum arrival arrival = ledger_enter(&remote->ledger, sequence);
+    recount_lost(task, remote, lost);
+    if (arrival != ARRIVAL_NEW) {
+        task_count(task, arrival == ARRIVAL_LATE ? COUNT_REORDERED : COUNT_DUPLICATED, 1);
+        task_describe_fault(task, remote, "message %" PRIu64 " came %s", ordinal(sequence),
+                            arrival == ARRIVAL_LATE ? "after a later one" : "again");
+    }
+    return arrival != ARRIVAL_DUPLICATE;
+}
+
+COLD static void take_headless(struct task *task, struct remote *remote, const uint8_t *message,
+                               size_t length)
+{
+    uint64_t lost = ledger_lost(&remote->ledger);
+    uint32_t next_sequence;
+    enum marker marker = marker_read(message, length, task->plan.run_id, &next_sequence);
+    if (marker == MARKER_NONE) {
+        remote->ledger.unreadable++;
+        task_count(task, COUNT_CORRUPT, 1);
+        task_describe_fault(task, remote, "a message of %zu bytes has a bogus header", length);
+    } else if (marker > remote->heard) {
+        if (remote->heard == MARKER_NONE)
+            task_note_hello(task, remote);
+        remote->heard = marker;
+        ledger_expect(&remote->ledger, ledger_widen(&remote->ledger, next_sequence));
+    } else {
+        task_count(task, marker == remote->heard ? COUNT_DUPLICATED : COUNT_REORDERED, 1);
+        return;
+    }
+    recount_lost(task, remote, lost);
+    if (marker != MARKER_NONE)
+        task_note_marker(task, remote);
+}
+
+COLD static void count_bad_body(struct task *task, struct remote *remote, uint64_t sequence,
+                                const uint8_t *message, size_t length, size_t agreed)
+{
+    task_count(task, COUNT_CORRUPT, 1);
+    if (length != agreed) {
+        task_describe_fault(task, remote, "message %" PRIu64 " has %zu bytes, not %zu",
+                            ordinal(sequence), length, agreed);
+        return;
+    }
+    size_t header = remote->receive_form.size, first = 0;
+    size_t wrong = payload_damage(message + header, length - header,
+                                  payload_seed(remote->receive_key, sequence), &first);
+    task_describe_fault(task, remote,
+                        "message %" PRIu64 " has a corrupted payload at offset %zu; %zu out of %zu "
+                        "bytes corrupted",
+                        ordinal(sequence), first, wrong, length - header);
+}
+
+COLD static void count_unexpected(struct task *task, struct remote *remote, struct header header)
+{
+    task_count(task, COUNT_CORRUPT, 1);
+    task_describe_fault(task, remote, "%s for slot %u, which is not in use",
+                        header.op == OP_ACK ? "an ack" : "a request", header.slot);
+}
+
+static void settle(struct task *task, struct batch *batch, struct remote *remote,
+                   struct header header)
+{
+    uint32_t depth = (uint32_t)task->plan.depth;
+    if (header.slot >= depth || (header.op == OP_ACK ? !remote->open : remote->owed == depth)) {
+        count_unexpected(task, remote, header);
+    } else if (header.op == OP_ACK) {
+        remote->open--;
+        remote->answers++;
+        batch->sent_ns[batch->acks++] = remote->sent_ns[header.slot];
+    } else {
+        uint32_t at = remote->owed_first + remote->owed++;
+        remote->owed_slots[at < depth ? at : at - depth] = header.slot;
+        batch->requests++;
+    }
+    remote_queue_push(&task->ready, remote);
+}
+
+static void take(struct task *task, struct batch *batch, struct remote *remote,
+                 const uint8_t *message, size_t length)
+{
+    struct header header;
+    if (!header_read(&header, &remote->receive_form, message, length)) {
+        take_headless(task, remote, message, length);
+        return;
+    }
+    uint64_t sequence = ledger_widen(&remote->ledger, header.sequence);
+    if (sequence == remote->ledger.next)
+        remote->ledger.next++;
+    else if (!take_out_of_turn(task, remote, sequence))
+        return;
+
+    size_t agreed = header.op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
+    size_t skip = remote->receive_form.size;
+    if (length != agreed ||
+        (task->plan.verify && !payload_matches(message + skip, length - skip,
+                                               payload_seed(remote->receive_key, sequence))))
+        count_bad_body(task, remote, sequence, message, length, agreed);
+    settle(task, batch, remote, header);
+}
+
+/* A round trip runs from before its request's batch was sent until after its ack's was received,
+ * so sharing clock readings never makes it look shorter than it was. */
+static void record(struct task *task, const struct batch *batch)
+{
+    struct histogram *rtt = &task->ties.board->rtt;
+    uint64_t outlier_us = task->ties.setup->outlier_us, sum_before = rtt->sum;
+    for (unsigned i = 0; i < batch->acks; i++) {
+        uint64_t ns = (uint64_t)(task->now_ns - batch->sent_ns[i]);
+        histogram_add(rtt, ns);
+        if (outlier_us && ns / NS_PER_US > outlier_us)
+            fprintf(stderr, "Found RTT = 0x%" PRIx64 "\n", ns / NS_PER_US);
+    }
+    task_count(task, COUNT_RTT_NS, rtt->sum - sum_before);
+    task_count(task, COUNT_ACKS_RECEIVED, batch->acks);
+    task_count(task, COUNT_REQUESTS_RECEIVED, batch->requests);
+}
+
+unsigned task_receive(struct task *task)
+{
+    struct batch batch;
+    batch.requests = batch.acks = 0;
+    unsigned count;
+    for (count = 0; count < task->batch; count++) {
+        struct urds_addr from;
+        const void *message;
+        ssize_t length = urds_recv_borrow(task->endpoint, &from, &message);
+        if (length < 0) {
+            if (length != -EAGAIN)
+                task_break(task, "receive");
+            break;
+        }
+        struct remote *remote = remote_find(&task->remotes, &from);
+        if (remote)
+            take(task, &batch, remote, message, (size_t)length);
+        else
+            task_count(task, COUNT_STRAYS, 1);
+    }
+    if (count == task->batch)
+        urds_recv_release(task->endpoint);
+    task->now_ns = clock_now_ns();
+    record(task, &batch);
+    return count;
+}

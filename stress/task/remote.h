@@ -1,0 +1,98 @@
+/* What a task keeps for each remote task, and the ways to find one in constant time. */
+#ifndef STRESS_TASK_REMOTE_H
+#define STRESS_TASK_REMOTE_H
+
+#include "stress/address.h"
+#include "stress/task/ledger.h"
+#include "stress/task/message.h"
+#include "stress/task/task.h"
+
+/* Every run crosses the 32-bit wrap at once, rather than once in many hours. */
+#define FIRST_SEQUENCE ((UINT64_C(1) << 32) - 100)
+
+struct remote {
+    struct remote_spec spec;
+    uint8_t queued; /* the bits of the queues that hold it */
+    bool down;
+    enum marker said, heard;
+
+    uint64_t next_sequence;
+    uint32_t open, next_slot; /* our requests that await an ack; the slot of the next */
+    int64_t *sent_ns;         /* by slot */
+    uint32_t owed, owed_first;
+    uint16_t *owed_slots; /* a ring of the requests that await our ack */
+
+    struct ledger ledger;
+    uint64_t send_key, receive_key;
+    struct header_form send_form, receive_form;
+
+    uint64_t answers, watched; /* acks received; the sign of progress at the last look */
+    int64_t waiting_since_ns;
+};
+
+struct remote_table {
+    struct remote *all;
+    size_t count;
+    struct remote **index; /* open addressing, at most half full */
+    size_t mask;
+};
+
+/* First in, first out. It holds a remote at most once, so it cannot fill. */
+struct remote_queue {
+    struct remote **ring;
+    size_t mask, first, end;
+    uint8_t bit;
+};
+
+/* These return false when memory runs out. The process's exit frees them. */
+bool remote_table_init(struct remote_table *table, const struct task_setup *setup,
+                       const struct urds_addr *local);
+bool remote_queue_init(struct remote_queue *queue, const struct remote_table *table, uint8_t bit);
+
+static inline struct remote **remote_place(const struct remote_table *table,
+                                           const struct urds_addr *addr)
+{
+    uint64_t halves[2];
+    memcpy(halves, &addr->ip, sizeof(halves));
+    uint64_t host = be64toh(halves[0] ^ halves[1]);
+    size_t at = ((host << 16) + addr->port) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    while (table->index[at & table->mask] &&
+           !address_equal(&table->index[at & table->mask]->spec.addr, addr))
+        at++;
+    return &table->index[at & table->mask];
+}
+
+/* NULL for a stranger. */
+static inline struct remote *remote_find(const struct remote_table *table,
+                                         const struct urds_addr *addr)
+{
+    return *remote_place(table, addr);
+}
+
+static inline bool remote_is_drained(const struct remote *remote)
+{
+    return remote->said == MARKER_LAST_ACK && remote->heard == MARKER_LAST_ACK;
+}
+
+static inline size_t remote_queue_length(const struct remote_queue *queue)
+{
+    return queue->end - queue->first;
+}
+
+static inline void remote_queue_push(struct remote_queue *queue, struct remote *remote)
+{
+    if (remote->queued & queue->bit)
+        return;
+    remote->queued |= queue->bit;
+    queue->ring[queue->end++ & queue->mask] = remote;
+}
+
+/* The queue must not be empty. */
+static inline struct remote *remote_queue_pop(struct remote_queue *queue)
+{
+    struct remote *remote = queue->ring[queue->first++ & queue->mask];
+    remote->queued &= (uint8_t)~queue->bit;
+    return remote;
+}
+
+#endif

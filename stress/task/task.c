@@ -1,0 +1,193 @@
+/* A task's start, loop and end. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "common/number.h"
+#include "stress/task/engine.h"
+#include "stress/when.h"
+
+#define CHORES_INTERVAL_NS (50 * NS_PER_MS)
+#define GREET_INTERVAL_NS NS_PER_S
+#define SETUP_SILENCE_NS (30 * NS_PER_S)
+#define GIVE_UP_MARGIN_MS 60000
+
+static struct urds_endpoint *_Atomic waiter;
+static atomic_bool woken, orphaned;
+
+static void wake(int number)
+{
+    int saved_errno = errno;
+    struct urds_endpoint *endpoint = waiter;
+    if (number == TASK_ORPHAN_SIGNAL)
+        orphaned = true;
+    woken = true;
+    if (endpoint)
+        urds_interrupt(endpoint);
+    errno = saved_errno;
+}
+
+/* The process was forked with both signals blocked. */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = wake, .sa_flags = SA_RESTART};
+    sigset_t none;
+    sigaction(TASK_WAKE_SIGNAL, &action, NULL);
+    sigaction(TASK_ORPHAN_SIGNAL, &action, NULL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase)
+{
+    return MAX(limits_outage_ns(&plan->limits), phase < PHASE_RUN ? SETUP_SILENCE_NS : NS_PER_S);
+}
+
+static bool open_endpoint(struct task *task)
+{
+    struct urds_attr attr = task->ties.setup->endpoint;
+    attr.local = task->local;
+    attr.transport = (uint32_t)task->plan.transport;
+    attr.tos = (uint32_t)task->plan.tos;
+    attr.flags = task->plan.pack ? URDS_OPEN_PACK : 0;
+    attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
+    /* It is --max-outage that decides when a peer has been away for too long. */
+    attr.give_up_ms = (uint32_t)MIN(
+        limits_outage_ns(&task->plan.limits) / NS_PER_MS + GIVE_UP_MARGIN_MS, INT32_MAX);
+    if (urds_open(&task->endpoint, &attr) < 0) {
+        task_break(task, "open its endpoint");
+        return false;
+    }
+    waiter = task->endpoint;
+    return true;
+}
+
+static bool allocate(struct task *task)
+{
+    if (remote_table_init(&task->remotes, task->ties.setup, &task->local) &&
+        remote_queue_init(&task->ready, &task->remotes, 1) &&
+        remote_queue_init(&task->blocked, &task->remotes, 2) &&
+        remote_queue_init(&task->paced, &task->remotes, 4))
+        return true;
+    task_fail(task, "a task is out of memory: lower -t or -d");
+    return false;
+}
+
+static void enter_phase(struct task *task, enum phase phase)
+{
+    task->phase = phase;
+    if (phase == PHASE_RUN)
+        task_start_pacing(task);
+    if (phase == PHASE_RUN || phase == PHASE_DRAIN)
+        for (size_t i = 0; i < task->remotes.count; i++)
+            remote_queue_push(&task->ready, &task->remotes.all[i]);
+}
+
+/* Traffic from the tasks of a stopped parent would hide it from the peer for ever. */
+static void check_parent(struct task *task)
+{
+    char since[WHEN_TEXT];
+    int64_t alive_ns = atomic_load_explicit(&task->ties.orders->alive_ns, memory_order_relaxed);
+    if (task->now_ns - alive_ns <= task_silence_limit_ns(&task->plan, task->phase))
+        return;
+    task_fail(task,
+              "pid %d, the parent of the tasks, was stopped or blocked on its output from %s "
+              "until past --max-outage",
+              getppid(), when_text(alive_ns, since));
+    task->broken = true;
+}
+
+static void do_chores(struct task *task)
+{
+    enum phase phase = atomic_load_explicit(&task->ties.orders->phase, memory_order_relaxed);
+    atomic_store_explicit(&task->ties.board->alive_ns, task->now_ns, memory_order_relaxed);
+    if (phase != task->phase)
+        enter_phase(task, phase);
+    if (phase == PHASE_GREET && task->now_ns - task->greet_ns > GREET_INTERVAL_NS)
+        task_greet_next(task);
+    task_read_events(task);
+    task_serve_reset(task);
+    task_check_stalls(task);
+    check_parent(task);
+    task->broken |= orphaned;
+}
+
+static void wait_for_work(struct task *task, int64_t until_ns)
+{
+    int found = urds_wait(task->endpoint, URDS_READABLE | URDS_WRITABLE | URDS_EVENT,
+                          MAX(until_ns - task->now_ns, 0));
+    if (found < 0 && found != -EINTR)
+        task_break(task, "wait");
+    if (found <= 0)
+        return;
+    if ((unsigned)found & URDS_EVENT) {
+        task_read_events(task);
+        task_serve_reset(task);
+    }
+    while (((unsigned)found & URDS_WRITABLE) && remote_queue_length(&task->blocked))
+        remote_queue_push(&task->ready, remote_queue_pop(&task->blocked));
+}
+
+static void run(struct task *task)
+{
+    int64_t chores_ns = 0;
+    bool drained = false;
+    while (task->phase != PHASE_CLOSE && !task->broken) {
+        bool busy = task_receive(task) == task->batch;
+        if (task->now_ns >= chores_ns || atomic_load_explicit(&woken, memory_order_relaxed)) {
+            woken = false;
+            do_chores(task);
+            chores_ns = task->now_ns + CHORES_INTERVAL_NS;
+        }
+        task_send(task);
+        if (task->drained == task->remotes.count && !drained) {
+            drained = true;
+            task_read_events(task);
+            task_post_state(task, TASK_DRAINED);
+        }
+        busy = busy || remote_queue_length(&task->ready) || task->phase == PHASE_CLOSE;
+        if (!busy)
+            wait_for_work(task, MIN(chores_ns, task_next_paced_ns(task)));
+        else if (remote_queue_length(&task->blocked))
+            wait_for_work(task, 0);
+    }
+}
+
+static void cancel_all(struct task *task)
+{
+    char host[URDS_ADDR_TEXT];
+    for (size_t i = 0; i < task->remotes.count; i++) {
+        const struct urds_addr *addr = &task->remotes.all[i].spec.addr;
+        int64_t start_ns = clock_now_ns();
+        urds_cancel(task->endpoint, addr);
+        if (!task->ties.setup->quiet)
+            printf("RDS_CANCEL_SENT_TO(%s:%d)[%d] took %" PRId64 " msec\n",
+                   urds_addr_host(addr, host), addr->port, getpid(),
+                   (clock_now_ns() - start_ns) / NS_PER_MS);
+    }
+}
+
+int task_main(const struct task_ties *ties)
+{
+    const struct task_setup *setup = ties->setup;
+    static struct task task;
+    task.ties = *ties;
+    task.plan = *setup->plan;
+    task.local =
+        address_with_port(&setup->endpoint.local, setup->endpoint.local.port + ties->index);
+    uint64_t fitting = 2 * BATCH_BYTES / (task.plan.request_size + task.plan.ack_size);
+    task.batch = (unsigned)MAX(MIN(fitting, BATCH_MESSAGES), 2);
+    catch_signals();
+    if (!allocate(&task) || !open_endpoint(&task))
+        return 1;
+    task_post_state(&task, TASK_BOUND);
+
+    run(&task);
+    if (setup->cancel_sent_to && (orphaned || ties->orders->interrupted))
+        cancel_all(&task);
+    waiter = NULL;
+    urds_close(task.endpoint);
+    return task.broken;
+}

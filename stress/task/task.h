@@ -1,0 +1,98 @@
+/* A task is a process with one endpoint. It answers the requests of a table of remote tasks, and
+ * keeps its own open with some of them. It takes orders from its parent, and posts its figures,
+ * through shared memory. It knows nothing of sides or of the control connection. */
+#ifndef STRESS_TASK_TASK_H
+#define STRESS_TASK_TASK_H
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <urds.h>
+
+#include "common/histogram.h"
+#include "stress/plan.h"
+#include "stress/totals.h"
+
+#define TASK_WAKE_SIGNAL SIGUSR1   /* there are new orders */
+#define TASK_ORPHAN_SIGNAL SIGUSR2 /* the parent has died */
+#define TASK_CACHE_LINE 128
+
+enum phase {
+    PHASE_BIND,  /* open the endpoint, and answer whoever comes */
+    PHASE_GREET, /* bring the links up */
+    PHASE_RUN,   /* send requests */
+    PHASE_DRAIN, /* send no more, and account for every message */
+    PHASE_CLOSE,
+};
+
+/* Written by the parent alone. No order publishes other data, so relaxed loads will do. */
+struct orders {
+    _Atomic enum phase phase;
+    _Atomic int64_t alive_ns;
+    _Atomic uint64_t resets;
+    _Atomic bool interrupted;
+};
+
+enum task_state {
+    TASK_STARTING,
+    TASK_BOUND,
+    TASK_LINKED,
+    TASK_DRAINED,
+};
+
+/* Written by one task alone. A sequentially consistent store to state publishes the path (from
+ * TASK_LINKED) and the final figures (TASK_DRAINED); one to failed publishes the failure. */
+struct board {
+    _Alignas(TASK_CACHE_LINE) _Atomic uint64_t counts[COUNTS];
+    _Atomic enum task_state state;
+    _Atomic bool failed;
+    _Atomic int64_t alive_ns;
+    _Atomic uint64_t resets; /* how many of those ordered are done */
+    struct urds_path path;
+    char failure[VERDICT_REASON_TEXT];
+    struct histogram rtt;
+};
+
+/* A task writes these to a pipe, to wake the parent and give it something to show. One may be
+ * dropped if the pipe is full, so the verdict rests on the boards alone. */
+struct notice {
+    enum {
+        NOTICE_BOARD, /* the state has changed, the task has failed, or a reset is done */
+        NOTICE_EVENT,
+        NOTICE_FAULT,
+    } kind;
+    union {
+        struct urds_event event;
+        char text[sizeof(struct urds_event)];
+    };
+};
+
+struct remote_spec {
+    struct urds_addr addr;
+    bool requested; /* this task sends it requests */
+    bool dialled; /* this task greets first; the remote one must not, or the two dials would race */
+};
+
+/* What all tasks of a pool have in common. */
+struct task_setup {
+    const struct plan *plan;
+    struct urds_attr endpoint; /* task i binds to this port + i */
+    const struct remote_spec *remotes;
+    size_t remote_count;
+    uint64_t outlier_us;
+    bool cancel_sent_to, quiet;
+};
+
+struct task_ties {
+    const struct task_setup *setup;
+    unsigned index;
+    const struct orders *orders;
+    struct board *board;
+    int notice_fd;
+};
+
+/* How long a task or its parent may give no sign of life before the other gives up on it. */
+int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase);
+/* The life of a task process. Returns its exit status. */
+int task_main(const struct task_ties *ties);
+
+#endif
