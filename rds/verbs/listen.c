@@ -106,12 +106,12 @@ static int explain_homeless(struct verbs *verbs, int code, struct fault *fault)
 static int find_home(struct verbs *verbs, struct fault *fault)
 {
     struct urds_addr local = verbs->config.local;
-    struct rdma_cm_id *probe;
+    struct rdma_cm_id *probe = NULL;
     struct device *device;
 
     local.port = 0;
     int result = verbs_bind(verbs, &local, &probe);
-    if (result != 0)
+    if (!probe)
         return explain_homeless(verbs, result, fault);
     result = probe->verbs ? verbs_device_for(verbs, probe, &device, fault)
                           : explain_no_device(verbs, fault);

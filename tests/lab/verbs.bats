@@ -48,7 +48,7 @@ ping_recovers_from() {
 }
 
 @test "64 KiB of locked memory gives the bytes needed, the limit and the remedy, at either end" {
-    local words='needs [0-9]+ bytes of locked memory and the limit is 65536 bytes: raise `ulimit -l`'
+    local words='needs [0-9]+ bytes of locked memory and the limit is 65536 bytes: raise .ulimit -l'
     run -1 on -u 1 prlimit --memlock=65536 rds-ping -c 1 "$(addr 2)"
     [[ $output =~ $words ]] || fail "$output"
 

@@ -76,4 +76,4 @@ struct scene {
 struct scene rig_scene(struct fake_settings settings);
 
 #define RIG_CASE(name) cmocka_unit_test_setup_teardown(name, rig_reset, rig_reset)
-#define UNUSED_STATE __attribute__((unused)) void **state
+#define UNUSED_STATE __attribute__((unused)) void **state // NOLINT(bugprone-macro-parentheses)
