@@ -191,7 +191,7 @@ static int walk_cells(int fd, struct contents *contents, struct window *window, 
 
             reread += wasted;
             if (reread > REREAD_BYTES_MAX + end || wasted > *allowance)
-                return -EFBIG;
+                return -EBUSY;
             *allowance -= wasted;
         }
     }

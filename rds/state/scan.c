@@ -63,6 +63,8 @@ static int judge(struct scan *scan, struct user *user, int error)
         return 0;
     case EFBIG:
         return warn(scan, user, "it is past the limit of 64 MiB a file or 128 MiB a user");
+    case EBUSY:
+        return warn(scan, user, "a file changes faster than it can be read");
     case EPROTO:
         return warn(scan, user, "a file is damaged, or of another version");
     case EINVAL:

@@ -219,7 +219,7 @@ static bool fold_round(int folder)
     remove_oldest_totals(folder, &survey.totals);
     list_sort(&survey.ended, network_order);
     struct found *files = survey.ended.items;
-    for (size_t first = 0, end = 0; first < survey.ended.count; first = end) {
+    for (size_t first = 0, end = 0; files && first < survey.ended.count; first = end) {
         while (end < survey.ended.count && network_order(&files[first], &files[end]) == 0)
             end++;
         progress |= fold_network(folder, &files[first], end - first);

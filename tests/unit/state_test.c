@@ -135,10 +135,10 @@ static pid_t spawn_owner(bool busy)
         alarm(120);
         sample_publish(publisher, &slot, 2, 1);
         close(ready[1]);
-        for (uint64_t count = 2; busy; count++)
+        if (!busy)
+            pause();
+        for (uint64_t count = 2;; count++)
             sample_publish(publisher, &slot, 2, count);
-        pause();
-        _exit(1);
     }
     close(ready[1]);
     assert_int_equal(read(ready[0], &byte, 1), 0);
@@ -215,7 +215,7 @@ static void a_peer_on_a_host_of_its_own_costs_800_bytes(void **state)
 
 static void records_are_whole_while_written_and_after_a_kill(void **state)
 {
-    uint64_t sent = 0, by_pairs = 0;
+    uint64_t sent = 0, by_pairs = 0, live_looks = 0;
 
     (void)state;
     for (int round = 1; round <= 40; round++) {
@@ -228,8 +228,11 @@ static void records_are_whole_while_written_and_after_a_kill(void **state)
             const struct urds_link_view *link = urds_snapshot_link(snapshot, 0);
 
             /* An owner that does nothing but publish can outrun a reader, which then says so. */
-            if (i < 20 && urds_snapshot_warning(snapshot, 0))
+            if (i < 20 && urds_snapshot_warning(snapshot, 0)) {
+                assert_warned("changes faster");
                 continue;
+            }
+            live_looks += i < 20;
             assert_true(now >= sent && sent_by_pairs() >= by_pairs);
             sent = now;
             by_pairs = sent_by_pairs();
@@ -239,6 +242,7 @@ static void records_are_whole_while_written_and_after_a_kill(void **state)
         assert_in_range(by_pairs, sent, sent + round);
         assert_int_equal(COUNT(urds_snapshot_history), round);
     }
+    assert_true(live_looks > 0);
     assert_in_range(files_in_folder(), 1, 3);
 }
 
@@ -269,7 +273,7 @@ static void a_stopped_owner_is_alive_and_a_killed_one_is_history(void **state)
 
 static void a_forked_child_does_not_keep_a_dead_parent_alive(void **state)
 {
-    int disowned[2], release[2];
+    int disowned[2] = {-1, -1}, release[2] = {-1, -1};
     char byte;
 
     (void)state;
@@ -305,7 +309,7 @@ static void totals_hold_still_while_128_processes_end(void **state)
 
     (void)state;
     for (uint64_t round = 1; round <= 3; round++) {
-        int ready[2], go[2];
+        int ready[2] = {-1, -1}, go[2] = {-1, -1};
         char byte;
 
         assert_true(pipe(ready) == 0 && pipe(go) == 0);
