@@ -323,5 +323,6 @@ struct urds_queued_message {
 #endif
 
 #include "urds_inspect.h"
+#include "urds_remote.h"
 
 #endif
