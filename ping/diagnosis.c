@@ -34,7 +34,8 @@ static const struct finding silent = {
     "Check that rdsd there is not stopped or starved of CPU, and that the path still carries data"};
 static const struct finding too_large = {
     "mtu", "an empty ping is answered, so the path drops large packets",
-    "Check that the MTU is the same on both hosts and on every switch between them"};
+    "Check that the MTU is the same on both hosts and every switch between; on a slow path, "
+    "raise -W"};
 
 static struct finding finding_from_link(const struct ping_run *run)
 {
@@ -92,10 +93,14 @@ void ping_diagnose_setup(struct ping_run *run)
     snprintf(cause, sizeof(cause), "%s", urds_last_error());
     if (conclude_port_down(run))
         return;
-    if (run->setup_error == -ENETUNREACH || run->setup_error == -EHOSTUNREACH)
-        conclude(run, &no_route, cause);
-    else
-        verdict_fail(&run->verdict, "%s", cause);
+    bool unreachable = run->setup_error == -ENETUNREACH || run->setup_error == -EHOSTUNREACH;
+    if (unreachable && !run->endpoint) {
+        conclude(run, &no_route, strerror(-run->setup_error));
+        return;
+    }
+    /* With the endpoint open, it is the choice of a transport that failed, not the route. */
+    run->diagnosis = run->endpoint ? "no_transport" : "setup_failed";
+    verdict_fail(&run->verdict, "%s", cause);
 }
 
 static bool conclude_too_large(struct ping_run *run)

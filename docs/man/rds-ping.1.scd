@@ -127,6 +127,9 @@ JSON summary names the cause in *diagnosis*:
 *no_route*
 	There is no route, or no such host on the fabric.
 
+*no_transport*
+	The transport cannot reach this destination from this source address.
+
 *no_answer*
 	The connection request met silence: the host is absent or down, or its
 	*rdsd* is stopped. A *-W* of 5 s leaves time to tell an absent host apart.
@@ -148,7 +151,7 @@ JSON summary names the cause in *diagnosis*:
 *corrupt*
 	An echo differed from its ping.
 
-*link_failed*, *send_failed*
+*setup_failed*, *link_failed*, *send_failed*
 	Anything else; the message says what was observed.
 
 # EXIT STATUS

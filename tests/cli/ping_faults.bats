@@ -64,7 +64,7 @@ add_interface() {
     wait_until 30 sh -c 'ip link show near | grep -q "state UP"'
     ping_json 1 -c 1 192.0.2.2
     assert_contains "$stderr" "--transport tcp"
-    assert_summary '.sent == 0'
+    assert_summary '.sent == 0 and .diagnosis == "no_transport"'
 }
 
 @test "a bad option, a bad name and a failed open each end in a summary" {
