@@ -43,7 +43,7 @@ static int64_t send_ping(struct ping_run *run)
 static bool is_responder(const struct ping_run *run, const struct urds_addr *peer)
 {
     return IN6_ARE_ADDR_EQUAL(&peer->ip, &run->destination.ip) &&
-           (peer->port == 0 || peer->port == URDS_PING_PORT);
+           peer->port == run->destination.port;
 }
 
 /* Returns whether a ping got its answer. */

@@ -47,7 +47,8 @@ static int resolve_addresses(struct ping_run *run)
     const struct ping_options *options = run->options;
     if (options->source && urds_addr_resolve(&run->source, options->source, 0) < 0)
         return refuse(run, "Unknown source address <%s>", options->source);
-    if (urds_addr_resolve(&run->destination, options->destination, 0) < 0) {
+    /* Port 0 means the same, but each send would leave the library's fast path to translate it. */
+    if (urds_addr_resolve(&run->destination, options->destination, URDS_PING_PORT) < 0) {
         run->diagnosis = "unknown_host";
         return refuse(run, "Cannot parse destination address <%s>", options->destination);
     }

@@ -58,7 +58,7 @@ static void answer_ping(struct responder *responder)
         return;
     int result = urds_send(responder->endpoint, &from, payload, (size_t)length, 0);
     urds_recv_release(responder->endpoint);
-    if (result < 0)
+    if (result < 0 && result != -ENOTCONN) /* a pinger may leave before its reply */
         report_dropped_reply(responder, &from, result);
 }
 

@@ -63,6 +63,20 @@ peak_memory_kib() {
     assert_contains "$(<"$(log rdsd err)")" "dropping replies to 127.0.0.1:"
 }
 
+@test "a pinger that leaves before its reply is no cause for complaint" {
+    start_rdsd
+    start ping rds-ping -i 10ms -W 50ms --details 127.0.0.1
+    wait_for_output ping usec
+    signal rdsd STOP
+    : >"$(log ping)"
+    wait_for_output ping timeout
+    signal ping INT
+    finish ping
+    signal rdsd CONT
+    rds-ping -c 1 127.0.0.1
+    assert_equal "$(<"$(log rdsd err)")" ""
+}
+
 @test "closing an idle link costs a slow pinger nothing" {
     start_rdsd --idle-close 100ms
     run -0 rds-ping -c 2 -i 1.5 --max-loss 0 --json 127.0.0.1
