@@ -8,6 +8,24 @@
 #include "rdsd/responder.h"
 
 #define EXIT_USAGE 2
+#define FEWEST_RECEIVE_FRAMES 16
+
+/* An automatic endpoint silently leaves verbs out where there is none, so ask for it by name. */
+static const char *transports_served(const struct urds_attr *attr)
+{
+    if (attr->transport != URDS_TRANSPORT_AUTO)
+        return urds_transport_name(attr->transport);
+
+    struct urds_endpoint *endpoint;
+    struct urds_attr trial = *attr;
+    trial.transport = URDS_TRANSPORT_VERBS;
+    trial.local.port = 0;
+    trial.receive_frames = FEWEST_RECEIVE_FRAMES;
+    int result = urds_open(&endpoint, &trial);
+    if (result == 0)
+        urds_close(endpoint);
+    return result == -ENODEV ? "shm and tcp (no usable RDMA device)" : "verbs, shm and tcp";
+}
 
 static void announce_ready(const struct urds_attr *attr)
 {
@@ -15,8 +33,7 @@ static void announce_ready(const struct urds_attr *attr)
     printf("rdsd: ready on port %u of %s, over %s\n", attr->local.port,
            IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? "every address"
                                                     : urds_addr_host(&attr->local, host),
-           attr->transport == URDS_TRANSPORT_AUTO ? "verbs (on RDMA addresses), shm and tcp"
-                                                  : urds_transport_name(attr->transport));
+           transports_served(attr));
     fflush(stdout);
 }
 

@@ -17,7 +17,8 @@ other traffic passes through it, and *rds-stress*(1) does not need it.
 
 It answers on every local address and RDMA device as they come and go, over
 verbs, shm and tcp. It needs no privileges and stays in the foreground. Once it
-is listening, it prints one line on stdout.
+is listening, it prints one line on stdout that names the transports. If that
+line lacks verbs, load the module rdma_ucm and start *rdsd* again.
 
 It authenticates nobody: whoever can reach the port gets an echo. Use
 *--address* and *--transport* to keep it off other networks.

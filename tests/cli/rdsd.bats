@@ -45,6 +45,11 @@ peak_memory_kib() {
     run -1 rds-ping -c 1 -W 0.2 --transport shm 192.0.2.7
 }
 
+@test "the ready line does not claim verbs for an address without it" {
+    start_rdsd --address 127.0.0.1
+    assert_contains "$(<"$(log rdsd)")" "over shm and tcp (no usable RDMA device)"
+}
+
 @test "a second rdsd says that one is running" {
     start_rdsd
     run -1 timeout 30 rdsd

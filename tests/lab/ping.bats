@@ -17,6 +17,7 @@ ping_json() {
 
 @test "100 pings between ordinary users lose nothing, over verbs" {
     start_rdsd -u 2
+    assert_contains "$(<"$(log rdsd2)")" "over verbs, shm and tcp"
     ping_json 0 -c 100 -i 10ms -W 20 --max-loss 0 "$(addr 2)"
     assert_summary '.received == 100 and .reconnects == 0 and .path ==
         {transport: "verbs", device: "rxe0", port: 1, gid: "::ffff:192.0.2.1", mtu: 4096, tos: 0}'
