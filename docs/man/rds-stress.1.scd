@@ -1,0 +1,221 @@
+rds-stress(1)
+
+# NAME
+
+rds-stress - load the RDS path between two hosts, and say whether it held
+
+# SYNOPSIS
+
+*rds-stress* [*-r* _addr_] [*-p* _port_] [*--serve*]++
+*rds-stress* *-s* _addr_ [_options_]++
+*rds-stress* *--local* [_options_]++
+*rds-stress* *--reset* *-s* _addr_ [*-r* _addr_] [*-p* _port_] [*-Q* _tos_]
+
+# DESCRIPTION
+
+The passive side, started without *-s*, waits for one run. The active side
+connects to it over TCP and dictates the run. Each side starts _tasks_
+processes. Every task keeps _depth_ requests open with every remote task, and
+answers each request with an ack.
+
+```
+node2$ rds-stress
+node1$ rds-stress -s node2 -t 4 -d 8 -v -T 60
+```
+
+Time is measured from when all links are up. The run ends after *-T*, or at
+SIGINT or SIGTERM on either side. Both sides then drain, compare their totals
+and reach the same verdict.
+
+Into a pipe it prints the lines of the stock rds-stress and no others, and a
+good run writes nothing on stderr. On a terminal, or with *--details*, it adds
+the path, each outage, percentiles, the slowest and fastest task and the verdict.
+
+# OPTIONS
+
+An integer is decimal, 0x hex or 0 octal, and may end in *k*, *m* or *g* (powers
+of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
+*h* or *d*. So *-T 1m* is 1048576 seconds, and *--duration 1m* is a minute.
+
+## Roles
+
+*-s*, *--send-addr* _addr_
+	Be the active side, against this host.
+
+*-r*, *--recv-addr* _addr_
+	This side's address. Without it the passive side listens on 0.0.0.0, so
+	IPv6 needs it. The passive side sends only to the address that connected.
+
+*-p*, *--port* _port_
+	The control port, the same on both sides (4000). Task _i_ uses _port_+1+_i_.
+	If the sides share an address, the active side's tasks use the next ports.
+
+*--local*
+	Run both sides here: on 127.0.0.1, or on the addresses of *-s* and *-r*.
+
+*--serve*
+	Be the passive side for one run after another, until a signal. A caller
+	that comes during a run is refused. Nothing authenticates callers.
+
+*--connect-retries* _n_
+	Try again each second while the passive side cannot be reached.
+
+## The load
+
+These are given to the active side, and hold for both.
+
+*-t*, *--tasks* _n_
+	Processes on each side, up to 512 (1).
+
+*-d*, *--depth* _n_
+	Open requests for each pair of tasks, up to 65535 (1).
+
+*-q*, *--req-bytes* _n_; *-a*, *--ack-bytes* _n_
+	The sizes of a request (1024) and an ack (the least), from 63 bytes, or 96
+	over IPv6, to 4 MiB. A run is refused if its messages in flight would need
+	more than 8 GiB a side, or half of either host's memory.
+
+*-T*, *--time* _seconds_
+	The length of the run. With 0, the default, it lasts until a signal or the
+	first damaged message.
+
+*--duration* _TIME_
+	The same for a soak: it implies *--max-reconnects 0*.
+
+*-v*, *--verify*
+	Give every message a payload of its own, and check it. Headers are always
+	checked.
+
+*-o*, *--one-way*
+	Only the active side sends requests.
+
+*--rate* _n_
+	At most this many requests a second from each side.
+
+*--pack*
+	Put several waiting messages in one frame. The fabric then sees fewer and
+	larger packets, so the result says that it was on.
+
+*-Q*, *--tos* _n_
+	The type of service, 0 to 255.
+
+*--transport* auto|verbs|shm|tcp
+	The default is *RDS_TRANSPORT*, else auto: verbs if the address belongs to
+	an RDMA device, else shm to this host.
+
+## Limits
+
+These may be given to either side. The stricter one holds for both.
+
+*--max-outage* _TIME_
+	Fail if a remote task leaves requests unanswered, or a process does not run,
+	for longer (10 s). A parent that is blocked on its output does not run.
+
+*--max-reconnects* _n_
+	Fail if more links break than this. Breaks by *--reset* do not count.
+
+*--min-rate* _n_
+	Fail if a side that sends requests has fewer answered a second.
+
+*--max-p99* _TIME_
+	Fail if the 99th percentile of either side's round trips is longer.
+
+With *--max-outage* or *--max-reconnects*, outages go to stderr unless
+*--details* or *--json* shows them.
+
+## Output
+
+*-z*, *--report-summary*
+	Print no row each second, on either side.
+
+*--details*, *--json*, *--log* _file_
+	Add our own lines; print JSON Lines instead; append JSON Lines to a file.
+	docs/json.md describes them.
+
+*-c*, *--report-cpu*
+	Measure CPU use, as the time that an idle-priority spinner on each CPU
+	does not get.
+
+*--show-params*, *--show-perfdata*
+	Print the options first; print rows on both sides as CSV that begins with
+	*::*, with the host's RDS counters and CPU use.
+
+*--show-histogram*, *--show-outliers* _usec_
+	Print the round trips by powers of two, with edges good to 1% and more than
+	16 rows if needed; report each longer one on stderr.
+
+*-V*, *--trace*
+	Report each stage and link event on stderr, on both sides.
+
+*-R*, *--rtprio*
+	Run both parents, which report, at real-time priority.
+
+## Others
+
+*--device* _dev_[:_port_], *--wait* auto|spin|sleep
+	The RDMA device that this side's address must belong to; how its tasks wait.
+
+*--reset*
+	Break the links of the runs on this host that go to the *-s* address with
+	the *-Q* type of service, and exit. *-r* and *-p* narrow the choice. The
+	links reconnect and lose nothing. Only a run's own user or root may reset
+	it. With no such run, it says so and exits 0.
+
+*--cancel-sent-to*
+	After a signal, or if their parent dies, tasks cancel their sends to each
+	remote task and print how long that took.
+
+*--abort-after* _seconds_
+	The parent dies of SIGALRM in mid-run.
+
+*--use-cong-monitor* 0|1, *--disable-inq*
+	Accepted. They tune kernel sockets, and change nothing here.
+
+# COLUMNS
+
+*tsks*
+	Tasks on this side.
+
+*tx/s*, *rx/s*
+	Requests sent and received a second. Acks are not counted.
+
+*tx+rx K/s*
+	KiB a second of requests and acks, in both directions.
+
+*mbi K/s*, *mbo K/s*
+	Remote memory traffic, which is 0.
+
+*tx us/c*
+	Mean microseconds to fill and send a request, from a sample.
+
+*rtt us*
+	Mean round trip. Tasks read the clock once for each batch of up to 64
+	messages, so it includes the time to handle a batch.
+
+*cpu %*
+	-1.00 without *-c*.
+
+The *(average)* row is left out after a damaged message, a stall or a death.
+
+# EXIT STATUS
+
+*0*
+	The run passed.
+
+*1*
+	A message was lost, duplicated, reordered or corrupt; a task or the peer
+	died or stalled; nothing moved; a limit was missed; the peer never confirmed
+	the verdict; or the run could not start. As in the stock tool, this includes
+	a bad value for a stock option. The reasons are on stderr.
+
+*2*
+	Any other bad usage.
+
+# LIMITATIONS
+
+Both sides must be this rds-stress: a stock peer is refused. So are remote
+memory (*-D*, *-I*, *-M*, *--rdma-\**), *--async* and the bursty modes.
+
+# SEE ALSO
+
+*rds-ping*(1), *rds-info*(1), *rdsd*(8)

@@ -1,0 +1,52 @@
+/* Tampers with what one side writes to its control connection. */
+#include <sys/socket.h>
+
+#include "common/clock.h"
+#include "stress/control/block.h"
+#include "stress/control/channel.h"
+#include "tests/inject/inject.h"
+
+#define MUTE_NS (4 * NS_PER_S)
+
+ssize_t __real_send(int fd, const void *bytes, size_t length, int flags);
+
+static void *find(const void *bytes, size_t length, const char *text)
+{
+    return memmem(bytes, length, text, strlen(text));
+}
+
+static void replace_last_character(void *bytes, size_t length, const char *text, char with)
+{
+    char *found = find(bytes, length, text);
+    if (found)
+        found[strlen(text) - 1] = with;
+}
+
+static ssize_t send_as_another_version(int fd, const void *bytes, size_t length, int flags)
+{
+    static char copy[2 * CHANNEL_MAX_MESSAGE];
+    memcpy(copy, bytes, length);
+    replace_last_character(copy, length, "\"protocol\":1", '9');
+    replace_last_character(copy, length, "\"version\":\"0", '7');
+    return __real_send(fd, copy, length, flags);
+}
+
+ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
+{
+    static int64_t running_ns;
+    if (!running_ns && find(bytes, length, "\"stage\":\"running\"")) {
+        running_ns = clock_now_ns();
+        if (setting_is("CONTROL", "cut"))
+            shutdown(fd, SHUT_RDWR);
+    }
+    bool muted = setting_is("CONTROL", "mute") && running_ns &&
+                 clock_now_ns() - running_ns < MUTE_NS && find(bytes, length, "\"stage\"");
+    if (muted || (setting_is("CONTROL", "no-verdict") && find(bytes, length, "\"verdict\":")))
+        return (ssize_t)length;
+    if (setting_is("CONTROL", "version") && find(bytes, length, "\"protocol\":"))
+        return send_as_another_version(fd, bytes, length, flags);
+    if (setting_is("CONTROL", "stock") && length == 1 &&
+        *(const uint8_t *)bytes == BLOCK_ANSWER_OURS)
+        return __real_send(fd, &(uint8_t){BLOCK_GO}, 1, flags);
+    return __real_send(fd, bytes, length, flags);
+}

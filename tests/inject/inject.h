@@ -1,0 +1,34 @@
+/* build/tests/rds-stress-inject is rds-stress with some calls wrapped by the linker. The
+ * environment picks the faults, and each task counts for itself, from 1.
+ *
+ *   FAULT=KIND FAULT_OP=request|ack FAULT_AT=N   the Nth such message to arrive suffers KIND: drop,
+ *                    double, delay (behind the next), truncate, stale (the payload of the one
+ *                    before) or flip (one bit of byte FAULT_BYTE)
+ *   STOP_AT=N        the run ends with the Nth message sent
+ *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
+ *   FIRST_ID=N       the library's first message id
+ *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
+ *                    mute (for 4 s), no-verdict, version (another one) or stock (the answer byte)
+ */
+#ifndef TESTS_INJECT_INJECT_H
+#define TESTS_INJECT_INJECT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline bool setting_is(const char *name, const char *value)
+{
+    const char *found = getenv(name);
+    return found && strcmp(found, value) == 0;
+}
+
+/* 0 if it is not set. */
+static inline uint64_t setting_number(const char *name)
+{
+    const char *found = getenv(name);
+    return found ? strtoull(found, NULL, 0) : 0;
+}
+
+#endif

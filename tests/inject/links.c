@@ -1,0 +1,55 @@
+/* Ends a run or breaks its links at an exact message. */
+#include <signal.h>
+#include <stdatomic.h>
+#include <unistd.h>
+#include <urds.h>
+
+#include "tests/inject/inject.h"
+
+int __real_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr);
+int __real_urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned flags);
+void __real_urds_interrupt(struct urds_endpoint *endpoint);
+int __real_urds_next_event(struct urds_endpoint *endpoint, struct urds_event *event);
+
+static atomic_bool interrupted;
+
+int __wrap_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
+{
+    struct urds_attr changed = *attr;
+    changed.first_id = setting_number("FIRST_ID");
+    return __real_urds_open(endpoint, &changed);
+}
+
+void __wrap_urds_interrupt(struct urds_endpoint *endpoint)
+{
+    interrupted = true;
+    __real_urds_interrupt(endpoint);
+}
+
+/* The task is held until it has the order to drain, so that it sends no further request. */
+static void stop_run(void)
+{
+    interrupted = false;
+    kill(getppid(), SIGINT);
+    for (int tries = 0; !interrupted && tries < 5000; tries++)
+        usleep(1000);
+}
+
+int __wrap_urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned flags)
+{
+    static uint64_t sent;
+    if (++sent == setting_number("STOP_AT"))
+        stop_run();
+    int result = __real_urds_send_commit(endpoint, length, flags);
+    if (sent == setting_number("BREAK_AT"))
+        urds_reset(endpoint, NULL);
+    return result;
+}
+
+int __wrap_urds_next_event(struct urds_endpoint *endpoint, struct urds_event *event)
+{
+    int result = __real_urds_next_event(endpoint, event);
+    if (result == 0 && event->reason == URDS_REASON_RESET && getenv("BREAK_AT"))
+        event->reason = URDS_REASON_DISCONNECTED;
+    return result;
+}

@@ -1,0 +1,42 @@
+# What the tests of rds-stress on this host share. Load it after common.
+
+export INJECT=$BUILD/tests/rds-stress-inject
+
+# start_passive COMMAND...: returns once it listens on port 4000.
+start_passive() {
+    start passive "$@"
+    wait_until 20 is_listening
+}
+
+is_listening() {
+    [[ -n $(ss -Hltn 'sport = :4000') ]]
+}
+
+# start_pair [OPTION...]: a run with no end between 127.0.0.1 (passive) and 127.0.0.2, both sides in
+# JSON. Returns once it is under way.
+start_pair() {
+    start_passive rds-stress --json
+    start active rds-stress --json -s 127.0.0.1 -r 127.0.0.2 -v --rate 2000 "$@"
+    wait_for_output active '"start"'
+    wait_for_output passive '"start"'
+}
+
+# tasks_of NAME: the ids of its child processes.
+tasks_of() {
+    pgrep -P "${PID[$1]}"
+}
+
+# both_end_with STATUS FILTER: the filter is true of the summaries of both sides.
+both_end_with() {
+    local side
+    for side in active passive; do
+        finish "$side" 30
+        assert_equal "$status" "$1"
+        assert_summary "$2"
+    done
+}
+
+# counter NAME
+counter() {
+    rds-info -c | awk -v name="$1" '$1 == name { print $2 }'
+}

@@ -1,0 +1,144 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdlib.h>
+
+#include "stress/control/block.h"
+#include "stress/task/message.h"
+#include "stress/task/payload.h"
+
+static struct urds_addr address(const char *host, uint16_t port)
+{
+    struct urds_addr addr;
+    assert_int_equal(urds_addr_resolve(&addr, host, port), 0);
+    return addr;
+}
+
+static struct block example(const char *passive, const char *active, uint64_t tos)
+{
+    return (struct block){.plan = {.depth = 0x01020304,
+                                   .request_size = 1024,
+                                   .ack_size = 96,
+                                   .port = 4000,
+                                   .tasks = 3,
+                                   .run_time_s = 7,
+                                   .verify = 1,
+                                   .one_way = 1,
+                                   .connect_retries = 9,
+                                   .tos = tos},
+                          .passive = address(passive, 0),
+                          .active = address(active, 0),
+                          .mark = BLOCK_MARK_OURS};
+}
+
+static void assert_round_trip(const struct block *block, const uint8_t *bytes, size_t size)
+{
+    struct block decoded;
+    bool ipv6 = !urds_addr_is_ipv4(&block->passive);
+    for (size_t length = 0; length < size; length++)
+        assert_int_equal(block_decode(&decoded, bytes, length, ipv6), 0);
+    assert_int_equal(block_decode(&decoded, bytes, BLOCK_MAX_SIZE, ipv6), size);
+    assert_memory_equal(&decoded.plan, &block->plan, sizeof(block->plan));
+    assert_memory_equal(&decoded.active, &block->active, sizeof(block->active));
+}
+
+static void the_options_block_has_the_three_stock_forms(void **state)
+{
+    (void)state;
+    uint8_t bytes[BLOCK_MAX_SIZE];
+    struct block block = example("192.0.2.1", "192.0.2.2", 0);
+    assert_int_equal(block_encode(bytes, &block), 59);
+    assert_memory_equal(bytes, "\1\2\3\4\0\0\4\0\0\0\0\x60", 12);
+    assert_memory_equal(bytes + 16, "\xc0\0\2\1\xc0\0\2\2\x0f\xa0\0\3\0\0\0\7\0\0\0\1", 20);
+    assert_memory_equal(bytes + 44, "\x55\1", 2);
+    assert_int_equal(bytes[58], 9);
+    assert_round_trip(&block, bytes, 59);
+
+    block.plan.tos = 8;
+    assert_int_equal(block_encode(bytes, &block), 77);
+    assert_memory_equal(bytes, "2.0.7\0\0\0\0\0\0\0\0\0\0\0\1\2\3\4", 20);
+    assert_int_equal(bytes[75], 8);
+    assert_round_trip(&block, bytes, 77);
+
+    block = example("2001:db8::1", "2001:db8::2", 0);
+    assert_int_equal(block_encode(bytes, &block), 113);
+    assert_memory_equal(bytes + 32, "\xff\xff\xff\xff\0\0\0\0", 8);
+    assert_memory_equal(bytes + 77, &block.passive.ip, 16);
+    assert_memory_equal(bytes + 93, &block.active.ip, 16);
+    assert_round_trip(&block, bytes, 113);
+}
+
+static size_t write_header(uint8_t *message, struct header_form *form, const char *from,
+                           const char *to)
+{
+    struct urds_addr source = address(from, 4001), destination = address(to, 4002);
+    header_form_init(form, &source, &destination);
+    header_write(message, form, (struct header){0x01020304, 0x0506, OP_ACK});
+    return form->size;
+}
+
+static void the_header_has_the_stock_layout(void **state)
+{
+    (void)state;
+    struct header_form form;
+    uint8_t message[HEADER_SIZE_IPV6];
+    assert_int_equal(write_header(message, &form, "192.0.2.1", "192.0.2.2"), 63);
+    assert_memory_equal(message, "\1\2\3\4\xc0\0\2\1\xc0\0\2\2\x0f\xa1\x0f\xa2\5\6\2\0", 20);
+    assert_int_equal(write_header(message, &form, "::1", "::2"), 96);
+    assert_int_equal(bytes_get(message + 4, 8), 0);
+    assert_int_equal(message[79], 1);
+    assert_int_equal(message[95], 2);
+}
+
+static void any_damaged_byte_of_a_header_is_noticed(void **state)
+{
+    (void)state;
+    struct header_form form;
+    struct header header;
+    uint8_t message[HEADER_SIZE_IPV6];
+    size_t size = write_header(message, &form, "::1", "::2");
+    assert_true(header_read(&header, &form, message, size));
+    assert_false(header_read(&header, &form, message, size - 1));
+    for (size_t at = 0; at < size; at++) {
+        for (unsigned bits = 1; bits < 256; bits++) {
+            message[at] ^= bits;
+            assert_false(header_read(&header, &form, message, size));
+            message[at] ^= bits;
+        }
+    }
+}
+
+static void any_damaged_byte_of_a_payload_is_found_at_every_length(void **state)
+{
+    (void)state;
+    for (size_t length = 1; length < 300; length++) {
+        uint8_t *room = malloc(length + 1), *payload = room + 1;
+        uint64_t seed = payload_seed(1, length);
+        size_t first;
+        payload_fill(payload, length, seed);
+        assert_true(payload_matches(payload, length, seed));
+        assert_true(length < 8 || !payload_matches(payload, length, payload_seed(1, length + 1)));
+        for (size_t at = 0; at < length; at++) {
+            payload[at] ^= 0x10;
+            assert_false(payload_matches(payload, length, seed));
+            assert_int_equal(payload_damage(payload, length, seed, &first), 1);
+            assert_int_equal(first, at);
+            payload[at] ^= 0x10;
+        }
+        free(room);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_options_block_has_the_three_stock_forms),
+        cmocka_unit_test(the_header_has_the_stock_layout),
+        cmocka_unit_test(any_damaged_byte_of_a_header_is_noticed),
+        cmocka_unit_test(any_damaged_byte_of_a_payload_is_found_at_every_length),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
