@@ -193,7 +193,7 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	messages, so it includes the time to handle a batch.
 
 *cpu %*
-	-1.00 without *-c*.
+	CPU use, or -1.00 without *-c*.
 
 The *(average)* row is left out after a damaged message, a stall or a death.
 

@@ -78,6 +78,7 @@ void perfdata_row(struct perfdata *perfdata, const struct plan *plan, const stru
     for (enum cpu_use use = 0; use < CPU_USES; use++)
         ticks += growth(before.ticks[use], perfdata->ticks[use]);
     for (enum cpu_use use = 0; use < CPU_USES; use++)
-        printf(",%f", ticks ? 100 * growth(before.ticks[use], perfdata->ticks[use]) / ticks : 0);
+        printf(",%f",
+               ticks > 0 ? 100 * growth(before.ticks[use], perfdata->ticks[use]) / ticks : 0);
     printf(",%.0f\n", growth(before.interrupts, perfdata->interrupts));
 }

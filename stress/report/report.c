@@ -21,6 +21,7 @@ bool report_open(struct report *report, const struct options *options)
         .text = !options->json,
         .details = details,
         .warnings = true,
+        .faults = true,
         .outages = !options->json && !details &&
                    (limits->max_outage_ns || limits->max_reconnects != PLAN_UNLIMITED),
         .histogram = options->show_histogram,
@@ -159,7 +160,7 @@ void report_event(struct report *report, const struct urds_event *event)
 
 void report_fault(struct report *report, const char *text)
 {
-    if (!report->warnings || report->faults_shown == MAX_FAULTS_SHOWN)
+    if (!report->faults || report->faults_shown == MAX_FAULTS_SHOWN)
         return;
     report->faults_shown++;
     struct json_object *line = jsonl_line("fault");

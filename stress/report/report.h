@@ -12,6 +12,7 @@ struct report {
     bool text, details; /* the stock lines on stdout; our own among them */
     bool warnings;      /* failures on stderr */
     bool outages;       /* on stderr too, where neither details nor JSON show them */
+    bool faults;        /* what was wrong with a message, on stderr */
     bool histogram;
     struct jsonl json;
 

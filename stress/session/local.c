@@ -17,8 +17,8 @@ struct passive_half {
 static int run_passive_half(const void *argument)
 {
     const struct passive_half *half = argument;
-    struct report silent = {0};
-    return passive_serve(&half->options, half->lobby, &silent);
+    struct report faults_only = {.faults = true};
+    return passive_serve(&half->options, half->lobby, &faults_only);
 }
 
 int local_run(const struct options *options, const struct block *block, struct report *report)

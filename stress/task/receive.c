@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "stress/task/engine.h"
-#include "stress/task/payload.h"
+#include "stress/task/pattern.h"
 
 #define COLD __attribute__((cold, noinline))
 
@@ -77,8 +77,8 @@ COLD static void count_bad_body(struct task *task, struct remote *remote, uint64
         return;
     }
     size_t header = remote->receive_form.size, first = 0;
-    size_t wrong = payload_damage(message + header, length - header,
-                                  payload_seed(remote->receive_key, sequence), &first);
+    size_t wrong = pattern_damage(message + header, length - header,
+                                  pattern_seed(remote->receive_key, sequence), &first);
     task_describe_fault(task, remote,
                         "message %" PRIu64 " has a corrupted payload at offset %zu; %zu out of %zu "
                         "bytes corrupted",
@@ -127,8 +127,8 @@ static void take(struct task *task, struct batch *batch, struct remote *remote,
     size_t agreed = header.op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
     size_t skip = remote->receive_form.size;
     if (length != agreed ||
-        (task->plan.verify && !payload_matches(message + skip, length - skip,
-                                               payload_seed(remote->receive_key, sequence))))
+        (task->plan.verify && !pattern_matches(message + skip, length - skip,
+                                               pattern_seed(remote->receive_key, sequence))))
         count_bad_body(task, remote, sequence, message, length, agreed);
     settle(task, batch, remote, header);
 }

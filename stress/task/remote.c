@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "stress/task/payload.h"
+#include "stress/task/pattern.h"
 
 static uint64_t payload_key(uint64_t run_id, const struct header_form *form)
 {
     uint64_t key = run_id;
     for (size_t at = 0; at < sizeof(form->bytes); at += 8)
-        key = payload_seed(key, bytes_get(form->bytes + at, 8));
+        key = pattern_seed(key, bytes_get(form->bytes + at, 8));
     return key;
 }
 

@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "stress/task/engine.h"
-#include "stress/task/payload.h"
+#include "stress/task/pattern.h"
 
 #define TIMING_INTERVAL_NS (100 * NS_PER_US)
 #define MAX_CATCH_UP_NS (50 * NS_PER_MS)
@@ -31,8 +31,8 @@ send_message(struct task *task, struct remote *remote, uint8_t op, uint32_t slot
     header_write(message, &remote->send_form,
                  (struct header){(uint32_t)remote->next_sequence, (uint16_t)slot, op});
     if (task->plan.verify)
-        payload_fill(message + skip, length - skip,
-                     payload_seed(remote->send_key, remote->next_sequence));
+        pattern_fill(message + skip, length - skip,
+                     pattern_seed(remote->send_key, remote->next_sequence));
     else if (length > skip)
         memset(message + skip, 0, length - skip); /* or old memory would go out */
     if (!accepted(task, remote, urds_send_commit(task->endpoint, length, more ? URDS_MORE : 0)))
@@ -127,7 +127,7 @@ static void send_markers(struct task *task, struct remote *remote)
 static uint32_t serve(struct task *task, struct remote *remote)
 {
     uint32_t wanted = requests_wanted(task, remote);
-    if (wanted && task->interval_ns) {
+    if (wanted && task->plan.rate) {
         remote_queue_push(&task->paced, remote);
         wanted = 0;
     }

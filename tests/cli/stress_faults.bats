@@ -63,6 +63,8 @@ inject() {
 }
 
 @test "message ids and sequence numbers pass 2^32 with no fault" {
-    run -0 env FIRST_ID=$((2 ** 32 - 50)) STOP_AT=5000 "$INJECT" --local --json -v -d 16 -o
+    export FIRST_ID=$((2 ** 32 - 50))
+    start_passive "$INJECT"
+    run -0 env STOP_AT=5000 "$INJECT" -s 127.0.0.1 --json -v -d 16 -o
     assert_summary '.verdict == "pass" and .sent >= 5000 and .sent == .received'
 }

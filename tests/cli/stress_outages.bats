@@ -105,12 +105,13 @@ suffers() {
 }
 
 @test "a reconnect that nobody asked for fails a soak, unless --max-reconnects allows it" {
+    start_passive env BREAK_AT=0 "$INJECT" --serve
     export BREAK_AT=100 STOP_AT=1000
-    run -0 --separate-stderr "$INJECT" --local -o -v -T 60
+    run -0 --separate-stderr "$INJECT" -s 127.0.0.1 -o -v -T 60
     assert_equal "$stderr" ""
-    run -1 --separate-stderr "$INJECT" --local -o -v --duration 1m
+    run -1 --separate-stderr "$INJECT" -s 127.0.0.1 -o -v --duration 1m
     assert_contains "$stderr" 'above --max-reconnects 0'
-    run -0 "$INJECT" --local -o -v --duration 1m --max-reconnects 2 --details
+    run -0 "$INJECT" -s 127.0.0.1 -o -v --duration 1m --max-reconnects 1 --details
     [[ $output =~ 'outage: the link to 127.0.0.1:4001 was down from '.*$TIME.*' for '[0-9] ]]
 }
 

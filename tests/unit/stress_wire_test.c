@@ -8,7 +8,7 @@
 
 #include "stress/control/block.h"
 #include "stress/task/message.h"
-#include "stress/task/payload.h"
+#include "stress/task/pattern.h"
 
 static struct urds_addr address(const char *host, uint16_t port)
 {
@@ -116,15 +116,15 @@ static void any_damaged_byte_of_a_payload_is_found_at_every_length(void **state)
     (void)state;
     for (size_t length = 1; length < 300; length++) {
         uint8_t *room = malloc(length + 1), *payload = room + 1;
-        uint64_t seed = payload_seed(1, length);
+        uint64_t seed = pattern_seed(1, length);
         size_t first;
-        payload_fill(payload, length, seed);
-        assert_true(payload_matches(payload, length, seed));
-        assert_true(length < 8 || !payload_matches(payload, length, payload_seed(1, length + 1)));
+        pattern_fill(payload, length, seed);
+        assert_true(pattern_matches(payload, length, seed));
+        assert_true(length < 8 || !pattern_matches(payload, length, pattern_seed(1, length + 1)));
         for (size_t at = 0; at < length; at++) {
             payload[at] ^= 0x10;
-            assert_false(payload_matches(payload, length, seed));
-            assert_int_equal(payload_damage(payload, length, seed, &first), 1);
+            assert_false(pattern_matches(payload, length, seed));
+            assert_int_equal(pattern_damage(payload, length, seed, &first), 1);
             assert_int_equal(first, at);
             payload[at] ^= 0x10;
         }

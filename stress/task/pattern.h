@@ -1,23 +1,23 @@
 /* The payloads of -v: 64-bit words that count up in large steps from a seed. Seeds differ for every
  * message of a run, so a stale, shifted or misdelivered piece of a payload is wrong in each word.
  */
-#ifndef STRESS_TASK_PAYLOAD_H
-#define STRESS_TASK_PAYLOAD_H
+#ifndef STRESS_TASK_PATTERN_H
+#define STRESS_TASK_PATTERN_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* One to one in the value for each key. Its result can be the next key. */
-static inline uint64_t payload_seed(uint64_t key, uint64_t value)
+static inline uint64_t pattern_seed(uint64_t key, uint64_t value)
 {
     uint64_t mixed = (key ^ value) * UINT64_C(0xd6e8feb86659fd93);
     return (mixed ^ mixed >> 32) * UINT64_C(0xd6e8feb86659fd93);
 }
 
-void payload_fill(uint8_t *payload, size_t length, uint64_t seed);
-bool payload_matches(const uint8_t *payload, size_t length, uint64_t seed);
+void pattern_fill(uint8_t *payload, size_t length, uint64_t seed);
+bool pattern_matches(const uint8_t *payload, size_t length, uint64_t seed);
 /* The slow form: how many bytes are wrong, and the offset of the first. */
-size_t payload_damage(const uint8_t *payload, size_t length, uint64_t seed, size_t *first);
+size_t pattern_damage(const uint8_t *payload, size_t length, uint64_t seed, size_t *first);
 
 #endif
