@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "rds/shm/disposal.h"
 #include "rds/shm/greeting.h"
 #include "rds/shm/link.h"
 #include "rds/shm/memory.h"
@@ -33,10 +34,8 @@ void shm_close(struct link *base)
     shared_memory_unmap(link->peer_bell.board, sizeof(struct bell_board));
     host_unwatch(shm->host, &link->control);
     host_unwatch(shm->host, &link->wake);
-    if (link->socket >= 0) {
-        shutdown(link->socket, SHUT_RDWR);
-        close_from_peer(link->socket);
-    }
+    if (link->socket >= 0)
+        dispose_of_socket(link->socket);
     board_leave(shm, link);
     cds_list_del(&link->node);
     free(link);
@@ -61,7 +60,7 @@ static void woken(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct shm_link *link = container_of(watch, struct shm_link, wake);
-    if (wake_bytes_drain(link->socket))
+    if (wake_byte_take(link->socket, link->trusted))
         return;
     host_unwatch(shm_of(link->link.transport)->host, watch);
     note_hang_up(link);
@@ -100,12 +99,9 @@ static int establish(struct shm_link *link, int rings_fd, bool dialled)
 
 static int join_users_board(struct shm_link *link)
 {
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-    if (getsockopt(link->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
-        return -errno;
-    link->trusted = peer.uid == geteuid() || peer.uid == 0;
-    return board_join(shm_of(link->link.transport), link, peer.uid);
+    uid_t user = peer_user(link->socket);
+    link->trusted = user_is_trusted(user);
+    return board_join(shm_of(link->link.transport), link, user);
 }
 
 static struct greeting greeting_from(const struct shm_link *link, enum greeting_kind kind,
@@ -143,8 +139,7 @@ static void answered(struct watch *watch, uint32_t events)
         return;
     }
     int result = count < 0 ? count : take_acceptance(link, &answer, fds);
-    for (int i = 0; i < count; i++)
-        close_from_peer(fds[i]);
+    greeting_close_fds(fds, count);
     if (result == 0) {
         link_accepted(&link->link, &answer.hello);
         return;
@@ -215,7 +210,7 @@ void shm_greet(struct listener *listener, int fd)
     struct shm *shm = container_of(listener, struct shm, listener);
     struct shm_link *link = link_new(shm);
     if (!link) {
-        close_from_peer(fd);
+        dispose_of_socket(fd);
         return;
     }
     link->socket = fd;
@@ -223,8 +218,7 @@ void shm_greet(struct listener *listener, int fd)
     int fds[GREETING_FDS_MAX];
     int count = greeting_receive(fd, &dial, fds);
     bool mapped = count > 0 && map_peer_board(link, fds[0], dial.bell) == 0;
-    for (int i = 0; i < count; i++)
-        close_from_peer(fds[i]);
+    greeting_close_fds(fds, count);
     if (!mapped || !is_plausible(shm, &dial)) {
         shm_reject(&link->link, &(struct hello_bytes){{0}});
         return;

@@ -1,23 +1,21 @@
+/* Taking a message off a socket closes, in the calling thread, any descriptors that came with it
+ * and found no room. A message is therefore peeked at first, and a bad one is left where it is, to
+ * go with the socket (see disposal.h). */
 #include "rds/shm/greeting.h"
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "rds/shm/bell.h"
-
-#define KERNEL_FDS_MAX 253 /* SCM_MAX_FD: with room for all, we choose how each is closed */
+#include "rds/shm/disposal.h"
 
 union control {
     struct cmsghdr header;
-    char room[CMSG_SPACE(KERNEL_FDS_MAX * sizeof(int))];
+    char room[CMSG_SPACE(GREETING_FDS_MAX * sizeof(int))];
 };
 
-struct received {
-    int fds[KERNEL_FDS_MAX];
-    int fd_count;
-    int flags;
-};
+_Static_assert(sizeof(union control) == CMSG_LEN(GREETING_FDS_MAX * sizeof(int)),
+               "padding would let one more descriptor in");
 
 static int fds_of_kind(uint16_t kind)
 {
@@ -25,18 +23,13 @@ static int fds_of_kind(uint16_t kind)
     return kind < COUNT_OF(counts) ? counts[kind] : -1;
 }
 
-void close_from_peer(int fd)
-{
-    close(fd);
-}
-
 int greeting_send(int socket, const struct greeting *greeting, const int *fds)
 {
     union control control = {0};
     struct iovec part = {(void *)greeting, sizeof(*greeting)};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
-    size_t size = (size_t)fds_of_kind(greeting->kind) * sizeof(int);
     if (fds) {
+        size_t size = (size_t)fds_of_kind(greeting->kind) * sizeof(int);
         control.header = (struct cmsghdr){
             .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         memcpy(control.room + CMSG_LEN(0), fds, size);
@@ -46,64 +39,52 @@ int greeting_send(int socket, const struct greeting *greeting, const int *fds)
     return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
-static ssize_t receive(int socket, void *data, size_t room, struct received *received)
+static int judge(const struct greeting *greeting, size_t length, int flags, int fd_count)
 {
-    union control control;
-    struct iovec part = {data, room};
-    struct msghdr message = {.msg_iov = &part,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
-    received->fd_count = received->flags = 0;
-    ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (length < 0)
-        return -errno;
-    received->flags = message.msg_flags;
-    if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS) {
-        size_t size = control.header.cmsg_len - CMSG_LEN(0);
-        memcpy(received->fds, control.room + CMSG_LEN(0), size);
-        received->fd_count = (int)(size / sizeof(int));
-    }
-    return length;
-}
-
-static void discard(const struct received *received)
-{
-    for (int i = 0; i < received->fd_count; i++)
-        close_from_peer(received->fds[i]);
-}
-
-static int judge(const struct greeting *greeting, ssize_t length, const struct received *received)
-{
-    if (length <= 0)
-        return length < 0 ? (int)length : -ECONNRESET;
-    if (length != sizeof(*greeting) || (received->flags & MSG_TRUNC) ||
-        greeting->magic != GREETING_MAGIC || greeting->bell >= BELLS)
-        return -EPROTO;
-    if (received->flags & MSG_CTRUNC)
-        return -EMFILE;
-    return received->fd_count == fds_of_kind(greeting->kind) ? received->fd_count : -EPROTO;
+    if (length != sizeof(*greeting) || (flags & MSG_TRUNC) || greeting->magic != GREETING_MAGIC ||
+        greeting->bell >= BELLS)
+        return length == 0 ? -ECONNRESET : -EPROTO;
+    if (flags & MSG_CTRUNC)
+        return fd_count < fds_of_kind(greeting->kind) ? -EMFILE : -EPROTO;
+    return fd_count == fds_of_kind(greeting->kind) ? fd_count : -EPROTO;
 }
 
 int greeting_receive(int socket, struct greeting *greeting, int fds[GREETING_FDS_MAX])
 {
-    struct received received;
+    union control control = {0};
+    struct iovec part = {greeting, sizeof(*greeting)};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
     *greeting = (struct greeting){0};
-    ssize_t length = receive(socket, greeting, sizeof(*greeting), &received);
-    int result = judge(greeting, length, &received);
-    if (result < 0)
-        discard(&received);
+    ssize_t length = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (length < 0)
+        return -errno;
+    size_t size =
+        control.header.cmsg_type == SCM_RIGHTS ? control.header.cmsg_len - CMSG_LEN(0) : 0;
+    int count = (int)(size / sizeof(int));
+    memcpy(fds, control.room + CMSG_LEN(0), size);
+    int result = judge(greeting, (size_t)length, message.msg_flags, count);
+    if (result >= 0)
+        recv(socket, &(char){0}, 1, MSG_DONTWAIT);
     else
-        memcpy(fds, received.fds, (size_t)result * sizeof(int));
+        greeting_close_fds(fds, count);
     return result;
 }
 
-bool wake_bytes_drain(int socket)
+void greeting_close_fds(const int *fds, int count)
 {
-    struct received received;
+    for (int i = 0; i < count; i++)
+        dispose_of_descriptor(fds[i]);
+}
+
+bool wake_byte_take(int socket, bool trusted)
+{
     char byte;
-    ssize_t length = receive(socket, &byte, 1, &received);
-    discard(&received);
-    return length == -EAGAIN ||
-           (length == 1 && !received.fd_count && !(received.flags & MSG_CTRUNC));
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1}, .msg_iovlen = 1};
+    ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | (trusted ? 0 : MSG_PEEK));
+    if (length != 1 || (message.msg_flags & MSG_CTRUNC))
+        return length < 0 && errno == EAGAIN;
+    return trusted || recv(socket, &byte, 1, MSG_DONTWAIT) == 1;
 }

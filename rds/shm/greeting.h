@@ -25,7 +25,6 @@ struct greeting {
 int greeting_send(int socket, const struct greeting *greeting, const int *fds);
 /* Returns how many descriptors came, which is right for the kind. -EPROTO: malformed. */
 int greeting_receive(int socket, struct greeting *greeting, int fds[GREETING_FDS_MAX]);
-/* Reads some of the wake-up bytes that follow. False at the end of the stream, or on an error. */
-bool wake_bytes_drain(int socket);
-/* Closes a descriptor that a peer sent, or a socket on which it may have sent some. */
-void close_from_peer(int fd);
+void greeting_close_fds(const int *fds, int count);
+/* Only single wake-up bytes follow the greeting. False at the end of them, or on anything else. */
+bool wake_byte_take(int socket, bool trusted);

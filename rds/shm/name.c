@@ -7,6 +7,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "rds/shm/disposal.h"
+
 #define PORT_PREFIX "urds/%u/"
 #define LISTENING_FLAGS " 00010000 " /* as /proc/net/unix shows a listener */
 
@@ -49,7 +51,7 @@ static bool has_wildcard_listener(uint16_t port)
 {
     int fd = connect_to_wildcard(port);
     if (fd >= 0)
-        close(fd);
+        dispose_of_socket(fd);
     return fd >= 0 || fd == -EAGAIN;
 }
 

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "rds/shm/greeting.h"
+#include "rds/shm/disposal.h"
 #include "rds/shm/link.h"
 #include "rds/shm/memory.h"
 #include "rds/shm/name.h"
@@ -106,7 +106,7 @@ int shm_transport_open(const struct transport_config *config, struct transport *
         .transport = {.ops = &shm_ops, .credit_pool = SOCKET_CREDIT_POOL},
         .has_barrier = shm_register_barrier(),
         .host = config->host,
-        .listener = {.greeting_size = 1, .greet = shm_greet, .dismiss = close_from_peer},
+        .listener = {.greeting_size = 1, .greet = shm_greet, .dismiss = dispose_of_socket},
         .local = config->local,
         .wildcard = config->wildcard,
     };

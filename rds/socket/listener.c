@@ -129,7 +129,9 @@ void listener_close(struct listener *listener)
     host_unwatch(listener->host, &listener->watch);
     /* This frees a TCP port even if a child that has yet to exec holds a copy of the socket. */
     shutdown(fd, SHUT_RDWR);
-    listener->dismiss(fd);
+    for (int caller; (caller = accept4(fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        listener->dismiss(caller);
+    close(fd);
     alarm_close(listener->host, &listener->retry);
     waitlist_close(&listener->waitlist);
 }

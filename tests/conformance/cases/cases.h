@@ -12,9 +12,10 @@
 #include "tests/conformance/conformance.h"
 
 #define MS 1000000LL
-#define PATIENCE (30000 * MS) /* for anything that must happen; only a failing case waits it out   \
-                               */
-#define FRAME_PAYLOAD 8144U   /* the largest message that fits one frame */
+#define PATIENCE                                                                                   \
+    (30000 * MS)            /* for anything that must happen; only a failing case waits it out     \
+                             */
+#define FRAME_PAYLOAD 8144U /* the largest message that fits one frame */
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* A link that missed its probes would be dead well within the pause. */

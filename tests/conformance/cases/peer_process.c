@@ -19,12 +19,13 @@ void peer_process_serve(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     struct urds_endpoint *endpoint =
         open_with((struct urds_attr){.local.port = (uint16_t)strtoul(port, NULL, 10)});
-    while (urds_wait(endpoint, URDS_READABLE, 4 * PATIENCE) > 0) {
+    /* SIGCONT interrupts the wait. */
+    while (urds_wait(endpoint, URDS_READABLE, 4 * PATIENCE) != 0) {
         char data[1024];
         struct urds_addr from;
         ssize_t length = urds_recv(endpoint, &from, data, sizeof(data));
-        assert_ok(length);
-        assert_ok(urds_send(endpoint, &from, data, (size_t)length, 0));
+        if (length != -EAGAIN)
+            assert_ok(urds_send(endpoint, &from, data, (size_t)length, 0));
     }
     _exit(1);
 }

@@ -1,0 +1,119 @@
+#include "rds/shm/disposal.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* With all of them stuck, descriptors queue up: that can cost new links, but stops no old one. */
+#define CLOSERS_MAX 16
+
+struct doomed {
+    struct doomed *next;
+    int fd;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct doomed *queue;
+static unsigned closers;
+
+bool user_is_trusted(uid_t user)
+{
+    return user == 0 || user == geteuid();
+}
+
+uid_t peer_user(int socket)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+    return peer.uid;
+}
+
+static void lock_queue(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void unlock_queue(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void forget_closers(void)
+{
+    closers = 0;
+    unlock_queue();
+}
+
+static void prepare_for_forks(void)
+{
+    pthread_atfork(lock_queue, unlock_queue, forget_closers);
+}
+
+static void *run_closer(void *unused)
+{
+    lock_queue();
+    while (queue) {
+        struct doomed *doomed = queue;
+        int fd = doomed->fd;
+        queue = doomed->next;
+        unlock_queue();
+        free(doomed);
+        close(fd);
+        lock_queue();
+    }
+    closers--;
+    unlock_queue();
+    return unused;
+}
+
+/* The thread takes none of the program's signals. */
+static bool start_closer(void)
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, run_closer, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}
+
+static void close_elsewhere(int fd)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct doomed *doomed = malloc(sizeof(*doomed));
+    if (!doomed) {
+        close(fd);
+        return;
+    }
+    pthread_once(&once, prepare_for_forks);
+    lock_queue();
+    *doomed = (struct doomed){queue, fd};
+    queue = doomed;
+    if (closers < CLOSERS_MAX && start_closer())
+        closers++;
+    unlock_queue();
+}
+
+void dispose_of_descriptor(int fd)
+{
+    bool is_memory = fcntl(fd, F_GET_SEALS) >= 0;
+    if (is_memory)
+        close(fd);
+    else
+        close_elsewhere(fd);
+}
+
+void dispose_of_socket(int socket)
+{
+    shutdown(socket, SHUT_RDWR);
+    if (user_is_trusted(peer_user(socket)))
+        close(socket);
+    else
+        close_elsewhere(socket);
+}

@@ -1,0 +1,16 @@
+/* Closing what a peer sent. A close can block for as long as the sender likes: the descriptor may
+ * be a socket set to linger, or a file on its own FUSE mount. So can closing a Unix socket in which
+ * such a descriptor waits. Those closes are left to short-lived threads. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether a user could signal or trace this process anyway. */
+bool user_is_trusted(uid_t user);
+/* The user at the other end of a Unix socket, or (uid_t)-1. */
+uid_t peer_user(int socket);
+
+void dispose_of_descriptor(int fd);
+/* The peer sees the hang-up before this returns. */
+void dispose_of_socket(int socket);
