@@ -44,7 +44,7 @@ struct urds_pair_view {
     struct in6_addr local, peer;
     uint32_t scope_id;
     uint8_t tos, transport;
-    uint16_t reason; /* enum urds_reason, of the last failure */
+    uint16_t reason; /* enum urds_reason: of the last reset, or if none, of a failed dial */
     uint64_t sent, sent_bytes, received, received_bytes, attempts, resets;
     uint64_t attempt_ns, connected_ns, reset_ns;
 };

@@ -29,7 +29,7 @@ static void add_totals(struct urds_pair_view *sum, const struct urds_pair_view *
     }
     if (pair->attempt_ns > sum->attempt_ns)
         sum->attempt_ns = pair->attempt_ns;
-    if (pair->reset_ns > sum->reset_ns) {
+    if (pair->reset_ns >= sum->reset_ns && pair->reason != URDS_REASON_NONE) {
         sum->reset_ns = pair->reset_ns;
         sum->reason = pair->reason;
     }

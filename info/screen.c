@@ -20,7 +20,7 @@
 #define NEWS_INDENT 13 /* "12:00:00.000 " */
 #define WIDE_SCREEN 120
 
-/* Four significant characters and a prefix, so that a column keeps its width. */
+/* Three digits and a prefix, so that a column keeps its width. */
 static void as_rate(struct json_object *value, char text[CELL_TEXT])
 {
     static const char *const prefixes[] = {"", "k", "M", "G", "T"};
@@ -42,7 +42,7 @@ static const struct column columns[] = {
     {.heading = "State", .key = "state", .left = true},
     {.heading = "Tx/s", .key = "sent_per_s", .width = 6, .format = as_rate},
     {.heading = "TxB/s", .key = "sent_bytes_per_s", .width = 6, .format = as_rate},
-    {.heading = "Rx/s", .key = "received_per_s", .width = 6, .format = as_rate},
+    {.heading = "Rx/s", .key = "received_per_s", .width = 6, .extra = "", .format = as_rate},
     {.heading = "RxB/s", .key = "received_bytes_per_s", .width = 6, .format = as_rate},
     {.heading = "Queued", .key = "queued", .extra = ""},
     {.heading = "Unacked", .key = "unacknowledged", .extra = ""},
@@ -73,16 +73,18 @@ static void put_line(struct pen *pen, const char *style, size_t indent, const ch
            (int)MIN(strcspn(text, "\n"), pen->width - indent), text);
 }
 
+/* Frees the row. NULL gives the headings. */
 static void put_cells(struct pen *pen, const struct layout *layout, struct json_object *row)
 {
     char line[1024] = "";
     FILE *stream = fmemopen(line, sizeof(line) - 1, "w");
 
-    if (!stream)
-        return;
-    layout_print(layout, row, stream);
-    fclose(stream);
+    if (stream) {
+        layout_print(layout, row, stream);
+        fclose(stream);
+    }
     put_line(pen, row ? "" : BOLD, 0, line);
+    json_object_put(row);
 }
 
 static void draw_heading(struct pen *pen, const struct info_options *options,
@@ -110,6 +112,23 @@ static void draw_heading(struct pen *pen, const struct info_options *options,
     put_line(pen, "", 0, "");
 }
 
+/* A column that the edge would cut is left out, since part of a number reads as another number. */
+static void fit_columns(struct layout *layout, const struct rates *rates, size_t shown,
+                        size_t width)
+{
+    size_t used = 0, count = 0;
+
+    for (size_t i = 0; i < shown; i++) {
+        struct json_object *row = link_rate_row(&rates->links[i]);
+
+        layout_fit(layout, row);
+        json_object_put(row);
+    }
+    while (count < layout->count && used + (size_t)layout->widths[count] <= width)
+        used += (size_t)layout->widths[count++] + 1;
+    layout->count = count;
+}
+
 static void draw_links(struct pen *pen, const struct rates *rates, size_t rows)
 {
     size_t shown = rates->count <= rows ? rates->count : rows - 1;
@@ -117,19 +136,10 @@ static void draw_links(struct pen *pen, const struct rates *rates, size_t rows)
     char line[96];
 
     layout_init(&layout, columns, &(struct info_options){.verbose = pen->width >= WIDE_SCREEN - 1});
-    for (int drawing = 0; drawing <= 1; drawing++) {
-        if (drawing)
-            put_cells(pen, &layout, NULL);
-        for (size_t i = 0; i < shown; i++) {
-            struct json_object *row = link_rate_row(&rates->links[i]);
-
-            if (drawing)
-                put_cells(pen, &layout, row);
-            else
-                layout_fit(&layout, row);
-            json_object_put(row);
-        }
-    }
+    fit_columns(&layout, rates, shown, pen->width);
+    put_cells(pen, &layout, NULL);
+    for (size_t i = 0; i < shown; i++)
+        put_cells(pen, &layout, link_rate_row(&rates->links[i]));
     snprintf(line, sizeof(line), "and %zu more; rds-info --links lists them all",
              rates->count - shown);
     if (shown < rates->count)

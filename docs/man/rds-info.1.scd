@@ -92,7 +92,7 @@ addresses with one ToS. A figure that our endpoints do not have prints as *-*.
 	*link_downed*.
 
 	On a terminal it draws a screen, with links in trouble first and then the
-	busiest; from 120 columns it adds processes and queues. Otherwise it prints
+	busiest; from 120 columns it adds processes, queues and more. Otherwise it prints
 	timestamped lines: events, the total, and each link that is moving or in
 	trouble.
 

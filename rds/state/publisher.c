@@ -190,7 +190,9 @@ static void add_to_pair(struct publisher *publisher, uint32_t *pair,
         *pair = find_pair(publisher, &more);
     if (!*pair)
         return;
-    more.reason = now->reason == URDS_REASON_CLOSED ? URDS_REASON_NONE : now->reason;
+    /* The redials that fail after a reset are not its cause. */
+    if (now->reason != URDS_REASON_CLOSED && (now->resets == 0 || now->resets > before->resets))
+        more.reason = now->reason;
     more.sent = growth(before->sent, now->sent);
     more.sent_bytes = growth(before->sent_bytes, now->sent_bytes);
     more.received = growth(before->received, now->received);

@@ -195,6 +195,23 @@ static void forgotten_peers_keep_their_totals_and_give_back_their_room(void **st
     publisher_close(publisher);
 }
 
+static void a_failed_redial_does_not_replace_the_cause_of_a_reset(void **state)
+{
+    struct publisher *publisher = sample_publisher(1);
+    struct urds_link_info link = sample_link(2, 0);
+    uint32_t slot = 0;
+
+    (void)state;
+    link.resets = link.reset_ns = 1;
+    link.reason = URDS_REASON_SILENT;
+    publisher_link(publisher, &slot, &link);
+    link.reason = URDS_REASON_NO_LISTENER;
+    publisher_link(publisher, &slot, &link);
+    publisher_close(publisher);
+    look();
+    assert_int_equal(urds_snapshot_pair(snapshot, 0)->reason, URDS_REASON_SILENT);
+}
+
 static void a_peer_on_a_host_of_its_own_costs_800_bytes(void **state)
 {
     enum {
@@ -532,6 +549,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(an_open_endpoint_shows_its_links_and_queues),
         TEST(forgotten_peers_keep_their_totals_and_give_back_their_room),
+        TEST(a_failed_redial_does_not_replace_the_cause_of_a_reset),
         TEST(a_peer_on_a_host_of_its_own_costs_800_bytes),
         TEST(records_are_whole_while_written_and_after_a_kill),
         TEST(a_stopped_owner_is_alive_and_a_killed_one_is_history),
