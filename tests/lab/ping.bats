@@ -6,8 +6,8 @@ load ../lib/lab
 
 teardown() {
     stop_all
-    on 1 'tc qdisc del dev eth0 root 2>/dev/null; restore_links'
-    on 2 restore_links
+    on 1 restore_links
+    on 2 'tc qdisc del dev eth0 ingress 2>/dev/null; restore_links'
 }
 
 # ping_json STATUS ARGUMENT...: as an ordinary user on node 1.
@@ -67,7 +67,10 @@ ping_json() {
 
 @test "a path that drops only large packets fails a sized ping, which points at the MTU" {
     start_rdsd 2
-    on 1 tc qdisc add dev eth0 root tbf rate 1gbit burst 2000 limit 1000000
+    # IP lengths from 4096 up are dropped on arrival. Soft-RoCE would lock up the sender's kernel,
+    # retrying, if its own queue refused them.
+    on 2 'tc qdisc add dev eth0 ingress &&
+        tc filter add dev eth0 ingress protocol ip u32 match u16 0x1000 0xf000 at 2 action drop'
     ping_json 1 -c 1 -s 8k "$(addr 2)"
     assert_summary '.diagnosis == "mtu"'
     assert_contains "$stderr" "MTU is the same"
