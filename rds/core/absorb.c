@@ -63,7 +63,8 @@ static void absorb_control(struct peer *peer, const struct wire_header *header, 
         receive_reject(peer, "a control frame had a payload");
         return;
     }
-    if (header->credits_returned && !credits_take_back(peer, header->credits_returned)) {
+    if (header->credits_returned && peer->state == PEER_UP &&
+        !credits_take_back(peer, header->credits_returned)) {
         receive_reject(peer, "it returned credits that it did not have");
         return;
     }

@@ -109,10 +109,13 @@ void credits_close(struct peer *peer)
 
 bool credits_take_back(struct peer *peer, uint8_t count)
 {
-    if (count + (int32_t)BASE_CREDITS + peer->grant > peer->receive_credits)
+    if (count + peer->grant > peer->receive_credits)
         return false;
     peer->receive_credits -= count;
-    set_window(peer, (uint32_t)peer->receive_credits);
+    set_window(peer, max_u32((uint32_t)peer->receive_credits, BASE_CREDITS));
+    /* It may have spent the ones that it kept while this frame waited for room. */
+    if (peer->receive_credits <= peer->low_water)
+        credits_replenish(peer);
     return true;
 }
 

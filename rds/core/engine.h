@@ -28,6 +28,8 @@ struct engine_config {
     bool answer_only, pack;
     uint8_t tos;
     uint32_t send_buffer, receive_buffer, max_message, max_peers;
+    size_t
+        assembly_budget; /* for large messages part-way in, over all peers; max_message or more */
     uint64_t keepalive, give_up, idle_close; /* nanoseconds; idle_close may be 0 */
     uint64_t first_id, seed;
     void *arena;

@@ -4,9 +4,6 @@
 
 #include "rds/core/credits.h"
 
-/* How much may be part-way in at once, over all peers. */
-#define ASSEMBLY_BUDGET (4 * (size_t)URDS_MAX_MESSAGE)
-
 /* The payload is already in place at the tail. */
 static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
 {
@@ -77,7 +74,7 @@ bool assembly_admit(struct peer *peer)
     struct engine *engine = peer->engine;
     struct assembly *assembly = &peer->assembly;
 
-    if (engine->assembling_bytes + assembly->length > ASSEMBLY_BUDGET)
+    if (engine->assembling_bytes + assembly->length > engine->config.assembly_budget)
         return false;
 
     struct block *whole = pool_take(&engine->pool, inbox_record_size(assembly->length), false);

@@ -5,6 +5,7 @@
 
 #include "rds/core/error.h"
 #include "rds/core/report.h"
+#include "rds/core/session.h"
 
 int peers_init(struct engine *engine)
 {
@@ -44,12 +45,27 @@ struct peer *peer_lookup(const struct engine *engine, const struct urds_addr *ad
     return peer_find(engine, &key);
 }
 
+/* Dials that never came to anything must not keep real peers out. */
+static bool make_room(struct engine *engine)
+{
+    struct peer *peer;
+
+    if (engine->peer_count < engine->config.max_peers)
+        return true;
+    cds_list_for_each_entry(peer, &engine->peers, all) {
+        if (!peer->link && !peer->is_self && !session_wants_link(peer)) {
+            peer_forget(peer);
+            return true;
+        }
+    }
+    return false;
+}
+
 struct peer *peer_create(struct engine *engine, const struct urds_addr *addr,
                          const struct urds_addr *local, struct transport *transport)
 {
     struct peer **bucket = peer_bucket(engine, addr);
-    struct peer *peer =
-        engine->peer_count < engine->config.max_peers ? malloc(sizeof(*peer)) : NULL;
+    struct peer *peer = make_room(engine) ? malloc(sizeof(*peer)) : NULL;
 
     if (!peer)
         return NULL;

@@ -267,7 +267,8 @@ void session_end_link(struct peer *peer)
     else if (peer->state == PEER_DIALING)
         note_failed_dial(peer);
     session_detach(peer);
-    if (peer->remote_incarnation || peer_has_unacked(peer) || peer->engine->reserved_peer == peer)
+    /* A dialler that we accepted knows our incarnation, even if its first frame never came. */
+    if (peer->remote_hello.incarnation || session_wants_link(peer))
         schedule_redial(peer);
     else
         peer_forget(peer);

@@ -18,6 +18,12 @@ void session_dial(struct peer *peer);
 
 /* The path of a link, or with NULL the transport's own end. */
 struct urds_path session_path(struct transport *transport, const struct link *link, uint8_t tos);
+static inline bool session_wants_link(const struct peer *peer)
+{
+    return peer->remote_incarnation || peer_has_unacked(peer) ||
+           peer->engine->reserved_peer == peer;
+}
+
 void session_attach(struct peer *peer, struct link *link, enum peer_state state, uint64_t patience);
 /* Lets go of a link that is neither up nor at fault, to make way for another. */
 void session_detach(struct peer *peer);

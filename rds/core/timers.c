@@ -114,10 +114,10 @@ static void sweep_missing_link(struct peer *peer)
         session_give_up(peer);
     else if (!is_due(engine, peer->deadline))
         return;
-    else if (peer->state == PEER_DOWN)
-        session_dial(peer);
-    else
+    else if (peer->state != PEER_DOWN)
         link_failed(peer->link, URDS_REASON_NO_ANSWER, "the handshake did not finish in time");
+    else if (session_wants_link(peer))
+        session_dial(peer);
 }
 
 static void sweep_peer(struct peer *peer)

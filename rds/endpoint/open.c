@@ -105,6 +105,7 @@ static int start_engine(struct engine *engine, const struct urds_attr *attr)
         .receive_buffer = attr->receive_buffer,
         .max_message = attr->max_message,
         .max_peers = attr->max_peers,
+        .assembly_budget = 4 * (size_t)attr->max_message,
         .keepalive = attr->keepalive_ms * MILLISECOND,
         .give_up = attr->give_up_ms * MILLISECOND,
         .idle_close = attr->idle_close_ms * MILLISECOND,

@@ -14,7 +14,7 @@
 #define SPIN_RETRY_WAITS 64U
 #define POLLS_PER_CLOCK_READ 16
 #define DRAIN_POLLS 8
-#define GOODBYE_PATIENCE (2 * SECOND)
+#define GOODBYE_PATIENCE (100 * MILLISECOND) /* the least, however short the linger */
 
 void endpoint_service(struct urds_endpoint *endpoint, bool with_control)
 {
@@ -291,7 +291,8 @@ int endpoint_wind_down(struct urds_endpoint *endpoint)
         continue;
     engine_settle(engine, monotonic_now());
     session_close_all(engine);
-    deadline = engine->now + GOODBYE_PATIENCE;
+    deadline =
+        engine->now + (endpoint->linger > GOODBYE_PATIENCE ? endpoint->linger : GOODBYE_PATIENCE);
     while (await(endpoint, &(struct condition){.check = check_alone}, time_until(deadline)) ==
            -EINTR)
         continue;

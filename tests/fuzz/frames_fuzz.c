@@ -1,0 +1,66 @@
+/* Any frames from one peer cost at most that peer's link. */
+#include <string.h>
+
+#include "rds/core/receive.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/sim_program.h"
+
+/* An input is a run of steps. A frame is its step's bytes, then zeros up to its length. */
+struct step {
+    uint16_t length;
+    uint8_t then_read;
+    uint8_t bytes[2 * HEADER_SIZE + 8];
+};
+
+static struct step make_step(uint64_t sequence, uint32_t message, uint32_t frame, uint8_t flags)
+{
+    struct wire_header header = {
+        .sequence = htobe64(sequence), .length = htobe32(message), .flags = flags};
+    struct step step = {.length = frame - FRAME_MIN, .then_read = sequence & 1};
+
+    memcpy(step.bytes, &header, sizeof(header));
+    return step;
+}
+
+void fuzz_seeds(void (*emit)(const void *, size_t))
+{
+    struct step steps[] = {
+        make_step(5, 16, HEADER_SIZE + 16, 0),
+        make_step(6, FRAME_PAYLOAD + 1, FRAME_MAX, 0),
+        make_step(0, 0, HEADER_SIZE, WIRE_ACK_REQUIRED),
+        make_step(6, FRAME_PAYLOAD + 1, HEADER_SIZE + 1, 0),
+        make_step(7, 8, 2 * HEADER_SIZE + 8, 0),
+        make_step(5, 0, HEADER_SIZE, WIRE_RETRANSMITTED),
+        make_step(0, 0, HEADER_SIZE, WIRE_GOODBYE),
+    };
+
+    memcpy(steps[4].bytes + HEADER_SIZE + 8, make_step(8, 0, HEADER_SIZE, 0).bytes, HEADER_SIZE);
+    for (size_t count = 1; count <= COUNT_OF(steps); count++)
+        emit(steps, count * sizeof(steps[0]));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct sim_net *net = sim_net_new();
+    struct sim_node *target = sim_start(net, 0, sim_default_config());
+    struct sim_node *rogue = sim_start(net, 1, sim_default_config());
+    struct sim_node *bystander = sim_start(net, 2, sim_default_config());
+    struct step step;
+
+    sim_send_to(target, rogue, 3 * FRAME_MAX);
+    sim_check(sim_link_works(bystander, target), "no link to begin with");
+    for (; size >= sizeof(step); data += sizeof(step), size -= sizeof(step)) {
+        uint8_t frame[FRAME_MAX] = {0};
+
+        memcpy(&step, data, sizeof(step));
+        memcpy(frame, step.bytes, sizeof(step.bytes));
+        sim_inject(sim_end(target, rogue), frame, FRAME_MIN + step.length % (FRAME_PAYLOAD + 1));
+        if (step.then_read & 1)
+            sim_read_all(target);
+    }
+    sim_check(sim_link_works(bystander, target) && sim_link_works(target, bystander) &&
+                  !bystander->engine.counters[URDS_CONN_RESET],
+              "another peer's link suffered");
+    sim_net_free(net);
+    return 0;
+}

@@ -1,0 +1,288 @@
+/* The engine's limits and timers, scripted on virtual time. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "rds/core/peers.h"
+#include "rds/core/report.h"
+#include "rds/core/session.h"
+#include "tests/support/sim_program.h"
+
+#define MIB (1U << 20)
+
+static struct sim_net *net;
+static struct sim_node *a, *b, *c;
+
+static int three_nodes(void **state)
+{
+    (void)state;
+    net = sim_net_new();
+    a = sim_start(net, 0, sim_default_config());
+    b = sim_start(net, 1, sim_default_config());
+    c = sim_start(net, 2, sim_default_config());
+    return 0;
+}
+
+static int free_nodes(void **state)
+{
+    (void)state;
+    sim_net_free(net);
+    return 0;
+}
+
+static struct urds_event expect_event(struct sim_node *node, enum urds_event_type type,
+                                      enum urds_reason reason)
+{
+    struct urds_event event;
+
+    assert_true(sim_next_event(node, type, &event));
+    assert_string_equal(urds_reason_name(event.reason), urds_reason_name(reason));
+    return event;
+}
+
+static struct urds_link_info link_between(struct sim_node *from, const struct sim_node *to)
+{
+    struct urds_link_info info;
+
+    report_link(peer_find(&from->engine, &to->addr), &info);
+    return info;
+}
+
+static void each_malformed_frame_drops_its_link_only(void **state)
+{
+    const uint64_t fresh = htobe64(1000);
+    const struct {
+        struct wire_header header;
+        uint32_t length;
+        const char *cause;
+    } cases[] = {
+        {{.ack = fresh}, HEADER_SIZE, "never sent"},
+        {{.sequence = fresh, .ack = fresh}, HEADER_SIZE, "never sent"},
+        {{.length = htobe32(1)}, HEADER_SIZE + 1, "had a payload"},
+        {{.credits_returned = 200}, HEADER_SIZE, "returned credits"},
+        {{.sequence = fresh, .length = UINT32_MAX}, FRAME_MAX, "max_message"},
+        {{.sequence = fresh, .length = htobe32(9)}, HEADER_SIZE + 8, "did not match"},
+        {{.sequence = fresh}, HEADER_SIZE + 8, "did not match"},
+        {{.sequence = fresh, .length = htobe32(MIB)}, HEADER_SIZE + 8, "wrong length"},
+        {{.sequence = fresh, .flags = WIRE_GOODBYE}, HEADER_SIZE, "flag"},
+    };
+
+    (void)state;
+    assert_true(sim_link_works(c, a));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        uint8_t frame[FRAME_MAX] = {0};
+
+        assert_true(sim_link_works(b, a));
+        memcpy(frame, &cases[i].header, HEADER_SIZE);
+        sim_inject(sim_end(a, b), frame, cases[i].length);
+        assert_int_equal(sim_read_all(a), 0);
+        sim_run(net, SIM_SETTLE);
+
+        struct urds_event event = expect_event(a, URDS_EVENT_LINK_DOWN, URDS_REASON_PROTOCOL);
+
+        assert_non_null(strstr(event.detail, cases[i].cause));
+    }
+    assert_int_equal(a->engine.counters[URDS_RECV_DROP_MALFORMED], COUNT_OF(cases));
+    assert_int_equal(c->engine.counters[URDS_CONN_RESET], 0);
+}
+
+static void a_peer_that_ignores_credits_cannot_fill_memory(void **state)
+{
+    uint8_t frame[FRAME_MAX] = {0};
+
+    (void)state;
+    assert_true(sim_link_works(b, a));
+    for (uint64_t sequence = 2; sequence < 2000; sequence++) {
+        struct wire_header header = {.sequence = htobe64(sequence),
+                                     .length = htobe32(FRAME_PAYLOAD)};
+
+        memcpy(frame, &header, sizeof(header));
+        sim_inject(sim_end(a, b), frame, sizeof(frame));
+    }
+    sim_service(a);
+    expect_event(a, URDS_EVENT_LINK_DOWN, URDS_REASON_PROTOCOL);
+    assert_in_range(a->engine.inbox.chain.bytes, 1, 4 * MIB);
+}
+
+static void another_version_is_refused_with_both_named(void **state)
+{
+    (void)state;
+    sim_send_to(a, b, 1);
+
+    struct sim_link *far = sim_end(a, b)->other;
+    struct hello hello;
+
+    hello_decode(&hello, &far->hello);
+    hello.version = WIRE_VERSION + 1;
+    far->hello = hello_encode(&hello);
+    sim_step(far);
+    hello_decode(&hello, &sim_end(a, b)->hello);
+    assert_int_equal(hello.kind, HELLO_REFUSE_VERSION);
+    hello.version = 9;
+    sim_end(a, b)->hello = hello_encode(&hello);
+    sim_run(net, MILLISECOND);
+
+    struct urds_event event = expect_event(a, URDS_EVENT_LINK_DOWN, URDS_REASON_REJECTED);
+
+    assert_string_equal(event.detail, "it speaks protocol version 9, and we speak 1");
+}
+
+static void a_flood_of_dials_meets_max_peers_and_leaves_no_mark(void **state)
+{
+    const struct route route = {.local = c->addr, .remote = a->addr};
+
+    (void)state;
+    for (uint16_t port = 1; port <= 1000; port++) {
+        struct hello_bytes hello = hello_encode(&(struct hello){.version = WIRE_VERSION,
+                                                                .kind = HELLO_REQUEST,
+                                                                .source_port = port,
+                                                                .destination_port = SIM_PORT,
+                                                                .attempt = 1,
+                                                                .incarnation = 1});
+        struct link *link = c->transport.ops->dial(&c->transport, NULL, &route, &hello);
+
+        sim_step(container_of(link, struct sim_link, link)->other);
+        c->transport.ops->close(link);
+    }
+    assert_int_equal(a->engine.peer_count, SIM_NODES);
+    assert_int_equal(a->engine.counters[URDS_CONN_REFUSED], 1000 - SIM_NODES);
+    sim_run(net, SIM_SETTLE);
+    assert_true(sim_link_works(b, a));
+    assert_int_equal(a->engine.counters[URDS_CONN_DIAL_FAILED], 0);
+}
+
+static void an_accept_that_is_never_confirmed_puts_nothing_in_doubt(void **state)
+{
+    (void)state;
+    sim_send_to(a, b, 1);
+    sim_step_all(net);
+    sim_service(a);
+    sim_cut(sim_end(a, b), true, true);
+    sim_run(net, SIM_SETTLE);
+    assert_int_equal(sim_read_all(b), 1);
+    assert_int_equal(a->engine.counters[URDS_SEND_UNDELIVERABLE], 0);
+}
+
+static void an_idle_link_to_a_crashed_host_is_found_and_given_up(void **state)
+{
+    (void)state;
+    assert_true(sim_link_works(a, b));
+    sim_run(net, 20 * SECOND);
+    sim_kill(b, true);
+    sim_run(net, 7 * SECOND);
+    expect_event(a, URDS_EVENT_LINK_DOWN, URDS_REASON_SILENT);
+    sim_send_to(a, b, 1);
+    sim_run(net, 61 * SECOND);
+
+    struct urds_event event = expect_event(a, URDS_EVENT_UNDELIVERABLE, URDS_REASON_NO_LISTENER);
+
+    assert_true(event.first_id == 2 && event.last_id == 2 && event.unsent == 1 && !event.in_doubt);
+    assert_int_equal(a->engine.peer_count, 0);
+}
+
+static void a_peer_that_does_not_read_for_an_hour_stays_alive(void **state)
+{
+    unsigned sent = 0, received = 0;
+
+    (void)state;
+    for (int round = 0; round < 10; round++) {
+        while (!sim_send_to(a, b, 4000))
+            sent++;
+        sim_run(net, SIM_SETTLE);
+    }
+    sim_run(net, 3600 * SECOND);
+    assert_int_equal(link_between(a, b).state, URDS_LINK_CONGESTED);
+    assert_true(sim_link_works(a, c));
+    for (int round = 0; round < 10; round++) {
+        received += sim_read_all(b);
+        sim_run(net, SIM_SETTLE);
+    }
+    assert_int_equal(received, sent);
+    assert_int_equal(a->engine.counters[URDS_CONN_RESET], 0);
+}
+
+static void a_path_that_passes_only_small_frames_is_given_up(void **state)
+{
+    (void)state;
+    net->largest_frame = 1024;
+    assert_true(sim_link_works(a, b));
+    sim_send_to(a, b, 2000);
+    sim_run(net, 62 * SECOND);
+    assert_int_equal(a->engine.counters[URDS_SEND_UNDELIVERABLE], 1);
+    assert_in_range(a->engine.counters[URDS_CONN_RESET], 10, 1000);
+}
+
+static void redials_back_off_with_jitter_and_resume_quickly(void **state)
+{
+    (void)state;
+    sim_kill(c, false);
+    sim_send_to(a, c, 1);
+    sim_send_to(b, c, 1);
+    sim_run(net, 30 * SECOND);
+    assert_in_range(link_between(a, c).attempts, 100, 300);
+    assert_int_not_equal(link_between(a, c).attempt_ns, link_between(b, c).attempt_ns);
+    assert_int_equal(a->engine.event_count, 1);
+    sim_start(net, 2, sim_default_config());
+    sim_run(net, 300 * MILLISECOND);
+    assert_int_equal(sim_read_all(c), 2);
+}
+
+static void busy_peers_share_the_pool_and_idle_ones_give_it_back(void **state)
+{
+    (void)state;
+    for (unsigned i = 3; i < SIM_NODES; i++)
+        sim_start(net, i, sim_default_config());
+    for (int round = 0; round < 40; round++) {
+        for (unsigned i = 1; i < (round < 10 ? 2 : SIM_NODES); i++)
+            for (int n = 0; n < 100; n++)
+                sim_send_to(&net->nodes[i], a, 8);
+        sim_run(net, MILLISECOND);
+        sim_read_all(a);
+    }
+    for (unsigned i = 1; i < SIM_NODES; i++)
+        assert_int_equal(peer_find(&a->engine, &net->nodes[i].addr)->window,
+                         net->credit_pool / (SIM_NODES - 1));
+    sim_run(net, 3 * SECOND);
+    assert_int_equal(a->transport.credits_lent, BASE_CREDITS * (SIM_NODES - 1));
+    assert_null(peer_find(&b->engine, &a->addr)->outbox.first);
+}
+
+static void unread_events_are_bounded_and_their_loss_is_told(void **state)
+{
+    (void)state;
+    assert_true(sim_link_works(a, b));
+    for (int i = 0; i < 1000; i++) {
+        session_leave(peer_find(&a->engine, &b->addr), WIRE_RESET);
+        sim_run(net, 10 * MILLISECOND);
+    }
+
+    uint32_t kept = a->engine.event_count;
+
+    assert_in_range(kept, 1024, 1100);
+    assert_int_equal(expect_event(a, URDS_EVENT_OVERFLOW, URDS_REASON_NONE).unsent, 2001 - kept);
+    expect_event(b, URDS_EVENT_LINK_DOWN, URDS_REASON_RESET);
+}
+
+#define ON_THREE_NODES(test) cmocka_unit_test_setup_teardown(test, three_nodes, free_nodes)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_THREE_NODES(each_malformed_frame_drops_its_link_only),
+        ON_THREE_NODES(a_peer_that_ignores_credits_cannot_fill_memory),
+        ON_THREE_NODES(another_version_is_refused_with_both_named),
+        ON_THREE_NODES(a_flood_of_dials_meets_max_peers_and_leaves_no_mark),
+        ON_THREE_NODES(an_accept_that_is_never_confirmed_puts_nothing_in_doubt),
+        ON_THREE_NODES(an_idle_link_to_a_crashed_host_is_found_and_given_up),
+        ON_THREE_NODES(a_peer_that_does_not_read_for_an_hour_stays_alive),
+        ON_THREE_NODES(a_path_that_passes_only_small_frames_is_given_up),
+        ON_THREE_NODES(redials_back_off_with_jitter_and_resume_quickly),
+        ON_THREE_NODES(busy_peers_share_the_pool_and_idle_ones_give_it_back),
+        ON_THREE_NODES(unread_events_are_bounded_and_their_loss_is_told),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
