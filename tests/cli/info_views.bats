@@ -98,11 +98,11 @@ load info
 
 @test "--watch on a terminal draws a screen that fits it" {
     start_sample 100
-    run -0 env TERM=xterm script -qec 'stty rows 20 cols 70; timeout --preserve-status 1 rds-info --watch 10' /dev/null
+    run -0 env TERM=xterm script -qec 'stty rows 20 cols 60; timeout --preserve-status 1 rds-info --watch 10' /dev/null
     assert_contains "$output" $'\e[H'
     assert_contains "$output" "100 of 100 links up"
-    assert_contains "$output" $' Resets\e'
+    assert_contains "$output" $' RxB/s\e' # and no part of the next column
     assert_contains "$output" "more; rds-info --links lists them all"
     # shellcheck disable=SC2001
-    assert_equal "$(sed 's/\x1b\[[0-9]*[A-Za-z]//g; s/\r//' <<<"$output" | awk 'length >= 70 || NR > 20')" ""
+    assert_equal "$(sed 's/\x1b\[[0-9]*[A-Za-z]//g; s/\r//' <<<"$output" | awk 'length >= 60 || NR > 20')" ""
 }

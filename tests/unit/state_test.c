@@ -420,14 +420,15 @@ static void a_file_size_limit_costs_links_and_not_the_process(void **state)
     int status;
 
     (void)state;
-    if (fork() == 0) {
+    pid_t child = fork();
+    if (child == 0) {
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){8192, 8192});
         struct publisher *publisher = sample_publisher(1000);
         for (uint32_t host = 0; host < 1000; host++)
             sample_publish(publisher, &(uint32_t){0}, host, 1);
         _exit(0);
     }
-    assert_true(wait(&status) > 0 && status == 0);
+    assert_true(waitpid(child, &status, 0) == child && status == 0);
     assert_int_equal(look(), 1);
     assert_warned("ran out of room");
 }
