@@ -98,7 +98,9 @@ load info
 
 @test "--watch on a terminal draws a screen that fits it" {
     start_sample 100
-    run -0 env TERM=xterm script -qec 'stty rows 20 cols 60; timeout --preserve-status 1 rds-info --watch 10' /dev/null
+    start screen env TERM=xterm script -qfc 'stty rows 20 cols 60; exec rds-info --watch 10' /dev/null
+    wait_for_output screen 'No events'
+    output=$(sed '/No events/q' "$(log screen)")
     assert_contains "$output" $'\e[H'
     assert_contains "$output" "100 of 100 links up"
     assert_contains "$output" $' RxB/s\e' # and no part of the next column
