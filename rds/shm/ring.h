@@ -94,6 +94,20 @@ ALWAYS_INLINE uint8_t *ring_next_frame(const struct ring_writer *writer)
     return ring_cell(writer->ring, writer->head) + RING_HEADER;
 }
 
+/* Stores finish in order, so a run of small messages would wait for each line in turn to come from
+ * the reader's cache. Asking for a later cell overlaps those waits, and doubles the rate. A nearer
+ * cell would be taken from a reader that is about to poll it. */
+ALWAYS_INLINE void ring_claim_ahead(struct ring *ring, uint64_t position)
+{
+    const uint8_t *cell = ring_cell(ring, position + 8 * RING_CELL);
+#ifdef __x86_64__ /* where the builtin needs a compiler flag to mean a write */
+    __asm__("prefetchw %0; prefetchw %1" : : "m"(cell[0]), "m"(cell[RING_CELL / 2]));
+#else
+    __builtin_prefetch(cell, 1);
+    __builtin_prefetch(cell + RING_CELL / 2, 1);
+#endif
+}
+
 /* Publishes the frame at ring_next_frame. The release store pairs with the load in ring_peek.
  *
  * The reader will poll the following cell, where old payload could imitate a header, so that word
@@ -110,6 +124,7 @@ ALWAYS_INLINE void ring_commit(struct ring_writer *writer, uint32_t length)
     writer->head = end;
     atomic_store_explicit(ring_header(ring, start), ring_stamp(start) + length,
                           memory_order_release);
+    ring_claim_ahead(ring, end);
 }
 
 enum ring_shrink {
