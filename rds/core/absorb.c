@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "rds/core/copy.h"
 #include "rds/core/inbox.h"
 #include "rds/core/outbox.h"
 #include "rds/core/receive.h"
@@ -42,6 +43,8 @@ void receive_unblock(struct peer *peer)
         transmit_soon(peer);
     if (peer->writer_blocked)
         outbox_reclaim(peer);
+    if (peer->awaits_ack)
+        requests_note_ack(peer);
 }
 
 /* The fence keeps the compiler from reading the frame again in place of the copy. */
@@ -120,19 +123,48 @@ static void absorb_whole_messages(struct peer *peer, struct wire_header header,
     }
 }
 
+static void absorb_void(struct peer *peer, const struct wire_header *header, uint32_t length)
+{
+    if (length != HEADER_SIZE || header->length || peer->assembly.sequence)
+        receive_reject(peer, "a void message had a payload, or came in the middle of another");
+    else
+        peer->last_received = max_u64(peer->last_received, be64toh(header->sequence));
+}
+
+static void absorb_transfer(struct peer *peer, const struct wire_header *header,
+                            const struct frame *frame)
+{
+    /* While we leave, nothing ends, and the next link repeats it. */
+    const char *offence =
+        peer->state == PEER_UP
+            ? copy_absorb(peer, header, frame->data + HEADER_SIZE, frame->length - HEADER_SIZE)
+            : NULL;
+
+    if (offence)
+        receive_reject(peer, offence);
+}
+
 static void absorb_data(struct peer *peer, const struct wire_header *header,
                         const struct frame *frame)
 {
     uint32_t length = be32toh(header->length);
+    struct extension extension = extension_read(header);
+    uint64_t received = peer->received;
 
-    if (header->flags & ~(WIRE_ACK_REQUIRED | WIRE_RETRANSMITTED))
+    if (header->flags & ~(WIRE_ACK_REQUIRED | WIRE_RETRANSMITTED | WIRE_EXTENDED))
         receive_reject(peer, "a message had a flag that only control frames may have");
+    else if (extension.kind == EXTENSION_VOID)
+        absorb_void(peer, header, frame->length);
+    else if (header->flags & WIRE_EXTENDED && extension.kind != EXTENSION_MESSAGE)
+        receive_reject(peer, "a message had an unknown extension");
     else if (length > peer->engine->config.max_message)
         receive_reject(peer, "a message was longer than this endpoint's max_message");
     else if (peer->assembly.sequence || length > FRAME_PAYLOAD)
         absorb_fragment(peer, header, frame);
     else
         absorb_whole_messages(peer, *header, frame);
+    if (extension.kind && peer->received != received)
+        inbox_annotate(peer->engine, extension);
     spend_receive_credit(peer);
 }
 
@@ -162,6 +194,8 @@ void absorb_frame(const struct frame *frame)
         absorb_data(peer, &header, frame);
     else if (header.sequence)
         peer->receive_credits--; /* we are leaving, and our farewell says that it did not arrive */
+    else if (header.flags & WIRE_EXTENDED)
+        absorb_transfer(peer, &header, frame);
     else
         absorb_control(peer, &header, frame->length);
 }

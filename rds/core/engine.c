@@ -8,6 +8,7 @@
 #include "rds/core/peers.h"
 #include "rds/core/receive.h"
 #include "rds/core/report.h"
+#include "rds/core/request.h"
 #include "rds/core/session.h"
 #include "rds/core/timers.h"
 #include "rds/core/transmit.h"
@@ -42,6 +43,9 @@ int engine_init(struct engine *engine, const struct engine_config *config, uint6
     CDS_INIT_LIST_HEAD(&engine->awaiting_reader);
     CDS_INIT_LIST_HEAD(&engine->awaiting_room);
     CDS_INIT_LIST_HEAD(&engine->events);
+    CDS_INIT_LIST_HEAD(&engine->regions);
+    CDS_INIT_LIST_HEAD(&engine->notices);
+    CDS_INIT_LIST_HEAD(&engine->spare_requests);
     pool_init(&engine->pool, config->arena, config->arena_size);
     return peers_init(engine);
 }
@@ -63,6 +67,8 @@ void engine_destroy(struct engine *engine)
     engine->inbox = (struct inbox){0};
     publish_endpoint(engine);
     events_clear(engine);
+    requests_destroy(engine);
+    regions_destroy(engine);
     pool_destroy(&engine->pool);
     free(engine->buckets);
 }

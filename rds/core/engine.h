@@ -40,6 +40,7 @@ struct engine_config {
 struct inbox {
     struct chain chain;
     struct cursor oldest;
+    struct inbox_record *newest;
     uint64_t count;
 };
 
@@ -78,6 +79,11 @@ struct engine {
     uint64_t now, wall_offset; /* monotonic; what to add for the time since 1970 */
     uint64_t next_timer, swept_at, swept_id, trim_at;
     uint64_t random;
+
+    struct cds_list_head regions, notices, spare_requests;
+    void *regions_by_key; /* a tsearch tree */
+    uint64_t open_requests;
+    uint64_t received_cookie; /* while it is set, so is detour: the fast path never clears it */
 
     struct cds_list_head events;
     uint32_t event_count;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "rds/core/credits.h"
+#include "rds/core/region.h"
 
 /* The payload is already in place at the tail. */
 static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
@@ -12,8 +13,10 @@ static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
 
     record->from = peer->addr;
     record->sequence = sequence;
+    record->cookie = 0;
     record->length = length;
     record->tos = peer->tos;
+    inbox->newest = record;
     if (!inbox->count++)
         inbox->oldest = (struct cursor){.at = inbox->chain.tail, .block = inbox->chain.last};
     inbox->chain.tail += inbox_record_size(length);
@@ -37,6 +40,13 @@ bool inbox_copy(struct peer *peer, uint64_t sequence, const void *payload, uint3
     memcpy(((struct inbox_record *)chain->tail)->payload, payload, length);
     queue_record(peer, sequence, length);
     return true;
+}
+
+void inbox_annotate(struct engine *engine, struct extension extension)
+{
+    engine->inbox.newest->cookie = extension.address;
+    if (extension.key)
+        region_spend(engine, extension.key);
 }
 
 static void resume_if_room(struct engine *engine)

@@ -5,7 +5,7 @@
 
 struct inbox_record {
     struct urds_addr from;
-    uint64_t sequence;
+    uint64_t sequence, cookie;
     uint32_t length;
     uint8_t tos;
     _Alignas(8) uint8_t payload[];
@@ -23,6 +23,8 @@ static inline bool inbox_is_full(const struct engine *engine)
 
 /* Queues a copy and counts it as received. False if out of memory. */
 bool inbox_copy(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length);
+/* Acts on the extension of the message that was queued last. */
+void inbox_annotate(struct engine *engine, struct extension extension);
 /* Removes the oldest record, which stays readable until inbox_tidy. */
 void inbox_pop(struct engine *engine);
 void inbox_tidy(struct engine *engine);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "rds/core/error.h"
+#include "rds/core/request.h"
 #include "rds/core/transmit.h"
 
 static bool first_block_is_done(const struct peer *peer)
@@ -110,18 +111,22 @@ uint64_t outbox_cancel(struct peer *peer)
     struct outbox_census census = outbox_census(peer, peer->last_queued);
 
     if (!peer_is_linked(peer)) {
+        requests_discard(peer, peer->acked, peer->last_queued, URDS_STATUS_CANCELLED);
         outbox_discard(peer, peer->last_queued);
         return census.started + census.unstarted;
     }
 
-    struct cursor from = outbox_after(peer, peer->started);
+    uint64_t kept = requests_last_begun(peer);
+    struct cursor from = outbox_after(peer, kept);
 
     if (!from.at)
         return 0;
+    requests_discard(peer, kept, peer->last_queued, URDS_STATUS_CANCELLED);
+    census.unstarted -= outbox_census(peer, kept).unstarted;
     if (peer->unsent.at == from.at)
         peer->unsent = (struct cursor){0};
     chain_truncate(&peer->outbox, from, &peer->engine->pool);
-    peer->last_queued = peer->started;
+    peer->last_queued = kept;
     outbox_reclaim(peer);
     return census.unstarted;
 }

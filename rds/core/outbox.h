@@ -18,6 +18,20 @@ static inline uint32_t record_length(const uint8_t *record)
     return be32toh(((const struct wire_header *)record)->length);
 }
 
+/* Among a record's flags, and never on the wire: its transfer has not ended. */
+#define RECORD_HELD 0x01U
+
+static inline uint8_t record_flags(const uint8_t *record)
+{
+    return ((const struct wire_header *)record)->flags;
+}
+
+static inline bool record_is_void(const uint8_t *record)
+{
+    return record_flags(record) &&
+           extension_read((const struct wire_header *)record).kind == EXTENSION_VOID;
+}
+
 static inline void outbox_next(const struct peer *peer, struct cursor *cursor)
 {
     cursor_advance(cursor, &peer->outbox, record_size(record_length(cursor->at)));

@@ -44,7 +44,12 @@ struct peer {
     int32_t receive_credits, low_water; /* frames that the peer may still send; when to add more */
     uint32_t plain_limit; /* the longest frame that may take the fast path; 0 bars all */
     uint8_t grant;        /* credits given and not yet told */
-    bool writer_blocked;
+    union {
+        struct {
+            bool writer_blocked, awaits_ack; /* the second: for a notice */
+        };
+        uint16_t minds_acks; /* either, in one load */
+    };
 
     /* ---- Sending ---- */
     struct engine *engine;
@@ -60,6 +65,10 @@ struct peer {
     uint32_t window;                /* its part of the transport's pool */
     bool borrower;                  /* it is sending, so it has a share of the pool */
     uint64_t other_frames;          /* received frames that completed no new message */
+
+    /* ---- Remote memory; NULL until needed ---- */
+    struct requests *requests;
+    struct answers *answers;
 
     /* ---- The link and the session ---- */
     enum peer_state state;

@@ -106,5 +106,6 @@ void peer_forget(struct peer *peer)
     engine->writable |= peer->writer_blocked;
     chain_clear(&peer->outbox, &engine->pool);
     report_peer_gone(peer);
+    free(peer->requests);
     free(peer);
 }

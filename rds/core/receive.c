@@ -87,7 +87,7 @@ void receive_end_loan(struct engine *engine)
         engine->pinned_link = NULL;
     }
     inbox_tidy(engine);
-    engine->detour = engine->inbox.count != 0;
+    engine->detour = engine->inbox.count || engine->received_cookie;
 }
 
 static COLD ssize_t too_long(uint32_t length, size_t room)
@@ -108,6 +108,7 @@ static ssize_t receive_from_inbox(struct engine *engine, struct urds_addr *from,
     if (from)
         *from = record->from;
     *data = record->payload;
+    engine->received_cookie = record->cookie;
     inbox_pop(engine);
     return record->length;
 }
@@ -125,5 +126,6 @@ ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t roo
         return receive_from_inbox(engine, from, room, data);
     if (engine->next_frame->length - HEADER_SIZE > room)
         return too_long(engine->next_frame->length - HEADER_SIZE, room);
+    engine->received_cookie = 0;
     return receive_plain(engine, &plain, from, data);
 }

@@ -51,7 +51,7 @@ ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t
     if (ack > peer->acked)
         peer->acked = ack;
     peer->send_credits += credits;
-    if (unlikely(peer->unsent.at || peer->writer_blocked))
+    if (unlikely(peer->unsent.at || peer->minds_acks))
         receive_unblock(peer);
 }
 

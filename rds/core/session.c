@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "rds/core/events.h"
 #include "rds/core/inbox.h"
@@ -9,6 +10,7 @@
 #include "rds/core/peers.h"
 #include "rds/core/receive.h"
 #include "rds/core/report.h"
+#include "rds/core/request.h"
 #include "rds/core/transmit.h"
 
 #define FAREWELL_PATIENCE SECOND
@@ -75,6 +77,9 @@ void session_detach(struct peer *peer)
         stop_polling(engine, peer->transport);
     credits_close(peer);
     assembly_abort(peer);
+    requests_rewind(peer);
+    free(peer->answers);
+    peer->answers = NULL;
     cds_list_del_init(&peer->failing);
     peer->link = NULL;
     peer->failed = peer->distrusted = peer->farewell_sent = false;
@@ -113,6 +118,7 @@ void link_failed(struct link *link, enum urds_reason reason, const char *format,
 static void give_up_on_messages(struct peer *peer, uint64_t last, const struct cause *cause)
 {
     events_undeliverable(peer, outbox_census(peer, last), cause);
+    requests_discard(peer, peer->acked, last, URDS_STATUS_DROPPED);
     outbox_discard(peer, last);
 }
 
@@ -124,7 +130,7 @@ static void adopt_incarnation(struct peer *peer)
         struct cause cause;
 
         set_cause(&cause, URDS_REASON_RESTARTED, "it does not know what it had received");
-        give_up_on_messages(peer, peer->started, &cause);
+        give_up_on_messages(peer, requests_last_bound(peer), &cause);
         peer->last_received = 0;
         peer->outage_reason = URDS_REASON_RESTARTED;
     }

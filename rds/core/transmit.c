@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "rds/core/copy.h"
 #include "rds/core/inbox.h"
 #include "rds/core/outbox.h"
 
@@ -25,7 +26,8 @@ static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
         uint8_t *end = last + HEADER_SIZE + record_length(last);
         uint8_t *next = last + record_size(record_length(last));
 
-        if (next == fill || (size_t)(next - first) + HEADER_SIZE + record_length(next) > FRAME_MAX)
+        if (next == fill || record_flags(next) ||
+            (size_t)(next - first) + HEADER_SIZE + record_length(next) > FRAME_MAX)
             return last;
         memset(end, 0, (size_t)(next - end)); /* it may hold bytes of another peer's message */
         last = next;
@@ -51,10 +53,12 @@ static bool stage_copy(struct peer *peer, bool replay)
 {
     const uint8_t *record = peer->unsent.at;
     struct wire_header header = *(const struct wire_header *)record;
-    uint32_t left = record_length(record) - peer->unsent_offset;
+    uint32_t left = record_is_void(record) ? 0 : record_length(record) - peer->unsent_offset;
     uint32_t piece = min_u32(left, FRAME_PAYLOAD);
 
-    header.flags = replay ? WIRE_RETRANSMITTED : 0;
+    header.flags |= replay ? WIRE_RETRANSMITTED : 0;
+    if (!left)
+        header.length = 0;
     if (!stage(peer, &header, HEADER_SIZE, record + HEADER_SIZE + peer->unsent_offset, piece))
         return false;
     if (!replay)
@@ -78,9 +82,14 @@ static bool stage_next(struct peer *peer)
         outbox_next(peer, &peer->unsent);
         return true;
     }
-    if (replay || record_length(peer->unsent.at) > FRAME_PAYLOAD)
+    if (replay || record_flags(peer->unsent.at) || record_length(peer->unsent.at) > FRAME_PAYLOAD)
         return stage_copy(peer, replay);
     return stage_in_place(peer);
+}
+
+static bool may_send_next(const struct peer *peer)
+{
+    return peer->unsent.at && peer->send_credits && !(record_flags(peer->unsent.at) & RECORD_HELD);
 }
 
 /* False if the link had no room. */
@@ -88,9 +97,9 @@ static bool send_messages(struct peer *peer)
 {
     bool room = true;
 
-    if (!peer->unsent.at || !peer->send_credits)
+    if (!may_send_next(peer))
         return true;
-    while (room && peer->unsent.at && peer->send_credits)
+    while (room && may_send_next(peer))
         room = stage_next(peer);
     peer->transport->ops->push(peer->link);
     if (peer->writer_blocked)
@@ -131,6 +140,35 @@ static bool send_control(struct peer *peer)
     return true;
 }
 
+static bool send_transfers(struct peer *peer)
+{
+    return peer->state != PEER_UP || (copy_answer(peer) && requests_post(peer));
+}
+
+/* On a link that is always full, whichever of the two always went second would never go. */
+static bool send_all(struct peer *peer)
+{
+    if (!peer->requests && !peer->answers)
+        return send_messages(peer) && send_control(peer);
+    if (peer->control_owed || engine_random(peer->engine) & 1)
+        return send_messages(peer) && send_control(peer) && send_transfers(peer);
+
+    bool room = send_transfers(peer);
+
+    return send_messages(peer) && send_control(peer) && room;
+}
+
+static bool copy_to_self(struct peer *peer, const uint8_t *record)
+{
+    if (record_is_void(record))
+        return true;
+    if (inbox_is_full(peer->engine) ||
+        !inbox_copy(peer, record_sequence(record), record + HEADER_SIZE, record_length(record)))
+        return false;
+    inbox_annotate(peer->engine, extension_read((const struct wire_header *)record));
+    return true;
+}
+
 /* Messages to the endpoint's own address need no link. */
 static void deliver_to_self(struct peer *peer)
 {
@@ -139,8 +177,7 @@ static void deliver_to_self(struct peer *peer)
     while (peer->unsent.at) {
         const uint8_t *record = peer->unsent.at;
 
-        if (inbox_is_full(engine) || !inbox_copy(peer, record_sequence(record),
-                                                 record + HEADER_SIZE, record_length(record))) {
+        if (!copy_to_self(peer, record)) {
             enlist(&peer->held_back, &engine->awaiting_reader);
             break;
         }
@@ -148,6 +185,7 @@ static void deliver_to_self(struct peer *peer)
         outbox_next(peer, &peer->unsent);
     }
     outbox_reclaim(peer);
+    requests_note_ack(peer);
 }
 
 void transmit(struct peer *peer)
@@ -156,7 +194,7 @@ void transmit(struct peer *peer)
         deliver_to_self(peer);
     else if (!peer_is_linked(peer) || peer->failed || peer->farewell_sent)
         return;
-    else if (!send_messages(peer) || !send_control(peer))
+    else if (!send_all(peer))
         transmit_soon(peer);
 }
 

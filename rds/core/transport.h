@@ -16,6 +16,7 @@
 #define HELLO_SIZE 32U  /* connect data; rdma_cm allows 56 */
 
 struct engine;
+struct memory_ops;
 struct peer;
 
 struct transport {
@@ -55,6 +56,7 @@ struct route {
 
 struct transport_ops {
     enum urds_transport id;
+    const struct memory_ops *memory; /* memory.h; NULL if transfers go by copying */
 
     /* ---- Fast path: no lock, no allocation, no system call that the medium does not need. ----
      *

@@ -15,6 +15,26 @@ struct wire_hello {
 
 _Static_assert(sizeof(struct wire_hello) == HELLO_SIZE, "a hello has no hidden padding");
 
+void extension_write(struct wire_header *header, struct extension extension)
+{
+    _Static_assert(sizeof(extension) == sizeof(header->extensions), "it has no hidden padding");
+    extension.key = htobe32(extension.key);
+    extension.address = htobe64(extension.address);
+    memcpy(header->extensions, &extension, sizeof(extension));
+    header->flags |= WIRE_EXTENDED;
+}
+
+struct extension extension_read(const struct wire_header *header)
+{
+    struct extension extension = {0};
+
+    if (header->flags & WIRE_EXTENDED)
+        memcpy(&extension, header->extensions, sizeof(extension));
+    extension.key = be32toh(extension.key);
+    extension.address = be64toh(extension.address);
+    return extension;
+}
+
 struct hello_bytes hello_encode(const struct hello *hello)
 {
     const struct wire_hello wire = {

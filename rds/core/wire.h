@@ -26,7 +26,8 @@ _Static_assert(sizeof(struct wire_header) == HEADER_SIZE, "the header has no hid
 enum wire_flag {
     WIRE_ACK_REQUIRED = 0x02,
     WIRE_RETRANSMITTED = 0x04,
-    /* The rest are ours, and appear on control frames only. */
+    WIRE_EXTENDED = 0x08, /* ours: extensions holds a struct extension */
+    /* The rest are ours too, and appear on control frames only. */
     WIRE_NOT_READING = 0x10,
     WIRE_GOODBYE = 0x20, /* the endpoint is closing */
     WIRE_IDLE = 0x40,    /* a goodbye from an endpoint that may be dialled again */
@@ -38,6 +39,30 @@ enum wire_flag {
 
 /* Each side of a new link may send this many frames unasked, and never gives these back. */
 #define BASE_CREDITS 2U
+
+enum extension_kind {
+    /* With a sequence. */
+    EXTENSION_MESSAGE =
+        1,          /* key: what its transfer used, or 0; address: the cookie offered, or 0 */
+    EXTENSION_VOID, /* uses up the sequence, and delivers nothing */
+    /* Without: transfers by copying. */
+    EXTENSION_WRITE,
+    EXTENSION_READ,
+    EXTENSION_DATA,
+    EXTENSION_DONE,
+    EXTENSION_REFUSED,
+};
+
+struct extension {
+    uint8_t kind, reserved[3];
+    uint32_t key;
+    uint64_t address;
+};
+
+/* Also sets WIRE_EXTENDED. */
+void extension_write(struct wire_header *header, struct extension extension);
+/* All zeros without WIRE_EXTENDED. */
+struct extension extension_read(const struct wire_header *header);
 
 enum hello_kind {
     HELLO_REQUEST = 1,

@@ -121,6 +121,8 @@ int urds_recv_batch(struct urds_endpoint *endpoint, struct urds_message *message
         if (result < 0)
             break;
         message->length = (size_t)result;
+        if (unlikely(endpoint->engine.received_cookie))
+            count = 0;
     }
     gate_leave(endpoint);
     return received ? (int)received : (int)result;

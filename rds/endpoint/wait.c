@@ -42,10 +42,11 @@ struct condition {
     const struct urds_addr *peer;
 };
 
-static int ready_mask(const struct engine *engine, unsigned wanted, bool readable)
+static int ready_mask(struct engine *engine, unsigned wanted, bool readable)
 {
     return (int)(wanted & ((readable ? URDS_READABLE : 0) | (engine->writable ? URDS_WRITABLE : 0) |
-                           (events_waiting(engine) ? URDS_EVENT : 0)));
+                           (events_waiting(engine) ? URDS_EVENT : 0) |
+                           (cds_list_empty(&engine->notices) ? 0 : URDS_NOTICE)));
 }
 
 static int check_wanted(struct engine *engine, const struct condition *condition)

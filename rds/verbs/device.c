@@ -165,6 +165,7 @@ int verbs_device_for(struct verbs *verbs, struct rdma_cm_id *id, struct device *
     if (!device)
         return verbs_fault(fault, -ENOMEM, URDS_REASON_RESOURCES, "out of memory");
     device->verbs = verbs;
+    CDS_INIT_LIST_HEAD(&device->registrations);
     device->context = id->verbs;
     device->arena = (uintptr_t)verbs->config.send_arena;
     device->arena_size = verbs->config.send_arena_size;
@@ -206,6 +207,7 @@ void verbs_release_device(struct device *device, bool removed)
     note_sole_device(verbs);
 
     destroy_queues(device);
+    verbs_withdraw_all(device);
     if (device->arena_region)
         ibv_dereg_mr(device->arena_region);
     if (device->memory_region)

@@ -92,6 +92,8 @@ static const char *completion_advice(enum ibv_wc_status status)
         return ": the peer sent more than a frame can hold";
     case IBV_WC_REM_INV_REQ_ERR:
         return ": check that both ends use the same MTU";
+    case IBV_WC_REM_ACCESS_ERR:
+        return ": the key is dead, or does not grant that access or range";
     case IBV_WC_WR_FLUSH_ERR:
         return ": the queue pair had stopped";
     default:
@@ -105,8 +107,10 @@ void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *complet
 
     if (completion->vendor_err)
         snprintf(vendor, sizeof vendor, ", vendor code %#x", completion->vendor_err);
+    const char *what = completion->wr_id & WR_SEND ? "send" : "receive";
+
     verbs_fail(link, URDS_REASON_TRANSFER, "a %s ended with status %d (%s%s)%s",
-               completion->wr_id & WR_SEND ? "send" : "receive", completion->status,
+               completion->wr_id & WR_TRANSFER ? "READ or WRITE" : what, completion->status,
                ibv_wc_status_str(completion->status), vendor,
                completion_advice(completion->status));
 }

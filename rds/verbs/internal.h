@@ -4,6 +4,7 @@
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 
+#include "rds/core/memory.h"
 #include "rds/verbs/verbs.h"
 
 #define SEND_DEPTH 126U  /* unretired sends on one link; with the markers, a power of two */
@@ -19,6 +20,8 @@
  * its buffer's index. A send's says how many sends and bounce slots its completion retires. */
 #define WR_SEND (1ULL << 63)
 #define WR_MARKER (1ULL << 62)
+#define WR_TRANSFER (1ULL << 61)
+#define WR_TRANSFER_END (1ULL << 60)
 #define WR_SLOTS_SHIFT 16U
 
 /* Why a step of setup failed. It becomes urds_last_error, a link's failure or a refusal. */
@@ -96,6 +99,7 @@ struct device {
     struct rdma_cm_id *anchor;
     struct ibv_pd *pd;
     struct ibv_mr *memory_region, *arena_region;
+    struct cds_list_head registrations; /* of the program's regions */
     struct ibv_comp_channel *wakeups;
     struct watch wakeup_watch;
     unsigned unacked_wakeups;
@@ -133,6 +137,8 @@ struct verbs_link {
     uint8_t oldest_slot, newest_slot;
     bool failed, closing;
     uint8_t markers_pending;
+    uint32_t transfer_bytes, unsignalled_bytes; /* in flight; the newest of those */
+    bool transfers_stopped;
 
     enum link_phase phase;
     struct cds_list_head node;
@@ -179,6 +185,13 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
 void verbs_push(struct link *base);
 void verbs_prepare_sending(struct device *device);
 void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots);
+bool verbs_open_batch(struct verbs_link *link);
+void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last);
+
+/* memory.c */
+extern const struct memory_ops verbs_memory_ops;
+void verbs_complete_transfer(struct verbs_link *link, const struct ibv_wc *completion);
+void verbs_withdraw_all(struct device *device);
 
 /* poll.c */
 unsigned verbs_poll(struct transport *transport, struct frame *frames, unsigned max);

@@ -62,6 +62,8 @@ static NOINLINE void complete_other(struct device *device, struct verbs_link *li
         spend(device, (uint32_t)id);
     if (!link)
         return;
+    if (id & WR_TRANSFER)
+        verbs_complete_transfer(link, completion);
     if (id & WR_MARKER)
         link->markers_pending--;
     else if (completion->status != IBV_WC_SUCCESS)

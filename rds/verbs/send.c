@@ -32,7 +32,7 @@ void verbs_prepare_sending(struct device *device)
 /* An idle link keeps its open batch, and no completion will bring that back. So batches shrink as
  * links multiply, and the last quarter of the budget goes out in signalled single sends: when the
  * budget is empty, a completion is on its way. */
-static bool open_batch(struct verbs_link *link)
+bool verbs_open_batch(struct verbs_link *link)
 {
     struct device *device = link->device;
     uint32_t size = 1, limit = SCARCE_SHARE;
@@ -50,7 +50,7 @@ static bool open_batch(struct verbs_link *link)
     return true;
 }
 
-static void close_batch(struct verbs_link *link, struct ibv_send_wr *last)
+void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last)
 {
     last->send_flags |= IBV_SEND_SIGNALED;
     last->wr_id = WR_SEND | (uint64_t)link->batch_slots << WR_SLOTS_SHIFT |
@@ -116,7 +116,7 @@ static void post_chain(struct verbs_link *link)
     if (unlikely(link->failed))
         return;
     if (link->batch_slots)
-        close_batch(link, last);
+        verbs_close_batch(link, last);
     last->next = NULL;
     int error = ibv_post_send(link->qp, device->chain, &refused);
     last->next = rest;
@@ -138,7 +138,7 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
     struct verbs_link *link = verbs_link_of(base);
     struct device *device = link->device;
 
-    if (unlikely(link->batch_left == 0) && (link->failed || !open_batch(link)))
+    if (unlikely(link->batch_left == 0) && (link->failed || !verbs_open_batch(link)))
         return -EAGAIN;
 
     uint32_t place = device->chain_length, length = head_length + body_length;
@@ -160,7 +160,7 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
     request->wr_id = WR_SEND;
     request->send_flags = is_inline ? IBV_SEND_INLINE : 0;
     if (--link->batch_left == 0 || link->batch_slots == BATCH_SLOTS_MAX)
-        close_batch(link, request);
+        verbs_close_batch(link, request);
     if (++device->chain_length == CHAIN_MAX)
         post_chain(link);
     return 0;

@@ -72,6 +72,7 @@ static void destroy(struct transport *transport)
 
 static const struct transport_ops verbs_ops = {
     .id = URDS_TRANSPORT_VERBS,
+    .memory = &verbs_memory_ops,
     .send = verbs_send,
     .stage = verbs_stage,
     .push = verbs_push,

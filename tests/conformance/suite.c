@@ -13,8 +13,9 @@ static int run_group(const struct case_group *group)
 
 int conformance_run(const struct conformance_target *chosen)
 {
-    static const struct case_group *const groups[] = {&message_cases, &loan_cases, &flow_cases,
-                                                      &waiting_cases, &link_cases, &endpoint_cases};
+    static const struct case_group *const groups[] = {&message_cases, &loan_cases,  &flow_cases,
+                                                      &waiting_cases, &link_cases,  &endpoint_cases,
+                                                      &remote_cases,  &notice_cases};
     target = *chosen;
     peer_process_serve();
     cmocka_set_test_filter(target.filter);

@@ -15,6 +15,7 @@ struct fake_pd {
 struct fake_region {
     struct ibv_mr mr;
     struct cds_list_head node;
+    uint64_t iova;
     unsigned access;
 };
 
@@ -58,7 +59,9 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
     struct fake_device *device = fake_device_of(pd->context);
     struct rlimit limit;
 
-    REQUIRE(iova == (uintptr_t)addr && length, "cannot register that range");
+    REQUIRE(iova % 4096 == (uintptr_t)addr % 4096 && length, "cannot register that range");
+    REQUIRE(access & IBV_ACCESS_LOCAL_WRITE || !(access & IBV_ACCESS_REMOTE_WRITE),
+            "remote write access needs local write access");
     getrlimit(RLIMIT_MEMLOCK, &limit);
     if (device->settings.enforce_memlock && locked_bytes + length > limit.rlim_cur) {
         errno = limit.rlim_cur ? ENOMEM : EPERM;
@@ -67,6 +70,8 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
     struct fake_region *region = fake_new(device, sizeof *region);
     region->mr = (struct ibv_mr){
         .context = pd->context, .pd = pd, .addr = addr, .length = length, .lkey = ++last_key};
+    region->mr.rkey = ~region->mr.lkey; /* so that one cannot pass for the other */
+    region->iova = iova;
     region->access = access;
     cds_list_add(&region->node, &fake_pd_of(pd)->regions);
     locked_bytes += length;
@@ -92,18 +97,31 @@ int ibv_dereg_mr(struct ibv_mr *mr)
     return 0;
 }
 
-void fake_check_access(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes)
+static void *reach(const struct ibv_pd *pd, const struct ibv_sge *piece, bool remote,
+                   unsigned access)
 {
     const struct fake_region *region;
 
     cds_list_for_each_entry(region, &fake_pd_of(pd)->regions, node) {
-        if (region->mr.lkey != piece->lkey)
-            continue;
-        uint64_t offset = piece->addr - (uintptr_t)region->mr.addr;
-        REQUIRE(offset <= region->mr.length && piece->length <= region->mr.length - offset,
-                "%u bytes lie outside their region", piece->length);
-        REQUIRE(!writes || region->access & IBV_ACCESS_LOCAL_WRITE, "the region is read-only");
-        return;
+        uint64_t offset = piece->addr - region->iova;
+        if ((remote ? region->mr.rkey : region->mr.lkey) == piece->lkey &&
+            offset <= region->mr.length && piece->length <= region->mr.length - offset &&
+            (region->access & access) == access)
+            return (uint8_t *)region->mr.addr + offset;
     }
-    fake_violation("key %u is not in the protection domain", piece->lkey);
+    return NULL;
+}
+
+void *fake_check_access(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes)
+{
+    void *memory = reach(pd, piece, false, writes ? IBV_ACCESS_LOCAL_WRITE : 0);
+
+    REQUIRE(memory, "key %u does not grant this access to these %u bytes", piece->lkey,
+            piece->length);
+    return memory;
+}
+
+void *fake_reach_remote(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes)
+{
+    return reach(pd, piece, true, writes ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ);
 }

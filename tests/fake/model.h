@@ -122,7 +122,9 @@ bool fake_locate(const union ibv_gid *gid, struct fake_place *place);
 void fake_free_device(struct fake_device *device);
 
 /* memory.c */
-void fake_check_access(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes);
+/* These give the memory. For a bad key or range the first aborts, and the second gives NULL. */
+void *fake_check_access(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes);
+void *fake_reach_remote(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes);
 void fake_use_pd(struct ibv_pd *pd, int change);
 
 /* queues.c */

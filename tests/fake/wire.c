@@ -75,6 +75,24 @@ static enum ibv_wc_status deliver(struct fake_qp *pair, const struct fake_send *
     return completion.wc.status ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_SUCCESS;
 }
 
+/* A refusal stops both queue pairs. */
+static enum ibv_wc_status transfer(struct fake_qp *pair, const struct fake_send *send)
+{
+    bool writes = send->request.opcode == IBV_WR_RDMA_WRITE;
+    const struct ibv_sge target = {send->request.wr.rdma.remote_addr, send->piece.length,
+                                   send->request.wr.rdma.rkey};
+    void *local = fake_check_access(pair->qp.pd, &send->piece, !writes);
+    void *remote = fake_reach_remote(pair->peer->qp.pd, &target, writes);
+
+    REQUIRE(writes || pair->peer->path.max_dest_rd_atomic, "the peer answers no reads");
+    if (!remote) {
+        pair->peer->qp.state = IBV_QPS_ERR;
+        return IBV_WC_REM_ACCESS_ERR;
+    }
+    memcpy(writes ? remote : local, writes ? local : remote, target.length);
+    return IBV_WC_SUCCESS;
+}
+
 /* Returns whether the oldest waiting send came to an end. */
 static bool try_send(struct fake_qp *pair)
 {
@@ -101,6 +119,8 @@ static bool try_send(struct fake_qp *pair)
             return false;
         }
         status = deliver(pair, send);
+    } else if (send->request.num_sge) {
+        status = transfer(pair, send);
     }
     finish_send(pair, status);
     return true;
@@ -127,14 +147,17 @@ static void queue_send(struct fake_qp *pair, const struct ibv_send_wr *request)
     bool is_send = request->opcode == IBV_WR_SEND;
 
     REQUIRE(pair->posted - pair->polled < pair->cap.max_send_wr, "the send queue is full");
-    REQUIRE(is_send ? request->num_sge == 1
-                    : request->opcode == IBV_WR_RDMA_WRITE && request->num_sge == 0,
-            "only sends of one piece and empty writes are modelled");
+    REQUIRE(is_send
+                ? request->num_sge == 1
+                : (request->opcode == IBV_WR_RDMA_WRITE || request->opcode == IBV_WR_RDMA_READ) &&
+                      request->num_sge <= 1,
+            "only sends, reads and writes of one piece are modelled");
     struct fake_send *send = &pair->ring[pair->posted++ % pair->cap.max_send_wr];
     send->request = *request;
+    if (request->num_sge)
+        send->piece = *request->sg_list;
     if (!is_send)
         return;
-    send->piece = *request->sg_list;
     counts->sends++;
     counts->signalled_sends += !!(request->send_flags & IBV_SEND_SIGNALED);
     if (request->send_flags & IBV_SEND_INLINE) {

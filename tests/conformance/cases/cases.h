@@ -34,7 +34,7 @@ struct case_group {
     const struct case_group name##_cases = {#name, name##_list, LENGTH_OF(name##_list)}
 
 extern const struct case_group message_cases, loan_cases, flow_cases, waiting_cases, link_cases,
-    endpoint_cases, process_cases;
+    endpoint_cases, remote_cases, notice_cases, process_cases;
 
 /* ---- fixture.c: endpoints, which are closed when the case ends ---- */
 

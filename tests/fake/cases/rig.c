@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "rds/core/memory.h"
 #include "rds/verbs/verbs.h"
 
 #define MOST_HOSTS 8
@@ -164,6 +165,12 @@ void link_failed(struct link *link, enum urds_reason reason, const char *format,
     va_start(arguments, format);
     vsnprintf(link->peer->text, sizeof link->peer->text, format, arguments);
     va_end(arguments);
+}
+
+void transfer_ended(struct link *link, enum urds_status status)
+{
+    (void)link;
+    fail_msg("a transfer that nobody posted ended with status %d", status);
 }
 
 void links_reap(struct transport *transport)
