@@ -4,18 +4,20 @@
  * and forgets what it had yet to deliver. So a closed link lingers: it writes the rest, ends its
  * half of the stream, and discards what comes in until the peer ends the other half. */
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #include "rds/tcp/link.h"
 
+#define DISCARD_MAX (16U << 20) /* more than a socket holds, yet an end for a peer that floods */
+
 /* Returns whether the peer may send more. */
 static bool discard_input(struct tcp_link *link)
 {
     /* With MSG_TRUNC, TCP drops what it has and copies nothing. */
-    ssize_t length = recvfrom(link->socket, NULL, INT_MAX, MSG_DONTWAIT | MSG_TRUNC, NULL, NULL);
+    ssize_t length =
+        recvfrom(link->socket, NULL, DISCARD_MAX, MSG_DONTWAIT | MSG_TRUNC, NULL, NULL);
     return length > 0 || (length < 0 && errno == EAGAIN);
 }
 
