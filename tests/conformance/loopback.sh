@@ -1,14 +1,24 @@
 #!/bin/sh
-# Runs the conformance suite beside it on the transport and family in its name, such as
-# conformance-tcp-ipv6, with a state folder of its own.
-set -eu
+# Runs the conformance suite beside it on shm and tcp, over IPv4 and IPv6. The suite mostly waits
+# for timers, so the four runs share the time.
+set -u
 
-variant=${0##*/conformance-}
-case $variant in
-*-ipv6) address=::1 ;;
-*) address=127.0.0.1 ;;
-esac
-RDS_STATE_DIR=$(mktemp -d)
-export RDS_STATE_DIR
-trap 'rm -rf "$RDS_STATE_DIR"' EXIT
-"${0%/*}/conformance" "${variant%-*}" "$address" "$@"
+folder=$(mktemp -d) || exit 1
+trap 'rm -rf "$folder"' EXIT
+mkdir "$folder/state"
+
+runs=
+for transport in shm tcp; do
+    for address in 127.0.0.1 ::1; do
+        RDS_STATE_DIR=$folder/state "${0%/*}/conformance" "$transport" "$address" "$@" \
+            >"$folder/$transport-$address.log" 2>&1 &
+        runs="$runs $!"
+    done
+done
+
+status=0
+for run in $runs; do
+    wait "$run" || status=1
+done
+cat "$folder"/*.log
+exit "$status"

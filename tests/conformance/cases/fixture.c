@@ -4,7 +4,7 @@
 #include "tests/conformance/cases/cases.h"
 
 #define FIRST_PORT 22000
-#define PORTS 1000
+#define PORTS 500      /* for each address family, whose runs would meet at a wildcard endpoint */
 #define WATCHDOG_S 180 /* ends the program if a call that must not block does */
 
 struct conformance_target target;
@@ -73,9 +73,10 @@ static struct urds_endpoint *open_on_free_port(struct urds_attr attr)
 {
     static unsigned used;
     struct urds_endpoint **slot = slot_of(NULL);
+    unsigned first = strchr(target.address, ':') ? FIRST_PORT + PORTS : FIRST_PORT;
     int result = -EADDRINUSE;
     for (int tries = 0; result == -EADDRINUSE && tries < PORTS; tries++) {
-        attr.local.port = (uint16_t)(FIRST_PORT + ((unsigned)getpid() * 211 + used++) % PORTS);
+        attr.local.port = (uint16_t)(first + ((unsigned)getpid() * 211 + used++) % PORTS);
         result = urds_open(slot, &attr);
     }
     assert_ok(result);
