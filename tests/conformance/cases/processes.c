@@ -5,13 +5,6 @@
 
 #include "tests/conformance/cases/cases.h"
 
-/* The child of a fork starts a control thread of its own, which the sanitizer forbids by default.
- */
-const char *__tsan_default_options(void)
-{
-    return "die_after_fork=0";
-}
-
 static void echo(struct urds_endpoint *endpoint, const struct urds_addr *peer, uint64_t number)
 {
     send_message(endpoint, peer, number, 100);
@@ -172,6 +165,10 @@ static void a_forked_child_does_not_keep_the_port(void **state)
 static void a_forked_child_can_open_its_own_endpoint(void **state)
 {
     (void)state;
+#ifdef __SANITIZE_THREAD__
+    print_message("ThreadSanitizer cannot start a thread in the child of a threaded process\n");
+    skip();
+#endif
     struct urds_attr attr =
         attr_for((struct urds_attr){.linger_ms = PATIENCE / MS}, vacant_address().port);
     struct urds_endpoint *a = open_default(), *own;
