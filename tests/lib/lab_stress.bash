@@ -1,0 +1,45 @@
+# rds-stress between two guests, for tests/lab. Node N's side is the job stressN: node 1 is the
+# active side, and node 2 the passive one. Both are ordinary users with 8 MiB of locked memory.
+
+# start_stress OPTION...: the options go to the active side only. PEER replaces node 2's address.
+start_stress() {
+    local peer=${PEER:-$(addr 2)}
+    start -u 2 stress2 rds-stress --json -r "$peer"
+    start -u 1 stress1 rds-stress --json -s "$peer" --connect-retries 30 "$@"
+}
+
+# counter NODE NAME
+counter() {
+    on -u "$1" rds-info -c | awk -v name="$2" '$1 == name {print $2; found = 1} END {exit !found}'
+}
+
+counter_exceeds() {
+    (($(counter "$1" "$2") > $3))
+}
+
+# Returns once each node has received more than all that can have been in flight.
+await_traffic() {
+    local node
+    for node in 1 2; do
+        wait_until 60 counter_exceeds "$node" recv_queued $(($(counter "$node" recv_queued) + ${1:-200}))
+    done
+}
+
+# assert_both_pass [FILTER]: waits for the end of both sides. Leaves the active side's in $output.
+assert_both_pass() {
+    local node
+    for node in 2 1; do
+        finish "stress$node" 120
+        assert_summary '.verdict == "pass" and .path.transport == "verbs" and .sent > 0 and
+            .received == .sent and [.lost, .duplicated, .reordered, .corrupt] == [0, 0, 0, 0] and '"(${1:-true})"
+        # shellcheck disable=SC2154 # finish sets it
+        assert_equal "$status" 0
+    done
+}
+
+# assert_fails NODE REGEX: that side ends with status 1, and a reason that matches.
+assert_fails() {
+    finish "stress$1"
+    assert_summary ".verdict == \"fail\" and any(.reasons[]; test(\"$2\"))"
+    assert_equal "$status" 1
+}
