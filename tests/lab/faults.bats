@@ -7,12 +7,11 @@ RESUME_LIMIT_S=2
 MEMORY_SLACK_KIB=512
 
 teardown() {
-    on 1 rds-info --history
-    on 2 rds-info --history
+    [[ $BATS_TEST_COMPLETED ]] || { on 1 rds-info --history && on 2 rds-info --history; } || true
     stop_all
     lab switch ip link set tap2.0 mtu 9000
-    on 1 'tc qdisc del dev eth0 clsact 2>/dev/null; restore_links'
-    on 2 restore_links
+    on 1 restore_links
+    on 2 'tc qdisc del dev eth0 clsact 2>/dev/null; restore_links'
 }
 
 # Prints a side's descriptors, queue pairs, connection ids, and KiB of private memory.
@@ -178,7 +177,7 @@ impaired() {
 
 @test "retries run out while IP ping works: fail, with the status, path and what to check" {
     begin_run --max-outage 5s
-    on 1 'tc qdisc add dev eth0 clsact && tc filter add dev eth0 egress protocol ip u32 \
+    on 2 'tc qdisc add dev eth0 clsact && tc filter add dev eth0 ingress protocol ip u32 \
         match ip protocol 17 0xff match ip dport 4791 0xffff action drop'
     on 1 ping -c 1 -W 5 "$(addr 2)"
     assert_fails 1 "$(addr 2).*rxe0 port 1, GID ::ffff:$(addr 1).*status 12 .transport retry counter exceeded.*check"

@@ -62,8 +62,8 @@ stress_passes() {
             "$(on "$node" rdma -j resource show qp | jq '.[] | select(.type == "RC") | .lqpn' | sort)"
         run -0 on -u "$node" rds-info -n
         [[ $output =~ $(addr "$node")\ +$(addr $((3 - node)))\ +0\ +[1-9][0-9]*\ +[1-9][0-9]*\ --C- ]]
+        await_traffic 200 "$node"
     done
-    await_traffic
     signal stress1 INT
     assert_both_pass
     assert_equal "$(counter 1 conn_reset) $(counter 2 conn_reset)" "0 0"

@@ -17,12 +17,10 @@ counter_exceeds() {
     (($(counter "$1" "$2") > $3))
 }
 
-# Returns once each node has received more than all that can have been in flight.
+# await_traffic [MESSAGES [NODE]]: more arrive than can have been in flight, so both sides are at work.
 await_traffic() {
-    local node
-    for node in 1 2; do
-        wait_until 60 counter_exceeds "$node" recv_queued $(($(counter "$node" recv_queued) + ${1:-200}))
-    done
+    wait_for_output stress1 '"interval"|"summary"'
+    wait_until 60 counter_exceeds "${2:-1}" recv_queued $(($(counter "${2:-1}" recv_queued) + ${1:-200}))
 }
 
 # assert_both_pass [FILTER]: waits for the end of both sides. Leaves the active side's in $output.
