@@ -119,22 +119,29 @@ static void *control_main(void *unused)
 }
 
 /* The program's signals are its own, so the thread blocks them all. */
-static int start_thread(void)
+int control_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
     sigset_t all, before;
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
 
-    int error = pthread_create(&control.thread, NULL, control_main, NULL);
+    int error = pthread_create(thread, NULL, run, argument);
 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
-        return explain(-error, "cannot start the control thread: %s; check `ulimit -u`",
+        return explain(-error, "cannot start the thread %s: %s; check `ulimit -u`", name,
                        strerror(error));
-    pthread_setname_np(control.thread, "urds-control");
-    control.running = true;
+    pthread_setname_np(*thread, name);
     return 0;
+}
+
+static int start_thread(void)
+{
+    int result = control_start_thread(&control.thread, "urds-control", control_main, NULL);
+
+    control.running = !result;
+    return result;
 }
 
 static void stop_thread(void)

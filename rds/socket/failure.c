@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-static enum urds_reason reason_for(int error)
+enum urds_reason socket_reason(int error)
 {
     switch (error) {
     case ECONNREFUSED:
@@ -46,6 +46,6 @@ static enum urds_reason reason_for(int error)
 void socket_link_failed(struct link *link, const char *action, int error)
 {
     bool descriptors = error == EMFILE || error == ETOOMANYREFS;
-    link_failed(link, reason_for(error), "%s: %s%s", action, strerror(error),
+    link_failed(link, socket_reason(error), "%s: %s%s", action, strerror(error),
                 descriptors ? " (see `ulimit -n`)" : "");
 }

@@ -5,3 +5,4 @@
 
 /* error is a positive errno; action is what failed, such as "connect". */
 COLD void socket_link_failed(struct link *link, const char *action, int error);
+enum urds_reason socket_reason(int error);

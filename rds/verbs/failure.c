@@ -101,24 +101,28 @@ static const char *completion_advice(enum ibv_wc_status status)
     }
 }
 
-void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *completion)
+void verbs_completion_fault(struct fault *fault, const char *what, const struct ibv_wc *completion)
 {
     char vendor[32] = "";
 
     if (completion->vendor_err)
         snprintf(vendor, sizeof vendor, ", vendor code %#x", completion->vendor_err);
-    const char *what = completion->wr_id & WR_SEND ? "send" : "receive";
-
-    verbs_fail(link, URDS_REASON_TRANSFER, "a %s ended with status %d (%s%s)%s",
-               completion->wr_id & WR_TRANSFER ? "READ or WRITE" : what, completion->status,
-               ibv_wc_status_str(completion->status), vendor,
-               completion_advice(completion->status));
+    verbs_fault(fault, -EIO, URDS_REASON_TRANSFER, "a %s ended with status %d (%s%s)%s", what,
+                completion->status, ibv_wc_status_str(completion->status), vendor,
+                completion_advice(completion->status));
 }
 
-static const char *judge_rejection(const struct verbs_link *link, int status,
-                                   enum urds_reason *reason)
+void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *completion)
 {
-    if (link->phase != PHASE_DIALLING) {
+    struct fault fault;
+
+    verbs_completion_fault(&fault, completion->wr_id & WR_SEND ? "send" : "receive", completion);
+    verbs_fail(link, fault.reason, "%s", fault.text);
+}
+
+static const char *judge_rejection(bool dialling, int status, enum urds_reason *reason)
+{
+    if (!dialling) {
         *reason = URDS_REASON_DISCONNECTED;
         return "the peer gave up the connection";
     }
@@ -163,14 +167,22 @@ static const char *judge_event(enum rdma_cm_event_type type, int status, enum ur
     }
 }
 
-void verbs_fail_cm_event(struct verbs_link *link, enum rdma_cm_event_type type, int status)
+void verbs_cm_fault(struct fault *fault, bool dialling, enum rdma_cm_event_type type, int status)
 {
     enum urds_reason reason;
-    const char *words = type == RDMA_CM_EVENT_REJECTED ? judge_rejection(link, status, &reason)
+    const char *words = type == RDMA_CM_EVENT_REJECTED ? judge_rejection(dialling, status, &reason)
                                                        : judge_event(type, status, &reason);
 
-    verbs_fail(link, reason, "%s (%s, status %d%s%s)", words, rdma_event_str(type), status,
-               status < 0 ? ": " : "", status < 0 ? strerror(-status) : "");
+    verbs_fault(fault, -EIO, reason, "%s (%s, status %d%s%s)", words, rdma_event_str(type), status,
+                status < 0 ? ": " : "", status < 0 ? strerror(-status) : "");
+}
+
+void verbs_fail_cm_event(struct verbs_link *link, enum rdma_cm_event_type type, int status)
+{
+    struct fault fault;
+
+    verbs_cm_fault(&fault, link->phase == PHASE_DIALLING, type, status);
+    verbs_fail(link, fault.reason, "%s", fault.text);
 }
 
 /* The next tick releases the device, which cannot be done from the fast path. */

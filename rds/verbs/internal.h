@@ -275,6 +275,10 @@ COLD int verbs_fault(struct fault *fault, int code, enum urds_reason reason, con
                      ...);
 COLD int verbs_memory_fault(struct fault *fault, const struct device *device, const char *what,
                             int error);
+COLD void verbs_completion_fault(struct fault *fault, const char *what,
+                                 const struct ibv_wc *completion);
+COLD void verbs_cm_fault(struct fault *fault, bool dialling, enum rdma_cm_event_type type,
+                         int status);
 PRINTF_LIKE(3)
 COLD void verbs_fail(struct verbs_link *link, enum urds_reason reason, const char *format, ...);
 COLD void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *completion);
