@@ -7,7 +7,7 @@ load ../lib/lab
 teardown() {
     stop_all
     on 1 restore_links
-    on 2 restore_links
+    on 2 'tc qdisc del dev eth0 ingress 2>/dev/null; restore_links'
 }
 
 last_reply_is_prompt() {
@@ -23,20 +23,12 @@ start_ping() {
 
 # ping_recovers_from WORDS: the link went down with those words, and then lost no ping.
 ping_recovers_from() {
-    wait_for_output ping "$1"
+    wait_for_output ping "$1" 20
     wait_until 30 last_reply_is_prompt
     signal ping INT
     finish ping
     assert_summary '.reconnects >= 1 and .duplicated + .reordered + .corrupt == 0'
     assert_json 'map(select(.type == "reply") | .seq) | . == [range(1; length + 1)]'
-}
-
-@test "the conformance suite passes over IPv4" {
-    on 1 "$BUILD/tests/conformance" verbs "$(addr 1)"
-}
-
-@test "the conformance suite passes over IPv6" {
-    on 1 "$BUILD/tests/conformance" verbs "$(addr6 1)"
 }
 
 @test "a link-local address reaches a wildcard endpoint" {
@@ -58,11 +50,12 @@ ping_recovers_from() {
     [[ $output =~ $words ]] || fail "$output"
 }
 
-@test "a path that drops everything ends in status 12 and what to check" {
+@test "a firewall that drops RoCE ends in status 12 and what to check" {
     start_ping
-    on 1 netem 0 loss 100%
-    wait_for_output ping "status 12 .transport retry counter exceeded.*UDP 4791"
-    on 1 restore_links
+    on 2 'tc qdisc add dev eth0 ingress &&
+        tc filter add dev eth0 ingress protocol ip u32 match ip dport 4791 0xffff action drop'
+    wait_for_output ping "status 12 .transport retry counter exceeded.*UDP 4791" 20
+    on 2 tc qdisc del dev eth0 ingress
     ping_recovers_from "status 12"
 }
 
@@ -89,4 +82,14 @@ ping_recovers_from() {
     on 2 restore_links
     run -0 on -u 1 rds-ping --json -c 1 -W 20 "$(addr 2)"
     assert_summary '.received == 1 and .path.transport == "verbs"'
+}
+
+@test "the conformance suite passes over IPv4 and IPv6" {
+    local name
+    start 1 ipv4 "$BUILD/tests/conformance" verbs "$(addr 1)"
+    start 2 ipv6 "$BUILD/tests/conformance" verbs "$(addr6 2)"
+    for name in ipv4 ipv6; do
+        finish "$name" 280
+        ((status == 0)) || fail "$name:" "$stderr"
+    done
 }
