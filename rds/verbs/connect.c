@@ -43,23 +43,6 @@ static struct verbs_link *new_link(struct verbs *verbs, enum link_phase phase)
     return link;
 }
 
-void verbs_close(struct link *base)
-{
-    struct verbs_link *link = verbs_link_of(base);
-
-    link->closing = true;
-    if (link->qp)
-        verbs_stop_qp(link);
-    if (link->phase == PHASE_CONNECTED)
-        rdma_disconnect(link->id);
-    if (link->qp)
-        verbs_destroy_qp(link);
-    if (link->id)
-        rdma_destroy_id(link->id);
-    cds_list_del(&link->node);
-    free(link);
-}
-
 static int cm_fault(struct fault *fault, const char *call)
 {
     int error = errno;
@@ -275,7 +258,7 @@ static void handle_event(struct verbs *verbs, struct cm_event *event)
     else if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL && event->id->verbs)
         verbs_lose_device(verbs, event->id->verbs, true,
                           "was removed (RDMA_CM_EVENT_DEVICE_REMOVAL)");
-    else if (link && !link->failed)
+    else if (link && !link->failed && !link->closing)
         handle_link_event(link, event);
     else if (!link && event->type == RDMA_CM_EVENT_ADDR_CHANGE)
         verbs->listener_in_doubt = !verbs->config.wildcard;

@@ -13,8 +13,8 @@
 #define CHAIN_MAX 32U    /* requests behind one doorbell */
 #define BOUNCE_SLOTS 128U
 #define LINK_BUCKET_BITS 12U
-#define ACK_TIMEOUT 15U /* 4.096 us << 15 is 134 ms */
-#define RETRY_COUNT 7U
+#define ACK_TIMEOUT 16U /* 4.096 us << 16 is 268 ms */
+#define RETRY_COUNT 6U  /* Soft-RoCE takes 7 to mean for ever */
 
 /* A failed completion has no valid opcode, so the request's id says what it was. A receive's id is
  * its buffer's index. A send's says how many sends and bounce slots its completion retires. */
@@ -49,9 +49,10 @@ struct verbs {
     struct watch channel_watch;
     struct rdma_cm_id *listener; /* NULL while the device is away */
     bool listener_in_doubt;      /* the address may have moved to another port */
-    uint64_t next_listen;
+    uint64_t next_retry;
     struct urds_path home; /* where a bound endpoint last listened */
     struct cds_list_head links;
+    struct cds_list_head parked; /* closed links whose ids wait for the port or address */
 };
 
 struct receive_buffer {
@@ -225,8 +226,14 @@ struct link *verbs_dial(struct transport *transport, struct peer *peer, const st
                         const struct hello_bytes *hello);
 void verbs_accept(struct link *base, const struct hello_bytes *hello);
 void verbs_reject(struct link *base, const struct hello_bytes *hello);
-void verbs_close(struct link *base);
 void verbs_take_cm_events(struct watch *watch, uint32_t epoll_events);
+
+/* hang_up.c */
+void verbs_close(struct link *base);
+/* Ends the parked ids whose port and address are back. */
+void verbs_retry_parked(struct verbs *verbs);
+/* Ends the parked ids on a device, or with NULL on all, come what may. */
+void verbs_drop_parked(struct verbs *verbs, const struct ibv_context *context);
 
 /* listen.c */
 /* Listens, unless the endpoint already does so in the right place. */

@@ -21,6 +21,8 @@ void verbs_lose_device(struct verbs *verbs, struct ibv_context *context, bool re
         if (runs_on(link, context))
             verbs_fail(link, URDS_REASON_DEVICE_GONE, "%s %s", verbs_device_name(context), cause);
     links_reap(&verbs->base);
+    if (removed)
+        verbs_drop_parked(verbs, context);
     if (verbs->listener && verbs->listener->verbs == context)
         verbs_stop_listening(verbs);
     if (device)

@@ -5,7 +5,7 @@
 #include "rds/core/error.h"
 #include "rds/verbs/internal.h"
 
-#define LISTEN_RETRY (250 * MILLISECOND)
+#define RETRY_INTERVAL (250 * MILLISECOND)
 /* A host may have no device for good, and then rdsd should stay idle. */
 #define FIRST_DEVICE_RETRY SECOND
 
@@ -39,28 +39,31 @@ static void release_lost_devices(struct verbs *verbs)
     }
 }
 
+static bool awaits_something(struct verbs *verbs)
+{
+    return !verbs->listener || verbs->listener_in_doubt || !cds_list_empty(&verbs->parked);
+}
+
 static uint64_t tick(struct transport *transport, uint64_t now)
 {
     struct verbs *verbs = verbs_of(transport);
     struct fault fault;
 
     release_lost_devices(verbs);
-    if (verbs->listener && !verbs->listener_in_doubt)
-        return NEVER;
-    if (now < verbs->next_listen)
-        return verbs->next_listen;
-    if (verbs_listen(verbs, &fault) == 0) {
+    if (awaits_something(verbs) && now >= verbs->next_retry) {
+        verbs_retry_parked(verbs);
+        verbs_listen(verbs, &fault);
         release_lost_devices(verbs);
-        return NEVER;
+        verbs->next_retry = now + (verbs->channel ? RETRY_INTERVAL : FIRST_DEVICE_RETRY);
     }
-    verbs->next_listen = now + (verbs->channel ? LISTEN_RETRY : FIRST_DEVICE_RETRY);
-    return verbs->next_listen;
+    return awaits_something(verbs) ? verbs->next_retry : NEVER;
 }
 
 static void destroy(struct transport *transport)
 {
     struct verbs *verbs = verbs_of(transport);
 
+    verbs_drop_parked(verbs, NULL);
     verbs_stop_listening(verbs);
     while (verbs->devices)
         verbs_release_device(verbs->devices, false);
@@ -120,6 +123,7 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     verbs->config = *config;
     verbs->config.device = NULL;
     CDS_INIT_LIST_HEAD(&verbs->links);
+    CDS_INIT_LIST_HEAD(&verbs->parked);
     int result = start(verbs, config->device);
     if (result < 0) {
         destroy(&verbs->base);

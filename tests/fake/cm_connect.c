@@ -53,9 +53,12 @@ static bool is_cut_off(const struct fake_place *place)
 void fake_abandon(struct fake_id *id)
 {
     struct fake_id *peer = id->peer;
+    struct fake_place home;
 
     if (!peer)
         return;
+    if (is_cut_off(&id->place) || !fake_locate(&id->id.route.addr.addr.ibaddr.sgid, &home))
+        id->place.device->counts.unsendable++;
     if (is_cut_off(&id->place) || is_cut_off(&peer->place))
         id->peer = peer->peer = NULL;
     else if (id->state == ID_CONNECTED)
@@ -94,6 +97,7 @@ int rdma_connect(struct rdma_cm_id *base, struct rdma_conn_param *terms)
 
     REQUIRE(id->state == ID_ROUTE_KNOWN && fake_find_qp(terms->qp_num),
             "connecting needs a route and a queue pair");
+    REQUIRE(terms->retry_count < 7, "Soft-RoCE would retry for ever");
     id->state = ID_CONNECTING;
     if (!fake_locate(&base->route.addr.addr.ibaddr.dgid, &place) || is_cut_off(&place) ||
         is_cut_off(&id->place) || place.device->ports[place.port].stalled)

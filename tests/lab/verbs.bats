@@ -18,13 +18,13 @@ last_reply_is_prompt() {
 start_ping() {
     start_rdsd -u 2
     start -u 1 ping rds-ping --json -i 0.1 -W 1 "$(addr 2)"
-    wait_until 60 last_reply_is_prompt
+    wait_until 20 last_reply_is_prompt
 }
 
 # ping_recovers_from WORDS: the link went down with those words, and then lost no ping.
 ping_recovers_from() {
     wait_for_output ping "$1" 20
-    wait_until 30 last_reply_is_prompt
+    wait_until 20 last_reply_is_prompt
     signal ping INT
     finish ping
     assert_summary '.reconnects >= 1 and .duplicated + .reordered + .corrupt == 0'
@@ -65,6 +65,13 @@ ping_recovers_from() {
         ip address add 198.51.100.1/24 dev eth0; ip address add 198.51.100.2/24 dev eth0
         sleep 1; restore_links"
     ping_recovers_from "rxe0 port 1 went down"
+    on 1 'ip address del 198.51.100.2/24 dev eth0; ip address del 198.51.100.1/24 dev eth0'
+}
+
+@test "a responder whose port flaps is reached again" {
+    start_ping
+    on 2 'ip link set eth0 down; sleep 3; restore_links'
+    ping_recovers_from "status 12"
 }
 
 @test "a device in use at either end can be removed, and is used again when it returns" {

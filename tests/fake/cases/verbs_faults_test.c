@@ -103,6 +103,25 @@ static void a_port_that_goes_down_fails_its_links_until_it_is_up(UNUSED_STATE)
     assert_carries_frames(rig_connect(scene.near, FAR));
 }
 
+static void a_link_closed_in_an_outage_hangs_up_when_the_path_is_back(UNUSED_STATE)
+{
+    struct scene scene = rig_scene((struct fake_settings){0});
+
+    fake_set_port(scene.near_device, 1, false);
+    rig_close(scene.out);
+    assert_int_equal(fake_count(scene.near_device).qps, 0);
+    assert_true(rig_tick(scene.near));
+    fake_set_gid(scene.near_device, 1, 0, NULL, 0);
+    fake_set_port(scene.near_device, 1, true);
+    assert_true(rig_tick(scene.near));
+    fake_set_gid(scene.near_device, 1, 3, NEAR, IBV_GID_TYPE_ROCE_V2);
+    rig_settle();
+    assert_false(rig_tick(scene.near));
+    rig_settle();
+    assert_int_equal(fake_count(scene.near_device).unsendable, 0);
+    rig_expect_failure(scene.in, URDS_REASON_DISCONNECTED, "the peer disconnected");
+}
+
 static void a_gid_that_changes_index_is_followed(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
@@ -206,6 +225,7 @@ int main(void)
         RIG_CASE(completions_purged_with_a_queue_pair_lose_no_buffer),
         RIG_CASE(a_dial_that_meets_silence_can_be_closed),
         RIG_CASE(a_port_that_goes_down_fails_its_links_until_it_is_up),
+        RIG_CASE(a_link_closed_in_an_outage_hangs_up_when_the_path_is_back),
         RIG_CASE(a_gid_that_changes_index_is_followed),
         RIG_CASE(the_listener_follows_its_address_to_another_device),
         RIG_CASE(a_removed_device_is_released_at_once_and_used_again_on_return),

@@ -38,7 +38,7 @@ static void a_dial_carries_both_hellos_and_the_tuning(UNUSED_STATE)
     assert_int_equal(rig_path(out).peer_qp_number, rig_path(out->far_end).qp_number);
     assert_int_equal(counts.tos, 106);
     assert_int_equal(counts.rnr_timer, 12);
-    assert_int_equal(counts.ack_timeout, 15);
+    assert_int_equal(counts.ack_timeout, 16);
 }
 
 static void the_port_and_gid_follow_the_source_address(UNUSED_STATE)
