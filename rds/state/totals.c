@@ -28,9 +28,9 @@ static int network_order(const void *a, const void *b)
     return ORDER(((const struct found *)a)->name.network, ((const struct found *)b)->name.network);
 }
 
-static int age_order(const void *a, const void *b)
+static int newest_first(const void *a, const void *b)
 {
-    return ORDER(((const struct found *)a)->changed, ((const struct found *)b)->changed);
+    return ORDER(((const struct found *)b)->changed, ((const struct found *)a)->changed);
 }
 
 static uint64_t last_use(const struct urds_pair_view *pair)
@@ -203,11 +203,11 @@ static bool fold_network(int folder, struct found *files, size_t count)
 /* Namespaces come and go without telling us, so the totals left alone longest make way. */
 static void remove_oldest_totals(int folder, struct list *totals)
 {
-    const struct found *files = totals->items;
+    const struct found *file;
 
-    list_sort(totals, age_order);
-    for (size_t i = 0; i + TOTALS_FILES_KEPT < totals->count; i++)
-        remove_file(folder, files[i].name);
+    list_sort(totals, newest_first);
+    for (size_t i = TOTALS_FILES_KEPT; (file = list_at(totals, i)); i++)
+        remove_file(folder, file->name);
 }
 
 static bool fold_round(int folder)
@@ -219,7 +219,8 @@ static bool fold_round(int folder)
     remove_oldest_totals(folder, &survey.totals);
     list_sort(&survey.ended, network_order);
     struct found *files = survey.ended.items;
-    for (size_t first = 0, end = 0; files && first < survey.ended.count; first = end) {
+    for (size_t first = 0, end; first < survey.ended.count; first = end) {
+        end = first + 1;
         while (end < survey.ended.count && network_order(&files[first], &files[end]) == 0)
             end++;
         progress |= fold_network(folder, &files[first], end - first);

@@ -415,6 +415,22 @@ static void history_is_bounded_and_routine_events_push_out_no_failure(void **sta
     assert_in_range(size_of_file(STATE_TOTALS_ID), 1, 512 << 10);
 }
 
+static void the_totals_of_long_gone_namespaces_make_way(void **state)
+{
+    char name[STATE_NAME_SIZE], path[PATH_MAX];
+
+    (void)state;
+    publisher_close(open_with(4));
+    for (uint64_t i = 0; i < TOTALS_FILES_KEPT + 10; i++) {
+        sample_path(state_name_text((struct state_name){~i, STATE_TOTALS_ID}, name), path);
+        assert_int_equal(mknod(path, S_IFREG | 0644, 0), 0);
+        assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[2]){0}, 0), 0);
+    }
+    publisher_close(open_with(1));
+    assert_totals(5);
+    assert_int_equal(files_in_folder(), TOTALS_FILES_KEPT + 1);
+}
+
 static void a_file_size_limit_costs_links_and_not_the_process(void **state)
 {
     int status;
@@ -559,6 +575,7 @@ int main(void)
         TEST(a_fold_that_was_cut_short_counts_nothing_twice),
         TEST(a_held_lock_delays_nobody_and_loses_nothing),
         TEST(history_is_bounded_and_routine_events_push_out_no_failure),
+        TEST(the_totals_of_long_gone_namespaces_make_way),
         TEST(a_file_size_limit_costs_links_and_not_the_process),
         TEST(links_pipes_and_folders_in_place_of_files_are_skipped),
         TEST(a_file_cut_at_any_length_is_skipped),
