@@ -94,12 +94,30 @@ static void regions_do_not_hold_up_a_removal_and_work_again_after_it(void **stat
     assert_true(is_message(ours.bytes, 1, SIZE));
 }
 
+static void a_key_of_the_device_also_serves_a_peer_on_shm(void **state)
+{
+    (void)state;
+    target.transport = URDS_TRANSPORT_AUTO;
+    struct urds_endpoint *owner = open_small();
+    target.transport = URDS_TRANSPORT_SHM;
+    struct urds_endpoint *user = open_small();
+    target.transport = URDS_TRANSPORT_VERBS;
+    size_t locked = fake_count(device).locked_bytes;
+    struct area theirs = make_area(owner, SIZE, READ_WRITE, 1), ours = make_area(user, SIZE, 0, 2);
+
+    assert_int_equal(fake_count(device).locked_bytes, locked + SIZE);
+    start_transfer(&ours, urds_local(owner), URDS_TRANSFER_READ, cookie_of(&theirs), 1);
+    expect_notice(user, 1, URDS_STATUS_DONE);
+    assert_true(is_message(ours.bytes, 1, SIZE));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TRANSFER_CASE(too_little_locked_memory_gives_the_bytes_the_limit_and_the_remedy),
         TRANSFER_CASE(a_wildcard_endpoint_says_why_it_has_no_regions),
         TRANSFER_CASE(a_transfer_is_repeated_only_if_the_link_was_at_fault),
+        TRANSFER_CASE(a_key_of_the_device_also_serves_a_peer_on_shm),
         TRANSFER_CASE(regions_do_not_hold_up_a_removal_and_work_again_after_it),
     };
 
