@@ -55,7 +55,8 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 
 *--serve*
 	Be the passive side for one run after another, until a signal. A caller
-	that comes during a run is refused. Nothing authenticates callers.
+	that comes during a run is refused. Nothing authenticates callers. Give
+	it *--max-outage* to bound how long a dead one can keep it busy.
 
 *--connect-retries* _n_
 	Try again each second while the passive side cannot be reached.

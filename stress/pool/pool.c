@@ -167,8 +167,9 @@ void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why)
     bool due = now_ns - pool->checked_ns >= CHECK_INTERVAL_NS;
     if (due)
         pool->checked_ns = now_ns;
-    if (pool->memory)
-        pool->memory->orders.alive_ns = now_ns;
+    if (!pool->memory)
+        return;
+    pool->memory->orders.alive_ns = now_ns;
     for (unsigned i = 0, blamed = 0; i < pool->count && blamed < MAX_TASKS_BLAMED; i++) {
         const struct board *board = &pool->memory->boards[i];
         if (board->failed)

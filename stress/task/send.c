@@ -9,12 +9,19 @@
 #define TIMING_INTERVAL_NS (100 * NS_PER_US)
 #define MAX_CATCH_UP_NS (50 * NS_PER_MS)
 
-static bool accepted(struct task *task, struct remote *remote, int result)
+__attribute__((cold, noinline)) static void note_refusal(struct task *task, struct remote *remote,
+                                                         int error)
 {
-    if (result == -EAGAIN)
+    if (error == -EAGAIN)
         remote_queue_push(&task->blocked, remote);
-    else if (result < 0)
+    else
         task_break(task, "send");
+}
+
+static inline bool accepted(struct task *task, struct remote *remote, int result)
+{
+    if (result < 0)
+        note_refusal(task, remote, result);
     return result >= 0;
 }
 

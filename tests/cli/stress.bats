@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Healthy runs of rds-stress, its output and its command line.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2030,SC2031
 
 load ../lib/common
 load ../lib/stress

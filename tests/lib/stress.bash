@@ -1,4 +1,5 @@
 # What the tests of rds-stress on this host share. Load it after common.
+# shellcheck disable=SC2154
 
 export INJECT=$BUILD/tests/rds-stress-inject
 
