@@ -18,6 +18,7 @@
 #define CLOSE_PATIENCE_NS (20 * NS_PER_S) /* for each task in turn */
 #define FAILED_CLOSE_PATIENCE_NS NS_PER_S /* for all together */
 #define MAX_TASKS_BLAMED 2U
+#define MAX_DIALS 4U /* at a time: more would time out on a slow host, and be dialled again */
 
 struct pool_memory {
     struct orders orders;
@@ -96,10 +97,19 @@ static void wake_all(const struct pool *pool)
             kill(pool->pids[i], TASK_WAKE_SIGNAL);
 }
 
+static void admit_diallers(struct pool *pool)
+{
+    unsigned diallers = MAX_DIALS;
+    for (unsigned i = 0; i < pool->count; i++)
+        diallers += pool->memory->boards[i].dialled_all;
+    pool->memory->orders.diallers = diallers;
+}
+
 void pool_order(struct pool *pool, enum phase phase)
 {
     if (!pool->memory)
         return;
+    admit_diallers(pool);
     pool->memory->orders.alive_ns = clock_now_ns();
     pool->memory->orders.phase = phase;
     wake_all(pool);
@@ -170,6 +180,7 @@ void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why)
     if (!pool->memory)
         return;
     pool->memory->orders.alive_ns = now_ns;
+    admit_diallers(pool);
     for (unsigned i = 0, blamed = 0; i < pool->count && blamed < MAX_TASKS_BLAMED; i++) {
         const struct board *board = &pool->memory->boards[i];
         if (board->failed)

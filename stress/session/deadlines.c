@@ -67,6 +67,10 @@ static void fail_standstill(struct session *session)
 
 static bool is_at_standstill(const struct session *session)
 {
+    /* Binding shows no progress until it is over, and the pool has its own limit on it. */
+    if (session->own.stage <= STAGE_BOUND)
+        return session->now_ns - session->progressed_ns >
+               task_silence_limit_ns(session->plan, PHASE_BIND) + STANDSTILL_MARGIN_NS;
     return session->now_ns - session->progressed_ns >
            limits_outage_ns(&session->plan->limits) + STANDSTILL_MARGIN_NS;
 }

@@ -31,7 +31,7 @@ struct task {
     int64_t paced_from_ns;           /* --rate lets a request leave every interval from here */
     double interval_ns, paced_count; /* 0 with no --rate; the requests since paced_from_ns */
 
-    int64_t greet_ns, reset_by_ns;
+    int64_t reset_by_ns;
     size_t links_down;
     uint64_t breaks_before_run;
     unsigned faults_described;

@@ -12,7 +12,6 @@
 void task_greet_next(struct task *task)
 {
     struct remote_table *remotes = &task->remotes;
-    task->greet_ns = task->now_ns;
     while (task->greeted < remotes->count) {
         struct remote *remote =
             &remotes->all[(task->ties.index + task->greeted++) % remotes->count];
@@ -21,6 +20,7 @@ void task_greet_next(struct task *task)
             return;
         }
     }
+    task->ties.board->dialled_all = true;
 }
 
 static uint64_t library_breaks(struct task *task)

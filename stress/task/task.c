@@ -10,7 +10,6 @@
 #include "stress/when.h"
 
 #define CHORES_INTERVAL_NS (50 * NS_PER_MS)
-#define GREET_INTERVAL_NS NS_PER_S
 #define SETUP_SILENCE_NS (30 * NS_PER_S)
 #define GIVE_UP_MARGIN_MS 60000
 
@@ -42,7 +41,9 @@ static void catch_signals(void)
 
 int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase)
 {
-    return MAX(limits_outage_ns(&plan->limits), phase < PHASE_RUN ? SETUP_SILENCE_NS : NS_PER_S);
+    /* Tasks that open their endpoints together on one slow CPU all finish late. */
+    int64_t setup_ns = SETUP_SILENCE_NS + (int64_t)plan->tasks * NS_PER_S;
+    return MAX(limits_outage_ns(&plan->limits), phase < PHASE_RUN ? setup_ns : NS_PER_S);
 }
 
 static bool open_endpoint(struct task *task)
@@ -105,7 +106,7 @@ static void do_chores(struct task *task)
     atomic_store_explicit(&task->ties.board->alive_ns, task->now_ns, memory_order_relaxed);
     if (phase != task->phase)
         enter_phase(task, phase);
-    if (phase == PHASE_GREET && task->now_ns - task->greet_ns > GREET_INTERVAL_NS)
+    if (phase == PHASE_GREET && !task->greeted && task->ties.index < task->ties.orders->diallers)
         task_greet_next(task);
     task_read_events(task);
     task_serve_reset(task);

@@ -28,6 +28,7 @@ enum phase {
 struct orders {
     _Atomic enum phase phase;
     _Atomic int64_t alive_ns;
+    _Atomic unsigned diallers; /* tasks with a lower index may dial */
     _Atomic uint64_t resets;
     _Atomic bool interrupted;
 };
@@ -45,6 +46,7 @@ struct board {
     _Alignas(TASK_CACHE_LINE) _Atomic uint64_t counts[COUNTS];
     _Atomic enum task_state state;
     _Atomic bool failed;
+    _Atomic bool dialled_all;
     _Atomic int64_t alive_ns;
     _Atomic uint64_t resets; /* how many of those ordered are done */
     struct urds_path path;
