@@ -23,13 +23,13 @@ static int fds_of_kind(uint16_t kind)
     return kind < COUNT_OF(counts) ? counts[kind] : -1;
 }
 
-int greeting_send(int socket, const struct greeting *greeting, const int *fds)
+int packet_send(int socket, const void *data, size_t length, const int *fds, int fd_count)
 {
     union control control = {0};
-    struct iovec part = {(void *)greeting, sizeof(*greeting)};
+    struct iovec part = {(void *)data, length};
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
-    if (fds) {
-        size_t size = (size_t)fds_of_kind(greeting->kind) * sizeof(int);
+    if (fd_count) {
+        size_t size = (size_t)fd_count * sizeof(int);
         control.header = (struct cmsghdr){
             .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
         memcpy(control.room + CMSG_LEN(0), fds, size);
@@ -37,6 +37,37 @@ int greeting_send(int socket, const struct greeting *greeting, const int *fds)
         message.msg_controllen = CMSG_SPACE(size);
     }
     return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+ssize_t packet_peek(int socket, void *data, size_t room, struct enclosures *enclosures)
+{
+    union control control = {0};
+    struct iovec part = {data, room};
+    struct msghdr message = {.msg_iov = &part,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof(control)};
+    *enclosures = (struct enclosures){0};
+    ssize_t length = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (length < 0)
+        return -errno;
+    size_t size =
+        control.header.cmsg_type == SCM_RIGHTS ? control.header.cmsg_len - CMSG_LEN(0) : 0;
+    memcpy(enclosures->fds, control.room + CMSG_LEN(0), size);
+    enclosures->count = (int)(size / sizeof(int));
+    enclosures->flags = message.msg_flags;
+    return length;
+}
+
+void packet_take(int socket)
+{
+    recv(socket, &(char){0}, 1, MSG_DONTWAIT);
+}
+
+int greeting_send(int socket, const struct greeting *greeting, const int *fds)
+{
+    return packet_send(socket, greeting, sizeof(*greeting), fds,
+                       fds ? fds_of_kind(greeting->kind) : 0);
 }
 
 static int judge(const struct greeting *greeting, size_t length, int flags, int fd_count)
@@ -51,25 +82,17 @@ static int judge(const struct greeting *greeting, size_t length, int flags, int 
 
 int greeting_receive(int socket, struct greeting *greeting, int fds[GREETING_FDS_MAX])
 {
-    union control control = {0};
-    struct iovec part = {greeting, sizeof(*greeting)};
-    struct msghdr message = {.msg_iov = &part,
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof(control)};
+    struct enclosures enclosures;
     *greeting = (struct greeting){0};
-    ssize_t length = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ssize_t length = packet_peek(socket, greeting, sizeof(*greeting), &enclosures);
     if (length < 0)
-        return -errno;
-    size_t size =
-        control.header.cmsg_type == SCM_RIGHTS ? control.header.cmsg_len - CMSG_LEN(0) : 0;
-    int count = (int)(size / sizeof(int));
-    memcpy(fds, control.room + CMSG_LEN(0), size);
-    int result = judge(greeting, (size_t)length, message.msg_flags, count);
+        return (int)length;
+    memcpy(fds, enclosures.fds, (size_t)enclosures.count * sizeof(int));
+    int result = judge(greeting, (size_t)length, enclosures.flags, enclosures.count);
     if (result >= 0)
-        recv(socket, &(char){0}, 1, MSG_DONTWAIT);
+        packet_take(socket);
     else
-        greeting_close_fds(fds, count);
+        greeting_close_fds(fds, enclosures.count);
     return result;
 }
 

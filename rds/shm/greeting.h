@@ -21,6 +21,18 @@ struct greeting {
     struct hello_bytes hello;
 };
 
+/* What came with a packet. */
+struct enclosures {
+    int fds[GREETING_FDS_MAX];
+    int count;
+    int flags; /* MSG_TRUNC, MSG_CTRUNC */
+};
+
+/* Any packet on a Unix socket. Failures are -errno. Take only one that proved to be good. */
+int packet_send(int socket, const void *data, size_t length, const int *fds, int fd_count);
+ssize_t packet_peek(int socket, void *data, size_t room, struct enclosures *enclosures);
+void packet_take(int socket);
+
 /* Sends as many descriptors as the kind has. Returns 0 or -errno. */
 int greeting_send(int socket, const struct greeting *greeting, const int *fds);
 /* Returns how many descriptors came, which is right for the kind. -EPROTO: malformed. */
