@@ -39,6 +39,13 @@ static const char *parse_wait_mode(struct urds_attr *attr, const char *name)
     return refuse("--wait", name, "auto, spin or sleep");
 }
 
+static const char *parse_peer(struct urds_attr *attr, const char *name)
+{
+    attr->flags |= URDS_OPEN_KERNEL_PEERS;
+    return strcasecmp(name, "kernel") == 0 ? NULL
+                                           : refuse("--peer", name, "kernel, or leave it out");
+}
+
 void endpoint_options_init(struct urds_attr *attr)
 {
     *attr = (struct urds_attr){.size = sizeof(*attr), .transport = TRANSPORT_NOT_GIVEN};
@@ -50,6 +57,8 @@ const char *endpoint_options_parse(struct urds_attr *attr, int code, const char 
         return parse_transport(attr, "--transport", argument);
     if (code == ENDPOINT_OPTION_WAIT)
         return parse_wait_mode(attr, argument);
+    if (code == ENDPOINT_OPTION_PEER)
+        return parse_peer(attr, argument);
     attr->device = argument;
     return *argument ? NULL : refuse("--device", argument, "a name such as mlx5_0 or mlx5_0:1");
 }

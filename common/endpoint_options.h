@@ -1,4 +1,5 @@
-/* The options of every program that opens an endpoint: --transport, --device and --wait. */
+/* The options of every program that opens an endpoint: --transport, --device and --wait, and
+ * for those that dial, --peer. */
 #ifndef COMMON_ENDPOINT_OPTIONS_H
 #define COMMON_ENDPOINT_OPTIONS_H
 
@@ -10,6 +11,7 @@
 enum {
     ENDPOINT_OPTION_TRANSPORT = 0x1000,
     ENDPOINT_OPTION_DEVICE,
+    ENDPOINT_OPTION_PEER,
     ENDPOINT_OPTION_WAIT
 };
 
@@ -19,12 +21,15 @@ enum {
     {"transport", required_argument, NULL, ENDPOINT_OPTION_TRANSPORT},                             \
     {"device", required_argument, NULL, ENDPOINT_OPTION_DEVICE},                                   \
     {"wait", required_argument, NULL, ENDPOINT_OPTION_WAIT}
+#define ENDPOINT_PEER_OPTION {"peer", required_argument, NULL, ENDPOINT_OPTION_PEER}
 // clang-format on
 
 #define ENDPOINT_OPTIONS_HELP                                                                      \
     " --transport NAME     auto, verbs, shm or tcp (default: $RDS_TRANSPORT, else auto)\n"         \
     " --device DEV[:PORT]  the RDMA device that the local address must belong to\n"                \
     " --wait MODE          auto (spin briefly, then sleep), spin or sleep\n"
+#define ENDPOINT_PEER_HELP                                                                         \
+    " --peer kernel        the other host runs kernel RDS, and this one does not\n"
 
 /* Zeroes attr and sets its size. Until endpoint_options_finish, its transport is not valid. */
 void endpoint_options_init(struct urds_attr *attr);

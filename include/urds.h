@@ -78,6 +78,11 @@ enum urds_wait_mode {
 };
 
 #define URDS_OPEN_PACK 0x1U /* put several waiting messages in one frame */
+/* Its peers are kernel RDS sockets, which it reaches over verbs or tcp through a gateway (see
+ * urds_gateway.h): this host's if one runs, else one of the process's own. auto means verbs for an
+ * RDMA address, else tcp. Messages are at most 1 MiB, and the promise is the kernel's weaker one.
+ */
+#define URDS_OPEN_KERNEL_PEERS 0x2U
 
 /* Zero the struct and set size: a field left 0 takes its default. */
 struct urds_attr {

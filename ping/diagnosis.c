@@ -32,6 +32,16 @@ static const struct finding port_down = {
 static const struct finding silent = {
     "silent", "connected, but the responder is silent",
     "Check that rdsd there is not stopped or starved of CPU, and that the path still carries data"};
+static const struct finding no_kernel = {
+    "no_responder", "the host is reachable, but kernel RDS is not listening",
+    "Load rds_rdma there (rds_tcp for transport tcp), or drop --peer kernel if it runs rdsd"};
+static const struct finding silent_kernel = {
+    "silent", "connected, but the kernel sends no pong",
+    "Check net.rds.ping_enable there, and that the path still carries data"};
+static const struct finding unanswered_kernel = {
+    "no_answer", "no answer to the connection request",
+    "Check the address, that the host and its port are up, and over tcp that port 16385 is open "
+    "in both directions"};
 static const struct finding too_large = {
     "mtu", "an empty ping is answered, so the path drops large packets",
     "Check that the MTU is the same on both hosts and every switch between; on a slow path, "
@@ -40,17 +50,18 @@ static const struct finding too_large = {
 static struct finding finding_from_link(const struct ping_run *run)
 {
     enum urds_reason reason = run->trouble.reason;
+    bool is_kernel = run->ledger.by_order;
     if (run->link_is_up || reason == URDS_REASON_SILENT)
-        return silent;
+        return is_kernel ? silent_kernel : silent;
     if (!run->trouble.type || reason == URDS_REASON_NO_ANSWER)
-        return no_answer;
+        return is_kernel ? unanswered_kernel : no_answer;
 
     switch (reason) {
     case URDS_REASON_NO_ROUTE:
         return no_route;
     case URDS_REASON_NO_LISTENER:
     case URDS_REASON_CLOSED:
-        return no_responder;
+        return is_kernel ? no_kernel : no_responder;
     case URDS_REASON_PORT_DOWN:
     case URDS_REASON_DEVICE_GONE:
         return port_down;

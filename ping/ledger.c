@@ -26,7 +26,7 @@ static void set_outcome(struct ledger *ledger, struct ledger_entry *entry, enum 
 
 uint32_t ledger_next_length(const struct ledger *ledger)
 {
-    bool untagged_may_be_answered = ledger->untagged > ledger->newest_answered;
+    bool untagged_may_be_answered = !ledger->by_order && ledger->untagged > ledger->newest_answered;
     return untagged_may_be_answered ? PAYLOAD_TAG_BYTES : ledger->size;
 }
 
@@ -53,9 +53,27 @@ void ledger_send_failed(struct ledger *ledger)
     set_outcome(ledger, append(ledger, 0, 0), LEDGER_EXPIRED);
 }
 
-/* Returns the number of the ping that a reply claims to answer, or 0. */
-static uint64_t identify(const struct ledger *ledger, const void *data, size_t length)
+/* A ping that could not be sent has no deadline. */
+static uint64_t match_next(struct ledger *ledger)
 {
+    while (ledger->matched < ledger->sent)
+        if (entry_of(ledger, ++ledger->matched)->deadline_ns)
+            return ledger->matched;
+    return 0;
+}
+
+void ledger_forgo(struct ledger *ledger, uint64_t count)
+{
+    while (ledger->by_order && count-- && match_next(ledger))
+        continue;
+}
+
+/* Returns the number of the ping that a reply claims to answer, or 0. */
+static uint64_t identify(struct ledger *ledger, const void *data, size_t length)
+{
+    if (ledger->by_order)
+        return match_next(ledger);
+
     uint64_t sequence = length < PAYLOAD_TAG_BYTES ? ledger->untagged : payload_sequence(data);
     return sequence <= ledger->sent ? sequence : 0;
 }
@@ -84,7 +102,8 @@ struct reply ledger_reply(struct ledger *ledger, const void *data, size_t length
 
     struct ledger_entry *entry = entry_of(ledger, sequence);
     struct reply reply = {REPLY_CORRUPT, sequence, now_ns - entry->sent_ns};
-    if (length != entry->length || !payload_matches(data, length, sequence)) {
+    if (length != (ledger->by_order ? 0 : entry->length) ||
+        !payload_matches(data, length, sequence)) {
         ledger->corrupt++;
         ledger->answered_corruptly += entry->state != LEDGER_ANSWERED;
         set_outcome(ledger, entry, LEDGER_ANSWERED);

@@ -4,7 +4,10 @@
  * drop the reply, and nothing tells the pinger which one is missing. So at most one ping that is
  * too short for a tag is unanswered at a time. While there is one, further pings are lengthened
  * to hold their tag. Replies keep their order, so the reply to a later ping proves that the short
- * one will never be answered. */
+ * one will never be answered.
+ *
+ * A kernel echoes nothing, so there order is all that there is. If it ever drops a pong, later
+ * ones are taken for earlier pings: the run can look worse than it was, and never better. */
 #ifndef PING_LEDGER_H
 #define PING_LEDGER_H
 
@@ -32,6 +35,7 @@ struct ledger_entry {
 struct ledger {
     uint32_t size;    /* of the payload that the user asked for */
     uint32_t waiting; /* pings that have neither an answer nor run out of time */
+    bool by_order;    /* replies are empty */
     uint64_t sent;
     uint64_t received; /* intact first replies, the late ones included */
     uint64_t late, duplicated, reordered, corrupt;
@@ -39,6 +43,7 @@ struct ledger {
 
     uint64_t settled; /* no ping up to this one is waiting */
     uint64_t newest_answered;
+    uint64_t matched;  /* by_order: no ping up to this one can still be answered */
     uint64_t untagged; /* the latest ping that had no tag */
     struct histogram rtt;
     struct ledger_entry entries[LEDGER_PINGS];
@@ -64,6 +69,8 @@ uint32_t ledger_next_length(const struct ledger *ledger);
 void ledger_sent(struct ledger *ledger, int64_t now_ns, int64_t deadline_ns);
 void ledger_send_failed(struct ledger *ledger);
 struct reply ledger_reply(struct ledger *ledger, const void *data, size_t length, int64_t now_ns);
+/* The oldest pings that have no answer were given up on, and will get none. */
+void ledger_forgo(struct ledger *ledger, uint64_t count);
 
 /* When the oldest waiting ping runs out of time, or INT64_MAX. */
 int64_t ledger_next_deadline(const struct ledger *ledger);

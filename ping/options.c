@@ -30,6 +30,7 @@ static const struct option long_options[] = {
     {"help", no_argument, NULL, OPTION_HELP},
     {"version", no_argument, NULL, OPTION_VERSION},
     ENDPOINT_LONG_OPTIONS,
+    ENDPOINT_PEER_OPTION,
     {0},
 };
 
@@ -53,8 +54,9 @@ void ping_options_help(FILE *to)
           " --details            add the path, timeouts, link events and a summary\n"
           " --json               print JSON Lines\n",
           to);
-    fputs(ENDPOINT_OPTIONS_HELP " --help, --version\n" NUMBER_TIME_HELP
-                                "The destination must be running rdsd.\n",
+    fputs(ENDPOINT_PEER_HELP ENDPOINT_OPTIONS_HELP
+          " --help, --version\n" NUMBER_TIME_HELP
+          "The destination must be running rdsd, or with --peer kernel have kernel RDS loaded.\n",
           to);
 }
 

@@ -94,6 +94,8 @@ static void note_event(struct ping_run *run, const struct urds_event *event, int
     } else if (event->type == URDS_EVENT_LINK_DOWN) {
         run->link_is_up = false;
         run->trouble = *event;
+    } else if (event->type == URDS_EVENT_UNDELIVERABLE) {
+        ledger_forgo(&run->ledger, event->in_doubt + event->unsent);
     }
 }
 
@@ -170,6 +172,7 @@ void ping_run(struct ping_run *run)
     int64_t now_ns = run->start_ns = clock_now_ns();
     int64_t stop_ns = options->duration_ns ? now_ns + options->duration_ns : INT64_MAX;
     run->ledger.size = options->size;
+    run->ledger.by_order = options->attr.flags & URDS_OPEN_KERNEL_PEERS;
     run->pace = (struct pace){options->interval_ns, options->timeout_ns, now_ns, false};
 
     while (now_ns < stop_ns && !must_stop(run)) {

@@ -45,10 +45,11 @@ static bool is_wildcard(const struct urds_addr *addr)
 static int resolve_addresses(struct ping_run *run)
 {
     const struct ping_options *options = run->options;
+    uint16_t port = options->attr.flags & URDS_OPEN_KERNEL_PEERS ? 0 : URDS_PING_PORT;
     if (options->source && urds_addr_resolve(&run->source, options->source, 0) < 0)
         return refuse(run, "Unknown source address <%s>", options->source);
     /* Port 0 means the same, but each send would leave the library's fast path to translate it. */
-    if (urds_addr_resolve(&run->destination, options->destination, URDS_PING_PORT) < 0) {
+    if (urds_addr_resolve(&run->destination, options->destination, port) < 0) {
         run->diagnosis = "unknown_host";
         return refuse(run, "Cannot parse destination address <%s>", options->destination);
     }

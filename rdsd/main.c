@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/signals.h"
+#include "rdsd/gateway.h"
 #include "rdsd/options.h"
 #include "rdsd/responder.h"
 
@@ -27,13 +28,13 @@ static const char *transports_served(const struct urds_attr *attr)
     return result == -ENODEV ? "shm and tcp (no usable RDMA device)" : "verbs, shm and tcp";
 }
 
-static void announce_ready(const struct urds_attr *attr)
+static void announce_ready(const struct urds_attr *attr, const struct gateway *gateway)
 {
     char host[URDS_ADDR_TEXT];
-    printf("rdsd: ready on port %u of %s, over %s\n", attr->local.port,
+    printf("rdsd: ready on port %u of %s, over %s%s\n", attr->local.port,
            IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? "every address"
                                                     : urds_addr_host(&attr->local, host),
-           transports_served(attr));
+           transports_served(attr), gateway_summary(gateway));
     fflush(stdout);
 }
 
@@ -48,10 +49,16 @@ static int serve(const struct rdsd_options *options)
         return result;
     }
 
-    announce_ready(&options->attr);
-    result = responder_serve(&responder);
-    if (result < 0)
-        warnx("%s", urds_last_error());
+    struct gateway gateway = {0};
+    if (options->gateway && (result = gateway_open(&gateway, options)) < 0) {
+        warnx("cannot be a gateway to kernel peers: %s", urds_last_error());
+    } else {
+        announce_ready(&options->attr, &gateway);
+        result = responder_serve(&responder);
+        if (result < 0)
+            warnx("%s", urds_last_error());
+    }
+    urds_gateway_close(gateway.running);
     responder_close(&responder);
     return result;
 }

@@ -11,6 +11,7 @@
 
 enum {
     OPTION_ADDRESS = 256,
+    OPTION_GATEWAY,
     OPTION_IDLE_CLOSE,
     OPTION_VERBOSE,
     OPTION_HELP,
@@ -19,6 +20,7 @@ enum {
 
 static const struct option long_options[] = {
     {"address", required_argument, NULL, OPTION_ADDRESS},
+    {"gateway", no_argument, NULL, OPTION_GATEWAY},
     {"idle-close", required_argument, NULL, OPTION_IDLE_CLOSE},
     {"verbose", no_argument, NULL, OPTION_VERBOSE},
     {"help", no_argument, NULL, OPTION_HELP},
@@ -33,6 +35,7 @@ void rdsd_options_help(FILE *to)
           "Answers rds-ping. Runs in the foreground until SIGTERM or SIGINT.\n"
           "Options:\n"
           " --address ADDR       answer on this local address only (default: on all)\n"
+          " --gateway            also answer kernel RDS peers, and relay to them for this host\n"
           " --idle-close TIME    close a link that carries no ping for this long (default: 60)\n"
           " --verbose            report links as they come and go, on stderr\n",
           to);
@@ -67,6 +70,9 @@ static int parse_option(struct rdsd_options *options, int code)
     case OPTION_ADDRESS:
         if (urds_addr_resolve(&options->attr.local, optarg, URDS_PING_PORT) < 0)
             return refuse_if(urds_last_error());
+        return 0;
+    case OPTION_GATEWAY:
+        options->gateway = true;
         return 0;
     case OPTION_IDLE_CLOSE:
         return parse_idle_close(&options->attr, optarg);

@@ -7,7 +7,7 @@
 
 struct rdsd_options {
     struct urds_attr attr;
-    bool help, version, verbose;
+    bool help, version, verbose, gateway;
 };
 
 /* Reports what is wrong on stderr, and gives -EINVAL. */

@@ -17,7 +17,7 @@ int responder_open(struct responder *responder, const struct urds_attr *attr, bo
     limited.send_buffer = ECHO_SEND_BUFFER;
     limited.linger_ms = LINGER_MS;
 
-    *responder = (struct responder){.verbose = verbose};
+    *responder = (struct responder){.log.verbose = verbose};
     int result = urds_open(&responder->endpoint, &limited);
     if (result == 0)
         signals_watch(responder->endpoint);
@@ -30,19 +30,19 @@ void responder_close(struct responder *responder)
     urds_close(responder->endpoint);
 }
 
-static bool may_complain(struct responder *responder)
+static bool may_complain(struct event_log *log)
 {
     int64_t now = clock_now_ns();
-    if (now < responder->quiet_until_ns)
+    if (now < log->quiet_until_ns)
         return false;
-    responder->quiet_until_ns = now + COMPLAINT_INTERVAL_NS;
+    log->quiet_until_ns = now + COMPLAINT_INTERVAL_NS;
     return true;
 }
 
 static void report_dropped_reply(struct responder *responder, const struct urds_addr *to, int error)
 {
     char peer[URDS_ADDR_TEXT];
-    if (may_complain(responder))
+    if (may_complain(&responder->log))
         warnx("dropping replies to %s: %s", urds_addr_text(to, peer),
               error == -EAGAIN ? "it sends pings faster than it takes the replies"
                                : urds_last_error());
@@ -70,13 +70,19 @@ static bool is_local_trouble(const struct urds_event *event)
             event->reason == URDS_REASON_PORT_DOWN);
 }
 
+void event_log_add(const struct urds_event *event, void *context)
+{
+    struct event_log *log = context;
+    char text[URDS_EVENT_TEXT];
+    if (log->verbose || (is_local_trouble(event) && may_complain(log)))
+        warnx("%s", urds_event_text(event, text));
+}
+
 static void drain_events(struct responder *responder)
 {
-    char text[URDS_EVENT_TEXT];
     struct urds_event event = {.size = sizeof(event)};
     while (urds_next_event(responder->endpoint, &event) == 0)
-        if (responder->verbose || (is_local_trouble(&event) && may_complain(responder)))
-            warnx("%s", urds_event_text(&event, text));
+        event_log_add(&event, &responder->log);
 }
 
 int responder_serve(struct responder *responder)

@@ -5,11 +5,18 @@
 #include <stdbool.h>
 #include <urds.h>
 
-struct responder {
-    struct urds_endpoint *endpoint;
+struct event_log {
     bool verbose;
     int64_t quiet_until_ns; /* peers cannot flood the log with complaints */
 };
+
+struct responder {
+    struct urds_endpoint *endpoint;
+    struct event_log log;
+};
+
+/* Writes the event on stderr if it is worth a line. context is a struct event_log. */
+void event_log_add(const struct urds_event *event, void *context);
 
 /* Failures are -errno, explained by urds_last_error. */
 int responder_open(struct responder *responder, const struct urds_attr *attr, bool verbose);

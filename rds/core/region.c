@@ -97,8 +97,7 @@ int region_renew(struct urds_region *region)
     return explain(-ENOMEM, "no memory for a region's key");
 }
 
-int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
-                  struct urds_region **made)
+int region_check(const void *memory, size_t length, unsigned flags)
 {
     if (flags & ~(REGION_ACCESS | URDS_REGION_ONCE) || flags == URDS_REGION_ONCE)
         return explain(-EINVAL,
@@ -108,7 +107,12 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
     if (!memory || !length || length > URDS_MAX_TRANSFER)
         return explain(-EINVAL, "a region needs an address and 1 to %u bytes, not %p and %zu",
                        URDS_MAX_TRANSFER, memory, length);
+    return 0;
+}
 
+int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
+                  struct urds_region **made)
+{
     struct urds_region *region = malloc(sizeof(*region));
 
     if (!region)

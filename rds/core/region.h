@@ -17,6 +17,8 @@ struct urds_region {
 };
 
 /* These fail through explain(). */
+int region_check(const void *memory, size_t length, unsigned flags);
+/* The arguments have passed region_check. */
 int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
                   struct urds_region **made);
 /* Gives it a key, unless it has one that works. */

@@ -32,6 +32,8 @@ struct requests {
 
 /* ---- submit.c ---- */
 
+/* What must hold of a request on any endpoint. The caller of request_submit has checked it. */
+int request_check(const struct urds_request *given);
 /* Fails through explain(), or with -EAGAIN. */
 int request_submit(struct engine *engine, const struct urds_request *given);
 

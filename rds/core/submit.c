@@ -9,16 +9,13 @@
 
 #define REQUEST_FLAGS (URDS_MORE | URDS_NOTIFY | URDS_FENCE | URDS_SILENT)
 
-static int check_message(const struct engine *engine, const struct urds_request *given)
+int request_check(const struct urds_request *given)
 {
     if (given->flags & ~REQUEST_FLAGS || given->transfer > URDS_TRANSFER_WRITE)
         return explain(-EINVAL, "a request has flags %#x and transfer %u; one is unknown",
                        given->flags, given->transfer);
     if (given->flags & URDS_SILENT && (!given->transfer || given->length || given->offer))
         return explain(-EINVAL, "URDS_SILENT needs a transfer, and no message or offer");
-    if (given->offer && (given->offer->engine != engine || !given->offer->shared.access))
-        return explain(-EINVAL, "an offered region must be this endpoint's, and registered with "
-                                "URDS_REGION_READ or URDS_REGION_WRITE");
     if (given->transfer &&
         (!given->buffers || !given->buffer_count || given->buffer_count > URDS_MAX_BUFFERS))
         return explain(-EINVAL, "a transfer needs 1 to %u buffers, not %u", URDS_MAX_BUFFERS,
@@ -172,10 +169,9 @@ static int accept_send(struct engine *engine, const struct urds_request *given,
 
 int request_submit(struct engine *engine, const struct urds_request *given)
 {
-    int result = check_message(engine, given);
-
-    if (result)
-        return result;
+    if (given->offer && (given->offer->engine != engine || !given->offer->shared.access))
+        return explain(-EINVAL, "an offered region must be this endpoint's, and registered with "
+                                "URDS_REGION_READ or URDS_REGION_WRITE");
     if (!given->transfer && !(given->flags & URDS_NOTIFY))
         return accept_send(engine, given, NULL);
 
@@ -183,7 +179,9 @@ int request_submit(struct engine *engine, const struct urds_request *given)
 
     if (!request)
         return explain(-ENOMEM, "no memory to queue a request");
-    result = accept_send(engine, given, request);
+
+    int result = accept_send(engine, given, request);
+
     if (result)
         request_give(engine, request);
     return result;

@@ -7,6 +7,7 @@
 
 #include "rds/core/engine.h"
 #include "rds/core/host.h"
+#include "rds/endpoint/backend.h"
 
 struct host {
     /* sleep_epoll holds the WATCH_DATA descriptors, control_epoll and the two eventfds. */
@@ -47,6 +48,7 @@ struct urds_endpoint {
     uint64_t linger;
     struct host host;
     struct supervision supervision;
+    struct backend backend;
 };
 
 static inline uint64_t clock_read(clockid_t clock)

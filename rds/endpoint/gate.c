@@ -54,6 +54,8 @@ int gate_pass(struct urds_endpoint *endpoint)
 
     unsigned gate = atomic_load(&endpoint->gate);
 
+    if (gate & GATE_BACKEND)
+        return backend_is_inherited(&endpoint->backend) ? gate_refuse_child() : GATE_DIVERT;
     if (gate & GATE_FORKED)
         return gate_refuse_child();
     if (gate & GATE_CLAIMED)

@@ -15,7 +15,10 @@ enum gate_flag {
     GATE_CLAIMED = 4, /* the control thread has the endpoint */
     GATE_FENCED = 8,  /* the kernel refused membarrier, so the program fences for itself */
     GATE_FORKED = 16,
+    GATE_BACKEND = 32, /* never lifted */
 };
+
+#define GATE_DIVERT 1 /* from gate_enter: the call is the backend's */
 
 /* True if the gate is clear. Otherwise gate_pass must follow. */
 ALWAYS_INLINE bool gate_try_enter(struct urds_endpoint *endpoint)
@@ -27,7 +30,7 @@ ALWAYS_INLINE bool gate_try_enter(struct urds_endpoint *endpoint)
     return likely(!atomic_load_explicit(&endpoint->gate, memory_order_acquire));
 }
 
-/* Does what the gate asks. Gives -EBADF in the child of a fork, else 0. */
+/* Does what the gate asks. Gives -EBADF in the child of a fork, else GATE_DIVERT or 0. */
 int gate_pass(struct urds_endpoint *endpoint);
 COLD int gate_refuse_child(void);
 

@@ -25,6 +25,8 @@ int urds_cancel(struct urds_endpoint *endpoint, const struct urds_addr *peer)
 
     if (!result)
         result = cancel(&endpoint->engine, peer_lookup(&endpoint->engine, peer));
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, cancel, peer);
     gate_leave(endpoint);
     return result;
 }
@@ -36,7 +38,7 @@ int urds_reset(struct urds_endpoint *endpoint, const struct urds_addr *peer)
     int result = gate_enter(endpoint);
 
     if (result)
-        return result;
+        return result < 0 ? result : DIVERT(endpoint, reset, peer);
 
     const struct peer *only = peer ? peer_lookup(engine, peer) : NULL;
 
@@ -57,12 +59,14 @@ int urds_next_event(struct urds_endpoint *endpoint, struct urds_event *event)
     struct urds_event next;
     int result = sized_check(event, "urds_event");
 
-    if (result || (result = gate_enter(endpoint)))
+    if (result || (result = gate_enter(endpoint)) < 0)
         return result;
-    if (events_next(&endpoint->engine, &next))
-        sized_write(event, &next, sizeof(next));
-    else
+    if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, next_event, &next);
+    else if (!events_next(&endpoint->engine, &next))
         result = -EAGAIN;
+    if (!result)
+        sized_write(event, &next, sizeof(next));
     gate_leave(endpoint);
     return result;
 }
@@ -72,9 +76,12 @@ int urds_counters(struct urds_endpoint *endpoint, uint64_t *values, unsigned cou
     uint64_t all[URDS_COUNTERS];
     int result = gate_enter(endpoint);
 
-    if (result)
+    if (result < 0)
         return result;
-    report_counters(&endpoint->engine, all);
+    if (result == GATE_DIVERT)
+        DIVERT(endpoint, counters, all);
+    else
+        report_counters(&endpoint->engine, all);
     gate_leave(endpoint);
     count = min_u32(count, URDS_COUNTERS);
     for (unsigned i = 0; i < count; i++)
@@ -103,12 +110,14 @@ int urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
     struct urds_link_info found;
     int result = sized_check(info, "urds_link_info");
 
-    if (result || (result = gate_enter(endpoint)))
+    if (result || (result = gate_enter(endpoint)) < 0)
         return result;
 
-    const struct peer *known = peer_lookup(&endpoint->engine, peer);
+    const struct peer *known = result ? NULL : peer_lookup(&endpoint->engine, peer);
 
-    if (known)
+    if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, link, peer, &found);
+    else if (known)
         report_link(known, &found);
     else
         result = describe_missing_link(&endpoint->engine, peer, &found);

@@ -13,6 +13,8 @@ int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const 
 
     if (likely(!result))
         result = send_message(&endpoint->engine, to, data, length, flags);
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, send, to, data, length);
     gate_leave(endpoint);
     return result;
 }
@@ -24,7 +26,7 @@ int urds_send_batch(struct urds_endpoint *endpoint, const struct urds_message *m
     unsigned sent = 0;
 
     if (result)
-        return result;
+        return result < 0 ? result : backend_send_batch(endpoint, messages, count);
     for (count = min_u32(count, INT_MAX); sent < count; sent++) {
         const struct urds_message *message = &messages[sent];
 
@@ -46,7 +48,7 @@ int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to
     int result = gate_enter(endpoint);
 
     if (unlikely(result))
-        return result;
+        return result < 0 ? result : DIVERT(endpoint, reserve, to, length, data);
     engine->reserved_peer = NULL;
     result = send_prepare(engine, to, length, &peer);
     if (likely(!result)) {
@@ -65,7 +67,7 @@ int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned fla
     int result = gate_enter(endpoint);
 
     if (unlikely(result))
-        return result;
+        return result < 0 ? result : DIVERT(endpoint, commit, length);
 
     struct peer *peer = engine->reserved_peer;
 
@@ -82,7 +84,7 @@ int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned fla
 /* Only the program's own calls change the id, so this needs no gate. */
 uint64_t urds_last_id(const struct urds_endpoint *endpoint)
 {
-    return endpoint->engine.last_id;
+    return endpoint->backend.ops ? DIVERT(endpoint, last_id) : endpoint->engine.last_id;
 }
 
 ALWAYS_INLINE ssize_t receive_copy(struct engine *engine, struct urds_addr *from, void *data,
@@ -103,6 +105,8 @@ ssize_t urds_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *
 
     if (likely(!result))
         result = receive_copy(&endpoint->engine, from, data, room);
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, recv, from, data, room);
     gate_leave(endpoint);
     return result;
 }
@@ -113,7 +117,7 @@ int urds_recv_batch(struct urds_endpoint *endpoint, struct urds_message *message
     unsigned received = 0;
 
     if (result)
-        return (int)result;
+        return result < 0 ? (int)result : backend_recv_batch(endpoint, messages, count);
     for (count = min_u32(count, INT_MAX); received < count; received++) {
         struct urds_message *message = &messages[received];
 
@@ -134,6 +138,8 @@ ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from,
 
     if (likely(!result))
         result = receive_message(&endpoint->engine, from, SIZE_MAX, data);
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, borrow, from, data);
     gate_leave(endpoint);
     return result;
 }
@@ -144,6 +150,8 @@ int urds_recv_release(struct urds_endpoint *endpoint)
 
     if (likely(!result))
         receive_end_loan(&endpoint->engine);
+    else if (result == GATE_DIVERT)
+        DIVERT(endpoint, release);
     gate_leave(endpoint);
-    return result;
+    return result < 0 ? result : 0;
 }

@@ -41,7 +41,7 @@ static int check_ranges(const struct urds_attr *attr)
         const char *name;
         uint64_t value, min, max;
     } ranges[] = {
-        {"flags", attr->flags, 0, URDS_OPEN_PACK},
+        {"flags", attr->flags, 0, URDS_OPEN_PACK | URDS_OPEN_KERNEL_PEERS},
         {"transport", attr->transport, 0, URDS_TRANSPORT_TCP},
         {"wait_mode", attr->wait_mode, 0, URDS_WAIT_SLEEP},
         {"tos", attr->tos, 0, UINT8_MAX},
@@ -182,7 +182,10 @@ int urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
 {
     struct urds_attr settings;
     int result = read_attr(&settings, attr);
+    const struct backend_ops *backend = result ? NULL : backend_choose(&settings);
 
+    if (backend)
+        return backend_open(endpoint, backend, &settings);
     if (result || (result = control_hold()))
         return result;
 
@@ -208,7 +211,7 @@ int urds_close(struct urds_endpoint *endpoint)
     int result = gate_enter(endpoint);
 
     if (result)
-        return result;
+        return result < 0 ? result : backend_close(endpoint);
     result = endpoint_wind_down(endpoint);
     control_dismiss(endpoint);
     stop_engine(endpoint);

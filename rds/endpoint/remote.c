@@ -10,10 +10,15 @@
 int urds_region_register(struct urds_endpoint *endpoint, void *memory, size_t length,
                          unsigned flags, struct urds_region **region)
 {
-    int result = gate_enter(endpoint);
+    int result = region_check(memory, length, flags);
 
+    if (result)
+        return result;
+    result = gate_enter(endpoint);
     if (!result)
         result = region_create(&endpoint->engine, memory, length, flags, region);
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, region_register, memory, length, flags, region);
     gate_leave(endpoint);
     return result;
 }
@@ -37,14 +42,19 @@ int urds_region_release(struct urds_endpoint *endpoint, struct urds_region *regi
 
     if (!result)
         result = release(&endpoint->engine, region);
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, region_release, region);
     gate_leave(endpoint);
     return result;
 }
 
 uint64_t urds_region_cookie(struct urds_endpoint *endpoint, const struct urds_region *region)
 {
-    uint64_t cookie = gate_enter(endpoint) ? 0 : region_cookie(region);
+    int result = gate_enter(endpoint);
+    uint64_t cookie = result ? 0 : region_cookie(region);
 
+    if (result == GATE_DIVERT)
+        cookie = DIVERT(endpoint, region_cookie, region);
     gate_leave(endpoint);
     return cookie;
 }
@@ -54,9 +64,10 @@ int urds_send_request(struct urds_endpoint *endpoint, const struct urds_request 
     struct urds_request given;
     int result = sized_read(&given, sizeof(given), request, "urds_request");
 
-    if (result || (result = gate_enter(endpoint)))
+    if (result || (result = request_check(&given)) || (result = gate_enter(endpoint)) < 0)
         return result;
-    result = request_submit(&endpoint->engine, &given);
+    result = result == GATE_DIVERT ? DIVERT(endpoint, request, &given)
+                                   : request_submit(&endpoint->engine, &given);
     gate_leave(endpoint);
     return result;
 }
@@ -64,7 +75,7 @@ int urds_send_request(struct urds_endpoint *endpoint, const struct urds_request 
 /* Only the program's own calls change it, so this needs no gate. */
 uint64_t urds_recv_cookie(struct urds_endpoint *endpoint)
 {
-    return endpoint->engine.received_cookie;
+    return endpoint->backend.ops ? DIVERT(endpoint, cookie) : endpoint->engine.received_cookie;
 }
 
 int urds_next_notices(struct urds_endpoint *endpoint, struct urds_notice *notices, unsigned count)
@@ -73,7 +84,8 @@ int urds_next_notices(struct urds_endpoint *endpoint, struct urds_notice *notice
     int result = gate_enter(endpoint);
 
     if (result)
-        return result;
+        return result < 0 ? result
+                          : DIVERT(endpoint, next_notices, notices, min_u32(count, INT_MAX));
     if (cds_list_empty(&engine->notices) && engine->open_requests)
         receive_drain(engine, 1);
     result = cds_list_empty(&engine->notices)

@@ -221,8 +221,16 @@ int urds_wait(struct urds_endpoint *endpoint, unsigned wanted, int64_t timeout_n
 
     if (likely(!result))
         result = tell(&endpoint->engine, await(endpoint, &condition, timeout_ns));
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, wait, wanted, timeout_ns);
     gate_leave(endpoint);
     return result;
+}
+
+static bool is_inherited(const struct urds_endpoint *endpoint)
+{
+    return endpoint->backend.ops ? backend_is_inherited(&endpoint->backend)
+                                 : (atomic_load(&endpoint->gate) & GATE_FORKED) != 0;
 }
 
 void urds_interrupt(struct urds_endpoint *endpoint)
@@ -230,7 +238,9 @@ void urds_interrupt(struct urds_endpoint *endpoint)
     int saved = errno;
 
     atomic_store(&endpoint->interrupted, true);
-    if (!(atomic_load(&endpoint->gate) & GATE_FORKED))
+    if (endpoint->backend.ops && !is_inherited(endpoint))
+        DIVERT(endpoint, interrupt);
+    else if (!is_inherited(endpoint))
         eventfd_raise(endpoint->host.wakeup_fd);
     errno = saved;
 }
@@ -262,7 +272,7 @@ int urds_flush(struct urds_endpoint *endpoint, const struct urds_addr *peer, int
     int result = gate_enter(endpoint);
 
     if (result)
-        return result;
+        return result < 0 ? result : DIVERT(endpoint, flush, peer, timeout_ns);
     if (peer) {
         key = peer_key(&endpoint->engine, peer);
         peer = &key;
@@ -304,9 +314,9 @@ int endpoint_wind_down(struct urds_endpoint *endpoint)
 
 int urds_fd(const struct urds_endpoint *endpoint)
 {
-    if (atomic_load(&endpoint->gate) & GATE_FORKED)
+    if (is_inherited(endpoint))
         return gate_refuse_child();
-    return endpoint->host.program_epoll;
+    return endpoint->backend.ops ? DIVERT(endpoint, fd) : endpoint->host.program_epoll;
 }
 
 static int arm_for_program(struct urds_endpoint *endpoint, unsigned wanted)
@@ -339,6 +349,8 @@ int urds_arm(struct urds_endpoint *endpoint, unsigned wanted)
 
     if (!result)
         result = tell(&endpoint->engine, arm_for_program(endpoint, wanted));
+    else if (result == GATE_DIVERT)
+        result = DIVERT(endpoint, arm, wanted);
     gate_leave(endpoint);
     return result;
 }

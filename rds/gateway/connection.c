@@ -1,0 +1,316 @@
+/* The table of connections, and when each dials, comes up and goes down. */
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "rds/gateway/gateway.h"
+#include "rds/state/publisher.h"
+
+#define MAX_CONNECTIONS 4096U
+#define DIAL_PATIENCE (5 * SECOND)
+#define SILENCE_PATIENCE (10 * SECOND)
+#define LEAVE_PATIENCE SECOND
+#define BACKOFF_FIRST (10 * MILLISECOND)
+#define BACKOFF_LAST (500 * MILLISECOND)
+/* A kernel redials over RC at once, and drops its new link if a request of ours then arrives. */
+#define KERNEL_HEAD_START (500 * MILLISECOND)
+#define SUMMONS_LIFE (60 * SECOND)
+#define KEEPALIVE SECOND
+
+static int compare_routes(const void *first, const void *second)
+{
+    const struct gw_route *a = first, *b = second;
+    int order = memcmp(&a->remote.ip, &b->remote.ip, sizeof(a->remote.ip));
+
+    if (!order)
+        order = memcmp(&a->local.ip, &b->local.ip, sizeof(a->local.ip));
+    if (!order)
+        order = (int)a->carrier->id - (int)b->carrier->id;
+    return order ? order : a->tos - b->tos;
+}
+
+struct gw_connection *gw_connection_find(struct urds_gateway *gateway, const struct gw_route *route)
+{
+    struct gw_connection **found = tfind(route, &gateway->connection_tree, compare_routes);
+
+    return found ? *found : NULL;
+}
+
+void gw_connection_free(struct gw_connection *connection)
+{
+    struct urds_gateway *gateway = connection->gateway;
+    struct urds_link_info info;
+
+    if (connection->line) {
+        gw_line_fail(connection->line, URDS_REASON_CLOSED, "the gateway has stopped");
+        gw_line_reap(connection);
+    }
+    gw_flow_cancel(&connection->own);
+    gw_describe(connection, NULL, &info);
+    info.state = URDS_LINK_CLOSED;
+    publisher_link_remove(gateway->publisher, &connection->published_slot, &info);
+    tdelete(connection, &gateway->connection_tree, compare_routes);
+    cds_list_del(&connection->all);
+    cds_list_del(&connection->active);
+    gateway->connection_count--;
+    free(connection);
+}
+
+/* Connections are kept while there is room, since each remembers what would be a duplicate. */
+static bool forget_one(struct urds_gateway *gateway)
+{
+    struct gw_connection *connection;
+
+    cds_list_for_each_entry(connection, &gateway->connections, all) {
+        if (!connection->line && gw_is_empty(&connection->flows)) {
+            gw_connection_free(connection);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct gw_connection *gw_connection_for(struct urds_gateway *gateway, const struct gw_route *route)
+{
+    struct gw_connection *connection = gw_connection_find(gateway, route);
+
+    if (connection || (gateway->connection_count == MAX_CONNECTIONS && !forget_one(gateway)))
+        return connection;
+    connection = calloc(1, sizeof(*connection));
+    if (!connection)
+        return NULL;
+    connection->route = *route;
+    if (!tsearch(connection, &gateway->connection_tree, compare_routes)) {
+        free(connection);
+        return NULL;
+    }
+    connection->gateway = gateway;
+    connection->info.path = (struct urds_path){.transport = route->carrier->id, .tos = route->tos};
+    /* Above all that an earlier gateway sent, so that nothing passes for a duplicate of that. */
+    connection->next_sequence = clock_read(CLOCK_REALTIME);
+    CDS_INIT_LIST_HEAD(&connection->active);
+    CDS_INIT_LIST_HEAD(&connection->flows);
+    CDS_INIT_LIST_HEAD(&connection->turns);
+    CDS_INIT_LIST_HEAD(&connection->numbered);
+    CDS_INIT_LIST_HEAD(&connection->unacked);
+    gw_flow_init(&connection->own, connection);
+    cds_list_add_tail(&connection->all, &gateway->connections);
+    gateway->connection_count++;
+    return connection;
+}
+
+void gw_touch(struct gw_connection *connection)
+{
+    connection->deadline = connection->gateway->deadline = 0;
+    gw_enlist(&connection->active, &connection->gateway->active);
+}
+
+void gw_line_fail(struct gw_line *line, enum urds_reason reason, const char *format, ...)
+{
+    va_list arguments;
+
+    if (line->failure.reason)
+        return;
+    line->open = false;
+    line->failure.reason = reason;
+    va_start(arguments, format);
+    vsnprintf(line->failure.detail, sizeof(line->failure.detail), format, arguments);
+    va_end(arguments);
+    gw_touch(line->connection);
+}
+
+void gw_line_leave(struct gw_line *line, enum urds_reason reason, const char *detail)
+{
+    if (line->leave_by)
+        return;
+    line->leave_by = line->connection->gateway->now + LEAVE_PATIENCE;
+    line->parting.reason = reason;
+    snprintf(line->parting.detail, sizeof(line->parting.detail), "%s", detail);
+    line->connection->ack_due = true;
+    gw_touch(line->connection);
+}
+
+void gw_line_left(struct gw_line *line)
+{
+    gw_line_fail(line, line->parting.reason, "%s", line->parting.detail);
+}
+
+void gw_connection_summon(struct gw_connection *connection)
+{
+    connection->wanted_until = connection->gateway->now + SUMMONS_LIFE;
+    connection->dial_at = 0;
+    gw_touch(connection);
+}
+
+static void close_line(struct gw_connection *connection)
+{
+    connection->route.carrier->close(connection->line);
+    connection->line = NULL;
+    connection->up = false;
+    connection->ack = 0; /* one from an earlier link could free what a restarted kernel resends */
+    gw_reader_clear(&connection->reader);
+    gw_rewind(connection);
+}
+
+static void back_off(struct gw_connection *connection)
+{
+    struct urds_gateway *gateway = connection->gateway;
+    uint64_t ceiling = min_u64(2 * connection->backoff + BACKOFF_FIRST, BACKOFF_LAST);
+
+    connection->backoff = ceiling;
+    connection->dial_at = gateway->now + ceiling / 2 + gw_random(gateway) % (ceiling / 2);
+}
+
+void gw_line_reap(struct gw_connection *connection)
+{
+    uint64_t now = connection->gateway->now;
+    bool was_up = connection->up;
+
+    connection->cause = connection->line->failure;
+    close_line(connection);
+    back_off(connection);
+    if (was_up) {
+        connection->down_since = now;
+        connection->outage_reason = connection->cause.reason;
+        if (connection->cause.reason != URDS_REASON_SILENT)
+            connection->progress_at = now;
+        /* Over TCP, what the kernel still has to send may depend on our dial. */
+        if (connection->route.carrier->is_stream)
+            gw_connection_summon(connection);
+        else
+            connection->dial_at = now + KERNEL_HEAD_START;
+    } else if (!connection->failing_since) {
+        connection->failing_since = now;
+    }
+    gw_report_down(connection, was_up);
+}
+
+void gw_line_adopt(struct gw_connection *connection, struct gw_line *line)
+{
+    if (connection->up) {
+        gw_line_fail(connection->line, URDS_REASON_DISCONNECTED, "the kernel dialled again");
+        gw_line_reap(connection);
+    } else if (connection->line) {
+        close_line(connection);
+    }
+    line->connection = connection;
+    connection->line = line;
+    connection->dial_ends = connection->gateway->now + DIAL_PATIENCE;
+    cds_list_del(&connection->all);
+    cds_list_add_tail(&connection->all, &connection->gateway->connections);
+    gw_touch(connection);
+}
+
+/* The kernel keeps the last map that it got, from whichever gateway, until it gets another. */
+void gw_line_opened(struct gw_line *line)
+{
+    line->open = !line->failure.reason;
+    line->connection->map_due = true;
+    gw_touch(line->connection);
+}
+
+void gw_line_heard(struct gw_connection *connection)
+{
+    connection->up = true;
+    connection->backoff = connection->failing_since = connection->wanted_until = 0;
+    connection->frame_at = connection->dial_ends = connection->gateway->now;
+    connection->route.carrier->describe(connection->line, &connection->info.path);
+    /* The kernel remembers how many sockets the last owner of our address wanted. */
+    if (connection->route.carrier->is_stream)
+        gw_post_own(connection, GW_PROBE_PORT, GW_PING_PORT);
+    gw_report_up(connection);
+}
+
+static void dial(struct gw_connection *connection)
+{
+    connection->info.attempts++;
+    connection->info.attempt_ns = clock_read(CLOCK_REALTIME);
+    if (gw_listen(connection->gateway, connection->route.carrier) == 0) {
+        connection->route.carrier->dial(connection);
+    } else {
+        connection->cause.reason = URDS_REASON_PORT_DOWN;
+        snprintf(connection->cause.detail, sizeof(connection->cause.detail), "%s",
+                 urds_last_error());
+        gw_report_down(connection, false);
+    }
+    if (!connection->line)
+        back_off(connection);
+}
+
+static uint64_t run_without_line(struct gw_connection *connection)
+{
+    const struct urds_gateway *gateway = connection->gateway;
+
+    if (gateway->stopping ||
+        (gw_is_empty(&connection->flows) && gateway->now >= connection->wanted_until))
+        return NEVER;
+    if (gateway->now >= connection->dial_at)
+        dial(connection);
+    return connection->dial_at;
+}
+
+/* Any frame makes the adapter find out whether the kernel's host is still there. */
+static uint64_t keep_alive(struct gw_connection *connection)
+{
+    uint64_t now = connection->gateway->now;
+
+    if (!connection->up || connection->route.carrier->is_stream || gw_is_empty(&connection->flows))
+        return NEVER;
+    if (now >= connection->frame_at + KEEPALIVE) {
+        connection->ack_due = true;
+        connection->frame_at = now;
+    }
+    return connection->frame_at + KEEPALIVE;
+}
+
+static uint64_t line_deadline(const struct gw_connection *connection)
+{
+    if (connection->line->leave_by)
+        return connection->line->leave_by;
+    if (!connection->up)
+        return connection->dial_ends;
+    if (!gw_awaits_kernel(connection))
+        return NEVER;
+    return SILENCE_PATIENCE + (connection->progress_at > connection->dial_ends
+                                   ? connection->progress_at
+                                   : connection->dial_ends);
+}
+
+static void time_out(struct gw_line *line)
+{
+    if (line->leave_by)
+        gw_line_left(line);
+    else if (line->connection->up)
+        gw_line_leave(line, URDS_REASON_SILENT, "the kernel has taken nothing for 10 s");
+    else
+        gw_line_fail(line, URDS_REASON_NO_ANSWER, "no link came of the dial in 5 s");
+}
+
+static uint64_t run_line(struct gw_connection *connection)
+{
+    struct gw_line *line = connection->line;
+    uint64_t deadline = keep_alive(connection);
+
+    if (!line->failure.reason)
+        deadline = min_u64(deadline, connection->route.carrier->pump(line));
+    if (connection->gateway->now >= line_deadline(connection))
+        time_out(line);
+    deadline = min_u64(deadline, line_deadline(connection));
+    if (!line->failure.reason)
+        return deadline;
+    gw_line_reap(connection);
+    return 0;
+}
+
+uint64_t gw_connection_run(struct gw_connection *connection)
+{
+    uint64_t deadline = connection->line ? run_line(connection) : run_without_line(connection);
+    struct gw_flow *flow;
+
+    if (connection->up)
+        return deadline;
+    cds_list_for_each_entry(flow, &connection->flows, of_connection)
+        deadline = min_u64(deadline, gw_flow_check_patience(flow));
+    return deadline;
+}

@@ -1,0 +1,313 @@
+/* Opening and closing a gateway, and its thread. */
+#include "rds/gateway/gateway.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "rds/core/error.h"
+#include "rds/endpoint/control.h"
+#include "rds/endpoint/sized.h"
+#include "rds/shm/disposal.h"
+#include "rds/state/publisher.h"
+#include "rds/verbs/internal.h"
+
+#define EPHEMERAL_FIRST 32768U
+#define EPHEMERAL_COUNT 28232U
+#define PUBLISH_INTERVAL (100 * MILLISECOND)
+#define RELISTEN_INTERVAL SECOND
+#define QUIET_PATIENCE (300 * MILLISECOND)
+
+static const struct gw_carrier *const carriers[] = {&gw_rc, &gw_tcp};
+
+uint32_t gw_random(struct urds_gateway *gateway)
+{
+    return (uint32_t)nrand48(gateway->seed);
+}
+
+uint16_t gw_free_port(struct urds_gateway *gateway, const struct urds_addr *local)
+{
+    uint32_t start = gw_random(gateway);
+
+    for (uint32_t i = 0; i < EPHEMERAL_COUNT; i++) {
+        uint16_t port = (uint16_t)(EPHEMERAL_FIRST + (start + i) % EPHEMERAL_COUNT);
+
+        if (!gw_tenant_find(gateway, local, port))
+            return port;
+    }
+    return 0;
+}
+
+static int check_local_kernel(const struct gw_carrier *carrier)
+{
+    const char *module = carrier->is_stream ? "rds_tcp" : "rds_rdma";
+
+    if (access(carrier->is_stream ? "/proc/sys/net/rds/tcp" : "/sys/module/rds_rdma", F_OK))
+        return 0;
+    return explain(-EADDRINUSE,
+                   "this host's kernel RDS (%s) uses all its addresses, and a peer would take our "
+                   "dial for a restart and drop its link with that; use --transport kernel",
+                   module);
+}
+
+int gw_listen(struct urds_gateway *gateway, const struct gw_carrier *carrier)
+{
+    uint32_t only = gateway->attr.transport;
+    int result = check_local_kernel(carrier);
+
+    if (result)
+        return result;
+    if (only != URDS_TRANSPORT_AUTO && only != carrier->id)
+        return explain(-EPROTONOSUPPORT,
+                       "the gateway serves only %s, not %s; start rdsd without --transport",
+                       urds_transport_name(only), urds_transport_name(carrier->id));
+    return carrier->listen(gateway);
+}
+
+void gw_run_tenants(struct urds_gateway *gateway)
+{
+    CDS_LIST_HEAD(due);
+
+    cds_list_splice(&gateway->busy, &due);
+    CDS_INIT_LIST_HEAD(&gateway->busy);
+    while (!gw_is_empty(&due))
+        gw_tenant_run(cds_list_first_entry(&due, struct gw_tenant, busy));
+}
+
+static void wake_at(struct urds_gateway *gateway, uint64_t time)
+{
+    gateway->deadline = min_u64(gateway->deadline, time);
+}
+
+static void run_connections(struct urds_gateway *gateway)
+{
+    struct gw_connection *connection, *next;
+
+    cds_list_for_each_entry_safe(connection, next, &gateway->active, active) {
+        if (connection->deadline <= gateway->now) {
+            connection->deadline = NEVER;
+
+            uint64_t deadline = gw_connection_run(connection);
+
+            connection->deadline = min_u64(connection->deadline, deadline);
+        }
+        if (connection->deadline == NEVER)
+            cds_list_del_init(&connection->active);
+        wake_at(gateway, connection->deadline);
+    }
+}
+
+/* What a turn changes is published soon, and an idle gateway shows once a second that it lives. */
+static void run_chores(struct urds_gateway *gateway)
+{
+    if (gateway->now >= gateway->relisten_at)
+        gateway->relisten_at =
+            gw_listen(gateway, &gw_rc) ? gateway->now + RELISTEN_INTERVAL : NEVER;
+    if (gateway->now >= gateway->publish_at) {
+        gw_publish(gateway);
+        gateway->publish_at = gateway->now + SECOND;
+    } else {
+        gateway->publish_at = min_u64(gateway->publish_at, gateway->now + PUBLISH_INTERVAL);
+    }
+    wake_at(gateway, min_u64(gateway->relisten_at, gateway->publish_at));
+}
+
+void gw_turn(struct urds_gateway *gateway)
+{
+    gw_run_tenants(gateway);
+    gateway->deadline = gw_is_empty(&gateway->busy) ? NEVER : 0;
+    run_connections(gateway);
+    while (!gw_is_empty(&gateway->with_news))
+        gw_tenant_ring(cds_list_first_entry(&gateway->with_news, struct gw_tenant, with_news));
+    run_chores(gateway);
+}
+
+static void sleep_and_turn(struct urds_gateway *gateway, uint64_t until)
+{
+    until = min_u64(until, gateway->deadline);
+    host_sleep(&gateway->host, until - min_u64(until, monotonic_now()));
+    gateway->now = monotonic_now();
+    if (gateway->host.control_ready)
+        host_run_control(&gateway->host);
+    gw_turn(gateway);
+}
+
+static bool is_busy(const struct gw_connection *connection)
+{
+    return connection->up && (connection->pings_open || gw_awaits_kernel(connection) ||
+                              !gw_is_empty(&connection->turns));
+}
+
+static bool has_line(const struct gw_connection *connection)
+{
+    return connection->line;
+}
+
+static bool any_connection(const struct urds_gateway *gateway,
+                           bool (*test)(const struct gw_connection *))
+{
+    const struct gw_connection *connection;
+
+    cds_list_for_each_entry(connection, &gateway->connections, all)
+        if (test(connection))
+            return true;
+    return false;
+}
+
+/* The protocol has no goodbye. But a kernel need not be left with pongs that it will replay, or
+ * with a map that blocks a port for good. Leaving has a deadline of its own. */
+static void leave_politely(struct urds_gateway *gateway)
+{
+    uint64_t until = gateway->now + QUIET_PATIENCE;
+    struct gw_connection *connection;
+
+    gateway->stopping = true;
+    while (gateway->now < until && any_connection(gateway, is_busy))
+        sleep_and_turn(gateway, until);
+    cds_list_for_each_entry(connection, &gateway->connections, all) {
+        connection->map_due |= !gw_is_empty(&gateway->congested);
+        if (connection->line)
+            gw_line_leave(connection->line, URDS_REASON_CLOSED, "the gateway has stopped");
+    }
+    while (any_connection(gateway, has_line))
+        sleep_and_turn(gateway, NEVER);
+}
+
+static void *serve(void *argument)
+{
+    struct urds_gateway *gateway = argument;
+
+    while (!atomic_load(&gateway->asked_to_stop))
+        sleep_and_turn(gateway, NEVER);
+    leave_politely(gateway);
+    return NULL;
+}
+
+int gw_init(struct urds_gateway *gateway)
+{
+    struct cds_list_head *lists[] = {&gateway->connections, &gateway->active,
+                                     &gateway->tenants,     &gateway->busy,
+                                     &gateway->with_news,   &gateway->congested};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        CDS_INIT_LIST_HEAD(lists[i]);
+    gateway->now = gateway->opened_at = monotonic_now();
+    gateway->relisten_at = NEVER;
+    if (getrandom(gateway->seed, sizeof(gateway->seed), 0) < 0)
+        return explain(-errno, "cannot get random numbers from the kernel: %m");
+    return host_open(&gateway->host);
+}
+
+/* The door goes last, so that whoever finds it gone also finds the ports free. */
+void gw_destroy(struct urds_gateway *gateway)
+{
+    gateway->stopping = true;
+    while (!gw_is_empty(&gateway->tenants))
+        gw_tenant_remove(cds_list_first_entry(&gateway->tenants, struct gw_tenant, all));
+    gw_publish(gateway);
+    while (!gw_is_empty(&gateway->connections))
+        gw_connection_free(cds_list_first_entry(&gateway->connections, struct gw_connection, all));
+    for (size_t i = 0; i < COUNT_OF(carriers); i++)
+        carriers[i]->stop_listening(gateway);
+    if (gateway->door.watch.active)
+        listener_close(&gateway->door);
+    publisher_close(gateway->publisher);
+    host_close(&gateway->host);
+}
+
+static int open_door(struct urds_gateway *gateway)
+{
+    const struct transport_config config = {.host = &gateway->host, .max_peers = WAITLIST_LIMIT};
+    int fd = relay_bind(&gateway->attr.local);
+
+    if (fd == -EADDRINUSE)
+        return explain(fd, "another gateway to kernel peers is running; one serves all users");
+    gateway->door =
+        (struct listener){.greeting_size = 1, .greet = gw_greet, .dismiss = dispose_of_socket};
+
+    int result = fd < 0 ? fd : listener_open(&gateway->door, &config, fd);
+
+    return result ? explain(result, "cannot open the gateway's socket: %s", strerror(-result)) : 0;
+}
+
+/* With auto, a transport that this host lacks, or that its own kernel has, is left out. */
+static int listen_for_kernels(struct urds_gateway *gateway)
+{
+    bool automatic = gateway->attr.transport == URDS_TRANSPORT_AUTO;
+    int result = 0;
+
+    for (size_t i = 0; i < COUNT_OF(carriers); i++) {
+        const struct gw_carrier *carrier = carriers[i];
+
+        if (!automatic && carrier->id != gateway->attr.transport)
+            continue;
+        result = gw_listen(gateway, carrier);
+        gateway->serves[carrier->id] = !result;
+        if (result == -ENODEV && automatic && verbs_awaits_first_device())
+            gateway->relisten_at = gateway->now + RELISTEN_INTERVAL;
+        if (result && result != -ENODEV && !check_local_kernel(carrier))
+            return result;
+    }
+    return gateway->serves[URDS_TRANSPORT_VERBS] ? 0 : result;
+}
+
+static int start(struct urds_gateway *gateway)
+{
+    struct published_endpoint published = {
+        .local = gateway->attr.local, .transport = gateway->attr.transport, .max_peers = 4096};
+    int result = open_door(gateway);
+
+    /* A private gateway takes only the port of the transport that its endpoints turn out to use. */
+    if (result || (!gateway->is_private && (result = listen_for_kernels(gateway))))
+        return result;
+    gateway->publisher = publisher_open(&published);
+    return control_start_thread(&gateway->thread, "urds-gateway", serve, gateway);
+}
+
+int gw_open(struct urds_gateway **opened, const struct urds_gateway_attr *attr, bool is_private)
+{
+    struct urds_gateway *gateway = calloc(1, sizeof(*gateway));
+
+    if (!gateway)
+        return explain(-ENOMEM, "no memory for a gateway");
+    gateway->attr = *attr;
+    gateway->attr.local.port = 0;
+    gateway->is_private = is_private;
+
+    int result = gw_init(gateway);
+
+    if (!result && (result = start(gateway)))
+        gw_destroy(gateway);
+    if (result)
+        free(gateway);
+    else
+        *opened = gateway;
+    return result;
+}
+
+int urds_gateway_open(struct urds_gateway **gateway, const struct urds_gateway_attr *given)
+{
+    struct urds_gateway_attr attr;
+    int result = sized_read(&attr, sizeof(attr), given, "urds_gateway_attr");
+
+    if (result || (result = relay_check_transport(attr.transport)))
+        return result;
+    return gw_open(gateway, &attr, false);
+}
+
+int urds_gateway_serves(const struct urds_gateway *gateway, enum urds_transport transport)
+{
+    return (size_t)transport < COUNT_OF(gateway->serves) && gateway->serves[transport];
+}
+
+void urds_gateway_close(struct urds_gateway *gateway)
+{
+    if (!gateway)
+        return;
+    atomic_store(&gateway->asked_to_stop, true);
+    eventfd_raise(gateway->host.wakeup_fd);
+    pthread_join(gateway->thread, NULL);
+    gw_destroy(gateway);
+    free(gateway);
+}

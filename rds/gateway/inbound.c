@@ -1,0 +1,132 @@
+/* What the gateway does with each message from a kernel. */
+#include "rds/gateway/gateway.h"
+
+/* After a restart, kernels replay at once, and endpoints need a moment to attach again. */
+#define HOMECOMING SECOND
+
+static void take_map(struct gw_connection *connection)
+{
+    const struct gw_reader *reader = &connection->reader;
+    struct gw_flow *flow;
+
+    connection->gateway->counters[URDS_RECV_CONTROL]++;
+    if (reader->header.length != GW_MAP_SIZE)
+        return;
+    cds_list_for_each_entry(flow, &connection->flows, of_connection)
+        if (gw_map_has(reader->payload, flow->port) && !gw_flow_is_congested(flow))
+            gw_count(flow, URDS_CONG_SEND_BLOCKED);
+    memcpy(connection->peer_map, reader->payload, GW_MAP_SIZE);
+    cds_list_for_each_entry(flow, &connection->flows, of_connection)
+        gw_flow_schedule(flow);
+}
+
+static void answer_ping(struct gw_connection *connection, uint16_t port)
+{
+    uint64_t *counters = connection->gateway->counters;
+
+    if (port == GW_PING_PORT || gw_map_has(connection->peer_map, port))
+        return;
+    gw_post_own(connection, GW_PING_PORT, port);
+    if (port != GW_PROBE_PORT) {
+        counters[URDS_RECV_PING]++;
+        counters[URDS_SEND_PONG]++;
+    }
+}
+
+/* The tenant whose own ping this answers, if any. */
+static struct gw_tenant *match_pong(struct gw_connection *connection, uint16_t port)
+{
+    struct gw_tenant *tenant = NULL;
+    struct gw_flow *flow;
+
+    cds_list_for_each_entry(flow, &connection->flows, of_connection) {
+        if (flow->port != GW_PING_PORT)
+            break;
+        if (flow->fence_port == port)
+            flow->fenced = true;
+        else if (flow->fenced && flow->tenant->local.port == port)
+            tenant = flow->tenant;
+    }
+    return tenant;
+}
+
+/* False if the message must wait. One for a port that nobody has is discarded, as a kernel does. */
+static bool dispatch(struct gw_connection *connection, const struct gw_header *header)
+{
+    struct urds_gateway *gateway = connection->gateway;
+    uint16_t port = header->destination_port;
+    struct gw_tenant *tenant;
+
+    if (port == GW_PING_PORT) {
+        answer_ping(connection, header->source_port);
+        return true;
+    }
+    if (header->source_port == GW_PING_PORT) {
+        tenant = match_pong(connection, port);
+        if (tenant && !gw_tenant_deliver(tenant, connection))
+            return false;
+        connection->pings_open -= connection->pings_open > 0;
+        return true;
+    }
+    tenant = gw_tenant_find(gateway, &connection->route.local, port);
+    if (tenant)
+        return gw_tenant_deliver(tenant, connection);
+    return gateway->is_private || gateway->now >= gateway->opened_at + HOMECOMING;
+}
+
+/* An unflagged message is new whatever its number: that is all that shows a restarted kernel. */
+static bool take_message(struct gw_connection *connection, const struct gw_header *header)
+{
+    if (header->sequence < connection->expected && (header->flags & WIRE_RETRANSMITTED)) {
+        connection->gateway->counters[URDS_RECV_DROP_OLD_SEQ]++;
+    } else if (dispatch(connection, header)) {
+        connection->expected = header->sequence + 1;
+        connection->info.received++;
+        connection->info.received_bytes += header->length;
+    } else {
+        return false;
+    }
+    connection->ack = header->sequence;
+    connection->ack_due |= (header->flags & WIRE_ACK_REQUIRED) != 0;
+    return true;
+}
+
+bool gw_can_receive(struct gw_connection *connection)
+{
+    struct gw_reader *reader = &connection->reader;
+
+    if (connection->line->failure.reason)
+        return false;
+    if (!gw_reader_is_whole(reader))
+        return true;
+    if (!connection->up)
+        gw_line_heard(connection);
+    if (gw_header_is_map(&reader->header))
+        take_map(connection);
+    else if (!take_message(connection, &reader->header))
+        return false;
+    gw_reader_next(reader);
+    return true;
+}
+
+static void take_reading(struct gw_connection *connection, enum gw_reading reading)
+{
+    if (reading == GW_READ_WHOLE) {
+        gw_can_receive(connection);
+    } else if (reading == GW_READ_MALFORMED) {
+        connection->gateway->counters[URDS_RECV_DROP_MALFORMED]++;
+        gw_line_fail(connection->line, URDS_REASON_PROTOCOL, "%s", connection->reader.complaint);
+    }
+}
+
+void gw_receive_frame(struct gw_connection *connection, const uint8_t *frame, size_t length)
+{
+    take_reading(connection, gw_read_frame(&connection->reader, frame, length));
+    gw_acknowledged(connection, connection->reader.ack);
+}
+
+size_t gw_receive_stream(struct gw_connection *connection, const uint8_t *bytes, size_t length)
+{
+    take_reading(connection, gw_read_stream(&connection->reader, bytes, &length));
+    return length;
+}
