@@ -75,11 +75,11 @@ int session_route(struct engine *engine, const struct urds_addr *to, struct tran
 
 int session_introduce(struct engine *engine, const struct urds_addr *to, struct peer **made)
 {
-    struct transport *transport;
+    struct transport *transport = NULL;
     char name[URDS_ADDR_TEXT];
     int result = session_route(engine, to, &transport);
 
-    if (result)
+    if (!transport)
         return result;
     engine->config.driver->read_clock(engine);
 

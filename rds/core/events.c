@@ -142,6 +142,8 @@ bool events_next(struct engine *engine, struct urds_event *event)
 
 void events_clear(struct engine *engine)
 {
-    while (engine->event_count)
-        free(pop_oldest(engine));
+    struct queued_event *queued, *next;
+
+    cds_list_for_each_entry_safe(queued, next, &engine->events, node)
+        free(queued);
 }

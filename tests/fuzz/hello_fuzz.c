@@ -11,7 +11,7 @@ struct step {
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
 {
-    for (uint8_t kind = HELLO_REQUEST; kind <= HELLO_REFUSE_MALFORMED; kind++) {
+    for (int kind = HELLO_REQUEST; kind <= HELLO_REFUSE_MALFORMED; kind++) {
         struct hello hello = {.version = WIRE_VERSION,
                               .kind = kind,
                               .source_port = SIM_PORT,

@@ -115,11 +115,17 @@ static void note_race(struct world *world, struct sim_node *node, struct sim_nod
         ours && theirs && ours->state == PEER_DIALING && theirs->state == PEER_DIALING;
 }
 
+/* Now and then a node sends to itself. */
+static unsigned pick_destination(struct world *world, unsigned from)
+{
+    unsigned other = below(world, world->node_count - 1);
+
+    return below(world, 16) ? other + (other >= from) : from;
+}
+
 static void take_step(struct world *world, const struct weather *weather, unsigned index)
 {
-    unsigned to = below(world, 16)
-                      ? (index + 1 + below(world, world->node_count - 1)) % world->node_count
-                      : index;
+    unsigned to = pick_destination(world, index);
     struct sim_node *node = &world->net->nodes[index], *other = &world->net->nodes[to];
     uint32_t roll =
         below(world, 200 + weather->readers + weather->cuts + weather->restarts + weather->cancels);
