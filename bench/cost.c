@@ -1,0 +1,85 @@
+/* cost TRANSPORT PEERS BURST ROUNDS
+ *
+ * One thread has a hub send BURST 64-byte messages to each peer in turn, and each peer answer as
+ * many. It is run under callgrind, which counts only what happens inside `counted`. Verbs is the
+ * fake provider here, so that no device is needed. Prints how many messages were counted. */
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <urds.h>
+
+#define PAYLOAD 64
+#define PATIENCE 60000000000LL
+#define WARM_UP_ROUNDS 4
+#define MAX_PEERS 1000
+
+static struct urds_endpoint *hub, *peers[MAX_PEERS];
+
+static bool pass(struct urds_endpoint *from, struct urds_endpoint *to, long burst)
+{
+    const struct urds_addr *destination = urds_local(to);
+    struct urds_addr source;
+    char message[PAYLOAD] = {0};
+
+    for (long i = 0; i < burst; i++)
+        if (urds_send(from, destination, message, PAYLOAD, 0))
+            return false;
+    for (long i = 0; i < burst;) {
+        ssize_t length = urds_recv(to, &source, message, PAYLOAD);
+
+        if (length == PAYLOAD)
+            i++;
+        else if (length != -EAGAIN || urds_wait(to, URDS_READABLE, PATIENCE) <= 0)
+            return false;
+    }
+    return true;
+}
+
+static bool exchange(long peer_count, long burst, long rounds)
+{
+    for (long i = 0; i < rounds * peer_count; i++)
+        if (!pass(hub, peers[i % peer_count], burst) || !pass(peers[i % peer_count], hub, burst))
+            return false;
+    return true;
+}
+
+__attribute__((noinline)) bool counted(long peer_count, long burst, long rounds)
+{
+    return exchange(peer_count, burst, rounds);
+}
+
+static bool open_all(int transport, long peer_count)
+{
+    struct urds_attr attr = {.size = sizeof(attr), .transport = (uint32_t)transport};
+
+    if (urds_addr_resolve(&attr.local, "127.0.0.1", 0) || urds_open(&hub, &attr))
+        return false;
+    for (long i = 0; i < peer_count; i++)
+        if (urds_open(&peers[i], &attr))
+            return false;
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    int transport = argc == 5 ? urds_transport_parse(argv[1]) : -1;
+    long peer_count = argc == 5 ? strtol(argv[2], NULL, 0) : 0;
+
+    if (transport < 0 || peer_count < 1 || peer_count > MAX_PEERS) {
+        fputs("usage: cost TRANSPORT PEERS BURST ROUNDS\n", stderr);
+        return 2;
+    }
+
+    long burst = strtol(argv[3], NULL, 0), rounds = strtol(argv[4], NULL, 0);
+
+    if (!open_all(transport, peer_count) || !exchange(peer_count, burst, WARM_UP_ROUNDS) ||
+        !counted(peer_count, burst, rounds)) {
+        fprintf(stderr, "cost: %s\n", urds_last_error());
+        return 1;
+    }
+    printf("%ld\n", 2 * peer_count * burst * rounds);
+    for (long i = 0; i < peer_count; i++)
+        urds_close(peers[i]);
+    return urds_close(hub) != 0;
+}
