@@ -30,7 +30,8 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-$(LIBRARY_OBJECTS): LANGUAGE += -fPIC -fno-semantic-interposition
+# Pairing neighbouring counters in vector registers only adds instructions to the fast path.
+$(LIBRARY_OBJECTS): LANGUAGE += -fPIC -fno-semantic-interposition -fno-tree-slp-vectorize
 
 # One object in which only urds_* is global, so that no inner name can clash with a program's.
 $(LIBRARY): $(LIBRARY_OBJECTS)

@@ -72,7 +72,8 @@ static bool stream(struct side *side, long count)
 
 static bool open_side(struct side *side, int transport)
 {
-    struct urds_attr attr = {.size = sizeof(attr), .transport = (uint32_t)transport, .wait_mode = URDS_WAIT_SPIN};
+    struct urds_attr attr = {
+        .size = sizeof(attr), .transport = (uint32_t)transport, .wait_mode = URDS_WAIT_SPIN};
     cpu_set_t cpu;
 
     CPU_ZERO(&cpu);
@@ -84,7 +85,8 @@ static bool open_side(struct side *side, int transport)
 }
 
 /* Returns the nanoseconds that the run took after its warm-up, or 0. */
-static int64_t measure(struct side *side, int transport, bool (*run)(struct side *, long), long count)
+static int64_t measure(struct side *side, int transport, bool (*run)(struct side *, long),
+                       long count)
 {
     if (!open_side(side, transport) || !run(side, count / 10))
         return 0;
@@ -113,7 +115,8 @@ int main(int argc, char **argv)
     int64_t elapsed = measure(&side, transport, rate ? stream : bounce, count);
 
     if (!elapsed || (side.leads && (wait(&status) < 0 || status))) {
-        fprintf(stderr, "pair: a message was wrong or late, or a CPU is missing. %s\n", urds_last_error());
+        fprintf(stderr, "pair: a message was wrong or late, or a CPU is missing. %s\n",
+                urds_last_error());
         return 1;
     }
     if (side.leads)

@@ -46,6 +46,7 @@ struct inbox {
 
 struct engine {
     /* ---- Used for every message ---- */
+    struct peer *recent_peer; /* sent to last; may be NULL */
     struct peer **buckets;
     uint64_t hash_factor;
     uint8_t hash_shift;

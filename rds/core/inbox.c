@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "rds/core/credits.h"
+#include "rds/core/receive.h"
 #include "rds/core/region.h"
 
 /* The payload is already in place at the tail. */
@@ -21,9 +21,7 @@ static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
         inbox->oldest = (struct cursor){.at = inbox->chain.tail, .block = inbox->chain.last};
     inbox->chain.tail += inbox_record_size(length);
     peer->engine->detour = true;
-    peer->last_received = sequence;
-    peer->received++;
-    peer->received_bytes += length;
+    note_arrival(peer, sequence, length);
 }
 
 bool inbox_copy(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length)

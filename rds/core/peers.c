@@ -103,6 +103,7 @@ void peer_forget(struct peer *peer)
     cds_list_del(&peer->due);
     cds_list_del(&peer->held_back);
     engine->peer_count--;
+    engine->recent_peer = NULL;
     engine->writable |= peer->writer_blocked;
     chain_clear(&peer->outbox, &engine->pool);
     report_peer_gone(peer);

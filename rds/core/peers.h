@@ -25,7 +25,7 @@ ALWAYS_INLINE bool addr_equal(const struct urds_addr *first, const struct urds_a
 {
     struct addr_words a = addr_words(first), b = addr_words(second);
 
-    return a.rest == b.rest && a.low == b.low && a.high == b.high;
+    return likely(a.rest == b.rest) && likely(a.low == b.low) && likely(a.high == b.high);
 }
 
 /* The rotation keeps the port clear of the end of the address, where hosts differ. */
@@ -44,6 +44,16 @@ ALWAYS_INLINE struct peer *peer_find(const struct engine *engine, const struct u
     while (likely(peer) && unlikely(!addr_equal(&peer->addr, addr)))
         peer = peer->same_bucket;
     return peer;
+}
+
+/* Most programs send several messages in a row to one peer. */
+ALWAYS_INLINE struct peer *peer_find_again(struct engine *engine, const struct urds_addr *addr)
+{
+    struct peer *peer = engine->recent_peer;
+
+    if (likely(peer) && likely(!memcmp(&peer->addr, addr, sizeof(*addr))))
+        return peer;
+    return engine->recent_peer = peer_find(engine, addr);
 }
 
 int peers_init(struct engine *engine);

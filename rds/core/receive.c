@@ -27,17 +27,8 @@ bool receive_refill(struct engine *engine)
     for (unsigned left = engine->polled_count; left; left--) {
         if (++engine->poll_turn >= engine->polled_count)
             engine->poll_turn = 0;
-
-        struct transport *transport = engine->polled[engine->poll_turn];
-        unsigned count = transport->ops->poll(transport, engine->frames, POLL_BATCH);
-
-        if (count) {
-            engine->next_frame = engine->frames;
-            engine->frames_end = engine->frames + count;
-            engine->saw_frames = true;
-            engine->drained = false;
+        if (poll_transport(engine, engine->polled[engine->poll_turn]))
             return true;
-        }
     }
     /* The poll may have made room for sends that were refused. */
     if (unlikely(!cds_list_empty(&engine->due)))

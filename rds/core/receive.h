@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #include "rds/core/credits.h"
+#include "rds/core/short.h"
 
 /* Polls for a new batch, once the last is used up. False if there is none. */
 bool receive_refill(struct engine *engine);
@@ -46,12 +47,22 @@ ALWAYS_INLINE bool frame_is_plain(const struct frame *frame, struct plain_frame 
            plain->sequence > peer->last_received && plain->ack <= peer->started;
 }
 
-ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
+ALWAYS_INLINE void note_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
 {
     if (ack > peer->acked)
         peer->acked = ack;
     peer->send_credits += credits;
-    if (unlikely(peer->unsent.at || peer->minds_acks))
+}
+
+ALWAYS_INLINE bool is_held_up(const struct peer *peer)
+{
+    return peer->unsent.at || peer->minds_acks;
+}
+
+ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
+{
+    note_ack_and_credits(peer, ack, credits);
+    if (unlikely(is_held_up(peer)))
         receive_unblock(peer);
 }
 
@@ -59,6 +70,13 @@ ALWAYS_INLINE void spend_receive_credit(struct peer *peer)
 {
     if (unlikely(--peer->receive_credits <= peer->low_water))
         credits_replenish(peer);
+}
+
+ALWAYS_INLINE void note_arrival(struct peer *peer, uint64_t sequence, uint32_t length)
+{
+    peer->last_received = sequence;
+    peer->received++;
+    peer->received_bytes += length;
 }
 
 /* Consumes the next frame, which is plain, and returns its message's length. */
@@ -74,12 +92,56 @@ ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_f
     *data = header + 1;
     if (from)
         *from = peer->addr;
-    peer->last_received = plain->sequence;
-    peer->received++;
-    peer->received_bytes += length;
+    note_arrival(peer, plain->sequence, length);
     take_ack_and_credits(peer, plain->ack, header->credits_granted);
     spend_receive_credit(peer);
     return length;
+}
+
+/* Copies out the next frame's message and returns its length, if it is plain and short, and leaves
+ * nothing more to do. Otherwise 0, with nothing done. */
+ALWAYS_INLINE uint32_t receive_short(struct engine *engine, struct urds_addr *from, void *data,
+                                     size_t room)
+{
+    struct frame *frame = engine->next_frame;
+    const struct wire_header *header = (const struct wire_header *)frame->data;
+    struct peer *peer = frame->link->peer;
+    uint32_t length = frame->length - HEADER_SIZE;
+    struct plain_frame plain;
+
+    if (!is_short(length) ||
+        unlikely(length > room || is_held_up(peer) ||
+                 peer->receive_credits - 1 <= peer->low_water || !frame_is_plain(frame, &plain)))
+        return 0;
+    engine->next_frame = frame + 1;
+    peer->receive_credits--;
+    note_arrival(peer, plain.sequence, length);
+    note_ack_and_credits(peer, plain.ack, header->credits_granted);
+    if (from)
+        *from = peer->addr;
+    copy_short(data, header + 1, length);
+    return length;
+}
+
+ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *transport)
+{
+    unsigned count = transport->ops->poll(transport, engine->frames, POLL_BATCH);
+
+    engine->drained = !count;
+    if (!count)
+        return false;
+    engine->next_frame = engine->frames;
+    engine->frames_end = engine->frames + count;
+    engine->saw_frames = true;
+    return true;
+}
+
+/* receive_refill, for when nothing is lent. */
+ALWAYS_INLINE bool receive_poll(struct engine *engine)
+{
+    if (likely(engine->polled_count == 1 && cds_list_empty(&engine->due)))
+        return poll_transport(engine, engine->polled[0]);
+    return receive_refill(engine);
 }
 
 /* Ends the last loan and lends the next message, unless it is longer than room. */
@@ -90,7 +152,7 @@ ALWAYS_INLINE ssize_t receive_message(struct engine *engine, struct urds_addr *f
 
     engine->lent_frame = NULL;
     if (likely(!engine->detour)) {
-        if (engine->next_frame == engine->frames_end && !receive_refill(engine))
+        if (engine->next_frame == engine->frames_end && !receive_poll(engine))
             return unlikely(engine->detour) ? receive_slowly(engine, from, room, data) : -EAGAIN;
         if (likely(frame_is_plain(engine->next_frame, &plain) &&
                    engine->next_frame->length - HEADER_SIZE <= room))

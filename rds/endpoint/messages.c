@@ -6,8 +6,8 @@
 #include "rds/core/send.h"
 #include "rds/endpoint/gate.h"
 
-int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
-              size_t length, unsigned flags)
+static NOINLINE int send_any(struct urds_endpoint *endpoint, const struct urds_addr *to,
+                             const void *data, size_t length, unsigned flags)
 {
     int result = gate_enter(endpoint);
 
@@ -17,6 +17,15 @@ int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const 
         result = DIVERT(endpoint, send, to, data, length);
     gate_leave(endpoint);
     return result;
+}
+
+int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
+              size_t length, unsigned flags)
+{
+    if (flags || !gate_try_enter(endpoint) || !send_short(&endpoint->engine, to, data, length))
+        return send_any(endpoint, to, data, length, flags);
+    gate_leave(endpoint);
+    return 0;
 }
 
 int urds_send_batch(struct urds_endpoint *endpoint, const struct urds_message *messages,
@@ -99,7 +108,8 @@ ALWAYS_INLINE ssize_t receive_copy(struct engine *engine, struct urds_addr *from
     return length;
 }
 
-ssize_t urds_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *data, size_t room)
+static NOINLINE ssize_t receive_any(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                    void *data, size_t room)
 {
     ssize_t result = gate_enter(endpoint);
 
@@ -109,6 +119,40 @@ ssize_t urds_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *
         result = DIVERT(endpoint, recv, from, data, room);
     gate_leave(endpoint);
     return result;
+}
+
+ALWAYS_INLINE ssize_t receive_from_batch(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                         void *data, size_t room)
+{
+    uint32_t length = receive_short(&endpoint->engine, from, data, room);
+
+    if (unlikely(!length))
+        return receive_any(endpoint, from, data, room);
+    gate_leave(endpoint);
+    return length;
+}
+
+static NOINLINE ssize_t poll_and_receive(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                         void *data, size_t room)
+{
+    if (receive_poll(&endpoint->engine))
+        return receive_from_batch(endpoint, from, data, room);
+    if (unlikely(endpoint->engine.detour))
+        return receive_any(endpoint, from, data, room);
+    gate_leave(endpoint);
+    return -EAGAIN;
+}
+
+ssize_t urds_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *data, size_t room)
+{
+    struct engine *engine = &endpoint->engine;
+
+    if (!gate_try_enter(endpoint) || unlikely(engine->detour))
+        return receive_any(endpoint, from, data, room);
+    engine->lent_frame = NULL;
+    if (engine->next_frame == engine->frames_end)
+        return poll_and_receive(endpoint, from, data, room);
+    return receive_from_batch(endpoint, from, data, room);
 }
 
 int urds_recv_batch(struct urds_endpoint *endpoint, struct urds_message *messages, unsigned count)

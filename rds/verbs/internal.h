@@ -12,6 +12,7 @@
 #define INLINE_MAX 220U  /* with its headers, fills four 64-byte blocks of an mlx5 send queue */
 #define CHAIN_MAX 32U    /* requests behind one doorbell */
 #define BOUNCE_SLOTS 128U
+#define COMPLETION_BATCH 32U
 #define LINK_BUCKET_BITS 12U
 #define ACK_TIMEOUT 16U /* 4.096 us << 16 is 268 ms */
 #define RETRY_COUNT 6U  /* Soft-RoCE takes 7 to mean for ever */
@@ -79,6 +80,7 @@ struct device {
     struct frame *backlog; /* frames that were polled while a link closed */
     uint32_t backlog_next, backlog_end;
     bool armed;
+    struct ibv_wc completions[COMPLETION_BATCH]; /* of the last poll */
 
     /* Sending */
     uintptr_t arena;

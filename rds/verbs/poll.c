@@ -4,7 +4,6 @@
 
 #include "rds/verbs/internal.h"
 
-#define POLL_BATCH 32U
 #define REPOST_BATCH_MAX 16U
 #define WAKEUP_ACK_BATCH 64U /* each acknowledgement takes a mutex in libibverbs */
 
@@ -75,22 +74,31 @@ static NOINLINE void complete_other(struct device *device, struct verbs_link *li
                    completion->byte_len);
 }
 
+ALWAYS_INLINE bool is_frame(const struct verbs_link *link, const struct ibv_wc *completion)
+{
+    return link && !(completion->wr_id & WR_SEND) && completion->status == IBV_WC_SUCCESS &&
+           completion->byte_len >= FRAME_MIN;
+}
+
+ALWAYS_INLINE struct frame frame_of(const struct device *device, struct verbs_link *link,
+                                    const struct ibv_wc *completion)
+{
+    return (struct frame){.data = device->memory + completion->wr_id * FRAME_MAX,
+                          .link = &link->base,
+                          .length = completion->byte_len,
+                          .tag = (uint32_t)completion->wr_id};
+}
+
 /* Returns whether the completion was a frame, and then fills it in. */
-ALWAYS_INLINE bool complete(struct device *device, const struct ibv_wc *completion,
-                            struct frame *frame)
+static bool complete(struct device *device, const struct ibv_wc *completion, struct frame *frame)
 {
     struct verbs_link *link = verbs_find_link(device, completion->qp_num);
-    uint64_t id = completion->wr_id;
 
-    if (unlikely(!link || id & WR_SEND || completion->status != IBV_WC_SUCCESS ||
-                 completion->byte_len < FRAME_MIN)) {
+    if (!is_frame(link, completion)) {
         complete_other(device, link, completion);
         return false;
     }
-    *frame = (struct frame){.data = device->memory + id * FRAME_MAX,
-                            .link = &link->base,
-                            .length = completion->byte_len,
-                            .tag = (uint32_t)id};
+    *frame = frame_of(device, link, completion);
     return true;
 }
 
@@ -116,34 +124,54 @@ static NOINLINE unsigned poll_backlog(struct device *device, struct frame *frame
     return count;
 }
 
-/* A buffer counts as spent once it is handed out, because only a later poll reposts it. */
-ALWAYS_INLINE unsigned poll_device(struct device *device, struct frame *frames, unsigned max)
+/* Takes the completions from this one to the end, and polls on while that yields no frame. */
+static NOINLINE unsigned complete_rest(struct device *device, const struct ibv_wc *completion,
+                                       int count, struct frame *frames, unsigned max)
 {
-    struct ibv_wc completions[POLL_BATCH];
-    struct frame *frame = frames;
-    int count;
+    struct frame *frame = frames + (completion - device->completions);
 
-    if (unlikely(device->spent_count >= device->repost_batch))
-        repost(device);
-    if (unlikely(device->backlog_end))
-        return poll_backlog(device, frames, max);
-    max = min_u32(max, POLL_BATCH);
-    do {
-        count = poll_cq(device, max, completions);
-        if (count <= 0)
-            break;
-        const struct ibv_wc *completion = completions, *end = completions + count;
-        do {
+    while (count > 0) {
+        for (; completion < device->completions + count; completion++)
             if (complete(device, completion, frame))
                 spend(device, frame++->tag);
-        } while (++completion < end);
-        if (likely(frame != frames))
-            return (unsigned)(frame - frames);
+        if (frame != frames)
+            break;
         /* The caller may sleep now, so buffers of failed receives cannot wait for another poll. */
         if (device->spent_count >= device->repost_batch)
             repost(device);
-    } while ((unsigned)count == max);
-    return 0;
+        completion = device->completions;
+        count = (unsigned)count == max ? poll_cq(device, max, device->completions) : 0;
+    }
+    return (unsigned)(frame - frames);
+}
+
+/* A buffer counts as spent once it is handed out, because only a later poll reposts it. */
+ALWAYS_INLINE unsigned poll_completions(struct device *device, struct frame *frames, unsigned max)
+{
+    int count = poll_cq(device, max, device->completions);
+    const struct ibv_wc *completion = device->completions;
+    struct frame *frame = frames;
+
+    if (count <= 0)
+        return 0;
+    for (int left = count; left; left--, completion++) {
+        struct verbs_link *link = verbs_find_link(device, completion->qp_num);
+
+        if (unlikely(!is_frame(link, completion)))
+            return complete_rest(device, completion, count, frames, max);
+        *frame++ = frame_of(device, link, completion);
+        spend(device, (uint32_t)completion->wr_id);
+    }
+    return (unsigned)count;
+}
+
+static NOINLINE unsigned poll_device(struct device *device, struct frame *frames, unsigned max)
+{
+    if (device->spent_count >= device->repost_batch)
+        repost(device);
+    if (device->backlog_end)
+        return poll_backlog(device, frames, max);
+    return poll_completions(device, frames, min_u32(max, COMPLETION_BATCH));
 }
 
 /* The device that is served first goes last the next time. */
@@ -166,11 +194,14 @@ static NOINLINE unsigned poll_each_device(struct verbs *verbs, struct frame *fra
 
 unsigned verbs_poll(struct transport *transport, struct frame *frames, unsigned max)
 {
-    struct verbs *verbs = verbs_of(transport);
+    struct device *device = verbs_of(transport)->sole;
 
-    if (unlikely(!verbs->sole))
-        return poll_each_device(verbs, frames, max);
-    return poll_device(verbs->sole, frames, max);
+    if (unlikely(!device))
+        return poll_each_device(verbs_of(transport), frames, max);
+    if (unlikely(device->spent_count >= device->repost_batch || device->backlog_end ||
+                 max > COMPLETION_BATCH))
+        return poll_device(device, frames, max);
+    return poll_completions(device, frames, max);
 }
 
 /* Keeps the frames of the backlog that are not from this link, and moves them to its start. */
@@ -191,17 +222,17 @@ static void sift_backlog(struct device *device, const struct link *unwanted)
 /* Nothing is reposted meanwhile, so this ends, and the backlog needs one entry for each buffer. */
 void verbs_drain(struct device *device)
 {
-    struct ibv_wc completions[POLL_BATCH];
+    struct ibv_wc *completions = device->completions;
     int count;
 
     if (device->backlog_next)
         sift_backlog(device, NULL);
     do {
-        count = poll_cq(device, POLL_BATCH, completions);
+        count = poll_cq(device, COMPLETION_BATCH, completions);
         for (int i = 0; i < count; i++)
             if (complete(device, &completions[i], &device->backlog[device->backlog_end]))
                 device->backlog_end++;
-    } while (count == POLL_BATCH);
+    } while (count == COMPLETION_BATCH);
 }
 
 void verbs_forget_frames(struct verbs_link *link)
