@@ -64,7 +64,7 @@ ping_recovers_from() {
     on 1 "ip link set eth0 down; ip address flush dev eth0; sleep 1
         ip address add 198.51.100.1/24 dev eth0; ip address add 198.51.100.2/24 dev eth0
         sleep 1; restore_links"
-    ping_recovers_from "rxe0 port 1 went down"
+    ping_recovers_from "rxe0 port 1 (went|is) down" # a failed send may come before the event
     on 1 'ip address del 198.51.100.2/24 dev eth0; ip address del 198.51.100.1/24 dev eth0'
 }
 
