@@ -284,13 +284,18 @@ static int add_device(struct ports *ports, const char *devices_path, const char 
     return error;
 }
 
+const char *ports_sysfs(void)
+{
+    return secure_getenv("SYSFS_PATH") ?: "/sys";
+}
+
 int ports_read(struct ports *ports)
 {
     char path[PATH_MAX / 2];
     struct listing devices;
 
     *ports = (struct ports){0};
-    snprintf(path, sizeof(path), "%s/class/infiniband", secure_getenv("SYSFS_PATH") ?: "/sys");
+    snprintf(path, sizeof(path), "%s/class/infiniband", ports_sysfs());
     int error = listing_read(AT_FDCWD, path, &devices);
     for (size_t i = 0; !error && i < devices.count; i++)
         error = add_device(ports, path, devices.entries[i]->d_name);

@@ -51,6 +51,9 @@ struct ports {
     size_t count;
 };
 
+/* Where sysfs is. */
+const char *ports_sysfs(void);
+
 /* A host with no RDMA has no ports, which is no error. Returns 0 or -errno. */
 int ports_read(struct ports *ports);
 void ports_free(struct ports *ports);

@@ -11,6 +11,8 @@ static int run(const struct options *options, struct report *report)
     struct block block;
     if (!options->send_name)
         return passive_run(options, report);
+    if (options->sweep.count)
+        return series_run(options, report);
     if (!active_plan(&block, options, &why))
         return report_no_run(report, &why);
     return options->local ? local_run(options, &block, report)

@@ -35,6 +35,8 @@ const struct option_spec option_table[] = {
     {"verify", 'v', FLAG(plan.verify), "fill and check every payload"},
     {"rate", 0, NUMBER(plan.rate, PLAN_MAX_RATE), "at most this many requests a second per side"},
     {"pack", 0, FLAG(plan.pack), "put several waiting messages in one frame"},
+    {"sweep", 0, TEXT("WHAT=LIST", sweep_text), "a run for each of size=64-64k or depth=1,8,32"},
+    {"cpus", 0, TEXT("LIST", cpus_text), "pin this side's tasks to these CPUs, such as 0,2,8-11"},
 
     {"min-rate", 0, NUMBER(plan.limits.min_rate, PLAN_MAX_RATE),
      "fail below this many requests a second"},

@@ -116,6 +116,10 @@ static const char *find_conflict(const struct options *options)
         return "--serve is the passive side: it cannot go with -s or --local";
     if (options->reset && (!options->send_name || options->local))
         return "--reset needs -s with the peer of a run that is going on, and no --local";
+    if (options->sweep_text && (options->reset || !(options->send_name || options->local)))
+        return "--sweep is for the active side: it needs -s or --local, and no --reset";
+    if (options->sweep_text && (options->plan.show_perfdata || options->show_histogram))
+        return "--sweep prints one table: it cannot go with --show-perfdata or --show-histogram";
     if (options->duration_ns && options->plan.run_time_s)
         return "give either -T or --duration";
     if (options->plan.rate && options->plan.limits.min_rate > options->plan.rate)
@@ -130,6 +134,8 @@ static void derive(struct options *options)
         plan->limits.max_reconnects = 0;
     if (plan->run_time_s)
         options->duration_ns = plan->run_time_s * NS_PER_S;
+    if (options->sweep.count && !options->duration_ns)
+        options->duration_ns = NS_PER_S;
     plan->transport = options->endpoint.transport;
     if (options->local && !options->send_name)
         options->send_name = options->receive_name ? options->receive_name : "127.0.0.1";
@@ -169,6 +175,9 @@ int options_parse(struct options *options, int argc, char **argv)
     const char *problem = endpoint_options_finish(&options->endpoint);
     if (problem || (problem = find_conflict(options)))
         return misuse(problem);
+    if ((options->cpus_text && !cpus_parse(&options->cpus, options->cpus_text)) ||
+        (options->sweep_text && !sweep_parse(&options->sweep, options->sweep_text)))
+        return EXIT_USAGE;
     derive(options);
     bool resolved = resolve(&options->send_addr, options->send_name) &&
                     resolve(&options->receive_addr, options->receive_name);

@@ -4,7 +4,9 @@
 
 #include <urds.h>
 
+#include "stress/cpus.h"
 #include "stress/plan.h"
+#include "stress/sweep.h"
 
 enum {
     EXIT_PASS,
@@ -16,6 +18,9 @@ enum {
 struct options {
     struct plan plan; /* a passive side uses only its port and limits */
     struct urds_attr endpoint;
+    struct cpus cpus;
+    struct sweep sweep;
+    const char *cpus_text, *sweep_text;
     const char *send_name, *receive_name, *log_path;
     struct urds_addr send_addr, receive_addr; /* port 0; :: where there is no name */
     uint64_t duration_ns;                     /* 0: until a signal */

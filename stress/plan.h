@@ -29,6 +29,7 @@ struct plan {
     uint64_t run_id;      /* random: it keys the payloads and lets a redial find its run */
     uint64_t active_port; /* the active side's port base; port unless the sides share an address */
     uint64_t transport, pack, rate;
+    uint64_t runs_to_follow; /* in a sweep: the passive side is to stay for them */
     struct limits limits;
 };
 

@@ -97,6 +97,14 @@ These are given to the active side, and hold for both.
 	Put several waiting messages in one frame. The fabric then sees fewer and
 	larger packets, so the result says that it was on.
 
+*--sweep* size=_list_|depth=_list_
+	Make one run for each request size or depth, and print one table. A _list_
+	has numbers and ranges, up to 64 steps in all; a range doubles, so
+	*size=64-256,1000* is 64, 128, 256 and 1000. Each run lasts 1 s, or *-T* or
+	*--duration*. The passive side needs no option: it stays for the whole
+	sweep, and waits 30 s for each next run. The sweep ends and fails at the
+	first run that fails, or at a signal before its last run.
+
 *-Q*, *--tos* _n_
 	The type of service, 0 to 255.
 
@@ -135,7 +143,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *-c*, *--report-cpu*
 	Measure CPU use, as the time that an idle-priority spinner on each CPU
-	does not get.
+	does not get. The spinners give way fully only within their own cgroup or
+	autogroup, so they may slow programs in others.
 
 *--show-params*, *--show-perfdata*
 	Print the options first; print rows on both sides as CSV that begins with
@@ -155,6 +164,13 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--device* _dev_[:_port_], *--wait* auto|spin|sleep
 	The RDMA device that this side's address must belong to; how its tasks wait.
+
+*--cpus* _list_
+	Pin this side's tasks to these CPUs, such as *0,2,8-11*: one each, in order,
+	starting again when the list runs out. With *--local* the active and the
+	passive side's tasks take them in turn. With or without it, *--details* says
+	when tasks can run on another NUMA node than the RDMA device, and which
+	CPUs to use.
 
 *--reset*
 	Break the links of the runs on this host that go to the *-s* address with
@@ -194,7 +210,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	messages, so it includes the time to handle a batch.
 
 *cpu %*
-	CPU use, or -1.00 without *-c*.
+	Use of all the CPUs that the tool may run on, by any program and by the
+	kernel, or -1.00 without *-c*.
 
 The *(average)* row is left out after a damaged message, a stall or a death.
 

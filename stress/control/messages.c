@@ -141,6 +141,8 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
 {
     struct json_object *message = introduction(resuming ? "resume" : "hello", &plan->limits);
     add_fields(message, plan_fields, plan);
+    if (plan->runs_to_follow)
+        jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
     jsonl_add_string(message, "transport",
                      urds_transport_name((enum urds_transport)plan->transport));
     return message;
@@ -148,6 +150,8 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
 
 bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, struct verdict *why)
 {
+    plan->runs_to_follow =
+        json_object_get_uint64(json_object_object_get(message, "runs_to_follow"));
     *resuming = message_is(message, "resume");
     if (!*resuming && !message_is(message, "hello"))
         return malformed(why, "type");

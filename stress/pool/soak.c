@@ -5,14 +5,12 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "stress/cpus.h"
 #include "stress/pool/child.h"
 
 static int spin(const void *cpu)
 {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(*(const size_t *)cpu, &only);
-    sched_setaffinity(0, sizeof(only), &only);
+    cpus_pin(*(const size_t *)cpu);
     sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
     for (;;)
         atomic_signal_fence(memory_order_seq_cst);

@@ -100,6 +100,10 @@ static void print_details(const struct report *report, const struct outcome *out
 int report_outcome(struct report *report, const struct outcome *outcome)
 {
     bool passed = verdict_passed(&outcome->verdict);
+    if (report->kept) {
+        *report->kept = *outcome;
+        return passed ? EXIT_PASS : EXIT_FAIL;
+    }
     /* As with the stock tool, scripts may take the average to mean that the run held. */
     if (report->started && report->text && !outcome->cut_short)
         report_average(report, outcome);

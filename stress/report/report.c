@@ -92,6 +92,7 @@ static void log_start(struct report *report, const struct plan *plan, const stru
     jsonl_add_bool(line, "verify", plan->verify);
     jsonl_add_bool(line, "one_way", plan->one_way);
     jsonl_add_bool(line, "pack", plan->pack);
+    jsonl_add_string(line, "numa_warning", report->numa);
     jsonl_add_nonzero(line, "rate_cap_per_s", plan->rate);
     jsonl_write(&report->json, line);
 }
@@ -103,17 +104,25 @@ void report_plan(struct report *report, const struct plan *plan)
     report_line(report, "negotiated options, tasks will start in 2 seconds\n");
 }
 
-void report_start(struct report *report, const struct urds_path *path)
+void report_setting(struct report *report, const struct urds_path *path, const char *numa)
 {
     char text[SUMMARY_TEXT];
+    if (report->details && path)
+        printf("path: %s\n", summary_path_text(path, text));
+    if (report->details && numa[0])
+        printf("numa: %s\n", numa);
+    if (report->plan.pack)
+        report_line(report, "packing: several messages per frame (--pack)\n");
+}
+
+void report_start(struct report *report, const struct urds_path *path)
+{
     const struct plan *plan = &report->plan;
     report->started = true;
     report->faults_shown = 0;
     log_start(report, plan, path);
     report_line(report, "Starting up....\n");
-    if (report->details && path)
-        printf("path: %s%s\n", summary_path_text(path, text),
-               plan->pack ? ", several messages per frame (--pack)" : "");
+    report_setting(report, path, report->numa);
     if (report->text && plan->show_perfdata)
         perfdata_start(&report->perfdata);
     else

@@ -5,6 +5,7 @@
 #include "common/jsonl.h"
 #include "stress/options.h"
 #include "stress/outcome.h"
+#include "stress/pool/numa.h"
 #include "stress/report/perfdata.h"
 
 /* All zeros is a report that says nothing. */
@@ -15,9 +16,11 @@ struct report {
     bool faults;        /* what was wrong with a message, on stderr */
     bool histogram;
     struct jsonl json;
+    struct outcome *kept; /* if set, the outcome goes there and is not reported */
 
     bool started;
     struct plan plan; /* from report_plan */
+    char numa[NUMA_TEXT];
     struct sample previous;
     int64_t next_row_ns;
     unsigned faults_shown;
@@ -38,6 +41,8 @@ void report_trace(struct report *report, const char *stage);
 void report_refusal(struct report *report, const struct urds_addr *caller,
                     const struct verdict *why);
 void report_plan(struct report *report, const struct plan *plan);
+/* What bears on the figures: the path, which may be NULL, --pack and a NUMA warning. */
+void report_setting(struct report *report, const struct urds_path *path, const char *numa);
 void report_start(struct report *report, const struct urds_path *path);
 void report_event(struct report *report, const struct urds_event *event);
 void report_fault(struct report *report, const char *text);
@@ -48,6 +53,10 @@ int64_t report_next_row_ns(const struct report *report);
 void report_row(struct report *report, const struct sample *sample);
 void report_last_sample(struct report *report, const struct sample *sample);
 void report_average(struct report *report, const struct outcome *outcome);
+
+/* steps.c. A step of a sweep runs with a report of its own, which then becomes one row. */
+struct report report_for_step(const struct report *report, struct outcome *outcome);
+void report_step(struct report *report, const struct report *step, bool first);
 
 /* ending.c. These two return the exit status. */
 int report_outcome(struct report *report, const struct outcome *outcome);

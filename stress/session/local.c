@@ -29,13 +29,16 @@ int local_run(const struct options *options, const struct block *block, struct r
     if (!half.lobby)
         return report_no_run(report, &why);
     half.options.report_cpu = half.options.abort_after_s = half.options.outlier_us = 0;
+    struct options active = *options;
+    active.cpus = cpus_share(&options->cpus, 0);
+    half.options.cpus = cpus_share(&options->cpus, 1);
     pid_t pid = child_start(run_passive_half, &half, SIGKILL);
     lobby_close(half.lobby);
     if (pid < 0) {
         verdict_fail(&why, "cannot start the passive side: %s", strerror(-pid));
         return report_no_run(report, &why);
     }
-    int status = active_run(options, block, report);
+    int status = active_run(&active, block, report);
     child_finish(pid, clock_now_ns() + (status ? FAILED_PATIENCE_NS : PASSED_PATIENCE_NS));
     return status;
 }

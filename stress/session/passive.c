@@ -5,12 +5,13 @@
 #include "stress/session/session.h"
 
 #define STEP_MS 100
+#define NEXT_RUN_PATIENCE_NS (30 * NS_PER_S)
 #define REFUSAL_REPORT_INTERVAL_NS NS_PER_S
 
-/* Returns NULL at a signal. */
-static struct caller *await_caller(struct lobby *lobby, struct verdict *why)
+/* Returns NULL at a signal or the deadline. */
+static struct caller *await_caller(struct lobby *lobby, int64_t deadline_ns, struct verdict *why)
 {
-    while (!signals_stop_requested()) {
+    while (!signals_stop_requested() && clock_now_ns() < deadline_ns) {
         struct pollfd fds[LOBBY_FDS];
         struct caller *caller = lobby_next(lobby, why);
         if (caller && !caller->resuming)
@@ -76,16 +77,16 @@ static struct urds_addr listening_address(const struct options *options)
     return address_with_port(&addr, options->plan.port);
 }
 
-/* Returns NULL at a signal, or with the reason for a refusal that ends a single run. */
+/* Returns NULL as await_caller does, or with the reason for a refusal that ends a single run. */
 static struct caller *await_run(const struct options *options, struct lobby *lobby,
-                                struct report *report, struct verdict *why)
+                                int64_t deadline_ns, struct report *report, struct verdict *why)
 {
     char host[URDS_ADDR_TEXT];
     struct urds_addr addr = listening_address(options);
     report_line(report, "waiting for incoming connection on %s:%d\n", urds_addr_host(&addr, host),
                 addr.port);
     for (int64_t report_ns = 0;; why->count = 0) {
-        struct caller *caller = await_caller(lobby, why);
+        struct caller *caller = await_caller(lobby, deadline_ns, why);
         if (caller && verdict_passed(why))
             check_caller(options, caller, why);
         if (!caller || verdict_passed(why))
@@ -104,16 +105,22 @@ static struct caller *await_run(const struct options *options, struct lobby *lob
 
 int passive_serve(const struct options *options, struct lobby *lobby, struct report *report)
 {
-    for (;;) {
+    for (bool sweeping = false;;) {
         struct verdict why = {0};
-        struct caller *caller = await_run(options, lobby, report, &why);
+        int64_t deadline_ns = sweeping ? clock_now_ns() + NEXT_RUN_PATIENCE_NS : INT64_MAX;
+        struct caller *caller = await_run(options, lobby, deadline_ns, report, &why);
         if (!caller && options->serve)
             return EXIT_PASS;
+        if (!caller && sweeping)
+            verdict_fail(&why, "the sweep ended early: see what the active side printed");
         if (!caller && verdict_passed(&why))
             verdict_fail(&why, "nothing moved: a signal came before any active side did");
         if (!caller)
             return report_no_run(report, &why);
+        sweeping = !options->serve && caller->block.plan.runs_to_follow;
         int status = run_with(options, lobby, caller, report);
+        if (sweeping && status == EXIT_PASS)
+            continue;
         if (!options->serve || signals_stop_requested() || report_failed(report))
             return status;
     }

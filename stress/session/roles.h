@@ -17,4 +17,7 @@ int passive_serve(const struct options *options, struct lobby *lobby, struct rep
 /* The active side, against a passive side in a child process. */
 int local_run(const struct options *options, const struct block *block, struct report *report);
 
+/* --sweep: an active or local run for each step, until one fails. */
+int series_run(const struct options *options, struct report *report);
+
 #endif

@@ -36,6 +36,7 @@ static void describe_tasks(struct session *session)
                                  .dialled = session->active};
     session->setup = (struct task_setup){.plan = session->plan,
                                          .endpoint = options->endpoint,
+                                         .cpus = &options->cpus,
                                          .remotes = session->remotes,
                                          .remote_count = block->plan.tasks,
                                          .outlier_us = options->outlier_us,

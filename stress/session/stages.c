@@ -15,6 +15,7 @@ struct sample session_sample(const struct session *session)
 
 static void start_requests(struct session *session)
 {
+    numa_warning(&session->pool, session->report->numa);
     report_start(session->report, pool_path(&session->pool));
     session->outcome.first = session_sample(session);
     pool_order(&session->pool, PHASE_RUN);

@@ -65,6 +65,15 @@ static bool open_endpoint(struct task *task)
     return true;
 }
 
+/* Before anything is allocated, so that the task's memory lies on its CPU's node. */
+static bool pin(struct task *task)
+{
+    if (cpus_pin_task(task->ties.setup->cpus, task->ties.index))
+        return true;
+    task_fail(task, "a task cannot move to its CPU: %s; check --cpus", strerror(errno));
+    return false;
+}
+
 static bool allocate(struct task *task)
 {
     if (remote_table_init(&task->remotes, task->ties.setup, &task->local) &&
@@ -181,7 +190,7 @@ int task_main(const struct task_ties *ties)
     uint64_t fitting = 2 * BATCH_BYTES / (task.plan.request_size + task.plan.ack_size);
     task.batch = (unsigned)MAX(MIN(fitting, BATCH_MESSAGES), 2);
     catch_signals();
-    if (!allocate(&task) || !open_endpoint(&task))
+    if (!pin(&task) || !allocate(&task) || !open_endpoint(&task))
         return 1;
     task_post_state(&task, TASK_BOUND);
 

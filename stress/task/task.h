@@ -9,6 +9,7 @@
 #include <urds.h>
 
 #include "common/histogram.h"
+#include "stress/cpus.h"
 #include "stress/plan.h"
 #include "stress/totals.h"
 
@@ -78,6 +79,7 @@ struct remote_spec {
 struct task_setup {
     const struct plan *plan;
     struct urds_attr endpoint; /* task i binds to this port + i */
+    const struct cpus *cpus;
     const struct remote_spec *remotes;
     size_t remote_count;
     uint64_t outlier_us;

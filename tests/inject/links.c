@@ -53,3 +53,15 @@ int __wrap_urds_next_event(struct urds_endpoint *endpoint, struct urds_event *ev
         event->reason = URDS_REASON_DISCONNECTED;
     return result;
 }
+
+__typeof__(urds_link) __real_urds_link, __wrap_urds_link;
+
+int __wrap_urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
+                     struct urds_link_info *link)
+{
+    int result = __real_urds_link(endpoint, peer, link);
+    const char *device = getenv("DEVICE");
+    if (result == 0 && device)
+        strncpy(link->path.device, device, sizeof(link->path.device) - 1);
+    return result;
+}

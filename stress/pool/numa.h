@@ -1,0 +1,12 @@
+/* Whether the tasks sit on the NUMA node of their RDMA device. */
+#ifndef STRESS_POOL_NUMA_H
+#define STRESS_POOL_NUMA_H
+
+#include "stress/pool/pool.h"
+
+#define NUMA_TEXT 512
+
+/* A sentence if some task may run on another node, and otherwise empty text. Returns text. */
+const char *numa_warning(const struct pool *pool, char text[NUMA_TEXT]);
+
+#endif
