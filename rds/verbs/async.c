@@ -1,9 +1,11 @@
-/* Asynchronous device events. librdmacm has one context per device for the whole process, and each
- * event goes to one reader, so the control thread reads them and mails them to the endpoints. */
+/* The process's context on each device, and its asynchronous events. Each event goes to one reader,
+ * so the control thread reads them and mails them to the endpoints.
+ *
+ * librdmacm's context only names the device. We open our own, because the program may be reading
+ * that one's events, and in the child of a fork it is the parent's and refuses commands. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,7 +15,8 @@
 struct event_source {
     struct shared_watch watch;
     struct cds_list_head node;
-    struct ibv_context *context;
+    struct ibv_context *context; /* librdmacm's */
+    struct ibv_context *own_context;
     struct cds_list_head subscriptions;
     bool removed;
 };
@@ -28,7 +31,6 @@ struct event_mail {
 static pthread_mutex_t sources_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t subscriptions_lock = PTHREAD_MUTEX_INITIALIZER;
 static CDS_LIST_HEAD(sources);
-static _Atomic pid_t contexts_owner;
 
 static void open_mail(struct mail *mail, bool discard)
 {
@@ -88,7 +90,7 @@ static void read_events(struct shared_watch *watch)
     struct event_source *source = container_of(watch, struct event_source, watch);
     struct ibv_async_event event;
 
-    while (ibv_get_async_event(source->context, &event) == 0) {
+    while (ibv_get_async_event(source->own_context, &event) == 0) {
         struct device_event copy = {.context = source->context};
         bool wanted = copy_event(&event, &copy);
         ibv_ack_async_event(&event);
@@ -102,6 +104,22 @@ static void read_events(struct shared_watch *watch)
     shared_watch_mute(watch);
 }
 
+static int start_source(struct event_source *source)
+{
+    struct ibv_context *own = ibv_open_device(source->context->device);
+
+    if (!own)
+        return errno ? -errno : -EIO;
+    source->own_context = own;
+    source->watch = (struct shared_watch){.ready = read_events, .fd = own->async_fd};
+    int result = fcntl(own->async_fd, F_SETFL, O_NONBLOCK) != 0
+                     ? -errno
+                     : shared_watch_start(&source->watch);
+    if (result < 0)
+        ibv_close_device(own);
+    return result;
+}
+
 static int find_source(struct ibv_context *context, struct event_source **found)
 {
     struct event_source *source;
@@ -112,15 +130,12 @@ static int find_source(struct ibv_context *context, struct event_source **found)
             return 0;
         }
     }
-    if (fcntl(context->async_fd, F_SETFL, O_NONBLOCK) != 0)
-        return -errno;
     source = calloc(1, sizeof *source);
     if (!source)
         return -ENOMEM;
-    source->watch = (struct shared_watch){.ready = read_events, .fd = context->async_fd};
     source->context = context;
     CDS_INIT_LIST_HEAD(&source->subscriptions);
-    int result = shared_watch_start(&source->watch);
+    int result = start_source(source);
     if (result < 0) {
         free(source);
         return result;
@@ -130,41 +145,39 @@ static int find_source(struct ibv_context *context, struct event_source **found)
     return 0;
 }
 
-/* librdmacm would hand the child of a fork its parent's contexts, which only the parent can use.
- * This comes before any lock, since a fork may have copied one while it was held. */
-static int claim_contexts(struct fault *fault)
+/* The sources are the parent's, and a thread that the child does not have may hold a lock. */
+static void start_afresh_in_child(void)
 {
-    pid_t owner = 0, self = getpid();
+    pthread_mutex_init(&sources_lock, NULL);
+    pthread_mutex_init(&subscriptions_lock, NULL);
+    CDS_INIT_LIST_HEAD(&sources);
+}
 
-    if (atomic_compare_exchange_strong(&contexts_owner, &owner, self)) {
-        /* A kernel that does not copy pinned pages at a fork needs them hidden from the child. */
-        if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
-            ibv_fork_init();
-    } else if (owner != self) {
-        return verbs_fault(fault, -EPERM, URDS_REASON_RESOURCES,
-                           "this process was forked from one that had already used RDMA: fork "
-                           "before opening an endpoint, or exec after the fork");
-    }
-    return 0;
+static void prepare_for_forks(void)
+{
+    /* A kernel that does not copy pinned pages at a fork needs them hidden from the child. */
+    if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+        ibv_fork_init();
+    pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
 
 int verbs_subscribe(struct device *device, struct fault *fault)
 {
     struct subscription *subscription = &device->subscription;
-    int result = claim_contexts(fault);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    if (result < 0)
-        return result;
+    pthread_once(&once, prepare_for_forks);
     subscription->verbs = device->verbs;
     pthread_mutex_lock(&sources_lock);
-    result = find_source(device->context, &subscription->source);
+    int result = find_source(device->context, &subscription->source);
     if (subscription->source) {
+        device->own_context = subscription->source->own_context;
         pthread_mutex_lock(&subscriptions_lock);
         cds_list_add(&subscription->node, &subscription->source->subscriptions);
         pthread_mutex_unlock(&subscriptions_lock);
     }
     pthread_mutex_unlock(&sources_lock);
-    return result < 0 ? verbs_memory_fault(fault, device, "an event watch", -result) : 0;
+    return result < 0 ? verbs_memory_fault(fault, device, "a context", -result) : 0;
 }
 
 /* A driver that cannot cut its users off, such as Soft-RoCE, waits for every context to close.
@@ -200,6 +213,7 @@ void verbs_unsubscribe(struct device *device, bool removed)
     pthread_mutex_unlock(&sources_lock);
     if (!was_last)
         return;
+    ibv_close_device(source->own_context);
     if (source->removed)
         sever(source->context);
     free(source);

@@ -27,7 +27,7 @@ static int read_limits(struct device *device, struct fault *fault)
 {
     uint32_t frames = device->verbs->config.receive_frames;
     struct ibv_device_attr limits;
-    int error = ibv_query_device(device->context, &limits);
+    int error = ibv_query_device(device->own_context, &limits);
 
     if (error)
         return verbs_fault(fault, -EIO, URDS_REASON_DEVICE_GONE, "cannot query %s: %s",
@@ -79,7 +79,7 @@ static int allocate_memory(struct device *device, struct fault *fault)
 
 static int register_memory(struct device *device, struct fault *fault)
 {
-    device->pd = ibv_alloc_pd(device->context);
+    device->pd = ibv_alloc_pd(device->own_context);
     if (!device->pd)
         return verbs_memory_fault(fault, device, "a protection domain", errno);
     device->memory_region =
@@ -102,10 +102,11 @@ static int create_queues(struct device *device, struct fault *fault)
     /* Endpoints on neighbouring ports spread their interrupts. */
     uint32_t vector = config->local.port % max_u32((uint32_t)device->context->num_comp_vectors, 1);
 
-    device->wakeups = ibv_create_comp_channel(device->context);
+    device->wakeups = ibv_create_comp_channel(device->own_context);
     if (!device->wakeups || fcntl(device->wakeups->fd, F_SETFL, O_NONBLOCK) != 0)
         return verbs_memory_fault(fault, device, "a completion channel", errno);
-    device->cq = ibv_create_cq(device->context, (int)entries, NULL, device->wakeups, (int)vector);
+    device->cq =
+        ibv_create_cq(device->own_context, (int)entries, NULL, device->wakeups, (int)vector);
     if (!device->cq)
         return verbs_memory_fault(fault, device, "a completion queue", errno);
     device->srq = ibv_create_srq(device->pd, &shape);

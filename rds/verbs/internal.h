@@ -97,7 +97,8 @@ struct device {
 
     struct verbs *verbs;
     struct device *next;
-    struct ibv_context *context;
+    struct ibv_context *context;     /* librdmacm's, by which ids name the device */
+    struct ibv_context *own_context; /* where our objects are made */
     /* Keeps librdmacm from closing the context, and hears of the device's removal. */
     struct rdma_cm_id *anchor;
     struct ibv_pd *pd;

@@ -86,7 +86,8 @@ bool fake_device_is_released(struct fake_device *device)
     FAKE_LOCKED;
     struct stat commands, events;
 
-    return device->objects == 0 && fstat(device->context.cmd_fd, &commands) == 0 &&
+    return device->objects == 0 && device->counts.contexts == 0 &&
+           fstat(device->context.cmd_fd, &commands) == 0 &&
            fstat(device->context.async_fd, &events) == 0 && S_ISCHR(commands.st_mode) &&
            S_ISCHR(events.st_mode);
 }
@@ -194,12 +195,18 @@ void ibv_free_device_list(struct ibv_device **list)
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-    return &container_of(device, struct fake_device, device)->context;
+    FAKE_LOCKED;
+    struct fake_device *opened = container_of(device, struct fake_device, device);
+
+    opened->counts.contexts++;
+    return &opened->context;
 }
 
 int ibv_close_device(struct ibv_context *context)
 {
-    (void)context;
+    FAKE_LOCKED;
+
+    REQUIRE(fake_device_of(context)->counts.contexts--, "a context was closed twice");
     return 0;
 }
 

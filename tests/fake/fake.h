@@ -24,8 +24,8 @@ struct fake_settings {
 };
 
 struct fake_counts {
-    unsigned qps, receives_posted; /* now */
-    size_t locked_bytes;           /* now */
+    unsigned contexts, qps, receives_posted; /* now */
+    size_t locked_bytes;                     /* now */
     unsigned unsendable; /* connection messages from a port that was down or lacked the address */
     unsigned long sends, inline_sends, signalled_sends, doorbells, not_ready;
     unsigned tos, rnr_timer, ack_timeout, gid_index; /* of the queue pair connected last */

@@ -171,19 +171,21 @@ static void a_link_local_peer_keeps_its_scope(UNUSED_STATE)
     assert_int_equal(in->local.scope_id, if_nametoindex("lo"));
 }
 
-static void a_forked_child_is_refused_its_parents_contexts(UNUSED_STATE)
+static void a_forked_child_opens_a_context_of_its_own(UNUSED_STATE)
 {
-    struct host *host;
+    struct fake_device *device = rig_device(NEAR, (struct fake_settings){.name = "near0"});
     int status;
 
-    rig_device(NEAR, (struct fake_settings){.name = "near0"});
-    rig_device(FAR, (struct fake_settings){.name = "far0"});
-    rig_open(NEAR);
+    rig_open_port(NEAR, RIG_PORT);
+    rig_open_port(NEAR, RIG_PORT + 1);
+    assert_int_equal(fake_count(device).contexts, 1);
     pid_t child = fork();
-    if (child == 0)
-        _exit(-rig_try_open(&host, FAR, NULL));
+    if (child == 0) {
+        rig_open_port(NEAR, RIG_PORT + 2);
+        _exit((int)fake_count(device).contexts);
+    }
     assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(WEXITSTATUS(status), EPERM);
+    assert_int_equal(WEXITSTATUS(status), 2);
 }
 
 int main(void)
@@ -200,7 +202,7 @@ int main(void)
         RIG_CASE(small_queues_are_named),
         RIG_CASE(unequal_mtus_use_the_smaller_whoever_dials),
         RIG_CASE(a_link_local_peer_keeps_its_scope),
-        RIG_CASE(a_forked_child_is_refused_its_parents_contexts),
+        RIG_CASE(a_forked_child_opens_a_context_of_its_own),
     };
 
     return cmocka_run_group_tests(cases, NULL, NULL);
