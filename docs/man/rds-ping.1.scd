@@ -78,6 +78,18 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	Replace stdout with JSON Lines, described in docs/json.md. The last line is
 	a summary, however the run ends.
 
+*--peer kernel*
+	The destination runs kernel RDS instead of *rdsd*, and this host does not.
+	The transport is verbs for an RDMA source address, else tcp. A kernel echoes
+	no payload. One process at a time can do this from an address, unless
+	*rdsd --gateway* runs here. It is refused if this host's own kernel RDS has
+	the transport, since the dial would break its link to the destination.
+
+	Afterwards the destination redials this host for ever, about once a second,
+	and logs it: the protocol has no goodbye. That ends when *rdsd --gateway*
+	runs here, or the destination unloads its module. Each source address and
+	*-Q* value leaves one such connection.
+
 *--transport* auto|verbs|shm|tcp
 	The default is *RDS_TRANSPORT*, else *auto*: verbs if the source address
 	belongs to an RDMA device, else shm if the destination is on this host.

@@ -12,8 +12,8 @@ rdsd - answer RDS pings
 
 Kernel RDS answers pings with no program running. In userspace, *rdsd* does: it
 echoes each message of up to 1 MiB that arrives at port 18636, which is where
-*rds-ping*(1) sends. One *rdsd* serves all users of a network namespace. No
-other traffic passes through it, and *rds-stress*(1) does not need it.
+*rds-ping*(1) sends. One *rdsd* serves all users of a network namespace. Without
+*--gateway* no other traffic passes through it.
 
 It answers on every local address and RDMA device as they come and go, over
 verbs, shm and tcp. It needs no privileges and stays in the foreground. Once it
@@ -27,6 +27,17 @@ It authenticates nobody: whoever can reach the port gets an echo. Use
 
 *--address* _ADDR_
 	Answer on this local address only.
+
+*--gateway*
+	Also speak kernel RDS's own protocol, over verbs and tcp: answer the pings
+	of kernels, and relay to them for every local program that is run with
+	*--peer kernel*. It takes the kernel's ports, 18634 and 16385, so stop it
+	before loading rds_rdma or rds_tcp. A transport that this host's own kernel
+	RDS has is left out; the ready line names those served.
+
+	A kernel that has had a link to this host redials it for ever, and logs
+	each failure. A running gateway ends that, by holding the link. Each link
+	over verbs locks 389 KiB, and regions lock their size.
 
 *--transport* auto|verbs|shm|tcp
 	Answer on this transport only. The default is *RDS_TRANSPORT*, else *auto*,

@@ -231,35 +231,34 @@ uint64_t gw_flow_check_patience(struct gw_flow *flow)
     return NEVER;
 }
 
-static void orphan(struct gw_parcel *parcel, struct gw_flow *flow)
+static void orphan(struct gw_parcel *parcel, const struct gw_flow *flow, bool is_on_the_line)
 {
     if (parcel->flow != flow)
         return;
-    flow->started--;
     if (parcel->id)
         flow->tenant->held -= sizeof(*parcel) + parcel->header.length;
     parcel->flow = NULL;
     parcel->transfer.data = NULL;
+    if (!is_on_the_line)
+        gw_parcel_end(parcel, URDS_STATUS_DROPPED);
 }
 
-/* What is on the line must run its course, but will not be sent again. */
+/* What is on the line must run its course, but will not be sent again. Nothing is settled: an
+ * endpoint that outlives this gateway then finds those messages under way, and reports them. */
 void gw_flow_close(struct gw_flow *flow)
 {
     struct gw_connection *connection = flow->connection;
-    struct gw_parcel *parcel;
+    struct gw_parcel *parcel, *next;
 
     if (connection->transferring)
-        orphan(connection->transferring, flow);
-    cds_list_for_each_entry(parcel, &connection->unacked, node)
-        orphan(parcel, flow);
-    if (connection->up)
-        cds_list_for_each_entry(parcel, &connection->numbered, node)
-            orphan(parcel, flow);
-    /* An endpoint that outlives this gateway must find these unsettled, and so report them. */
-    struct relay_tally unseen = {0};
-
-    flow->tally = &unseen;
-    withdraw(flow, URDS_STATUS_DROPPED);
+        orphan(connection->transferring, flow, true);
+    cds_list_for_each_entry_safe(parcel, next, &connection->unacked, node)
+        orphan(parcel, flow, true);
+    cds_list_for_each_entry_safe(parcel, next, &connection->numbered, node)
+        orphan(parcel, flow, connection->up);
+    cds_list_for_each_entry_safe(parcel, next, &flow->waiting, node)
+        orphan(parcel, flow, false);
+    cds_list_del(&flow->turn);
     cds_list_del(&flow->of_connection);
     cds_list_del(&flow->of_tenant);
     gw_touch(connection);

@@ -165,9 +165,26 @@ static void a_held_ping_to_a_live_peer_gets_its_whole_timeout(void **state)
     assert_int_equal(pace.due_ns, 60 * NS_PER_S + NS_PER_US);
 }
 
+static void a_kernels_empty_pongs_answer_the_pings_that_can_be_answered_in_order(void **state)
+{
+    static struct ledger kernel = {.size = 100, .by_order = true};
+
+    (void)state;
+    ledger_sent(&kernel, 0, 10);
+    ledger_send_failed(&kernel);
+    ledger_sent(&kernel, 1, 11);
+    ledger_sent(&kernel, 2, 12);
+    ledger_forgo(&kernel, 1);
+    assert_int_equal(ledger_reply(&kernel, "", 0, 5).sequence, 3);
+    assert_int_equal(ledger_reply(&kernel, "", 0, 13).kind, REPLY_LATE);
+    assert_int_equal(ledger_reply(&kernel, "", 0, 14).kind, REPLY_CORRUPT);
+    assert_int_equal(kernel.received, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_kernels_empty_pongs_answer_the_pings_that_can_be_answered_in_order),
         cmocka_unit_test(pings_are_empty_unless_one_could_be_taken_for_another),
         cmocka_unit_test(no_reply_is_credited_to_the_wrong_ping),
         cmocka_unit_test(a_late_reply_is_no_longer_lost),

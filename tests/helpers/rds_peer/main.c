@@ -4,13 +4,15 @@
  *   sink COUNT SIZE                    checks what "send" sends, and answers only the last
  *   send HOST PORT COUNT SIZE          sends as fast as it may, and waits for that answer
  *   exchange HOST PORT COUNT SIZE      has each message echoed, a few at a time, and checks it
+ *                                      (SIGUSR1 ends it after a few more)
  *   ping HOST COUNT                    one at a time
  *   memory HOST PORT COUNT SIZE        has a region read and written in turn, and checks both
- *   bad-key HOST PORT                  the same, but the cookie that it has used is spoilt
+ *   bad-key HOST PORT                  has it written with a spoilt cookie, which must be refused
  *
  * It prints "ready", "congested" the first time that the peer's port is, and "done". */
 #include <err.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +34,7 @@ struct job {
 };
 
 static const struct socket_ops *ops;
+static volatile sig_atomic_t enough;
 static uint8_t incoming[MESSAGE_MAX], outgoing[MESSAGE_MAX], memory[MESSAGE_MAX];
 
 static int try_send(const struct outgoing *message)
@@ -131,12 +134,18 @@ static void send_all(const struct job *job)
     receive_next();
 }
 
+static void have_enough(int number)
+{
+    enough = number;
+}
+
 static void exchange(const struct job *job)
 {
     uint64_t window = job->size * WINDOW_MESSAGES < WINDOW_BYTES ? WINDOW_MESSAGES : 1;
 
-    for (uint64_t sent = 0, received = 0; received < job->count;) {
-        while (sent < job->count && sent - received < window) {
+    signal(SIGUSR1, have_enough);
+    for (uint64_t sent = 0, received = 0, count = job->count; received < count;) {
+        while (sent < count && sent - received < window) {
             const struct outgoing message = numbered(job, ++sent);
 
             send_surely(&message);
@@ -144,6 +153,8 @@ static void exchange(const struct job *job)
         check(incoming, receive_next(), job->size, ++received);
         if (received == window)
             puts("flowing");
+        if (enough && count > sent + window)
+            count = sent + window;
     }
 }
 

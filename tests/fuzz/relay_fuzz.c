@@ -1,0 +1,105 @@
+/* Whatever an endpoint puts in its rings or on its socket, the gateway goes on serving another. */
+#include <stdlib.h>
+
+#include "rds/shm/greeting.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/support/gateway_rig.h"
+
+#define STEPS_MAX 12
+
+enum kind {
+    ENVELOPE,
+    CALL,
+    CURSORS,
+    KINDS
+};
+
+struct step {
+    uint64_t kind;
+    union {
+        struct relay_envelope envelope;
+        struct relay_call call;
+        uint64_t cursors[4]; /* which ring, then its head, start and tail */
+    };
+};
+
+void fuzz_seeds(void (*emit)(const void *, size_t))
+{
+    const struct urds_addr peer = {.ip.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 2}, .port = 9};
+    const struct step steps[] = {
+        {ENVELOPE, .envelope = {.peer = peer, .length = 5000, .id = 1, .ticket = 1}},
+        {ENVELOPE,
+         .envelope = {peer, .id = 2, .transfer = URDS_TRANSFER_READ, .transfer_length = 9}},
+        {CALL, .call = {.verb = RELAY_LINK, .addr = peer}},
+        {CALL, .call = {.verb = RELAY_CANCEL}},
+        {CURSORS, .cursors = {RELAY_INCOMING, 8, 8, 8}},
+        {CALL, .call = {.verb = RELAY_RESET}},
+    };
+
+    for (size_t count = 1; count <= COUNT_OF(steps); count++)
+        emit(steps, count * sizeof(steps[0]));
+}
+
+static void perform(struct guest *guest, const struct step *step)
+{
+    struct gw_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
+    struct gw_cursors *cursors = &guest->relay.board->cursors[step->cursors[0] % RELAY_RINGS];
+
+    if (step->kind % KINDS == ENVELOPE) {
+        memcpy(gw_ring_place(ring), &step->envelope, sizeof(step->envelope));
+        gw_ring_commit(ring, relay_record_size(step->envelope.length % (1U << 21)));
+    } else if (step->kind % KINDS == CALL) {
+        packet_send(guest->socket, &step->call, sizeof(step->call), NULL, 0);
+    } else {
+        cursors->head = step->cursors[1];
+        cursors->start = step->cursors[2];
+        cursors->tail = step->cursors[3];
+    }
+    relay_ring_bell(guest->socket);
+}
+
+/* Plays the line: takes what is sent, and completes transfers. */
+static void carry(struct gateway_rig *rig)
+{
+    static const uint8_t fetched[GW_FRAGMENT];
+    struct gw_piece piece;
+
+    gateway_rig_take(rig, &(struct gw_header){0});
+    for (int i = 0; i < 2 && gw_next_transfer(rig->connection, &piece); i++)
+        gw_transfer_advance(rig->connection, fetched, piece.length);
+}
+
+static void kernel_sends(struct gateway_rig *rig, uint16_t port)
+{
+    gateway_rig_send(
+        rig,
+        (struct gw_header){.sequence = 1, .length = 3, .source_port = 9, .destination_port = port},
+        NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct gateway_rig rig;
+    struct guest rogue, honest;
+    struct step step;
+
+    gateway_rig_open(&rig, false);
+    guest_attach(&rogue, &rig, 5000, 100);
+    guest_attach(&honest, &rig, 5001, 100);
+    gateway_rig_connect(&rig, 0);
+    for (size_t i = 0; i < min_u64(size / sizeof(step), STEPS_MAX); i++) {
+        memcpy(&step, data + i * sizeof(step), sizeof(step));
+        perform(&rogue, &step);
+        gateway_rig_run(&rig, 0);
+        gateway_rig_run(&rig, 0);
+        carry(&rig);
+        kernel_sends(&rig, 5000);
+        kernel_sends(&rig, 5001);
+        if (guest_receive(&honest, &rig) != 3)
+            abort();
+    }
+    guest_detach(&rogue, &rig);
+    guest_detach(&honest, &rig);
+    gateway_rig_close(&rig);
+    return 0;
+}

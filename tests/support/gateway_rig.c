@@ -1,0 +1,163 @@
+#include "tests/support/gateway_rig.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "rds/shm/memory.h"
+
+static int listen_nowhere(struct urds_gateway *gateway)
+{
+    (void)gateway;
+    return 0;
+}
+
+static void dial_in_vain(struct gw_connection *connection)
+{
+    gw_line_adopt(connection, calloc(1, sizeof(struct gw_line)));
+    gw_line_fail(connection->line, URDS_REASON_NO_LISTENER, "the test has not connected");
+}
+
+static uint64_t pump(struct gw_line *line)
+{
+    gw_can_receive(line->connection);
+    return NEVER;
+}
+
+static void describe(const struct gw_line *line, struct urds_path *path)
+{
+    (void)line;
+    (void)path;
+}
+
+static void close_line(struct gw_line *line)
+{
+    free(line);
+}
+
+void gateway_rig_open(struct gateway_rig *rig, bool is_stream)
+{
+    *rig = (struct gateway_rig){
+        .gateway.is_private = true,
+        .carrier = {is_stream ? URDS_TRANSPORT_TCP : URDS_TRANSPORT_VERBS, is_stream,
+                    listen_nowhere, NULL, dial_in_vain, pump, describe, close_line},
+        .route = {.local.ip.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 1},
+                  .remote.ip.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 2},
+                  .carrier = &rig->carrier},
+    };
+    if (gw_init(&rig->gateway))
+        abort();
+    rig->connection = gw_connection_for(&rig->gateway, &rig->route);
+}
+
+void gateway_rig_close(struct gateway_rig *rig)
+{
+    gw_destroy(&rig->gateway);
+}
+
+void gateway_rig_run(struct gateway_rig *rig, uint64_t elapsed)
+{
+    rig->gateway.now += elapsed;
+    host_sleep(&rig->gateway.host, 0);
+    gw_turn(&rig->gateway);
+}
+
+void gateway_rig_connect(struct gateway_rig *rig, uint16_t congested_port)
+{
+    gw_line_adopt(rig->connection, calloc(1, sizeof(struct gw_line)));
+    gw_line_opened(rig->connection->line);
+    gateway_rig_send_map(rig, congested_port);
+}
+
+void gateway_rig_send_map(struct gateway_rig *rig, uint16_t congested_port)
+{
+    uint8_t map[GW_MAP_SIZE] = {0};
+
+    if (congested_port)
+        gw_map_add(map, congested_port);
+    gateway_rig_send(rig, (struct gw_header){.flags = GW_FLAG_MAP, .length = GW_MAP_SIZE}, map);
+}
+
+void gateway_rig_send(struct gateway_rig *rig, struct gw_header header, const uint8_t *payload)
+{
+    uint8_t frame[GW_FRAME_MAX] = {0};
+    uint32_t offset = 0;
+
+    gw_header_encode(&header, frame);
+    do {
+        uint32_t length = min_u32(header.length - offset, GW_FRAGMENT);
+        size_t skipped = offset ? HEADER_SIZE : 0;
+
+        if (payload)
+            memcpy(frame + HEADER_SIZE, payload + offset, length);
+        if (rig->carrier.is_stream)
+            gw_receive_stream(rig->connection, frame + skipped, HEADER_SIZE + length - skipped);
+        else
+            gw_receive_frame(rig->connection, frame, HEADER_SIZE + length);
+        offset += length;
+    } while (offset < header.length);
+}
+
+bool gateway_rig_take(struct gateway_rig *rig, struct gw_header *header)
+{
+    uint8_t bytes[HEADER_SIZE];
+    struct gw_piece piece = {0};
+
+    while (!piece.last)
+        if (!rig->connection->line || !gw_next_frame(rig->connection, bytes, &piece))
+            return false;
+    return gw_header_decode(header, bytes);
+}
+
+void guest_attach(struct guest *guest, struct gateway_rig *rig, uint16_t port,
+                  uint32_t receive_buffer)
+{
+    struct relay_call call = {
+        .addr = rig->route.local, .receive_buffer = receive_buffer, .give_up_ms = 60000};
+    int sockets[2], result, memory = shared_memory_create("guest", relay_memory_size());
+
+    call.addr.port = port;
+    *guest = (struct guest){0};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets) ||
+        relay_map(&guest->relay, memory, false) ||
+        !gw_tenant_admit(&rig->gateway, &call, &rig->carrier, sockets[0], memory, &result))
+        abort();
+    guest->socket = sockets[1];
+    close(memory);
+}
+
+void guest_detach(struct guest *guest, struct gateway_rig *rig)
+{
+    close(guest->socket);
+    gateway_rig_run(rig, 0);
+    relay_unmap(&guest->relay);
+}
+
+void guest_send(struct guest *guest, struct gateway_rig *rig, uint16_t port,
+                struct relay_envelope envelope)
+{
+    struct gw_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
+
+    envelope.peer = rig->route.remote;
+    envelope.peer.port = port;
+    envelope.flow = port % RELAY_FLOWS;
+    envelope.id = ++guest->last_id;
+    memcpy(gw_ring_reserve(ring, relay_record_size(envelope.length)), &envelope, sizeof(envelope));
+    gw_ring_commit(ring, relay_record_size(envelope.length));
+    relay_ring_bell(guest->socket);
+    gateway_rig_run(rig, 0);
+}
+
+int guest_receive(struct guest *guest, struct gateway_rig *rig)
+{
+    struct gw_ring *ring = &guest->relay.rings[RELAY_INCOMING];
+    struct relay_envelope envelope;
+    const uint8_t *payload;
+    int result = relay_peek(ring, &envelope, &payload);
+
+    if (result)
+        return result;
+    gw_ring_consume(ring, relay_record_size(envelope.length));
+    relay_ring_bell(guest->socket);
+    gateway_rig_run(rig, 0);
+    return (int)envelope.length;
+}
