@@ -21,7 +21,7 @@ static const char *parse_transport(struct urds_attr *attr, const char *source, c
 {
     int transport = urds_transport_parse(name);
     if (transport < 0)
-        return refuse(source, name, "auto, verbs, shm or tcp");
+        return refuse(source, name, "auto, verbs, shm, tcp or kernel");
     attr->transport = (uint32_t)transport;
     return NULL;
 }

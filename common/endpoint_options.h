@@ -25,7 +25,7 @@ enum {
 // clang-format on
 
 #define ENDPOINT_OPTIONS_HELP                                                                      \
-    " --transport NAME     auto, verbs, shm or tcp (default: $RDS_TRANSPORT, else auto)\n"         \
+    " --transport NAME     auto, verbs, shm, tcp or kernel (default: $RDS_TRANSPORT, else auto)\n" \
     " --device DEV[:PORT]  the RDMA device that the local address must belong to\n"                \
     " --wait MODE          auto (spin briefly, then sleep), spin or sleep\n"
 #define ENDPOINT_PEER_HELP                                                                         \

@@ -128,6 +128,8 @@ const char *summary_path_text(const struct urds_path *path, char text[SUMMARY_TE
     int length = sprintf(text, "%.16s", urds_transport_name(path->transport));
     if (path->device[0])
         length += sprintf(text + length, ", %.63s", path->device);
+    if (path->transport == URDS_TRANSPORT_KERNEL && path->peer_tcp_port)
+        length += sprintf(text + length, ", TCP");
     if (path->port)
         length += sprintf(text + length, " port %u", path->port);
     if (gid_text(&path->gid, gid))

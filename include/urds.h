@@ -60,13 +60,23 @@ struct urds_endpoint;
 
 enum urds_transport {
     /* Listens on every transport that the address has. Dials over verbs if the address belongs to
-     * an RDMA device, else over shm if the destination is on this host, else fails. */
+     * an RDMA device, else over shm if the destination is on this host, else fails.
+     * But for an RDMA address it means kernel where rds_rdma is loaded, except on the ping port. */
     URDS_TRANSPORT_AUTO,
     URDS_TRANSPORT_VERBS,
     URDS_TRANSPORT_SHM,
     URDS_TRANSPORT_TCP,
+    /* An AF_RDS socket, whose peers are kernels and gateways. Port 0 is the peer's kernel, which
+     * answers with an empty message. Messages are at most 1 MiB, send_buffer is shared by all
+     * destinations, and the promise is the kernel's: nothing is ever reported undeliverable. What
+     * the kernel cannot do gives -EOPNOTSUPP. */
+    URDS_TRANSPORT_KERNEL,
 };
 
+/* The transport to open, in place of auto, to reach one destination: kernel or auto. Between two
+ * hosts with no RDMA it is kernel where rds_tcp is loaded, which urds_open cannot know. */
+enum urds_transport urds_transport_for(const struct urds_addr *source,
+                                       const struct urds_addr *destination);
 const char *urds_transport_name(enum urds_transport transport);
 /* The transport of that name, in any letter case, or -EINVAL. */
 int urds_transport_parse(const char *name);
@@ -210,6 +220,7 @@ enum urds_reason {
     URDS_REASON_RESET,        /* urds_reset, here or at the peer */
     URDS_REASON_RESTARTED,    /* the peer is a new endpoint, or has given up on this one */
     URDS_REASON_CLOSED,       /* an orderly goodbye */
+    URDS_REASON_KERNEL,       /* the link is kernel RDS's, which gives no reason */
 };
 
 enum urds_event_type {

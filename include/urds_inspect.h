@@ -85,6 +85,75 @@ const struct urds_history_view *urds_snapshot_history(const struct urds_snapshot
 /* A sentence for each user or directory whose state is not all in the snapshot, with the cause. */
 const char *urds_snapshot_warning(const struct urds_snapshot *snapshot, size_t index);
 
+/* ---- The tables of kernel RDS, which has the endpoints of the kernel transport ---- */
+
+enum urds_kernel_table {
+    URDS_KERNEL_RDMA,
+    URDS_KERNEL_TCP,
+    URDS_KERNEL_COUNTERS,
+    URDS_KERNEL_SOCKETS,
+    URDS_KERNEL_CONNECTIONS,
+    URDS_KERNEL_PATHS, /* only in Oracle's kernels */
+    URDS_KERNEL_RECEIVE_QUEUE,
+    URDS_KERNEL_SEND_QUEUE,
+    URDS_KERNEL_RETRANSMIT_QUEUE,
+};
+
+/* The GIDs are 0 while it is down. Mainline has none of the three groups after cache_allocs. */
+struct urds_kernel_rdma {
+    struct in6_addr gid, peer_gid;
+    uint8_t service_level, has_rings, has_traffic, has_vectors;
+    uint32_t cache_allocs;
+    uint32_t qp_number, peer_qp_number, receive_allocs, receive_frees, send_allocs, send_frees;
+    uint64_t sent_bytes, received_bytes, read_bytes, written_bytes;
+    uint64_t send_poll_ms, receive_poll_ms, send_polls, receive_polls;
+    int32_t send_vector, receive_vector;
+};
+
+/* A connection, or one of its paths. */
+struct urds_kernel_connection {
+    char transport[16];
+    uint8_t flags;                    /* 1 sending, 2 connecting, 4 connected, 8 error */
+    uint8_t has_tos;                  /* mainline's IPv6 table does not */
+    uint64_t next_send, next_receive; /* of a connection; the rest are of a path */
+    uint64_t attempt_s, connected_s, reset_s;
+    uint32_t index, attempts, reason; /* the kernel's own code for the last reset */
+};
+
+/* What a table or a kernel does not have is 0. */
+struct urds_kernel_row {
+    struct urds_addr local, peer;
+    uint8_t tos;
+    union {
+        struct urds_kernel_rdma rdma;
+        struct urds_kernel_connection connection;
+        struct {
+            uint64_t header_remaining, data_remaining;
+            uint32_t sent_next, expected_unacknowledged, seen_unacknowledged;
+        } tcp;
+        struct {
+            char name[33];
+            uint64_t value;
+        } counter;
+        struct {
+            uint32_t send_buffer, receive_buffer, pid;
+            int32_t congestion; /* 0 if there is none, -1 if the kernel does not say */
+            uint64_t inode;
+        } socket;
+        struct {
+            uint64_t sequence;
+            uint32_t length;
+        } message;
+    };
+};
+
+typedef void urds_kernel_visitor(const struct urds_kernel_row *row, void *context);
+
+/* Calls visit for each row of the table as it is now. It never loads a module: -EAFNOSUPPORT if
+ * the kernel has no RDS, -ENOPROTOOPT if it lacks the table. */
+int urds_kernel_visit(enum urds_kernel_table table, int with_ipv6, urds_kernel_visitor *visit,
+                      void *context);
+
 #ifdef __cplusplus
 }
 #endif

@@ -19,7 +19,8 @@ extern "C" {
 
 struct urds_region;
 
-/* With neither of the first two, a region only holds local buffers, and has no key. */
+/* With neither of the first two, a region only holds local buffers, and has no key. On the kernel
+ * transport either of them grants both, since the kernel knows no less. */
 #define URDS_REGION_READ 0x1U  /* peers may read it */
 #define URDS_REGION_WRITE 0x2U /* peers may write it */
 /* The key dies when the message of a transfer that used it arrives. The region stays registered,

@@ -42,6 +42,10 @@ static const struct finding unanswered_kernel = {
     "no_answer", "no answer to the connection request",
     "Check the address, that the host and its port are up, and over tcp that port 16385 is open "
     "in both directions"};
+static const struct finding kernel_unconnected = {
+    "no_answer", "this host's kernel RDS cannot connect to it",
+    "Check the address, dmesg, and that it has the same RDS module loaded or runs rdsd --gateway. "
+    "For a plain rdsd, use --transport verbs or tcp"};
 static const struct finding too_large = {
     "mtu", "an empty ping is answered, so the path drops large packets",
     "Check that the MTU is the same on both hosts and every switch between; on a slow path, "
@@ -53,6 +57,8 @@ static struct finding finding_from_link(const struct ping_run *run)
     bool is_kernel = run->ledger.by_order;
     if (run->link_is_up || reason == URDS_REASON_SILENT)
         return is_kernel ? silent_kernel : silent;
+    if (run->transport == URDS_TRANSPORT_KERNEL && run->trouble.type != URDS_EVENT_UNDELIVERABLE)
+        return kernel_unconnected;
     if (!run->trouble.type || reason == URDS_REASON_NO_ANSWER)
         return is_kernel ? unanswered_kernel : no_answer;
 

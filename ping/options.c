@@ -56,7 +56,8 @@ void ping_options_help(FILE *to)
           to);
     fputs(ENDPOINT_PEER_HELP ENDPOINT_OPTIONS_HELP
           " --help, --version\n" NUMBER_TIME_HELP
-          "The destination must be running rdsd, or with --peer kernel have kernel RDS loaded.\n",
+          "The destination must be running rdsd; or, for transport kernel and --peer kernel, have\n"
+          "kernel RDS loaded or be running rdsd --gateway.\n",
           to);
 }
 

@@ -71,6 +71,8 @@ static bool receive_reply(struct ping_run *run, int64_t now_ns)
  * would be the whole of a one-ping run's figure and the 99th percentile of a short run's. */
 static void exclude_dial(struct ping_run *run, const struct urds_event *event, int64_t now_ns)
 {
+    if (run->transport == URDS_TRANSPORT_KERNEL) /* its events are dated when they are noticed */
+        return;
     int64_t age_ns = clock_wall_ns() - (int64_t)event->time_ns;
     int64_t up_ns = clock_now_ns() - age_ns;
     if (up_ns < run->start_ns || up_ns > now_ns) /* the wall clock has stepped */
@@ -172,7 +174,6 @@ void ping_run(struct ping_run *run)
     int64_t now_ns = run->start_ns = clock_now_ns();
     int64_t stop_ns = options->duration_ns ? now_ns + options->duration_ns : INT64_MAX;
     run->ledger.size = options->size;
-    run->ledger.by_order = options->attr.flags & URDS_OPEN_KERNEL_PEERS;
     run->pace = (struct pace){options->interval_ns, options->timeout_ns, now_ns, false};
 
     while (now_ns < stop_ns && !must_stop(run)) {

@@ -15,6 +15,7 @@ struct ping_run {
     struct ping_report *report;
     struct urds_endpoint *endpoint;
     struct urds_addr source, destination;
+    enum urds_transport transport; /* that the endpoint is opened with */
     struct pace pace;
     int64_t start_ns, end_ns;
 

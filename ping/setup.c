@@ -45,11 +45,9 @@ static bool is_wildcard(const struct urds_addr *addr)
 static int resolve_addresses(struct ping_run *run)
 {
     const struct ping_options *options = run->options;
-    uint16_t port = options->attr.flags & URDS_OPEN_KERNEL_PEERS ? 0 : URDS_PING_PORT;
     if (options->source && urds_addr_resolve(&run->source, options->source, 0) < 0)
         return refuse(run, "Unknown source address <%s>", options->source);
-    /* Port 0 means the same, but each send would leave the library's fast path to translate it. */
-    if (urds_addr_resolve(&run->destination, options->destination, port) < 0) {
+    if (urds_addr_resolve(&run->destination, options->destination, 0) < 0) {
         run->diagnosis = "unknown_host";
         return refuse(run, "Cannot parse destination address <%s>", options->destination);
     }
@@ -62,10 +60,24 @@ static int resolve_addresses(struct ping_run *run)
     return result < 0 ? refuse_destination(run, result) : 0;
 }
 
+static void choose_transport(struct ping_run *run)
+{
+    const struct urds_attr *attr = &run->options->attr;
+    bool through_gateway = attr->flags & URDS_OPEN_KERNEL_PEERS;
+    run->transport = attr->transport == URDS_TRANSPORT_AUTO && !through_gateway
+                         ? urds_transport_for(&run->source, &run->destination)
+                         : attr->transport;
+    run->ledger.by_order = through_gateway || run->transport == URDS_TRANSPORT_KERNEL;
+    /* Port 0 means the same, but each send would leave the library's fast path to translate it. */
+    if (!run->ledger.by_order)
+        run->destination.port = URDS_PING_PORT;
+}
+
 static int open_endpoint(const struct ping_run *run, struct urds_endpoint **endpoint)
 {
     struct urds_attr attr = run->options->attr;
     attr.local = run->source;
+    attr.transport = run->transport;
     attr.max_message = ECHO_MAX_BYTES;
     attr.send_buffer = ECHO_SEND_BUFFER;
     attr.give_up_ms = (uint32_t)MIN(GIVE_UP_MS + run->options->timeout_ns / NS_PER_MS, UINT32_MAX);
@@ -89,6 +101,7 @@ int ping_setup(struct ping_run *run)
     if (result < 0)
         return result;
 
+    choose_transport(run);
     result = open_endpoint(run, &run->endpoint);
     if (result < 0) {
         bool address_at_fault = result == -EADDRNOTAVAIL || result == -EADDRINUSE;

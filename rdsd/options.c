@@ -105,5 +105,10 @@ int rdsd_options_parse(struct rdsd_options *options, int argc, char **argv)
         warnx("Unexpected argument <%s>: to answer on one address, use --address", argv[optind]);
         return -EINVAL;
     }
-    return refuse_if(endpoint_options_finish(&options->attr));
+    if (refuse_if(endpoint_options_finish(&options->attr)) < 0)
+        return -EINVAL;
+    if (options->attr.transport == URDS_TRANSPORT_KERNEL && !options->help && !options->version)
+        return refuse_if("kernel RDS answers pings itself, so transport kernel needs no rdsd; to "
+                         "answer on the others, use --transport auto");
+    return 0;
 }

@@ -13,10 +13,9 @@
 #define NAME_IN(names, index) ((size_t)(index) < COUNT_OF(names) ? (names)[index] : "unknown")
 
 static const char *const transport_names[] = {
-    [URDS_TRANSPORT_AUTO] = "auto",
-    [URDS_TRANSPORT_VERBS] = "verbs",
-    [URDS_TRANSPORT_SHM] = "shm",
-    [URDS_TRANSPORT_TCP] = "tcp",
+    [URDS_TRANSPORT_AUTO] = "auto",     [URDS_TRANSPORT_VERBS] = "verbs",
+    [URDS_TRANSPORT_SHM] = "shm",       [URDS_TRANSPORT_TCP] = "tcp",
+    [URDS_TRANSPORT_KERNEL] = "kernel",
 };
 
 static const char *const state_names[] = {
@@ -71,6 +70,8 @@ static const struct {
     [URDS_REASON_RESET] = {"reset on request", ""},
     [URDS_REASON_RESTARTED] = {"peer restarted", "find out why the peer's program ended"},
     [URDS_REASON_CLOSED] = {"closed", ""},
+    [URDS_REASON_KERNEL] = {"kernel RDS is not connected", "check `dmesg`, the path, and that the "
+                                                           "peer has kernel RDS or rdsd --gateway"},
 };
 
 const char *urds_version(void)
@@ -88,7 +89,7 @@ int urds_transport_parse(const char *name)
     for (size_t i = 0; i < COUNT_OF(transport_names); i++)
         if (!strcasecmp(name, transport_names[i]))
             return (int)i;
-    return explain(-EINVAL, "unknown transport \"%s\"; use auto, verbs, shm or tcp", name);
+    return explain(-EINVAL, "unknown transport \"%s\"; use auto, verbs, shm, tcp or kernel", name);
 }
 
 const char *urds_link_state_name(enum urds_link_state state)

@@ -7,6 +7,7 @@
 #include "rds/core/error.h"
 #include "rds/endpoint/gate.h"
 #include "rds/gateway/backend.h"
+#include "rds/kernel/backend.h"
 
 static unsigned generation; /* changes only while a new child still has one thread */
 
@@ -27,7 +28,16 @@ int backend_is_inherited(const struct backend *backend)
 
 const struct backend_ops *backend_choose(const struct urds_attr *attr)
 {
-    return attr->flags & URDS_OPEN_KERNEL_PEERS ? &gateway_backend : NULL;
+    if (attr->transport == URDS_TRANSPORT_KERNEL)
+        return &kernel_backend;
+    if (attr->flags & URDS_OPEN_KERNEL_PEERS)
+        return &gateway_backend;
+
+    /* The kernel answers its own pings, so a responder is there for the other transports. */
+    bool is_open_to_kernel =
+        attr->transport == URDS_TRANSPORT_AUTO && attr->local.port != URDS_PING_PORT;
+
+    return is_open_to_kernel && kernel_suits(&attr->local) ? &kernel_backend : NULL;
 }
 
 int backend_open(struct urds_endpoint **endpoint, const struct backend_ops *ops,

@@ -42,7 +42,7 @@ static int check_ranges(const struct urds_attr *attr)
         uint64_t value, min, max;
     } ranges[] = {
         {"flags", attr->flags, 0, URDS_OPEN_PACK | URDS_OPEN_KERNEL_PEERS},
-        {"transport", attr->transport, 0, URDS_TRANSPORT_TCP},
+        {"transport", attr->transport, 0, URDS_TRANSPORT_KERNEL},
         {"wait_mode", attr->wait_mode, 0, URDS_WAIT_SLEEP},
         {"tos", attr->tos, 0, UINT8_MAX},
         {"receive_frames", attr->receive_frames, 16, 16384},
@@ -68,7 +68,7 @@ static int read_attr(struct urds_attr *attr, const struct urds_attr *given)
         return result;
     apply_defaults(attr);
     if (attr->device && attr->transport != URDS_TRANSPORT_AUTO &&
-        attr->transport != URDS_TRANSPORT_VERBS)
+        attr->transport != URDS_TRANSPORT_VERBS && attr->transport != URDS_TRANSPORT_KERNEL)
         return explain(-EINVAL, "device %s is given, but transport %s uses no device; drop one",
                        attr->device, urds_transport_name(attr->transport));
     if (!IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) && !urds_addr_is_local(&attr->local))

@@ -9,6 +9,7 @@
 #include "rds/core/error.h"
 #include "rds/endpoint/control.h"
 #include "rds/endpoint/sized.h"
+#include "rds/kernel/detect.h"
 #include "rds/shm/disposal.h"
 #include "rds/state/publisher.h"
 #include "rds/verbs/internal.h"
@@ -43,7 +44,7 @@ static int check_local_kernel(const struct gw_carrier *carrier)
 {
     const char *module = carrier->is_stream ? "rds_tcp" : "rds_rdma";
 
-    if (access(carrier->is_stream ? "/proc/sys/net/rds/tcp" : "/sys/module/rds_rdma", F_OK))
+    if (carrier->is_stream ? !kernel_has_tcp() : !kernel_has_rdma_anywhere())
         return 0;
     return explain(-EADDRINUSE,
                    "this host's kernel RDS (%s) uses all its addresses, and a peer would take our "

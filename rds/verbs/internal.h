@@ -31,12 +31,6 @@ struct fault {
     char text[196];
 };
 
-/* The device, and optionally the port, that the user asked for. An empty name allows any. */
-struct device_pin {
-    char name[IBV_SYSFS_NAME_MAX];
-    uint8_t port;
-};
-
 struct verbs {
     struct transport base;
     struct device *sole;    /* the device, while there is exactly one */
@@ -246,7 +240,6 @@ void verbs_stop_listening(struct verbs *verbs);
 int verbs_bind(struct verbs *verbs, const struct urds_addr *addr, struct rdma_cm_id **id);
 
 /* ports.c */
-int verbs_parse_pin(struct device_pin *pin, const char *text);
 int verbs_check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, struct fault *fault);
 int verbs_check_pin_exists(const struct device_pin *pin);
 /* Whether the kernel supports RDMA, but has no device yet. */

@@ -88,8 +88,7 @@ static bool has_address(const struct ifaddrs *entry, const struct urds_addr *add
            (!addr->scope_id || addr->scope_id == own.scope_id);
 }
 
-/* The index of the interface that has the address, or 0. */
-static unsigned find_interface(const struct urds_addr *addr, bool *is_infiniband)
+unsigned verbs_find_interface(const struct urds_addr *addr, bool *is_infiniband)
 {
     struct ifaddrs *list;
     unsigned index = 0;
@@ -141,7 +140,7 @@ static bool device_serves(struct ibv_device *device, unsigned interface)
 bool verbs_interface_has_rdma(const struct urds_addr *addr)
 {
     bool has_rdma;
-    unsigned interface = find_interface(addr, &has_rdma);
+    unsigned interface = verbs_find_interface(addr, &has_rdma);
 
     if (!interface || has_rdma)
         return has_rdma;
@@ -168,7 +167,7 @@ void verbs_id_address(const struct verbs *verbs, struct rdma_cm_id *id, const st
         return;
     addr->scope_id = verbs->config.local.scope_id;
     if (!addr->scope_id && urds_addr_from_sockaddr(&local, rdma_get_local_addr(id)) == 0)
-        addr->scope_id = find_interface(&local, &is_infiniband);
+        addr->scope_id = verbs_find_interface(&local, &is_infiniband);
 }
 
 uint8_t verbs_port_mtu(const struct rdma_cm_id *id)

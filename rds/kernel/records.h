@@ -1,0 +1,12 @@
+/* The records in the kernel's tables, as mainline and Oracle's kernels lay them out. */
+#pragma once
+
+#include "rds/kernel/socket.h"
+
+/* The socket option that gives a table. Its IPv6 form also lists IPv4. */
+int kernel_option(enum urds_kernel_table which, bool ipv6);
+/* For any table but the paths, which have several rows to a record. */
+void kernel_decode(enum urds_kernel_table which, bool ipv6, const struct kernel_table *table,
+                   size_t index, struct urds_kernel_row *row);
+void kernel_visit(enum urds_kernel_table which, bool ipv6, const struct kernel_table *table,
+                  urds_kernel_visitor *visit, void *context);
