@@ -10,8 +10,9 @@ teardown() {
     [[ $BATS_TEST_COMPLETED ]] || { on 1 rds-info --history && on 2 rds-info --history; } || true
     stop_all
     lab switch ip link set tap2.0 mtu 9000
-    on 1 restore_links
-    on 2 'tc qdisc del dev eth0 clsact 2>/dev/null; restore_links'
+    # Soft-RoCE's connection manager goes deaf if a connected process ends while its port is down.
+    on 1 'rdma link delete rxe0; restore_links'
+    on 2 'rdma link delete rxe0; tc qdisc del dev eth0 clsact 2>/dev/null; restore_links'
 }
 
 # Prints a side's descriptors, queue pairs, connection ids, and KiB of private memory.

@@ -13,14 +13,15 @@ counter() {
     on -u "$1" rds-info -c | awk -v name="$2" '$1 == name {print $2; found = 1} END {exit !found}'
 }
 
-counter_exceeds() {
-    (($(counter "$1" "$2") > $3))
+received_more_or_ended() {
+    has_ended stress1 || (($(counter "$1" recv_queued) > $2))
 }
 
 # await_traffic [MESSAGES [NODE]]: more arrive than can have been in flight, so both sides are at work.
 await_traffic() {
     wait_for_output stress1 '"interval"|"summary"'
-    wait_until 60 counter_exceeds "${2:-1}" recv_queued $(($(counter "${2:-1}" recv_queued) + ${1:-200}))
+    wait_until 60 received_more_or_ended "${2:-1}" $(($(counter "${2:-1}" recv_queued) + ${1:-200}))
+    ! has_ended stress1 || fail "the run has ended"
 }
 
 # assert_both_pass [FILTER]: waits for the end of both sides. Leaves the active side's in $output.
