@@ -24,15 +24,21 @@ static inline unsigned histogram_bucket(uint64_t ns)
     return shift * HISTOGRAM_STEPS + (unsigned)(ns >> shift);
 }
 
-static inline void histogram_add(struct histogram *histogram, uint64_t ns)
+/* Adds one value so many times, at least once. */
+static inline void histogram_add_many(struct histogram *histogram, uint64_t ns, uint64_t times)
 {
-    histogram->buckets[histogram_bucket(ns)]++;
-    histogram->count++;
-    histogram->sum += ns;
+    histogram->buckets[histogram_bucket(ns)] += times;
+    histogram->count += times;
+    histogram->sum += ns * times;
     if (ns > histogram->max)
         histogram->max = ns;
     if (~ns > histogram->inverted_min)
         histogram->inverted_min = ~ns;
+}
+
+static inline void histogram_add(struct histogram *histogram, uint64_t ns)
+{
+    histogram_add_many(histogram, ns, 1);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from);

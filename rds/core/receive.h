@@ -98,28 +98,37 @@ ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_f
     return length;
 }
 
-/* Copies out the next frame's message and returns its length, if it is plain and short, and leaves
- * nothing more to do. Otherwise 0, with nothing done. */
-ALWAYS_INLINE uint32_t receive_short(struct engine *engine, struct urds_addr *from, void *data,
-                                     size_t room)
+/* Consumes the next frame, if it is plain and leaves nothing more to do. */
+ALWAYS_INLINE bool receive_simply(struct engine *engine, struct urds_addr *from)
 {
     struct frame *frame = engine->next_frame;
     const struct wire_header *header = (const struct wire_header *)frame->data;
     struct peer *peer = frame->link->peer;
-    uint32_t length = frame->length - HEADER_SIZE;
     struct plain_frame plain;
 
-    if (!is_short(length) ||
-        unlikely(length > room || is_held_up(peer) ||
-                 peer->receive_credits - 1 <= peer->low_water || !frame_is_plain(frame, &plain)))
-        return 0;
+    if (unlikely(is_held_up(peer) || peer->receive_credits - 1 <= peer->low_water ||
+                 !frame_is_plain(frame, &plain)))
+        return false;
+    note_arrival(peer, plain.sequence, frame->length - HEADER_SIZE);
     engine->next_frame = frame + 1;
     peer->receive_credits--;
-    note_arrival(peer, plain.sequence, length);
     note_ack_and_credits(peer, plain.ack, header->credits_granted);
     if (from)
         *from = peer->addr;
-    copy_short(data, header + 1, length);
+    return true;
+}
+
+/* Copies out the next frame's message and returns its length, if it is short and can be received
+ * simply. Otherwise 0, with nothing done. */
+ALWAYS_INLINE uint32_t receive_short(struct engine *engine, struct urds_addr *from, void *data,
+                                     size_t room)
+{
+    const uint8_t *payload = (const uint8_t *)engine->next_frame->data + HEADER_SIZE;
+    uint32_t length = engine->next_frame->length - HEADER_SIZE;
+
+    if (!is_short(length) || unlikely(length > room) || !receive_simply(engine, from))
+        return 0;
+    copy_short(data, payload, length);
     return length;
 }
 

@@ -6,8 +6,8 @@
 #include "rds/core/inbox.h"
 #include "rds/core/outbox.h"
 
-static bool stage(struct peer *peer, struct wire_header *header, uint32_t head_length,
-                  const void *body, uint32_t body_length)
+ALWAYS_INLINE bool stage(struct peer *peer, struct wire_header *header, uint32_t head_length,
+                         const void *body, uint32_t body_length)
 {
     stamp_header(peer, header);
     if (peer->transport->ops->stage(peer->link, header, head_length, body, body_length))
@@ -34,16 +34,40 @@ static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
     }
 }
 
-static bool stage_in_place(struct peer *peer)
+static bool stage_packed(struct peer *peer)
 {
     uint8_t *first = peer->unsent.at;
-    uint8_t *last = peer->engine->config.pack ? last_to_pack(peer, first) : first;
+    uint8_t *last = last_to_pack(peer, first);
     uint32_t length = (uint32_t)(last - first) + HEADER_SIZE + record_length(last);
 
     if (!stage(peer, (struct wire_header *)first, length, NULL, 0))
         return false;
     peer->started = record_sequence(last);
     cursor_advance(&peer->unsent, &peer->outbox, align8(length));
+    return true;
+}
+
+static bool goes_in_place(const uint8_t *record)
+{
+    return !record_flags(record) && record_length(record) <= FRAME_PAYLOAD;
+}
+
+/* Stages the next record, and those like it that follow in its block. Sequences only rise, so if
+ * the first is neither acknowledged nor a replay, none is. */
+static bool stage_in_place(struct peer *peer)
+{
+    const uint8_t *fill = chain_fill(&peer->outbox, peer->unsent.block);
+    uint8_t *record = peer->unsent.at;
+
+    do {
+        uint32_t length = record_length(record);
+
+        if (unlikely(!stage(peer, (struct wire_header *)record, HEADER_SIZE + length, NULL, 0)))
+            return false;
+        peer->started = record_sequence(record);
+        peer->unsent.at = record += record_size(length);
+    } while (record != fill && peer->send_credits && goes_in_place(record));
+    cursor_advance(&peer->unsent, &peer->outbox, 0);
     return true;
 }
 
@@ -82,9 +106,9 @@ static bool stage_next(struct peer *peer)
         outbox_next(peer, &peer->unsent);
         return true;
     }
-    if (replay || record_flags(peer->unsent.at) || record_length(peer->unsent.at) > FRAME_PAYLOAD)
+    if (replay || !goes_in_place(peer->unsent.at))
         return stage_copy(peer, replay);
-    return stage_in_place(peer);
+    return peer->engine->config.pack ? stage_packed(peer) : stage_in_place(peer);
 }
 
 static bool may_send_next(const struct peer *peer)

@@ -49,8 +49,24 @@ int urds_send_batch(struct urds_endpoint *endpoint, const struct urds_message *m
     return sent ? (int)sent : result;
 }
 
-int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to, size_t length,
-                      void **data)
+ALWAYS_INLINE void *reserve(struct engine *engine, struct peer *peer, size_t length)
+{
+    engine->reserved_peer = peer;
+    engine->reserved_after = peer->sent;
+    engine->reserved_length = length;
+    return send_payload(peer);
+}
+
+ALWAYS_INLINE bool is_reserved(const struct engine *engine, size_t length)
+{
+    const struct peer *peer = engine->reserved_peer;
+
+    return likely(peer && peer->sent == engine->reserved_after &&
+                  length <= engine->reserved_length);
+}
+
+static NOINLINE int reserve_any(struct urds_endpoint *endpoint, const struct urds_addr *to,
+                                size_t length, void **data)
 {
     struct engine *engine = &endpoint->engine;
     struct peer *peer;
@@ -60,17 +76,26 @@ int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to
         return result < 0 ? result : DIVERT(endpoint, reserve, to, length, data);
     engine->reserved_peer = NULL;
     result = send_prepare(engine, to, length, &peer);
-    if (likely(!result)) {
-        engine->reserved_peer = peer;
-        engine->reserved_after = peer->sent;
-        engine->reserved_length = length;
-        *data = send_payload(peer);
-    }
+    if (likely(!result))
+        *data = reserve(engine, peer, length);
     gate_leave(endpoint);
     return result;
 }
 
-int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned flags)
+int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to, size_t length,
+                      void **data)
+{
+    struct peer *peer =
+        gate_try_enter(endpoint) ? send_ready_peer(&endpoint->engine, to, length) : NULL;
+
+    if (unlikely(!peer))
+        return reserve_any(endpoint, to, length, data);
+    *data = reserve(&endpoint->engine, peer, length);
+    gate_leave(endpoint);
+    return 0;
+}
+
+static NOINLINE int commit_any(struct urds_endpoint *endpoint, size_t length, unsigned flags)
 {
     struct engine *engine = &endpoint->engine;
     int result = gate_enter(endpoint);
@@ -80,7 +105,7 @@ int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned fla
 
     struct peer *peer = engine->reserved_peer;
 
-    if (likely(peer && peer->sent == engine->reserved_after && length <= engine->reserved_length)) {
+    if (is_reserved(engine, length)) {
         engine->reserved_peer = NULL;
         send_commit(engine, peer, (uint32_t)length, flags);
     } else {
@@ -88,6 +113,24 @@ int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned fla
     }
     gate_leave(endpoint);
     return result;
+}
+
+/* A message that joins others held by URDS_MORE needs no call. */
+int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned flags)
+{
+    struct engine *engine = &endpoint->engine;
+
+    if (flags != URDS_MORE || !gate_try_enter(endpoint) || !is_reserved(engine, length))
+        return commit_any(endpoint, length, flags);
+
+    struct peer *peer = engine->reserved_peer;
+
+    if (!peer->unsent.at || cds_list_empty(&peer->due))
+        return commit_any(endpoint, length, flags);
+    engine->reserved_peer = NULL;
+    send_enqueue(engine, peer, (uint32_t)length);
+    gate_leave(endpoint);
+    return 0;
 }
 
 /* Only the program's own calls change the id, so this needs no gate. */
@@ -176,7 +219,8 @@ int urds_recv_batch(struct urds_endpoint *endpoint, struct urds_message *message
     return received ? (int)received : (int)result;
 }
 
-ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from, const void **data)
+static NOINLINE ssize_t borrow_any(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                   const void **data)
 {
     ssize_t result = gate_enter(endpoint);
 
@@ -186,6 +230,26 @@ ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from,
         result = DIVERT(endpoint, borrow, from, data);
     gate_leave(endpoint);
     return result;
+}
+
+ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from, const void **data)
+{
+    struct engine *engine = &endpoint->engine;
+
+    if (!gate_try_enter(endpoint) || unlikely(engine->detour))
+        return borrow_any(endpoint, from, data);
+
+    const struct frame *frame = engine->next_frame;
+
+    if (frame == engine->frames_end || !receive_simply(engine, from))
+        return borrow_any(endpoint, from, data);
+
+    uint32_t length = frame->length - HEADER_SIZE;
+
+    engine->lent_frame = frame;
+    *data = (const uint8_t *)frame->data + HEADER_SIZE;
+    gate_leave(endpoint);
+    return length;
 }
 
 int urds_recv_release(struct urds_endpoint *endpoint)

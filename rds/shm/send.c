@@ -34,29 +34,19 @@ ALWAYS_INLINE void copy_small_frame(uint8_t *to, const uint8_t *from, uint32_t l
     }
 }
 
-static NOINLINE int send_any(struct link *link, const void *frame, uint32_t length)
+/* False, with nothing done, unless the frame fits one cell and there is room. */
+ALWAYS_INLINE bool stage_small(struct shm_link *link, const void *frame, uint32_t length)
 {
-    int result = shm_stage(link, frame, length, NULL, 0);
-    if (result == 0)
-        shm_push(link);
-    return result;
-}
-
-int shm_send(struct link *base, const void *frame, uint32_t length)
-{
-    struct shm_link *link = shm_link_of(base);
     if (length > RING_CELL - RING_HEADER || unlikely(!ring_has_room(&link->writer, length)))
-        return send_any(base, frame, length);
+        return false;
     copy_small_frame(ring_next_frame(&link->writer), frame, length);
     ring_commit(&link->writer, length);
-    tell_reader(link);
-    return 0;
+    return true;
 }
 
-int shm_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
-              uint32_t body_length)
+static NOINLINE int stage_any(struct shm_link *link, const void *head, uint32_t head_length,
+                              const void *body, uint32_t body_length)
 {
-    struct shm_link *link = shm_link_of(base);
     uint32_t length = head_length + body_length;
     if (unlikely(!ring_has_room(&link->writer, length)) && make_room(link, length) < 0)
         return -EAGAIN;
@@ -66,6 +56,32 @@ int shm_stage(struct link *base, const void *head, uint32_t head_length, const v
     memcpy(to, head, head_length);
     ring_commit(&link->writer, length);
     return 0;
+}
+
+static NOINLINE int send_any(struct shm_link *link, const void *frame, uint32_t length)
+{
+    int result = stage_any(link, frame, length, NULL, 0);
+    if (result == 0)
+        tell_reader(link);
+    return result;
+}
+
+int shm_send(struct link *base, const void *frame, uint32_t length)
+{
+    struct shm_link *link = shm_link_of(base);
+    if (!stage_small(link, frame, length))
+        return send_any(link, frame, length);
+    tell_reader(link);
+    return 0;
+}
+
+int shm_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
+              uint32_t body_length)
+{
+    struct shm_link *link = shm_link_of(base);
+    if (!body_length && stage_small(link, head, head_length))
+        return 0;
+    return stage_any(link, head, head_length, body, body_length);
 }
 
 void shm_push(struct link *link)

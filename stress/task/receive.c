@@ -139,9 +139,12 @@ static void record(struct task *task, const struct batch *batch)
 {
     struct histogram *rtt = &task->ties.board->rtt;
     uint64_t outlier_us = task->ties.setup->outlier_us, sum_before = rtt->sum;
-    for (unsigned i = 0; i < batch->acks; i++) {
+    for (unsigned i = 0, end = 0; i < batch->acks; i = end) {
         uint64_t ns = (uint64_t)(task->now_ns - batch->sent_ns[i]);
-        histogram_add(rtt, ns);
+        end++;
+        while (!outlier_us && end < batch->acks && batch->sent_ns[end] == batch->sent_ns[i])
+            end++;
+        histogram_add_many(rtt, ns, end - i);
         if (outlier_us && ns / NS_PER_US > outlier_us)
             fprintf(stderr, "Found RTT = 0x%" PRIx64 "\n", ns / NS_PER_US);
     }
@@ -153,6 +156,7 @@ static void record(struct task *task, const struct batch *batch)
 unsigned task_receive(struct task *task)
 {
     struct batch batch;
+    struct remote *remote = NULL;
     batch.requests = batch.acks = 0;
     unsigned count;
     for (count = 0; count < task->batch; count++) {
@@ -164,7 +168,8 @@ unsigned task_receive(struct task *task)
                 task_break(task, "receive");
             break;
         }
-        struct remote *remote = remote_find(&task->remotes, &from);
+        if (!remote || !address_equal(&remote->spec.addr, &from))
+            remote = remote_find(&task->remotes, &from);
         if (remote)
             take(task, &batch, remote, message, (size_t)length);
         else
