@@ -2,7 +2,14 @@
 # machine's speed drifts. A measure is a function that takes a mode and prints one number.
 
 PAIRS=5
+RUN_DEADLINE=60
 declare -gA MODES=() # By measure: its ways of waiting, of which the fastest is used.
+
+# A port is never used twice, since a run that hung may still hold it.
+next_port() {
+    echo >>"$WORK/ports"
+    echo $((5000 + 40 * $(wc -l <"$WORK/ports")))
+}
 
 # Some peers hang or miscalibrate now and then, so they get three tries. We get one.
 sample() {
@@ -22,11 +29,25 @@ sample() {
 fastest_mode() {
     local tries=$1 best=$2 mode value trials=
     shift 2
+    if [[ ${MODES[$1]:=only} != *' '* ]]; then
+        echo "${MODES[$1]}"
+        return
+    fi
     for mode in ${MODES[$1]} ${MODES[$1]}; do
         value=$(sample "$tries" "$1" "$mode" "${@:2}") || return
         trials+="[\"$mode\", $value]"
     done
     jq -rs "${best}_by(.[1])[0]" <<<"$trials"
+}
+
+# bound TITLE UNIT '<='|'>=' TARGET MEASURE ARGUMENT...: a row with no peer, which is held to the
+# target as it is.
+bound() {
+    local run values=
+    echo "$1" >&2
+    for ((run = 0; run < ${RUNS:-$PAIRS}; run++)); do values+="[$(sample 1 "${@:5}"), 1]" || return; done
+    jq -cs -L "$ROOT/bench" 'include "report"; row($ARGS.positional) | .theirs = null' \
+        --args "${@:1:4}" <<<"$values"
 }
 
 # compare TITLE UNIT '<='|'>=' TARGET 'OUR_MEASURE ARGUMENT...' PEER_NAME 'PEER_MEASURE ARGUMENT...'

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <urds.h>
+#include <valgrind/callgrind.h>
 
 #define PAYLOAD 64
 #define PATIENCE 60000000000LL
@@ -44,9 +45,15 @@ static bool exchange(long peer_count, long burst, long rounds)
     return true;
 }
 
-__attribute__((noinline)) bool counted(long peer_count, long burst, long rounds)
+static bool counted(long peer_count, long burst, long rounds)
 {
-    return exchange(peer_count, burst, rounds);
+    CALLGRIND_START_INSTRUMENTATION;
+
+    bool done = exchange(peer_count, burst, rounds);
+
+    CALLGRIND_DUMP_STATS;
+    CALLGRIND_STOP_INSTRUMENTATION;
+    return done;
 }
 
 static bool open_all(int transport, long peer_count)

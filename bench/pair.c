@@ -1,7 +1,7 @@
 /* pair round-trip|rate TRANSPORT COUNT
  *
- * Two processes on two CPUs exchange 64-byte messages through urds.h. Prints the mean round trip in
- * microseconds, or the one-way rate in messages a second. */
+ * Two processes on two CPUs exchange 64-byte messages through urds.h. Prints the median round trip
+ * in microseconds, or the one-way rate in messages a second. */
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
@@ -15,10 +15,12 @@
 #include <urds.h>
 
 #include "common/clock.h"
+#include "common/histogram.h"
 
 #define PAYLOAD 64
 #define PATIENCE (10 * NS_PER_S)
 #define FIRST_PORT 17000
+#define TRIES_BEFORE_WAIT 1000
 
 struct side {
     struct urds_endpoint *endpoint;
@@ -26,6 +28,8 @@ struct side {
     bool leads;
     long message[PAYLOAD / sizeof(long)];
 };
+
+static struct histogram round_trips;
 
 static bool await(struct side *side, unsigned wanted)
 {
@@ -47,17 +51,29 @@ static inline bool get(struct side *side, long number)
 {
     ssize_t length;
 
-    while ((length = urds_recv(side->endpoint, NULL, side->message, PAYLOAD)) == -EAGAIN)
-        if (!await(side, URDS_READABLE))
+    for (int tries = 0;
+         (length = urds_recv(side->endpoint, NULL, side->message, PAYLOAD)) == -EAGAIN;)
+        if (++tries > TRIES_BEFORE_WAIT && !await(side, URDS_READABLE))
             return false;
     return length == PAYLOAD && side->message[0] == number;
 }
 
 static bool bounce(struct side *side, long count)
 {
-    for (long i = 0; i < count; i++)
-        if (side->leads ? !put(side, i) || !get(side, i) : !get(side, i) || !put(side, i))
+    int64_t last = clock_now_ns();
+
+    for (long i = 0; i < count; i++) {
+        if ((!side->leads && !get(side, i)) || !put(side, i))
             return false;
+        if (side->leads) { /* from one send to the next, so the clock is read while one is away */
+            int64_t now = clock_now_ns();
+
+            histogram_add(&round_trips, (uint64_t)(now - last));
+            last = now;
+            if (!get(side, i))
+                return false;
+        }
+    }
     return true;
 }
 
@@ -121,6 +137,6 @@ int main(int argc, char **argv)
     }
     if (side.leads)
         printf("%f\n", rate ? (double)count * NS_PER_S / (double)elapsed
-                            : (double)elapsed / NS_PER_US / (double)count);
+                            : (double)histogram_percentile(&round_trips, 50) / NS_PER_US);
     return 0;
 }

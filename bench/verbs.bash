@@ -1,69 +1,95 @@
-# Comparisons over verbs, between two lab guests. Each function row_NAME is a row of the table.
+# Comparisons over verbs, between two nodes. Each function row_NAME prints rows of the table.
 # Sizes are our payloads; perftest gets our header on top, so both put equal bytes on the wire.
 
 HEADER_BYTES=48
-RUN_DEADLINE=60
+VERBS_ROWS=(latency rate bytes kernel_ping kernel_rate kernel_pack)
 
-ROWS+=(latency rate)
-MODES+=([ping_round_trip]="auto spin sleep" [stress_messages]="auto spin sleep"
-    [perftest_round_trip]="poll events" [perftest_messages]="poll events")
+MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]="spin sleep"
+    [kernel_requests]="spin sleep${STOCK:+ stock}"
+    [perftest_round_trip]="poll events" [perftest_messages]="poll events" [perftest_bytes]="poll events")
 
 row_latency() {
-    compare "Soft-RoCE: median round trip of 64 bytes" us '<=' 1.5 \
+    compare "$FABRIC: median round trip of 64 bytes" us '<=' 1.15 \
         "ping_round_trip 64" "twice ib_send_lat" "perftest_round_trip 64"
 }
 
 row_rate() {
-    compare "Soft-RoCE: 64-byte messages, both directions" /s '>=' 0.5 \
-        "stress_messages 64" "ib_send_bw -b" "perftest_messages 64"
+    compare "$FABRIC: 64-byte messages, both directions" /s '>=' 0.8 \
+        "stress 4 -d 64 -q 64 -a 64" "ib_send_bw -b" "perftest_messages 64"
 }
 
-# A port is never used twice, since a run that hung may still hold it.
-next_port() {
-    echo >>"$LAB_DIR/ports"
-    echo $((5000 + 64 * $(wc -l <"$LAB_DIR/ports")))
+row_bytes() {
+    compare "$FABRIC: bytes sent, -o -q 64K -d 16" B/s '>=' 0.8 \
+        "stress 65536 -o -q 64K -d 16" ib_send_bw "perftest_bytes ib_send_bw"
+    compare "$FABRIC: bytes written, -o -D 64K -M 2 -d 16" B/s '>=' 0.8 \
+        "stress 65536 -o -q 64 -D 64K -M 2 -d 16" ib_write_bw "perftest_write_bytes"
 }
 
-# serve COMMAND...: starts it on node 2, and returns at its first line.
-serve() {
-    local deadline=$((SECONDS + RUN_DEADLINE))
-    "$ROOT/scripts/lab" stop
-    "$ROOT/scripts/lab" start 2 server stdbuf -oL "$@"
-    until [[ -s $LAB_DIR/jobs/server/out ]]; do
-        ((SECONDS < deadline)) || die "$1 did not start: $(<"$LAB_DIR/jobs/server/err")"
-        sleep 0.1
-    done
+row_kernel_ping() {
+    load_kernel_rds
+    compare "$FABRIC: median round trip of an empty ping" us '<=' 0.2 \
+        "ping_round_trip 0" "kernel RDS" kernel_round_trip
 }
 
-# client COMMAND...: runs it on node 1, and prints its output only if it succeeded.
-client() {
-    local output
-    output=$("$ROOT/scripts/lab" on 1 timeout -k 1 "$RUN_DEADLINE" "$@") ||
-        die "$* failed with status $?: $(tail -n 3 <<<"$output")"
-    echo "$output"
+# against_kernel TARGET OPTIONS [OUR_OPTION]
+against_kernel() {
+    load_kernel_rds
+    compare "$FABRIC: requests, ${*:2}" /s '>=' "$1" "stress 1 ${*:2}" "kernel RDS" "kernel_requests $2"
+}
+
+row_kernel_rate() {
+    against_kernel 2 "-t 1 -d 32 -q 64 -a 64"
+    against_kernel 2 "-t 16 -d 4"
+}
+
+row_kernel_pack() {
+    against_kernel 10 "-t 1 -d 256 -q 64 -a 64" --pack
+}
+
+ping_median() {
+    client rds-ping -f -q --max-loss 0 --json "$@" "$SERVER" | jq -s 'last.rtt_us.p50'
 }
 
 ping_round_trip() {
     serve rdsd --transport verbs --wait "$1"
-    client rds-ping --transport verbs --wait "$1" -f -q -c 1000 -s "$2" --max-loss 0 --json "$(addr 2)" |
-        jq -s 'last.rtt_us.p50'
+    ping_median --transport verbs --wait "$1" -c 1000 -s "$2"
 }
 
-# Each side sends requests and answers the other's, so one side's request stands for four messages.
-stress_messages() {
-    local common=(rds-stress --transport verbs --wait "$1" -p "$(next_port)")
+kernel_round_trip() {
+    stop_server
+    ping_median --transport kernel --wait "$1" -c 300
+}
+
+# stress_requests TRANSPORT MODE OPTION...
+stress_requests() {
+    local common=(rds-stress --transport "$1" --wait "$2" -p "$(next_port)")
     serve "${common[@]}"
-    client "${common[@]}" -s "$(addr 2)" -t 1 -d 64 -q "$2" -a "$2" -T 3 --json |
-        jq -s 'last.requests_per_s * 4'
+    client "${common[@]}" -s "$SERVER" -T 2 --json "${@:3}" | jq -s 'last.requests_per_s'
+}
+
+# stress MODE FACTOR OPTION...: so many for each request. Each side sends requests and answers the
+# other's, so one side's request stands for four messages.
+stress() {
+    stress_requests verbs "$1" "${@:3}" | jq ". * $2"
+}
+
+kernel_requests() {
+    local common=("${STOCK-}/rds-stress" -p "$(next_port)")
+    if [[ $1 == stock ]]; then
+        serve "${common[@]}"
+        client "${common[@]}" -s "$SERVER" -T 2 -z "${@:2}" | awk '/average/ {print $2}'
+    else
+        stress_requests kernel "$@"
+    fi
 }
 
 # perftest MODE BYTES COLUMN PROGRAM [OPTION...]: prints that column of its result.
 perftest() {
     local command=("${@:4}" --rdma_cm --CPU-freq --size $(($2 + HEADER_BYTES)) --port "$(next_port)")
-    [[ $1 == poll ]] || command+=(--events)
+    [[ $1 != events ]] || command+=(--events)
     serve "${command[@]}"
     sleep 0.3 # It announces itself just before it listens.
-    client "${command[@]}" "$(addr 2)" |
+    client "${command[@]}" "$SERVER" |
         awk -v column="$3" 'found {print $column; exit} /#bytes/ {found = 1}'
 }
 
@@ -75,4 +101,13 @@ perftest_round_trip() {
 # With -b its rate, in millions, is the sum of both directions.
 perftest_messages() {
     perftest "$1" "$2" 5 ib_send_bw -b --noPeak --iters 10000 | jq '. * 1e6'
+}
+
+perftest_bytes() {
+    perftest "$1" 65536 4 "$2" --noPeak --tx-depth 16 --iters 400 | jq '. * 1048576'
+}
+
+# ib_write_bw refuses --events.
+perftest_write_bytes() {
+    perftest_bytes poll ib_write_bw
 }

@@ -1,13 +1,13 @@
 # The programs that scripts/bench runs on this host. They link the library as a user would.
 
-BENCH_PROGRAMS := $(BUILD)/bench/pair $(BUILD)/bench/cost
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 TEST_HELPERS += $(BENCH_PROGRAMS)
 
 $(BUILD)/bench/cost: $$(FAKE_OBJECTS)
 
-$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(LIBRARY)
+$(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(COMMON_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARY_LIBS) -o $@
+	$(LINK) $^ $(PROGRAM_LIBS) $(LIBRARY_LIBS) -o $@
 
 .PHONY: bench
 bench: all $(BENCH_PROGRAMS)

@@ -8,10 +8,10 @@ declare -gA PACKAGES=(
     [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers"
     [demo]="iproute2"
     [lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers procps"
-    [test]="bats jq libcmocka-dev iproute2 iputils-ping procps ibverbs-utils"
-    [lint]="clang-format clang-tidy shellcheck libcmocka-dev"
+    [test]="bats jq valgrind libcmocka-dev iproute2 iputils-ping procps ibverbs-utils"
+    [lint]="valgrind clang-format clang-tidy shellcheck libcmocka-dev"
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
-    [bench]="perftest jq"
+    [bench]="libcmocka-dev perftest jq ucx-utils sockperf valgrind"
 )
 
 die() {
