@@ -41,15 +41,18 @@ static void unlock_queue(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* A fork must not hold the lock: it also waits for the control thread, which may want it. So the
+ * child starts afresh, and what was queued stays open there until an exec. */
 static void forget_closers(void)
 {
+    pthread_mutex_init(&lock, NULL);
+    queue = NULL;
     closers = 0;
-    unlock_queue();
 }
 
 static void prepare_for_forks(void)
 {
-    pthread_atfork(lock_queue, unlock_queue, forget_closers);
+    pthread_atfork(NULL, NULL, forget_closers);
 }
 
 static void *run_closer(void *unused)
