@@ -151,7 +151,9 @@ static void absorb_data(struct peer *peer, const struct wire_header *header,
     struct extension extension = extension_read(header);
     uint64_t received = peer->received;
 
-    if (header->flags & ~(WIRE_ACK_REQUIRED | WIRE_RETRANSMITTED | WIRE_EXTENDED))
+    if (peer->receive_credits <= peer->grant)
+        receive_reject(peer, "it sent a frame that it had no credit for");
+    else if (header->flags & ~(WIRE_ACK_REQUIRED | WIRE_RETRANSMITTED | WIRE_EXTENDED))
         receive_reject(peer, "a message had a flag that only control frames may have");
     else if (extension.kind == EXTENSION_VOID)
         absorb_void(peer, header, frame->length);

@@ -1,4 +1,6 @@
 /* Addresses: to and from sockets and text, and what the routing table says of them. */
+#include "rds/core/addr.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
@@ -101,7 +103,7 @@ static int is_on_interface(const struct urds_addr *addr, const struct ifaddrs *i
 
 /* A trial bind would be shorter, but it succeeds for broadcast and multicast addresses, and for
  * any address at all on a host with ip_nonlocal_bind, which failover clusters often set. */
-int urds_addr_is_local(const struct urds_addr *addr)
+int addr_check_local(const struct urds_addr *addr)
 {
     struct ifaddrs *interfaces;
     int found = 0;
@@ -109,11 +111,26 @@ int urds_addr_is_local(const struct urds_addr *addr)
     if (urds_addr_is_ipv4(addr) && addr->ip.s6_addr[IPV4_OFFSET] == IN_LOOPBACKNET)
         return 1;
     if (getifaddrs(&interfaces))
-        return 0;
+        return explain(-errno, "cannot list this host's addresses: %m%s",
+                       errno == EMFILE ? "; check `ulimit -n`" : "");
     for (const struct ifaddrs *each = interfaces; each && !found; each = each->ifa_next)
         found = is_on_interface(addr, each);
     freeifaddrs(interfaces);
     return found;
+}
+
+int urds_addr_is_local(const struct urds_addr *addr)
+{
+    return addr_check_local(addr) > 0;
+}
+
+bool addr_names_one_host(const struct urds_addr *addr)
+{
+    uint32_t v4 = ntohl(addr->ip.s6_addr32[3]);
+
+    if (urds_addr_is_ipv4(addr))
+        return v4 != INADDR_ANY && v4 != INADDR_BROADCAST && !IN_MULTICAST(v4);
+    return !IN6_IS_ADDR_UNSPECIFIED(&addr->ip) && !IN6_IS_ADDR_MULTICAST(&addr->ip);
 }
 
 /* Connecting a UDP socket consults the routing table and sends nothing. */

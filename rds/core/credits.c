@@ -84,8 +84,8 @@ void credits_resume(struct cds_list_head *held_back)
 
 void credits_open(struct peer *peer)
 {
-    peer->send_credits = BASE_CREDITS;
-    peer->receive_credits = BASE_CREDITS;
+    peer->send_credits = peer->remote_hello.features & HELLO_NO_CREDITS ? 0 : BASE_CREDITS;
+    peer->receive_credits = peer->first_credits_withheld ? 0 : BASE_CREDITS;
     set_window(peer, BASE_CREDITS);
     credits_replenish(peer);
 }

@@ -4,7 +4,9 @@
  * the network, from a dial long abandoned or a process long gone, can never reset a session. */
 #include <errno.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
+#include "rds/core/inbox.h"
 #include "rds/core/peers.h"
 #include "rds/core/report.h"
 #include "rds/core/session.h"
@@ -25,14 +27,16 @@ static uint64_t dial_patience(const struct peer *peer)
     return min_u64(base + PATIENCE_PER_DIAL * peer->engine->dials, PATIENCE_LIMIT);
 }
 
-static struct hello_bytes hello_to(const struct peer *peer, enum hello_kind kind)
+static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
 {
+    peer->first_credits_withheld = inbox_is_full(peer->engine);
     return hello_encode(&(struct hello){
         .version = WIRE_VERSION,
         .kind = (uint8_t)kind,
         .tos = peer->tos,
         .source_port = peer->local.port,
         .destination_port = peer->addr.port,
+        .features = peer->first_credits_withheld ? HELLO_NO_CREDITS : 0,
         .attempt = (uint32_t)peer->attempts,
         .incarnation = peer->incarnation,
     });
@@ -67,6 +71,9 @@ int session_route(struct engine *engine, const struct urds_addr *to, struct tran
                        "a wildcard endpoint only answers, and has no link from %s; "
                        "bind to one address to send first",
                        urds_addr_text(to, name));
+    if (!addr_names_one_host(to))
+        return explain(-EINVAL, "cannot send to %s; give the address of one host",
+                       urds_addr_host(to, name));
     if (urds_addr_is_ipv4(to) != urds_addr_is_ipv4(local))
         return explain(-EAFNOSUPPORT, "cannot send from %s to %s; use one address family",
                        urds_addr_host(local, own_name), urds_addr_host(to, name));

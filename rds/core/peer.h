@@ -64,6 +64,7 @@ struct peer {
     struct cds_list_head held_back; /* on one of the engine's lists of peers refused credits */
     uint32_t window;                /* its part of the transport's pool */
     bool borrower;                  /* it is sending, so it has a share of the pool */
+    bool first_credits_withheld;    /* by our last hello */
     uint64_t other_frames;          /* received frames that completed no new message */
 
     /* ---- Remote memory; NULL until needed ---- */

@@ -4,6 +4,7 @@
 
 #include "rds/core/credits.h"
 #include "rds/core/outbox.h"
+#include "rds/core/peers.h"
 #include "rds/core/report.h"
 #include "rds/core/session.h"
 #include "rds/core/transmit.h"
@@ -118,6 +119,8 @@ static void sweep_missing_link(struct peer *peer)
         link_failed(peer->link, URDS_REASON_NO_ANSWER, "the handshake did not finish in time");
     else if (session_wants_link(peer))
         session_dial(peer);
+    else if (!peer->remote_hello.incarnation)
+        peer_forget(peer); /* all was cancelled, and a later message must get its full time */
 }
 
 static void sweep_peer(struct peer *peer)

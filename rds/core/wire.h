@@ -74,6 +74,10 @@ enum hello_kind {
     HELLO_REFUSE_MALFORMED,
 };
 
+/* Among the features: the sender's program is not reading, so the link starts without the base
+ * credits. Otherwise every new link would add two frames to an inbox that is already full. */
+#define HELLO_NO_CREDITS 0x1U
+
 struct hello {
     uint8_t version, kind, tos;
     uint16_t source_port, destination_port;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/control.h"
 #include "rds/endpoint/gate.h"
@@ -71,7 +72,10 @@ static int read_attr(struct urds_attr *attr, const struct urds_attr *given)
         attr->transport != URDS_TRANSPORT_VERBS && attr->transport != URDS_TRANSPORT_KERNEL)
         return explain(-EINVAL, "device %s is given, but transport %s uses no device; drop one",
                        attr->device, urds_transport_name(attr->transport));
-    if (!IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) && !urds_addr_is_local(&attr->local))
+    result = IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? 1 : addr_check_local(&attr->local);
+    if (result < 0)
+        return result;
+    if (!result)
         return explain(-EADDRNOTAVAIL, "%s is not an address of this host; see `ip address`",
                        urds_addr_host(&attr->local, host));
     return check_ranges(attr);

@@ -1,6 +1,7 @@
 /* Which transports an endpoint listens on, and which one a dial takes. */
 #include <errno.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/endpoint.h"
 #include "rds/shm/shm.h"
@@ -97,7 +98,12 @@ int transports_route(struct engine *engine, const struct urds_addr *to,
     bool automatic = endpoint->transport == URDS_TRANSPORT_AUTO;
 
     *transport = find_transport(engine, automatic ? URDS_TRANSPORT_VERBS : endpoint->transport);
-    if (!*transport && urds_addr_is_local(to))
+
+    int local = *transport ? 0 : addr_check_local(to);
+
+    if (local < 0)
+        return local;
+    if (local)
         *transport = find_transport(engine, URDS_TRANSPORT_SHM);
     if (*transport)
         return 0;

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "rds/core/addr.h"
 #include "rds/shm/disposal.h"
 #include "rds/shm/greeting.h"
 #include "rds/shm/link.h"
@@ -173,11 +174,12 @@ struct link *shm_dial(struct transport *transport, struct peer *peer, const stru
         return NULL;
     link->link.peer = peer;
     /* Otherwise a wildcard listener here would answer for another host. */
-    if (urds_addr_is_local(&route->remote) <= 0) {
+    int local = addr_check_local(&route->remote);
+    if (local == 0) {
         link_failed(&link->link, URDS_REASON_NO_ROUTE, "shm reaches only this host's addresses");
         return &link->link;
     }
-    link->socket = shm_name_connect(&route->remote);
+    link->socket = local < 0 ? local : shm_name_connect(&route->remote);
     int result = link->socket < 0 ? link->socket : send_dial(link, route, hello);
     if (result < 0)
         socket_link_failed(&link->link, "connect", -result);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "rds/core/addr.h"
 #include "rds/shm/disposal.h"
 #include "rds/shm/link.h"
 #include "rds/shm/memory.h"
@@ -97,8 +98,9 @@ static const struct transport_ops shm_ops = {
 
 int shm_transport_open(const struct transport_config *config, struct transport **transport)
 {
-    if (!config->wildcard && urds_addr_is_local(&config->local) <= 0)
-        return listener_explain(-EADDRNOTAVAIL, "shm", &config->local);
+    int local = config->wildcard ? 1 : addr_check_local(&config->local);
+    if (local <= 0)
+        return listener_explain(local ? local : -EADDRNOTAVAIL, "shm", &config->local);
     struct shm *shm = malloc(sizeof(*shm));
     if (!shm)
         return listener_explain(-ENOMEM, "shm", &config->local);

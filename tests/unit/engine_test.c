@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "rds/core/outbox.h"
 #include "rds/core/peers.h"
 #include "rds/core/report.h"
 #include "rds/core/session.h"
@@ -204,6 +205,54 @@ static void a_peer_that_does_not_read_for_an_hour_stays_alive(void **state)
     assert_int_equal(a->engine.counters[URDS_CONN_RESET], 0);
 }
 
+static void new_links_add_nothing_to_a_full_inbox(void **state)
+{
+    unsigned sent = 0, received = 0;
+
+    (void)state;
+    for (int round = 0; round < 10; round++) {
+        while (!sim_send_to(a, b, FRAME_PAYLOAD))
+            sent++;
+        sim_run(net, SIM_SETTLE);
+    }
+
+    uint64_t unread = b->engine.inbox.count;
+
+    for (int i = 0; i < 50; i++) {
+        session_leave(peer_find(&a->engine, &b->addr), WIRE_RESET);
+        sim_run(net, SIM_SETTLE);
+    }
+    assert_int_equal(b->engine.inbox.count, unread);
+    assert_int_equal(link_between(a, b).state, URDS_LINK_CONGESTED);
+
+    struct wire_header uninvited = {.sequence = htobe64(1000000)};
+
+    sim_inject(sim_end(b, a), &uninvited, HEADER_SIZE);
+    sim_run(net, SIM_SETTLE);
+    assert_int_equal(b->engine.inbox.count, unread);
+    assert_int_equal(b->engine.counters[URDS_RECV_DROP_MALFORMED], 1);
+    for (int round = 0; round < 10; round++) {
+        received += sim_read_all(b);
+        sim_run(net, SIM_SETTLE);
+    }
+    assert_int_equal(received, sent);
+}
+
+static void a_message_sent_after_a_cancel_gets_its_own_time(void **state)
+{
+    (void)state;
+    sim_kill(b, false);
+    sim_send_to(a, b, 1);
+    sim_run(net, SECOND);
+    assert_int_equal(outbox_cancel(peer_find(&a->engine, &b->addr)), 1);
+    sim_run(net, 58 * SECOND);
+    sim_send_to(a, b, 1);
+    sim_run(net, 5 * SECOND);
+    sim_start(net, 1, sim_default_config());
+    sim_run(net, SECOND);
+    assert_int_equal(sim_read_all(b), 1);
+}
+
 static void a_path_that_passes_only_small_frames_is_given_up(void **state)
 {
     (void)state;
@@ -278,6 +327,8 @@ int main(void)
         ON_THREE_NODES(an_accept_that_is_never_confirmed_puts_nothing_in_doubt),
         ON_THREE_NODES(an_idle_link_to_a_crashed_host_is_found_and_given_up),
         ON_THREE_NODES(a_peer_that_does_not_read_for_an_hour_stays_alive),
+        ON_THREE_NODES(new_links_add_nothing_to_a_full_inbox),
+        ON_THREE_NODES(a_message_sent_after_a_cancel_gets_its_own_time),
         ON_THREE_NODES(a_path_that_passes_only_small_frames_is_given_up),
         ON_THREE_NODES(redials_back_off_with_jitter_and_resume_quickly),
         ON_THREE_NODES(busy_peers_share_the_pool_and_idle_ones_give_it_back),
