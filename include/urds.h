@@ -119,16 +119,20 @@ struct urds_attr {
 };
 
 int urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr);
-/* Waits up to linger_ms for acknowledgements, says goodbye to each peer and frees the endpoint.
- * Returns -ETIMEDOUT if some messages were still unacknowledged. */
+/* Waits up to linger_ms for acknowledgements, says goodbye to each peer, which may take another
+ * second, and frees the endpoint. Returns -ETIMEDOUT if some messages were still unacknowledged. */
 int urds_close(struct urds_endpoint *endpoint);
 /* The bound address, with the port that was picked. */
 const struct urds_addr *urds_local(const struct urds_endpoint *endpoint);
+/* 1 if the endpoint listens on that transport, else 0: auto leaves out those that the address does
+ * not have. Always 0 where a kernel or a gateway does the listening. */
+int urds_serves(struct urds_endpoint *endpoint, enum urds_transport transport);
 
 /* ---- Sending ---- */
 
 /* More sends follow at once, so this one may wait and share their doorbell. It leaves with the
- * next send to that peer without the flag, or when the endpoint next polls or waits. */
+ * next send to that peer without the flag, or when the endpoint next finds no message to
+ * receive. Failing both, it leaves within about half a second. It is the only flag of a send. */
 #define URDS_MORE 0x1U
 
 struct urds_message {
@@ -154,7 +158,8 @@ uint64_t urds_last_id(const struct urds_endpoint *endpoint);
 
 /* Waits until the peer (NULL: every peer) has acknowledged all that was sent, which means that it
  * arrived, not that it was read. -ETIMEDOUT, or -EHOSTUNREACH if any such message has been
- * reported undeliverable since the last flush that said so. */
+ * reported undeliverable since the last flush that said so. An endpoint remembers that of 4096
+ * peers, or max_peers if more; past that, every flush fails so until one names no peer. */
 int urds_flush(struct urds_endpoint *endpoint, const struct urds_addr *peer, int64_t timeout_ns);
 /* Discards the messages to a peer that have not begun to leave, and while its link is down also
  * those that await replay. Returns how many. */
@@ -181,7 +186,9 @@ int urds_recv_release(struct urds_endpoint *endpoint);
 #define URDS_WRITABLE 0x2U /* a destination that gave -EAGAIN has room; reported once */
 #define URDS_EVENT 0x4U    /* urds_next_event has something */
 
-/* Returns the wanted conditions that hold, 0 at the timeout (negative: none), or -EINTR. */
+/* Returns the wanted conditions that hold, 0 at the timeout (negative: none), or -EINTR.
+ * A signal that finds it asleep gives -EINTR, and so can SIGSTOP and SIGCONT, which have no
+ * handler. The same holds for urds_flush. */
 int urds_wait(struct urds_endpoint *endpoint, unsigned wanted, int64_t timeout_ns);
 /* Makes the current or next urds_wait or urds_flush return -EINTR. Safe in a signal handler and
  * from any thread. */

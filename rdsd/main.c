@@ -9,32 +9,23 @@
 #include "rdsd/responder.h"
 
 #define EXIT_USAGE 2
-#define FEWEST_RECEIVE_FRAMES 16
 
-/* An automatic endpoint silently leaves verbs out where there is none, so ask for it by name. */
-static const char *transports_served(const struct urds_attr *attr)
+static const char *transports_served(struct urds_endpoint *endpoint, const struct urds_attr *attr)
 {
     if (attr->transport != URDS_TRANSPORT_AUTO)
         return urds_transport_name(attr->transport);
-
-    struct urds_endpoint *endpoint;
-    struct urds_attr trial = *attr;
-    trial.transport = URDS_TRANSPORT_VERBS;
-    trial.local.port = 0;
-    trial.receive_frames = FEWEST_RECEIVE_FRAMES;
-    int result = urds_open(&endpoint, &trial);
-    if (result == 0)
-        urds_close(endpoint);
-    return result == -ENODEV ? "shm and tcp (no usable RDMA device)" : "verbs, shm and tcp";
+    return urds_serves(endpoint, URDS_TRANSPORT_VERBS) > 0 ? "verbs, shm and tcp"
+                                                           : "shm and tcp (no usable RDMA device)";
 }
 
-static void announce_ready(const struct urds_attr *attr, const struct gateway *gateway)
+static void announce_ready(struct urds_endpoint *endpoint, const struct urds_attr *attr,
+                           const struct gateway *gateway)
 {
     char host[URDS_ADDR_TEXT];
     printf("rdsd: ready on port %u of %s, over %s%s\n", attr->local.port,
            IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? "every address"
                                                     : urds_addr_host(&attr->local, host),
-           transports_served(attr), gateway_summary(gateway));
+           transports_served(endpoint, attr), gateway_summary(gateway));
     fflush(stdout);
 }
 
@@ -53,7 +44,7 @@ static int serve(const struct rdsd_options *options)
     if (options->gateway && (result = gateway_open(&gateway, options)) < 0) {
         warnx("cannot be a gateway to kernel peers: %s", urds_last_error());
     } else {
-        announce_ready(&options->attr, &gateway);
+        announce_ready(responder.endpoint, &options->attr, &gateway);
         result = responder_serve(&responder);
         if (result < 0)
             warnx("%s", urds_last_error());

@@ -9,7 +9,6 @@
 #define POLL_BATCH 32
 #define MAX_TRANSPORTS 3
 #define SWEEP_INTERVAL (50 * MILLISECOND)
-#define UNDELIVERED_PEERS 64
 
 struct publisher;
 
@@ -89,9 +88,10 @@ struct engine {
     struct cds_list_head events;
     uint32_t event_count;
     uint64_t events_dropped;
-    /* Peers with undeliverable messages that no flush has owned up to. Past the array's size, the
-     * count alone stands for all of them. */
-    struct urds_addr undelivered[UNDELIVERED_PEERS];
+    /* A tsearch tree of the addresses with undeliverable messages that no flush has owned up to.
+     * Once one could not be added, any peer may be among them. */
+    void *undelivered;
+    bool undelivered_overflow;
     uint32_t undelivered_count;
 
     uint64_t counters[URDS_COUNTERS]; /* without the traffic of present peers */

@@ -1,5 +1,6 @@
 #include "rds/core/events.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 #include "rds/core/peers.h"
@@ -7,6 +8,7 @@
 
 #define MIN_EVENT_LIMIT 1024U
 #define EVENTS_PER_PEER 4U
+#define MIN_UNDELIVERED_LIMIT 4096U
 
 struct queued_event {
     struct cds_list_head node;
@@ -65,41 +67,56 @@ void events_link_down(struct peer *peer, bool was_up)
     emit_with_cause(peer, &event, &peer->cause);
 }
 
-static uint32_t undelivered_index(const struct engine *engine, const struct urds_addr *peer)
+static int compare_addresses(const void *first, const void *second)
 {
-    uint32_t i = 0;
-
-    while (i < engine->undelivered_count && !addr_equal(&engine->undelivered[i], peer))
-        i++;
-    return i;
+    return memcmp(first, second, sizeof(struct urds_addr));
 }
 
 static void remember_undelivered(struct engine *engine, const struct urds_addr *peer)
 {
-    if (engine->undelivered_count > UNDELIVERED_PEERS ||
-        undelivered_index(engine, peer) < engine->undelivered_count)
+    if (tfind(peer, &engine->undelivered, compare_addresses))
         return;
-    if (engine->undelivered_count < UNDELIVERED_PEERS)
-        engine->undelivered[engine->undelivered_count] = *peer;
-    engine->undelivered_count++;
+
+    uint32_t limit = max_u32(MIN_UNDELIVERED_LIMIT, engine->config.max_peers);
+    struct urds_addr *copy = engine->undelivered_count < limit ? malloc(sizeof(*copy)) : NULL;
+
+    if (copy)
+        *copy = *peer;
+    if (copy && tsearch(copy, &engine->undelivered, compare_addresses)) {
+        engine->undelivered_count++;
+        return;
+    }
+    free(copy);
+    engine->undelivered_overflow = true;
+}
+
+static bool take_all_undelivered(struct engine *engine)
+{
+    bool any = engine->undelivered_count || engine->undelivered_overflow;
+
+    tdestroy(engine->undelivered, free);
+    engine->undelivered = NULL;
+    engine->undelivered_count = 0;
+    engine->undelivered_overflow = false;
+    return any;
 }
 
 bool events_take_undelivered(struct engine *engine, const struct urds_addr *peer)
 {
-    uint32_t count = engine->undelivered_count;
+    if (!peer)
+        return take_all_undelivered(engine);
 
-    if (!peer) {
-        engine->undelivered_count = 0;
-        return count != 0;
-    }
-    if (count > UNDELIVERED_PEERS)
-        return true;
+    struct urds_addr **found = tfind(peer, &engine->undelivered, compare_addresses);
 
-    uint32_t i = undelivered_index(engine, peer);
+    if (!found)
+        return engine->undelivered_overflow;
 
-    if (i < count)
-        engine->undelivered[i] = engine->undelivered[--engine->undelivered_count];
-    return i < count;
+    struct urds_addr *copy = *found;
+
+    tdelete(copy, &engine->undelivered, compare_addresses);
+    free(copy);
+    engine->undelivered_count--;
+    return true;
 }
 
 void events_undeliverable(struct peer *peer, struct outbox_census census, const struct cause *cause)
@@ -146,4 +163,5 @@ void events_clear(struct engine *engine)
 
     cds_list_for_each_entry_safe(queued, next, &engine->events, node)
         free(queued);
+    take_all_undelivered(engine);
 }

@@ -54,6 +54,9 @@ int outbox_grow(struct peer *peer, size_t length)
 
     if (!block)
         return explain(-ENOMEM, "no memory to queue a message of %zu bytes", length);
+    /* The tail moves, even if the send that needed it is refused after all. */
+    if (peer->engine->reserved_peer == peer)
+        peer->engine->reserved_peer = NULL;
     if (peer->outbox.last)
         peer->outbox.last->last_sequence = peer->last_queued;
     chain_append(&peer->outbox, block);

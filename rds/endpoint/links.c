@@ -1,6 +1,7 @@
 /* The public calls that act on links and report on them. */
 #include <limits.h>
 
+#include "rds/core/error.h"
 #include "rds/core/events.h"
 #include "rds/core/peers.h"
 #include "rds/core/receive.h"
@@ -9,6 +10,11 @@
 #include "rds/core/transmit.h"
 #include "rds/endpoint/gate.h"
 #include "rds/endpoint/sized.h"
+
+static int refuse_no_peer(const char *call)
+{
+    return explain(-EINVAL, "%s needs the address of one peer, not NULL", call);
+}
 
 static int cancel(struct engine *engine, struct peer *peer)
 {
@@ -21,6 +27,9 @@ static int cancel(struct engine *engine, struct peer *peer)
 
 int urds_cancel(struct urds_endpoint *endpoint, const struct urds_addr *peer)
 {
+    if (!peer)
+        return refuse_no_peer("urds_cancel");
+
     int result = gate_enter(endpoint);
 
     if (!result)
@@ -89,6 +98,17 @@ int urds_counters(struct urds_endpoint *endpoint, uint64_t *values, unsigned cou
     return (int)count;
 }
 
+int urds_serves(struct urds_endpoint *endpoint, enum urds_transport transport)
+{
+    const struct engine *engine = &endpoint->engine;
+    int result = gate_enter(endpoint), served = 0;
+
+    for (unsigned i = 0; !result && i < engine->transport_count; i++)
+        served |= engine->transports[i]->ops->id == transport;
+    gate_leave(endpoint);
+    return result < 0 ? result : served;
+}
+
 static int describe_missing_link(struct engine *engine, const struct urds_addr *peer,
                                  struct urds_link_info *info)
 {
@@ -108,7 +128,7 @@ int urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
               struct urds_link_info *info)
 {
     struct urds_link_info found;
-    int result = sized_check(info, "urds_link_info");
+    int result = peer ? sized_check(info, "urds_link_info") : refuse_no_peer("urds_link");
 
     if (result || (result = gate_enter(endpoint)) < 0)
         return result;

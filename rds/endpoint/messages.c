@@ -6,9 +6,19 @@
 #include "rds/core/send.h"
 #include "rds/endpoint/gate.h"
 
+/* Ignoring URDS_NOTIFY would leave the program waiting for a notice. */
+static COLD int refuse_flags(unsigned flags)
+{
+    return explain(-EINVAL, "a send has flags %#x; give 0 or URDS_MORE, or use urds_send_request",
+                   flags);
+}
+
 static NOINLINE int send_any(struct urds_endpoint *endpoint, const struct urds_addr *to,
                              const void *data, size_t length, unsigned flags)
 {
+    if (unlikely(flags & ~URDS_MORE))
+        return refuse_flags(flags);
+
     int result = gate_enter(endpoint);
 
     if (likely(!result))
@@ -97,6 +107,9 @@ int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to
 
 static NOINLINE int commit_any(struct urds_endpoint *endpoint, size_t length, unsigned flags)
 {
+    if (unlikely(flags & ~URDS_MORE))
+        return refuse_flags(flags);
+
     struct engine *engine = &endpoint->engine;
     int result = gate_enter(endpoint);
 

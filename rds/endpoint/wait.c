@@ -9,6 +9,7 @@
 #include "rds/core/transmit.h"
 #include "rds/endpoint/gate.h"
 
+#define CONDITIONS (URDS_READABLE | URDS_WRITABLE | URDS_EVENT | URDS_NOTICE)
 #define SPIN_LONGEST (50 * MICROSECOND)
 #define SPIN_SHORTEST (2 * MICROSECOND)
 #define SPIN_RETRY_WAITS 64U
@@ -23,10 +24,11 @@ void endpoint_service(struct urds_endpoint *endpoint, bool with_control)
     uint64_t now = monotonic_now();
 
     with_control |= (gate & GATE_CONTROL) || endpoint->host.control_ready;
-    if (!with_control && now < engine_deadline(engine)) {
-        engine->now = now;
+    engine->now = now;
+    /* A nudge always polls. The program's calls keep the control thread out, and may be ones that
+     * never poll, so nothing else would hear a probe. */
+    if (!with_control && !(gate & GATE_NUDGE) && now < engine_deadline(engine))
         return;
-    }
     engine->wall_offset = clock_read(CLOCK_REALTIME) - now;
     engine_settle(engine, now);
     /* A handler may leave its transport with work for a tick. */
@@ -214,8 +216,19 @@ static int tell(struct engine *engine, int result)
     return result;
 }
 
+static COLD int refuse_conditions(unsigned wanted)
+{
+    return explain(-EINVAL,
+                   "cannot wait for %#x; combine URDS_READABLE, URDS_WRITABLE, URDS_EVENT and "
+                   "URDS_NOTICE",
+                   wanted);
+}
+
 int urds_wait(struct urds_endpoint *endpoint, unsigned wanted, int64_t timeout_ns)
 {
+    if (unlikely(wanted & ~CONDITIONS))
+        return refuse_conditions(wanted);
+
     const struct condition condition = {.check = check_wanted, .wanted = wanted};
     int result = gate_enter(endpoint);
 
@@ -345,6 +358,9 @@ static int arm_for_program(struct urds_endpoint *endpoint, unsigned wanted)
 
 int urds_arm(struct urds_endpoint *endpoint, unsigned wanted)
 {
+    if (unlikely(wanted & ~CONDITIONS))
+        return refuse_conditions(wanted);
+
     int result = gate_enter(endpoint);
 
     if (!result)

@@ -1,0 +1,193 @@
+/* Whole endpoints on this host, used in ways that the conformance suite cannot arrange or that are
+ * the same on every transport. */
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+#include <urds.h>
+
+#include "rds/core/util.h"
+
+#define PATIENCE (30 * (int64_t)SECOND)
+
+static struct urds_addr address_of(const char *host, uint16_t port)
+{
+    struct urds_addr addr;
+
+    assert_int_equal(urds_addr_resolve(&addr, host, port), 0);
+    return addr;
+}
+
+static struct urds_endpoint *open_on_loopback(struct urds_attr attr)
+{
+    struct urds_endpoint *endpoint;
+
+    attr.size = sizeof(attr);
+    attr.local = address_of("127.0.0.1", 0);
+    attr.linger_ms = 1;
+    assert_int_equal(urds_open(&endpoint, &attr), 0);
+    return endpoint;
+}
+
+static struct urds_endpoint *open_shm(void)
+{
+    return open_on_loopback((struct urds_attr){.transport = URDS_TRANSPORT_SHM});
+}
+
+static void assert_refused(int result, int code, const char *words)
+{
+    assert_int_equal(result, code);
+    assert_non_null(strstr(urds_last_error(), words));
+}
+
+/* Such calls keep the control thread from taking over, and do not poll of themselves. */
+static void a_program_that_only_asks_for_events_still_answers_probes(void **state)
+{
+    struct urds_endpoint *prober =
+        open_on_loopback((struct urds_attr){.transport = URDS_TRANSPORT_SHM, .keepalive_ms = 200});
+    struct urds_endpoint *asker = open_on_loopback((struct urds_attr){.keepalive_ms = 60000});
+    struct urds_event event = {.size = sizeof(event)};
+    uint64_t counters[URDS_COUNTERS] = {0};
+
+    (void)state;
+    assert_int_equal(urds_send(prober, urds_local(asker), "x", 1, 0), 0);
+    while (counters[URDS_RECV_CONTROL] < 10) {
+        urds_next_event(asker, &event);
+        usleep(1000);
+        urds_counters(prober, counters, URDS_COUNTERS);
+        assert_int_equal(counters[URDS_CONN_RESET], 0);
+    }
+    urds_close(prober);
+    urds_close(asker);
+}
+
+static void many_dead_peers_fail_only_their_own_flushes(void **state)
+{
+    enum {
+        DEAD = 100
+    };
+    struct urds_endpoint *sender =
+        open_on_loopback((struct urds_attr){.transport = URDS_TRANSPORT_SHM, .give_up_ms = 1});
+    struct urds_addr dead[DEAD];
+
+    (void)state;
+    for (int i = 0; i < DEAD; i++) {
+        struct urds_endpoint *vacated = open_shm();
+
+        dead[i] = *urds_local(vacated);
+        dead[i].ip.s6_addr[14] = (uint8_t)(i + 1); /* ports can repeat */
+        urds_close(vacated);
+        assert_int_equal(urds_send(sender, &dead[i], "x", 1, 0), 0);
+    }
+    for (int i = 0; i < DEAD; i++) {
+        assert_int_equal(urds_flush(sender, &dead[i], PATIENCE), -EHOSTUNREACH);
+        assert_int_equal(urds_flush(sender, &dead[i], PATIENCE), 0);
+    }
+    assert_int_equal(urds_flush(sender, NULL, PATIENCE), 0);
+    urds_close(sender);
+}
+
+static void bad_arguments_are_refused_by_name(void **state)
+{
+    struct urds_endpoint *endpoint = open_shm();
+    const struct urds_addr *self = urds_local(endpoint);
+    struct urds_link_info info = {.size = sizeof(info)};
+    void *room;
+
+    (void)state;
+    assert_refused(urds_send(endpoint, self, "x", 1, URDS_NOTIFY), -EINVAL, "urds_send_request");
+    assert_int_equal(urds_send_reserve(endpoint, self, 1, &room), 0);
+    assert_refused(urds_send_commit(endpoint, 1, MSG_DONTWAIT), -EINVAL, "0x40");
+    assert_int_equal(urds_last_id(endpoint), 0);
+    assert_refused(urds_wait(endpoint, 0x100, 0), -EINVAL, "0x100");
+    assert_refused(urds_arm(endpoint, 0x100), -EINVAL, "0x100");
+    assert_refused(urds_cancel(endpoint, NULL), -EINVAL, "address");
+    assert_refused(urds_link(endpoint, NULL, &info), -EINVAL, "address");
+    urds_close(endpoint);
+}
+
+static void a_destination_must_name_one_host(void **state)
+{
+    static const char *const hosts[] = {"0.0.0.0", "224.0.0.1", "255.255.255.255"};
+    struct urds_endpoint *endpoint = open_shm();
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        struct urds_addr to = address_of(hosts[i], 4000);
+
+        assert_refused(urds_send(endpoint, &to, "x", 1, 0), -EINVAL, hosts[i]);
+    }
+    urds_close(endpoint);
+}
+
+/* The refused request needs a new block, and the reserved bytes lie in the old one. */
+static void a_refused_request_never_makes_a_commit_send_other_bytes(void **state)
+{
+    static char large[65536];
+    struct urds_endpoint *sender = open_shm(), *vacated = open_shm();
+    struct urds_request request = {
+        .size = sizeof(request), .flags = URDS_NOTIFY, .peer = *urds_local(vacated)};
+    void *room;
+
+    (void)state;
+    urds_close(vacated);
+    while (urds_send_request(sender, &request) == 0)
+        continue;
+    assert_int_equal(urds_send_reserve(sender, &request.peer, 8, &room), 0);
+    request.data = large;
+    request.length = sizeof(large);
+    assert_int_equal(urds_send_request(sender, &request), -EAGAIN);
+    assert_refused(urds_send_commit(sender, 8, 0), -EINVAL, "reserve again");
+    urds_close(sender);
+}
+
+static void a_want_of_descriptors_is_not_blamed_on_the_address(void **state)
+{
+    struct urds_attr attr = {.size = sizeof(attr), .local = address_of("::1", 0)};
+    struct urds_endpoint *endpoint;
+    struct rlimit before;
+
+    (void)state;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
+
+    int result = urds_open(&endpoint, &attr);
+
+    setrlimit(RLIMIT_NOFILE, &before);
+    assert_refused(result, -EMFILE, "ulimit -n");
+}
+
+static void an_endpoint_tells_which_transports_it_serves(void **state)
+{
+    struct urds_endpoint *one = open_shm(), *all = open_on_loopback((struct urds_attr){0});
+
+    (void)state;
+    assert_int_equal(urds_serves(one, URDS_TRANSPORT_SHM), 1);
+    assert_int_equal(urds_serves(one, URDS_TRANSPORT_TCP), 0);
+    assert_int_equal(urds_serves(all, URDS_TRANSPORT_TCP), 1);
+    urds_close(one);
+    urds_close(all);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_program_that_only_asks_for_events_still_answers_probes),
+        cmocka_unit_test(many_dead_peers_fail_only_their_own_flushes),
+        cmocka_unit_test(bad_arguments_are_refused_by_name),
+        cmocka_unit_test(a_destination_must_name_one_host),
+        cmocka_unit_test(a_refused_request_never_makes_a_commit_send_other_bytes),
+        cmocka_unit_test(a_want_of_descriptors_is_not_blamed_on_the_address),
+        cmocka_unit_test(an_endpoint_tells_which_transports_it_serves),
+    };
+
+    alarm(120);
+    /* With nowhere to publish, no timer runs every second to hide a missed poll. */
+    setenv("RDS_STATE_DIR", "/dev/null/none", 1);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
