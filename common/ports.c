@@ -14,7 +14,8 @@
 
 #include "common/text.h"
 
-/* The error counters of InfiniBand's PortCounters attribute, which stick at their maximum. */
+/* The error counters of InfiniBand's PortCounters attribute, which stick at their maximum.
+ * The widths are those of PORT_PMA_ATTR in Linux's drivers/infiniband/core/sysfs.c. */
 static const struct {
     const char *name;
     unsigned bits;

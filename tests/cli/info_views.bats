@@ -108,3 +108,18 @@ load info
     # shellcheck disable=SC2001
     assert_equal "$(sed 's/\x1b\[[0-9]*[A-Za-z]//g; s/\r//' <<<"$output" | awk 'length >= 60 || NR > 20')" ""
 }
+
+@test "each standard error counter saturates at its width in InfiniBand's PortCounters" {
+    make_sysfs
+    rm "$PORT"/counters/*
+    local counter short
+    for short in 0 1; do
+        for counter in symbol_error:16 link_error_recovery:8 link_downed:8 port_rcv_errors:16 \
+            port_rcv_{remote_physical,switch_relay}_errors:16 port_xmit_discards:16 \
+            port_{xmit,rcv}_constraint_errors:8 local_link_integrity_errors:4 \
+            excessive_buffer_overrun_errors:4 VL15_dropped:16; do
+            echo $((2 ** ${counter#*:} - 1 - short)) >"$PORT/counters/${counter%:*}"
+        done
+        shows ".[0].counters | map(select(.saturated)) | length == 12 * (1 - $short)" --devices
+    done
+}
