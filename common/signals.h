@@ -1,4 +1,4 @@
-/* Turns SIGINT and SIGTERM into a request to stop, so that a run ends with its summary. */
+/* Turns SIGINT, SIGTERM and SIGHUP into a request to stop, so that a run ends with its summary. */
 #ifndef COMMON_SIGNALS_H
 #define COMMON_SIGNALS_H
 
@@ -7,7 +7,8 @@
 
 extern atomic_int signals_caught;
 
-/* Catches both signals, without SA_RESTART. Ignores SIGPIPE, so a closed pipe is a failed write. */
+/* Catches them, and takes over SIGALRM once one has come. Ignores SIGPIPE, so a closed pipe is a
+ * failed write, as is a closed stdout. Call it before opening anything. */
 void signals_install(void);
 /* The endpoint whose wait a signal interrupts, or NULL. Set NULL before closing the endpoint, and
  * in the child of a fork. */

@@ -86,6 +86,24 @@ static int apply(struct options *options, const struct option_spec *spec, const 
     }
 }
 
+/* As in the stock tool, all from the first word that is no option is ignored. A run must not pass
+ * because its limit or its path was among that. */
+static int check_ignored(char **words)
+{
+    static const char *const binding[] = {"--max-",      "--min-",   "--duration",
+                                          "--transport", "--device", "--peer"};
+    for (char **word = words; *word; word++) {
+        for (size_t i = 0; i < sizeof(binding) / sizeof(binding[0]); i++) {
+            if (strncmp(*word, binding[i], strlen(binding[i])) == 0) {
+                warnx("unexpected argument '%s': options end there, so %s would be ignored",
+                      words[0], *word);
+                return EXIT_USAGE;
+            }
+        }
+    }
+    return OPTIONS_RUN;
+}
+
 static int read_arguments(struct options *options, int argc, char **argv)
 {
     struct getopt_tables tables;
@@ -105,7 +123,7 @@ static int read_arguments(struct options *options, int argc, char **argv)
             status = EXIT_USAGE;
         }
     }
-    return status;
+    return status == OPTIONS_RUN ? check_ignored(argv + optind) : status;
 }
 
 static const char *find_conflict(const struct options *options)
@@ -141,10 +159,11 @@ static void derive(struct options *options)
         options->send_name = options->receive_name ? options->receive_name : "127.0.0.1";
 }
 
-static bool resolve(struct urds_addr *addr, const char *name)
+static bool resolve(struct options *options, struct urds_addr *addr, const char *name)
 {
     if (!name || urds_addr_resolve(addr, name, 0) == 0)
         return true;
+    options->unknown_name = name;
     fprintf(stderr, "invalid host name or address '%s'\n", name);
     return false;
 }
@@ -179,7 +198,7 @@ int options_parse(struct options *options, int argc, char **argv)
         (options->sweep_text && !sweep_parse(&options->sweep, options->sweep_text)))
         return EXIT_USAGE;
     derive(options);
-    bool resolved = resolve(&options->send_addr, options->send_name) &&
-                    resolve(&options->receive_addr, options->receive_name);
+    bool resolved = resolve(options, &options->send_addr, options->send_name) &&
+                    resolve(options, &options->receive_addr, options->receive_name);
     return resolved ? OPTIONS_RUN : EXIT_FAIL;
 }

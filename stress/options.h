@@ -26,6 +26,7 @@ struct options {
     uint64_t duration_ns;                     /* 0: until a signal */
     uint64_t local, serve, reset, json, details, help, version;
     uint64_t report_cpu, show_histogram, outlier_us, cancel_sent_to, abort_after_s, ignored;
+    const char *unknown_name; /* the one that could not be resolved, if any */
     bool port_given;
 };
 

@@ -20,7 +20,8 @@ or a name, and prints a line for each reply. It needs no privileges.
 Into a pipe it prints the lines of the stock rds-ping and no others, each as it
 happens, and a good run writes nothing on stderr. On a terminal, or with
 *--details*, it adds the path, timeouts, link events and a summary. A run
-carries on through an outage. SIGINT and SIGTERM end it with its verdict.
+carries on through an outage. SIGINT, SIGTERM and SIGHUP end it with its verdict.
+If the output pipe is still full 3 s later, it dies of the signal.
 
 # OPTIONS
 

@@ -24,8 +24,9 @@ node1$ rds-stress -s node2 -t 4 -d 8 -v -T 60
 ```
 
 Time is measured from when all links are up. The run ends after *-T*, or at
-SIGINT or SIGTERM on either side. Both sides then drain, compare their totals
-and reach the same verdict.
+SIGINT, SIGTERM or SIGHUP on either side. Both sides then drain, compare their
+totals and reach the same verdict. If the output pipe is still full 3 s after
+the signal, the process dies of it.
 
 Into a pipe it prints the lines of the stock rds-stress and no others, and a
 good run writes nothing on stderr. On a terminal, or with *--details*, it adds

@@ -70,7 +70,7 @@ the others are not held up. A message above 1 MiB costs its sender the link.
 
 # EXIT STATUS
 
-0 after SIGTERM or SIGINT, 1 if it cannot listen, 2 for bad usage.
+0 after SIGTERM, SIGINT or SIGHUP, 1 if it cannot listen, 2 for bad usage.
 
 # SEE ALSO
 

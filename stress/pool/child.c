@@ -25,6 +25,7 @@ pid_t child_start(int (*body)(const void *), const void *argument, int death_sig
     if (pid == 0) {
         signal(SIGINT, SIG_IGN);
         signal(SIGTERM, SIG_IGN);
+        signal(SIGHUP, SIG_IGN);
         prctl(PR_SET_PDEATHSIG, death_signal);
         _exit(getppid() == parent ? body(argument) : 1);
     }
