@@ -55,6 +55,8 @@ static void judge_balance(struct verdict *verdict, const struct side *sides, siz
     uint64_t arrived = judge_sum(sides, count, COUNT_REQUESTS_RECEIVED);
     uint64_t acked = judge_sum(sides, count, COUNT_ACKS_SENT);
     uint64_t answered = judge_sum(sides, count, COUNT_ACKS_RECEIVED);
+    uint64_t in = judge_sum(sides, count, COUNT_TRANSFERS_IN);
+    uint64_t out = judge_sum(sides, count, COUNT_TRANSFERS_OUT);
     if (sent != arrived || arrived != acked || acked != answered)
         verdict_fail(verdict,
                      "the totals disagree: %" PRIu64 " requests were sent and %" PRIu64
@@ -62,6 +64,10 @@ static void judge_balance(struct verdict *verdict, const struct side *sides, siz
                      sent, arrived, acked, answered);
     else if (!answered)
         verdict_fail(verdict, "nothing moved: no request was answered");
+    else if (in != out)
+        verdict_fail(verdict,
+                     "the totals disagree: %" PRIu64 " RDMA transfers left and %" PRIu64 " arrived",
+                     out, in);
 }
 
 static void judge_speed(struct verdict *verdict, const struct limits *limits,
@@ -82,10 +88,14 @@ static void judge_speed(struct verdict *verdict, const struct limits *limits,
 void judge_run(struct verdict *verdict, const struct limits *limits, const struct side *sides,
                size_t count)
 {
-    judge_balance(verdict, sides, count);
+    if (count > 1)
+        judge_balance(verdict, sides, count);
     for (size_t i = 0; i < count; i++) {
         if (!sides[i].totals.drained)
             verdict_fail(verdict, "%s did not account for every message", sides[i].name);
+        if (sides[i].requests && !sides[i].totals.tally.of[COUNT_REQUESTS_SENT] &&
+            judge_sum(sides, count, COUNT_REQUESTS_SENT))
+            verdict_fail(verdict, "nothing moved from %s: it sent no request", sides[i].name);
         if (sides[i].requests)
             judge_speed(verdict, limits, &sides[i]);
     }

@@ -25,7 +25,8 @@ uint64_t judge_sum(const struct side *sides, size_t count, enum count what);
 /* Adds a reason for each kind of damage that messages suffered. Any of the sides may be left out.
  */
 void judge_faults(struct verdict *verdict, const struct side *sides, size_t count);
-/* Adds every other reason. It needs all the sides of a run that was not cut short. */
+/* Adds every other reason. It needs a run that was not cut short, and all its sides but a stock
+ * one, which gives no totals. */
 void judge_run(struct verdict *verdict, const struct limits *limits, const struct side *sides,
                size_t count);
 

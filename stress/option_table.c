@@ -10,7 +10,7 @@
 #define NUMBER(member, max) OPTION_NUMBER, "N", AT(member), max
 #define TIME(member) OPTION_TIME, "TIME", AT(member), 0
 #define TEXT(argument, member) OPTION_TEXT, argument, AT(member), 0
-#define UNSUPPORTED(argument) OPTION_UNSUPPORTED, argument, 0, 0, NULL
+#define SWITCH(member) STOCK_NUMBER("0|1", member, 1)
 
 const struct option_spec option_table[] = {
     {"send-addr", 's', TEXT("ADDR", send_name), "be the active side, and connect to this host"},
@@ -37,6 +37,22 @@ const struct option_spec option_table[] = {
     {"pack", 0, FLAG(plan.pack), "put several waiting messages in one frame"},
     {"sweep", 0, TEXT("WHAT=LIST", sweep_text), "a run for each of size=64-64k or depth=1,8,32"},
     {"cpus", 0, TEXT("LIST", cpus_text), "pin this side's tasks to these CPUs, such as 0,2,8-11"},
+    {"async", 0, FLAG(plan.async), "await a notice of how each send ended"},
+    {"always-bursty", 0, FLAG(plan.bursty), "fill every pipeline, drain them all, and repeat"},
+    {"sync-always-bursty", 0, FLAG(plan.bursts_in_step), "the same, with a side's tasks in step"},
+
+    {"rdma-bytes", 'D', STOCK_NUMBER("N", plan.rdma_size, UINT32_MAX),
+     "add a READ or WRITE of this size to each request"},
+    {"rdma-buffers", 'I', STOCK_NUMBER("N", plan.rdma_buffers, URDS_MAX_BUFFERS),
+     "buffers of -D bytes in each (1)"},
+    {"rdma-mode", 'M', STOCK_NUMBER("N", plan.rdma_mode, RDMA_WRITE_ONLY),
+     "0 alternates, 1 only READs, 2 only WRITEs (0)"},
+    {"rdma-use-once", 0, SWITCH(plan.rdma_once), "a key dies with its first use (0)"},
+    {"rdma-use-get-mr", 0, SWITCH(plan.rdma_get_mr), "put the key in the header too (0)"},
+    {"rdma-cache-mrs", 0, SWITCH(plan.rdma_cache), "keep keys for the whole run (0)"},
+    {"rdma-use-fence", 0, SWITCH(plan.rdma_fence), "send the ack with its READ, not after it (1)"},
+    {"rdma-alignment", 0, STOCK_NUMBER("N", plan.rdma_alignment, UINT32_MAX),
+     "the offset of buffers in their page (0)"},
 
     {"min-rate", 0, NUMBER(plan.limits.min_rate, PLAN_MAX_RATE),
      "fail below this many requests a second"},
@@ -65,24 +81,11 @@ const struct option_spec option_table[] = {
     {"help", 0, FLAG(help), "print this text"},
     {"version", 0, FLAG(version), "print the version"},
 
-    /* These tune kernel sockets, and change nothing on other transports. */
-    {"use-cong-monitor", 0, STOCK_NUMBER("0|1", plan.congestion_monitor, 1), NULL},
-    {"disable-inq", 0, FLAG(ignored), NULL},
-
-    /* -D 0 means no remote memory, so it is plan_check that refuses other values. */
-    {"rdma-bytes", 'D', STOCK_NUMBER("N", plan.rdma_size, UINT32_MAX), NULL},
-    {"rdma-buffers", 'I', UNSUPPORTED("N")},
-    {"rdma-mode", 'M', UNSUPPORTED("N")},
-    {"rdma-use-once", 0, UNSUPPORTED("0|1")},
-    {"rdma-use-get-mr", 0, UNSUPPORTED("0|1")},
-    {"rdma-use-fence", 0, UNSUPPORTED("0|1")},
-    {"rdma-use-notify", 0, UNSUPPORTED("0|1")},
-    {"rdma-cache-mrs", 0, UNSUPPORTED("0|1")},
-    {"rdma-alignment", 0, UNSUPPORTED("N")},
-    {"rdma-key-o-meter", 0, UNSUPPORTED(NULL)},
-    {"async", 0, UNSUPPORTED(NULL)},
-    {"always-bursty", 0, UNSUPPORTED(NULL)},
-    {"sync-always-bursty", 0, UNSUPPORTED(NULL)},
+    /* These change nothing here. A stock peer gets all but the last. */
+    {"use-cong-monitor", 0, SWITCH(plan.congestion_monitor), NULL},
+    {"disable-inq", 0, FLAG(plan.no_inq), NULL},
+    {"rdma-key-o-meter", 0, FLAG(plan.rdma_key_meter), NULL},
+    {"rdma-use-notify", 0, SWITCH(ignored), NULL},
 };
 
 const size_t option_table_length = sizeof(option_table) / sizeof(option_table[0]);
@@ -103,7 +106,7 @@ void option_table_usage(FILE *to)
         sprintf(form + length, "--%s %s", spec->name, spec->argument ? spec->argument : "");
         fprintf(to, " %-25s %s\n", form, spec->help);
     }
-    fputs("\n" ENDPOINT_OPTIONS_HELP "\n" NUMBER_TIME_HELP
+    fputs("\n" ENDPOINT_OPTIONS_HELP ENDPOINT_PEER_HELP "\n" NUMBER_TIME_HELP
           "The status is 0 for a pass, 1 for a failure and 2 for bad usage.\n",
           to);
 }

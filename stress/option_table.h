@@ -12,7 +12,6 @@ enum option_kind {
     OPTION_NUMBER,
     OPTION_TIME,
     OPTION_TEXT,
-    OPTION_UNSUPPORTED,
 };
 
 struct option_spec {

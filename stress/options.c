@@ -31,7 +31,7 @@ struct getopt_tables {
 
 static void build_tables(struct getopt_tables *tables)
 {
-    static const struct option shared[] = {ENDPOINT_LONG_OPTIONS};
+    static const struct option shared[] = {ENDPOINT_LONG_OPTIONS, ENDPOINT_PEER_OPTION};
     *tables = (struct getopt_tables){.letters = "+h"};
     char *letter = strchr(tables->letters, '\0');
     for (size_t i = 0; i < option_table_length; i++) {
@@ -72,15 +72,10 @@ static int apply(struct options *options, const struct option_spec *spec, const 
             return OPTIONS_RUN;
         warnx("invalid number '%s': --%s takes 0 to %" PRIu64, text, spec->name, spec->max);
         return EXIT_USAGE;
-    case OPTION_TIME:
+    default:
         if (number_parse_time(text, member) == 0 && *(int64_t *)member)
             return OPTIONS_RUN;
         warnx("invalid time '%s': --%s takes one above 0, such as 10, 250ms or 2h", text,
-              spec->name);
-        return EXIT_USAGE;
-    default:
-        warnx("--%s is not supported by this version, which lacks remote memory, --async and the "
-              "bursty modes",
               spec->name);
         return EXIT_USAGE;
     }
@@ -128,8 +123,8 @@ static int read_arguments(struct options *options, int argc, char **argv)
 
 static const char *find_conflict(const struct options *options)
 {
-    if (options->plan.rdma_size)
-        return "--rdma-bytes is not supported by this version, which lacks remote memory";
+    if (options->local && (options->endpoint.flags & URDS_OPEN_KERNEL_PEERS))
+        return "--peer kernel is for another host: it cannot go with --local";
     if (options->serve && (options->send_name || options->local))
         return "--serve is the passive side: it cannot go with -s or --local";
     if (options->reset && (!options->send_name || options->local))
@@ -154,7 +149,7 @@ static void derive(struct options *options)
         options->duration_ns = plan->run_time_s * NS_PER_S;
     if (options->sweep.count && !options->duration_ns)
         options->duration_ns = NS_PER_S;
-    plan->transport = options->endpoint.transport;
+    plan->bursty |= plan->bursts_in_step;
     if (options->local && !options->send_name)
         options->send_name = options->receive_name ? options->receive_name : "127.0.0.1";
 }

@@ -19,6 +19,7 @@ struct sample {
 struct outcome {
     struct verdict verdict;
     bool cut_short;            /* by a failure, as opposed to a limit missed */
+    bool stock_peer;           /* whose totals are never known */
     struct side sides[2];      /* this one first */
     size_t side_count;         /* of those whose totals are known */
     struct sample first, last; /* the measured period; 0 if there was none */

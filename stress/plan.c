@@ -11,6 +11,7 @@
 #define DEFAULT_OUTAGE_NS (10 * NS_PER_S)
 #define SEND_BUFFER_BYTES (UINT64_C(4) << 20) /* the library's default, per destination */
 #define LINK_BYTES 16384U
+#define KERNEL_MAX_BYTES (UINT64_C(1) << 20) /* of a message or a transfer */
 #define SLOT_BYTES (sizeof(int64_t) + sizeof(uint16_t))
 
 static void check_range(struct verdict *why, const char *what, uint64_t value, uint64_t least,
@@ -21,19 +22,49 @@ static void check_range(struct verdict *why, const char *what, uint64_t value, u
                      value < least ? least : most, unit);
 }
 
+uint64_t plan_transfer_room(const struct plan *plan)
+{
+    uint64_t page = (uint64_t)getpagesize();
+    return plan->rdma_size ? roundup(plan->rdma_alignment + plan_transfer_bytes(plan), page) : 0;
+}
+
+static void check_remote_memory(const struct plan *plan, struct verdict *why)
+{
+    check_range(why, "the number of RDMA buffers (-I)", plan->rdma_buffers, 1, URDS_MAX_BUFFERS,
+                "");
+    check_range(why, "an RDMA transfer (-D times -I)", plan_transfer_bytes(plan), 0,
+                URDS_MAX_TRANSFER, " bytes");
+    check_range(why, "the RDMA mode (-M)", plan->rdma_mode, 0, RDMA_WRITE_ONLY, "");
+    check_range(why, "--rdma-alignment", plan->rdma_alignment, 0, (uint64_t)getpagesize(),
+                " bytes");
+    if (plan->rdma_cache && (!plan->rdma_get_mr || plan->rdma_once))
+        verdict_fail(why, "--rdma-cache-mrs 1 needs --rdma-use-get-mr 1 and --rdma-use-once 0");
+    if (plan->async && !plan->rdma_fence && plan->rdma_mode != RDMA_WRITE_ONLY)
+        verdict_fail(why, "--async cannot go with READs and --rdma-use-fence 0");
+}
+
+static void check_kernel_limits(const struct plan *plan, struct verdict *why)
+{
+    check_range(why, "with kernel RDS, a message (-q, -a)", MAX(plan->request_size, plan->ack_size),
+                0, KERNEL_MAX_BYTES, " bytes");
+    check_range(why, "with kernel RDS, an RDMA transfer (-D times -I)", plan_transfer_bytes(plan),
+                0, KERNEL_MAX_BYTES, " bytes");
+}
+
 static void check_memory(const struct plan *plan, struct verdict *why)
 {
     uint64_t exchange = plan->request_size + plan->ack_size;
     uint64_t in_flight = MIN(plan->depth * exchange, SEND_BUFFER_BYTES + exchange);
-    uint64_t needed =
-        plan->tasks * plan->tasks * (in_flight + plan->depth * SLOT_BYTES + LINK_BYTES);
+    uint64_t slot = SLOT_BYTES + (plan->one_way ? 1 : 2) * plan_transfer_room(plan);
+    uint64_t pair = in_flight + plan->depth * slot + LINK_BYTES;
+    uint64_t needed = plan->tasks * plan->tasks * (pair >> 10); /* in KiB, or it could overflow */
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t limit = MIN(PLAN_MAX_MEMORY, installed / 2);
-    if (needed > limit)
+    if (needed > limit >> 10)
         verdict_fail(why,
                      "the run needs %" PRIu64 " MiB of memory a side, and the limit is %" PRIu64
-                     " MiB: lower -t, -d, -q or -a",
-                     needed >> 20, limit >> 20);
+                     " MiB: lower -t, -d, %s",
+                     needed >> 10, limit >> 20, plan->rdma_size ? "-D or -I" : "-q or -a");
 }
 
 bool plan_check(const struct plan *plan, bool ipv6, struct verdict *why)
@@ -44,8 +75,10 @@ bool plan_check(const struct plan *plan, bool ipv6, struct verdict *why)
     check_range(why, "ack size", plan->ack_size, header, URDS_MAX_MESSAGE, " bytes");
     check_range(why, "the number of tasks (-t)", plan->tasks, 1, PLAN_MAX_TASKS, "");
     check_range(why, "the depth (-d)", plan->depth, 1, PLAN_MAX_DEPTH, "");
-    if (plan->rdma_size || plan->async)
-        verdict_fail(why, "remote memory (-D) and --async are not supported by this version");
+    if (plan->rdma_size)
+        check_remote_memory(plan, why);
+    if (plan->transport == URDS_TRANSPORT_KERNEL)
+        check_kernel_limits(plan, why);
     if (why->count != reasons)
         return false;
 

@@ -14,6 +14,8 @@ const char *count_name(enum count count)
         [COUNT_RTT_NS] = "rtt_sum_ns",
         [COUNT_SENDS_TIMED] = "sends_timed",
         [COUNT_SEND_NS] = "send_sum_ns",
+        [COUNT_TRANSFERS_IN] = "transfers_in",
+        [COUNT_TRANSFERS_OUT] = "transfers_out",
         [COUNT_LOST] = "lost",
         [COUNT_DUPLICATED] = "duplicated",
         [COUNT_REORDERED] = "reordered",

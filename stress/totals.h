@@ -9,10 +9,12 @@ enum count {
     COUNT_REQUESTS_RECEIVED,
     COUNT_ACKS_SENT,
     COUNT_ACKS_RECEIVED,
-    COUNT_RTT_NS,      /* summed over the acks received */
-    COUNT_SENDS_TIMED, /* a sample of the requests sent */
-    COUNT_SEND_NS,     /* what that sample took */
-    COUNT_LOST,        /* falls again if the message turns out to be merely late */
+    COUNT_RTT_NS,        /* summed over the acks received */
+    COUNT_SENDS_TIMED,   /* a sample of the requests sent */
+    COUNT_SEND_NS,       /* what that sample took */
+    COUNT_TRANSFERS_IN,  /* READs done here, and the WRITEs that acks have confirmed */
+    COUNT_TRANSFERS_OUT, /* WRITEs done here, and the READs that acks have confirmed */
+    COUNT_LOST,          /* falls again if the message turns out to be merely late */
     COUNT_DUPLICATED,
     COUNT_REORDERED,
     COUNT_CORRUPT,

@@ -5,8 +5,8 @@
 #include "stress/address.h"
 #include "stress/bytes.h"
 
-/* What every stock release calls itself on the wire. */
-#define STOCK_VERSION "2.0.7"
+#define JSON_FLAG "json"
+#define JSON_FLAG_AT 8 /* in the version */
 
 /* Offsets count from the end of the version, which the short form lacks. */
 enum {
@@ -20,37 +20,49 @@ enum {
     IPV6_BODY = 97,
 };
 
-#define FIELD(at, width, member)                                                                   \
-    {                                                                                              \
-        at, width, offsetof(struct plan, member)                                                   \
-    }
+#define AT(member) offsetof(struct plan, member)
 
-static const struct field {
-    size_t at, width, member;
-} fields[] = {
-    FIELD(0, 4, depth),          FIELD(4, 4, request_size),
-    FIELD(8, 4, ack_size),       FIELD(12, 4, rdma_size),
-    FIELD(24, 2, port),          FIELD(26, 2, tasks),
-    FIELD(28, 4, run_time_s),    FIELD(32, 1, summary_only),
-    FIELD(33, 1, realtime),      FIELD(34, 1, trace),
-    FIELD(35, 1, verify),        FIELD(36, 1, show_params),
-    FIELD(37, 1, show_perfdata), FIELD(38, 1, congestion_monitor),
-    FIELD(41, 1, rdma_fence),    FIELD(45, 1, one_way),
-    FIELD(47, 4, rdma_buffers),  FIELD(55, 4, connect_retries),
-    FIELD(59, 1, tos),           FIELD(60, 1, async),
+const struct block_field block_fields[] = {
+    {"req_depth", 0, 4, AT(depth)},
+    {"req_size", 4, 4, AT(request_size)},
+    {"ack_size", 8, 4, AT(ack_size)},
+    {"rdma_size", 12, 4, AT(rdma_size)},
+    {"starting_port", 24, 2, AT(port)},
+    {"nr_tasks", 26, 2, AT(tasks)},
+    {"run_time", 28, 4, AT(run_time_s)},
+    {"summary_only", 32, 1, AT(summary_only)},
+    {"rtprio", 33, 1, AT(realtime)},
+    {"tracing", 34, 1, AT(trace)},
+    {"verify", 35, 1, AT(verify)},
+    {"show_params", 36, 1, AT(show_params)},
+    {"show_perfdata", 37, 1, AT(show_perfdata)},
+    {"use_cong_monitor", 38, 1, AT(congestion_monitor)},
+    {"rdma_use_once", 39, 1, AT(rdma_once)},
+    {"rdma_use_get_mr", 40, 1, AT(rdma_get_mr)},
+    {"rdma_use_fence", 41, 1, AT(rdma_fence)},
+    {"rdma_cache_mrs", 42, 1, AT(rdma_cache)},
+    {"rdma_key_o_meter", 43, 1, AT(rdma_key_meter)},
+    {"simplex", 45, 1, AT(one_way)},
+    {"rw_mode", 46, 1, AT(rdma_mode)},
+    {"rdma_vector", 47, 4, AT(rdma_buffers)},
+    {"rdma_alignment", 51, 4, AT(rdma_alignment)},
+    {"connect_retries", 55, 4, AT(connect_retries)},
+    {"tos", 59, 1, AT(tos)},
+    {"async", 60, 1, AT(async)},
+    {0},
 };
-
-#define FIELDS_END (fields + sizeof(fields) / sizeof(fields[0]))
 
 size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct block *block)
 {
     bool ipv6 = !urds_addr_is_ipv4(&block->passive);
-    bool versioned = ipv6 || block->plan.tos || block->plan.async;
+    bool versioned = ipv6 || block->plan.tos || block->plan.async || block->json;
     uint8_t *body = bytes + (versioned ? BLOCK_VERSION_SIZE : 0);
     memset(bytes, 0, BLOCK_MAX_SIZE);
     if (versioned)
-        memcpy(bytes, STOCK_VERSION, sizeof(STOCK_VERSION));
-    for (const struct field *field = fields; field < FIELDS_END; field++)
+        memcpy(bytes, BLOCK_STOCK_VERSION, sizeof(BLOCK_STOCK_VERSION));
+    if (block->json)
+        memcpy(bytes + JSON_FLAG_AT, JSON_FLAG, sizeof(JSON_FLAG));
+    for (const struct block_field *field = block_fields; field->key; field++)
         bytes_put(body + field->at, field->width,
                   *(const uint64_t *)((const char *)&block->plan + field->member));
     body[AT_MARK] = block->mark;
@@ -88,7 +100,9 @@ size_t block_decode(struct block *block, const uint8_t *bytes, size_t length, bo
     const uint8_t *body = bytes + skip;
     *block = (struct block){.mark = body[AT_MARK]};
     memcpy(block->version, bytes, skip);
-    for (const struct field *field = fields; field < FIELDS_END && field->at < body_size; field++)
+    block->json = strcmp(block->version + JSON_FLAG_AT, JSON_FLAG) == 0;
+    for (const struct block_field *field = block_fields; field->key && field->at < body_size;
+         field++)
         *(uint64_t *)((char *)&block->plan + field->member) =
             bytes_get(body + field->at, field->width);
     decode_address(&block->passive, body + (ipv6 ? AT_PASSIVE_IPV6 : AT_PASSIVE_IPV4), ipv6);

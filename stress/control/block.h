@@ -6,19 +6,30 @@
 
 #include "stress/plan.h"
 
+#define BLOCK_STOCK_VERSION "2.0.7" /* what every stock release calls itself on the wire */
 #define BLOCK_MAX_SIZE 113U
 #define BLOCK_VERSION_SIZE 16U
 #define BLOCK_MARK_STOCK 0xffU
 #define BLOCK_MARK_OURS 0x55U
 #define BLOCK_GO 0x00U
+#define BLOCK_GO_JSON 0x61U /* the answer that starts the stock JSON exchange, and its go byte */
 #define BLOCK_ANSWER_OURS 0x75U /* where a stock passive side echoes the go byte */
 
 struct block {
     struct plan plan;                 /* only the members that the block carries */
     struct urds_addr passive, active; /* port 0 */
     uint8_t mark;
+    bool json; /* the active side has options that only the stock JSON exchange can carry */
     char version[BLOCK_VERSION_SIZE + 1]; /* only when decoded; empty in the 59-byte form */
 };
+
+/* A member of the plan in the block, with its key in the stock JSON document. */
+struct block_field {
+    const char *key; /* NULL ends the table */
+    size_t at, width, member;
+};
+
+extern const struct block_field block_fields[];
 
 /* Writes the shortest form that will do, and returns its size. */
 size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct block *block);

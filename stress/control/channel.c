@@ -1,5 +1,6 @@
 #include "stress/control/channel.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <json-c/json_tokener.h>
 #include <netinet/tcp.h>
@@ -7,7 +8,6 @@
 #include <unistd.h>
 
 #include "stress/address.h"
-#include "stress/bytes.h"
 
 #define PREFIX sizeof(uint32_t)
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -55,6 +55,7 @@ static void begin(struct channel *channel, int fd)
     channel->fd = fd;
     channel->error = fd < 0 ? errno : 0;
     channel->length = 0;
+    channel->stock = false;
 }
 
 bool channel_accept(struct channel *channel, int listener)
@@ -151,7 +152,9 @@ struct json_object *channel_take(struct channel *channel)
 {
     if (channel->length < PREFIX)
         return NULL;
-    size_t length = bytes_get(channel->input, PREFIX);
+    uint32_t prefix;
+    memcpy(&prefix, channel->input, PREFIX);
+    size_t length = channel->stock ? prefix : be32toh(prefix);
     bool fits = length <= CHANNEL_MAX_MESSAGE;
     if (fits && channel->length < PREFIX + length)
         return NULL;
@@ -181,7 +184,8 @@ void channel_send(struct channel *channel, struct json_object *message)
     const char *text = json_object_to_json_string_length(
         message, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &length);
     if (text && length <= CHANNEL_MAX_MESSAGE) {
-        bytes_put(frame, PREFIX, length);
+        uint32_t prefix = channel->stock ? (uint32_t)length : htobe32((uint32_t)length);
+        memcpy(frame, &prefix, PREFIX);
         memcpy(frame + PREFIX, text, length);
         channel_write(channel, frame, PREFIX + length);
     } else {

@@ -10,8 +10,9 @@
 #define CHANNEL_MAX_NESTING 4
 
 struct channel {
-    int fd;    /* -1 if closed. What had arrived can still be taken */
-    int error; /* the errno that closed it; 0 if the peer did */
+    int fd;     /* -1 if closed. What had arrived can still be taken */
+    int error;  /* the errno that closed it; 0 if the peer did */
+    bool stock; /* lengths are in the host's byte order */
     struct urds_addr local, peer;
     size_t length;
     uint8_t input[sizeof(uint32_t) + CHANNEL_MAX_MESSAGE];

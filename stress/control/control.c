@@ -45,6 +45,11 @@ void control_listen(struct control *control, int64_t now_ns, struct verdict *why
     if (control->state == CONTROL_DIALLING)
         return;
     channel_fill(channel);
+    if (control->block.plan.stock) {
+        control->stock_went |= channel->length > 0;
+        channel_skip(channel, channel->length);
+        return;
+    }
     if (control->state == CONTROL_AWAITING_ANSWER && channel->length) {
         channel_skip(channel, 1);
         control->state = CONTROL_OPEN;
@@ -87,7 +92,7 @@ static void answer_caller(struct control *control)
     struct caller *caller = lobby_next(control->lobby, &why);
     if (!caller)
         return;
-    if (verdict_passed(&why) && caller->resuming &&
+    if (verdict_passed(&why) && caller->resuming && !control->block.plan.stock &&
         caller->block.plan.run_id == control->block.plan.run_id) {
         control_adopt(control, caller);
         return;
@@ -101,13 +106,14 @@ void control_mend(struct control *control, int64_t now_ns)
 {
     if (control->lobby)
         answer_caller(control);
-    else
+    else if (!control->block.plan.stock)
         redial(control, now_ns);
 }
 
 void control_tell(struct control *control, const struct status *status, bool news, int64_t now_ns)
 {
-    if (control->state == CONTROL_DIALLING || (!news && now_ns - control->told_ns < HEARTBEAT_NS))
+    if (control->block.plan.stock || control->state == CONTROL_DIALLING ||
+        (!news && now_ns - control->told_ns < HEARTBEAT_NS))
         return;
     control->told_ns = now_ns;
     channel_send(&control->channel, status_message(status));

@@ -1,5 +1,6 @@
 /* The control connection of a run, which keeps each side's status known to the other. If it breaks
- * or falls silent, the active side redials and the passive side takes the new connection. */
+ * or falls silent, the active side redials and the passive side takes the new connection.
+ * A stock peer has no status: all it does is send a byte to start, and hang up to stop. */
 #ifndef STRESS_CONTROL_CONTROL_H
 #define STRESS_CONTROL_CONTROL_H
 
@@ -19,7 +20,8 @@ struct control {
         CONTROL_DIALLING,
         CONTROL_AWAITING_ANSWER,
     } state;
-    bool peer_gone; /* the passive side's host says that it no longer has this run */
+    bool stock_went; /* a stock peer has said that its tasks are bound */
+    bool peer_gone;  /* the passive side's host says that it no longer has this run */
 };
 
 /* The active side's opening: the block and the go byte. Also its hello, when resuming. */

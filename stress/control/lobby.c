@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "stress/address.h"
+#include "stress/control/document.h"
 #include "stress/control/messages.h"
 
 #define HANDSHAKE_PATIENCE_NS (10 * NS_PER_S)
@@ -16,31 +17,46 @@ static bool is_ipv6(const struct caller *caller)
     return !urds_addr_is_ipv4(&caller->channel.peer);
 }
 
-static enum handshake read_block(struct caller *caller, struct verdict *why)
+/* A stock caller that wants no JSON exchange is answered only once our tasks are bound. */
+static void read_block(struct caller *caller)
 {
     struct channel *channel = &caller->channel;
-    size_t size = block_decode(&caller->block, channel->input, channel->length, is_ipv6(caller));
-    if (size && caller->block.mark == BLOCK_MARK_STOCK) {
-        verdict_fail(why,
-                     "the active side is the stock rds-stress %s, which needs kernel RDS, and "
-                     "rds-stress " URDS_VERSION " runs only against its own kind: install it there",
-                     caller->block.version[0] ? caller->block.version : "2.x");
-        return HANDSHAKE_REFUSED;
-    }
-    if (size && caller->block.mark != BLOCK_MARK_OURS) {
+    struct block *block = &caller->block;
+    size_t size = block_decode(block, channel->input, channel->length, is_ipv6(caller));
+    if (size && block->mark != BLOCK_MARK_OURS && block->mark != BLOCK_MARK_STOCK) {
         channel_close(channel, EPROTO);
     } else if (size && channel->length > size) {
         channel_skip(channel, size + 1); /* and the go byte */
-        channel_write(channel, &(uint8_t){BLOCK_ANSWER_OURS}, 1);
         caller->answered = true;
+        block->plan.stock = channel->stock = block->mark == BLOCK_MARK_STOCK;
+        if (!channel->stock || block->json)
+            channel_write(channel, &(uint8_t){channel->stock ? BLOCK_GO_JSON : BLOCK_ANSWER_OURS},
+                          1);
     }
-    return HANDSHAKE_UNFINISHED;
+}
+
+static enum handshake advance_stock(struct caller *caller, struct verdict *why)
+{
+    struct plan *plan = &caller->block.plan;
+    if (caller->block.json) {
+        struct json_object *document = channel_take(&caller->channel);
+        if (!document)
+            return HANDSHAKE_UNFINISHED;
+        document_read(document, plan);
+        json_object_put(document);
+    }
+    plan->active_port = plan->port;
+    plan->transport = URDS_TRANSPORT_KERNEL;
+    plan->limits.max_reconnects = PLAN_UNLIMITED;
+    return plan_check(plan, is_ipv6(caller), why) ? HANDSHAKE_DONE : HANDSHAKE_REFUSED;
 }
 
 enum handshake caller_advance(struct caller *caller, struct verdict *why)
 {
-    if (!caller->answered && read_block(caller, why) == HANDSHAKE_REFUSED)
-        return HANDSHAKE_REFUSED;
+    if (!caller->answered)
+        read_block(caller);
+    if (caller->answered && caller->block.plan.stock)
+        return advance_stock(caller, why);
     struct json_object *hello = caller->answered ? channel_take(&caller->channel) : NULL;
     if (!hello)
         return HANDSHAKE_UNFINISHED;
@@ -52,7 +68,7 @@ enum handshake caller_advance(struct caller *caller, struct verdict *why)
 
 void caller_refuse(struct caller *caller, const struct verdict *why)
 {
-    if (caller->answered)
+    if (caller->answered && !caller->block.plan.stock)
         channel_send(&caller->channel, refusal_message(why));
     channel_close(&caller->channel, 0);
 }

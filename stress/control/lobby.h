@@ -32,7 +32,7 @@ struct lobby {
 
 /* Reads what the caller has sent so far. A plan that it lets through has passed plan_check. */
 enum handshake caller_advance(struct caller *caller, struct verdict *why);
-/* Tells the caller why, and hangs up. */
+/* Tells the caller why, unless it is the stock tool, and hangs up. */
 void caller_refuse(struct caller *caller, const struct verdict *why);
 
 /* NULL on failure. */

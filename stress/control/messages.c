@@ -22,6 +22,13 @@ static const struct field plan_fields[] = {
     {0},
 };
 
+/* These are 0 if left out. */
+static const struct field burst_fields[] = {
+    {"bursty", offsetof(struct plan, bursty), 1},
+    {"bursts_in_step", offsetof(struct plan, bursts_in_step), 1},
+    {0},
+};
+
 static const struct field limit_fields[] = {
     {"min_rate_per_s", offsetof(struct limits, min_rate), PLAN_MAX_RATE},
     {"max_p99_ns", offsetof(struct limits, max_p99_ns), NUMBER_MAX_TIME_NS},
@@ -143,6 +150,8 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
     add_fields(message, plan_fields, plan);
     if (plan->runs_to_follow)
         jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
+    if (plan->bursty)
+        add_fields(message, burst_fields, plan);
     jsonl_add_string(message, "transport",
                      urds_transport_name((enum urds_transport)plan->transport));
     return message;
@@ -156,7 +165,9 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
     if (!*resuming && !message_is(message, "hello"))
         return malformed(why, "type");
     if (!read_introduction(message, "active", "passive", &plan->limits, why) ||
-        !read_fields(message, plan_fields, plan, why))
+        !read_fields(message, plan_fields, plan, why) ||
+        (json_object_object_get(message, "bursty") &&
+         !read_fields(message, burst_fields, plan, why)))
         return false;
     int transport = urds_transport_parse(text_at(message, "transport"));
     if (transport < 0) {

@@ -47,8 +47,10 @@ static void raise_descriptor_limit(void)
 
 static int fork_tasks(struct pool *pool, int notice_fd)
 {
-    struct task_ties ties = {
-        .setup = pool->setup, .orders = &pool->memory->orders, .notice_fd = notice_fd};
+    struct task_ties ties = {.setup = pool->setup,
+                             .orders = &pool->memory->orders,
+                             .boards = pool->memory->boards,
+                             .notice_fd = notice_fd};
     int death_signal = pool->setup->cancel_sent_to ? TASK_ORPHAN_SIGNAL : SIGKILL;
     for (; pool->count < pool->setup->plan->tasks; pool->count++) {
         ties.index = pool->count;
@@ -127,6 +129,11 @@ bool pool_reset_done(const struct pool *pool)
         if (pool->memory->boards[i].resets != pool->memory->orders.resets)
             return false;
     return true;
+}
+
+bool pool_reset_refused(const struct pool *pool)
+{
+    return pool->memory->boards[0].cannot_reset;
 }
 
 void pool_note_interrupt(struct pool *pool)

@@ -22,6 +22,8 @@ void pool_stop(struct pool *pool, struct verdict *verdict);
 void pool_order(struct pool *pool, enum phase phase);
 void pool_order_reset(struct pool *pool);
 bool pool_reset_done(const struct pool *pool);
+/* Once it is done: whether the transport has no way to. */
+bool pool_reset_refused(const struct pool *pool);
 void pool_note_interrupt(struct pool *pool);
 
 /* Call at least ten times a second: it shows the tasks that their parent is alive. Adds a reason

@@ -17,6 +17,7 @@ enum answer {
     ANSWER_NO_MATCH,
     ANSWER_DONE,
     ANSWER_DENIED,
+    ANSWER_UNABLE,
 };
 
 static socklen_t desk_name(struct sockaddr_un *name, const struct urds_addr *peer, uint64_t tos,
@@ -92,7 +93,7 @@ static int take_request(struct reset_desk *desk)
 void reset_desk_serve(struct reset_desk *desk, struct pool *pool)
 {
     if (desk->asker_length && pool_reset_done(pool))
-        answer(desk, ANSWER_DONE);
+        answer(desk, pool_reset_refused(pool) ? ANSWER_UNABLE : ANSWER_DONE);
     for (unsigned i = 0; i < MAX_REQUESTS_A_TURN && reset_desk_fd(desk) >= 0; i++) {
         int outcome = take_request(desk);
         if (outcome < 0)
@@ -146,10 +147,13 @@ int reset_command(const struct options *options)
         if (result == ANSWER_DENIED)
             warnx("a run to %s belongs to another user: only that user or root can reset it",
                   options->send_name);
+        else if (result == ANSWER_UNABLE)
+            warnx("cannot reset a run to %s: this kernel's RDS has no way to reset a link",
+                  options->send_name);
         else if (result < 0)
             warnx("cannot reset a run to %s: %s", options->send_name, strerror(-result));
         done |= result == ANSWER_DONE;
-        failed |= result == ANSWER_DENIED || result < 0;
+        failed |= result != ANSWER_DONE && result != ANSWER_NO_MATCH;
     }
     if (!done && !failed)
         warnx("nothing to reset: no run on this host goes to %s with ToS %" PRIu64,

@@ -14,7 +14,7 @@ static uint64_t sum(const struct outcome *outcome, enum count count)
 /* "None" can be said only of a run whose every message is accounted for. */
 static uint64_t faults(const struct outcome *outcome, enum count count)
 {
-    bool complete = outcome->side_count == 2;
+    bool complete = outcome->side_count == (outcome->stock_peer ? 1 : 2);
     for (size_t i = 0; i < outcome->side_count; i++)
         complete = complete && outcome->sides[i].totals.drained;
     uint64_t found = sum(outcome, count);
@@ -70,6 +70,7 @@ void report_summary_line(struct report *report, const struct outcome *outcome)
     jsonl_add_double(line, "slowest_task_per_s", per_second(outcome, outcome->slowest_task));
     jsonl_add_double(line, "fastest_task_per_s", per_second(outcome, outcome->fastest_task));
     jsonl_add_bool(line, "pack", ran && report->plan.pack);
+    jsonl_add_bool(line, "stock_peer", outcome->stock_peer);
     add_sides(line, outcome);
     jsonl_write(&report->json, line);
 }
@@ -95,6 +96,8 @@ static void print_details(const struct report *report, const struct outcome *out
     puts(report->plan.verify ? "" : " (headers only: -v checks payloads too)");
     printf("reconnects: %" PRIu64 ", of which nobody asked for %" PRIu64 "\n", reconnects.all,
            reconnects.unrequested);
+    if (outcome->stock_peer)
+        puts("peer:       the stock rds-stress, so these figures cover this side only");
 }
 
 int report_outcome(struct report *report, const struct outcome *outcome)

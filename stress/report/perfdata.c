@@ -70,8 +70,8 @@ void perfdata_row(struct perfdata *perfdata, const struct plan *plan, const stru
     read_cpu(perfdata);
     printf("::%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%.0f,%f,%f,%f,%f,%f,%f", plan->tasks,
            plan->request_size, plan->ack_size, plan->rdma_size, rates->sent * rates->seconds,
-           rates->kib, 0.0, 0.0, rates_or(rates->send_us, 0), rates_or(rates->rtt_us, 0),
-           rates_or(rates->cpu_percent, 0));
+           rates->kib, rates->kib_in, rates->kib_out, rates_or(rates->send_us, 0),
+           rates_or(rates->rtt_us, 0), rates_or(rates->cpu_percent, 0));
     for (enum urds_counter counter = 0; counter < URDS_COUNTERS; counter++)
         printf(",%f",
                growth(before.counters[counter], perfdata->counters[counter]) / rates->seconds);

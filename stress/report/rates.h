@@ -9,6 +9,7 @@ struct rates {
     double seconds;
     double sent, received, answered; /* requests a second */
     double kib;                      /* a second, of requests and acks in both directions */
+    double kib_in, kib_out;          /* a second, of remote memory */
     double send_us, rtt_us, cpu_percent;
 };
 

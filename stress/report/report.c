@@ -60,8 +60,14 @@ void report_params(struct report *report, const struct plan *plan)
     report_line(report, "Options:\n");
     for (size_t i = 0; i < sizeof(values) / sizeof(values[0]); i++)
         report_line(report, "  %-10s %-7" PRIu64 "\n", labels[i], values[i]);
-    report_line(report, "  %-10s %s\n\n", "RDMA opts",
-                plan->rdma_fence ? "use_fence" : "(defaults)");
+    report_line(report, "  %-10s%s%s%s%s", "RDMA opts", plan->rdma_once ? " use_once" : "",
+                plan->rdma_get_mr ? " use_get_mr" : "", plan->rdma_fence ? " use_fence" : "",
+                plan->rdma_cache ? " cache_mrs" : "");
+    if (plan->rdma_alignment)
+        report_line(report, " align=%" PRIu64, plan->rdma_alignment);
+    else if (!(plan->rdma_once || plan->rdma_get_mr || plan->rdma_fence || plan->rdma_cache))
+        report_line(report, " (defaults)");
+    report_line(report, "\n\n");
 }
 
 void report_trace(struct report *report, const char *stage)
@@ -89,6 +95,7 @@ static void log_start(struct report *report, const struct plan *plan, const stru
     jsonl_add_uint(line, "depth", plan->depth);
     jsonl_add_uint(line, "request_bytes", plan->request_size);
     jsonl_add_uint(line, "ack_bytes", plan->ack_size);
+    jsonl_add_uint(line, "rdma_bytes", plan_transfer_bytes(plan));
     jsonl_add_bool(line, "verify", plan->verify);
     jsonl_add_bool(line, "one_way", plan->one_way);
     jsonl_add_bool(line, "pack", plan->pack);
@@ -97,7 +104,8 @@ static void log_start(struct report *report, const struct plan *plan, const stru
     jsonl_write(&report->json, line);
 }
 
-/* Scripts look for the stock line, although our tasks start as soon as their links are up. */
+/* Scripts look for the stock line, although between our own the tasks start as soon as their links
+ * are up. */
 void report_plan(struct report *report, const struct plan *plan)
 {
     report->plan = *plan;

@@ -27,6 +27,8 @@ static void log_row(struct report *report, const struct rates *rates)
     jsonl_add_double(line, "requests_per_s", rates->answered);
     jsonl_add_double(line, "served_per_s", rates->received);
     jsonl_add_double(line, "bytes_per_s", rates->kib * 1024);
+    jsonl_add_double(line, "rdma_in_bytes_per_s", rates->kib_in * 1024);
+    jsonl_add_double(line, "rdma_out_bytes_per_s", rates->kib_out * 1024);
     jsonl_add_double(line, "send_us", rates->send_us);
     jsonl_add_double(line, "rtt_mean_us", rates->rtt_us);
     jsonl_add_double(line, "cpu_percent", rates->cpu_percent);

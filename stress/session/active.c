@@ -5,7 +5,9 @@
 
 #include "common/signals.h"
 #include "stress/address.h"
+#include "stress/control/document.h"
 #include "stress/session/roles.h"
+#include "stress/session/route.h"
 #include "stress/session/session.h"
 #include "stress/task/message.h"
 
@@ -19,7 +21,8 @@ bool active_plan(struct block *block, const struct options *options, struct verd
     *block = (struct block){.plan = options->plan,
                             .passive = options->send_addr,
                             .active = options->receive_addr,
-                            .mark = BLOCK_MARK_OURS};
+                            .mark = BLOCK_MARK_OURS,
+                            .json = options->plan.bursty || options->plan.no_inq};
     if (!plan->ack_size)
         plan->ack_size = message_header_size(ipv6);
     plan->active_port = plan->port;
@@ -104,50 +107,81 @@ static bool fail_handshake(const struct channel *channel, struct verdict *why, c
     return false;
 }
 
-static bool read_answer(struct channel *channel, int64_t start_ns, struct verdict *why)
+/* Returns the byte, or -1. */
+static int read_answer(struct channel *channel, int64_t start_ns, struct verdict *why)
 {
-    char peer[URDS_ADDR_TEXT];
-    while (!channel->length)
-        if (!await_input(channel, start_ns))
-            return fail_handshake(channel, why,
-                                  "it may be stopped, or another program, or a stock rds-stress "
-                                  "on a host with no kernel RDS");
-    if (channel->input[0] != BLOCK_ANSWER_OURS) {
-        verdict_fail(why,
-                     "%s is the stock rds-stress, which needs kernel RDS, or another program; "
-                     "rds-stress " URDS_VERSION " runs only against its own kind: install it there",
-                     urds_addr_text(&channel->peer, peer));
-        return false;
+    while (!channel->length) {
+        if (!await_input(channel, start_ns)) {
+            fail_handshake(channel, why,
+                           "it may be stopped, or another program, or a stock rds-stress on a host "
+                           "with no kernel RDS");
+            return -1;
+        }
     }
+    int answer = channel->input[0];
     channel_skip(channel, 1);
-    return true;
+    return answer;
 }
 
-static bool shake_hands(struct control *control, struct verdict *why)
+/* Sends a message, and returns the reply or NULL. */
+static struct json_object *ask(struct channel *channel, struct json_object *message,
+                               struct verdict *why)
 {
-    struct channel *channel = &control->channel;
-    struct block *block = &control->block;
     int64_t start_ns = clock_now_ns();
-    block->active = address_with_port(&channel->local, 0);
+    struct json_object *reply;
+    channel_send(channel, message);
+    while (!(reply = channel_take(channel))) {
+        if (!await_input(channel, start_ns)) {
+            fail_handshake(channel, why, "see what it printed");
+            break;
+        }
+    }
+    return reply;
+}
+
+static bool greet_ours(struct control *control, struct verdict *why)
+{
+    struct plan *plan = &control->block.plan;
+    struct limits limits;
+    struct json_object *welcome = ask(&control->channel, hello_message(plan, false), why);
+    bool welcomed = welcome && welcome_read(welcome, &limits, why);
+    json_object_put(welcome);
+    if (welcomed)
+        limits_merge(&plan->limits, &limits);
+    return welcomed;
+}
+
+static bool greet_stock(struct control *control, int answer, struct verdict *why)
+{
+    char peer[URDS_ADDR_TEXT];
+    struct channel *channel = &control->channel;
+    channel->stock = true;
+    if (answer != BLOCK_GO && answer != BLOCK_GO_JSON)
+        verdict_fail(why, "the program at %s is no rds-stress: check -s and -p",
+                     urds_addr_text(&channel->peer, peer));
+    else if (control->block.json && answer != BLOCK_GO_JSON)
+        verdict_fail(why, "Remote server does not support json option exchange. Leave out "
+                          "--disable-inq and the bursty modes, which need stock 2.3.9 or later");
+    else if (control->block.json)
+        json_object_put(ask(channel, document_write(&control->block, true), why));
+    return verdict_passed(why);
+}
+
+static bool shake_hands(const struct options *options, struct control *control, struct verdict *why)
+{
+    struct block *block = &control->block;
+    block->active = address_with_port(&control->channel.local, 0);
     if (address_same_host(&block->active, &block->passive))
         block->plan.active_port = block->plan.port + block->plan.tasks;
+    route_choose(block, &options->endpoint);
     if (!plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why))
         return false;
     control_introduce(control, false);
-    if (!read_answer(channel, start_ns, why))
-        return false;
-
-    channel_send(channel, hello_message(&block->plan, false));
-    struct json_object *welcome;
-    while (!(welcome = channel_take(channel)))
-        if (!await_input(channel, start_ns))
-            return fail_handshake(channel, why, "see what it printed");
-    struct limits limits;
-    bool welcomed = welcome_read(welcome, &limits, why);
-    json_object_put(welcome);
-    if (welcomed)
-        limits_merge(&block->plan.limits, &limits);
-    return welcomed;
+    int answer = read_answer(&control->channel, clock_now_ns(), why);
+    if (answer == BLOCK_ANSWER_OURS)
+        return greet_ours(control, why);
+    return answer >= 0 && greet_stock(control, answer, why) &&
+           route_to_stock(block, &options->endpoint, why);
 }
 
 int active_run(const struct options *options, const struct block *block, struct report *report)
@@ -156,7 +190,7 @@ int active_run(const struct options *options, const struct block *block, struct 
     struct verdict why = {0};
     if (block->plan.show_params)
         report_params(report, &block->plan);
-    if (dial(&control, report, &why) && shake_hands(&control, &why))
+    if (dial(&control, report, &why) && shake_hands(options, &control, &why))
         return session_run(options, &control, report);
     channel_close(&control.channel, 0);
     return report_no_run(report, &why);

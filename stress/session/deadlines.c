@@ -82,6 +82,8 @@ void session_check_deadlines(struct session *session)
     note_progress(session);
     if (own->stage == STAGE_DONE)
         return;
+    if (session->plan->stock)
+        stock_check_peer(session);
     check_peer(session);
     if (!session->failed_ns && is_at_standstill(session))
         fail_standstill(session);

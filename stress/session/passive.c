@@ -1,6 +1,7 @@
 /* The passive side: it serves one run, or with --serve one after another. */
 #include "common/signals.h"
 #include "stress/address.h"
+#include "stress/control/document.h"
 #include "stress/session/roles.h"
 #include "stress/session/session.h"
 
@@ -64,7 +65,10 @@ static int run_with(const struct options *options, struct lobby *lobby, struct c
     struct control control = {.channel.fd = -1, .block = caller->block, .lobby = lobby};
     limits_merge(&control.block.plan.limits, &options->plan.limits);
     control_adopt(&control, caller);
-    channel_send(&control.channel, welcome_message(&options->plan.limits));
+    if (!control.block.plan.stock)
+        channel_send(&control.channel, welcome_message(&options->plan.limits));
+    else if (control.block.json)
+        channel_send(&control.channel, document_write(&control.block, false));
     report_caller(options, &control.channel, report);
     return session_run(options, &control, report);
 }

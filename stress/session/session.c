@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "stress/address.h"
+#include "stress/session/route.h"
 #include "stress/session/state.h"
 
 #define TURN_NS (50 * NS_PER_MS)
@@ -33,6 +34,7 @@ static void describe_tasks(struct session *session)
         session->remotes[i] =
             (struct remote_spec){.addr = task_address(block, !session->active, i),
                                  .requested = session->outcome.sides[OWN_SIDE].requests,
+                                 .served = session->outcome.sides[PEER_SIDE].requests,
                                  .dialled = session->active};
     session->setup = (struct task_setup){.plan = session->plan,
                                          .endpoint = options->endpoint,
@@ -43,6 +45,7 @@ static void describe_tasks(struct session *session)
                                          .cancel_sent_to = options->cancel_sent_to,
                                          .quiet = !session->report->text};
     session->setup.endpoint.local = task_address(block, session->active, 0);
+    route_apply(&session->setup.endpoint, &session->remotes[0].addr, session->plan);
 }
 
 /* Where the sides share an address, one desk will do: a second would reset each link twice. */
@@ -69,6 +72,7 @@ static void set_up(struct session *session)
     describe_side(&session->outcome.sides[OWN_SIDE], &session->control->block, session->active);
     describe_side(&session->outcome.sides[PEER_SIDE], &session->control->block, !session->active);
     describe_tasks(session);
+    session->outcome.stock_peer = session->plan->stock;
     if (session->options->report_cpu && soak_start(&session->soak, &session->own.failures))
         report_line(session->report, "started %u cycle soaking processes\n", session->soak.count);
     report_plan(session->report, session->plan);
@@ -152,7 +156,7 @@ static bool is_over(const struct session *session)
     const struct control *control = session->control;
     if (session->own.stage < STAGE_DONE)
         return session->abandoned;
-    return control->peer.stage == STAGE_DONE || control->peer_gone ||
+    return control->peer.stage == STAGE_DONE || control->peer_gone || session->plan->stock ||
            session->now_ns - session->stage_ns > FAREWELL_NS;
 }
 

@@ -13,9 +13,17 @@ struct sample session_sample(const struct session *session)
                            .tally = pool_tally(&session->pool)};
 }
 
+static uint64_t work_of(const struct session *session, unsigned task)
+{
+    bool requests = session->outcome.sides[OWN_SIDE].requests;
+    return pool_task_count(&session->pool, task, requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT);
+}
+
 static void start_requests(struct session *session)
 {
     numa_warning(&session->pool, session->report->numa);
+    for (unsigned i = 0; i < session->pool.count; i++)
+        session->burn_in[i] = work_of(session, i);
     report_start(session->report, pool_path(&session->pool));
     session->outcome.first = session_sample(session);
     pool_order(&session->pool, PHASE_RUN);
@@ -25,11 +33,10 @@ static void start_requests(struct session *session)
 static void stop_requests(struct session *session)
 {
     struct outcome *outcome = &session->outcome;
-    enum count work = outcome->sides[OWN_SIDE].requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT;
     outcome->last = session_sample(session);
     outcome->slowest_task = UINT64_MAX;
     for (unsigned i = 0; i < session->pool.count; i++) {
-        uint64_t done = pool_task_count(&session->pool, i, work);
+        uint64_t done = work_of(session, i) - session->burn_in[i];
         outcome->slowest_task = MIN(outcome->slowest_task, done);
         outcome->fastest_task = MAX(outcome->fastest_task, done);
     }
@@ -51,7 +58,8 @@ static void take_totals(struct session *session)
     outcome->sides[OWN_SIDE].totals = session->own.totals = (struct totals){
         .tally = pool_tally(&session->pool),
         .measured_ns = (uint64_t)(outcome->last.time_ns - outcome->first.time_ns),
-        .measured_acks = outcome->last.tally.of[COUNT_ACKS_RECEIVED],
+        .measured_acks = outcome->last.tally.of[COUNT_ACKS_RECEIVED] -
+                         outcome->first.tally.of[COUNT_ACKS_RECEIVED],
         .p99_ns = histogram_percentile(&outcome->rtt, 99),
         .drained = drained,
     };
@@ -73,7 +81,9 @@ static void judge(struct session *session)
                      peer->failures.reasons[i]);
     judge_faults(verdict, outcome->sides, outcome->side_count);
     outcome->cut_short = !verdict_passed(verdict);
-    if (!session->failed_ns && outcome->side_count == 2)
+    if (!session->failed_ns && session->plan->stock)
+        stock_judge(session);
+    else if (!session->failed_ns && outcome->side_count == 2)
         judge_run(verdict, &session->plan->limits, outcome->sides, outcome->side_count);
     session->own.passed = verdict_passed(verdict);
 }
@@ -87,16 +97,24 @@ static bool should_stop(const struct session *session)
         pool_reached(&session->pool, TASK_DRAINED))
         return true;
     if (!session->active)
-        return false;
+        return session->plan->stock && !session->plan->run_time_s && tally_faults(&session->tally);
     if (duration_ns)
         return session->now_ns - session->outcome.first.time_ns >= (int64_t)duration_ns;
     return tally_faults(&session->tally) || session->control->peer.faults;
 }
 
+bool session_has_drained(const struct session *session)
+{
+    return pool_reached(&session->pool, TASK_DRAINED) ||
+           (session->failed_ns && session->now_ns - session->failed_ns > FAILED_DRAIN_NS);
+}
+
 static bool may_leave(const struct session *session)
 {
-    enum stage peer = session->control->peer.stage;
-    switch (session->own.stage) {
+    enum stage stage = session->own.stage, peer = session->control->peer.stage;
+    if (session->plan->stock && stage != STAGE_BINDING && stage != STAGE_RUNNING)
+        return stock_may_leave(session);
+    switch (stage) {
     case STAGE_BINDING:
         return pool_reached(&session->pool, TASK_BOUND);
     case STAGE_LINKING:
@@ -104,8 +122,7 @@ static bool may_leave(const struct session *session)
     case STAGE_RUNNING:
         return should_stop(session);
     case STAGE_DRAINING:
-        return pool_reached(&session->pool, TASK_DRAINED) ||
-               (session->failed_ns && session->now_ns - session->failed_ns > FAILED_DRAIN_NS);
+        return session_has_drained(session);
     case STAGE_DONE:
         return false;
     default:
@@ -129,7 +146,9 @@ bool session_advance(struct session *session)
         return false;
     session->stage_ns = session->now_ns;
     report_trace(session->report, stage_name(session->own.stage));
-    if (session->own.stage == STAGE_LINKING)
+    if (session->plan->stock)
+        stock_enter(session);
+    else if (session->own.stage == STAGE_LINKING)
         pool_order(&session->pool, PHASE_GREET);
     if (on_entry[session->own.stage])
         on_entry[session->own.stage](session);
@@ -151,6 +170,6 @@ void session_conclude(struct session *session)
         return;
     if (session->own.stage < STAGE_DONE)
         verdict_fail(&outcome->verdict, "%s never confirmed the verdict", peer);
-    else if (!session->control->peer.passed)
+    else if (!session->control->peer.passed && !session->plan->stock)
         verdict_fail(&outcome->verdict, "%s judged the run a failure", peer);
 }

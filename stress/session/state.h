@@ -22,6 +22,7 @@ struct session {
     struct status own;
     struct tally tally; /* as of now_ns */
     struct outcome outcome;
+    uint64_t burn_in[PLAN_MAX_TASKS];    /* each task's work before the measured period */
     struct urds_event last_link_failure; /* if its type is set */
 
     int64_t now_ns, stage_ns;
@@ -39,10 +40,18 @@ enum {
 
 /* stages.c */
 struct sample session_sample(const struct session *session);
+/* Or, after a failure, has tried for long enough. */
+bool session_has_drained(const struct session *session);
 /* Moves on by one stage if it can. */
 bool session_advance(struct session *session);
 /* Completes the outcome, at whatever stage the session has ended. */
 void session_conclude(struct session *session);
+
+/* stock.c. What takes the place of the peer's status, if it is the stock tool. */
+void stock_enter(struct session *session);
+bool stock_may_leave(const struct session *session);
+void stock_check_peer(struct session *session);
+void stock_judge(struct session *session);
 
 /* deadlines.c. Fails or abandons the session if something has taken too long. */
 void session_check_deadlines(struct session *session);

@@ -18,8 +18,13 @@ struct task {
     struct urds_addr local;
     enum phase phase;
     int64_t now_ns;
-    unsigned batch; /* messages, such that a batch is about BATCH_BYTES at most */
-    bool broken;    /* the endpoint is of no more use */
+    unsigned batch;    /* messages, such that a batch is about BATCH_BYTES at most */
+    bool broken;       /* the endpoint is of no more use */
+    bool extended;     /* -D, --async or a stock peer: messages take the slower, general way */
+    bool notified;     /* every send ends in a notice */
+    uint8_t *outgoing; /* where the general way builds a message */
+    const uint8_t *stock_payload; /* with -v and a stock peer */
+    uint64_t allowance;           /* requests to each remote task so far; only bursts limit them */
 
     struct remote_table remotes;
     struct remote_queue ready;   /* may have something to send */
@@ -46,11 +51,36 @@ static inline void task_count(struct task *task, enum count count, uint64_t amou
                           memory_order_relaxed);
 }
 
-/* receive.c. Takes in a batch and sets now_ns. Returns how many messages came. */
-unsigned task_receive(struct task *task);
+static inline bool task_is_requesting(const struct task *task)
+{
+    return task->phase == PHASE_BURN_IN || task->phase == PHASE_RUN;
+}
+
+/* A stock peer that stops leaves its requests and transfers as they are. */
+static inline bool task_has_left_stock(const struct task *task)
+{
+    return task->plan.stock && task->phase >= PHASE_DRAIN;
+}
+
+/* receive.c. Takes in up to a batch and sets now_ns. Returns how many messages came. */
+unsigned task_receive(struct task *task, unsigned most);
+
+/* extended.c. What a task that is extended does in place of a plain send. */
+bool extended_prepare(struct task *task);
+/* Returns 0, -errno, or -EINPROGRESS if a notice must come first. */
+int extended_send(struct task *task, struct remote *remote, struct header header, unsigned flags);
+void extended_read_notices(struct task *task);
+
+/* burst.c */
+/* Whether the task should send on without reading. */
+bool burst_is_filling(const struct task *task);
+/* Begins the next burst if it is due. Returns when to call again, or INT64_MAX. */
+int64_t burst_advance(struct task *task);
 
 /* send.c */
 void task_send(struct task *task);
+/* Gives every remote task a turn. */
+void task_rouse_all(struct task *task);
 void task_start_pacing(struct task *task);
 /* When --rate lets the next waiting request leave, or INT64_MAX. */
 int64_t task_next_paced_ns(const struct task *task);
@@ -60,6 +90,9 @@ void task_greet_next(struct task *task);
 /* Call after a marker has been sent or received. */
 void task_note_marker(struct task *task, struct remote *remote);
 void task_note_hello(struct task *task, struct remote *remote);
+void task_post_linked(struct task *task);
+/* Ends a run with a stock peer, which sends no markers. */
+void task_leave_stock(struct task *task);
 void task_read_events(struct task *task);
 void task_serve_reset(struct task *task);
 void task_check_stalls(struct task *task);
@@ -71,6 +104,8 @@ void task_post_notice(struct task *task, const struct notice *notice);
 void task_fail(struct task *task, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* A library call has failed: the task ends. */
 void task_break(struct task *task, const char *action);
+/* Fails the task, and returns false. */
+bool task_lacks_memory(struct task *task);
 /* Says what is wrong with a message, for the first few. */
 void task_describe_fault(struct task *task, const struct remote *remote, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

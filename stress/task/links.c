@@ -30,19 +30,36 @@ static uint64_t library_breaks(struct task *task)
     return values[URDS_CONN_RESET];
 }
 
+void task_post_linked(struct task *task)
+{
+    struct urds_link_info link = {.size = sizeof(link)};
+    if (urds_link(task->endpoint, &task->remotes.all[0].spec.addr, &link) == 0)
+        task->ties.board->path = link.path;
+    task->breaks_before_run = library_breaks(task);
+    task_post_state(task, TASK_LINKED);
+}
+
 void task_note_hello(struct task *task, struct remote *remote)
 {
-    struct board *board = task->ties.board;
     task_count(task, COUNT_LINKS, 1);
     if (remote->spec.dialled)
         task_greet_next(task);
-    if (board->counts[COUNT_LINKS] < task->remotes.count)
-        return;
-    struct urds_link_info link = {.size = sizeof(link)};
-    if (urds_link(task->endpoint, &remote->spec.addr, &link) == 0)
-        board->path = link.path;
-    task->breaks_before_run = library_breaks(task);
-    task_post_state(task, TASK_LINKED);
+    if (task->ties.board->counts[COUNT_LINKS] == task->remotes.count)
+        task_post_linked(task);
+}
+
+void task_leave_stock(struct task *task)
+{
+    char peer[URDS_ADDR_TEXT], local[URDS_ADDR_TEXT];
+    for (size_t i = 0; i < task->remotes.count; i++) {
+        const struct remote *remote = &task->remotes.all[i];
+        if (remote->spec.requested ? !remote->answers
+                                   : remote->ledger.next == first_sequence(&task->plan))
+            task_fail(task, "nothing moved between %s and %s in the whole run",
+                      urds_addr_text(&task->local, local),
+                      urds_addr_text(&remote->spec.addr, peer));
+    }
+    task->drained = task->remotes.count;
 }
 
 void task_note_marker(struct task *task, struct remote *remote)
@@ -77,7 +94,8 @@ static void note_event(struct task *task, struct remote *remote, const struct ur
         remote->down = false;
         if (address_equal(&task->last_failure.peer, &event->peer))
             task->last_failure.type = 0;
-    } else if (event->type == URDS_EVENT_UNDELIVERABLE && !remote_is_drained(remote)) {
+    } else if (event->type == URDS_EVENT_UNDELIVERABLE && !remote_is_drained(remote) &&
+               !task_has_left_stock(task)) {
         task_fail(task, "at %s: %s", when_wall_text((int64_t)event->time_ns, when),
                   urds_event_text(event, text));
     }
@@ -111,6 +129,7 @@ void task_serve_reset(struct task *task)
     int links = urds_reset(task->endpoint, NULL);
     if (links > 0)
         task_count(task, COUNT_RESETS, (uint64_t)links);
+    task->ties.board->cannot_reset = links < 0;
     task->reset_by_ns = 0;
     task->ties.board->resets = ordered;
     task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
@@ -132,7 +151,7 @@ static void fail_stalled(struct task *task, const struct remote *remote)
 void task_check_stalls(struct task *task)
 {
     int64_t limit_ns = limits_outage_ns(&task->plan.limits);
-    for (size_t i = 0; i < task->remotes.count; i++) {
+    for (size_t i = 0; i < task->remotes.count && !task_has_left_stock(task); i++) {
         struct remote *remote = &task->remotes.all[i];
         bool ending = remote->said >= MARKER_LAST_REQUEST || task->phase >= PHASE_DRAIN;
         bool waiting = ending ? !remote_is_drained(remote) : remote->open > 0;

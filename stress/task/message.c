@@ -9,11 +9,46 @@ enum marker_offset {
     MARKER_SEAL = 14,
 };
 
+enum rdma_offset {
+    RDMA_ADDRESS = 20,
+    RDMA_OFFSET = 28,
+    RDMA_PATTERN = 36,
+    RDMA_COOKIE = 44,
+    RDMA_SIZE = 52,
+    RDMA_COUNT = 56,
+};
+
+_Static_assert(URDS_TRANSFER_READ == 1 && URDS_TRANSFER_WRITE == 2, "as in the stock header");
+
+void rdma_fields_write(uint8_t *message, const struct rdma_fields *fields)
+{
+    message[HEADER_RDMA] = fields->op;
+    bytes_put(message + RDMA_ADDRESS, 8, fields->address);
+    bytes_put(message + RDMA_OFFSET, 8, fields->offset);
+    bytes_put(message + RDMA_PATTERN, 8, fields->pattern);
+    bytes_put(message + RDMA_COOKIE, 8, fields->cookie);
+    bytes_put(message + RDMA_SIZE, 4, fields->size);
+    bytes_put(message + RDMA_COUNT, 4, fields->count);
+}
+
+struct rdma_fields rdma_fields_read(const uint8_t *message)
+{
+    return (struct rdma_fields){.op = message[HEADER_RDMA],
+                                .address = bytes_get(message + RDMA_ADDRESS, 8),
+                                .offset = bytes_get(message + RDMA_OFFSET, 8),
+                                .pattern = bytes_get(message + RDMA_PATTERN, 8),
+                                .cookie = bytes_get(message + RDMA_COOKIE, 8),
+                                .size = (uint32_t)bytes_get(message + RDMA_SIZE, 4),
+                                .count = (uint32_t)bytes_get(message + RDMA_COUNT, 4)};
+}
+
 void header_form_init(struct header_form *form, const struct urds_addr *from,
-                      const struct urds_addr *to)
+                      const struct urds_addr *to, const struct plan *plan)
 {
     bool ipv6 = !urds_addr_is_ipv4(from);
-    *form = (struct header_form){.size = (uint32_t)message_header_size(ipv6)};
+    *form = (struct header_form){.size = (uint32_t)message_header_size(ipv6),
+                                 .seal_mask = plan->stock ? 0 : UINT16_MAX,
+                                 .has_rdma = plan->rdma_size || plan->stock};
     if (ipv6) {
         memcpy(form->bytes + HEADER_IPV6, &from->ip, sizeof(from->ip));
         memcpy(form->bytes + HEADER_IPV6 + sizeof(from->ip), &to->ip, sizeof(to->ip));

@@ -7,6 +7,7 @@
 #include <urds.h>
 
 #include "stress/bytes.h"
+#include "stress/plan.h"
 
 #define HEADER_SIZE_IPV4 63U
 #define HEADER_SIZE_IPV6 96U
@@ -19,6 +20,7 @@ enum header_offset {
     HEADER_SLOT = 16,
     HEADER_OP = 18,
     HEADER_RDMA = 19,
+    HEADER_RETRY = 60,
     HEADER_SEAL = 61,
     HEADER_IPV6 = 64,
 };
@@ -39,7 +41,19 @@ struct header {
 struct header_form {
     uint8_t bytes[HEADER_SIZE_IPV6];
     uint32_t size;
+    uint16_t seal_mask; /* 0 for a stock peer, which has no check value */
+    bool has_rdma;      /* the fields from HEADER_RDMA vary, and are checked elsewhere */
 };
+
+/* The fields for remote memory. An ack echoes those of its request, with the cookie filled in. */
+struct rdma_fields {
+    uint64_t address, offset, pattern, cookie;
+    uint32_t size, count;
+    uint8_t op; /* enum urds_transfer */
+};
+
+void rdma_fields_write(uint8_t *message, const struct rdma_fields *fields);
+struct rdma_fields rdma_fields_read(const uint8_t *message);
 
 static inline size_t message_header_size(bool ipv6)
 {
@@ -47,7 +61,7 @@ static inline size_t message_header_size(bool ipv6)
 }
 
 void header_form_init(struct header_form *form, const struct urds_addr *from,
-                      const struct urds_addr *to);
+                      const struct urds_addr *to, const struct plan *plan);
 
 /* Without this check value, a damaged sequence number would pass for a loss and a duplicate. */
 static inline uint16_t header_seal(struct header header)
@@ -66,7 +80,7 @@ static inline void header_write(uint8_t *message, const struct header_form *form
     bytes_put(message + HEADER_SEQUENCE, 4, header.sequence);
     bytes_put(message + HEADER_SLOT, 2, header.slot);
     message[HEADER_OP] = header.op;
-    bytes_put(message + HEADER_SEAL, 2, header_seal(header));
+    bytes_put(message + HEADER_SEAL, 2, header_seal(header) & form->seal_mask);
 }
 
 static inline bool header_fits(const uint8_t *message, const struct header_form *form, size_t from,
@@ -85,9 +99,9 @@ static inline bool header_read(struct header *header, const struct header_form *
     header->slot = (uint16_t)bytes_get(message + HEADER_SLOT, 2);
     header->op = message[HEADER_OP];
     return (header->op == OP_REQUEST || header->op == OP_ACK) &&
-           bytes_get(message + HEADER_SEAL, 2) == header_seal(*header) &&
+           !((bytes_get(message + HEADER_SEAL, 2) ^ header_seal(*header)) & form->seal_mask) &&
            header_fits(message, form, HEADER_IPV4, HEADER_SLOT) &&
-           header_fits(message, form, HEADER_RDMA, HEADER_SEAL) &&
+           (header_fits(message, form, HEADER_RDMA, HEADER_SEAL) || form->has_rdma) &&
            (form->size == HEADER_SIZE_IPV4 ||
             header_fits(message, form, HEADER_SIZE_IPV4, HEADER_SIZE_IPV6));
 }

@@ -94,3 +94,38 @@ size_t pattern_damage(const uint8_t *payload, size_t length, uint64_t seed, size
             *first = at;
     return wrong;
 }
+
+void stock_payload_fill(uint8_t *payload, size_t length)
+{
+    for (size_t at = 0; at < length; at++)
+        payload[at] = (uint8_t)(at ? 41 * (payload[at - 1] + 3U) + at / 256 : 11);
+}
+
+void stock_data_fill(uint8_t *data, size_t length, uint64_t word)
+{
+    for (size_t at = 0; at + sizeof(word) <= length; at += sizeof(word))
+        memcpy(data + at, &word, sizeof(word));
+}
+
+size_t stock_data_damage(const uint8_t *data, size_t length, uint64_t word, size_t *first)
+{
+    size_t wrong = 0, within = 0;
+    for (size_t at = 0; at + sizeof(word) <= length; at += sizeof(word)) {
+        if (memcmp(data + at, &word, sizeof(word)) == 0)
+            continue;
+        size_t here = bytes_damage(data + at, (const uint8_t *)&word, sizeof(word), &within);
+        if (!wrong)
+            *first = at + within;
+        wrong += here;
+    }
+    return wrong;
+}
+
+size_t bytes_damage(const uint8_t *found, const uint8_t *expected, size_t length, size_t *first)
+{
+    size_t wrong = 0;
+    for (size_t at = 0; at < length; at++)
+        if (found[at] != expected[at] && wrong++ == 0)
+            *first = at;
+    return wrong;
+}

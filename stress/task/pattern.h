@@ -20,4 +20,12 @@ bool pattern_matches(const uint8_t *payload, size_t length, uint64_t seed);
 /* The slow form: how many bytes are wrong, and the offset of the first. */
 size_t pattern_damage(const uint8_t *payload, size_t length, uint64_t seed, size_t *first);
 
+/* The stock tool's payload, which is the same in every message. */
+void stock_payload_fill(uint8_t *payload, size_t length);
+/* Its RDMA data, which is one word over and over. These leave out a last partial word. */
+void stock_data_fill(uint8_t *data, size_t length, uint64_t word);
+size_t stock_data_damage(const uint8_t *data, size_t length, uint64_t word, size_t *first);
+/* Like pattern_damage, against any bytes. */
+size_t bytes_damage(const uint8_t *found, const uint8_t *expected, size_t length, size_t *first);
+
 #endif

@@ -42,6 +42,12 @@ void task_break(struct task *task, const char *action)
     task->broken = true;
 }
 
+bool task_lacks_memory(struct task *task)
+{
+    task_fail(task, "a task is out of memory: lower -t, -d or -D");
+    return false;
+}
+
 void task_describe_fault(struct task *task, const struct remote *remote, const char *format, ...)
 {
     if (task->faults_described == MAX_FAULTS_DESCRIBED)

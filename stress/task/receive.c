@@ -4,8 +4,8 @@
 #include <stdio.h>
 
 #include "common/clock.h"
-#include "stress/task/engine.h"
 #include "stress/task/pattern.h"
+#include "stress/task/rdma.h"
 
 #define COLD __attribute__((cold, noinline))
 
@@ -14,9 +14,9 @@ struct batch {
     int64_t sent_ns[BATCH_MESSAGES]; /* of the requests that were answered */
 };
 
-static uint64_t ordinal(uint64_t sequence)
+static uint64_t ordinal(const struct task *task, uint64_t sequence)
 {
-    return sequence - FIRST_SEQUENCE + 1;
+    return sequence - first_sequence(&task->plan) + 1;
 }
 
 static void recount_lost(struct task *task, const struct remote *remote, uint64_t lost_before)
@@ -26,7 +26,7 @@ static void recount_lost(struct task *task, const struct remote *remote, uint64_
     if (lost > lost_before)
         task_describe_fault(task, remote,
                             "%" PRIu64 " missing among the first %" PRIu64 " messages", lost,
-                            remote->ledger.next - FIRST_SEQUENCE);
+                            remote->ledger.next - first_sequence(&task->plan));
 }
 
 /* Returns whether the message is new. */
@@ -37,7 +37,7 @@ COLD static bool take_out_of_turn(struct task *task, struct remote *remote, uint
     recount_lost(task, remote, lost);
     if (arrival != ARRIVAL_NEW) {
         task_count(task, arrival == ARRIVAL_LATE ? COUNT_REORDERED : COUNT_DUPLICATED, 1);
-        task_describe_fault(task, remote, "message %" PRIu64 " came %s", ordinal(sequence),
+        task_describe_fault(task, remote, "message %" PRIu64 " came %s", ordinal(task, sequence),
                             arrival == ARRIVAL_LATE ? "after a later one" : "again");
     }
     return arrival != ARRIVAL_DUPLICATE;
@@ -48,7 +48,11 @@ COLD static void take_headless(struct task *task, struct remote *remote, const u
 {
     uint64_t lost = ledger_lost(&remote->ledger);
     uint32_t next_sequence;
-    enum marker marker = marker_read(message, length, task->plan.run_id, &next_sequence);
+    if (!length && task->plan.rdma_size && !task->plan.rdma_fence)
+        return; /* it carried a READ */
+    enum marker marker = task->plan.stock
+                             ? MARKER_NONE
+                             : marker_read(message, length, task->plan.run_id, &next_sequence);
     if (marker == MARKER_NONE) {
         remote->ledger.unreadable++;
         task_count(task, COUNT_CORRUPT, 1);
@@ -73,16 +77,19 @@ COLD static void count_bad_body(struct task *task, struct remote *remote, uint64
     task_count(task, COUNT_CORRUPT, 1);
     if (length != agreed) {
         task_describe_fault(task, remote, "message %" PRIu64 " has %zu bytes, not %zu",
-                            ordinal(sequence), length, agreed);
+                            ordinal(task, sequence), length, agreed);
         return;
     }
     size_t header = remote->receive_form.size, first = 0;
-    size_t wrong = pattern_damage(message + header, length - header,
-                                  pattern_seed(remote->receive_key, sequence), &first);
+    size_t wrong =
+        task->stock_payload
+            ? bytes_damage(message + header, task->stock_payload, length - header, &first)
+            : pattern_damage(message + header, length - header,
+                             pattern_seed(remote->receive_key, sequence), &first);
     task_describe_fault(task, remote,
                         "message %" PRIu64 " has a corrupted payload at offset %zu; %zu out of %zu "
                         "bytes corrupted",
-                        ordinal(sequence), first, wrong, length - header);
+                        ordinal(task, sequence), first, wrong, length - header);
 }
 
 COLD static void count_unexpected(struct task *task, struct remote *remote, struct header header)
@@ -93,12 +100,16 @@ COLD static void count_unexpected(struct task *task, struct remote *remote, stru
 }
 
 static void settle(struct task *task, struct batch *batch, struct remote *remote,
-                   struct header header)
+                   struct header header, const uint8_t *message)
 {
     uint32_t depth = (uint32_t)task->plan.depth;
     if (header.slot >= depth || (header.op == OP_ACK ? !remote->open : remote->owed == depth)) {
         count_unexpected(task, remote, header);
-    } else if (header.op == OP_ACK) {
+        return;
+    }
+    if (remote->rdma)
+        rdma_take(task, remote, header, message);
+    if (header.op == OP_ACK) {
         remote->open--;
         remote->answers++;
         batch->sent_ns[batch->acks++] = remote->sent_ns[header.slot];
@@ -108,6 +119,21 @@ static void settle(struct task *task, struct batch *batch, struct remote *remote
         batch->requests++;
     }
     remote_queue_push(&task->ready, remote);
+}
+
+static bool payload_matches(const struct task *task, const struct remote *remote,
+                            const uint8_t *payload, size_t length, uint64_t sequence)
+{
+    if (task->stock_payload)
+        return memcmp(payload, task->stock_payload, length) == 0;
+    return pattern_matches(payload, length, pattern_seed(remote->receive_key, sequence));
+}
+
+/* With --async, the stock tool repeats a message that its kernel may have dropped. */
+COLD static bool is_stock_retry(const struct task *task, const struct remote *remote,
+                                const uint8_t *message, uint64_t sequence)
+{
+    return task->plan.stock && message[HEADER_RETRY] && sequence < remote->ledger.next;
 }
 
 static void take(struct task *task, struct batch *batch, struct remote *remote,
@@ -121,16 +147,16 @@ static void take(struct task *task, struct batch *batch, struct remote *remote,
     uint64_t sequence = ledger_widen(&remote->ledger, header.sequence);
     if (sequence == remote->ledger.next)
         remote->ledger.next++;
-    else if (!take_out_of_turn(task, remote, sequence))
+    else if (is_stock_retry(task, remote, message, sequence) ||
+             !take_out_of_turn(task, remote, sequence))
         return;
 
     size_t agreed = header.op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
     size_t skip = remote->receive_form.size;
-    if (length != agreed ||
-        (task->plan.verify && !pattern_matches(message + skip, length - skip,
-                                               pattern_seed(remote->receive_key, sequence))))
+    if (length != agreed || (task->plan.verify && !payload_matches(task, remote, message + skip,
+                                                                   length - skip, sequence)))
         count_bad_body(task, remote, sequence, message, length, agreed);
-    settle(task, batch, remote, header);
+    settle(task, batch, remote, header, message);
 }
 
 /* A round trip runs from before its request's batch was sent until after its ack's was received,
@@ -153,13 +179,13 @@ static void record(struct task *task, const struct batch *batch)
     task_count(task, COUNT_REQUESTS_RECEIVED, batch->requests);
 }
 
-unsigned task_receive(struct task *task)
+unsigned task_receive(struct task *task, unsigned most)
 {
     struct batch batch;
     struct remote *remote = NULL;
     batch.requests = batch.acks = 0;
     unsigned count;
-    for (count = 0; count < task->batch; count++) {
+    for (count = 0; count < most && !task->broken; count++) {
         struct urds_addr from;
         const void *message;
         ssize_t length = urds_recv_borrow(task->endpoint, &from, &message);
@@ -175,7 +201,7 @@ unsigned task_receive(struct task *task)
         else
             task_count(task, COUNT_STRAYS, 1);
     }
-    if (count == task->batch)
+    if (count == most)
         urds_recv_release(task->endpoint);
     task->now_ns = clock_now_ns();
     record(task, &batch);

@@ -16,9 +16,9 @@ static bool remote_init(struct remote *remote, const struct remote_spec *spec,
                         const struct plan *plan, const struct urds_addr *local)
 {
     remote->spec = *spec;
-    remote->next_sequence = remote->ledger.next = FIRST_SEQUENCE;
-    header_form_init(&remote->send_form, local, &spec->addr);
-    header_form_init(&remote->receive_form, &spec->addr, local);
+    remote->next_sequence = remote->ledger.next = first_sequence(plan);
+    header_form_init(&remote->send_form, local, &spec->addr, plan);
+    header_form_init(&remote->receive_form, &spec->addr, local, plan);
     remote->send_key = payload_key(plan->run_id, &remote->send_form);
     remote->receive_key = payload_key(plan->run_id, &remote->receive_form);
     remote->sent_ns = calloc(plan->depth, sizeof(*remote->sent_ns));

@@ -7,8 +7,12 @@
 #include "stress/task/message.h"
 #include "stress/task/task.h"
 
-/* Every run crosses the 32-bit wrap at once, rather than once in many hours. */
-#define FIRST_SEQUENCE ((UINT64_C(1) << 32) - 100)
+/* Every run crosses the 32-bit wrap at once, rather than once in many hours. The stock tool
+ * starts at 0. */
+static inline uint64_t first_sequence(const struct plan *plan)
+{
+    return (UINT64_C(1) << 32) - (plan->stock ? 0 : 100);
+}
 
 struct remote {
     struct remote_spec spec;
@@ -28,6 +32,10 @@ struct remote {
 
     uint64_t answers, watched; /* acks received; the sign of progress at the last look */
     int64_t waiting_since_ns;
+
+    struct rdma_slot *rdma; /* by slot; NULL without -D */
+    uint32_t awaited;       /* notices that have yet to come */
+    uint32_t owed_begun;    /* the owed acks, from the first, whose unfenced READ has begun */
 };
 
 struct remote_table {

@@ -14,7 +14,7 @@ __attribute__((cold, noinline)) static void note_refusal(struct task *task, stru
 {
     if (error == -EAGAIN)
         remote_queue_push(&task->blocked, remote);
-    else
+    else if (error != -EINPROGRESS)
         task_break(task, "send");
 }
 
@@ -30,13 +30,19 @@ send_message(struct task *task, struct remote *remote, uint8_t op, uint32_t slot
 {
     size_t length = op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
     size_t skip = remote->send_form.size;
+    struct header header = {(uint32_t)remote->next_sequence, (uint16_t)slot, op};
     void *room;
+    if (task->extended) {
+        bool sent =
+            accepted(task, remote, extended_send(task, remote, header, more ? URDS_MORE : 0));
+        remote->next_sequence += sent;
+        return sent;
+    }
     if (!accepted(task, remote,
                   urds_send_reserve(task->endpoint, &remote->spec.addr, length, &room)))
         return false;
     uint8_t *message = room;
-    header_write(message, &remote->send_form,
-                 (struct header){(uint32_t)remote->next_sequence, (uint16_t)slot, op});
+    header_write(message, &remote->send_form, header);
     if (task->plan.verify)
         pattern_fill(message + skip, length - skip,
                      pattern_seed(remote->send_key, remote->next_sequence));
@@ -62,8 +68,8 @@ static uint32_t send_acks(struct task *task, struct remote *remote, uint32_t cou
                           more || sent + 1 < count))
             break;
         remote->owed_first = slot_after(task, remote->owed_first);
+        remote->owed--;
     }
-    remote->owed -= sent;
     task_count(task, COUNT_ACKS_SENT, sent);
     return sent;
 }
@@ -78,8 +84,8 @@ static uint32_t send_requests(struct task *task, struct remote *remote, uint32_t
             break;
         remote->sent_ns[remote->next_slot] = task->now_ns;
         remote->next_slot = slot_after(task, remote->next_slot);
+        remote->open++;
     }
-    remote->open += sent;
     task_count(task, COUNT_REQUESTS_SENT, sent);
     if (timed && sent) {
         task_count(task, COUNT_SEND_NS, (uint64_t)(clock_now_ns() - start_ns));
@@ -97,21 +103,24 @@ static bool is_stopping(const struct task *task, const struct remote *remote)
 
 static uint32_t requests_wanted(const struct task *task, const struct remote *remote)
 {
-    if (!remote->spec.requested || task->phase != PHASE_RUN || is_stopping(task, remote))
+    if (!remote->spec.requested || !task_is_requesting(task) || is_stopping(task, remote))
         return 0;
-    return (uint32_t)task->plan.depth - remote->open;
+    return (uint32_t)MIN(task->plan.depth, task->allowance - remote->answers) - remote->open;
 }
 
 static enum marker marker_due(const struct task *task, const struct remote *remote)
 {
+    if (task->plan.stock)
+        return MARKER_NONE;
     switch (remote->said) {
     case MARKER_NONE:
         return MARKER_HELLO;
     case MARKER_HELLO:
         return is_stopping(task, remote) ? MARKER_LAST_REQUEST : MARKER_NONE;
     case MARKER_LAST_REQUEST:
-        return remote->heard >= MARKER_LAST_REQUEST && !remote->owed ? MARKER_LAST_ACK
-                                                                     : MARKER_NONE;
+        return remote->heard >= MARKER_LAST_REQUEST && !remote->owed && !remote->awaited
+                   ? MARKER_LAST_ACK
+                   : MARKER_NONE;
     default:
         return MARKER_NONE;
     }
@@ -133,14 +142,18 @@ static void send_markers(struct task *task, struct remote *remote)
 /* Sends at most a batch, so that no remote task starves the others. Returns how many messages. */
 static uint32_t serve(struct task *task, struct remote *remote)
 {
+    if (task_has_left_stock(task))
+        return 0;
     uint32_t wanted = requests_wanted(task, remote);
     if (wanted && task->plan.rate) {
         remote_queue_push(&task->paced, remote);
         wanted = 0;
     }
-    uint32_t acks = MIN(remote->owed, task->batch), requests = MIN(wanted, task->batch - acks);
+    /* Acks that wait for notices may never all be out, and must not starve the requests. */
+    uint32_t acks = MIN(remote->owed, task->batch);
+    uint32_t requests = MIN(wanted, task->batch - (remote->rdma ? 0 : acks));
     uint32_t sent = send_acks(task, remote, acks, requests > 0);
-    if (sent == acks)
+    if (sent == acks || (remote->rdma && !(remote->queued & task->blocked.bit)))
         sent += send_requests(task, remote, requests);
     if (sent < acks + requests)
         return sent;
@@ -148,6 +161,12 @@ static uint32_t serve(struct task *task, struct remote *remote)
         remote_queue_push(&task->ready, remote);
     send_markers(task, remote);
     return sent;
+}
+
+void task_rouse_all(struct task *task)
+{
+    for (size_t i = 0; i < task->remotes.count; i++)
+        remote_queue_push(&task->ready, &task->remotes.all[i]);
 }
 
 void task_start_pacing(struct task *task)

@@ -50,15 +50,17 @@ static bool open_endpoint(struct task *task)
 {
     struct urds_attr attr = task->ties.setup->endpoint;
     attr.local = task->local;
-    attr.transport = (uint32_t)task->plan.transport;
     attr.tos = (uint32_t)task->plan.tos;
-    attr.flags = task->plan.pack ? URDS_OPEN_PACK : 0;
+    attr.flags |= task->plan.pack ? URDS_OPEN_PACK : 0;
     attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
     /* It is --max-outage that decides when a peer has been away for too long. */
     attr.give_up_ms = (uint32_t)MIN(
         limits_outage_ns(&task->plan.limits) / NS_PER_MS + GIVE_UP_MARGIN_MS, INT32_MAX);
     if (urds_open(&task->endpoint, &attr) < 0) {
-        task_break(task, "open its endpoint");
+        task_break(task,
+                   attr.transport == URDS_TRANSPORT_KERNEL
+                       ? "open its endpoint on kernel RDS (a host without it needs --peer kernel)"
+                       : "open its endpoint");
         return false;
     }
     waiter = task->endpoint;
@@ -81,18 +83,21 @@ static bool allocate(struct task *task)
         remote_queue_init(&task->blocked, &task->remotes, 2) &&
         remote_queue_init(&task->paced, &task->remotes, 4))
         return true;
-    task_fail(task, "a task is out of memory: lower -t or -d");
-    return false;
+    return task_lacks_memory(task);
 }
 
 static void enter_phase(struct task *task, enum phase phase)
 {
+    if (task->phase == PHASE_BURN_IN)
+        memset(&task->ties.board->rtt, 0, sizeof(task->ties.board->rtt));
+    bool starting = !task_is_requesting(task);
     task->phase = phase;
-    if (phase == PHASE_RUN)
+    if (starting && task_is_requesting(task))
         task_start_pacing(task);
-    if (phase == PHASE_RUN || phase == PHASE_DRAIN)
-        for (size_t i = 0; i < task->remotes.count; i++)
-            remote_queue_push(&task->ready, &task->remotes.all[i]);
+    if (task_is_requesting(task) || phase == PHASE_DRAIN)
+        task_rouse_all(task);
+    if (task->plan.stock && phase == PHASE_DRAIN)
+        task_leave_stock(task);
 }
 
 /* Traffic from the tasks of a stopped parent would hide it from the peer for ever. */
@@ -117,6 +122,9 @@ static void do_chores(struct task *task)
         enter_phase(task, phase);
     if (phase == PHASE_GREET && !task->greeted && task->ties.index < task->ties.orders->diallers)
         task_greet_next(task);
+    if (task->plan.stock && task->ties.board->state < TASK_LINKED &&
+        task->remotes.all[0].ledger.next != first_sequence(&task->plan))
+        task_post_linked(task);
     task_read_events(task);
     task_serve_reset(task);
     task_check_stalls(task);
@@ -126,8 +134,10 @@ static void do_chores(struct task *task)
 
 static void wait_for_work(struct task *task, int64_t until_ns)
 {
-    int found = urds_wait(task->endpoint, URDS_READABLE | URDS_WRITABLE | URDS_EVENT,
-                          MAX(until_ns - task->now_ns, 0));
+    int found =
+        urds_wait(task->endpoint,
+                  URDS_READABLE | URDS_WRITABLE | URDS_EVENT | (task->extended ? URDS_NOTICE : 0),
+                  MAX(until_ns - task->now_ns, 0));
     if (found < 0 && found != -EINTR)
         task_break(task, "wait");
     if (found <= 0)
@@ -145,12 +155,17 @@ static void run(struct task *task)
     int64_t chores_ns = 0;
     bool drained = false;
     while (task->phase != PHASE_CLOSE && !task->broken) {
-        bool busy = task_receive(task) == task->batch;
+        bool bursty = task->plan.bursty;
+        bool busy =
+            task_receive(task, bursty && burst_is_filling(task) ? 0 : task->batch) == task->batch;
+        if (task->extended)
+            extended_read_notices(task);
         if (task->now_ns >= chores_ns || atomic_load_explicit(&woken, memory_order_relaxed)) {
             woken = false;
             do_chores(task);
             chores_ns = task->now_ns + CHORES_INTERVAL_NS;
         }
+        int64_t wake_ns = bursty ? burst_advance(task) : INT64_MAX;
         task_send(task);
         if (task->drained == task->remotes.count && !drained) {
             drained = true;
@@ -159,7 +174,7 @@ static void run(struct task *task)
         }
         busy = busy || remote_queue_length(&task->ready) || task->phase == PHASE_CLOSE;
         if (!busy)
-            wait_for_work(task, MIN(chores_ns, task_next_paced_ns(task)));
+            wait_for_work(task, MIN(MIN(chores_ns, wake_ns), task_next_paced_ns(task)));
         else if (remote_queue_length(&task->blocked))
             wait_for_work(task, 0);
     }
@@ -189,10 +204,14 @@ int task_main(const struct task_ties *ties)
         address_with_port(&setup->endpoint.local, setup->endpoint.local.port + ties->index);
     uint64_t fitting = 2 * BATCH_BYTES / (task.plan.request_size + task.plan.ack_size);
     task.batch = (unsigned)MAX(MIN(fitting, BATCH_MESSAGES), 2);
+    task.plan.bursty &= setup->remotes[0].requested;
+    task.allowance = task.plan.bursty ? 0 : UINT64_MAX;
     catch_signals();
     if (!pin(&task) || !allocate(&task) || !open_endpoint(&task))
         return 1;
-    task_post_state(&task, TASK_BOUND);
+    task.broken = !extended_prepare(&task);
+    if (!task.broken)
+        task_post_state(&task, TASK_BOUND);
 
     run(&task);
     if (setup->cancel_sent_to && (orphaned || ties->orders->interrupted))

@@ -18,10 +18,11 @@
 #define TASK_CACHE_LINE 128
 
 enum phase {
-    PHASE_BIND,  /* open the endpoint, and answer whoever comes */
-    PHASE_GREET, /* bring the links up */
-    PHASE_RUN,   /* send requests */
-    PHASE_DRAIN, /* send no more, and account for every message */
+    PHASE_BIND,    /* open the endpoint, and answer whoever comes */
+    PHASE_GREET,   /* bring the links up */
+    PHASE_BURN_IN, /* send requests, but forget their round trips afterwards */
+    PHASE_RUN,     /* send requests */
+    PHASE_DRAIN,   /* send no more, and account for every message */
     PHASE_CLOSE,
 };
 
@@ -48,8 +49,10 @@ struct board {
     _Atomic enum task_state state;
     _Atomic bool failed;
     _Atomic bool dialled_all;
+    _Atomic bool cannot_reset;
     _Atomic int64_t alive_ns;
     _Atomic uint64_t resets; /* how many of those ordered are done */
+    _Atomic uint64_t bursts; /* how many are all answered */
     struct urds_path path;
     char failure[VERDICT_REASON_TEXT];
     struct histogram rtt;
@@ -72,6 +75,7 @@ struct notice {
 struct remote_spec {
     struct urds_addr addr;
     bool requested; /* this task sends it requests */
+    bool served;    /* it sends this task requests */
     bool dialled; /* this task greets first; the remote one must not, or the two dials would race */
 };
 
@@ -91,6 +95,7 @@ struct task_ties {
     unsigned index;
     const struct orders *orders;
     struct board *board;
+    const struct board *boards; /* of all the pool's tasks */
     int notice_fd;
 };
 

@@ -5,18 +5,8 @@
 load ../lib/common
 load ../lib/stress
 
-CLEAN='.verdict == "pass" and .sent > 0 and .sent == .received and
-    [.lost, .duplicated, .reordered, .corrupt, .reconnects] == [0, 0, 0, 0, 0]'
 HEADER='tsks   tx/s   rx/s  tx+rx K/s    mbi K/s    mbo K/s tx us/c   rtt us cpu %'
 ROW='^   2 +[1-9][0-9]* +[1-9][0-9]* +[0-9]+\.[0-9]{2}       0\.00       0\.00( +[0-9]+\.[0-9]{2}){2} -1\.00'
-
-# passes TRANSPORT OPTION...
-passes() {
-    run -0 --separate-stderr rds-stress --local --json -v --duration 300ms --max-outage 60 \
-        --transport "$@"
-    assert_summary "$CLEAN and .path.transport == \"$1\""
-    assert_equal "$stderr" ""
-}
 
 @test "a verified run passes in every shape, over shm and tcp" {
     for transport in shm tcp; do
@@ -169,13 +159,6 @@ passes() {
     assert_summary "$CLEAN"
 }
 
-# refuses STATUS MESSAGE OPTION...
-refuses() {
-    run "-$1" --separate-stderr rds-stress "${@:3}"
-    assert_contains "$stderr" "$2"
-    assert_equal "$output" ""
-}
-
 @test "bad values get the stock messages and status" {
     refuses 1 "invalid number '1x'" -t 1x
     refuses 1 "invalid number '256'" -Q 256
@@ -195,11 +178,9 @@ refuses() {
     refuses 1 '-r needs an address of this host' -s 127.0.0.1 -r 192.0.2.1
 }
 
-@test "options that conflict or are not supported are bad usage" {
-    for option in -D1k -I2 -M1 --rdma-use-once=1 --async --always-bursty --sync-always-bursty; do
-        refuses 2 'not supported by this version' --local "$option"
-    done
+@test "options that conflict are bad usage" {
     refuses 2 '--serve is the passive side' --serve --local
+    refuses 2 'cannot go with --local' --local --peer kernel
     refuses 2 '--reset needs -s' --reset
     refuses 2 'either -T or --duration' --local -T 1 --duration 1
     refuses 2 "invalid time 'soon'" --local --max-outage soon

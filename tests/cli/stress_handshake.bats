@@ -35,18 +35,6 @@ call() {
     both_end_with 1 '.reasons[0] | test("active side is rds-stress 7.*protocol 9.*passive side is 0.*protocol 1")'
 }
 
-@test "a stock peer is refused with the reason, in either role" {
-    start_passive rds-stress
-    block 0xff 1 1 >/dev/tcp/127.0.0.1/4000
-    finish passive
-    assert_equal "$status" 1
-    assert_contains "$stderr" 'the active side is the stock rds-stress'
-
-    start_passive env CONTROL=stock "$INJECT"
-    run -1 rds-stress -s 127.0.0.1
-    assert_contains "$output" '127.0.0.1:4000 is the stock rds-stress'
-}
-
 @test "the active side shows why the passive side failed in setup" {
     start_passive rds-stress --json --device nosuch0
     start active timeout 10 rds-stress --json -s 127.0.0.1 -t 4

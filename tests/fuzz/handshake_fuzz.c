@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "stress/control/control.h"
+#include "stress/control/document.h"
 #include "stress/judge.h"
 #include "stress/task/message.h"
 #include "tests/fuzz/fuzz.h"
@@ -17,6 +18,19 @@ static size_t append(uint8_t *input, size_t size, struct json_object *message)
     memcpy(input + size + 4, text, length);
     json_object_put(message);
     return size + 4 + length;
+}
+
+static void emit_stock(void (*emit)(const void *, size_t), uint8_t form, struct block block)
+{
+    uint8_t input[4096] = {form};
+    block.mark = BLOCK_MARK_STOCK;
+    block.json = form > 0;
+    block.plan.rdma_size = 4096;
+    block.plan.rdma_buffers = 2;
+    size_t size = 1 + block_encode(input + 1, &block) + 1;
+    size_t end = append(input, size, document_write(&block, true));
+    memcpy(input + size, &(uint32_t){(uint32_t)(end - size - 4)}, 4); /* in the host's order */
+    emit(input, end);
 }
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
@@ -35,6 +49,8 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
                               .mark = BLOCK_MARK_OURS};
         urds_addr_resolve(&block.passive, form & 1 ? "::1" : "127.0.0.1", 0);
         block.active = block.passive;
+        emit_stock(emit, form, block);
+        block.plan.bursty = form & 1;
         size_t size = 1 + block_encode(input + 1, &block) + 1;
         size = append(input, size, hello_message(&block.plan, form == 2));
         size = append(input, size, welcome_message(&block.plan.limits));
@@ -50,6 +66,10 @@ static void check_plan(const struct plan *plan, bool ipv6)
         MAX(plan->request_size, plan->ack_size) > URDS_MAX_MESSAGE ||
         MAX(plan->port, plan->active_port) + plan->tasks > UINT16_MAX ||
         limits_outage_ns(&plan->limits) <= 0)
+        abort();
+    if (plan->rdma_size &&
+        (plan->rdma_buffers - 1 >= URDS_MAX_BUFFERS || plan->rdma_mode > RDMA_WRITE_ONLY ||
+         plan_transfer_room(plan) > PLAN_MAX_MEMORY / plan->depth / plan->tasks / plan->tasks))
         abort();
 }
 

@@ -59,7 +59,7 @@ ssize_t __wrap_urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr
         ssize_t length = __real_urds_recv_borrow(endpoint, from, data);
         if (length >= 0 && turn == KEPT_AFTER_NEXT && from->port == kept.from.port)
             turn = KEPT_NEXT;
-        if (length < 0 || !is_counted(*data, length))
+        if (length < 0 || !getenv("FAULT") || !is_counted(*data, length))
             return length;
         if (++seen + 1 == setting_number("FAULT_AT"))
             keep(from, *data, length);

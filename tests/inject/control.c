@@ -31,6 +31,18 @@ static ssize_t send_as_another_version(int fd, const void *bytes, size_t length,
     return __real_send(fd, copy, length, flags);
 }
 
+static ssize_t send_as_stock(int fd, const void *bytes, size_t length, int flags)
+{
+    struct block block;
+    uint8_t copy[BLOCK_MAX_SIZE + 1] = {0};
+    size_t size = block_decode(&block, bytes, length, length == sizeof(copy));
+    if (size + 1 != length || !size || block.mark != BLOCK_MARK_OURS)
+        return __real_send(fd, bytes, length, flags);
+    block.mark = BLOCK_MARK_STOCK;
+    block_encode(copy, &block);
+    return __real_send(fd, copy, length, flags);
+}
+
 ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
 {
     static int64_t running_ns;
@@ -45,8 +57,7 @@ ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
         return (ssize_t)length;
     if (setting_is("CONTROL", "version") && find(bytes, length, "\"protocol\":"))
         return send_as_another_version(fd, bytes, length, flags);
-    if (setting_is("CONTROL", "stock") && length == 1 &&
-        *(const uint8_t *)bytes == BLOCK_ANSWER_OURS)
-        return __real_send(fd, &(uint8_t){BLOCK_GO}, 1, flags);
+    if (setting_is("CONTROL", "stock"))
+        return send_as_stock(fd, bytes, length, flags);
     return __real_send(fd, bytes, length, flags);
 }

@@ -4,12 +4,15 @@
  *   FAULT=KIND FAULT_OP=request|ack FAULT_AT=N   the Nth such message to arrive suffers KIND: drop,
  *                    double, delay (behind the next), truncate, stale (the payload of the one
  *                    before) or flip (one bit of byte FAULT_BYTE)
+ *   TRANSFER=KIND FAULT_AT=N   the Nth READ or WRITE is short (of its last 8 bytes) or has
+ *                    the wrong key
  *   STOP_AT=N        the run ends with the Nth message sent
  *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
  *   FIRST_ID=N       the library's first message id
  *   DEVICE=NAME      links seem to run over this RDMA device
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
- *                    mute (for 4 s), no-verdict, version (another one) or stock (the answer byte)
+ *                    mute (for 4 s), no-verdict, version (another one) or stock (the block's mark,
+ *                    so that each side takes the other for the stock tool)
  */
 #ifndef TESTS_INJECT_INJECT_H
 #define TESTS_INJECT_INJECT_H

@@ -3,6 +3,24 @@
 
 export INJECT=$BUILD/tests/rds-stress-inject
 
+CLEAN='.verdict == "pass" and .sent > 0 and .sent == .received and
+    [.lost, .duplicated, .reordered, .corrupt, .reconnects] == [0, 0, 0, 0, 0]'
+
+# passes TRANSPORT OPTION...
+passes() {
+    run -0 --separate-stderr rds-stress --local --json -v --duration 300ms --max-outage 60 \
+        --transport "$@"
+    assert_summary "$CLEAN and .path.transport == \"$1\""
+    assert_equal "$stderr" ""
+}
+
+# refuses STATUS MESSAGE OPTION...
+refuses() {
+    run "-$1" --separate-stderr rds-stress "${@:3}"
+    assert_contains "$stderr" "$2"
+    assert_equal "$output" ""
+}
+
 # start_passive COMMAND...: returns once it listens on port 4000.
 start_passive() {
     start passive "$@"

@@ -85,8 +85,15 @@ static void a_run_passes_only_if_something_moved_and_all_adds_up(void **state)
         assert_judged(sides, "totals disagree");
         sides[1].totals.tally.of[count]++;
     }
+    sides[1].totals.tally.of[COUNT_TRANSFERS_OUT] = 1;
+    assert_judged(sides, "1 RDMA transfers left and 0 arrived");
+    sides[0].totals.tally.of[COUNT_TRANSFERS_IN] = 1;
     sides[1].totals.drained = 0;
     assert_judged(sides, "did not account");
+
+    sides[0] = (struct side){.requests = true, .totals = {.tally = {{9, 0, 0, 9}}, .drained = 1}};
+    sides[1] = (struct side){.requests = true, .totals = {.tally = {{0, 9, 9, 0}}, .drained = 1}};
+    assert_judged(sides, "it sent no request");
 }
 
 static void a_reset_excuses_one_break_at_each_end_and_no_more(void **state)

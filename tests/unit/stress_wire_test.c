@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
-#include "stress/control/block.h"
+#include "stress/control/document.h"
 #include "stress/task/message.h"
 #include "stress/task/pattern.h"
 
@@ -75,7 +75,7 @@ static size_t write_header(uint8_t *message, struct header_form *form, const cha
                            const char *to)
 {
     struct urds_addr source = address(from, 4001), destination = address(to, 4002);
-    header_form_init(form, &source, &destination);
+    header_form_init(form, &source, &destination, &(struct plan){0});
     header_write(message, form, (struct header){0x01020304, 0x0506, OP_ACK});
     return form->size;
 }
@@ -132,11 +132,65 @@ static void any_damaged_byte_of_a_payload_is_found_at_every_length(void **state)
     }
 }
 
+static void a_stock_header_has_no_check_value_and_the_stock_rdma_fields(void **state)
+{
+    (void)state;
+    struct urds_addr addr = address("192.0.2.1", 4001);
+    struct header_form form;
+    uint8_t message[HEADER_SIZE_IPV6];
+    header_form_init(&form, &addr, &addr, &(struct plan){.stock = 1});
+    header_write(message, &form, (struct header){7, 1, OP_REQUEST});
+    rdma_fields_write(message, &(struct rdma_fields){1, 2, 3, 4, 5, 6, URDS_TRANSFER_WRITE});
+    uint8_t expected[HEADER_SIZE_IPV4] = {
+        [19] = 2, [27] = 1, [35] = 2, [43] = 3, [51] = 4, [55] = 5, [59] = 6};
+    assert_memory_equal(message + 19, expected + 19, sizeof(expected) - 19);
+}
+
+static void the_stock_payload_has_its_known_bytes(void **state)
+{
+    (void)state;
+    uint8_t payload[262];
+    stock_payload_fill(payload, sizeof(payload));
+    assert_memory_equal(payload, "\x0b\x3e\x69\x4c\xa7\x3a\xc5\x08", 8);
+    assert_memory_equal(payload + 254, "\x8d\x10\x0c\x68\x24\x40\xbc\x98", 8);
+}
+
+static int64_t number_at(struct json_object *document, const char *key)
+{
+    assert_non_null(json_object_object_get(document, key));
+    return json_object_get_int64(json_object_object_get(document, key));
+}
+
+static void the_json_form_keeps_the_stock_oddities(void **state)
+{
+    (void)state;
+    uint8_t bytes[BLOCK_MAX_SIZE];
+    struct block block = example("10.0.0.1", "128.0.0.0", 0);
+    block.json = true;
+    assert_int_equal(block_encode(bytes, &block), 77);
+    assert_memory_equal(bytes, "2.0.7\0\0\0json", 13);
+
+    block.plan.bursts_in_step = 1;
+    struct json_object *document = document_write(&block, true);
+    assert_int_equal(json_object_object_length(document), 36);
+    assert_int_equal(number_at(document, "send_addr"), 167772161);
+    assert_int_equal(number_at(document, "receive_addr"), INT32_MIN);
+    assert_int_equal(number_at(document, "addr_scope_id "), 0);
+    assert_int_equal(number_at(document, "disable_inq"), 1);
+    struct plan read = {.no_inq = 1};
+    document_read(document, &read);
+    assert_true(!read.no_inq && read.bursty && read.bursts_in_step);
+    json_object_put(document);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_options_block_has_the_three_stock_forms),
         cmocka_unit_test(the_header_has_the_stock_layout),
+        cmocka_unit_test(a_stock_header_has_no_check_value_and_the_stock_rdma_fields),
+        cmocka_unit_test(the_stock_payload_has_its_known_bytes),
+        cmocka_unit_test(the_json_form_keeps_the_stock_oddities),
         cmocka_unit_test(any_damaged_byte_of_a_header_is_noticed),
         cmocka_unit_test(any_damaged_byte_of_a_payload_is_found_at_every_length),
     };

@@ -1,0 +1,35 @@
+/* -D. A request offers a region, and the responder READs or WRITEs it along with its ack. Each slot
+ * of each pair has buffers of its own, all registered before the run, so no task waits for one. */
+#ifndef STRESS_TASK_RDMA_H
+#define STRESS_TASK_RDMA_H
+
+#include "stress/task/engine.h"
+
+struct rdma_buffer {
+    uint8_t *data;
+    struct urds_region *region;
+    uint64_t pattern;
+    uint8_t op; /* enum urds_transfer: what it is in use for */
+};
+
+struct rdma_slot {
+    struct rdma_buffer offered; /* with our request */
+    struct rdma_buffer local;   /* for the remote task's */
+    struct rdma_fields asked;   /* by the remote task's last request */
+};
+
+bool rdma_prepare(struct task *task);
+
+/* These two complete a request that is about to be sent, and return the fields for its header. */
+struct rdma_fields rdma_offer(struct task *task, struct remote *remote, uint32_t slot,
+                              struct urds_request *request);
+struct rdma_fields rdma_attach(struct task *task, struct rdma_slot *slot,
+                               struct urds_request *request);
+
+/* A request or ack with a valid header has arrived. */
+void rdma_take(struct task *task, struct remote *remote, struct header header,
+               const uint8_t *message);
+/* The notice of a slot's transfer has come. */
+void rdma_end(struct task *task, struct remote *remote, struct rdma_slot *slot, bool done);
+
+#endif
