@@ -68,6 +68,16 @@ void task_note_marker(struct task *task, struct remote *remote)
     remote_queue_push(&task->ready, remote);
 }
 
+/* That the peer hung up says less than what we saw for ourselves a moment before. */
+static void remember_break(struct task *task, const struct urds_event *event)
+{
+    bool recent = task->now_ns - task->last_break_ns < limits_outage_ns(&task->plan.limits);
+    if (event->reason == URDS_REASON_DISCONNECTED && task->last_break.type && recent)
+        return;
+    task->last_break = *event;
+    task->last_break_ns = task->now_ns;
+}
+
 static void note_link_down(struct task *task, struct remote *remote, const struct urds_event *event)
 {
     char text[URDS_EVENT_TEXT], when[WHEN_TEXT], peer[URDS_ADDR_TEXT];
@@ -76,6 +86,8 @@ static void note_link_down(struct task *task, struct remote *remote, const struc
     remote->down = true;
     if (event->was_up && event->reason == URDS_REASON_RESET)
         task_count(task, COUNT_RESET_BREAKS, 1);
+    else if (event->was_up)
+        remember_break(task, event);
     if (event->reason == URDS_REASON_CLOSED && !remote_is_drained(remote))
         task_fail(task, "the peer's task at %s left in mid-run, at %s",
                   urds_addr_text(&event->peer, peer),
@@ -139,7 +151,11 @@ static void fail_stalled(struct task *task, const struct remote *remote)
 {
     char peer[URDS_ADDR_TEXT], since[WHEN_TEXT], limit[NUMBER_TEXT], text[URDS_EVENT_TEXT];
     const char *cause = "its link is up, so the task is stopped or too slow, or a message was lost";
-    if (remote->down)
+    /* The break that began the stall says more than the redials, or a link that came back only to
+     * fail again. */
+    if (task->last_break.type && task->last_break_ns >= remote->waiting_since_ns)
+        cause = urds_event_text(&task->last_break, text);
+    else if (remote->down)
         cause = task->last_failure.type ? urds_event_text(&task->last_failure, text)
                                         : "its link is down";
     task_fail(task, "no answer from %s since %s, which is past --max-outage %s: %s",
