@@ -51,6 +51,19 @@ void field_path(struct json_object *row, const struct urds_path *path)
     jsonl_add_nonzero(row, "remote_qp", path->peer_qp_number);
 }
 
+void field_message(struct json_object *row, const struct urds_queued_message *message)
+{
+    static const char *const queues[] = {[URDS_QUEUE_RECEIVE] = "receive",
+                                         [URDS_QUEUE_SEND] = "send",
+                                         [URDS_QUEUE_RETRANSMIT] = "retransmit"};
+
+    jsonl_add_string(row, "queue", queues[message->queue]);
+    field_ends(row, &message->local, &message->peer);
+    jsonl_add_uint(row, "tos", message->tos);
+    jsonl_add_uint(row, "sequence", message->sequence);
+    jsonl_add_uint(row, "bytes", message->length);
+}
+
 void field_reason(struct json_object *row, unsigned reason)
 {
     jsonl_add_string(row, "reason", reason == URDS_REASON_NONE ? NULL : urds_reason_name(reason));

@@ -17,6 +17,7 @@ void field_ends(struct json_object *row, const struct urds_addr *local,
 void field_owner(struct json_object *row, const struct urds_owner *owner);
 /* The transport, the device and what identifies the link on it. */
 void field_path(struct json_object *row, const struct urds_path *path);
+void field_message(struct json_object *row, const struct urds_queued_message *message);
 /* Null for no reason. */
 void field_reason(struct json_object *row, unsigned reason);
 /* Seconds since 1970, and null for never. */

@@ -43,11 +43,12 @@ static void print_stock_flags(void)
 static int print_help(void)
 {
     puts("Usage: rds-info [OPTION]...\n"
-         "Shows the RDS endpoints of this host, their links and its RDMA ports.\n\n"
+         "Shows this host's RDS endpoints, the kernel's too, their links and its RDMA ports.\n\n"
          "Tables; with none of these or of the views below, all of them print:");
     print_stock_flags();
     fputs("    -v add every extra column to -I\n"
-          "    -o LIST add the extra columns that LIST names, such as send_bytes,recv_bytes\n\n"
+          "    -o LIST add the extra columns that LIST names, such as send_bytes,recv_bytes\n"
+          "    -N repeat for every network namespace (needs root)\n\n"
           "Views:\n"
           "    --links         one row per link: process, state, queue pairs, queues, bytes\n"
           "    --devices       RDMA ports: state, rate, MTU, GIDs, firmware, error counters\n"
@@ -105,6 +106,9 @@ static int take_option(struct info_options *options, int option, int argc, char 
     case 'v':
         options->verbose = true;
         break;
+    case 'N':
+        options->all_namespaces = true;
+        break;
     case 'o':
         options->extra_columns = optarg;
         break;
@@ -134,6 +138,8 @@ static int settle_views(struct info_options *options)
 {
     bool any = false;
 
+    if (options->all_namespaces && options->watch_ns)
+        return refuse("--watch shows one namespace, and cannot go with", "-N");
     for (int id = 0; id < VIEWS; id++) {
         any |= options->views[id];
         if (options->views[id] && options->watch_ns && id < STOCK_VIEWS)
@@ -149,7 +155,7 @@ int info_options_parse(struct info_options *options, int argc, char **argv)
     int option;
 
     *options = (struct info_options){0};
-    while ((option = getopt_long(argc, argv, "+:avo:" STOCK_FLAGS, long_options, NULL)) != -1) {
+    while ((option = getopt_long(argc, argv, "+:avo:N" STOCK_FLAGS, long_options, NULL)) != -1) {
         int status = take_option(options, option, argc, argv);
 
         if (status != INFO_PROCEED)

@@ -24,7 +24,7 @@ enum view_id {
 
 struct info_options {
     bool views[VIEWS];
-    bool ipv6, verbose, json;
+    bool ipv6, verbose, json, all_namespaces;
     const char *extra_columns; /* -o, or NULL */
     int64_t watch_ns;          /* 0 unless --watch */
 };

@@ -1,7 +1,10 @@
 #include "info/stock_rows.h"
 
+#include <json-c/linkhash.h>
+
 #include "info/connections.h"
 #include "info/fields.h"
+#include "info/kernel_rows.h"
 
 typedef struct json_object *connection_row(const struct connection *connection);
 
@@ -34,6 +37,7 @@ static void add_condition(struct json_object *row, const struct connection *conn
                           connection->connected ? 'C' : '-', connection->failed ? 'E' : '-', '\0'};
 
     jsonl_add_string(row, "transport", urds_transport_name(connection->totals.transport));
+    jsonl_add_string(row, "stock_transport", urds_transport_name(connection->totals.transport));
     jsonl_add_string(row, "flags", flags);
     jsonl_add_uint(row, "resets", connection->totals.resets);
 }
@@ -109,15 +113,23 @@ static void connection_rows(const struct report *report, struct row_sink *sink,
             sink->take(sink, make_row(&connection));
 }
 
+/* A name that both have gets one row, with the sum, at its place in the kernel's order. */
 static void counter_rows(const struct report *report, struct row_sink *sink)
 {
-    for (enum urds_counter counter = 0; counter < URDS_COUNTERS; counter++) {
+    struct json_object *totals = json_object_new_object();
+
+    sink->error = kernel_add_counters(totals);
+    for (enum urds_counter counter = 0; counter < URDS_COUNTERS; counter++)
+        counter_add(totals, urds_counter_name(counter),
+                    urds_snapshot_counter(report->snapshot, counter));
+    json_object_object_foreach(totals, name, value) {
         struct json_object *row = jsonl_line("counter");
 
-        jsonl_add_string(row, "name", urds_counter_name(counter));
-        jsonl_add_uint(row, "value", urds_snapshot_counter(report->snapshot, counter));
+        jsonl_add_string(row, "name", name);
+        jsonl_add_uint(row, "value", json_object_get_uint64(value));
         sink->take(sink, row);
     }
+    json_object_put(totals);
 }
 
 static void socket_rows(const struct report *report, struct row_sink *sink)
@@ -135,6 +147,7 @@ static void socket_rows(const struct report *report, struct row_sink *sink)
         if (wildcard)
             jsonl_add_string(row, "local_addr", any);
         jsonl_add_string(row, "remote_addr", any);
+        jsonl_add_string(row, "transport", urds_transport_name(endpoint->transport));
         jsonl_add_uint(row, "send_buffer_bytes", endpoint->send_buffer);
         jsonl_add_uint(row, "receive_buffer_bytes", endpoint->receive_buffer);
         jsonl_add_uint(row, "inode", endpoint->inode);
@@ -145,8 +158,7 @@ static void socket_rows(const struct report *report, struct row_sink *sink)
     }
 }
 
-static void message_rows(const struct report *report, struct row_sink *sink, enum urds_queue queue,
-                         const char *name)
+static void message_rows(const struct report *report, struct row_sink *sink, enum urds_queue queue)
 {
     const struct urds_queued_message *message;
 
@@ -154,17 +166,15 @@ static void message_rows(const struct report *report, struct row_sink *sink, enu
         if (message->queue != queue || !is_listed(report, &message->peer.ip))
             continue;
         struct json_object *row = jsonl_line("message");
-        jsonl_add_string(row, "queue", name);
-        field_ends(row, &message->local, &message->peer);
-        jsonl_add_uint(row, "tos", message->tos);
-        jsonl_add_uint(row, "sequence", message->sequence);
-        jsonl_add_uint(row, "bytes", message->length);
+        field_message(row, message);
         sink->take(sink, row);
     }
 }
 
 void stock_rows(const struct report *report, enum view_id id, struct row_sink *sink)
 {
+    if (id != VIEW_COUNTERS)
+        kernel_rows(report, id, sink);
     switch (id) {
     case VIEW_IB:
         connection_rows(report, sink, URDS_TRANSPORT_VERBS, ib_row);
@@ -185,12 +195,12 @@ void stock_rows(const struct report *report, enum view_id id, struct row_sink *s
         connection_rows(report, sink, URDS_TRANSPORT_AUTO, path_row);
         break;
     case VIEW_RECEIVE_QUEUE:
-        message_rows(report, sink, URDS_QUEUE_RECEIVE, "receive");
+        message_rows(report, sink, URDS_QUEUE_RECEIVE);
         break;
     case VIEW_SEND_QUEUE:
-        message_rows(report, sink, URDS_QUEUE_SEND, "send");
+        message_rows(report, sink, URDS_QUEUE_SEND);
         break;
     default:
-        message_rows(report, sink, URDS_QUEUE_RETRANSMIT, "retransmit");
+        message_rows(report, sink, URDS_QUEUE_RETRANSMIT);
     }
 }

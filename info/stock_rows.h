@@ -3,5 +3,5 @@
 
 #include "info/table.h"
 
-/* Makes the rows of one stock table from the snapshot. */
+/* Makes the rows of one stock table from the kernel's and then from the snapshot. */
 row_source stock_rows;

@@ -1,5 +1,5 @@
 /* The titles and columns of the stock rds-info. Scripts read these by position, so nothing may be
- * added. A column with no key is one that our endpoints have no figure for. */
+ * added. Several columns have figures only in the kernel's rows. */
 #include <time.h>
 
 #include "info/stock_rows.h"
@@ -43,21 +43,21 @@ static const struct column ib_columns[] = {
     COLUMN("RemoteDev", "remote_gid", 32, .absent = "::"),
     COLUMN("SrcQPNo", "qp", 10),
     COLUMN("DstQPNo", "remote_qp", 10),
-    COLUMN("Cache Allocs", NULL, 14, .extra = "cache_allocs"),
-    COLUMN("Recv_alloc_ctr", NULL, 14, .extra = "recv_alloc_ctr"),
-    COLUMN("Recv_free_ctr", NULL, 14, .extra = "recv_free_ctr"),
-    COLUMN("Send_alloc_ctr", NULL, 14, .extra = "send_alloc_ctr"),
-    COLUMN("Send_free_ctr", NULL, 14, .extra = "send_free_ctr"),
+    COLUMN("Cache Allocs", "cache_allocs", 14, .extra = "cache_allocs"),
+    COLUMN("Recv_alloc_ctr", "receive_allocs", 14, .extra = "recv_alloc_ctr"),
+    COLUMN("Recv_free_ctr", "receive_frees", 14, .extra = "recv_free_ctr"),
+    COLUMN("Send_alloc_ctr", "send_allocs", 14, .extra = "send_alloc_ctr"),
+    COLUMN("Send_free_ctr", "send_frees", 14, .extra = "send_free_ctr"),
     COLUMN("Send_bytes KiB", "sent_bytes", 15, .extra = "send_bytes", .format = as_kib),
     COLUMN("Recv_bytes KiB", "received_bytes", 15, .extra = "recv_bytes", .format = as_kib),
-    COLUMN("R_read_bytes KiB", NULL, 18, .extra = "r_read_bytes"),
-    COLUMN("R_write_bytes KiB", NULL, 18, .extra = "r_write_bytes"),
-    COLUMN("Tx_poll_ts_ms", NULL, 14, .extra = "tx_poll_ts"),
-    COLUMN("Rx_poll_ts_ms", NULL, 14, .extra = "rx_poll_ts"),
-    COLUMN("Tx_poll_cnt", NULL, 14, .extra = "tx_poll_cnt"),
-    COLUMN("Rx_poll_cnt", NULL, 14, .extra = "rx_poll_cnt"),
-    COLUMN("Scq_vector", NULL, 14, .extra = "scq_vector"),
-    COLUMN("Rcq_vector", NULL, 14, .extra = "rcq_vector"),
+    COLUMN("R_read_bytes KiB", "read_bytes", 18, .extra = "r_read_bytes", .format = as_kib),
+    COLUMN("R_write_bytes KiB", "written_bytes", 18, .extra = "r_write_bytes", .format = as_kib),
+    COLUMN("Tx_poll_ts_ms", "send_poll_ms", 14, .extra = "tx_poll_ts"),
+    COLUMN("Rx_poll_ts_ms", "receive_poll_ms", 14, .extra = "rx_poll_ts"),
+    COLUMN("Tx_poll_cnt", "send_polls", 14, .extra = "tx_poll_cnt"),
+    COLUMN("Rx_poll_cnt", "receive_polls", 14, .extra = "rx_poll_cnt"),
+    COLUMN("Scq_vector", "send_vector", 14, .extra = "scq_vector"),
+    COLUMN("Rcq_vector", "receive_vector", 14, .extra = "rcq_vector"),
     {0},
 };
 
@@ -66,11 +66,11 @@ static const struct column tcp_columns[] = {
     LOCAL_PORT,
     REMOTE_ADDR,
     REMOTE_PORT,
-    COLUMN("HdrRemain", NULL, 10),
-    COLUMN("DataRemain", NULL, 10),
-    COLUMN("SentNxt", NULL, 10),
-    COLUMN("ExpectUna", NULL, 10),
-    COLUMN("SeenUna", NULL, 10),
+    COLUMN("HdrRemain", "header_remaining_bytes", 10),
+    COLUMN("DataRemain", "data_remaining_bytes", 10),
+    COLUMN("SentNxt", "sent_next", 10),
+    COLUMN("ExpectUna", "expected_unacknowledged", 10),
+    COLUMN("SeenUna", "seen_unacknowledged", 10),
     {0},
 };
 
@@ -88,7 +88,7 @@ static const struct column socket_columns[] = {
     COLUMN("SndBuf", "send_buffer_bytes", 10),
     COLUMN("RcvBuf", "receive_buffer_bytes", 10),
     COLUMN("Inode", "inode", 8),
-    COLUMN("Cong", "congested", 8, .format = as_whole_number),
+    COLUMN("Cong", "congested", 8, .absent = "-1", .format = as_whole_number),
     COLUMN("Pid", "pid", 10, .absent = ""),
     COLUMN("Comm", "command", 16),
     {0},
@@ -116,7 +116,7 @@ static const struct column message_columns[] = {
 };
 
 static const struct column path_owner_columns[] = {
-    LOCAL_ADDR, REMOTE_ADDR, TOS, COLUMN("Trans", "transport", 7), {0},
+    LOCAL_ADDR, REMOTE_ADDR, TOS, COLUMN("Trans", "stock_transport", 7), {0},
 };
 
 #define PATH_TIME .left = true, .absent = "---", .format = as_stock_time
@@ -149,8 +149,7 @@ int show_stock_table(struct report *report, enum view_id id)
         [VIEW_RETRANSMIT_QUEUE] = {"Retransmit Message Queue:", message_columns},
     };
 
-    table_show(report, id, tables[id].title, tables[id].columns, stock_rows);
-    return 0;
+    return table_show(report, id, tables[id].title, tables[id].columns, stock_rows);
 }
 
 struct path_sink {
@@ -179,15 +178,13 @@ static void print_path(struct row_sink *sink, struct json_object *row)
 
 int show_paths(struct report *report, enum view_id id)
 {
-    struct path_sink paths = {.sink = {print_path}};
+    struct path_sink paths = {.sink.take = print_path};
 
-    if (report->options->json) {
-        table_write_json(report, id, stock_rows);
-        return 0;
-    }
+    if (report->options->json)
+        return table_write_json(report, id, stock_rows);
     layout_init(&paths.owner, path_owner_columns, report->options);
     layout_init(&paths.path, path_columns, report->options);
     puts("\nRDS Paths:");
     stock_rows(report, id, &paths.sink);
-    return 0;
+    return paths.sink.error;
 }

@@ -36,7 +36,7 @@ static const char *cell_text(const struct column *column, struct json_object *ro
 {
     if (!row)
         return column->heading;
-    struct json_object *value = column->key ? json_object_object_get(row, column->key) : NULL;
+    struct json_object *value = json_object_object_get(row, column->key);
 
     if (!value)
         return column->absent ?: "-";
@@ -92,22 +92,21 @@ static void write_row(struct row_sink *sink, struct json_object *row)
     jsonl_write(((struct table_sink *)sink)->json, row);
 }
 
-void table_write_json(struct report *report, enum view_id id, row_source *source)
+int table_write_json(struct report *report, enum view_id id, row_source *source)
 {
-    struct table_sink table = {.sink = {write_row}, .json = &report->json};
+    struct table_sink table = {.sink.take = write_row, .json = &report->json};
 
     source(report, id, &table.sink);
+    return table.sink.error;
 }
 
-void table_show(struct report *report, enum view_id id, const char *title,
-                const struct column *columns, row_source *source)
+int table_show(struct report *report, enum view_id id, const char *title,
+               const struct column *columns, row_source *source)
 {
-    struct table_sink table = {.sink = {fit_row}};
+    struct table_sink table = {.sink.take = fit_row};
 
-    if (report->options->json) {
-        table_write_json(report, id, source);
-        return;
-    }
+    if (report->options->json)
+        return table_write_json(report, id, source);
     layout_init(&table.layout, columns, report->options);
     /* Rows are made twice rather than kept, since there may be a great many. */
     if (columns[0].width == WIDTH_FITTED)
@@ -116,4 +115,5 @@ void table_show(struct report *report, enum view_id id, const char *title,
     layout_print(&table.layout, NULL, stdout);
     table.sink.take = print_row;
     source(report, id, &table.sink);
+    return table.sink.error;
 }

@@ -12,6 +12,7 @@
 struct row_sink {
     /* Frees the row. */
     void (*take)(struct row_sink *sink, struct json_object *row);
+    int error; /* -errno, from a source that could not give all its rows */
 };
 
 typedef void row_source(const struct report *report, enum view_id id, struct row_sink *sink);
@@ -47,8 +48,8 @@ void layout_fit(struct layout *layout, struct json_object *row);
 /* A NULL row prints the headings. */
 void layout_print(const struct layout *layout, struct json_object *row, FILE *to);
 
-/* Writes each row as JSON. */
-void table_write_json(struct report *report, enum view_id id, row_source *source);
+/* Writes each row as JSON. Both return the error of the source. */
+int table_write_json(struct report *report, enum view_id id, row_source *source);
 /* Prints the title, the headings and the rows; or, if asked for, the rows as JSON. */
-void table_show(struct report *report, enum view_id id, const char *title,
-                const struct column *columns, row_source *source);
+int table_show(struct report *report, enum view_id id, const char *title,
+               const struct column *columns, row_source *source);
