@@ -6,7 +6,7 @@ rds-info - show RDS endpoints, their links and history, and RDMA ports
 
 # SYNOPSIS
 
-*rds-info* [*-ITcknprst*] [*-a*] [*-v*] [*-o* _LIST_] [*--json*]
+*rds-info* [*-ITcknprst*] [*-a*] [*-N*] [*-v*] [*-o* _LIST_] [*--json*]
 
 *rds-info* [*--links*] [*--devices*] [*--history*] [*--json*]
 
@@ -21,11 +21,16 @@ are about 50 ms old.
 
 Counters, connections and history outlive the processes that made them.
 
+Where kernel RDS is loaded, each table begins with the kernel's rows, which
+include the endpoints of transport kernel. *rds-info* never loads a module, and a
+table that the kernel lacks is no error. The views show only our own endpoints.
+
 # TABLES
 
 These have the titles, columns and order of the stock *rds-info*. With no table
 or view named, all of them print. A connection is all the links between two
-addresses with one ToS. A figure that our endpoints do not have prints as *-*.
+addresses with one ToS. A figure that our endpoints or the kernel do not have
+prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 
 *-I*
 	Connections with an open link over RDMA: GIDs, and the queue pair numbers of
@@ -35,11 +40,13 @@ addresses with one ToS. A figure that our endpoints do not have prints as *-*.
 	Connections with an open link over TCP, and the TCP ports of one of them.
 
 *-c*
-	Counters, summed over all endpoints, past and present.
+	Counters, summed over all endpoints, past and present. A name that the kernel
+	has too gets one row, with the sum.
 
 *-k*
 	Open endpoints. *Cong* is 1 if the program is not reading. The row ends there
-	if the process has no id in this pid namespace.
+	if the process has no id in this pid namespace. A mainline kernel's sockets
+	have -1 and no process. One of them, unbound, is that of *rds-info* itself.
 
 *-n*
 	Connections. *NextTX* is one more than the messages sent, and *NextRX* one
@@ -50,7 +57,8 @@ addresses with one ToS. A figure that our endpoints do not have prints as *-*.
 *-p*
 	For each connection, the last connect, dial and reset, the count of dials,
 	the length of the last outage, and the kernel's nearest words for its
-	cause. *--history* has the exact cause.
+	cause. *--history* has the exact cause. Of the kernels, only Oracle's have rows
+	here.
 
 *-r*, *-s*, *-t*
 	Messages that wait to be read, to be sent, and to be acknowledged; at most 192
@@ -59,9 +67,14 @@ addresses with one ToS. A figure that our endpoints do not have prints as *-*.
 *-a*
 	Include IPv6 in the tables. The views below always do.
 
+*-N*
+	Repeat the output for each network namespace that has a process, this one
+	first. It needs *CAP_SYS_ADMIN* and *CAP_SYS_PTRACE*, and cannot go with
+	*--watch*. The kernel's counters and some of its tables are the same in all.
+
 *-v*
-	Add the extra columns to *-I*. Of these, the bytes sent and received have
-	values.
+	Add the extra columns to *-I*. Our connections have the bytes sent and
+	received, mainline's have *Cache Allocs*, and those of Oracle's kernels have all.
 
 *-o* _LIST_
 	Add only the extra columns that _LIST_ names, such as *send_bytes,recv_bytes*.
@@ -103,7 +116,8 @@ addresses with one ToS. A figure that our endpoints do not have prints as *-*.
 	seconds since 1970. The *type* is *ib_connection*, *tcp_connection*, *counter*,
 	*socket*, *connection*, *path* or *message* for the tables; *link*; *device*,
 	with all of the port's counters; *link_history*, *event* and *resets*; and for
-	*--watch*, *rate*, *link_rate*, *event* and *device_event*.
+	*--watch*, *rate*, *link_rate*, *event* and *device_event*. The kernel's rows
+	have the *transport* kernel. With *-N*, a *namespace* precedes the rows of each.
 
 *--help*, *--version*
 	Print that and exit.

@@ -11,7 +11,8 @@ rds-ping - check that a host answers over RDS, and how fast
 # DESCRIPTION
 
 *rds-ping* sends datagrams to *rdsd*(8) on _dst_addr_, an IPv4 or IPv6 address
-or a name, and prints a line for each reply. It needs no privileges.
+or a name, and prints a line for each reply. It needs no privileges. Over
+transport kernel, and with *--peer kernel*, kernel RDS there answers instead.
 
 ```
    1: 52 usec
@@ -48,7 +49,8 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	The type of service, from 0 to 255.
 
 *-s* _bytes_
-	A payload of up to 1 MiB. Every byte of its echo is checked.
+	A payload of up to 1 MiB. Every byte of its echo is checked; a kernel echoes
+	none. Over transport kernel, an ordinary user's limit is *net.core.wmem_max*.
 
 *-W* _TIME_
 	The timeout of a ping: by default the interval or 2 s, whichever is longer.
@@ -91,10 +93,14 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	runs here, or the destination unloads its module. Each source address and
 	*-Q* value leaves one such connection.
 
-*--transport* auto|verbs|shm|tcp
-	The default is *RDS_TRANSPORT*, else *auto*: verbs if the source address
-	belongs to an RDMA device, else shm if the destination is on this host.
-	It never picks tcp, so a test of the fabric cannot pass on another path.
+*--transport* auto|verbs|shm|tcp|kernel
+	The default is *RDS_TRANSPORT*, else *auto*. If the source address belongs to
+	an RDMA device, that means kernel where rds_rdma is loaded, else verbs. For any
+	other it means shm if the destination is on this host, else kernel where
+	rds_tcp is loaded. So a test of the fabric cannot pass on another path.
+
+	*kernel* uses this host's kernel RDS, and never loads a module. The destination
+	must have the same module loaded, or run *rdsd --gateway*.
 
 *--device* _DEV_[:_PORT_]
 	Fail unless the source address belongs to this RDMA device.
@@ -111,7 +117,8 @@ The round trip runs from just before a ping is sent until its reply has arrived.
 A line shows it rounded up to whole microseconds; the summary is finer, and its
 percentiles are within 1%. The first connection's set-up is left out, and shown
 on its own. It does count against the timeout. Time in a later outage is left
-in.
+in. Over transport kernel the set-up is left in too, and an outage of under
+100 ms may not be counted as a reconnect.
 
 A reply after its timeout is _late_: it is printed and counts as received, and
 also against *--max-loss*. A ping with no reply by the end is _lost_. When *-w*
@@ -124,7 +131,8 @@ dead peer takes about _count_ intervals and one timeout.
 
 A ping has no payload by default. One that leaves while another of under 8 bytes
 is unanswered carries its number in 8 bytes, so that a reply is never credited
-to the wrong ping. Messages from anyone but the responder are ignored.
+to the wrong ping. Messages from anyone but the responder are ignored. A kernel's
+replies are empty, and are matched by their order.
 
 A line may end in *DUP!* for a second reply, in *ERROR:* and a cause for a
 failed send or a corrupt echo, and with details in *LATE*.
@@ -146,6 +154,7 @@ JSON summary names the cause in *diagnosis*:
 *no_answer*
 	The connection request met silence: the host is absent or down, or its
 	*rdsd* is stopped. A *-W* of 5 s leaves time to tell an absent host apart.
+	Over transport kernel it is any failure to connect, as the kernel gives no cause.
 
 *no_responder*
 	The host answered over this transport, and *rdsd* is not listening.

@@ -41,7 +41,7 @@ It authenticates nobody: whoever can reach the port gets an echo. Use
 
 *--transport* auto|verbs|shm|tcp
 	Answer on this transport only. The default is *RDS_TRANSPORT*, else *auto*,
-	which means all of them.
+	which means all of them. *kernel* is refused: kernel RDS answers its own pings.
 
 *--device* _DEV_[:_PORT_]
 	The RDMA device that the address must belong to.

@@ -45,8 +45,9 @@ static size_t decode(enum view_id id, bool ipv6, size_t size)
 /* The members that the keys name, with a space between them. */
 static void assert_row(size_t index, const char *keys, const char *expected)
 {
-    char text[512] = "", copy[512], *rest = strcpy(copy, keys);
+    char text[512] = "", copy[512], *rest = copy;
 
+    snprintf(copy, sizeof(copy), "%s", keys);
     for (const char *key; (key = strsep(&rest, " "));) {
         struct json_object *value;
 
