@@ -48,6 +48,7 @@ static void add_outcome(struct outcome *whole, const struct outcome *step)
     whole->side_count = MAX(whole->side_count, step->side_count);
     whole->first = whole->last = step->first;
     whole->path = step->path;
+    whole->stock_peer = step->stock_peer;
     histogram_merge(&whole->rtt, &step->rtt);
 }
 

@@ -6,6 +6,9 @@
 #include "stress/when.h"
 
 #define RESET_PATIENCE_NS NS_PER_S
+/* Shared memory has no doorbell or system call for a large batch to spread, and with one the two
+ * ends would often take turns rather than work at once. */
+#define SHM_BATCH_MESSAGES 16U
 
 /* One at a time, and each task from its own place in the table: hundreds of dials at once would
  * time out on a slow host. */
@@ -35,6 +38,8 @@ void task_post_linked(struct task *task)
     struct urds_link_info link = {.size = sizeof(link)};
     if (urds_link(task->endpoint, &task->remotes.all[0].spec.addr, &link) == 0)
         task->ties.board->path = link.path;
+    if (link.path.transport == URDS_TRANSPORT_SHM && task->batch > SHM_BATCH_MESSAGES)
+        task->batch = SHM_BATCH_MESSAGES;
     task->breaks_before_run = library_breaks(task);
     task_post_state(task, TASK_LINKED);
 }
