@@ -32,7 +32,8 @@ struct urds_region;
 int urds_region_register(struct urds_endpoint *endpoint, void *memory, size_t length,
                          unsigned flags, struct urds_region **region);
 /* The key dies, and once this returns no peer touches the memory. -EBUSY, and nothing changes,
- * while a transfer with a local buffer in the region has yet to end. */
+ * while a transfer with a local buffer in the region has yet to end. On the kernel transport it
+ * first waits, up to linger_ms, until the offers of the region are acknowledged. */
 int urds_region_release(struct urds_endpoint *endpoint, struct urds_region *region);
 /* The key in the low half and the address of the first byte in the high half; it may be sent in a
  * payload. 0 while there is no key: kernel RDS makes one only when the region is offered. */

@@ -46,7 +46,7 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 *-k*
 	Open endpoints. *Cong* is 1 if the program is not reading. The row ends there
 	if the process has no id in this pid namespace. A mainline kernel's sockets
-	have -1 and no process. One of them, unbound, is that of *rds-info* itself.
+	have -1 and no process. An unbound one is that of *rds-info* itself.
 
 *-n*
 	Connections. *NextTX* is one more than the messages sent, and *NextRX* one
@@ -62,7 +62,8 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 
 *-r*, *-s*, *-t*
 	Messages that wait to be read, to be sent, and to be acknowledged; at most 192
-	an endpoint. *Seq* counts across all of the sender's destinations.
+	an endpoint. *Seq* counts across all of the sender's destinations. Without
+	*-a*, a mainline kernel gives 0.0.0.0 for the addresses in *-s* and *-t*.
 
 *-a*
 	Include IPv6 in the tables. The views below always do.

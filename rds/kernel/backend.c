@@ -29,7 +29,8 @@ enum urds_transport urds_transport_for(const struct urds_addr *source,
 
 static void close_descriptors(const struct kernel_endpoint *kernel)
 {
-    const int fds[] = {kernel->socket.fd, kernel->epoll, kernel->timer, kernel->wakeup};
+    const int fds[] = {kernel->socket.fd, kernel->prompter.fd, kernel->epoll, kernel->timer,
+                       kernel->wakeup};
 
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
@@ -163,7 +164,7 @@ static struct kernel_endpoint *create(const struct urds_attr *attr)
         return NULL;
     kernel->attr = *attr;
     kernel->path.transport = URDS_TRANSPORT_KERNEL;
-    kernel->socket.fd = kernel->epoll = kernel->timer = kernel->wakeup = -1;
+    kernel->socket.fd = kernel->prompter.fd = kernel->epoll = kernel->timer = kernel->wakeup = -1;
     kernel->last_id = attr->first_id - 1;
     kernel->next_look = NEVER;
     CDS_INIT_LIST_HEAD(&kernel->peers);
@@ -210,12 +211,8 @@ static int open_endpoint(void **state, struct urds_attr *attr)
 static int close_endpoint(void *state)
 {
     struct kernel_endpoint *kernel = state;
-    uint64_t deadline = monotonic_now() + kernel->attr.linger_ms * MILLISECOND;
-    int result = kernel->counters[URDS_SEND_QUEUED] ? -EINTR : 0;
+    int result = kernel->counters[URDS_SEND_QUEUED] ? kernel_linger(kernel, NULL, 0) : 0;
 
-    while (result == -EINTR)
-        result =
-            kernel_flush(kernel, NULL, (int64_t)(deadline - min_u64(deadline, monotonic_now())));
     lock_endpoints();
     cds_list_del(&kernel->in_process);
     unlock_endpoints();

@@ -37,6 +37,7 @@ struct kernel_endpoint {
     struct urds_path path;
     enum kernel_carrier carrier;
     struct kernel_socket socket;
+    struct kernel_socket prompter; /* opened when first needed */
     struct kernel_table table;
     struct cds_list_head in_process;
     uint64_t counters[URDS_COUNTERS];
@@ -140,6 +141,10 @@ int kernel_reset(void *state, const struct urds_addr *peer);
 int kernel_count_queued(struct kernel_endpoint *kernel, const struct urds_addr *peer,
                         uint64_t *unsent, uint64_t *unacknowledged);
 int kernel_flush(void *state, const struct urds_addr *peer, int64_t timeout_ns);
+/* Waits up to linger_ms, until no more than that many of the newest messages are unacknowledged. */
+int kernel_linger(struct kernel_endpoint *kernel, const struct urds_addr *peer, uint64_t newest);
+/* Pings the host over the endpoint's own connection, behind all that was sent. */
+void kernel_prompt(struct kernel_endpoint *kernel, struct urds_addr host);
 int kernel_cancel(void *state, const struct urds_addr *peer);
 
 /* ---- regions.c ---- */

@@ -36,7 +36,7 @@ static int read_links(struct kernel_endpoint *kernel, struct working_links *link
     enum urds_kernel_table which =
         kernel->carrier == KERNEL_OVER_RDMA ? URDS_KERNEL_RDMA : URDS_KERNEL_CONNECTIONS;
     bool ipv6 = !urds_addr_is_ipv4(&kernel->attr.local);
-    int result = kernel_table_read(&kernel->socket, kernel_option(which, ipv6), &kernel->table);
+    int result = kernel_read(&kernel->socket, which, &ipv6, &kernel->table);
 
     *links = (struct working_links){0};
     if (result || !(links->rows = calloc(kernel->table.count + 1, sizeof(*links->rows))))

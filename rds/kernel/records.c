@@ -176,9 +176,15 @@ static const struct {
                                       decode_message},
 };
 
-int kernel_option(enum urds_kernel_table which, bool ipv6)
+int kernel_read(const struct kernel_socket *socket, enum urds_kernel_table which, bool *ipv6,
+                struct kernel_table *table)
 {
-    return kinds[which].options[ipv6];
+    int result = kernel_table_read(socket, kinds[which].options[*ipv6], table);
+
+    if (result != -ENOPROTOOPT || !*ipv6)
+        return result;
+    *ipv6 = false;
+    return kernel_table_read(socket, kinds[which].options[false], table);
 }
 
 static struct cursor cursor_at(const struct kernel_table *table, size_t index, bool ipv6)
@@ -250,9 +256,7 @@ int urds_kernel_visit(enum urds_kernel_table which, int with_ipv6, urds_kernel_v
 
     if (result)
         return result;
-    result = kernel_table_read(&socket, kernel_option(which, ipv6), &table);
-    if (result == -ENOPROTOOPT && ipv6)
-        result = kernel_table_read(&socket, kernel_option(which, ipv6 = false), &table);
+    result = kernel_read(&socket, which, &ipv6, &table);
     close(socket.fd);
     kernel_visit(which, ipv6, &table, visit, context);
     free(table.records);

@@ -15,7 +15,9 @@ struct kernel_region {
     size_t length;
     unsigned flags;
     uint32_t users;
-    bool was_offered;
+    bool was_offered, to_several;
+    struct urds_addr offered_to;
+    uint64_t offer_number; /* of the last offer, among the messages to that peer */
 };
 
 /* A transfer, from its request until its notice is read. */
@@ -48,7 +50,6 @@ static void take_key(struct kernel_endpoint *kernel, struct kernel_region *regio
     if (earlier)
         drop_key(kernel, *earlier);
     region->cookie = cookie;
-    region->was_offered = true;
     if (!tsearch(region, &kernel->key_tree, compare_keys))
         region->cookie = 0;
 }
@@ -112,6 +113,20 @@ static void free_region(struct kernel_endpoint *kernel, struct kernel_region *re
     free(region);
 }
 
+/* An offer keeps its key alive in the kernel until it is acknowledged, whatever else happens. */
+static int await_offers(struct kernel_endpoint *kernel, const struct kernel_region *region)
+{
+    const struct urds_addr *to = region->to_several ? NULL : &region->offered_to;
+    const struct kernel_peer *peer = to ? kernel_find_peer(kernel, to) : NULL;
+    uint64_t sent = peer ? peer->link.sent : 0;
+
+    if (!kernel_linger(kernel, to, sent - min_u64(sent, region->offer_number)))
+        return 0;
+    return explain(-EBUSY,
+                   "the region's key lives until its offer is acknowledged or cancelled: %s",
+                   urds_last_error());
+}
+
 int kernel_release(void *state, struct urds_region *given)
 {
     struct kernel_endpoint *kernel = state;
@@ -123,6 +138,8 @@ int kernel_release(void *state, struct urds_region *given)
         kernel_collect(kernel);
     if (region->users)
         return explain(-EBUSY, "transfers still use the region; wait for their notices");
+    if (region->was_offered && await_offers(kernel, region))
+        return -EBUSY;
     /* A key that has died by use stays valid in the adapter until the kernel gets round to it.
      * Freeing key 0 makes it do so now. */
     if (region->was_offered && free_key(kernel, region->cookie))
@@ -143,15 +160,12 @@ static int send_with(struct kernel_endpoint *kernel, struct kernel_peer *peer,
     return kernel_transmit(kernel, peer, request->data, request->length, &enclosure);
 }
 
-static int offer(struct kernel_endpoint *kernel, struct kernel_peer *peer,
-                 const struct urds_request *request)
+static int send_key(struct kernel_endpoint *kernel, struct kernel_peer *peer,
+                    const struct urds_request *request, struct kernel_region *region)
 {
-    struct kernel_region *region = own_region(kernel, request->offer);
     uint64_t cookie = 0;
     int result;
 
-    if (!region || !(region->flags & ACCESS))
-        return explain(-EINVAL, "a region on offer must be this endpoint's, and grant some access");
     if (region->cookie) {
         result = send_with(
             kernel, peer, request,
@@ -176,6 +190,26 @@ static int offer(struct kernel_endpoint *kernel, struct kernel_peer *peer,
         explain(result, "cannot offer a region of %zu bytes: %s", region->length,
                 urds_last_error());
     return result;
+}
+
+static int offer(struct kernel_endpoint *kernel, struct kernel_peer *peer,
+                 const struct urds_request *request)
+{
+    struct kernel_region *region = own_region(kernel, request->offer);
+
+    if (!region || !(region->flags & ACCESS))
+        return explain(-EINVAL, "a region on offer must be this endpoint's, and grant some access");
+
+    int result = send_key(kernel, peer, request, region);
+
+    if (result)
+        return result;
+    region->to_several |=
+        region->was_offered && kernel_find_peer(kernel, &region->offered_to) != peer;
+    region->was_offered = true;
+    region->offered_to = peer->link.peer;
+    region->offer_number = peer->link.sent;
+    return 0;
 }
 
 /* Fills in the pieces, with their count and sum, and the errand's regions. */
@@ -235,6 +269,9 @@ static int transfer(struct kernel_endpoint *kernel, struct kernel_peer *peer,
     errand->notice.token = request->token;
     cds_list_add_tail(&errand->node, &kernel->errands);
     kernel->errand_count++;
+    /* The kernel learns that a transfer has ended only from the completion of a later message. */
+    if (request->flags & URDS_SILENT)
+        kernel_prompt(kernel, request->peer);
     return 0;
 }
 

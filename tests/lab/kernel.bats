@@ -93,7 +93,7 @@ need_stock() {
     pings "$(addr 2)"
     wait_until 20 shows 2 -c "map(select(.name == \"recv_ping\").value) == [$before + 6]"
     shows 2 -c 'map(.name) | length == (unique | length) and contains(["ib_tx_cq_event", "send_control"])'
-    shows 2 -k 'any(.transport == "kernel") and any(.command == "rdsd" and .transport == "auto")'
+    shows 2 -ak 'any(.transport == "kernel") and any(.command == "rdsd" and .transport == "auto")'
     run -2 on 1 rdsd --transport kernel
     assert_contains "$output" "answers pings itself"
 }

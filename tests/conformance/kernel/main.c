@@ -150,13 +150,36 @@ static void a_silent_transfer_gathers_its_buffers_at_an_offset(void **state)
     assert_memory_equal(theirs.bytes + 8104, ours.bytes, 100);
 }
 
-static void a_use_once_key_is_renewed_and_a_released_one_is_dead(void **state)
+static void assert_release_kills(const struct area *theirs, const struct area *ours,
+                                 uint64_t cookie)
+{
+    struct urds_notice notice;
+    assert_ok(urds_region_release(theirs->endpoint, theirs->region));
+    fill_message(theirs->bytes, 98, theirs->length);
+    fill_message(ours->bytes, 99, ours->length);
+    start_transfer(ours, urds_local(theirs->endpoint), URDS_TRANSFER_WRITE, cookie, 99);
+    assert_int_equal(urds_wait(ours->endpoint, URDS_NOTICE, PATIENCE), URDS_NOTICE);
+    assert_int_equal(urds_next_notices(ours->endpoint, &notice, 1), 1);
+    assert_int_not_equal(notice.status, URDS_STATUS_DONE);
+    assert_true(is_message(theirs->bytes, 98, theirs->length));
+    exchange(theirs->endpoint, ours->endpoint);
+}
+
+static void a_key_dies_with_its_region_although_its_offer_was_not_acknowledged(void **state)
+{
+    (void)state;
+    struct urds_endpoint *owner = open_default(), *user = open_default();
+    struct area theirs = make_area(owner, 5000, READ_WRITE, 1), ours = make_area(user, 5000, 0, 2);
+    exchange(owner, user);
+    assert_release_kills(&theirs, &ours, offer(&theirs, user));
+}
+
+static void a_use_once_key_is_renewed_by_an_offer_and_dead_after_a_release(void **state)
 {
     (void)state;
     struct urds_endpoint *owner = open_default(), *user = open_default();
     struct area theirs = make_area(owner, 5000, READ_WRITE | URDS_REGION_ONCE, 1);
     struct area ours = make_area(user, 5000, 0, 2);
-    struct urds_notice notice;
     uint64_t cookie = 0;
     exchange(owner, user);
     for (uint64_t n = 10; n < 14; n++) {
@@ -166,14 +189,7 @@ static void a_use_once_key_is_renewed_and_a_released_one_is_dead(void **state)
         transfer(&ours, &theirs, URDS_TRANSFER_WRITE, cookie = renewed, n);
         assert_true(is_message(theirs.bytes, n, theirs.length));
     }
-    assert_ok(urds_region_release(owner, theirs.region));
-    fill_message(ours.bytes, 99, ours.length);
-    start_transfer(&ours, urds_local(owner), URDS_TRANSFER_WRITE, cookie, 99);
-    assert_int_equal(urds_wait(user, URDS_NOTICE, PATIENCE), URDS_NOTICE);
-    assert_int_equal(urds_next_notices(user, &notice, 1), 1);
-    assert_int_not_equal(notice.status, URDS_STATUS_DONE);
-    assert_true(is_message(theirs.bytes, 13, theirs.length));
-    exchange(owner, user);
+    assert_release_kills(&theirs, &ours, cookie);
 }
 
 int main(int argc, char **argv)
@@ -184,7 +200,8 @@ int main(int argc, char **argv)
         CASE(what_the_kernel_cannot_do_is_refused),
         TRANSFER_CASE(reads_and_writes_move_every_byte),
         TRANSFER_CASE(a_silent_transfer_gathers_its_buffers_at_an_offset),
-        TRANSFER_CASE(a_use_once_key_is_renewed_and_a_released_one_is_dead),
+        TRANSFER_CASE(a_key_dies_with_its_region_although_its_offer_was_not_acknowledged),
+        TRANSFER_CASE(a_use_once_key_is_renewed_by_an_offer_and_dead_after_a_release),
         CASE(a_full_buffer_outlasts_a_flush_and_a_cancel_makes_room),
     };
     if (argc != 3 || urds_addr_resolve(&nobody, argv[2], 4000))
