@@ -17,7 +17,7 @@ struct engine_driver {
     int (*route)(struct engine *engine, const struct urds_addr *to, struct transport **transport);
     /* Asks for engine_run soon. */
     void (*attention)(struct engine *engine);
-    /* Sets engine->now, before a new peer's timers start from it. */
+    /* Sets engine->now, before the timers of a new peer or link start from it. */
     void (*read_clock)(struct engine *engine);
 };
 

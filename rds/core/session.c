@@ -141,6 +141,7 @@ void session_link_up(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
+    engine->config.driver->read_clock(engine);
     describe_link(peer);
     adopt_incarnation(peer);
     set_state(peer, PEER_UP, NEVER);

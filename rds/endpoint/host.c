@@ -12,6 +12,7 @@
 
 #define CONTROL_BATCH 64
 #define SLEEP_BATCH 64
+#define LONG_SLEEP (20 * MILLISECOND)
 
 static pthread_mutex_t watches_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -209,11 +210,14 @@ bool host_run_control(struct host *host)
     return count;
 }
 
-/* epoll_wait counts in milliseconds, so a shorter wait goes through ppoll. */
+/* epoll_wait counts in milliseconds, so a shorter wait goes through ppoll. A long one is rounded
+ * up, which spares a second sleep for its last fraction. */
 int host_sleep(struct host *host, uint64_t timeout)
 {
     struct epoll_event events[SLEEP_BATCH];
 
+    if (timeout >= LONG_SLEEP)
+        timeout += MILLISECOND - 1;
     if (timeout && timeout < MILLISECOND) {
         struct timespec time = timespec_of(timeout);
         int ready =

@@ -64,6 +64,7 @@ int transports_open(struct urds_endpoint *endpoint, const struct urds_attr *attr
         .wildcard = engine->config.answer_only,
         .device = attr->device,
         .receive_frames = attr->receive_frames,
+        .keepalive_ms = attr->keepalive_ms,
         .max_peers = attr->max_peers,
         .send_arena = engine->config.arena,
         .send_arena_size = engine->config.arena_size,

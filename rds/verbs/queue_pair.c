@@ -8,6 +8,7 @@
 #include "rds/verbs/internal.h"
 
 #define RNR_TIMER 12U /* 0.64 ms */
+#define LONGEST_ACK_TIMEOUT 20U
 #define MARKER_PATIENCE (2 * MILLISECOND)
 
 /* No attribute tells how much a device takes inline, so ask for less until it agrees. */
@@ -74,6 +75,17 @@ static void tune_receiver(struct verbs_link *link, struct ibv_qp_attr *attr)
     attr->max_dest_rd_atomic = link->read_depth;
 }
 
+/* A program that is in less of a hurry to find a dead peer gets up to
+ * 4.3 s: on a crowded host, retransmitting what is merely queued feeds the crowding. */
+static uint8_t ack_timeout(uint32_t keepalive_ms)
+{
+    uint8_t timeout = ACK_TIMEOUT;
+
+    for (uint32_t ms = 2000; ms <= keepalive_ms && timeout < LONGEST_ACK_TIMEOUT; ms *= 2)
+        timeout++;
+    return timeout;
+}
+
 static int move_to(struct verbs_link *link, enum ibv_qp_state state)
 {
     struct ibv_qp_attr attr = {.qp_state = state};
@@ -84,7 +96,7 @@ static int move_to(struct verbs_link *link, enum ibv_qp_state state)
     if (state == IBV_QPS_RTR)
         tune_receiver(link, &attr);
     if (state == IBV_QPS_RTS) {
-        attr.timeout = ACK_TIMEOUT;
+        attr.timeout = ack_timeout(verbs_of(link->base.transport)->config.keepalive_ms);
         attr.max_rd_atomic = link->read_depth;
     }
     return ibv_modify_qp(link->qp, &attr, mask);

@@ -41,7 +41,7 @@ struct task {
     uint64_t breaks_before_run;
     unsigned faults_described;
     struct urds_event last_failure; /* of a link that is still down, if type is set */
-    struct urds_event last_break; /* of a working link, and not asked for */
+    struct urds_event last_break;   /* of a working link, and not asked for */
     int64_t last_break_ns;
 };
 

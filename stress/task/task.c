@@ -12,6 +12,10 @@
 #define CHORES_INTERVAL_NS (50 * NS_PER_MS)
 #define SETUP_SILENCE_NS (30 * NS_PER_S)
 #define GIVE_UP_MARGIN_MS 60000
+#define TASKS_PER_CHORES_INTERVAL 4U
+#define MAX_CHORES_FACTOR 5U
+#define LINKS_PER_KEEPALIVE_S 16U
+#define MAX_KEEPALIVE_S 15U
 
 static struct urds_endpoint *_Atomic waiter;
 static atomic_bool woken, orphaned;
@@ -46,11 +50,26 @@ int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase)
     return MAX(limits_outage_ns(&plan->limits), phase < PHASE_RUN ? setup_ns : NS_PER_S);
 }
 
+/* Wake-ups and probes grow with the tasks and links of the whole host, and on a slow one they would
+ * crowd out the run itself. --max-outage finds a silent peer whatever these are. */
+static int64_t chores_interval_ns(const struct plan *plan)
+{
+    uint64_t factor = MIN(MAX(plan->tasks / TASKS_PER_CHORES_INTERVAL, 1), MAX_CHORES_FACTOR);
+    return CHORES_INTERVAL_NS * (int64_t)factor;
+}
+
+static uint32_t keepalive_ms(const struct task *task)
+{
+    uint64_t seconds = task->plan.tasks * task->remotes.count / LINKS_PER_KEEPALIVE_S;
+    return 1000 * (uint32_t)MIN(MAX(seconds, 1), MAX_KEEPALIVE_S);
+}
+
 static bool open_endpoint(struct task *task)
 {
     struct urds_attr attr = task->ties.setup->endpoint;
     attr.local = task->local;
     attr.tos = (uint32_t)task->plan.tos;
+    attr.keepalive_ms = keepalive_ms(task);
     attr.flags |= task->plan.pack ? URDS_OPEN_PACK : 0;
     attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
     /* It is --max-outage that decides when a peer has been away for too long. */
@@ -163,7 +182,7 @@ static void run(struct task *task)
         if (task->now_ns >= chores_ns || atomic_load_explicit(&woken, memory_order_relaxed)) {
             woken = false;
             do_chores(task);
-            chores_ns = task->now_ns + CHORES_INTERVAL_NS;
+            chores_ns = task->now_ns + chores_interval_ns(&task->plan);
         }
         int64_t wake_ns = bursty ? burst_advance(task) : INT64_MAX;
         task_send(task);
