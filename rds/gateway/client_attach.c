@@ -88,6 +88,7 @@ static int await_answer(const struct client *client, int socket, struct relay_an
 static int call_on(struct client *client, int socket, struct relay_call call,
                    struct relay_answer *answer)
 {
+    *answer = (struct relay_answer){0};
     call.magic = RELAY_MAGIC;
     call.serial = ++client->serial;
     packet_send(socket, &call, sizeof(call), &client->memory, call.verb == RELAY_ATTACH);
@@ -238,9 +239,11 @@ static struct private_gateway *find_private_gateway(const struct urds_addr *loca
 static int start_private_gateway(const struct urds_addr *local)
 {
     struct private_gateway *started = calloc(1, sizeof(*started));
-    int result =
-        started ? gw_open(&started->gateway, &(struct urds_gateway_attr){.local = *local}, true)
-                : explain(-ENOMEM, "no memory for a gateway");
+
+    if (!started)
+        return explain(-ENOMEM, "no memory for a gateway");
+
+    int result = gw_open(&started->gateway, &(struct urds_gateway_attr){.local = *local}, true);
 
     if (result)
         free(started);
@@ -346,8 +349,8 @@ int client_open(struct client **opened, const struct urds_attr *attr)
 
     struct client *client = new_client(attr);
 
-    result = client ? host_open(&client->host) : explain(-ENOMEM, "no memory for an endpoint");
-    if (result) {
+    if (!client || (result = host_open(&client->host))) {
+        result = client ? result : explain(-ENOMEM, "no memory for an endpoint");
         free(client);
         control_release();
     } else if ((result = go_live(client, attr->device))) {

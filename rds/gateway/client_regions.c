@@ -71,11 +71,18 @@ static void fetch_changes(const struct staged_region *region)
         carry_changes(region, region->memory, staged_bytes(region));
 }
 
+static void notice_lost_keys(struct client *client)
+{
+    if (atomic_exchange(&client->relay.board->keys_lost, 0))
+        client_forget_keys(client);
+}
+
 /* Without a key nobody else has the stage, so it is simply overwritten. */
 static int get_key(struct staged_region *region)
 {
     struct relay_answer answer;
 
+    notice_lost_keys(region->client);
     memcpy(region->twin, region->memory, region->length);
     memcpy(staged_bytes(region), region->twin, region->length);
 
@@ -93,6 +100,7 @@ static int get_key(struct staged_region *region)
 
 int client_publish_region(struct staged_region *region, bool renew)
 {
+    notice_lost_keys(region->client);
     if (region->key)
         carry_changes(region, staged_bytes(region), region->memory);
     return renew && !region->key ? get_key(region) : 0;

@@ -178,6 +178,11 @@ static void take_failure(struct rc_line *line, const struct rdma_cm_event *event
     if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
         gw_line_fail(&line->base, URDS_REASON_DEVICE_GONE, "%s was removed",
                      verbs_device_name(line->id->verbs));
+    if (fault.reason == URDS_REASON_REJECTED)
+        gw_line_fail(&line->base, fault.reason,
+                     "the kernel rejects our dials (status %d): it is dialling too, or has not "
+                     "finished with its last link, as while a socket there holds a region",
+                     event->status);
     if (line->base.connection->up)
         rc_pump(&line->base); /* the last acknowledgements may have come with the disconnect */
     gw_line_fail(&line->base, fault.reason, "%s", fault.text);

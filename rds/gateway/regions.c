@@ -91,7 +91,9 @@ void gw_regions_close(struct gw_tenant *tenant)
 
     cds_list_for_each_entry_safe(region, next, &tenant->regions, node)
         release(region);
-    if (tenant->anchor)
-        rdma_destroy_id(tenant->anchor);
+    if (!tenant->anchor)
+        return;
+    rdma_destroy_id(tenant->anchor);
+    atomic_store(&tenant->relay.board->keys_lost, 1);
     tenant->anchor = NULL;
 }

@@ -64,6 +64,7 @@ struct relay_board {
     _Alignas(128) _Atomic uint32_t awaited; /* enum relay_news that the endpoint sleeps for */
     _Atomic uint64_t relief; /* 0, or a position: once it has read that far, the endpoint rings */
     _Atomic uint64_t events_dropped;
+    _Atomic uint32_t keys_lost; /* they went with their device */
     _Alignas(128) _Atomic uint64_t counters[URDS_COUNTERS];
     struct relay_tally tallies[RELAY_FLOWS];
 };

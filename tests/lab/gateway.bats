@@ -130,15 +130,13 @@ pings() {
     done
 }
 
-@test "a kernel reads and writes our memory, and we its, and a spoilt key is refused" {
+@test "a kernel reads and writes our memory, and we its" {
     start_rdsd -u 1 --gateway
     start_kernel echo verbs 0 "$(addr 2)" 4000 echo
     start_relayed owner verbs 0 "$(addr 1)" 5000 memory "$(addr 2)" 4000 6 70001
     start_relayed user verbs 0 "$(addr 1)" 5001 echo
     start_kernel lender verbs 0 "$(addr 2)" 4001 memory "$(addr 1)" 5001 6 70001
     succeeds owner lender
-    start_kernel spoilt verbs 0 "$(addr 2)" 4002 bad-key "$(addr 1)" 5001
-    succeeds spoilt
 }
 
 @test "a restarted gateway clears the congestion that it left, and its endpoints return" {
@@ -187,4 +185,27 @@ pings() {
     on 2 'modprobe -r rds_rdma && modprobe rds_rdma'
     start_kernel after verbs 0 "$(addr 2)" 4001 exchange "$(addr 1)" 5000 20 64
     succeeds after
+}
+
+@test "the gateway lets its device go, and its endpoints and regions work on the next" {
+    start_rdsd -u 1 --gateway
+    start_relayed mirror verbs 0 "$(addr 1)" 5000 echo
+    start_kernel before verbs 0 "$(addr 2)" 4000 exchange "$(addr 1)" 5000 5 64
+    succeeds before
+    on 1 rdma link delete rxe0
+    wait_for_output mirror '^link down'
+    on 1 restore_links
+    start_kernel after verbs 0 "$(addr 2)" 4001 exchange "$(addr 1)" 5000 5 64
+    start_kernel echo verbs 0 "$(addr 2)" 4002 echo
+    start_relayed owner verbs 0 "$(addr 1)" 5001 memory "$(addr 2)" 4002 2 4096
+    succeeds after owner
+}
+
+# Last, because the kernel cannot end the broken link while its socket holds the region.
+@test "a transfer with a spoilt key is refused, and the stuck kernel is explained" {
+    start_rdsd -u 1 --gateway
+    start_relayed user verbs 0 "$(addr 1)" 5000 echo
+    start_kernel spoilt verbs 0 "$(addr 2)" 4000 bad-key "$(addr 1)" 5000
+    wait_for_output user ^refused
+    wait_for_output user 'a socket there holds a region'
 }

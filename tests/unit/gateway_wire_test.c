@@ -45,7 +45,7 @@ static void extensions_have_the_kernels_layout(void **state)
     assert_memory_equal(bytes + 32, "\5\0\1\0", 4);
 
     /* A type with no body is passed over, and a body that would overrun the field is not read. */
-    memcpy(bytes + 30, "\0\0\4\2\0\0\0\11\7\7\3\1\1\1\1\1\1\1", 18);
+    memcpy(bytes + 30, (uint8_t[]){0, 0, 4, 2, 0, 0, 0, 9, 7, 7, 3, 1, 1, 1, 1, 1, 1, 1}, 18);
     assert_true(gw_header_decode(&header, bytes));
     assert_int_equal(header.used_key, 9);
     assert_int_equal(header.cookie, 0);
@@ -119,7 +119,7 @@ static void a_stream_may_be_cut_anywhere(void **state)
 
     (void)state;
     gw_header_encode(&(struct gw_header){.sequence = 1, .length = 3}, stream);
-    memcpy(stream + HEADER_SIZE, "abc", 3);
+    memcpy(stream + HEADER_SIZE, "abc", sizeof("abc"));
     gw_header_encode(&(struct gw_header){.sequence = 2}, stream + HEADER_SIZE + 3);
     for (size_t step = 1; step <= sizeof(stream); step++) {
         struct gw_reader reader = {0};

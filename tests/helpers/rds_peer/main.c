@@ -7,7 +7,7 @@
  *                                      (SIGUSR1 ends it after a few more)
  *   ping HOST COUNT                    one at a time
  *   memory HOST PORT COUNT SIZE        has a region read and written in turn, and checks both
- *   bad-key HOST PORT                  has it written with a spoilt cookie, which must be refused
+ *   bad-key HOST PORT                  offers it with a spoilt cookie; "echo" then prints "refused"
  *
  * It prints "ready", "congested" the first time that the peer's port is, and "done". */
 #include <err.h>
@@ -88,6 +88,8 @@ static void serve_memory(const struct urds_addr *owner, uint64_t cookie)
     int result = send_surely(&(struct outgoing){*owner, NULL, 0, memory, order.length,
                                                 cookie ^ order.key_error, order.writes});
 
+    if (result)
+        puts("refused");
     if (!result && !order.writes)
         check(memory, order.length, order.length, order.number);
     send_surely(&(struct outgoing){.to = *owner, .data = &result, .length = sizeof(result)});
