@@ -186,9 +186,9 @@ static void *serve(void *argument)
 
 int gw_init(struct urds_gateway *gateway)
 {
-    struct cds_list_head *lists[] = {&gateway->connections, &gateway->active,
-                                     &gateway->tenants,     &gateway->busy,
-                                     &gateway->with_news,   &gateway->congested};
+    struct cds_list_head *lists[] = {
+        &gateway->connections, &gateway->active,    &gateway->tenants, &gateway->busy,
+        &gateway->with_news,   &gateway->congested, &gateway->devices};
 
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         CDS_INIT_LIST_HEAD(lists[i]);

@@ -119,7 +119,7 @@ struct gw_tenant {
     struct watch watch;
     struct relay relay;
     struct urds_path path;
-    struct rdma_cm_id *anchor; /* on the device of the address, for its protection domain */
+    struct rc_device *device; /* of its address; NULL over TCP, or while that is away */
     uint64_t give_up, receive_buffer;
     uint64_t held;  /* the size of its parcels */
     unsigned news;  /* enum relay_news */
@@ -148,6 +148,7 @@ struct urds_gateway {
     struct rdma_event_channel *channel;
     struct watch channel_watch;
     struct rdma_cm_id *rc_listeners[2]; /* IPv6, IPv4 */
+    struct cds_list_head devices;
     uint64_t relisten_at;
 
     struct publisher *publisher;

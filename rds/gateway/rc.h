@@ -8,11 +8,21 @@
 #define RC_RECEIVES 64U
 #define RC_SENDS 32U
 
+struct rc_device {
+    struct cds_list_head node;
+    struct ibv_context *name, *context;
+    struct ibv_pd *pd;
+    struct rdma_cm_id *anchor; /* hears of the device's removal while no line is on it */
+    uint8_t read_depth;
+};
+
 struct rc_line {
     struct gw_line base;
     struct rdma_cm_id *id;
     bool dialling, connected;
+    uint8_t read_depth;
 
+    struct ibv_qp *qp;
     struct ibv_comp_channel *wakeups;
     struct watch watch;
     struct ibv_cq *send_cq, *receive_cq;
@@ -30,12 +40,21 @@ static inline struct rc_line *rc_line_of(const struct gw_line *line)
 
 /* ---- rc_connect.c ---- */
 
-/* Fails through explain(). An id whose context is NULL hears of its device's removal. */
+/* Fails through explain(). With a port, the id listens. */
 int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct rdma_cm_id **id);
+
+/* ---- rc_device.c ---- */
+
+/* The device of an id, whose local address has port 0 here. NULL, with errno, on a failure. */
+struct rc_device *rc_device_for(struct urds_gateway *gateway, const struct rdma_cm_id *id,
+                                const struct urds_addr *local);
+void rc_lose_device(struct urds_gateway *gateway, struct ibv_context *name);
+void rc_free_devices(struct urds_gateway *gateway);
 
 /* ---- rc_data.c ---- */
 
-/* Makes the queue pair and posts its receives. If it cannot, the line has failed. */
+/* These make the queue pair, and connect it. If they cannot, the line has failed. */
 bool rc_equip(struct rc_line *line);
+bool rc_start(struct rc_line *line);
 void rc_strip(struct rc_line *line);
 uint64_t rc_pump(struct gw_line *base);

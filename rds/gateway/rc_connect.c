@@ -9,7 +9,6 @@
 
 #define RESOLVE_TIMEOUT_MS 1500
 #define RNR_RETRY_FOREVER 7U
-#define RNR_TIMER 6U /* 0.08 ms; rdma_cm's own choice would be 655 ms */
 #define BACKLOG 1024
 #define EVENTS_PER_TURN 64
 
@@ -19,6 +18,13 @@ struct cm_event {
     uint8_t terms[GW_TERMS_MAX];
     size_t terms_length;
 };
+
+static uint8_t read_depth_of(const struct cm_event *copy)
+{
+    const struct rdma_conn_param *offered = &copy->event.param.conn;
+
+    return (uint8_t)min_u32(offered->responder_resources, offered->initiator_depth);
+}
 
 static uint16_t port_for(const struct urds_addr *addr)
 {
@@ -48,9 +54,9 @@ static void rc_describe(const struct gw_line *base, struct urds_path *path)
     struct ibv_qp_init_attr shape;
     struct ibv_qp_attr attr = {0};
 
-    ibv_query_qp(line->id->qp, &attr, IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_AV, &shape);
+    ibv_query_qp(line->qp, &attr, IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_AV, &shape);
     verbs_describe_id(line->id, (uint8_t)attr.path_mtu, path);
-    path->qp_number = line->id->qp->qp_num;
+    path->qp_number = line->qp->qp_num;
     path->peer_qp_number = attr.dest_qp_num;
     path->service_level = attr.ah_attr.sl;
 }
@@ -60,8 +66,10 @@ static bool offer(struct rc_line *line, struct gw_terms terms,
                   int (*call)(struct rdma_cm_id *, struct rdma_conn_param *))
 {
     const struct gw_route *route = &line->base.connection->route;
-    uint8_t bytes[GW_TERMS_MAX], timeout = ACK_TIMEOUT;
+    uint8_t bytes[GW_TERMS_MAX];
 
+    if (!rc_equip(line) || (!line->dialling && !rc_start(line)))
+        return false;
     terms.sender = route->local.ip;
     terms.receiver = route->remote.ip;
     terms.tos = route->tos;
@@ -69,16 +77,13 @@ static bool offer(struct rc_line *line, struct gw_terms terms,
     struct rdma_conn_param parameters = {
         .private_data = bytes,
         .private_data_len = gw_terms_encode(&terms, bytes),
-        .responder_resources = RDMA_MAX_RESP_RES,
-        .initiator_depth = RDMA_MAX_INIT_DEPTH,
+        .responder_resources = line->read_depth,
+        .initiator_depth = line->read_depth,
         .retry_count = RETRY_COUNT,
         .rnr_retry_count = RNR_RETRY_FOREVER,
+        .qp_num = line->qp->qp_num,
     };
 
-    rdma_set_option(line->id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout,
-                    sizeof(timeout));
-    if (!rc_equip(line))
-        return false;
     if (!call(line->id, &parameters))
         return true;
     fail_call(line, URDS_REASON_DISCONNECTED, line->dialling ? "connecting" : "accepting");
@@ -90,16 +95,22 @@ static void rc_dial(struct gw_connection *connection)
     struct rc_line *line = calloc(1, sizeof(*line));
     struct gw_route route = connection->route;
     struct sockaddr_storage remote;
+    struct fault fault;
 
     if (!line)
         return;
     line->dialling = true;
+    line->read_depth = UINT8_MAX;
     gw_line_adopt(connection, &line->base);
     if (rc_bind(connection->gateway, &route.local, &line->id)) {
         gw_line_fail(&line->base, URDS_REASON_PORT_DOWN, "%s", urds_last_error());
         return;
     }
     line->id->context = line;
+    if (verbs_check_port(line->id, &fault)) {
+        gw_line_fail(&line->base, fault.reason, "%s", fault.text);
+        return;
+    }
     route.remote.port = port_for(&route.remote);
     urds_addr_to_sockaddr(&route.remote, &remote);
     if (rdma_set_option(line->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &route.tos, 1) ||
@@ -150,24 +161,32 @@ static void take_request(struct urds_gateway *gateway, const struct cm_event *re
     }
     id->context = line;
     line->id = id;
+    line->read_depth = read_depth_of(request);
     gw_line_adopt(connection, &line->base);
     if (!offer(line, terms, rdma_accept))
         reject(id);
 }
 
-static void take_link(struct rc_line *line, const struct cm_event *answer)
+static void take_link(struct rc_line *line)
 {
-    struct ibv_qp_attr attr = {.min_rnr_timer = RNR_TIMER};
+    line->connected = true;
+    line->dialling = false;
+    gw_line_opened(&line->base);
+}
+
+static void take_answer(struct rc_line *line, const struct cm_event *answer)
+{
     struct gw_terms terms;
 
-    line->connected = true;
-    if (line->dialling && !gw_terms_decode(&terms, answer->terms, answer->terms_length,
-                                           urds_addr_is_ipv4(&line->base.connection->route.local)))
+    line->read_depth = (uint8_t)min_u32(line->read_depth, read_depth_of(answer));
+    if (!gw_terms_decode(&terms, answer->terms, answer->terms_length,
+                         urds_addr_is_ipv4(&line->base.connection->route.local)))
         gw_line_fail(&line->base, URDS_REASON_PROTOCOL,
                      "the answer names none of the versions 3.1, 4.0 and 4.1 of RDS");
-    line->dialling = false;
-    ibv_modify_qp(line->id->qp, &attr, IBV_QP_MIN_RNR_TIMER);
-    gw_line_opened(&line->base);
+    else if (rc_start(line) && !rdma_establish(line->id))
+        take_link(line);
+    else
+        fail_call(line, URDS_REASON_DISCONNECTED, "confirming the kernel's answer");
 }
 
 static void take_failure(struct rc_line *line, const struct rdma_cm_event *event)
@@ -175,9 +194,6 @@ static void take_failure(struct rc_line *line, const struct rdma_cm_event *event
     struct fault fault;
 
     verbs_cm_fault(&fault, line->dialling, event->event, event->status);
-    if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-        gw_line_fail(&line->base, URDS_REASON_DEVICE_GONE, "%s was removed",
-                     verbs_device_name(line->id->verbs));
     if (fault.reason == URDS_REASON_REJECTED)
         gw_line_fail(&line->base, fault.reason,
                      "the kernel rejects our dials (status %d): it is dialling too, or has not "
@@ -199,31 +215,17 @@ static void take_line_event(struct rc_line *line, const struct cm_event *copy)
         offer(line, (struct gw_terms){.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR},
               rdma_connect);
         break;
+    case RDMA_CM_EVENT_CONNECT_RESPONSE:
+        take_answer(line, copy);
+        break;
     case RDMA_CM_EVENT_ESTABLISHED:
-        take_link(line, copy);
+        take_link(line);
         break;
     case RDMA_CM_EVENT_TIMEWAIT_EXIT:
         break;
     default:
         take_failure(line, &copy->event);
     }
-}
-
-/* The device cannot go until every id on it has been destroyed. */
-static void let_go(struct urds_gateway *gateway, struct rdma_cm_id *id)
-{
-    struct gw_tenant *tenant;
-
-    for (size_t i = 0; i < COUNT_OF(gateway->rc_listeners); i++) {
-        if (gateway->rc_listeners[i] == id) {
-            rdma_destroy_id(id);
-            gateway->rc_listeners[i] = NULL;
-            gateway->relisten_at = gateway->now;
-        }
-    }
-    cds_list_for_each_entry(tenant, &gateway->tenants, all)
-        if (tenant->anchor == id)
-            gw_regions_close(tenant);
 }
 
 static void take_events(struct watch *watch, uint32_t epoll_events)
@@ -244,10 +246,10 @@ static void take_events(struct watch *watch, uint32_t epoll_events)
         rdma_ack_cm_event(event);
         if (copy.event.event == RDMA_CM_EVENT_CONNECT_REQUEST)
             take_request(gateway, &copy);
+        else if (copy.event.event == RDMA_CM_EVENT_DEVICE_REMOVAL && copy.event.id->verbs)
+            rc_lose_device(gateway, copy.event.id->verbs);
         else if (line && !line->base.failure.reason)
             take_line_event(line, &copy);
-        else if (!line && copy.event.event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-            let_go(gateway, copy.event.id);
     }
 }
 
@@ -344,6 +346,7 @@ static void rc_stop_listening(struct urds_gateway *gateway)
     for (size_t i = 0; i < COUNT_OF(gateway->rc_listeners); i++)
         if (gateway->rc_listeners[i])
             rdma_destroy_id(gateway->rc_listeners[i]);
+    rc_free_devices(gateway);
     host_unwatch(&gateway->host, &gateway->channel_watch);
     if (gateway->channel)
         rdma_destroy_event_channel(gateway->channel);

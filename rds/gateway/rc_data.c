@@ -6,6 +6,7 @@
 
 #include "rds/gateway/rc.h"
 
+#define RNR_TIMER 6U /* 0.08 ms; rdma_cm's own choice would be 655 ms */
 #define SLOTS_SIZE ((size_t)(RC_RECEIVES + RC_SENDS) * GW_FRAME_MAX)
 
 static struct ibv_sge slot_piece(const struct rc_line *line, uint32_t slot, uint32_t length)
@@ -25,7 +26,7 @@ static int post_receive(struct rc_line *line, uint32_t slot)
     struct ibv_sge piece = slot_piece(line, slot, GW_FRAME_MAX);
     struct ibv_recv_wr request = {.wr_id = slot, .sg_list = &piece, .num_sge = 1}, *refused;
 
-    return ibv_post_recv(line->id->qp, &request, &refused);
+    return ibv_post_recv(line->qp, &request, &refused);
 }
 
 static void take_wakeups(struct watch *watch, uint32_t events)
@@ -42,9 +43,9 @@ static void take_wakeups(struct watch *watch, uint32_t events)
     gw_touch(line->base.connection);
 }
 
-static bool make_queues(struct rc_line *line)
+static bool make_queues(struct rc_line *line, struct ibv_pd *pd)
 {
-    struct ibv_context *device = line->id->verbs;
+    struct ibv_context *device = pd->context;
 
     line->watch.ready = take_wakeups;
     line->wakeups = ibv_create_comp_channel(device);
@@ -63,10 +64,10 @@ static bool make_queues(struct rc_line *line)
         .sq_sig_all = 1,
     };
 
-    return line->send_cq && line->receive_cq && !rdma_create_qp(line->id, NULL, &shape);
+    return line->send_cq && line->receive_cq && (line->qp = ibv_create_qp(pd, &shape));
 }
 
-static bool make_slots(struct rc_line *line)
+static bool make_slots(struct rc_line *line, struct ibv_pd *pd)
 {
     void *slots =
         mmap(NULL, SLOTS_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -75,19 +76,21 @@ static bool make_slots(struct rc_line *line)
         return false;
     madvise(slots, SLOTS_SIZE, MADV_DONTFORK);
     line->slots = slots;
-    line->region = ibv_reg_mr(line->id->pd, slots, SLOTS_SIZE, IBV_ACCESS_LOCAL_WRITE);
-    for (uint32_t slot = 0; line->region && slot < RC_RECEIVES; slot++)
-        if ((errno = post_receive(line, slot)))
-            return false;
+    line->region = ibv_reg_mr(pd, slots, SLOTS_SIZE, IBV_ACCESS_LOCAL_WRITE);
     return line->region;
 }
 
 bool rc_equip(struct rc_line *line)
 {
+    struct gw_connection *connection = line->base.connection;
+    struct rc_device *device =
+        rc_device_for(connection->gateway, line->id, &connection->route.local);
     char limit[32];
 
-    if (make_queues(line) && make_slots(line))
+    if (device && make_queues(line, device->pd) && make_slots(line, device->pd)) {
+        line->read_depth = (uint8_t)min_u32(line->read_depth, device->read_depth);
         return true;
+    }
 
     int error = errno;
 
@@ -101,8 +104,8 @@ bool rc_equip(struct rc_line *line)
 
 void rc_strip(struct rc_line *line)
 {
-    if (line->id && line->id->qp)
-        rdma_destroy_qp(line->id);
+    if (line->qp)
+        ibv_destroy_qp(line->qp);
     if (line->region)
         ibv_dereg_mr(line->region);
     if (line->slots)
@@ -128,6 +131,31 @@ static void fail_completion(struct rc_line *line, const char *what, const struct
 static void fail_call(struct rc_line *line, const char *call, int error)
 {
     gw_line_fail(&line->base, URDS_REASON_TRANSFER, "%s failed: %s", call, strerror(error));
+}
+
+static int move_to(struct rc_line *line, enum ibv_qp_state state)
+{
+    struct ibv_qp_attr attr = {.qp_state = state};
+    int mask;
+
+    if (rdma_init_qp_attr(line->id, &attr, &mask))
+        return errno;
+    attr.min_rnr_timer = RNR_TIMER;
+    attr.timeout = ACK_TIMEOUT;
+    attr.max_rd_atomic = attr.max_dest_rd_atomic = line->read_depth;
+    return ibv_modify_qp(line->qp, &attr, mask);
+}
+
+/* Receives are posted first, because the kernel sends at once. */
+bool rc_start(struct rc_line *line)
+{
+    int error = move_to(line, IBV_QPS_INIT);
+
+    for (uint32_t slot = 0; !error && slot < RC_RECEIVES; slot++)
+        error = post_receive(line, slot);
+    if (error || (error = move_to(line, IBV_QPS_RTR)) || (error = move_to(line, IBV_QPS_RTS)))
+        fail_call(line, "connecting the queue pair", error);
+    return !error;
 }
 
 /* These three return whether they did anything. */
@@ -228,7 +256,7 @@ static bool post_sends(struct rc_line *line)
         if (count)
             chain[count - 1].next = &chain[count];
     }
-    if (count && (error = ibv_post_send(line->id->qp, chain, &refused)))
+    if (count && (error = ibv_post_send(line->qp, chain, &refused)))
         fail_call(line, "posting a send", error);
     return count;
 }

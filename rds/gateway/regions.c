@@ -14,13 +14,19 @@ struct region {
 int gw_regions_open(struct gw_tenant *tenant)
 {
     struct urds_addr local = tenant->local;
+    struct rdma_cm_id *probe;
 
     local.port = 0;
 
-    int result = tenant->anchor ? 0 : rc_bind(tenant->gateway, &local, &tenant->anchor);
+    int result = tenant->device ? 0 : rc_bind(tenant->gateway, &local, &probe);
 
-    if (!result)
-        verbs_describe_id(tenant->anchor, 0, &tenant->path);
+    if (tenant->device || result)
+        return result;
+    verbs_describe_id(probe, 0, &tenant->path);
+    tenant->device = rc_device_for(tenant->gateway, probe, &local);
+    if (!tenant->device)
+        result = explain(-EIO, "the gateway cannot open %s: %m", tenant->path.device);
+    rdma_destroy_id(probe);
     return result;
 }
 
@@ -48,7 +54,7 @@ int gw_region_register(struct gw_tenant *tenant, const struct relay_call *call, 
     if (!region)
         return explain(-ENOMEM, "the gateway has no memory for a region");
     region->once = call->region_flags & URDS_REGION_ONCE;
-    region->mr = ibv_reg_mr_iova2(tenant->anchor->pd, tenant->relay.stage + call->stage_offset,
+    region->mr = ibv_reg_mr_iova2(tenant->device->pd, tenant->relay.stage + call->stage_offset,
                                   call->length, 0, access_for(call->region_flags));
     if (!region->mr) {
         int error = errno;
@@ -91,9 +97,7 @@ void gw_regions_close(struct gw_tenant *tenant)
 
     cds_list_for_each_entry_safe(region, next, &tenant->regions, node)
         release(region);
-    if (!tenant->anchor)
-        return;
-    rdma_destroy_id(tenant->anchor);
-    atomic_store(&tenant->relay.board->keys_lost, 1);
-    tenant->anchor = NULL;
+    if (tenant->device)
+        atomic_store(&tenant->relay.board->keys_lost, 1);
+    tenant->device = NULL;
 }

@@ -183,7 +183,7 @@ int verbs_subscribe(struct device *device, struct fault *fault)
 /* A driver that cannot cut its users off, such as Soft-RoCE, waits for every context to close.
  * librdmacm closes one only when it next lists the devices and finds at least one. So we put
  * /dev/null behind the context's descriptors, which stay valid for librdmacm to close later. */
-static void sever(const struct ibv_context *context)
+void verbs_sever(const struct ibv_context *context)
 {
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
@@ -215,6 +215,6 @@ void verbs_unsubscribe(struct device *device, bool removed)
         return;
     ibv_close_device(source->own_context);
     if (source->removed)
-        sever(source->context);
+        verbs_sever(source->context);
     free(source);
 }

@@ -257,6 +257,8 @@ void verbs_describe_id(const struct rdma_cm_id *id, uint8_t mtu, struct urds_pat
 /* async.c */
 int verbs_subscribe(struct device *device, struct fault *fault);
 void verbs_unsubscribe(struct device *device, bool removed);
+/* Makes librdmacm let go of a device that is being removed. */
+void verbs_sever(const struct ibv_context *context);
 
 /* recover.c */
 struct device_event {
