@@ -3,6 +3,7 @@
 load ../lib/lab
 load ../lib/lab_stress
 
+LAB_OPTIONS=(-t 2400)
 RESUME_LIMIT_S=2
 MEMORY_SLACK_KIB=512
 
