@@ -109,9 +109,77 @@ These are given to the active side, and hold for both.
 *-Q*, *--tos* _n_
 	The type of service, 0 to 255.
 
-*--transport* auto|verbs|shm|tcp
-	The default is *RDS_TRANSPORT*, else auto: verbs if the address belongs to
-	an RDMA device, else shm to this host.
+*--transport* auto|verbs|shm|tcp|kernel
+	The default is *RDS_TRANSPORT*, else auto. For the address of an RDMA device
+	that is kernel if rds_rdma is loaded here, else verbs. For another address it
+	is shm to this host, else kernel if rds_tcp is loaded.
+
+*--async*
+	Ask for a notice of how each send ended, and fail unless it was acknowledged.
+	The library repeats what a link drops, so nothing is sent again. On the
+	kernel transport it changes nothing, as mainline has no such notices.
+
+*--always-bursty*, *--sync-always-bursty*
+	A task sends _depth_ requests to every remote task, reading only if it cannot
+	send, and then waits for all their acks. With the second, the tasks of a side
+	begin each burst together.
+
+## Remote memory
+
+These too are given to the active side. With *-D* each request offers a region,
+and the responder READs or WRITEs it along with its ack. Over shm and tcp the
+library copies; kernel RDS has no remote memory over TCP. With *-v* the side
+that gets the data checks all of it. Wrong data or a failed transfer fails the
+run.
+
+*-D*, *--rdma-bytes* _n_; *-I*, *--rdma-buffers* _n_
+	The size of a buffer, and how many one transfer has, up to 512 (1). A
+	transfer is at most 1 GiB, or 1 MiB with kernel RDS.
+
+	Each task registers 2 x _tasks_ x _depth_ times that much before the run,
+	half of it with *-o*. Over verbs it is locked memory. A run that cannot have
+	it all is refused, so no task ever waits for a buffer.
+
+*-M*, *--rdma-mode* 0|1|2
+	Alternate (0), only READ (1) or only WRITE (2).
+
+*--rdma-use-once* 0|1, *--rdma-cache-mrs* 0|1
+	By default a region is released and registered again at each ack. With the
+	first, its key dies at its first use. With the second, which needs
+	*--rdma-use-get-mr 1*, one key serves the whole run.
+
+*--rdma-use-get-mr* 0|1
+	Put the key in the request's header as well, if there is one yet.
+
+*--rdma-use-fence* 0|1
+	With 0, a READ goes on an empty message, and the ack follows when it has
+	ended. That cannot go with *--async*.
+
+*--rdma-alignment* _n_
+	The offset of each region in its page, up to a page.
+
+## Kernel and stock peers
+
+*--peer kernel*
+	The other side uses kernel RDS, and this host has none. Give it to this side,
+	in either role; *--transport* then picks RC (verbs) or TCP. More than one
+	task needs *rdsd --gateway* running here. The kernel will redial this host
+	for ever: see docs/kernel-peers.md.
+
+A stock rds-stress is recognised in either role, and needs no option on a host
+with kernel RDS. It gives no totals, so the verdict covers what this side saw:
+
+- The run keeps stock's timetable: 2 s of waiting, 2 s of traffic that the
+  figures leave out, the run, and 1 s of waiting.
+- Requests that are open at the stop are not lost. So a loss shows only by a
+  later message, or by a stall past *--max-outage*.
+- The run fails if the stock side leaves before its time is up, or if a pair of
+  tasks exchanged nothing. A stock active side with no *-T* may leave at any
+  time, even if it does so because it has found a fault: check its status too.
+- With *-v*, payloads have stock's one pattern, and only the first of the *-I*
+  buffers is checked, since stock fills no other.
+- *--disable-inq* and the bursty modes need stock 2.3.9 or later. Our own
+  options hold for this side only, and *--sweep* is refused.
 
 ## Limits
 
@@ -177,7 +245,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	Break the links of the runs on this host that go to the *-s* address with
 	the *-Q* type of service, and exit. *-r* and *-p* narrow the choice. The
 	links reconnect and lose nothing. Only a run's own user or root may reset
-	it. With no such run, it says so and exits 0.
+	it. With no such run, it says so and exits 0. It fails where the run is on a
+	kernel that cannot reset a link, as mainline cannot.
 
 *--cancel-sent-to*
 	After a signal, or if their parent dies, tasks cancel their sends to each
@@ -186,8 +255,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 *--abort-after* _seconds_
 	The parent dies of SIGALRM in mid-run.
 
-*--use-cong-monitor* 0|1, *--disable-inq*
-	Accepted. They tune kernel sockets, and change nothing here.
+*--use-cong-monitor* 0|1, *--disable-inq*, *--rdma-key-o-meter*, *--rdma-use-notify* 0|1
+	Accepted, and change nothing here. All but the last reach a stock peer.
 
 # COLUMNS
 
@@ -201,7 +270,7 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	KiB a second of requests and acks, in both directions.
 
 *mbi K/s*, *mbo K/s*
-	Remote memory traffic, which is 0.
+	KiB a second that READs and WRITEs move into and out of this side's memory.
 
 *tx us/c*
 	Mean microseconds to fill and send a request, from a sample.
@@ -222,7 +291,8 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 	The run passed.
 
 *1*
-	A message was lost, duplicated, reordered or corrupt; a task or the peer
+	A message was lost, duplicated, reordered or corrupt; a transfer failed or
+	its data was wrong; a task or the peer
 	died or stalled; nothing moved; a limit was missed; the peer never confirmed
 	the verdict; or the run could not start. As in the stock tool, this includes
 	a bad value for a stock option. The reasons are on stderr.
@@ -230,10 +300,12 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 *2*
 	Any other bad usage.
 
-# LIMITATIONS
+# DIFFERENCES FROM STOCK
 
-Both sides must be this rds-stress: a stock peer is refused. So are remote
-memory (*-D*, *-I*, *-M*, *--rdma-\**), *--async* and the bursty modes.
+docs/compatibility.md lists them all. Those that scripts may notice: a run that
+stalls, moves nothing, loses its peer or has wrong RDMA data exits 1; a signal
+prints the summary; between two of our own there is no pause and no burn-in; and
+*mbi* and *mbo* count all *-I* buffers.
 
 # SEE ALSO
 

@@ -2,8 +2,7 @@
 #include "stress/session/state.h"
 #include "stress/when.h"
 
-#define START_PAUSE_NS (2 * NS_PER_S)
-#define BURN_IN_NS (2 * NS_PER_S)
+#define START_STEP_NS (2 * NS_PER_S) /* of the pause, and of the burn-in */
 #define STOP_PAUSE_NS NS_PER_S
 #define EARLY_STOP_NS NS_PER_S /* the two timetables begin a moment apart */
 
@@ -32,9 +31,8 @@ bool stock_may_leave(const struct session *session)
     case STAGE_BOUND:
         return session->control->stock_went || !session->control->block.json;
     case STAGE_LINKING:
-        return spent_ns >= START_PAUSE_NS;
     case STAGE_LINKED:
-        return spent_ns >= BURN_IN_NS;
+        return spent_ns >= START_STEP_NS;
     case STAGE_DRAINING:
         return spent_ns >= STOP_PAUSE_NS && session_has_drained(session);
     default:
