@@ -217,7 +217,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--show-params*, *--show-perfdata*
 	Print the options first; print rows on both sides as CSV that begins with
-	*::*, with the host's RDS counters and CPU use.
+	*::*, with CPU use and the host's RDS counters: the kernel's on the kernel
+	transport, else the library's.
 
 *--show-histogram*, *--show-outliers* _usec_
 	Print the round trips by powers of two, with edges good to 1% and more than

@@ -132,7 +132,7 @@ void report_start(struct report *report, const struct urds_path *path)
     report_line(report, "Starting up....\n");
     report_setting(report, path, report->numa);
     if (report->text && plan->show_perfdata)
-        perfdata_start(&report->perfdata);
+        perfdata_start(&report->perfdata, path && path->transport == URDS_TRANSPORT_KERNEL);
     else
         report_line(report, "%4s %6s %6s %10s %10s %10s %7s %8s %5s\n", "tsks", "tx/s", "rx/s",
                     "tx+rx K/s", "mbi K/s", "mbo K/s", "tx us/c", "rtt us", "cpu %");
