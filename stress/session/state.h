@@ -28,6 +28,7 @@ struct session {
     int64_t now_ns, stage_ns;
     int64_t moved_ns;      /* when a task here last received anything */
     int64_t progressed_ns; /* when either side last did, or changed its stage */
+    int64_t went_ns;       /* when the timetable of a stock peer began */
     int64_t failed_ns;     /* 0 while neither side has a failure */
     uint64_t progress_seen;
     bool abandoned; /* there is no more to be had from the peer */

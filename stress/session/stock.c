@@ -2,9 +2,10 @@
 #include "stress/session/state.h"
 #include "stress/when.h"
 
-#define START_STEP_NS (2 * NS_PER_S) /* of the pause, and of the burn-in */
+#define START_PAUSE_NS (2 * NS_PER_S)
+#define BURN_IN_END_NS (4 * NS_PER_S)
 #define STOP_PAUSE_NS NS_PER_S
-#define EARLY_STOP_NS NS_PER_S /* the two timetables begin a moment apart */
+#define EARLY_STOP_NS (250 * NS_PER_MS) /* and a thousandth, as two clocks drift apart */
 
 static void say_go(struct session *session)
 {
@@ -15,6 +16,8 @@ static void say_go(struct session *session)
 void stock_enter(struct session *session)
 {
     enum stage stage = session->own.stage;
+    if (stage == STAGE_LINKING)
+        session->went_ns = session->now_ns;
     if (session->active ? stage == STAGE_BOUND && session->control->block.json
                         : stage == STAGE_LINKING)
         say_go(session);
@@ -26,26 +29,27 @@ void stock_enter(struct session *session)
 
 bool stock_may_leave(const struct session *session)
 {
-    int64_t spent_ns = session->now_ns - session->stage_ns;
     switch (session->own.stage) {
     case STAGE_BOUND:
         return session->control->stock_went || !session->control->block.json;
     case STAGE_LINKING:
+        return session->now_ns - session->went_ns >= START_PAUSE_NS;
     case STAGE_LINKED:
-        return spent_ns >= START_STEP_NS;
+        return session->now_ns - session->went_ns >= BURN_IN_END_NS;
     case STAGE_DRAINING:
-        return spent_ns >= STOP_PAUSE_NS && session_has_drained(session);
+        return session->now_ns - session->stage_ns >= STOP_PAUSE_NS && session_has_drained(session);
     default:
         return session->own.stage != STAGE_DONE;
     }
 }
 
-/* Hanging up is both how a stock active side ends a run and all that shows of its death. */
+/* Hanging up is both how a stock active side ends a run and all that shows of its death. Its
+ * time is counted from the go byte, so that no delay on this side makes it look early. */
 static bool was_due_to_stop(const struct session *session)
 {
-    int64_t run_ns = session->now_ns - session->outcome.first.time_ns;
-    return !session->active && session->own.stage == STAGE_RUNNING &&
-           run_ns + EARLY_STOP_NS >= (int64_t)session->plan->run_time_s * NS_PER_S;
+    int64_t due_ns = BURN_IN_END_NS + (int64_t)session->plan->run_time_s * NS_PER_S;
+    return !session->active && session->went_ns &&
+           clock_now_ns() - session->went_ns >= due_ns - EARLY_STOP_NS - due_ns / 1000;
 }
 
 void stock_check_peer(struct session *session)

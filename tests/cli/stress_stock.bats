@@ -43,6 +43,15 @@ PASSED='.verdict == "pass" and .stock_peer and .received > 0 and (.sides | lengt
     assert_summary '.reasons[0] | test("a stock rds-stress, left before the end")'
 }
 
+@test "a delay on our side does not make a stock active side's stop look early" {
+    start_as_stock -T 3 -o -V
+    wait_until 20 grep -q ': linking' "$(log passive err)"
+    signal passive STOP
+    sleep 3.5
+    signal passive CONT
+    both_end_with 0 '.verdict == "pass"'
+}
+
 @test "a stock active side that dies before its -T is up fails the run" {
     start_as_stock -T 60
     wait_for_output passive '"interval"'
