@@ -2,6 +2,7 @@
 # machine's speed drifts. A measure is a function that takes a mode and prints one number.
 
 PAIRS=5
+# shellcheck disable=SC2034 # the measures use it
 RUN_DEADLINE=60
 declare -gA MODES=() # By measure: its ways of waiting, of which the fastest is used.
 

@@ -3,6 +3,7 @@
 # shellcheck source=bench/callgrind.bash
 source "$ROOT/bench/callgrind.bash"
 
+# shellcheck disable=SC2034 # scripts/bench reads it
 HOST_ROWS=(shm tcp instructions stress verify scale idle watched)
 
 row_shm() {

@@ -1,6 +1,7 @@
 # The two nodes of the verbs rows: lab guests, or this host and a peer that ssh reaches.
 # serve COMMAND... starts a program on the second node, and returns at its first line.
 # on_first_node COMMAND... runs one on the first.
+# shellcheck disable=SC2317,SC2034 # the measures call these functions and read these names
 
 use_lab() {
     FABRIC=Soft-RoCE SERVER=$(addr 2) SERVER_OUTPUT=$LAB_DIR/jobs/server

@@ -2,6 +2,7 @@
 # Sizes are our payloads; perftest gets our header on top, so both put equal bytes on the wire.
 
 HEADER_BYTES=48
+# shellcheck disable=SC2034 # scripts/bench reads it
 VERBS_ROWS=(latency rate bytes kernel_ping kernel_rate kernel_pack)
 
 MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]="spin sleep"

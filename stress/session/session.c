@@ -82,6 +82,18 @@ static void set_up(struct session *session)
     session->control->heard_ns = session->progressed_ns = clock_now_ns();
 }
 
+static void follow_break(struct urds_event *open_break, const struct urds_event *event)
+{
+    bool seen_here = event->reason == URDS_REASON_TRANSFER ||
+                     event->reason == URDS_REASON_PORT_DOWN ||
+                     event->reason == URDS_REASON_DEVICE_GONE;
+    if (event->type == URDS_EVENT_LINK_DOWN && event->was_up && seen_here)
+        *open_break = *event;
+    else if (event->type == URDS_EVENT_LINK_UP && address_equal(&event->peer, &open_break->peer) &&
+             address_equal(&event->local, &open_break->local))
+        open_break->type = 0;
+}
+
 static void read_notices(struct session *session)
 {
     struct notice notice;
@@ -92,6 +104,7 @@ static void read_notices(struct session *session)
             continue;
         if (notice.event.type == URDS_EVENT_LINK_DOWN)
             session->last_link_failure = notice.event;
+        follow_break(&session->open_break, &notice.event);
         report_event(session->report, &notice.event);
     }
 }

@@ -66,6 +66,14 @@ static void take_totals(struct session *session)
     outcome->side_count = 1;
 }
 
+/* The peer's timer may have run out first, but an operator needs this end's device and status. */
+static void add_own_break(struct session *session)
+{
+    char text[URDS_EVENT_TEXT];
+    if (session->failed_ns && !session->own.failures.count && session->open_break.type)
+        verdict_fail(&session->outcome.verdict, "%s", urds_event_text(&session->open_break, text));
+}
+
 static void judge(struct session *session)
 {
     struct outcome *outcome = &session->outcome;
@@ -79,6 +87,7 @@ static void judge(struct session *session)
     for (uint32_t i = 0; i < peer->failures.count; i++)
         verdict_fail(verdict, "%s reports: %s", outcome->sides[PEER_SIDE].name,
                      peer->failures.reasons[i]);
+    add_own_break(session);
     judge_faults(verdict, outcome->sides, outcome->side_count);
     outcome->cut_short = !verdict_passed(verdict);
     if (!session->failed_ns && session->plan->stock)

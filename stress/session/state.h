@@ -24,6 +24,8 @@ struct session {
     struct outcome outcome;
     uint64_t burn_in[PLAN_MAX_TASKS];    /* each task's work before the measured period */
     struct urds_event last_link_failure; /* if its type is set */
+    struct urds_event
+        open_break; /* likewise: a fault seen on this side, whose link is still down */
 
     int64_t now_ns, stage_ns;
     int64_t moved_ns;      /* when a task here last received anything */

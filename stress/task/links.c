@@ -155,7 +155,8 @@ void task_serve_reset(struct task *task)
 static void fail_stalled(struct task *task, const struct remote *remote)
 {
     char peer[URDS_ADDR_TEXT], since[WHEN_TEXT], limit[NUMBER_TEXT], text[URDS_EVENT_TEXT];
-    const char *cause = "its link is up, so the task is stopped or too slow, or a message was lost";
+    const char *cause = "its link is up, so the path is down, the task is stopped or too slow, or "
+                        "a message was lost";
     /* The break that began the stall says more than the redials, or a link that came back only to
      * fail again. */
     if (task->last_break.type && task->last_break_ns >= remote->waiting_since_ns)
@@ -177,7 +178,10 @@ void task_check_stalls(struct task *task)
         bool ending = remote->said >= MARKER_LAST_REQUEST || task->phase >= PHASE_DRAIN;
         bool waiting = ending ? !remote_is_drained(remote) : remote->open > 0;
         uint64_t progress = ending ? remote->ledger.next + remote->heard : remote->answers;
-        if (!waiting || progress != remote->watched || !remote->waiting_since_ns)
+        /* The measure changes as the run ends, and that is no progress. */
+        bool moved = progress != remote->watched && ending == remote->watched_ending;
+        remote->watched_ending = ending;
+        if (!waiting || moved || !remote->waiting_since_ns)
             remote->waiting_since_ns = task->now_ns;
         else if (task->now_ns - remote->waiting_since_ns > limit_ns)
             fail_stalled(task, remote);

@@ -31,6 +31,7 @@ struct remote {
     struct header_form send_form, receive_form;
 
     uint64_t answers, watched; /* acks received; the sign of progress at the last look */
+    bool watched_ending;       /* which of the two signs that was */
     int64_t waiting_since_ns;
 
     struct rdma_slot *rdma; /* by slot; NULL without -D */

@@ -147,3 +147,16 @@ suffers() {
         assert_equal "$status" "${ending%:*}"
     done
 }
+
+@test "a stall that spans the end of the run counts whole against --max-outage" {
+    local rule=(pref 10 ipproto tcp dport 4001 blackhole)
+    ip rule add pref 100 lookup local
+    ip rule del pref 0
+    start_pair --transport tcp --max-outage 3s
+    ip rule add "${rule[@]}"
+    sleep 2
+    signal active INT
+    sleep 1.3
+    ip rule del "${rule[@]}"
+    both_end_with 1 'any(.reasons[]; test("past --max-outage"))'
+}
