@@ -4,6 +4,7 @@ load ../lib/lab
 load ../lib/lab_stress
 
 LAB_OPTIONS=(-t 2400)
+export BATS_TEST_TIMEOUT=600 LAB_TIMEOUT=600
 RESUME_LIMIT_S=2
 MEMORY_SLACK_KIB=512
 
@@ -187,7 +188,7 @@ impaired() {
 }
 
 @test "200 resets in one run: pass, and each is counted" {
-    begin_run
+    begin_run --rate 50 # Each reset is a process, which a saturated guest takes seconds to start.
     on 1 "for reset in {1..200}; do rds-stress --reset -s $(addr 2) || exit; done"
     survives '.reconnects == 200 and .unrequested_reconnects == 0'
     assert_equal "$(counter 1 conn_reset)" 200
