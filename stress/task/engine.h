@@ -8,6 +8,9 @@
 
 #include "stress/task/remote.h"
 
+/* For functions with a constant argument `extended`, so that plain runs get a copy without it. */
+#define INLINE static inline __attribute__((always_inline))
+
 #define BATCH_MESSAGES 64U
 #define BATCH_BYTES (128U << 10)
 

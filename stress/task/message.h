@@ -90,8 +90,9 @@ static inline bool header_fits(const uint8_t *message, const struct header_form 
 }
 
 /* Whether the message begins with an undamaged header of this form. */
-static inline bool header_read(struct header *header, const struct header_form *form,
-                               const uint8_t *message, size_t length)
+static inline __attribute__((always_inline)) bool header_read(struct header *header,
+                                                              const struct header_form *form,
+                                                              const uint8_t *message, size_t length)
 {
     if (length < form->size)
         return false;

@@ -99,15 +99,15 @@ COLD static void count_unexpected(struct task *task, struct remote *remote, stru
                         header.op == OP_ACK ? "an ack" : "a request", header.slot);
 }
 
-static void settle(struct task *task, struct batch *batch, struct remote *remote,
-                   struct header header, const uint8_t *message)
+INLINE void settle(struct task *task, struct batch *batch, struct remote *remote,
+                   struct header header, const uint8_t *message, bool extended)
 {
     uint32_t depth = (uint32_t)task->plan.depth;
     if (header.slot >= depth || (header.op == OP_ACK ? !remote->open : remote->owed == depth)) {
         count_unexpected(task, remote, header);
         return;
     }
-    if (remote->rdma)
+    if (extended && remote->rdma)
         rdma_take(task, remote, header, message);
     if (header.op == OP_ACK) {
         remote->open--;
@@ -136,8 +136,8 @@ COLD static bool is_stock_retry(const struct task *task, const struct remote *re
     return task->plan.stock && message[HEADER_RETRY] && sequence < remote->ledger.next;
 }
 
-static void take(struct task *task, struct batch *batch, struct remote *remote,
-                 const uint8_t *message, size_t length)
+INLINE void take(struct task *task, struct batch *batch, struct remote *remote,
+                 const uint8_t *message, size_t length, bool extended)
 {
     struct header header;
     if (!header_read(&header, &remote->receive_form, message, length)) {
@@ -156,7 +156,7 @@ static void take(struct task *task, struct batch *batch, struct remote *remote,
     if (length != agreed || (task->plan.verify && !payload_matches(task, remote, message + skip,
                                                                    length - skip, sequence)))
         count_bad_body(task, remote, sequence, message, length, agreed);
-    settle(task, batch, remote, header, message);
+    settle(task, batch, remote, header, message, extended);
 }
 
 /* A round trip runs from before its request's batch was sent until after its ack's was received,
@@ -179,13 +179,13 @@ static void record(struct task *task, const struct batch *batch)
     task_count(task, COUNT_REQUESTS_RECEIVED, batch->requests);
 }
 
-unsigned task_receive(struct task *task, unsigned most)
+INLINE unsigned receive(struct task *task, unsigned most, bool extended)
 {
     struct batch batch;
     struct remote *remote = NULL;
     batch.requests = batch.acks = 0;
     unsigned count;
-    for (count = 0; count < most && !task->broken; count++) {
+    for (count = 0; count < most && !(extended && task->broken); count++) {
         struct urds_addr from;
         const void *message;
         ssize_t length = urds_recv_borrow(task->endpoint, &from, &message);
@@ -197,7 +197,7 @@ unsigned task_receive(struct task *task, unsigned most)
         if (!remote || !address_equal(&remote->spec.addr, &from))
             remote = remote_find(&task->remotes, &from);
         if (remote)
-            take(task, &batch, remote, message, (size_t)length);
+            take(task, &batch, remote, message, (size_t)length, extended);
         else
             task_count(task, COUNT_STRAYS, 1);
     }
@@ -206,4 +206,9 @@ unsigned task_receive(struct task *task, unsigned most)
     task->now_ns = clock_now_ns();
     record(task, &batch);
     return count;
+}
+
+unsigned task_receive(struct task *task, unsigned most)
+{
+    return task->extended ? receive(task, most, true) : receive(task, most, false);
 }

@@ -25,24 +25,18 @@ static inline bool accepted(struct task *task, struct remote *remote, int result
     return result >= 0;
 }
 
-static inline __attribute__((always_inline)) bool
-send_message(struct task *task, struct remote *remote, uint8_t op, uint32_t slot, bool more)
+INLINE bool send_plain(struct task *task, struct remote *remote, uint8_t op, uint32_t slot,
+                       bool more)
 {
     size_t length = op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
     size_t skip = remote->send_form.size;
-    struct header header = {(uint32_t)remote->next_sequence, (uint16_t)slot, op};
     void *room;
-    if (task->extended) {
-        bool sent =
-            accepted(task, remote, extended_send(task, remote, header, more ? URDS_MORE : 0));
-        remote->next_sequence += sent;
-        return sent;
-    }
     if (!accepted(task, remote,
                   urds_send_reserve(task->endpoint, &remote->spec.addr, length, &room)))
         return false;
     uint8_t *message = room;
-    header_write(message, &remote->send_form, header);
+    header_write(message, &remote->send_form,
+                 (struct header){(uint32_t)remote->next_sequence, (uint16_t)slot, op});
     if (task->plan.verify)
         pattern_fill(message + skip, length - skip,
                      pattern_seed(remote->send_key, remote->next_sequence));
@@ -54,18 +48,30 @@ send_message(struct task *task, struct remote *remote, uint8_t op, uint32_t slot
     return true;
 }
 
+INLINE bool send_message(struct task *task, struct remote *remote, uint8_t op, uint32_t slot,
+                         bool more, bool extended)
+{
+    if (!extended)
+        return send_plain(task, remote, op, slot, more);
+    struct header header = {(uint32_t)remote->next_sequence, (uint16_t)slot, op};
+    bool sent = accepted(task, remote, extended_send(task, remote, header, more ? URDS_MORE : 0));
+    remote->next_sequence += sent;
+    return sent;
+}
+
 static uint32_t slot_after(const struct task *task, uint32_t slot)
 {
     return slot + 1 == task->plan.depth ? 0 : slot + 1;
 }
 
 /* These two return how many were sent. */
-static uint32_t send_acks(struct task *task, struct remote *remote, uint32_t count, bool more)
+INLINE uint32_t send_acks(struct task *task, struct remote *remote, uint32_t count, bool more,
+                          bool extended)
 {
     uint32_t sent = 0;
     for (; sent < count; sent++) {
         if (!send_message(task, remote, OP_ACK, remote->owed_slots[remote->owed_first],
-                          more || sent + 1 < count))
+                          more || sent + 1 < count, extended))
             break;
         remote->owed_first = slot_after(task, remote->owed_first);
         remote->owed--;
@@ -74,13 +80,14 @@ static uint32_t send_acks(struct task *task, struct remote *remote, uint32_t cou
     return sent;
 }
 
-static uint32_t send_requests(struct task *task, struct remote *remote, uint32_t count)
+INLINE uint32_t send_requests(struct task *task, struct remote *remote, uint32_t count,
+                              bool extended)
 {
     bool timed = count && task->now_ns >= task->time_sends_ns;
     int64_t start_ns = timed ? clock_now_ns() : 0;
     uint32_t sent = 0;
     for (; sent < count; sent++) {
-        if (!send_message(task, remote, OP_REQUEST, remote->next_slot, sent + 1 < count))
+        if (!send_message(task, remote, OP_REQUEST, remote->next_slot, sent + 1 < count, extended))
             break;
         remote->sent_ns[remote->next_slot] = task->now_ns;
         remote->next_slot = slot_after(task, remote->next_slot);
@@ -140,9 +147,9 @@ static void send_markers(struct task *task, struct remote *remote)
 }
 
 /* Sends at most a batch, so that no remote task starves the others. Returns how many messages. */
-static uint32_t serve(struct task *task, struct remote *remote)
+INLINE uint32_t serve(struct task *task, struct remote *remote, bool extended)
 {
-    if (task_has_left_stock(task))
+    if (extended && task_has_left_stock(task))
         return 0;
     uint32_t wanted = requests_wanted(task, remote);
     if (wanted && task->plan.rate) {
@@ -151,10 +158,10 @@ static uint32_t serve(struct task *task, struct remote *remote)
     }
     /* Acks that wait for notices may never all be out, and must not starve the requests. */
     uint32_t acks = MIN(remote->owed, task->batch);
-    uint32_t requests = MIN(wanted, task->batch - (remote->rdma ? 0 : acks));
-    uint32_t sent = send_acks(task, remote, acks, requests > 0);
-    if (sent == acks || (remote->rdma && !(remote->queued & task->blocked.bit)))
-        sent += send_requests(task, remote, requests);
+    uint32_t requests = MIN(wanted, task->batch - (extended ? 0 : acks));
+    uint32_t sent = send_acks(task, remote, acks, requests > 0, extended);
+    if (sent == acks || (extended && !(remote->queued & task->blocked.bit)))
+        sent += send_requests(task, remote, requests, extended);
     if (sent < acks + requests)
         return sent;
     if (remote->owed || wanted > requests)
@@ -195,7 +202,7 @@ static void send_paced(struct task *task)
     }
     for (unsigned i = 0; i < task->batch && task_next_paced_ns(task) <= task->now_ns; i++) {
         struct remote *remote = remote_queue_pop(&task->paced);
-        if (!requests_wanted(task, remote) || !send_requests(task, remote, 1))
+        if (!requests_wanted(task, remote) || !send_requests(task, remote, 1, task->extended))
             continue;
         task->paced_count++;
         if (requests_wanted(task, remote))
@@ -205,8 +212,10 @@ static void send_paced(struct task *task)
 
 void task_send(struct task *task)
 {
-    for (uint32_t sent = 0; sent < task->batch && remote_queue_length(&task->ready);)
-        sent += serve(task, remote_queue_pop(&task->ready));
+    for (uint32_t sent = 0; sent < task->batch && remote_queue_length(&task->ready);) {
+        struct remote *remote = remote_queue_pop(&task->ready);
+        sent += task->extended ? serve(task, remote, true) : serve(task, remote, false);
+    }
     if (remote_queue_length(&task->paced))
         send_paced(task);
 }
