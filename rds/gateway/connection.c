@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "rds/gateway/gateway.h"
 #include "rds/state/publisher.h"
@@ -46,6 +47,8 @@ void gw_connection_free(struct gw_connection *connection)
         gw_line_fail(connection->line, URDS_REASON_CLOSED, "the gateway has stopped");
         gw_line_reap(connection);
     }
+    if (connection->next_socket >= 0)
+        close(connection->next_socket);
     gw_flow_cancel(&connection->own);
     gw_describe(connection, NULL, &info);
     info.state = URDS_LINK_CLOSED;
@@ -86,6 +89,7 @@ struct gw_connection *gw_connection_for(struct urds_gateway *gateway, const stru
         return NULL;
     }
     connection->gateway = gateway;
+    connection->next_socket = -1;
     connection->info.path = (struct urds_path){.transport = route->carrier->id, .tos = route->tos};
     /* Above all that an earlier gateway sent, so that nothing passes for a duplicate of that. */
     connection->next_sequence = clock_read(CLOCK_REALTIME);

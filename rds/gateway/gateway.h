@@ -84,8 +84,9 @@ struct gw_connection {
     uint64_t deadline;
 
     struct gw_line *line;
-    bool up; /* the kernel has spoken on the line */
-    uint64_t dial_at, dial_ends, backoff, wanted_until, failing_since, down_since;
+    int next_socket; /* -1, or the kernel's newest, which waits until the line has been read out */
+    bool up;         /* the kernel has spoken on the line */
+    uint64_t dial_at, dial_ends, backoff, wanted_until, failing_since, down_since, next_socket_at;
     uint64_t progress_at; /* the kernel last took something, or had nothing to take */
     struct cause cause;
     enum urds_reason reported, outage_reason;

@@ -15,6 +15,7 @@
 #define READS_PER_TURN 4
 #define ACK_POLL_FIRST (250 * MICROSECOND) /* nothing wakes us when TCP gets an acknowledgement */
 #define ACK_POLL_LAST (20 * MILLISECOND)
+#define NEXT_SOCKET_LIFE (10 * SECOND)
 #define KEEPALIVE_STEP 5 /* seconds idle, seconds apart, and probes: as the kernel's own */
 
 struct buffer {
@@ -94,7 +95,18 @@ static int open_socket(const struct urds_addr *local)
                   SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-static void tcp_dial(struct gw_connection *connection)
+static void take_next_socket(struct gw_connection *connection)
+{
+    struct tcp_line *line = new_line(connection, connection->next_socket);
+
+    connection->next_socket = -1;
+    if (line) {
+        watch_socket(line);
+        gw_line_opened(&line->base);
+    }
+}
+
+static void dial_or_knock(struct gw_connection *connection)
 {
     struct gw_route route = connection->route;
     struct sockaddr_storage local, remote;
@@ -116,6 +128,24 @@ static void tcp_dial(struct gw_connection *connection)
         fail(line, "connect", errno);
     else
         watch_socket(line);
+}
+
+static void drop_next_socket(struct gw_connection *connection)
+{
+    if (connection->next_socket >= 0)
+        close(connection->next_socket);
+    connection->next_socket = -1;
+}
+
+/* A socket that the line long outlived was no redial, but one of the kernel's further paths. */
+static void tcp_dial(struct gw_connection *connection)
+{
+    if (connection->gateway->now > connection->next_socket_at + NEXT_SOCKET_LIFE)
+        drop_next_socket(connection);
+    if (connection->next_socket >= 0)
+        take_next_socket(connection);
+    else
+        dial_or_knock(connection);
 }
 
 static void drop_socket(struct tcp_line *line)
@@ -299,18 +329,21 @@ static void take_socket(struct listener *listener, int socket)
         route.local.port = route.remote.port = 0;
         connection = gw_connection_for(gateway, &route);
     }
-    if (connection && !connection->up && !is_lower(&route)) {
-        struct tcp_line *line = new_line(connection, socket);
-
-        if (line) {
-            watch_socket(line);
-            gw_line_opened(&line->base);
-        }
-        return;
-    }
-    close(socket);
+    if (!connection || is_lower(&route))
+        close(socket);
     if (!connection)
         return;
+    /* A kernel redials and sends at once, so TCP may have acknowledged messages on this socket
+     * before we have seen the old one end. Closing either unread would lose them. */
+    if (!is_lower(&route)) {
+        drop_next_socket(connection);
+        connection->next_socket = socket;
+        connection->next_socket_at = gateway->now;
+        if (!connection->line || !connection->line->open) {
+            take_next_socket(connection);
+            return;
+        }
+    }
     /* If the kernel has restarted, any bytes on the old socket will bring its reset. */
     connection->map_due = connection->up;
     gw_connection_summon(connection);
