@@ -233,20 +233,21 @@ impaired() {
     assert_history 2 "killed"
 }
 
+# parent_is_killed_on NODE REGEX: only the active side can redial, and so learn that its peer is gone.
 parent_is_killed_on() {
     begin_run
     signal "stress$1" KILL
-    assert_fails $((3 - $1)) "$(addr "$1").* at [0-9]"
+    assert_fails $((3 - $1)) "$(addr "$1").*$2"
     wait_until 10 leaves_nothing_on 1
     wait_until 10 leaves_nothing_on 2
 }
 
 @test "the active parent is killed: the passive side fails, names it, and every port is freed" {
-    parent_is_killed_on 1
+    parent_is_killed_on 1 "since [0-9].*control connection: closed by the peer"
 }
 
 @test "the passive parent is killed: the active side fails, names it, and every port is freed" {
-    parent_is_killed_on 2
+    parent_is_killed_on 2 " is gone.* at [0-9]"
 }
 
 answers_after() {
