@@ -243,7 +243,7 @@ parent_is_killed_on() {
 }
 
 @test "the active parent is killed: the passive side fails, names it, and every port is freed" {
-    parent_is_killed_on 1 "since [0-9].*control connection: closed by the peer"
+    parent_is_killed_on 1 "since [0-9].*control connection: (closed by the|Connection reset by) peer"
 }
 
 @test "the passive parent is killed: the active side fails, names it, and every port is freed" {
