@@ -37,6 +37,12 @@ succeeds() {
     done
 }
 
+# A kernel that is still connecting can refuse to register a region, so its link comes up first.
+link_kernel() {
+    start_kernel linked verbs 0 "$(addr 2)" 4009 ping "$(addr 1)" 1
+    succeeds linked
+}
+
 # pings COUNT ARGUMENT...: each is answered, once.
 pings() {
     run -0 --separate-stderr on -u 1 rds-ping --peer kernel --json -f -W 20 -c "$@"
@@ -135,6 +141,7 @@ pings() {
     start_kernel echo verbs 0 "$(addr 2)" 4000 echo
     start_relayed owner verbs 0 "$(addr 1)" 5000 memory "$(addr 2)" 4000 6 70001
     start_relayed user verbs 0 "$(addr 1)" 5001 echo
+    link_kernel
     start_kernel lender verbs 0 "$(addr 2)" 4001 memory "$(addr 1)" 5001 6 70001
     succeeds owner lender
 }
@@ -205,6 +212,7 @@ pings() {
 @test "a transfer with a spoilt key is refused, and the stuck kernel is explained" {
     start_rdsd -u 1 --gateway
     start_relayed user verbs 0 "$(addr 1)" 5000 echo
+    link_kernel
     start_kernel spoilt verbs 0 "$(addr 2)" 4000 bad-key "$(addr 1)" 5000
     wait_for_output user ^refused
     wait_for_output user 'a socket there holds a region'
