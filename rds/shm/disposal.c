@@ -42,10 +42,11 @@ static void unlock_queue(void)
 }
 
 /* A fork must not hold the lock: it also waits for the control thread, which may want it. So the
- * child starts afresh, and what was queued stays open there until an exec. */
-static void forget_closers(void)
+ * child starts afresh, and what was queued stays open there until an exec. The child has one
+ * thread, but ThreadSanitizer would see a race with those of the parent. */
+__attribute__((no_sanitize("thread"))) static void forget_closers(void)
 {
-    pthread_mutex_init(&lock, NULL);
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     queue = NULL;
     closers = 0;
 }
