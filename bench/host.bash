@@ -4,7 +4,7 @@
 source "$ROOT/bench/callgrind.bash"
 
 # shellcheck disable=SC2034 # scripts/bench reads it
-HOST_ROWS=(shm tcp instructions stress verify scale idle watched)
+HOST_ROWS=(shm tcp instructions stress verify idle watched scale)
 
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \
@@ -39,14 +39,14 @@ row_verify() {
 row_scale() {
     local -A paths=([shm]=shm [verbs]="null provider")
     local transport peers
+    RUNS=1 bound "shm: memory for each of 1,000 idle peers" KiB '<=' 16 crowd memory 1000
+    bound "shm: the slowest of 64 senders to one receiver" "of the mean" '>=' 0.8 crowd share 64
     for transport in shm verbs; do
         for peers in 100 1000; do
             PAIRS=1 compare "${paths[$transport]}: a send and receive with $peers peers" instructions '<=' 1.2 \
                 "instructions $transport $peers 2" "10 peers" "instructions $transport 10 2"
         done
     done
-    RUNS=1 bound "shm: memory for each of 1,000 idle peers" KiB '<=' 16 crowd memory 1000
-    bound "shm: the slowest of 64 senders to one receiver" "of the mean" '>=' 0.8 crowd share 64
 }
 
 row_idle() {

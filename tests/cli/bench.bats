@@ -35,3 +35,17 @@ compare_scripted() {
     run -1 compare_scripted 1.4
     assert_contains "$(<err)" "scripted fast ours gave no figure"
 }
+
+@test "with --host, a server starts through the remote shell and ends before the next" {
+    # shellcheck source=bench/nodes.bash
+    source "$ROOT/bench/nodes.bash"
+    printf '#!/bin/sh\nexec sh -c "$2"\n' >remote-shell
+    chmod +x remote-shell
+    WORK=$PWD RSH=$PWD/remote-shell
+    use_host 127.0.0.1
+    serve rdsd --transport tcp 3>&- 4>&-
+    serve rdsd --transport shm 3>&- 4>&-
+    run -0 client rds-ping -c 1 --transport shm "$SERVER"
+    stop_server
+    run -1 rds-ping -c 1 -W 200ms --transport shm "$SERVER"
+}
