@@ -92,6 +92,8 @@ static void every_way_of_sending_arrives_in_order_through_a_reset(void **state)
     assert_int_equal(urds_last_id(near), 3);
     assert_int_equal(urds_flush(near, to, PATIENCE), 0);
     assert_receives("");
+    /* Over the kernel's TCP protocol, a flush means only that the peer's TCP stack has it. */
+    assert_int_equal(urds_wait(far, URDS_READABLE, PATIENCE), URDS_READABLE);
     assert_int_equal(urds_recv(far, NULL, &(char){0}, 1), -EMSGSIZE);
     assert_receives("three");
     assert_int_equal(urds_wait(far, URDS_READABLE, 0), 0);
