@@ -1,0 +1,158 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/hosts.h"
+
+static char error[HOSTS_ERROR_TEXT];
+
+static void assert_hosts(const char *text, const char *expected)
+{
+    struct hosts hosts;
+    char joined[512] = "";
+    if (hosts_parse(text, &hosts, error, sizeof(error)) < 0)
+        fail_msg("%s: %s", text, error);
+    for (size_t i = 0, used = 0; i < hosts.count; i++)
+        used += snprintf(joined + used, sizeof(joined) - used, i ? " %s" : "%s", hosts.names[i]);
+    hosts_free(&hosts);
+    assert_string_equal(joined, expected);
+}
+
+static void assert_error_has(const char *part)
+{
+    if (!strstr(error, part))
+        fail_msg("<%s> lacks <%s>", error, part);
+}
+
+static void assert_refused(const char *text, const char *part)
+{
+    struct hosts hosts;
+    assert_int_equal(hosts_parse(text, &hosts, error, sizeof(error)), -EINVAL);
+    assert_true(!hosts.names && !hosts.count);
+    assert_error_has(part);
+}
+
+static void files_as_people_keep_them_give_the_same_hosts(void **state)
+{
+    (void)state;
+    const char *texts[] = {
+        "n1\nn2\n",
+        "n1\r\nn2",
+        "n1\rn2\r",
+        "\xef\xbb\xbfn1\n\xef\xbb\xbfn2\n",
+        "# rack [A], 2 nodes\n\n  n1\t# first\n\t\nn2#second",
+        "n1,n2,\n,,",
+        "\"n1\"; 'n2'",
+        "n1\xc2\xa0 n2",
+        "n1 slots=4 max_slots=8\nn2 SLOTS = 2",
+        "n1:16\nn2:16",
+        "n1\nN1\nn2\nn[1-2]",
+    };
+    for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++)
+        assert_hosts(texts[i], "n1 n2");
+}
+
+static void ranges_expand_as_in_slurm(void **state)
+{
+    (void)state;
+    assert_hosts("a[01-03,07],b[1-2]c[1-2]", "a01 a02 a03 a07 b1c1 b1c2 b2c1 b2c2");
+    assert_hosts("n[9-10, 099-100]-ib", "n9-ib n10-ib n099-ib n100-ib");
+    assert_hosts("r[3,1]n[5,2-3]", "r3n5 r3n2 r3n3 r1n5 r1n2 r1n3");
+    assert_hosts("192.0.2.[9-10]", "192.0.2.9 192.0.2.10");
+}
+
+static void an_address_is_a_repeat_however_it_is_spelled(void **state)
+{
+    (void)state;
+    assert_hosts("2001:DB8:0::1 [2001:db8::1] fe80::1%ib0 ::1", "2001:db8::1 fe80::1%ib0 ::1");
+}
+
+static void a_line_that_makes_no_sense_is_refused_with_its_number(void **state)
+{
+    (void)state;
+    const char *lines[] = {
+        "n[1-",          "n]",        "n[]",       "n[3-1]",      "n[1-2x]",       "n[1,]",
+        "n[[1]]",        "n[a-c]",    "4",         "192.0.2.256", "192.0.2.010",   "n1 4",
+        "slots=4",       "n1 slots=", "n1 x=1",    "n1 slots=4x", "Compute nodes", "192.0.2.1 n1",
+        "-n1",           "n1/24",     "n1:",       "1::2::3",     "fe80::1%",      "n..1",
+        "n[1234567890]", "=",         "n\xc3\xa9", "$(reboot)",
+    };
+    for (size_t i = 0; i < sizeof(lines) / sizeof(*lines); i++) {
+        char text[64];
+        snprintf(text, sizeof(text), "a1\r\n\n%s\na2\n", lines[i]);
+        assert_refused(text, "line 3: <");
+    }
+    assert_refused("# nothing\n", "no host");
+    assert_refused("n\033[2J", "<n?[2J>");
+}
+
+static void limits_are_exact(void **state)
+{
+    (void)state;
+    struct hosts hosts;
+    assert_int_equal(hosts_parse("n[1-16384],N[1-16384]", &hosts, error, sizeof(error)), 0);
+    assert_int_equal(hosts.count, HOSTS_MAX);
+    assert_string_equal(hosts.names[HOSTS_MAX - 1], "n16384");
+    hosts_free(&hosts);
+    assert_refused("n[0-16384]", "16384 hosts");
+    assert_refused("n[0-999999999][0-999999999]", "16384 hosts");
+    assert_refused("n[1-16384,1-16384,1-16384,1-16384,1]", "65536 names");
+    assert_refused("n[1][1][1][1][1][1][1][1][1]", "more than 8");
+
+    char name[HOSTS_MAX_NAME + 2] = "";
+    memset(name, 'a', HOSTS_MAX_NAME);
+    assert_hosts(name, name);
+    name[HOSTS_MAX_NAME] = 'a';
+    assert_refused(name, "...> is longer");
+}
+
+static int read_file(const char *bytes, size_t length, off_t size, struct hosts *hosts)
+{
+    char path[32];
+    int fd = memfd_create("hosts", 0);
+    assert_int_equal(write(fd, bytes, length), length);
+    assert_int_equal(ftruncate(fd, size), 0);
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+    int result = hosts_read(path, hosts, error, sizeof(error));
+    close(fd);
+    return result;
+}
+
+static void a_file_that_cannot_be_used_is_named_with_the_cause(void **state)
+{
+    (void)state;
+    struct hosts hosts;
+    assert_int_equal(read_file("n1\nn2", 5, 5, &hosts), 0);
+    assert_int_equal(hosts.count, 2);
+    hosts_free(&hosts);
+
+    assert_int_equal(read_file("\xff\xfen\0", 4, 4, &hosts), -EINVAL);
+    assert_error_has("UTF-16");
+    assert_int_equal(read_file("n1", 2, HOSTS_MAX_FILE + 1, &hosts), -EFBIG);
+    assert_error_has("16 MiB");
+    assert_int_equal(hosts_read("/", &hosts, error, sizeof(error)), -EISDIR);
+    assert_int_equal(hosts_read("/no/such\nfile", &hosts, error, sizeof(error)), -ENOENT);
+    assert_string_equal(error, "hosts file /no/such?file: No such file or directory");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(files_as_people_keep_them_give_the_same_hosts),
+        cmocka_unit_test(ranges_expand_as_in_slurm),
+        cmocka_unit_test(an_address_is_a_repeat_however_it_is_spelled),
+        cmocka_unit_test(a_line_that_makes_no_sense_is_refused_with_its_number),
+        cmocka_unit_test(limits_are_exact),
+        cmocka_unit_test(a_file_that_cannot_be_used_is_named_with_the_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
