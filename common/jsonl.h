@@ -11,7 +11,9 @@ struct jsonl {
     bool to_stdout, to_log;
     int log_fd;
     const char *log_path;
-    int error; /* the first failed write, as -errno */
+    int error;       /* the first failed write, as -errno */
+    int log_error;   /* the same, of the log alone */
+    bool log_is_cut; /* it ends in mid-line, so the next line must start a new one */
 };
 
 /* log_path may be NULL; the log is appended to. A failure is reported on stderr. */
@@ -28,6 +30,21 @@ static inline bool jsonl_enabled(const struct jsonl *out)
 struct json_object *jsonl_line(const char *type);
 /* Writes the line through to the kernel and frees it. The first failure is reported on stderr. */
 int jsonl_write(struct jsonl *out, struct json_object *line);
+
+/* A line whose last member is an array too long to hold in memory. Nothing else may be written
+ * between its beginning and its end. */
+struct jsonl_stream {
+    struct jsonl *out;
+    int log_result, stdout_result;
+    size_t count, length;
+    char buffer[1 << 16];
+};
+
+/* These free the line and the element. The end returns what jsonl_write would. */
+void jsonl_stream_begin(struct jsonl_stream *stream, struct jsonl *out, struct json_object *line,
+                        const char *key);
+void jsonl_stream_add(struct jsonl_stream *stream, struct json_object *element);
+int jsonl_stream_end(struct jsonl_stream *stream);
 
 /* Each of these sets a member of an object, or with a NULL key appends to an array. */
 void jsonl_add_null(struct json_object *to, const char *key);

@@ -42,6 +42,24 @@ void summary_add_rtt(struct json_object *to, const struct histogram *rtt)
     jsonl_add_double(object, "max", percentile_us(rtt, 100));
 }
 
+/* Eight buckets to a power of two draw a smooth curve, and keep the line short. */
+static void add_histogram(struct json_object *to, const struct histogram *rtt)
+{
+    const unsigned merged = HISTOGRAM_STEPS / 8;
+    struct json_object *buckets = jsonl_add_array(to, "rtt_histogram");
+    for (unsigned first = 0; first + merged < HISTOGRAM_BUCKETS; first += merged) {
+        uint64_t count = 0;
+        for (unsigned i = first; i < first + merged; i++)
+            count += rtt->buckets[i];
+        if (!count)
+            continue;
+        struct json_object *bucket = jsonl_add_array(buckets, NULL);
+        jsonl_add_double(bucket, NULL, (double)histogram_bucket_value(first) / NS_PER_US);
+        jsonl_add_double(bucket, NULL, (double)histogram_bucket_value(first + merged) / NS_PER_US);
+        jsonl_add_uint(bucket, NULL, count);
+    }
+}
+
 void summary_add_time(struct json_object *to, int64_t wall_ns)
 {
     jsonl_add_double(to, "time_s", (double)wall_ns / NS_PER_S);
@@ -80,6 +98,8 @@ struct json_object *summary_line(const struct summary *summary)
     add_count(line, "reconnects", summary->reconnects);
     summary_add_rtt(line, summary->rtt);
     jsonl_add_double(line, "requests_per_s", summary->requests_per_s);
+    if (summary->rtt && summary->rtt->count)
+        add_histogram(line, summary->rtt);
     return line;
 }
 

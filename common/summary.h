@@ -19,7 +19,8 @@ struct summary {
     double requests_per_s;       /* NAN if not measured */
 };
 
-/* The last line of a run. The caller may add members, then gives it to jsonl_write. */
+/* The last line of a run. The caller may add members, then gives it to jsonl_write, or to
+ * jsonl_stream_begin if it ends in "pairs". */
 struct json_object *summary_line(const struct summary *summary);
 /* A "link_up", "link_down", "undeliverable" or "events_dropped" line. */
 struct json_object *summary_event_line(const struct urds_event *event);

@@ -1,5 +1,7 @@
 /* rds-stress: loads the path between two hosts, and says whether it held. */
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/signals.h"
 #include "stress/pool/reset.h"
@@ -28,14 +30,44 @@ static int cannot_start(struct report *report, const char *problem, const char *
     return report_no_run(report, &why);
 }
 
+/* Holds back what the parser says on stderr for long enough to keep its first line. */
+static int parse_keeping_complaint(struct options *options, int argc, char **argv,
+                                   struct verdict *complaint)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *real = stderr, *held = open_memstream(&text, &length);
+    stderr = held ?: real;
+    int status = options_parse(options, argc, argv);
+    stderr = real;
+    if (held && fclose(held) == 0) {
+        fputs(text, stderr);
+        text[strcspn(text, "\n")] = '\0';
+    }
+    verdict_fail(complaint, "%s", text && text[0] ? text : "bad usage");
+    free(text);
+    return status;
+}
+
+/* The parser stops at the first mistake, which may come before --json. */
+static int refuse_usage(char **argv, const struct verdict *complaint, int status)
+{
+    struct report report = {0};
+    for (char **word = argv + 1; *word; word++)
+        report.json.to_stdout |= strcmp(*word, "--json") == 0;
+    report_no_run(&report, complaint);
+    return status;
+}
+
 int main(int argc, char **argv)
 {
+    struct verdict complaint = {0};
     struct options options;
     struct report report;
     setvbuf(stdout, NULL, _IOLBF, 0);
-    int status = options_parse(&options, argc, argv);
+    int status = parse_keeping_complaint(&options, argc, argv, &complaint);
     if (status != OPTIONS_RUN && !options.unknown_name)
-        return status;
+        return status == EXIT_PASS ? status : refuse_usage(argv, &complaint, status);
     if (options.reset && !options.unknown_name)
         return reset_command(&options);
 

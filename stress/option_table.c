@@ -66,6 +66,7 @@ const struct option_spec option_table[] = {
     {"details", 0, FLAG(details), "add the path, outages, percentiles and verdict"},
     {"json", 0, FLAG(json), "print JSON Lines instead"},
     {"log", 0, TEXT("FILE", log_path), "append JSON Lines to a file"},
+    {"interval", 0, TIME(interval_ns), "the time between JSON records of the rate (1s)"},
     {"show-params", 0, FLAG(plan.show_params), "print the options first"},
     {"show-perfdata", 0, FLAG(plan.show_perfdata), "print rows as CSV, with counters"},
     {"show-histogram", 0, FLAG(show_histogram), "print a histogram of round trips"},

@@ -135,6 +135,8 @@ static const char *find_conflict(const struct options *options)
         return "--sweep prints one table: it cannot go with --show-perfdata or --show-histogram";
     if (options->duration_ns && options->plan.run_time_s)
         return "give either -T or --duration";
+    if (options->interval_ns && options->interval_ns < 10 * NS_PER_MS)
+        return "--interval must be at least 10ms";
     if (options->plan.rate && options->plan.limits.min_rate > options->plan.rate)
         return "--min-rate is above --rate, so no run could pass";
     return NULL;
@@ -175,6 +177,7 @@ int options_parse(struct options *options, int argc, char **argv)
                  .rdma_fence = 1,
                  .limits.max_reconnects = PLAN_UNLIMITED},
     };
+    options->command = argv + 1;
     endpoint_options_init(&options->endpoint);
     int status = read_arguments(options, argc, argv);
     if (status != OPTIONS_RUN)

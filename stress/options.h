@@ -26,6 +26,8 @@ struct options {
     uint64_t duration_ns;                     /* 0: until a signal */
     uint64_t local, serve, reset, json, details, help, version;
     uint64_t report_cpu, show_histogram, outlier_us, cancel_sent_to, abort_after_s, ignored;
+    uint64_t interval_ns;     /* 0 if it was not given */
+    char **command;           /* the arguments, for the log */
     const char *unknown_name; /* the one that could not be resolved, if any */
     bool port_given;
 };

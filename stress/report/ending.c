@@ -96,6 +96,8 @@ static void print_details(const struct report *report, const struct outcome *out
     puts(report->plan.verify ? "" : " (headers only: -v checks payloads too)");
     printf("reconnects: %" PRIu64 ", of which nobody asked for %" PRIu64 "\n", reconnects.all,
            reconnects.unrequested);
+    for (size_t i = 0; i < report->health.count; i++)
+        printf("port:       %s\n", health_text(&report->health, i, (char[HEALTH_TEXT]){0}));
     if (outcome->stock_peer)
         puts("peer:       the stock rds-stress, so these figures cover this side only");
 }

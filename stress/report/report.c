@@ -3,12 +3,16 @@
 
 #include <err.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "common/number.h"
 #include "common/summary.h"
+#include "stress/address.h"
 #include "stress/when.h"
 
 #define MAX_FAULTS_SHOWN 10U
@@ -25,12 +29,17 @@ bool report_open(struct report *report, const struct options *options)
         .outages = !options->json && !details &&
                    (limits->max_outage_ns || limits->max_reconnects != PLAN_UNLIMITED),
         .histogram = options->show_histogram,
+        .command = options->command,
+        .interval_ns = (int64_t)options->interval_ns,
+        .progress.wanted = !options->json && progress_is_possible(),
     };
     return jsonl_open(&report->json, options->json, options->log_path) == 0;
 }
 
 bool report_close(struct report *report)
 {
+    progress_clear(&report->progress);
+    health_free(&report->health);
     bool written = fflush(stdout) == 0 && !ferror(stdout);
     if (!written)
         warnx("cannot write to standard output");
@@ -42,10 +51,18 @@ bool report_failed(const struct report *report)
     return (report->text && ferror(stdout)) || (report->json.to_stdout && report->json.error);
 }
 
+void report_check_log(const struct report *report, struct verdict *verdict)
+{
+    if (report->json.log_error)
+        verdict_fail(verdict, "the log %s has lost lines: %s", report->json.log_path,
+                     strerror(-report->json.log_error));
+}
+
 void report_line(struct report *report, const char *format, ...)
 {
     if (!report->text)
         return;
+    progress_clear(&report->progress);
     va_list arguments;
     va_start(arguments, format);
     vprintf(format, arguments);
@@ -73,8 +90,10 @@ void report_params(struct report *report, const struct plan *plan)
 void report_trace(struct report *report, const char *stage)
 {
     char now[WHEN_TEXT];
-    if (report->warnings && report->plan.trace)
-        warnx("%s: %s", when_wall_text(clock_wall_ns(), now), stage);
+    if (!report->warnings || !report->plan.trace)
+        return;
+    progress_clear(&report->progress);
+    warnx("%s: %s", when_wall_text(clock_wall_ns(), now), stage);
 }
 
 void report_refusal(struct report *report, const struct urds_addr *caller,
@@ -85,11 +104,43 @@ void report_refusal(struct report *report, const struct urds_addr *caller,
         warnx("refused a run from %s: %s", urds_addr_text(caller, text), why->reasons[0]);
 }
 
-static void log_start(struct report *report, const struct plan *plan, const struct urds_path *path)
+static void add_origin(struct json_object *line, char **command)
 {
+    struct utsname system = {0};
+    uname(&system);
+    jsonl_add_string(line, "host", system.nodename);
+    jsonl_add_string(line, "kernel", system.release);
+    jsonl_add_string(line, "machine", system.machine);
+    struct json_object *arguments = jsonl_add_array(line, "arguments");
+    for (char **word = command; word && *word; word++)
+        jsonl_add_string(arguments, NULL, *word);
+}
+
+static double seconds_if_given(uint64_t ns)
+{
+    return ns ? (double)ns / NS_PER_S : NAN;
+}
+
+static void add_limits(struct json_object *line, const struct limits *limits)
+{
+    struct json_object *object = jsonl_add_object(line, "limits");
+    jsonl_add_nonzero(object, "min_rate_per_s", limits->min_rate);
+    jsonl_add_double(object, "max_p99_us", seconds_if_given(limits->max_p99_ns) * 1e6);
+    jsonl_add_double(object, "max_outage_s", (double)limits_outage_ns(limits) / NS_PER_S);
+    if (limits->max_reconnects == PLAN_UNLIMITED)
+        jsonl_add_null(object, "max_reconnects");
+    else
+        jsonl_add_uint(object, "max_reconnects", limits->max_reconnects);
+}
+
+struct json_object *report_start_line(const struct report *report, const struct urds_path *path)
+{
+    const struct plan *plan = &report->plan;
     struct json_object *line = jsonl_line("start");
     summary_add_time(line, clock_wall_ns());
+    jsonl_add_int(line, "format", SUMMARY_FORMAT);
     jsonl_add_string(line, "version", URDS_VERSION);
+    add_origin(line, report->command);
     summary_add_path(line, path);
     jsonl_add_uint(line, "tasks", plan->tasks);
     jsonl_add_uint(line, "depth", plan->depth);
@@ -101,7 +152,9 @@ static void log_start(struct report *report, const struct plan *plan, const stru
     jsonl_add_bool(line, "pack", plan->pack);
     jsonl_add_string(line, "numa_warning", report->numa);
     jsonl_add_nonzero(line, "rate_cap_per_s", plan->rate);
-    jsonl_write(&report->json, line);
+    jsonl_add_double(line, "planned_s", seconds_if_given((uint64_t)report->length_ns));
+    add_limits(line, &plan->limits);
+    return line;
 }
 
 /* Scripts look for the stock line, although between our own the tasks start as soon as their links
@@ -128,7 +181,8 @@ void report_start(struct report *report, const struct urds_path *path)
     const struct plan *plan = &report->plan;
     report->started = true;
     report->faults_shown = 0;
-    log_start(report, plan, path);
+    jsonl_write(&report->json, report_start_line(report, path));
+    health_log(&report->health, &report->json);
     report_line(report, "Starting up....\n");
     report_setting(report, path, report->numa);
     if (report->text && plan->show_perfdata)
@@ -161,6 +215,9 @@ void report_event(struct report *report, const struct urds_event *event)
         report_trace(report, urds_event_text(event, text));
     if (routine)
         return;
+    if (event->reason != URDS_REASON_RESET)
+        report->stalls.link_failed_ns = clock_now_ns();
+    progress_clear(&report->progress);
     if (jsonl_enabled(&report->json)) {
         struct json_object *line = summary_event_line(event);
         jsonl_add_string(line, "local", urds_addr_text(&event->local, text));
@@ -175,11 +232,48 @@ void report_event(struct report *report, const struct urds_event *event)
         print_event(stderr, event);
 }
 
+static void show_stall(struct report *report, const struct stall *stall, bool ended)
+{
+    char when[WHEN_TEXT], local[URDS_ADDR_TEXT], length[NUMBER_TEXT];
+    const struct urds_addr *first = &report->pool->setup->endpoint.local;
+    struct urds_addr task = address_with_port(first, first->port + stall->task);
+    int64_t wall_ns = clock_wall_ns();
+    struct json_object *line = jsonl_line("stall");
+    summary_add_time(line, wall_ns);
+    jsonl_add_string(line, "local", urds_addr_text(&task, local));
+    jsonl_add_double(line, "outage_start_s", (double)(wall_ns - stall->length_ns) / NS_PER_S);
+    jsonl_add_double(line, "outage_s", (double)stall->length_ns / NS_PER_S);
+    jsonl_add_bool(line, "ended", ended);
+    jsonl_write(&report->json, line);
+
+    /* A busy host can stall a good run, whose stderr stays empty unless stalls were asked about. */
+    if (!report->details && !(report->outages && report->plan.limits.max_outage_ns))
+        return;
+    progress_clear(&report->progress);
+    fprintf(report->details ? stdout : stderr,
+            "outage: the task at %s had no answer from %s for %s%s (its links stayed up)\n", local,
+            when_text(stall->start_ns, when), number_duration_text(stall->length_ns, length),
+            ended ? "" : ", when the run stopped");
+}
+
+void report_stalls(struct report *report, int64_t now_ns, bool stopping)
+{
+    struct stall stall;
+    /* A paced burst reads no answer until it is full. */
+    if (!report->pool || (report->plan.bursty && report->plan.rate))
+        return;
+    if (stalls_check(&report->stalls, report->pool, now_ns, &stall))
+        show_stall(report, &stall, true);
+    if (stopping && stalls_close(&report->stalls, now_ns, &stall))
+        show_stall(report, &stall, false);
+}
+
 void report_fault(struct report *report, const char *text)
 {
     if (!report->faults || report->faults_shown == MAX_FAULTS_SHOWN)
         return;
     report->faults_shown++;
+    progress_clear(&report->progress);
     struct json_object *line = jsonl_line("fault");
     summary_add_time(line, clock_wall_ns());
     jsonl_add_string(line, "detail", text);

@@ -3,10 +3,19 @@
 #define STRESS_REPORT_REPORT_H
 
 #include "common/jsonl.h"
+#include "stress/health.h"
 #include "stress/options.h"
 #include "stress/outcome.h"
 #include "stress/pool/numa.h"
 #include "stress/report/perfdata.h"
+#include "stress/report/progress.h"
+#include "stress/report/stalls.h"
+
+/* The time that a row of text, or an "interval" line, is going to cover. */
+struct period {
+    struct sample from;
+    int64_t length_ns, end_ns;
+};
 
 /* All zeros is a report that says nothing. */
 struct report {
@@ -18,11 +27,22 @@ struct report {
     struct jsonl json;
     struct outcome *kept; /* if set, the outcome goes there and is not reported */
 
+    char **command;      /* this side's arguments */
+    int64_t interval_ns; /* between "interval" lines; 0 if it was not given */
+    struct progress progress;
+
+    /* The runner sets these. The pool, while there is one, gives percentiles and stalls. */
+    const struct pool *pool;
+    int64_t length_ns; /* 0 if the end is not known here */
+    struct health health;
+
     bool started;
     struct plan plan; /* from report_plan */
     char numa[NUMA_TEXT];
-    struct sample previous;
-    int64_t next_row_ns;
+    int64_t began_ns;
+    struct period row, record;
+    struct histogram recorded_rtt; /* the pool's, at the last record */
+    struct stalls stalls;
     unsigned faults_shown;
     struct perfdata perfdata;
 };
@@ -43,9 +63,16 @@ void report_refusal(struct report *report, const struct urds_addr *caller,
 void report_plan(struct report *report, const struct plan *plan);
 /* What bears on the figures: the path, which may be NULL, --pack and a NUMA warning. */
 void report_setting(struct report *report, const struct urds_path *path, const char *numa);
+/* The "start" line, for a runner that adds members. report_start writes it as it is. */
+struct json_object *report_start_line(const struct report *report, const struct urds_path *path);
 void report_start(struct report *report, const struct urds_path *path);
 void report_event(struct report *report, const struct urds_event *event);
 void report_fault(struct report *report, const char *text);
+
+/* Call ten times a second or more while requests are sent, and with stopping as they stop. */
+void report_stalls(struct report *report, int64_t now_ns, bool stopping);
+/* Adds a reason if the log has lost a line. */
+void report_check_log(const struct report *report, struct verdict *verdict);
 
 /* rows.c. A row covers the time from one sample to the next. */
 void report_first_sample(struct report *report, const struct sample *sample);

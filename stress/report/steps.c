@@ -10,6 +10,8 @@ struct report report_for_step(const struct report *report, struct outcome *outco
     return (struct report){.faults = true,
                            .outages = report->outages || report->details,
                            .json = report->json,
+                           .command = report->command,
+                           .interval_ns = report->interval_ns,
                            .kept = outcome};
 }
 

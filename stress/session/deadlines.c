@@ -89,7 +89,8 @@ void session_check_deadlines(struct session *session)
         fail_standstill(session);
     if (!session->failed_ns && own->stage < STAGE_RUNNING && signals_stop_requested())
         verdict_fail(&own->failures, "nothing moved: a signal came before the run began");
-    if (!session->failed_ns && (own->failures.count || control->peer.failures.count))
+    if (!session->failed_ns &&
+        !(health_explains(&own->failures) && health_explains(&control->peer.failures)))
         session->failed_ns = session->now_ns;
 
     /* The verdict is known by now: all that is left to wait for is the peer's counts. */

@@ -77,6 +77,9 @@ static void set_up(struct session *session)
         report_line(session->report, "started %u cycle soaking processes\n", session->soak.count);
     report_plan(session->report, session->plan);
     pool_start(&session->pool, &session->setup, &session->own.failures);
+    session->report->pool = &session->pool;
+    session->report->length_ns = session->active ? (int64_t)session->options->duration_ns
+                                                 : (int64_t)session->plan->run_time_s * NS_PER_S;
     open_desk(session);
     set_priority(session, SCHED_RR);
     session->control->heard_ns = session->progressed_ns = clock_now_ns();
@@ -139,6 +142,7 @@ static void attend_run(struct session *session)
         struct sample sample = session_sample(session);
         report_row(session->report, &sample);
     }
+    report_stalls(session->report, session->now_ns, false);
     if (session->now_ns >= run_end_ns(session, session->options->abort_after_s * NS_PER_S))
         abort_run(session);
     reset_desk_serve(&session->desk, &session->pool);
@@ -210,5 +214,11 @@ int session_run(const struct options *options, struct control *control, struct r
     reset_desk_close(&session.desk);
     soak_stop(&session.soak);
     pool_stop(&session.pool, &session.outcome.verdict);
-    return report_outcome(report, &session.outcome);
+    report->pool = NULL;
+    if (!report->health.finished)
+        session_check_ports(&session, &session.outcome.verdict);
+    report_check_log(report, &session.outcome.verdict);
+    int status = report_outcome(report, &session.outcome);
+    health_free(&report->health);
+    return status;
 }

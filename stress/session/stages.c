@@ -19,6 +19,22 @@ static uint64_t work_of(const struct session *session, unsigned task)
     return pool_task_count(&session->pool, task, requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT);
 }
 
+/* Before the run begins, while a slow reading cannot yet pass for an outage. */
+static void watch_port(struct session *session)
+{
+    struct report *report = session->report;
+    if (health_is_judged(&session->plan->limits) || jsonl_enabled(&report->json) || report->details)
+        health_watch(&report->health, pool_path(&session->pool));
+}
+
+void session_check_ports(struct session *session, struct verdict *verdict)
+{
+    struct report *report = session->report;
+    health_finish(&report->health);
+    health_log(&report->health, &report->json);
+    health_judge(&report->health, &session->plan->limits, verdict);
+}
+
 static void start_requests(struct session *session)
 {
     numa_warning(&session->pool, session->report->numa);
@@ -43,6 +59,7 @@ static void stop_requests(struct session *session)
     if (signals_stop_requested())
         pool_note_interrupt(&session->pool);
     pool_order(&session->pool, PHASE_DRAIN);
+    report_stalls(session->report, outcome->last.time_ns, true);
     report_last_sample(session->report, &outcome->last);
     reset_desk_close(&session->desk);
 }
@@ -64,6 +81,9 @@ static void take_totals(struct session *session)
         .drained = drained,
     };
     outcome->side_count = 1;
+    /* What could change the verdict must reach the peer with the totals. */
+    if (health_is_judged(&session->plan->limits) && !session->failed_ns)
+        session_check_ports(session, &session->own.failures);
 }
 
 /* The peer's timer may have run out first, but an operator needs this end's device and status. */
@@ -89,7 +109,9 @@ static void judge(struct session *session)
                      peer->failures.reasons[i]);
     add_own_break(session);
     judge_faults(verdict, outcome->sides, outcome->side_count);
-    outcome->cut_short = !verdict_passed(verdict);
+    outcome->cut_short = session->failed_ns || !health_explains(&session->own.failures) ||
+                         tally_faults(&outcome->sides[OWN_SIDE].totals.tally) ||
+                         tally_faults(&outcome->sides[PEER_SIDE].totals.tally);
     if (!session->failed_ns && session->plan->stock)
         stock_judge(session);
     else if (!session->failed_ns && outcome->side_count == 2)
@@ -142,9 +164,8 @@ static bool may_leave(const struct session *session)
 bool session_advance(struct session *session)
 {
     static void (*const on_entry[STAGES])(struct session *) = {
-        [STAGE_RUNNING] = start_requests,
-        [STAGE_DRAINING] = stop_requests,
-        [STAGE_TOTALLED] = take_totals,
+        [STAGE_LINKED] = watch_port,      [STAGE_RUNNING] = start_requests,
+        [STAGE_DRAINING] = stop_requests, [STAGE_TOTALLED] = take_totals,
         [STAGE_JUDGED] = judge,
     };
     if (session->failed_ns && session->own.stage < STAGE_RUNNING)

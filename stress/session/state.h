@@ -45,6 +45,8 @@ enum {
 struct sample session_sample(const struct session *session);
 /* Or, after a failure, has tried for long enough. */
 bool session_has_drained(const struct session *session);
+/* Takes the last reading of the port, logs it, and adds what is wrong with it. */
+void session_check_ports(struct session *session, struct verdict *verdict);
 /* Moves on by one stage if it can. */
 bool session_advance(struct session *session);
 /* Completes the outcome, at whatever stage the session has ended. */

@@ -9,7 +9,7 @@
  *   STOP_AT=N        the run ends with the Nth message sent
  *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
  *   FIRST_ID=N       the library's first message id
- *   DEVICE=NAME      links seem to run over this RDMA device
+ *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
  *                    mute (for 4 s), no-verdict, version (another one) or stock (the block's mark,
  *                    so that each side takes the other for the stock tool)

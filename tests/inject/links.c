@@ -63,5 +63,7 @@ int __wrap_urds_link(struct urds_endpoint *endpoint, const struct urds_addr *pee
     const char *device = getenv("DEVICE");
     if (result == 0 && device)
         strncpy(link->path.device, device, sizeof(link->path.device) - 1);
+    if (result == 0 && setting_number("DEVICE_PORT"))
+        link->path.port = (uint8_t)setting_number("DEVICE_PORT");
     return result;
 }

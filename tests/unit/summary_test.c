@@ -5,7 +5,10 @@
 
 #include <cmocka.h>
 #include <errno.h>
+#include <json-c/json_tokener.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/summary.h"
@@ -58,6 +61,36 @@ static void a_full_disk_is_an_error_that_lasts_until_the_close(void **state)
     assert_int_equal(jsonl_close(&out), -ENOSPC);
 }
 
+static void a_streamed_array_ends_its_line_and_follows_a_cut_one(void **state)
+{
+    (void)state;
+    static struct jsonl_stream stream;
+    char path[64], *text = NULL;
+    size_t room = 0;
+    struct jsonl out;
+    FILE *file = tmpfile();
+    fputs("{\"cut", file);
+    fflush(file);
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+    assert_int_equal(jsonl_open(&out, false, path), 0);
+    jsonl_stream_begin(&stream, &out, jsonl_line("t"), "pairs");
+    for (int i = 0; i < 50000; i++)
+        jsonl_stream_add(&stream, json_object_new_int(i));
+    assert_int_equal(jsonl_stream_end(&stream), 0);
+    assert_int_equal(jsonl_close(&out), 0);
+
+    rewind(file);
+    assert_int_equal(getline(&text, &room, file), strlen("{\"cut\n"));
+    assert_true(getline(&text, &room, file) > 0);
+    struct json_object *line = json_tokener_parse(text);
+    struct json_object *pairs = json_object_object_get(line, "pairs");
+    assert_int_equal(json_object_array_length(pairs), 50000);
+    assert_int_equal(json_object_get_int(json_object_array_get_idx(pairs, 49999)), 49999);
+    json_object_put(line);
+    free(text);
+    fclose(file);
+}
+
 static void text_cannot_control_a_terminal(void **state)
 {
     (void)state;
@@ -87,6 +120,7 @@ int main(void)
         cmocka_unit_test(what_was_not_measured_is_null),
         cmocka_unit_test(numbers_are_short_and_text_is_valid_utf8),
         cmocka_unit_test(a_full_disk_is_an_error_that_lasts_until_the_close),
+        cmocka_unit_test(a_streamed_array_ends_its_line_and_follows_a_cut_one),
         cmocka_unit_test(text_cannot_control_a_terminal),
         cmocka_unit_test(reasons_are_distinct_and_bounded),
     };

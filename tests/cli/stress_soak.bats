@@ -1,0 +1,192 @@
+#!/usr/bin/env bats
+# Long runs: their log, their ports, their progress and their footprint.
+# shellcheck disable=SC2154
+
+load ../lib/common
+load ../lib/stress
+load info
+
+setup() {
+    LOG=$BATS_TEST_TMPDIR/log
+}
+
+has_lines() {
+    (($(grep -c "$1" "$2") >= $3))
+}
+
+# start_on_port OPTION...: a run whose passive side seems to use the port of make_sysfs.
+start_on_port() {
+    make_sysfs
+    echo 0 >"$PORT/counters/link_downed"
+    start_passive env DEVICE=test_0 DEVICE_PORT=1 "$INJECT" --json --interval 20ms
+    start active rds-stress --json -s 127.0.0.1 --rate 200 --max-outage 60 "$@"
+    wait_for_output passive '"port"'
+    wait_for_output active '"start"'
+    wait_for_output passive '"requests_per_s":[1-9]'
+}
+
+# port_ends_with STATUS FILTER: of both summaries. Leaves the passive side's lines in $output.
+port_ends_with() {
+    signal active INT
+    both_end_with "$1" ".lost == 0 and $2"
+}
+
+@test "a rise in a listed error counter fails a soak on both sides, naming the port" {
+    start_on_port --duration 1h --min-rate 200 --max-p99 1us
+    replace "$PORT/counters/port_rcv_errors" 258
+    port_ends_with 1 "any(.reasons[]; contains(\"test_0:1 of $HOSTNAME\") and
+        contains(\"(port_rcv_errors +3)\")) and any(.reasons[]; contains(\"--max-p99\"))"
+    assert_json 'map(select(.type == "port")) | length == 2 and
+        (first.before | .firmware == "16.35.2000" and .width == 4 and .speed == "EDR") and
+        (last | .before.counters.port_rcv_errors == 255 and .after.counters.port_rcv_errors == 258
+            and .errors == {port_rcv_errors: 3} and any(.after.saturated[]; . == "symbol_error"))'
+}
+
+@test "errors after the counters were cleared in mid-run still fail a soak" {
+    start_on_port --duration 1h
+    replace "$PORT/counters/port_rcv_errors" 2
+    port_ends_with 1 'any(.reasons[]; contains("port_rcv_errors +2"))'
+}
+
+@test "a link that loses speed, or a port that vanishes, fails a soak" {
+    start_on_port --duration 1h
+    replace "$PORT/rate" '56 Gb/sec (4X FDR)'
+    port_ends_with 1 'any(.reasons[]; test("test_0:1 .* degraded from .*4X EDR.* to .*4X FDR"))'
+    start_on_port --duration 1h
+    rm -r "$PORT"
+    port_ends_with 1 'any(.reasons[]; test("test_0:1 .* could not be read after"))'
+}
+
+@test "an InfiniBand link that had one lane all along fails a soak, and an Ethernet one does not" {
+    make_sysfs
+    echo '25 Gb/sec (1X EDR)' >"$PORT/rate"
+    export DEVICE=test_0 DEVICE_PORT=1
+    run -1 "$INJECT" --local --duration 100ms --rate 200
+    assert_contains "$output" 'degraded to one lane'
+    assert_contains "$output" '(average)'
+    echo Ethernet >"$PORT/link_layer"
+    run -0 "$INJECT" --local --duration 100ms --rate 200 --details
+    assert_contains "$output" 'port:       test_0:1 ACTIVE at 25 Gb/s (1X EDR)'
+    assert_contains "$output" 'symbol_error is stuck at its maximum'
+}
+
+@test "congestion, retries and an allowed flap are reported, and fail nothing" {
+    start_on_port --duration 1h --max-reconnects 1
+    replace "$PORT/counters/port_xmit_wait" 1007
+    replace "$PORT/hw_counters/packet_seq_err" 4
+    replace "$PORT/counters/link_downed" 1
+    port_ends_with 0 '.reasons == []'
+    assert_json '.[-2].other_rises == {port_xmit_wait: 1000, packet_seq_err: 1}'
+}
+
+@test "a stock -T run reports port errors, and passes" {
+    start_on_port -T 3600
+    replace "$PORT/counters/port_rcv_errors" 256
+    port_ends_with 0 '.reasons == []'
+    assert_json '.[-2].errors == {port_rcv_errors: 1}'
+}
+
+@test "a log says what ran where, and two days of it at one a minute stay under 2 MB" {
+    start run rds-stress --local -z -c -D 4k --duration 48h --interval 20ms --rate 1000 --log "$LOG"
+    wait_until 60 has_lines '"interval"' "$LOG" 20
+    signal run INT
+    finish run
+    assert_equal "$status" 0
+    assert_json "first | .host == \"$HOSTNAME\" and .kernel == \"$(uname -r)\" and .format == 1 and
+        .version != null and .planned_s == 172800 and .limits.max_reconnects == 0 and
+        .arguments[0:2] == [\"--local\", \"-z\"]" "$(<"$LOG")"
+    assert_json 'any(.type == "interval" and .rtt_us.p50 > 0 and .rtt_us.p99 >= .rtt_us.p50)' "$(<"$LOG")"
+    assert_summary '([.rtt_histogram[][2]] | add) == .received' "$(<"$LOG")"
+    # Fast hardware adds up to 100 digits to a line.
+    (((48 * 60 * ($(grep '"interval"' "$LOG" | wc -L) + 100)) < 2000000))
+}
+
+@test "--interval spaces the records, and leaves the rows of text alone" {
+    start run rds-stress --local --rate 100 --interval 1h --log "$LOG"
+    wait_until 60 has_lines '^   1 ' "$(log run)" 2
+    assert_equal "$(grep -c '"interval"' "$LOG")" 0
+    refuses 2 'at least 10ms' --local --interval 1ms
+}
+
+@test "a full disk is reported, and costs neither earlier lines nor the next run's" {
+    run -1 --separate-stderr bash -c "ulimit -Sf 64; head -c 64900 /dev/zero | tr '\\0' '\\n' >$LOG
+        RDS_STATE_DIR=/dev/null exec rds-stress --local --transport tcp --rate 100 --duration 100ms \
+            --interval 10ms --json --log $LOG"
+    assert_contains "$stderr" "cannot write to $LOG: File too large"
+    assert_summary '.verdict == "fail" and (.reasons | length == 1 and (.[0] | contains("has lost lines")))'
+    run -0 rds-stress --local --rate 100 --duration 50ms --log "$LOG"
+    assert_equal "$(jq -R 'select(. != "") | try (fromjson | empty) catch "cut"' "$LOG")" '"cut"'
+    assert_equal "$(grep -c '^{"type":"start".*}$' "$LOG")" 2
+    assert_summary '.verdict == "pass"' "$(tail -n 1 "$LOG")"
+}
+
+@test "a terminal shows the time left, and a pipe does not" {
+    start run env TERM=xterm script -qfec 'exec rds-stress --local -z --rate 100 --duration 48h' /dev/null
+    wait_for_output run '0% of 48 h 0 m, 47 h 59 m left; [0-9]+ requests/s, 0 reconnects, 0 faults'
+    pkill -INT -P "${PID[run]}"
+    finish run
+    run -0 rds-stress --local --rate 100 --duration 1
+    [[ $output != *left* ]]
+}
+
+@test "a stall in which the links stay up is an outage in the log" {
+    start_pair --max-outage 60 --transport shm --interval 100ms
+    wait_for_output active '"requests_per_s":[1-9]'
+    task=$(tasks_of passive)
+    kill -STOP "$task"
+    wait_until 60 has_lines '"requests_per_s":0.0,' "$(log active)" 15
+    kill -CONT "$task"
+    wait_for_output active '"stall"'
+    signal active INT
+    finish active
+    assert_summary '.verdict == "pass" and .reconnects == 0'
+    assert_json 'any(.type == "stall" and .ended and .outage_s >= 1 and .outage_start_s < .time_s)'
+}
+
+@test "a bad option value still ends --json with a summary, wherever --json stands" {
+    run -2 --separate-stderr rds-stress --local --duration soon --json
+    assert_summary '.verdict == "fail" and (.reasons[0] | contains("invalid time"))'
+    assert_contains "$stderr" "invalid time 'soon'"
+    run -1 --separate-stderr rds-stress --json --local -t many
+    assert_summary ".reasons == [\"invalid number 'many'\"]"
+}
+
+# The descriptors, and KiB of private memory, of both sides.
+footprint() {
+    local pid descriptors=() statuses=()
+    for pid in $(pgrep -g "${PID[active]},${PID[passive]}"); do
+        descriptors+=(/proc/"$pid"/fd/*) statuses+=("/proc/$pid/status")
+    done
+    echo "${#descriptors[@]} $(awk '/^RssAnon/ {sum += $2} END {print sum}' "${statuses[@]}")"
+}
+
+# reset_often TIMES: returns once every link is back, and has been through a record.
+reset_often() {
+    for ((i = 0; i < $1; i++)); do
+        rds-stress --reset -s 127.0.0.1
+    done
+    wait_until 60 has_lines '"interval".*"requests_per_s":[1-9]' "$LOG" \
+        $(($(grep -c '"interval".*"requests_per_s":[1-9]' "$LOG") + 20))
+}
+
+is_flat() {
+    local now
+    now=$(footprint)
+    echo "descriptors and KiB: $1 before, $now now"
+    ((${now% *} <= ${1% *} && ${now#* } <= ${1#* } + 256))
+}
+
+@test "-T 604800 is accepted, and memory and descriptors stay flat through resets" {
+    # Freed memory would otherwise pile up in the sanitizer's quarantine.
+    export ASAN_OPTIONS=${ASAN_OPTIONS-}:quarantine_size_mb=0:thread_local_quarantine_size_kb=0
+    for transport in shm tcp; do
+        start_pair -T 604800 -t 2 -d 4 --max-reconnects 0 --max-outage 60 --interval 10ms \
+            --transport "$transport" --log "$LOG"
+        reset_often 20
+        before=$(footprint)
+        reset_often 100
+        wait_until 10 is_flat "$before"
+        signal active INT
+        both_end_with 0 '.sent == .received and .reconnects >= 100 and .unrequested_reconnects == 0'
+    done
+}
