@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -12,6 +11,7 @@
 #include "rds/endpoint/gate.h"
 #include "rds/endpoint/supervise.h"
 #include "rds/state/publisher.h"
+#include "rds/system/thread.h"
 
 #define MAX_ENDPOINTS 4096U
 #define OWN_DESCRIPTORS 2U
@@ -118,27 +118,9 @@ static void *control_main(void *unused)
     return unused;
 }
 
-/* The program's signals are its own, so the thread blocks them all. */
-int control_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
-{
-    sigset_t all, before;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    int error = pthread_create(thread, NULL, run, argument);
-
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
-        return explain(-error, "cannot start the thread %s: %s; check `ulimit -u`", name,
-                       strerror(error));
-    pthread_setname_np(*thread, name);
-    return 0;
-}
-
 static int start_thread(void)
 {
-    int result = control_start_thread(&control.thread, "urds-control", control_main, NULL);
+    int result = thread_start(&control.thread, "urds-control", control_main, NULL);
 
     control.running = !result;
     return result;

@@ -10,5 +10,3 @@ void control_release(void);
 int control_supervise(struct urds_endpoint *endpoint);
 void control_dismiss(struct urds_endpoint *endpoint);
 void control_wake(void);
-/* For any thread of the library's. */
-int control_start_thread(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);

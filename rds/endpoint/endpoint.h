@@ -3,11 +3,11 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "rds/core/engine.h"
 #include "rds/core/host.h"
 #include "rds/endpoint/backend.h"
+#include "rds/system/clock.h"
 
 struct host {
     /* sleep_epoll holds the WATCH_DATA descriptors, control_epoll and the two eventfds. */
@@ -50,25 +50,6 @@ struct urds_endpoint {
     struct supervision supervision;
     struct backend backend;
 };
-
-static inline uint64_t clock_read(clockid_t clock)
-{
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
-static inline uint64_t monotonic_now(void)
-{
-    return clock_read(CLOCK_MONOTONIC);
-}
-
-static inline struct timespec timespec_of(uint64_t nanoseconds)
-{
-    return (struct timespec){.tv_sec = (time_t)(nanoseconds / SECOND),
-                             .tv_nsec = (long)(nanoseconds % SECOND)};
-}
 
 /* ---- host.c ---- */
 

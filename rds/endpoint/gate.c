@@ -1,17 +1,10 @@
 #include "rds/endpoint/gate.h"
 
 #include <errno.h>
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "rds/core/error.h"
 #include "rds/endpoint/control.h"
-
-static bool membarrier(int command)
-{
-    return syscall(SYS_membarrier, command, 0, 0) == 0;
-}
+#include "rds/system/barrier.h"
 
 void gate_init(struct urds_endpoint *endpoint)
 {

@@ -6,11 +6,11 @@
 #include <sys/random.h>
 
 #include "rds/core/error.h"
-#include "rds/endpoint/control.h"
 #include "rds/endpoint/sized.h"
 #include "rds/kernel/detect.h"
 #include "rds/shm/disposal.h"
 #include "rds/state/publisher.h"
+#include "rds/system/thread.h"
 #include "rds/verbs/internal.h"
 
 #define EPHEMERAL_FIRST 32768U
@@ -262,7 +262,7 @@ static int start(struct urds_gateway *gateway)
     if (result || (!gateway->is_private && (result = listen_for_kernels(gateway))))
         return result;
     gateway->publisher = publisher_open(&published);
-    return control_start_thread(&gateway->thread, "urds-gateway", serve, gateway);
+    return thread_start(&gateway->thread, "urds-gateway", serve, gateway);
 }
 
 int gw_open(struct urds_gateway **opened, const struct urds_gateway_attr *attr, bool is_private)

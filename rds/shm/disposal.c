@@ -2,10 +2,11 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "rds/system/thread.h"
 
 /* With all of them stuck, descriptors queue up: that can cost new links, but stops no old one. */
 #define CLOSERS_MAX 16
@@ -73,15 +74,10 @@ static void *run_closer(void *unused)
     return unused;
 }
 
-/* The thread takes none of the program's signals. */
 static bool start_closer(void)
 {
-    sigset_t all, before;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&thread, NULL, run_closer, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool started = thread_start(&thread, "urds-closer", run_closer, NULL) == 0;
     if (started)
         pthread_detach(thread);
     return started;

@@ -3,22 +3,14 @@
  * A link starts out on its bell, which costs the writer two atomic operations a frame and the
  * reader nothing while it is quiet. One that stays busy between sleeps is polled instead, which
  * costs the writer nothing. */
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "rds/shm/link.h"
 #include "rds/shm/memory.h"
+#include "rds/system/barrier.h"
 
 #define POLLED_MAX 32U
 #define STREAK_TO_POLL 256U /* frames; enough to pay for the barrier that ends the polling */
 /* A writer is held up only by a nearly full ring, so it never waits for a release this small. */
 #define RELEASE_STEP (RING_BYTES / 8)
-
-static bool membarrier(int command)
-{
-    return syscall(SYS_membarrier, command, 0, 0) == 0;
-}
 
 bool shm_register_barrier(void)
 {

@@ -6,13 +6,6 @@
 #include <time.h>
 #include <unistd.h>
 
-uint64_t alarm_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
 int alarm_open(struct host *host, struct watch *alarm, void (*ready)(struct watch *, uint32_t))
 {
     int fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
@@ -29,7 +22,7 @@ void alarm_set(struct watch *alarm, uint64_t when)
 {
     struct itimerspec setting = {0};
     if (when != NEVER)
-        setting.it_value = (struct timespec){(time_t)(when / SECOND), (long)(when % SECOND)};
+        setting.it_value = timespec_of(when);
     timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "rds/core/host.h"
+#include "rds/system/clock.h"
 
-/* CLOCK_MONOTONIC, in nanoseconds. */
-uint64_t alarm_now(void);
 int alarm_open(struct host *host, struct watch *alarm, void (*ready)(struct watch *, uint32_t));
-/* Replaces the time that was set, or cancels it with NEVER. The handler must call this. */
+/* Replaces the monotonic time that was set, or cancels it with NEVER. The handler must call this.
+ */
 void alarm_set(struct watch *alarm, uint64_t when);
 /* Does nothing to a zeroed alarm. */
 void alarm_close(struct host *host, struct watch *alarm);

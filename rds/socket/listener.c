@@ -72,7 +72,7 @@ static void await_greeting(struct listener *listener, int fd)
 static void pause_accepting(struct listener *listener)
 {
     host_rewatch(listener->host, &listener->watch, 0);
-    alarm_set(&listener->retry, alarm_now() + RETRY_PAUSE);
+    alarm_set(&listener->retry, monotonic_now() + RETRY_PAUSE);
 }
 
 static void resume_accepting(struct watch *retry, uint32_t events)

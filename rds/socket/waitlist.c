@@ -11,7 +11,7 @@ static void evict_overdue(struct watch *timer, uint32_t events)
 {
     (void)events;
     struct waitlist *list = container_of(timer, struct waitlist, timer);
-    uint64_t now = alarm_now();
+    uint64_t now = monotonic_now();
     while (list->count && oldest(list)->deadline <= now)
         waitlist_evict_oldest(list);
     alarm_set(timer, list->count ? oldest(list)->deadline : NEVER);
@@ -36,7 +36,7 @@ void waitlist_add(struct waitlist *list, struct waiter *waiter, void (*evict)(st
     if (list->count >= list->limit)
         waitlist_evict_oldest(list);
     waiter->evict = evict;
-    waiter->deadline = alarm_now() + WAITLIST_PATIENCE;
+    waiter->deadline = monotonic_now() + WAITLIST_PATIENCE;
     cds_list_add_tail(&waiter->node, &list->waiters);
     if (list->count++ == 0)
         alarm_set(&list->timer, waiter->deadline);

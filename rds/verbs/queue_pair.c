@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sched.h>
 #include <string.h>
-#include <time.h>
 
+#include "rds/system/clock.h"
 #include "rds/verbs/internal.h"
 
 #define RNR_TIMER 12U /* 0.64 ms */
@@ -116,14 +116,6 @@ int verbs_start_qp(struct verbs_link *link, struct fault *fault)
     return 0;
 }
 
-static uint64_t monotonic_time(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
-
 /* A marker is an empty write: it needs no key and no buffer at the peer, and it completes after all
  * that was posted before it. */
 static void await_marker(struct verbs_link *link)
@@ -136,10 +128,10 @@ static void await_marker(struct verbs_link *link)
         ibv_post_send(link->qp, &marker, &refused) != 0)
         return;
     link->markers_pending++;
-    uint64_t deadline = monotonic_time() + MARKER_PATIENCE;
+    uint64_t deadline = monotonic_now() + MARKER_PATIENCE;
     for (;;) {
         verbs_drain(link->device);
-        if (link->markers_pending == 0 || monotonic_time() >= deadline)
+        if (link->markers_pending == 0 || monotonic_now() >= deadline)
             return;
         sched_yield();
     }
