@@ -1,5 +1,6 @@
 # The two nodes of the verbs rows: lab guests, or this host and a peer that ssh reaches.
 # serve COMMAND... starts a program on the second node, and returns at its first line.
+# One that buffers its output needs `stdbuf -oL` before it.
 # on_first_node COMMAND... runs one on the first.
 # shellcheck disable=SC2317,SC2034 # the measures call these functions and read these names
 
@@ -39,7 +40,7 @@ use_host() {
 serve() {
     local deadline=$((SECONDS + RUN_DEADLINE))
     stop_server
-    start_server stdbuf -oL "$@"
+    start_server "$@"
     until [[ -s $SERVER_OUTPUT/out ]]; do
         ((SECONDS < deadline)) || die "$1 did not start: $(<"$SERVER_OUTPUT/err")"
         sleep 0.1

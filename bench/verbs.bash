@@ -77,7 +77,7 @@ stress() {
 kernel_requests() {
     local common=("${STOCK-}/rds-stress" -p "$(next_port)")
     if [[ $1 == stock ]]; then
-        serve "${common[@]}"
+        serve stdbuf -oL "${common[@]}"
         client "${common[@]}" -s "$SERVER" -T 2 -z "${@:2}" | awk '/average/ {print $2}'
     else
         stress_requests kernel "$@"
@@ -88,7 +88,7 @@ kernel_requests() {
 perftest() {
     local command=("${@:4}" --rdma_cm --CPU-freq --size $(($2 + HEADER_BYTES)) --port "$(next_port)")
     [[ $1 != events ]] || command+=(--events)
-    serve "${command[@]}"
+    serve stdbuf -oL "${command[@]}"
     sleep 0.3 # It announces itself just before it listens.
     client "${command[@]}" "$SERVER" |
         awk -v column="$3" 'found {print $column; exit} /#bytes/ {found = 1}'

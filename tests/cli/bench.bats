@@ -43,8 +43,9 @@ compare_scripted() {
     chmod +x remote-shell
     WORK=$PWD RSH=$PWD/remote-shell
     use_host 127.0.0.1
-    serve rdsd --transport tcp 3>&- 4>&-
-    serve rdsd --transport shm 3>&- 4>&-
+    # In subshells, so that bats can still report if one dies.
+    (serve rdsd --transport tcp) 3>&- 4>&-
+    (serve rdsd --transport shm) 3>&- 4>&-
     run -0 client rds-ping -c 1 --transport shm "$SERVER"
     stop_server
     run -1 rds-ping -c 1 -W 200ms --transport shm "$SERVER"
