@@ -5,12 +5,8 @@
 #include <string.h>
 
 #include "common/number.h"
-#include "common/signals.h"
 #include "common/summary.h"
 #include "ping/interface.h"
-#include "ping/setup.h"
-
-#define PROBE_TIMEOUT_NS (2 * NS_PER_S)
 
 struct finding {
     const char *name; /* for scripts */
@@ -123,10 +119,7 @@ void ping_diagnose_setup(struct ping_run *run)
 static bool conclude_too_large(struct ping_run *run)
 {
     const struct ping_options *options = run->options;
-    bool out_of_time = options->duration_ns && run->end_ns - run->start_ns >= options->duration_ns;
-    bool size_is_suspect = options->size && run->ever_connected && !run->ledger.received;
-    bool may_probe = !signals_stop_requested() && (!out_of_time || options->details);
-    if (!size_is_suspect || !may_probe || !ping_probe_empty(run, PROBE_TIMEOUT_NS))
+    if (!run->answers_empty)
         return false;
 
     char observed[64], timeout[NUMBER_TEXT];

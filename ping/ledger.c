@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "common/echo.h"
 #include "ping/payload.h"
 
 static struct ledger_entry *entry_of(struct ledger *ledger, uint64_t sequence)
@@ -88,6 +89,15 @@ static enum reply_kind credit(struct ledger *ledger, struct ledger_entry *entry,
     return late ? REPLY_LATE : REPLY_IN_TIME;
 }
 
+/* The responder may have been waiting for a CPU since before the ping left. */
+static void split_round_trip(struct ledger *ledger, struct reply *reply, uint64_t delay_ns)
+{
+    reply->is_split = true;
+    reply->responder_ns = (int64_t)MIN(delay_ns, (uint64_t)reply->rtt_ns);
+    histogram_add(&ledger->responder, (uint64_t)reply->responder_ns);
+    histogram_add(&ledger->rest, (uint64_t)(reply->rtt_ns - reply->responder_ns));
+}
+
 struct reply ledger_reply(struct ledger *ledger, const void *data, size_t length, int64_t now_ns)
 {
     uint64_t sequence = identify(ledger, data, length);
@@ -101,9 +111,12 @@ struct reply ledger_reply(struct ledger *ledger, const void *data, size_t length
         return (struct reply){.kind = REPLY_FORGOTTEN};
 
     struct ledger_entry *entry = entry_of(ledger, sequence);
-    struct reply reply = {REPLY_CORRUPT, sequence, now_ns - entry->sent_ns};
+    struct reply reply = {
+        .kind = REPLY_CORRUPT, .sequence = sequence, .rtt_ns = now_ns - entry->sent_ns};
+    uint64_t delay_ns = ECHO_NO_DELAY;
     if (length != (ledger->by_order ? 0 : entry->length) ||
-        !payload_matches(data, length, sequence)) {
+        !(ledger->timed ? payload_matches_timed(data, length, sequence, &delay_ns)
+                        : payload_matches(data, length, sequence))) {
         ledger->corrupt++;
         ledger->answered_corruptly += entry->state != LEDGER_ANSWERED;
         set_outcome(ledger, entry, LEDGER_ANSWERED);
@@ -113,6 +126,8 @@ struct reply ledger_reply(struct ledger *ledger, const void *data, size_t length
     } else {
         ledger->reordered += overtaken;
         reply.kind = credit(ledger, entry, now_ns);
+        if (delay_ns != ECHO_NO_DELAY)
+            split_round_trip(ledger, &reply, delay_ns);
     }
     return reply;
 }

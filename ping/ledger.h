@@ -36,6 +36,7 @@ struct ledger {
     uint32_t size;    /* of the payload that the user asked for */
     uint32_t waiting; /* pings that have neither an answer nor run out of time */
     bool by_order;    /* replies are empty */
+    bool timed;       /* pings ask for the responder's delay, and size has room for that */
     uint64_t sent;
     uint64_t received; /* intact first replies, the late ones included */
     uint64_t late, duplicated, reordered, corrupt;
@@ -46,6 +47,7 @@ struct ledger {
     uint64_t matched;  /* by_order: no ping up to this one can still be answered */
     uint64_t untagged; /* the latest ping that had no tag */
     struct histogram rtt;
+    struct histogram responder, rest; /* the two parts of each round trip that was split */
     struct ledger_entry entries[LEDGER_PINGS];
 };
 
@@ -61,6 +63,8 @@ struct reply {
     enum reply_kind kind;
     uint64_t sequence; /* 0, with no rtt_ns, if the ping is not known */
     int64_t rtt_ns;
+    bool is_split;
+    int64_t responder_ns; /* the part of rtt_ns that the responder took */
 };
 
 /* How long the next ping must be. */

@@ -4,8 +4,10 @@
 
 #include "common/signals.h"
 #include "ping/diagnosis.h"
+#include "ping/group.h"
 #include "ping/report.h"
 #include "ping/setup.h"
+#include "ping/survey.h"
 
 static void print_version(FILE *to)
 {
@@ -31,7 +33,23 @@ static void ping(struct ping_run *run)
     ping_report_start(run->report, run);
     ping_run(run);
     ping_teardown(run);
+    group_probe_empty(&(struct group){.runs = &run, .count = 1});
     ping_judge(run);
+}
+
+/* total gets the verdict, and the sums over all hosts. */
+static void ping_hosts(struct ping_run *total)
+{
+    struct survey survey;
+    char error[HOSTS_ERROR_TEXT];
+    if (survey_open(&survey, total, error, sizeof(error)) < 0) {
+        ping_report_refusal(total->report, &total->verdict, error);
+        ping_report_end(total->report, total);
+    } else {
+        survey_run(&survey);
+        survey_report(&survey);
+    }
+    survey_close(&survey);
 }
 
 int main(int argc, char **argv)
@@ -50,11 +68,13 @@ int main(int argc, char **argv)
     ping_report_open(&report, &options);
     run.options = &options;
     run.report = &report;
-    if (parsed < 0)
-        refuse_command_line(&run);
-    else
-        ping(&run);
-    ping_report_end(&report, &run);
+    run.host = options.destination;
+    if (parsed == 0 && options.hosts_path) {
+        ping_hosts(&run);
+    } else {
+        (parsed < 0 ? refuse_command_line : ping)(&run);
+        ping_report_end(&report, &run);
+    }
 
     bool output_lost = report.error && report.error != -EPIPE;
     return verdict_passed(&run.verdict) && !output_lost ? EXIT_SUCCESS : EXIT_FAILURE;

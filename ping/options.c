@@ -11,11 +11,13 @@
 #define NOT_GIVEN (-1)
 #define DEFAULT_WINDOW 8
 #define MAX_WINDOW 32
+#define DEFAULT_HOSTS_COUNT 3
 #define DEFAULT_TIMEOUT_NS (2 * NS_PER_S)
 
 enum {
     OPTION_JSON = 256,
     OPTION_DETAILS,
+    OPTION_HOSTS,
     OPTION_MAX_LOSS,
     OPTION_MAX_P99,
     OPTION_HELP,
@@ -25,6 +27,7 @@ enum {
 static const struct option long_options[] = {
     {"json", no_argument, NULL, OPTION_JSON},
     {"details", no_argument, NULL, OPTION_DETAILS},
+    {"hosts", required_argument, NULL, OPTION_HOSTS},
     {"max-loss", required_argument, NULL, OPTION_MAX_LOSS},
     {"max-p99", required_argument, NULL, OPTION_MAX_P99},
     {"help", no_argument, NULL, OPTION_HELP},
@@ -36,24 +39,28 @@ static const struct option long_options[] = {
 
 void ping_options_help(FILE *to)
 {
-    fputs("Usage: rds-ping [options] dst_addr\n"
-          "Options:\n"
-          " -c count             how many pings to send (default: no end)\n"
-          " -i TIME              between pings (default: 1); with -c 1, also the timeout\n"
-          " -n number            the most pings outstanding, 1 to 32 (default: 8)\n"
-          " -I addr              source address (default: by route)\n"
-          " -Q tos               type of service, 0 to 255\n"
-          " -s bytes             payload to have echoed and checked, up to 1m (default: 0)\n"
-          " -W TIME              timeout of a ping (default: the interval, at least 2)\n"
-          " -w TIME              end the run after this long\n"
-          " -f                   send the next ping as soon as a reply comes\n"
-          " -q                   print the summary, and no line per ping\n"
-          " -D                   begin each line with the time since 1970\n"
-          " --max-loss PERCENT   fail if more pings than this are lost or late\n"
-          " --max-p99 TIME       fail if the 99th percentile of the round trip is longer\n"
-          " --details            add the path, timeouts, link events and a summary\n"
-          " --json               print JSON Lines\n",
-          to);
+    fputs(
+        "Usage: rds-ping [options] dst_addr\n"
+        "       rds-ping [options] --hosts FILE\n"
+        "Options:\n"
+        " -c count             how many pings to send (default: no end)\n"
+        " -i TIME              between pings (default: 1); with -c 1, also the timeout\n"
+        " -n number            the most pings outstanding, 1 to 32 (default: 8)\n"
+        " -I addr              source address (default: by route)\n"
+        " -Q tos               type of service, 0 to 255\n"
+        " -s bytes             payload to have echoed and checked, up to 1m (default: 0)\n"
+        " -W TIME              timeout of a ping (default: the interval, at least 2)\n"
+        " -w TIME              end the run after this long\n"
+        " -f                   send the next ping as soon as a reply comes\n"
+        " -q                   print the summary, and no line per ping\n"
+        " -D                   begin each line with the time since 1970\n"
+        " --hosts FILE         ping all the hosts in FILE at once, 3 times, and print a row each\n"
+        " --max-loss PERCENT   fail if more pings than this are lost or late\n"
+        " --max-p99 TIME       fail if the 99th percentile of the round trip is longer\n"
+        " --details            add the path, timeouts, events, the responder's delay and a "
+        "summary\n"
+        " --json               print JSON Lines\n",
+        to);
     fputs(ENDPOINT_PEER_HELP ENDPOINT_OPTIONS_HELP
           " --help, --version\n" NUMBER_TIME_HELP
           "The destination must be running rdsd; or, for transport kernel and --peer kernel, have\n"
@@ -101,6 +108,7 @@ static bool parse_stock_option(struct ping_options *options, int code)
 {
     switch (code) {
     case 'c':
+        options->has_count = true;
         if (number_parse(optarg, UINT64_MAX, &options->count) < 0)
             refuse_value(options, "Bad packet count", "");
         return true;
@@ -136,6 +144,9 @@ static bool parse_own_option(struct ping_options *options, int code)
         return true;
     case 'w':
         parse_time_limit(options, "Bad run time", &options->duration_ns);
+        return true;
+    case OPTION_HOSTS:
+        options->hosts_path = optarg;
         return true;
     case OPTION_MAX_P99:
         parse_time_limit(options, "Bad --max-p99", &options->max_p99_ns);
@@ -187,6 +198,9 @@ static void apply_defaults(struct ping_options *options)
     /* Health checks use -c 1 -i T as a timeout, since the stock tool waits one interval. */
     if (!options->timeout_ns && options->count == 1 && options->interval_ns > 0)
         options->timeout_ns = options->interval_ns;
+    options->has_timeout = options->timeout_ns != 0;
+    if (options->hosts_path && !options->has_count && !options->duration_ns)
+        options->count = DEFAULT_HOSTS_COUNT;
     if (options->interval_ns == NOT_GIVEN)
         options->interval_ns = options->flood ? 0 : NS_PER_S;
     if (!options->timeout_ns)
@@ -208,9 +222,11 @@ int ping_options_parse(struct ping_options *options, int argc, char **argv)
         parse_option(options, code);
     complain(options, endpoint_options_finish(&options->attr));
 
-    if (optind + 1 == argc)
+    if (options->hosts_path && optind < argc)
+        complain(options, "--hosts names the destinations, so it cannot go with another");
+    else if (optind + 1 == argc)
         options->destination = argv[optind];
-    else if (!options->help && !options->version)
+    else if (!options->hosts_path && !options->help && !options->version)
         complain_with_usage(options, "Missing destination address");
     if (options->flood && options->interval_ns > 0)
         complain(options, "-f sends each ping on the last reply, so it cannot go with -i");

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/echo.h"
+
 /* Their product is 1 modulo 2^64, so each undoes the other. */
 #define SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)
 #define UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
@@ -33,4 +35,18 @@ uint64_t payload_sequence(const void *data)
     uint64_t word;
     memcpy(&word, data, sizeof(word));
     return word * UNSCRAMBLE;
+}
+
+void payload_fill_timed(void *data, size_t length, uint64_t sequence)
+{
+    payload_fill(data, PAYLOAD_TAG_BYTES, sequence);
+    echo_stamp_write(data, ECHO_NO_DELAY);
+    payload_fill((struct echo_stamp *)data + 1, length - sizeof(struct echo_stamp), sequence);
+}
+
+bool payload_matches_timed(const void *data, size_t length, uint64_t sequence, uint64_t *delay_ns)
+{
+    return echo_stamp_read(data, length, delay_ns) && payload_sequence(data) == sequence &&
+           payload_matches((const struct echo_stamp *)data + 1, length - sizeof(struct echo_stamp),
+                           sequence);
 }

@@ -21,7 +21,7 @@ void ping_report_open(struct ping_report *report, const struct ping_options *opt
     setvbuf(stdout, NULL, _IOFBF, 0);
 }
 
-static void flush_text(struct ping_report *report)
+void ping_report_flush(struct ping_report *report)
 {
     if ((fflush(stdout) == 0 && !ferror(stdout)) || report->error)
         return;
@@ -30,10 +30,15 @@ static void flush_text(struct ping_report *report)
         warn("cannot write to standard output");
 }
 
-static void write_json(struct ping_report *report, struct json_object *line)
+void ping_report_json(struct ping_report *report, struct json_object *line)
 {
     jsonl_write(&report->json, line);
     report->error = report->json.error;
+}
+
+static bool is_quiet(const struct ping_report *report)
+{
+    return report->options->quiet || report->is_muted;
 }
 
 static void print_timestamp(const struct ping_report *report, int64_t wall_ns)
@@ -62,7 +67,8 @@ static struct json_object *ping_line(const char *type, uint64_t sequence)
 void ping_report_refusal(struct ping_report *report, struct verdict *verdict, const char *text)
 {
     verdict_fail(verdict, "%s", text);
-    fprintf(stderr, "%s\n", verdict->reasons[report->refused++]);
+    if (!report->is_muted)
+        fprintf(stderr, "%s\n", verdict->reasons[report->refused++]);
 }
 
 static void add_addresses(struct json_object *line, const struct ping_run *run)
@@ -83,13 +89,13 @@ void ping_report_start(struct ping_report *report, const struct ping_run *run)
         summary_add_time(line, clock_wall_ns());
         add_addresses(line, run);
         summary_add_path(line, &run->path);
-        write_json(report, line);
+        ping_report_json(report, line);
     } else if (report->details) {
         char source[URDS_ADDR_TEXT], destination[URDS_ADDR_TEXT], path[SUMMARY_TEXT];
         printf("Pinging %s from %s with %u bytes over %s\n",
                urds_addr_host(&run->destination, destination), urds_addr_host(&run->source, source),
                run->options->size, summary_path_text(&run->path, path));
-        flush_text(report);
+        ping_report_flush(report);
     }
 }
 
@@ -102,8 +108,10 @@ static void write_reply_json(struct ping_report *report, const struct reply *rep
     struct json_object *line = ping_line("reply", reply->sequence);
     jsonl_add_string(line, "status", statuses[reply->kind]);
     jsonl_add_double(line, "rtt_us", reply->sequence ? (double)reply->rtt_ns / NS_PER_US : NAN);
+    jsonl_add_double(line, "responder_us",
+                     reply->is_split ? (double)reply->responder_ns / NS_PER_US : NAN);
     jsonl_add_uint(line, "size_bytes", length);
-    write_json(report, line);
+    ping_report_json(report, line);
 }
 
 static const char *reply_tail(const struct ping_report *report, enum reply_kind kind)
@@ -118,7 +126,7 @@ static const char *reply_tail(const struct ping_report *report, enum reply_kind 
 void ping_report_reply(struct ping_report *report, const struct reply *reply, size_t length,
                        int64_t now_ns)
 {
-    if (report->options->quiet)
+    if (is_quiet(report))
         return;
     if (report->options->json) {
         write_reply_json(report, reply, length);
@@ -129,55 +137,64 @@ void ping_report_reply(struct ping_report *report, const struct reply *reply, si
         printf(" %" PRId64 " usec", (reply->rtt_ns + NS_PER_US - 1) / NS_PER_US);
     puts(reply_tail(report, reply->kind));
     if (!report->options->flood || now_ns >= report->flush_ns) {
-        flush_text(report);
+        ping_report_flush(report);
         report->flush_ns = now_ns + FLOOD_FLUSH_NS;
     }
 }
 
 void ping_report_timeout(struct ping_report *report, uint64_t sequence)
 {
-    if (report->options->quiet)
+    if (is_quiet(report))
         return;
     if (report->options->json) {
-        write_json(report, ping_line("timeout", sequence));
+        ping_report_json(report, ping_line("timeout", sequence));
         return;
     }
     if (report->details) {
         begin_ping_text(report, sequence);
         puts(" timeout");
     }
-    flush_text(report);
+    ping_report_flush(report);
 }
 
 void ping_report_send_error(struct ping_report *report, uint64_t sequence, int error)
 {
-    if (report->options->quiet)
+    if (is_quiet(report))
         return;
     if (report->options->json) {
         struct json_object *line = ping_line("send_error", sequence);
         jsonl_add_string(line, "error", strerror(error));
-        write_json(report, line);
+        ping_report_json(report, line);
         return;
     }
     begin_ping_text(report, sequence);
     printf(" ERROR: %s\n", strerror(error));
-    flush_text(report);
+    ping_report_flush(report);
 }
 
 void ping_report_event(struct ping_report *report, const struct urds_event *event,
                        bool is_first_link)
 {
     if (report->options->json) {
-        write_json(report, summary_event_line(event));
+        ping_report_json(report, summary_event_line(event));
     } else if (report->details && !is_first_link) {
         char text[URDS_EVENT_TEXT];
         print_timestamp(report, (int64_t)event->time_ns);
         puts(text_safe(text, sizeof(text), urds_event_text(event, text), sizeof(text)));
-        flush_text(report);
+        ping_report_flush(report);
     }
 }
 
-static void write_summary_json(struct ping_report *report, const struct ping_run *run)
+static void add_part(struct json_object *line, const char *key, const struct histogram *part)
+{
+    struct json_object *holder = json_object_new_object();
+    summary_add_rtt(holder, part);
+    json_object_object_add(
+        line, key, part->count ? json_object_get(json_object_object_get(holder, "rtt_us")) : NULL);
+    json_object_put(holder);
+}
+
+struct json_object *ping_summary_line(const struct ping_run *run)
 {
     const struct ledger *ledger = &run->ledger;
     double seconds = ledger->sent ? (double)(run->end_ns - run->start_ns) / NS_PER_S : NAN;
@@ -200,7 +217,9 @@ static void write_summary_json(struct ping_report *report, const struct ping_run
     jsonl_add_double(line, "connect_us",
                      run->connect_ns ? (double)run->connect_ns / NS_PER_US : NAN);
     jsonl_add_string(line, "diagnosis", run->diagnosis);
-    write_json(report, line);
+    add_part(line, "responder_us", &ledger->responder);
+    add_part(line, "rest_us", &ledger->rest);
+    return line;
 }
 
 static void print_count_if_any(uint64_t count, const char *what)
@@ -225,6 +244,12 @@ static void print_summary(const struct ping_run *run)
 
     if (ledger->received)
         printf("round trip: %s\n", summary_rtt_text(&ledger->rtt, text));
+    if (ledger->responder.count) {
+        printf("responder:  %s\n", summary_rtt_text(&ledger->responder, text));
+        printf("the rest:   %s\n", summary_rtt_text(&ledger->rest, text));
+    } else if (ledger->received && run->options->details) {
+        puts("responder:  not measured; a kernel or an older rdsd does not report its delay");
+    }
     if (run->connect_ns)
         printf("connected in %s over %s\n", number_duration_text(run->connect_ns, time),
                summary_path_text(&run->path, text));
@@ -235,10 +260,10 @@ void ping_report_end(struct ping_report *report, const struct ping_run *run)
 {
     if (!report->options->json && (report->details || report->options->quiet) && run->ledger.sent)
         print_summary(run);
-    flush_text(report);
+    ping_report_flush(report);
     for (uint32_t i = report->refused; i < run->verdict.count; i++)
         warnx("%s", run->verdict.reasons[i]);
     /* After stderr, so that it is the last line even where the two streams are joined. */
     if (report->options->json)
-        write_summary_json(report, run);
+        ping_report_json(report, ping_summary_line(run));
 }

@@ -9,6 +9,7 @@ struct ping_report {
     const struct ping_options *options;
     struct jsonl json;
     bool details;     /* asked for, or stdout is a terminal */
+    bool is_muted;    /* of one host among many, which has a row at the end and no line before */
     int error;        /* -errno once a write to stdout has failed */
     uint32_t refused; /* how many of the verdict's reasons are on stderr already */
     int64_t flush_ns; /* with -f, when the buffered replies are next written */
@@ -26,5 +27,10 @@ void ping_report_event(struct ping_report *report, const struct urds_event *even
                        bool is_first_link);
 /* The summary, and the reasons for a failure on stderr. */
 void ping_report_end(struct ping_report *report, const struct ping_run *run);
+
+/* For a report of another shape. */
+struct json_object *ping_summary_line(const struct ping_run *run);
+void ping_report_json(struct ping_report *report, struct json_object *line);
+void ping_report_flush(struct ping_report *report);
 
 #endif

@@ -47,9 +47,9 @@ static int resolve_addresses(struct ping_run *run)
     const struct ping_options *options = run->options;
     if (options->source && urds_addr_resolve(&run->source, options->source, 0) < 0)
         return refuse(run, "Unknown source address <%s>", options->source);
-    if (urds_addr_resolve(&run->destination, options->destination, 0) < 0) {
+    if (urds_addr_resolve(&run->destination, run->host, 0) < 0) {
         run->diagnosis = "unknown_host";
-        return refuse(run, "Cannot parse destination address <%s>", options->destination);
+        return refuse(run, "Cannot parse destination address <%s>", run->host);
     }
     if (options->source && urds_addr_is_ipv4(&run->source) != urds_addr_is_ipv4(&run->destination))
         return refuse(run, "Source and destination address family are not the same");
@@ -73,7 +73,15 @@ static void choose_transport(struct ping_run *run)
         run->destination.port = URDS_PING_PORT;
 }
 
-static int open_endpoint(const struct ping_run *run, struct urds_endpoint **endpoint)
+int ping_find_route(struct ping_run *run)
+{
+    int result = resolve_addresses(run);
+    if (result == 0)
+        choose_transport(run);
+    return result;
+}
+
+int ping_open_endpoint(const struct ping_run *run, struct urds_endpoint **endpoint)
 {
     struct urds_attr attr = run->options->attr;
     attr.local = run->source;
@@ -82,35 +90,19 @@ static int open_endpoint(const struct ping_run *run, struct urds_endpoint **endp
     attr.send_buffer = ECHO_SEND_BUFFER;
     attr.give_up_ms = (uint32_t)MIN(GIVE_UP_MS + run->options->timeout_ns / NS_PER_MS, UINT32_MAX);
     attr.linger_ms = 1; /* what is unacknowledged at the end has been counted as lost */
-
-    int result = urds_open(endpoint, &attr);
-    if (result == 0)
-        signals_watch(*endpoint);
-    return result;
+    return urds_open(endpoint, &attr);
 }
 
-static void close_endpoint(struct urds_endpoint *endpoint)
+int ping_find_path(struct ping_run *run, int opened)
 {
-    signals_watch(NULL);
-    urds_close(endpoint);
-}
-
-int ping_setup(struct ping_run *run)
-{
-    int result = resolve_addresses(run);
-    if (result < 0)
-        return result;
-
-    choose_transport(run);
-    result = open_endpoint(run, &run->endpoint);
-    if (result < 0) {
-        bool address_at_fault = result == -EADDRNOTAVAIL || result == -EADDRINUSE;
-        return refuse_errno(run, result,
+    if (opened < 0) {
+        bool address_at_fault = opened == -EADDRNOTAVAIL || opened == -EADDRINUSE;
+        return refuse_errno(run, opened,
                             address_at_fault ? "bind() failed" : "unable to create RDS socket", "");
     }
 
     struct urds_link_info link = {.size = sizeof(link)};
-    result = urds_link(run->endpoint, &run->destination, &link);
+    int result = urds_link(run->endpoint, &run->destination, &link);
     if (result < 0)
         return refuse_destination(run, result);
     run->path = link.path;
@@ -118,20 +110,20 @@ int ping_setup(struct ping_run *run)
     return 0;
 }
 
-void ping_teardown(struct ping_run *run)
+int ping_setup(struct ping_run *run)
 {
-    if (run->endpoint)
-        close_endpoint(run->endpoint);
-    run->endpoint = NULL;
+    int result = ping_find_route(run);
+    if (result < 0)
+        return result;
+    result = ping_open_endpoint(run, &run->endpoint);
+    if (result == 0)
+        signals_watch(run->endpoint);
+    return ping_find_path(run, result);
 }
 
-bool ping_probe_empty(const struct ping_run *run, int64_t timeout_ns)
+void ping_teardown(struct ping_run *run)
 {
-    struct urds_endpoint *endpoint;
-    if (open_endpoint(run, &endpoint) < 0)
-        return false;
-    bool answered = urds_send(endpoint, &run->destination, "", 0, 0) == 0 &&
-                    urds_wait(endpoint, URDS_READABLE, timeout_ns) > 0;
-    close_endpoint(endpoint);
-    return answered;
+    signals_watch(NULL);
+    urds_close(run->endpoint);
+    run->endpoint = NULL;
 }

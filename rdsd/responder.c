@@ -19,15 +19,18 @@ int responder_open(struct responder *responder, const struct urds_attr *attr, bo
 
     *responder = (struct responder){.log.verbose = verbose};
     int result = urds_open(&responder->endpoint, &limited);
-    if (result == 0)
-        signals_watch(responder->endpoint);
-    return result;
+    if (result < 0)
+        return result;
+    signals_watch(responder->endpoint);
+    cpu_wait_open(&responder->cpu_wait);
+    return 0;
 }
 
 void responder_close(struct responder *responder)
 {
     signals_watch(NULL);
     urds_close(responder->endpoint);
+    cpu_wait_close(&responder->cpu_wait);
 }
 
 static bool may_complain(struct event_log *log)
@@ -48,6 +51,22 @@ static void report_dropped_reply(struct responder *responder, const struct urds_
                                : urds_last_error());
 }
 
+static int send_timed_reply(struct responder *responder, const struct urds_addr *to,
+                            const void *payload, size_t length)
+{
+    int64_t start_ns = clock_now_ns();
+    int64_t waited_ns = cpu_wait_take(&responder->cpu_wait, start_ns);
+    void *reply;
+    int result = urds_send_reserve(responder->endpoint, to, length, &reply);
+    if (result < 0)
+        return result;
+    memcpy(reply, payload, length);
+    echo_stamp_write(reply, (uint64_t)(waited_ns + clock_now_ns() - start_ns));
+    result = urds_send_commit(responder->endpoint, length, 0);
+    cpu_wait_mark(&responder->cpu_wait);
+    return result;
+}
+
 /* A reply that does not fit is dropped: to wait for one pinger would hold up all the others. */
 static void answer_ping(struct responder *responder)
 {
@@ -56,7 +75,14 @@ static void answer_ping(struct responder *responder)
     ssize_t length = urds_recv_borrow(responder->endpoint, &from, &payload);
     if (length < 0)
         return;
-    int result = urds_send(responder->endpoint, &from, payload, (size_t)length, 0);
+    uint64_t delay_ns;
+    int result;
+    if (echo_stamp_read(payload, (size_t)length, &delay_ns) && delay_ns == ECHO_NO_DELAY) {
+        result = send_timed_reply(responder, &from, payload, (size_t)length);
+    } else {
+        result = urds_send(responder->endpoint, &from, payload, (size_t)length, 0);
+        cpu_wait_forget(&responder->cpu_wait);
+    }
     urds_recv_release(responder->endpoint);
     if (result < 0 && result != -ENOTCONN) /* a pinger may leave before its reply */
         report_dropped_reply(responder, &from, result);
@@ -83,12 +109,16 @@ static void drain_events(struct responder *responder)
     struct urds_event event = {.size = sizeof(event)};
     while (urds_next_event(responder->endpoint, &event) == 0)
         event_log_add(&event, &responder->log);
+    cpu_wait_mark(&responder->cpu_wait); /* the first ping of a new link may be a timed one */
 }
 
 int responder_serve(struct responder *responder)
 {
     while (!signals_stop_requested()) {
-        int ready = urds_wait(responder->endpoint, URDS_READABLE | URDS_EVENT, -1);
+        int ready = urds_wait(responder->endpoint, URDS_READABLE | URDS_EVENT,
+                              cpu_wait_timeout(&responder->cpu_wait));
+        if (ready == 0)
+            cpu_wait_renew(&responder->cpu_wait);
         if (ready == -EINTR)
             continue;
         if (ready < 0)

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <urds.h>
 
+#include "rdsd/cpu_wait.h"
+
 struct event_log {
     bool verbose;
     int64_t quiet_until_ns; /* peers cannot flood the log with complaints */
@@ -13,6 +15,7 @@ struct event_log {
 struct responder {
     struct urds_endpoint *endpoint;
     struct event_log log;
+    struct cpu_wait cpu_wait;
 };
 
 /* Writes the event on stderr if it is worth a line. context is a struct event_log. */

@@ -8,6 +8,8 @@ rds-ping - check that a host answers over RDS, and how fast
 
 *rds-ping* [_options_] _dst_addr_
 
+*rds-ping* [_options_] *--hosts* _FILE_
+
 # DESCRIPTION
 
 *rds-ping* sends datagrams to *rdsd*(8) on _dst_addr_, an IPv4 or IPv6 address
@@ -68,6 +70,9 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 *-D*
 	Begin each ping's and event's line with the seconds since 1970.
 
+*--hosts* _FILE_
+	Ping every host in _FILE_ at once; see MANY HOSTS.
+
 *--max-loss* _PERCENT_
 	Fail if a larger share of the pings is lost or late.
 
@@ -75,7 +80,8 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	Fail if the 99th percentile of the round trip is longer.
 
 *--details*
-	Print what a terminal gets.
+	Print what a terminal gets, and tell the responder's delay from the rest of
+	the round trip; see THE RESPONDER'S DELAY.
 
 *--json*
 	Replace stdout with JSON Lines, described in docs/json.md. The last line is
@@ -137,6 +143,55 @@ replies are empty, and are matched by their order.
 A line may end in *DUP!* for a second reply, in *ERROR:* and a cause for a
 failed send or a corrupt echo, and with details in *LATE*.
 
+# THE RESPONDER'S DELAY
+
+With *--details*, each ping asks *rdsd* how long it kept it: the time that *rdsd*
+waited for a CPU, and then took to make the reply. The summary gives that as
+_responder_, and the remainder as _the rest_: the fabric, both adapters and
+kernels, and this host. No clocks are compared. A large responder's part means a
+busy host, not a bad fabric.
+
+```
+round trip: min 12.1, p50 2891.8, p99 3948.5, p99.9 3948.5, max 3948.5 usec
+responder:  min 1.4, p50 2867.2, p99 3921.0, p99.9 3921.0, max 3921.0 usec
+the rest:   min 10.7, p50 24.3, p99 61.2, p99.9 61.2, max 61.2 usec
+```
+
+Such a ping has at least 32 bytes, and costs *rdsd* two system calls, so measure
+the lowest latency without *--details*. A kernel or an older *rdsd* reports
+nothing, and the parts are then not measured.
+
+The wait for a CPU is an estimate, from the scheduler's total for *rdsd*. It can
+include a wait in the 10 ms before the ping came. It misses time that *rdsd* was
+stopped or was serving other pingers, and the wait of a ping that follows a plain
+one. Those count among the rest.
+
+# MANY HOSTS
+
+*--hosts* takes names, addresses and ranges such as *node[01-24]*, in the format of
+docs/hosts.md. At the end it prints a row for each host, in the file's order, and
+on stderr the cause and remedy for the first 16 that failed.
+
+```
+Host  Address   Trans    Sent   Rcvd     Min_us     P50_us     Max_us Result
+node2 192.0.2.2 verbs       3      3     2887.1     2997.0     4124.3 ok
+node3 192.0.2.3 verbs       3      0          -          -          - no_responder
+node4 -         -           0      0          -          -          - unknown_host
+```
+
+The result is *ok*, a name from DIAGNOSTICS, *over_limit* for a missed *--max-loss*
+or *--max-p99*, or *not_tested*. *--details* adds the median of the responder's
+delay and a summary. *-q* prints the summary and only the hosts that failed.
+
+All options apply to each host. Without *-c* or *-w*, each gets 3 pings; *-c 0*
+goes on until a signal. The hosts begin 1 ms apart, so that their replies do not
+queue here, and the default timeout is longer by 5 ms for each host in the file.
+Two names for one address share one result.
+
+Each source address in use takes an endpoint. Over verbs one locks 5 MiB, or
+2.5 MiB if there are several. Over transport kernel all hosts share a send buffer,
+which sized pings to dead hosts can fill.
+
 # DIAGNOSTICS
 
 A failure prints its cause, the transport tried and the remedy on stderr. The
@@ -178,14 +233,18 @@ JSON summary names the cause in *diagnosis*:
 
 # EXIT STATUS
 
-0 if any reply came, none was corrupt, and every limit given was met. Otherwise
-1, as also for bad usage and for output that could not be written.
+0 if any reply came, none was corrupt, and every limit given was met; with
+*--hosts*, if that holds for every host. Otherwise 1, as also for bad usage and for output that could not be written.
 
 # EXAMPLES
 
 A health check that returns at once for a live peer, and in 3 s for a dead one:
 
 	rds-ping -c 1 -i 3 -I 192.0.2.1 192.0.2.2
+
+Which nodes of a Slurm allocation do not answer:
+
+	rds-ping -q --hosts <(echo "$SLURM_JOB_NODELIST")
 
 The latency of a path:
 

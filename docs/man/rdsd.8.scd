@@ -20,6 +20,10 @@ verbs, shm and tcp. It needs no privileges and stays in the foreground. Once it
 is listening, it prints one line on stdout that names the transports. If that
 line lacks verbs, load the module rdma_ucm and start *rdsd* again.
 
+For a ping of *rds-ping --details*, it also reports its own delay. Its wait for a
+CPU comes from _/proc/thread-self/schedstat_, and is left out if that cannot be
+read. For a minute after such a ping it wakes 100 times a second.
+
 It authenticates nobody: whoever can reach the port gets an echo. Use
 *--address* and *--transport* to keep it off other networks.
 
