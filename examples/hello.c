@@ -1,6 +1,6 @@
 /* Sends one message from one endpoint to another.
  *
- *     cc hello.c -lurds && ./a.out [LOCAL_ADDRESS]
+ *     cc hello.c $(pkg-config --cflags --libs urds) && ./a.out [LOCAL_ADDRESS]
  *
  * Given the address of an RDMA interface, the message crosses that device. */
 #include <stdio.h>

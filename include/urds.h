@@ -1,12 +1,8 @@
 /* urds: Reliable Datagram Sockets in userspace.
  *
  * An endpoint is bound to an address and a port, and sends datagrams to any other with no connect
- * call. Between two live endpoints each accepted message arrives once, whole and in order, through
- * any number of link failures. Otherwise an event says which messages did not, or may not have.
- *
- * Results are zero or more; failures are -errno. Only urds_wait, urds_flush and urds_close block.
- * An endpoint has one calling thread at a time. It makes progress while nobody calls it. In the
- * child of a fork, every call on an inherited endpoint gives -EBADF. */
+ * call. Results are zero or more; failures are -errno. urds(7) has the model, its promise, and the
+ * rules for threads and fork. Section 3 of the manual quotes the comments in these headers. */
 #ifndef URDS_H
 #define URDS_H
 
@@ -24,6 +20,7 @@ extern "C" {
 #define URDS_MAX_MESSAGE (4U << 20)
 #define URDS_PING_PORT 18636 /* where rdsd listens; a message to port 0 goes there */
 
+/* The version of the library that is loaded. URDS_VERSION is that of the headers. */
 const char *urds_version(void);
 
 /* The cause and remedy of this thread's last failure, other than -EAGAIN and -EINTR. */
@@ -42,8 +39,11 @@ struct urds_addr {
 
 /* Takes a numeric address or a host name; the first result wins. */
 int urds_addr_resolve(struct urds_addr *addr, const char *host, uint16_t port);
+/* Takes an AF_INET or AF_INET6 address, with its port. */
 int urds_addr_from_sockaddr(struct urds_addr *addr, const struct sockaddr *from);
+/* Writes an AF_INET or AF_INET6 address, and returns its length. */
 socklen_t urds_addr_to_sockaddr(const struct urds_addr *addr, struct sockaddr_storage *to);
+/* 1 for an IPv4 address, else 0. */
 int urds_addr_is_ipv4(const struct urds_addr *addr);
 /* Whether the address belongs to this host, in this network namespace. */
 int urds_addr_is_local(const struct urds_addr *addr);
@@ -59,9 +59,7 @@ const char *urds_addr_text(const struct urds_addr *addr, char text[URDS_ADDR_TEX
 struct urds_endpoint;
 
 enum urds_transport {
-    /* Listens on every transport that the address has. Dials over verbs if the address belongs to
-     * an RDMA device, else over shm if the destination is on this host, else fails.
-     * But for an RDMA address it means kernel where rds_rdma is loaded, except on the ping port. */
+    /* Listens on every transport that the address has, and dials by the rules in urds(7). */
     URDS_TRANSPORT_AUTO,
     URDS_TRANSPORT_VERBS,
     URDS_TRANSPORT_SHM,
@@ -77,6 +75,7 @@ enum urds_transport {
  * hosts with no RDMA it is kernel where rds_tcp is loaded, which urds_open cannot know. */
 enum urds_transport urds_transport_for(const struct urds_addr *source,
                                        const struct urds_addr *destination);
+/* "auto", "verbs", "shm", "tcp" or "kernel". */
 const char *urds_transport_name(enum urds_transport transport);
 /* The transport of that name, in any letter case, or -EINVAL. */
 int urds_transport_parse(const char *name);
@@ -89,8 +88,9 @@ enum urds_wait_mode {
 
 #define URDS_OPEN_PACK 0x1U /* put several waiting messages in one frame */
 /* Its peers are kernel RDS sockets, which it reaches over verbs or tcp through a gateway (see
- * urds_gateway.h): this host's if one runs, else one of the process's own. auto means verbs for an
- * RDMA address, else tcp. Messages are at most 1 MiB, and the promise is the kernel's weaker one.
+ * urds_gateway_open): this host's if one runs, else one of the process's own. auto means verbs for
+ * an RDMA address, else tcp. Messages are at most 1 MiB, and the promise is the kernel's weaker
+ * one.
  */
 #define URDS_OPEN_KERNEL_PEERS 0x2U
 
@@ -118,6 +118,7 @@ struct urds_attr {
     uint64_t first_id;       /* the id of the first message sent; default 1 */
 };
 
+/* Binds an endpoint and listens. It dials a peer at the first send to it. */
 int urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr);
 /* Waits up to linger_ms for acknowledgements, says goodbye to each peer, which may take another
  * second, and frees the endpoint. Returns -ETIMEDOUT if some messages were still unacknowledged. */
@@ -148,10 +149,11 @@ int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const 
 /* Returns how many were accepted, from the start, or the first message's error. */
 int urds_send_batch(struct urds_endpoint *endpoint, const struct urds_message *messages,
                     unsigned count);
-/* Zero-copy send: reserve room in the send buffer, fill it, then commit up to that length.
+/* Zero-copy send: reserves room in the send buffer, for the caller to fill and then commit.
  * Another reservation, or a send or cancel to the same peer, abandons the reservation. */
 int urds_send_reserve(struct urds_endpoint *endpoint, const struct urds_addr *to, size_t length,
                       void **data);
+/* Sends the first length bytes of the reservation, as urds_send would. */
 int urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsigned flags);
 /* The id of the message accepted last. Ids count up by one across all destinations. */
 uint64_t urds_last_id(const struct urds_endpoint *endpoint);
@@ -178,6 +180,7 @@ int urds_recv_batch(struct urds_endpoint *endpoint, struct urds_message *message
 /* Zero-copy receive: lends the next message where it lies, 8-byte aligned, until the next
  * receiving call or urds_recv_release. A loan can hold up the link that it came on. */
 ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from, const void **data);
+/* Ends the loan, if there is one. */
 int urds_recv_release(struct urds_endpoint *endpoint);
 
 /* ---- Waiting ---- */
@@ -193,9 +196,10 @@ int urds_wait(struct urds_endpoint *endpoint, unsigned wanted, int64_t timeout_n
 /* Makes the current or next urds_wait or urds_flush return -EINTR. Safe in a signal handler and
  * from any thread. */
 void urds_interrupt(struct urds_endpoint *endpoint);
-/* For a program's own poll loop: call urds_arm, and if it returns 0 (no wanted condition holds),
- * sleep until urds_fd is readable. Arm before every sleep. A wake-up may find nothing. */
+/* A descriptor for a program's own poll loop. It stays the endpoint's: do not read or close it. */
 int urds_fd(const struct urds_endpoint *endpoint);
+/* Returns the wanted conditions that hold. If that is 0, sleep until urds_fd is readable. Arm
+ * before every sleep. A wake-up may find nothing. */
 int urds_arm(struct urds_endpoint *endpoint, unsigned wanted);
 
 /* ---- Events ---- */
@@ -304,6 +308,7 @@ enum urds_link_state {
     URDS_LINK_CLOSED,    /* ended by a goodbye, or given up */
 };
 
+/* One word, such as "up". */
 const char *urds_link_state_name(enum urds_link_state state);
 
 /* Counts cover all the links that there have been to one peer since it was last forgotten. */

@@ -1,8 +1,5 @@
-/* A gateway speaks kernel RDS's own protocol for a host that has no RDS module.
- *
- * A kernel allows one link per pair of addresses and type of service, so one process must own that
- * link. It answers the kernel's pings, and relays for the endpoints of every local program that
- * opened them with URDS_OPEN_KERNEL_PEERS. It runs on a thread of its own. */
+/* A gateway speaks kernel RDS's own protocol for a host that has no RDS module: see
+ * urds_gateway_open(3). */
 #ifndef URDS_GATEWAY_H
 #define URDS_GATEWAY_H
 
@@ -25,7 +22,7 @@ struct urds_gateway_attr {
     void *context;
 };
 
-/* -EADDRINUSE: another gateway, or kernel RDS itself, has the ports. */
+/* Starts a gateway. -EADDRINUSE: another gateway, or kernel RDS itself, has the ports. */
 int urds_gateway_open(struct urds_gateway **gateway, const struct urds_gateway_attr *attr);
 /* Whether it listened for kernels over that transport when it opened. */
 int urds_gateway_serves(const struct urds_gateway *gateway, enum urds_transport transport);

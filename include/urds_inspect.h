@@ -1,8 +1,5 @@
-/* Reads what the endpoints in this network namespace publish, whoever runs them. It needs no
- * privileges, never waits for an endpoint, and works when one is stopped or was killed.
- *
- * The library allocates every struct here, so later versions may add fields at the end. All text
- * is printable ASCII. Times count from 1970, and are 0 for never. */
+/* Reads what the endpoints in this network namespace publish, and the tables of kernel RDS: see
+ * urds_snapshot_take(3). The library allocates every struct here, so they can grow at the end. */
 #ifndef URDS_INSPECT_H
 #define URDS_INSPECT_H
 
@@ -64,22 +61,26 @@ struct urds_history_view {
     struct urds_event event;
 };
 
-/* Fails only if this process lacks memory or descriptors, or cannot list the state directory. */
+/* Reads all that is published now. It fails only if this process lacks memory or descriptors, or
+ * cannot list the state directory. */
 int urds_snapshot_take(struct urds_snapshot **snapshot);
+/* Frees the snapshot and its items. It takes NULL too. */
 void urds_snapshot_free(struct urds_snapshot *snapshot);
 
 /* The sum over all endpoints, past and present. */
 uint64_t urds_snapshot_counter(const struct urds_snapshot *snapshot, enum urds_counter counter);
 
-/* Each gives NULL past the last item. Items live as long as the snapshot. History is in order of
- * time, and the rest in order of local, then remote, address; links and pairs then by the
- * remote address's scope and by ToS. */
+/* Open endpoints, in order of address. */
 const struct urds_endpoint_view *urds_snapshot_endpoint(const struct urds_snapshot *snapshot,
                                                         size_t index);
+/* Their links, in order of local address, remote address, its scope, and ToS. */
 const struct urds_link_view *urds_snapshot_link(const struct urds_snapshot *snapshot, size_t index);
+/* Address pairs, in the same order as links. */
 const struct urds_pair_view *urds_snapshot_pair(const struct urds_snapshot *snapshot, size_t index);
+/* Queued messages, in order of local, then remote, address. */
 const struct urds_queued_message *urds_snapshot_message(const struct urds_snapshot *snapshot,
                                                         size_t index);
+/* Events of endpoints past and present, in order of time. */
 const struct urds_history_view *urds_snapshot_history(const struct urds_snapshot *snapshot,
                                                       size_t index);
 /* A sentence for each user or directory whose state is not all in the snapshot, with the cause. */

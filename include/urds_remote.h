@@ -1,8 +1,5 @@
-/* Remote memory, and notices of how a send ended.
- *
- * An owner registers a region and offers it with a message. The receiver gets a cookie, and with
- * it reads or writes the region while the owner's program does nothing. Each such transfer is
- * attached to a message, which tells the owner that it is over, and ends in exactly one notice. */
+/* Remote memory, and notices of how a send ended: see urds_region_register(3) and
+ * urds_send_request(3). */
 #ifndef URDS_REMOTE_H
 #define URDS_REMOTE_H
 

@@ -1,0 +1,26 @@
+urds_gateway_open(3)
+
+# NAME
+
+urds_gateway_open, urds_gateway_serves, urds_gateway_close - speak kernel RDS's
+protocol without its modules
+
+# SYNOPSIS
+
+; synopsis
+
+# DESCRIPTION
+
+A kernel allows one link for each pair of addresses and type of service, so one
+process must own that link. A gateway does, on a thread of its own. It answers the
+kernel's pings, and relays for every local endpoint that was opened with
+*URDS_OPEN_KERNEL_PEERS*. Most programs leave this to *rdsd --gateway*.
+
+A kernel that has had a link to this host redials it for ever. Read
+_docs/kernel-peers.md_ in the documentation before you dial one.
+
+; header urds_gateway_open urds_gateway_serves urds_gateway_close urds_gateway_attr
+
+# SEE ALSO
+
+*urds*(7), *urds_open*(3), *rdsd*(8)

@@ -1,0 +1,67 @@
+urds_open(3)
+
+# NAME
+
+urds_open, urds_close, urds_local, urds_serves, urds_transport_for,
+urds_transport_name, urds_transport_parse - open and close an endpoint
+
+# SYNOPSIS
+
+; synopsis
+
+# DESCRIPTION
+
+; header urds_open urds_close urds_local urds_serves
+
+## Attributes
+
+; header urds_attr URDS_OPEN_PACK URDS_OPEN_KERNEL_PEERS urds_wait_mode URDS_PING_PORT
+
+## Transports
+
+; header urds_transport urds_transport_for urds_transport_name urds_transport_parse
+
+# ERRORS
+
+*-EINVAL*
+	An attribute is out of range, or _size_ is not set.
+
+*-E2BIG*
+	The attributes set a field that this version of the library lacks.
+
+*-EADDRNOTAVAIL*
+	The address is not one of this host's.
+
+*-EADDRINUSE*
+	The port is taken, on one of the endpoint's transports.
+
+*-ENODEV*
+	The transport is verbs, and the address belongs to no RDMA device.
+
+*-ENXIO*
+	There is no such _device_, or the address does not belong to it.
+
+*-ENETDOWN*
+	The address's RDMA port is down, and has no GID for it.
+
+*-ENOMEM*, *-EMFILE*
+	A limit was met: locked memory, descriptors or endpoints.
+
+*-EBUSY*
+	With *URDS_OPEN_KERNEL_PEERS*: another process has a gateway of its own for the
+	address. Run *rdsd --gateway* to share one.
+
+# EXAMPLE
+
+```
+struct urds_attr attr = {.size = sizeof(attr)};
+struct urds_endpoint *endpoint;
+
+if (urds_addr_resolve(&attr.local, "192.0.2.1", 4000) ||
+    urds_open(&endpoint, &attr))
+        errx(1, "%s", urds_last_error());
+```
+
+# SEE ALSO
+
+*urds*(7), *urds_addr_resolve*(3), *urds_send*(3), *urds_recv*(3)
