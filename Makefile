@@ -1,4 +1,6 @@
 # make            the library, the programs and the example, in build/
+# make install    honours PREFIX and DESTDIR, as does make uninstall; mk/install.mk has the rest
+# make dist       a source tarball, in build/
 # make check      the C tests; scripts/test runs those and everything else
 # make lint       clang-format, clang-tidy and shellcheck
 # SANITIZE=address (with undefined) or SANITIZE=thread builds in build/address or build/thread.
@@ -13,8 +15,11 @@ CFLAGS ?= -O2 -g
 sanitize_address := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 sanitize_thread := -fsanitize=thread -Wno-tsan
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Werror
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(sanitize_$(SANITIZE)) -pthread -MMD -MP
+# A release must still build when a later compiler has learnt a new warning.
+WERROR ?= $(if $(wildcard .git),-Werror)
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(WERROR)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(CODE) $(sanitize_$(SANITIZE)) \
+	-pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(sanitize_$(SANITIZE)) -pthread $(LDFLAGS) -Wl,--as-needed
 
 LIBRARY_LIBS := -lrdmacm -libverbs -lurcu-common
@@ -31,7 +36,9 @@ $(BUILD)/obj/%.o: %.c
 	$(COMPILE) -c $< -o $@
 
 # Pairing neighbouring counters in vector registers only adds instructions to the fast path.
-$(LIBRARY_OBJECTS): LANGUAGE += -fPIC -fno-semantic-interposition -fno-tree-slp-vectorize
+# These follow CFLAGS, where -fPIE would spoil the shared library, and -flto the objcopy below.
+CODE :=
+$(LIBRARY_OBJECTS): CODE := -fPIC -fno-lto -fno-semantic-interposition -fno-tree-slp-vectorize
 
 # One object in which only urds_* is global, so that no inner name can clash with a program's.
 $(LIBRARY): $(LIBRARY_OBJECTS)

@@ -1,0 +1,78 @@
+# systemd-rpm-macros has these, except where Debian's rpmbuild is used.
+%{!?_unitdir: %global _unitdir %{_prefix}/lib/systemd/system}
+%{!?_tmpfilesdir: %global _tmpfilesdir %{_prefix}/lib/tmpfiles.d}
+
+Name:           urds
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Ping, stress and inspect InfiniBand and RoCE fabrics with RDS
+License:        MIT
+Source0:        %{name}-%{version}.tar.gz
+ExclusiveArch:  x86_64 aarch64
+
+BuildRequires:  gcc make scdoc systemd-rpm-macros
+BuildRequires:  json-c-devel >= 0.14
+BuildRequires:  rdma-core-devel userspace-rcu-devel
+
+Obsoletes:      rds-tools < 3
+Provides:       rds-tools = 3
+
+%description
+Reliable Datagram Sockets in userspace, over RDMA queue pairs, with no kernel
+module and no privileges. rds-ping, rds-stress and rds-info keep the options
+and output of rds-tools, and work with kernel RDS too. rdsd answers pings; its
+service is not enabled.
+
+%package -n liburds
+Summary:        Reliable Datagram Sockets in userspace
+
+%description -n liburds
+liburds delivers datagrams once, whole and in order, through link failures,
+over RDMA queue pairs, shared memory, TCP or kernel RDS.
+
+%package -n liburds-devel
+Summary:        Development files for liburds
+Requires:       liburds%{?_isa} = %{version}-%{release}
+
+%description -n liburds-devel
+The headers, the static library and the manual of the calls.
+
+%prep
+%setup -q
+
+%build
+%set_build_flags
+%make_build
+
+%install
+%make_install PREFIX=%{_prefix} LIBDIR=%{_libdir} UNITDIR=%{_unitdir} TMPFILESDIR=%{_tmpfilesdir}
+
+%post
+systemd-tmpfiles --create urds.conf || :
+%{?systemd_post:%systemd_post rdsd.service}
+
+%preun
+%{?systemd_preun:%systemd_preun rdsd.service}
+
+%postun
+%{?systemd_postun_with_restart:%systemd_postun_with_restart rdsd.service}
+
+%files
+%license LICENSE NOTICE
+%doc %{_datadir}/doc/urds
+%{_bindir}/*
+%{_unitdir}/rdsd.service
+%{_tmpfilesdir}/urds.conf
+%{_datadir}/bash-completion/completions/*
+%{_mandir}/man[178]/*
+
+%files -n liburds
+%license LICENSE NOTICE
+%{_libdir}/liburds.so.*
+
+%files -n liburds-devel
+%{_includedir}/urds*.h
+%{_libdir}/liburds.a
+%{_libdir}/liburds.so
+%{_libdir}/pkgconfig/urds.pc
+%{_mandir}/man3/*
