@@ -51,9 +51,10 @@ teardown_file() {
 }
 
 # readme_command START: the one command in the README that begins so.
+# shellcheck disable=SC2016 # the backquotes are Markdown
 readme_command() {
     local found
-    found=$(sed -n '/^```sh$/,/^```$/p' "$ROOT/README.md" | sed 's/ *#.*//' | grep -e "^$1") ||
+    found=$(sed -En '/^`{3}sh$/,/^`{3}$/p' "$ROOT/README.md" | sed 's/ *#.*//' | grep -e "^$1") ||
         fail "the README lacks $1" || return
     assert_equal "$(wc -l <<<"$found")" 1 && echo "$found"
 }
