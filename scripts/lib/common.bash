@@ -5,10 +5,14 @@ BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 PATH=$PATH:/usr/sbin:/sbin
 
 declare -gA PACKAGES=(
-    [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers"
+    [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers scdoc"
+    [deb]="build-essential debhelper"
+    [rpm]="rpm"
+    [abi]="abigail-tools"
+    [package]="git g++ clang pkgconf lintian man-db systemd gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [demo]="iproute2"
     [lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers procps"
-    [test]="bats jq valgrind libcmocka-dev iproute2 iputils-ping procps ibverbs-utils"
+    [test]="systemd bats jq valgrind libcmocka-dev iproute2 iputils-ping procps ibverbs-utils"
     [lint]="valgrind clang-format clang-tidy shellcheck libcmocka-dev"
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
     [bench]="libcmocka-dev perftest jq ucx-utils sockperf valgrind"
