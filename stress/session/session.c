@@ -85,16 +85,16 @@ static void set_up(struct session *session)
     session->control->heard_ns = session->progressed_ns = clock_now_ns();
 }
 
-static void follow_break(struct urds_event *open_break, const struct urds_event *event)
+static void follow_break(struct own_break *seen, const struct urds_event *event, int64_t now_ns)
 {
     bool seen_here = event->reason == URDS_REASON_TRANSFER ||
                      event->reason == URDS_REASON_PORT_DOWN ||
                      event->reason == URDS_REASON_DEVICE_GONE;
     if (event->type == URDS_EVENT_LINK_DOWN && event->was_up && seen_here)
-        *open_break = *event;
-    else if (event->type == URDS_EVENT_LINK_UP && address_equal(&event->peer, &open_break->peer) &&
-             address_equal(&event->local, &open_break->local))
-        open_break->type = 0;
+        *seen = (struct own_break){.event = *event, .time_ns = now_ns};
+    else if (event->type == URDS_EVENT_LINK_UP && address_equal(&event->peer, &seen->event.peer) &&
+             address_equal(&event->local, &seen->event.local))
+        seen->mended = true;
 }
 
 static void read_notices(struct session *session)
@@ -107,7 +107,7 @@ static void read_notices(struct session *session)
             continue;
         if (notice.event.type == URDS_EVENT_LINK_DOWN)
             session->last_link_failure = notice.event;
-        follow_break(&session->open_break, &notice.event);
+        follow_break(&session->own_break, &notice.event, session->now_ns);
         report_event(session->report, &notice.event);
     }
 }

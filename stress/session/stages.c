@@ -1,10 +1,12 @@
 /* The steps of a session, which the two sides take together. */
+#include <string.h>
 #include <sys/param.h>
 
 #include "common/signals.h"
 #include "stress/session/state.h"
 
 #define FAILED_DRAIN_NS (1500 * NS_PER_MS)
+#define BREAK_MARGIN_NS (2 * NS_PER_S)
 
 struct sample session_sample(const struct session *session)
 {
@@ -64,6 +66,25 @@ static void stop_requests(struct session *session)
     reset_desk_close(&session->desk);
 }
 
+/* The peer's timer may have run out first, but an operator at either end needs this end's device
+ * and status. A link that came back counts if it is recent: where only large packets are dropped,
+ * it returns and fails again. */
+static void add_own_break(struct session *session)
+{
+    char text[URDS_EVENT_TEXT];
+    struct verdict *failures = &session->own.failures;
+    const struct own_break *seen = &session->own_break;
+    int64_t recent_ns = limits_outage_ns(&session->plan->limits) + BREAK_MARGIN_NS;
+    if (!session->failed_ns || !seen->event.type ||
+        (seen->mended && session->failed_ns - seen->time_ns > recent_ns))
+        return;
+    urds_event_text(&seen->event, text);
+    for (uint32_t i = 0; i < failures->count; i++)
+        if (strstr(failures->reasons[i], text))
+            return;
+    verdict_fail(failures, "%s", text);
+}
+
 static void take_totals(struct session *session)
 {
     struct outcome *outcome = &session->outcome;
@@ -82,16 +103,9 @@ static void take_totals(struct session *session)
     };
     outcome->side_count = 1;
     /* What could change the verdict must reach the peer with the totals. */
+    add_own_break(session);
     if (health_is_judged(&session->plan->limits) && !session->failed_ns)
         session_check_ports(session, &session->own.failures);
-}
-
-/* The peer's timer may have run out first, but an operator needs this end's device and status. */
-static void add_own_break(struct session *session)
-{
-    char text[URDS_EVENT_TEXT];
-    if (session->failed_ns && !session->own.failures.count && session->open_break.type)
-        verdict_fail(&session->outcome.verdict, "%s", urds_event_text(&session->open_break, text));
 }
 
 static void judge(struct session *session)
@@ -107,7 +121,6 @@ static void judge(struct session *session)
     for (uint32_t i = 0; i < peer->failures.count; i++)
         verdict_fail(verdict, "%s reports: %s", outcome->sides[PEER_SIDE].name,
                      peer->failures.reasons[i]);
-    add_own_break(session);
     judge_faults(verdict, outcome->sides, outcome->side_count);
     outcome->cut_short = session->failed_ns || !health_explains(&session->own.failures) ||
                          tally_faults(&outcome->sides[OWN_SIDE].totals.tally) ||

@@ -6,6 +6,13 @@
 #include "stress/pool/soak.h"
 #include "stress/session/session.h"
 
+/* The last fault that this side saw for itself, as opposed to hearing the peer hang up. */
+struct own_break {
+    struct urds_event event; /* if its type is set */
+    int64_t time_ns;
+    bool mended;
+};
+
 struct session {
     const struct options *options;
     const struct plan *plan;
@@ -24,8 +31,7 @@ struct session {
     struct outcome outcome;
     uint64_t burn_in[PLAN_MAX_TASKS];    /* each task's work before the measured period */
     struct urds_event last_link_failure; /* if its type is set */
-    struct urds_event
-        open_break; /* likewise: a fault seen on this side, whose link is still down */
+    struct own_break own_break;
 
     int64_t now_ns, stage_ns;
     int64_t moved_ns;      /* when a task here last received anything */
