@@ -134,8 +134,10 @@ static void put_value(struct jsonl_stream *stream, struct json_object *value, si
     json_object_put(value);
 }
 
-static void begin_line(struct jsonl_stream *stream, struct jsonl *out)
+static void begin_line(struct jsonl_stream *stream, struct jsonl *out, struct json_object *line)
 {
+    if (out->writer[0])
+        jsonl_add_string(line, "writer", out->writer);
     stream->out = out;
     stream->count = stream->length = 0;
     stream->stdout_result = 0;
@@ -152,7 +154,7 @@ static int end_line(struct jsonl_stream *stream)
 int jsonl_write(struct jsonl *out, struct json_object *line)
 {
     struct jsonl_stream stream;
-    begin_line(&stream, out);
+    begin_line(&stream, out, line);
     put_value(&stream, line, 0);
     return end_line(&stream);
 }
@@ -160,7 +162,7 @@ int jsonl_write(struct jsonl *out, struct json_object *line)
 void jsonl_stream_begin(struct jsonl_stream *stream, struct jsonl *out, struct json_object *line,
                         const char *key)
 {
-    begin_line(stream, out);
+    begin_line(stream, out, line);
     put_value(stream, jsonl_add_array(line, key) ? json_object_get(line) : NULL, strlen("]}"));
     json_object_put(line);
 }

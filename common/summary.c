@@ -73,7 +73,7 @@ static void add_count(struct json_object *to, const char *key, uint64_t count)
         jsonl_add_uint(to, key, count);
 }
 
-static void add_verdict(struct json_object *to, const struct verdict *verdict)
+void summary_add_verdict(struct json_object *to, const struct verdict *verdict)
 {
     jsonl_add_string(to, "verdict", verdict_passed(verdict) ? "pass" : "fail");
     struct json_object *reasons = jsonl_add_array(to, "reasons");
@@ -87,7 +87,7 @@ struct json_object *summary_line(const struct summary *summary)
 {
     struct json_object *line = jsonl_line("summary");
     jsonl_add_int(line, "format", SUMMARY_FORMAT);
-    add_verdict(line, summary->verdict);
+    summary_add_verdict(line, summary->verdict);
     summary_add_path(line, summary->path);
     add_count(line, "sent", summary->sent);
     add_count(line, "received", summary->received);

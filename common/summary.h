@@ -24,6 +24,8 @@ struct summary {
 struct json_object *summary_line(const struct summary *summary);
 /* A "link_up", "link_down", "undeliverable" or "events_dropped" line. */
 struct json_object *summary_event_line(const struct urds_event *event);
+/* Adds "verdict" and "reasons". */
+void summary_add_verdict(struct json_object *to, const struct verdict *verdict);
 /* Adds "path", which is null for NULL. */
 void summary_add_path(struct json_object *to, const struct urds_path *path);
 /* Adds "rtt_us". */

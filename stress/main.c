@@ -5,6 +5,7 @@
 
 #include "common/signals.h"
 #include "stress/pool/reset.h"
+#include "stress/review/review.h"
 #include "stress/session/roles.h"
 
 static int run(const struct options *options, struct report *report)
@@ -65,6 +66,8 @@ int main(int argc, char **argv)
     struct options options;
     struct report report;
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (review_is_asked_for(argv))
+        return review_command(argc, argv);
     int status = parse_keeping_complaint(&options, argc, argv, &complaint);
     if (status != OPTIONS_RUN && !options.unknown_name)
         return status == EXIT_PASS ? status : refuse_usage(argv, &complaint, status);

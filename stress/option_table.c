@@ -75,6 +75,10 @@ const struct option_spec option_table[] = {
     {"trace", 'V', FLAG(plan.trace), "report each step on stderr"},
     {"rtprio", 'R', FLAG(plan.realtime), "report from a real-time process"},
 
+    {"report", 0, TEXT("LOG...", for_report), "print the verdict of saved logs, and exit"},
+    {"html", 0, TEXT("FILE", for_report), "with --report: write a page with plots"},
+    {"baseline", 0, TEXT("LOG", for_report), "with --report: compare with an earlier run"},
+
     {"reset", 0, FLAG(reset), "reset the links of runs to the -s host, and exit"},
     {"cancel-sent-to", 0, FLAG(cancel_sent_to), "tasks cancel their sends when interrupted"},
     {"abort-after", 0, STOCK_NUMBER("SECONDS", abort_after_s, UINT32_MAX),

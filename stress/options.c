@@ -135,6 +135,8 @@ static const char *find_conflict(const struct options *options)
         return "--sweep prints one table: it cannot go with --show-perfdata or --show-histogram";
     if (options->duration_ns && options->plan.run_time_s)
         return "give either -T or --duration";
+    if (options->for_report)
+        return "--html and --baseline go with --report LOG...: give a run --log, then report it";
     if (options->interval_ns && options->interval_ns < 10 * NS_PER_MS)
         return "--interval must be at least 10ms";
     if (options->plan.rate && options->plan.limits.min_rate > options->plan.rate)

@@ -28,6 +28,7 @@ struct options {
     uint64_t report_cpu, show_histogram, outlier_us, cancel_sent_to, abort_after_s, ignored;
     uint64_t interval_ns;     /* 0 if it was not given */
     char **command;           /* the arguments, for the log */
+    const char *for_report;   /* set by an option that only stress/review takes */
     const char *unknown_name; /* the one that could not be resolved, if any */
     bool port_given;
 };

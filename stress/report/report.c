@@ -33,7 +33,10 @@ bool report_open(struct report *report, const struct options *options)
         .interval_ns = (int64_t)options->interval_ns,
         .progress.wanted = !options->json && progress_is_possible(),
     };
-    return jsonl_open(&report->json, options->json, options->log_path) == 0;
+    bool opened = jsonl_open(&report->json, options->json, options->log_path) == 0;
+    snprintf(report->json.writer, sizeof(report->json.writer), "%08x",
+             (uint32_t)clock_wall_ns() ^ (uint32_t)getpid() << 10);
+    return opened;
 }
 
 bool report_close(struct report *report)
@@ -215,7 +218,7 @@ void report_event(struct report *report, const struct urds_event *event)
         report_trace(report, urds_event_text(event, text));
     if (routine)
         return;
-    if (event->reason != URDS_REASON_RESET)
+    if (event->reason != URDS_REASON_RESET || event->outage_ns >= STALL_LEAST_NS)
         report->stalls.link_failed_ns = clock_now_ns();
     progress_clear(&report->progress);
     if (jsonl_enabled(&report->json)) {

@@ -1,9 +1,5 @@
 #include "stress/report/stalls.h"
 
-#include "common/clock.h"
-
-#define LEAST_STALL_NS NS_PER_S
-
 bool stalls_close(struct stalls *stalls, int64_t now_ns, struct stall *stall)
 {
     *stall = (struct stall){stalls->since_ns, now_ns - stalls->since_ns, stalls->task};
@@ -22,7 +18,7 @@ bool stalls_check(struct stalls *stalls, const struct pool *pool, int64_t now_ns
         if (answers >= sent || answers != stalls->tasks[i].answers || !*since_ns)
             *since_ns = now_ns;
         stalls->tasks[i].answers = answers;
-        if (now_ns - *since_ns < LEAST_STALL_NS)
+        if (now_ns - *since_ns < STALL_LEAST_NS)
             continue;
         stalled = true;
         if (!stalls->since_ns) {

@@ -2,7 +2,10 @@
 #ifndef STRESS_REPORT_STALLS_H
 #define STRESS_REPORT_STALLS_H
 
+#include "common/clock.h"
 #include "stress/pool/pool.h"
+
+#define STALL_LEAST_NS NS_PER_S
 
 /* All zeros is the state at the start of a run. */
 struct stalls {

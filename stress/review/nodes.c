@@ -1,0 +1,68 @@
+/* A row for each node of a cluster, the worst first. */
+#include "stress/review/facts.h"
+#include "stress/review/html.h"
+#include "stress/review/page.h"
+#include "stress/review/ranking.h"
+#include "stress/review/units.h"
+#include "stress/review/value.h"
+
+#define MAX_OTHER_ROWS 32U
+
+/* A node with no figures at all is the worst. */
+static double badness_of(const struct pairs *pairs, const struct node *node)
+{
+    double worst = NAN;
+    for (enum metric metric = 0; metric < METRICS; metric++)
+        worst = fmax(worst, metric_badness(metric, node->median[metric], pairs->median[metric]));
+    return isnan(worst) ? INFINITY : worst;
+}
+
+static void write_heading(FILE *to, const struct pairs *pairs)
+{
+    fputs("<table><tr><th>Node<th>Address<th>State", to);
+    for (enum metric metric = 0; metric < METRICS; metric++)
+        if (!isnan(pairs->median[metric]))
+            fprintf(to, "<th class=\"n\">Median %s<th class=\"n\">Against all",
+                    metric_name(metric));
+    fputs("<th class=\"n\">Pairs<th class=\"n\">Outliers<th class=\"n\">Failed<th>Untested ports\n",
+          to);
+}
+
+static void write_row(FILE *to, const struct pairs *pairs, const struct node *node)
+{
+    struct fact untested = {""};
+    fputs("<tr>", to);
+    html_element(to, node->suspect ? "td class=\"bad\"" : "td", node->name);
+    html_element(to, "td", string_at(node->entry, "address"));
+    html_element(to, "td", string_at(node->entry, "state"));
+    for (enum metric metric = 0; metric < METRICS; metric++) {
+        if (isnan(pairs->median[metric]))
+            continue;
+        html_element(to, "td class=\"n\"", units_metric(metric, node->median[metric]).text);
+        html_element(to, "td class=\"n\"",
+                     units_change(pairs->median[metric], node->median[metric]).text);
+    }
+    fprintf(to, "<td class=\"n\">%zu<td class=\"n\">%zu<td class=\"n\">%zu", node->pairs,
+            node->outliers, node->failures);
+    fact_add_list(&untested, value_at(node->entry, "untested_ports"), ", ");
+    html_element(to, "td", untested.text);
+    fputc('\n', to);
+}
+
+void page_nodes(FILE *to, const struct pairs *pairs, bool suspects)
+{
+    struct ranking worst = {.room = suspects ? RANKING_MAX : MAX_OTHER_ROWS};
+    for (const struct node *node = pairs->nodes; node < pairs->nodes + pairs->node_count; node++)
+        if (node->suspect == suspects)
+            ranking_add(&worst, (struct ranked){badness_of(pairs, node), node, NULL});
+    if (!worst.count)
+        return;
+    if (!suspects)
+        fputs("<h3>Nodes that are not suspected, worst first</h3>", to);
+    write_heading(to, pairs);
+    for (size_t i = 0; i < worst.count; i++)
+        write_row(to, pairs, worst.of[i].item);
+    fputs("</table>\n", to);
+    if (worst.left_out)
+        fprintf(to, "<p class=\"aside\">The other %zu are no worse.</p>\n", worst.left_out);
+}
