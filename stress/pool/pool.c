@@ -25,9 +25,32 @@ struct pool_memory {
     struct board boards[];
 };
 
+/* The boards of the tasks are followed by those of their peers, and then by a probe's histograms.
+ */
 static size_t memory_size(const struct pool *pool)
 {
-    return sizeof(struct pool_memory) + pool->setup->plan->tasks * sizeof(struct board);
+    const struct task_setup *setup = pool->setup;
+    return sizeof(struct pool_memory) +
+           setup->plan->tasks *
+               (sizeof(struct board) + setup->peer_count * sizeof(struct peer_board)) +
+           (setup->probing ? setup->peer_count * sizeof(struct histogram[WINDOWS]) : 0);
+}
+
+struct peer_board *pool_peers(const struct pool *pool, unsigned task)
+{
+    struct peer_board *first = (void *)&pool->memory->boards[pool->setup->plan->tasks];
+    return first + task * pool->setup->peer_count;
+}
+
+static void *probe_histograms(const struct pool *pool)
+{
+    return pool_peers(pool, (unsigned)pool->setup->plan->tasks);
+}
+
+const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer, enum window window)
+{
+    const struct histogram *all = probe_histograms(pool);
+    return &all[peer * WINDOWS + window];
 }
 
 static int run_task(const void *ties)
@@ -35,8 +58,7 @@ static int run_task(const void *ties)
     return task_main(ties);
 }
 
-/* Each link may take descriptors, and a task may have hundreds of links. */
-static void raise_descriptor_limit(void)
+void pool_raise_descriptor_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -50,10 +72,12 @@ static int fork_tasks(struct pool *pool, int notice_fd)
     struct task_ties ties = {.setup = pool->setup,
                              .orders = &pool->memory->orders,
                              .boards = pool->memory->boards,
+                             .probe_rtt = probe_histograms(pool),
                              .notice_fd = notice_fd};
     int death_signal = pool->setup->cancel_sent_to ? TASK_ORPHAN_SIGNAL : SIGKILL;
     for (; pool->count < pool->setup->plan->tasks; pool->count++) {
         ties.index = pool->count;
+        ties.peers = pool_peers(pool, pool->count);
         ties.board = &pool->memory->boards[pool->count];
         pool->memory->orders.alive_ns = ties.board->alive_ns = clock_now_ns();
         pid_t pid = child_start(run_task, &ties, death_signal);
@@ -76,7 +100,7 @@ static int set_up(struct pool *pool)
         return -errno;
     pool->notice_fd = ends[0];
     fcntl(ends[0], F_SETPIPE_SZ, NOTICE_PIPE_BYTES);
-    raise_descriptor_limit();
+    pool_raise_descriptor_limit();
     int result = fork_tasks(pool, ends[1]);
     close(ends[1]);
     return result;
@@ -114,6 +138,18 @@ void pool_order(struct pool *pool, enum phase phase)
     admit_diallers(pool);
     pool->memory->orders.alive_ns = clock_now_ns();
     pool->memory->orders.phase = phase;
+    wake_all(pool);
+}
+
+void pool_order_window(struct pool *pool, enum window window)
+{
+    pool->memory->orders.window = window;
+}
+
+void pool_abandon(struct pool *pool, size_t peer)
+{
+    for (unsigned i = 0; i < pool->count; i++)
+        pool_peers(pool, i)[peer].abandoned = true;
     wake_all(pool);
 }
 
@@ -212,6 +248,26 @@ bool pool_reached(const struct pool *pool, enum task_state state)
         if (pool->memory->boards[i].state < state)
             return false;
     return pool->count == pool->setup->plan->tasks;
+}
+
+bool pool_has_dialled(const struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->count; i++)
+        if (!pool->memory->boards[i].dialled_all)
+            return false;
+    return true;
+}
+
+bool pool_has_closed(const struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->count; i++) {
+        siginfo_t ended = {0};
+        if (pool->pids[i] &&
+            waitid(P_PID, (id_t)pool->pids[i], &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+            !ended.si_pid)
+            return false;
+    }
+    return true;
 }
 
 uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count)

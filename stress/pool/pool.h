@@ -14,12 +14,17 @@ struct pool {
     int64_t checked_ns;
 };
 
+/* Each link may take descriptors, and a task may have hundreds of links. */
+void pool_raise_descriptor_limit(void);
 /* Whatever the result, call pool_stop. */
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why);
 /* Closes every endpoint and frees the pool. Tasks get less time if the run has already failed. */
 void pool_stop(struct pool *pool, struct verdict *verdict);
 
 void pool_order(struct pool *pool, enum phase phase);
+void pool_order_window(struct pool *pool, enum window window);
+/* The tasks drop this peer. */
+void pool_abandon(struct pool *pool, size_t peer);
 void pool_order_reset(struct pool *pool);
 bool pool_reset_done(const struct pool *pool);
 /* Once it is done: whether the transport has no way to. */
@@ -33,6 +38,15 @@ bool pool_next_notice(struct pool *pool, struct notice *notice);
 /* Whether every task is in this state or a later one. */
 bool pool_reached(const struct pool *pool, enum task_state state);
 
+/* Whether every dial has been answered or given up. */
+bool pool_has_dialled(const struct pool *pool);
+/* After PHASE_CLOSE: whether pool_stop would return at once. */
+bool pool_has_closed(const struct pool *pool);
+
+/* One task's board for each peer. */
+struct peer_board *pool_peers(const struct pool *pool, unsigned task);
+/* Of a probing pool that has drained. */
+const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer, enum window window);
 struct tally pool_tally(const struct pool *pool);
 uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count);
 /* Exact once the tasks have drained. */

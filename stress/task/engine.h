@@ -30,10 +30,14 @@ struct task {
     uint64_t allowance;           /* requests to each remote task so far; only bursts limit them */
 
     struct remote_table remotes;
-    struct remote_queue ready;   /* may have something to send */
-    struct remote_queue blocked; /* gave -EAGAIN */
-    struct remote_queue paced;   /* wait their turn under --rate */
-    size_t greeted, drained;     /* how far task_greet_next has got; remotes that are done */
+    struct remote_queue ready;         /* may have something to send */
+    struct remote_queue blocked;       /* gave -EAGAIN */
+    struct remote_queue paced;         /* wait their turn under --rate */
+    size_t greeted, drained;           /* how far task_greet_next has got; remotes that are done */
+    size_t dialling, unheard;          /* remotes whose hello is awaited: those greeted, and all */
+    int64_t dialled_ns, requesting_ns; /* when the last dial began, and the first request */
+    struct remote *probed;             /* whose turn it is */
+    uint64_t probed_answers;           /* its answers when that turn began */
 
     int64_t time_sends_ns;           /* when to time requests again */
     int64_t paced_from_ns;           /* --rate lets a request leave every interval from here */
@@ -95,12 +99,23 @@ void task_greet_next(struct task *task);
 /* Call after a marker has been sent or received. */
 void task_note_marker(struct task *task, struct remote *remote);
 void task_note_hello(struct task *task, struct remote *remote);
+/* A remote's hello has come, or is no longer awaited. */
+void task_end_greeting(struct task *task, struct remote *remote);
 void task_post_linked(struct task *task);
 /* Ends a run with a stock peer, which sends no markers. */
 void task_leave_stock(struct task *task);
 void task_read_events(struct task *task);
 void task_serve_reset(struct task *task);
 void task_check_stalls(struct task *task);
+
+/* peers.c. What a task does besides if it has peers, as in a cluster. */
+/* Drops the remote's peer. A task with no peers fails instead. */
+void task_fail_remote(struct task *task, struct remote *remote, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Call before the task enters the phase. */
+void peers_do_chores(struct task *task, enum phase phase);
+/* Records a probe's answer, and gives the next peer its turn. */
+void peers_probe(struct task *task);
 
 /* post.c */
 void task_post_state(struct task *task, enum task_state state);

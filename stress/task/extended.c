@@ -119,10 +119,11 @@ static void take_notice(struct task *task, const struct urds_notice *notice)
     if (slot != NO_TRANSFER)
         rdma_end(task, remote, &remote->rdma[slot], done);
     if (!done && !task_has_left_stock(task))
-        task_fail(task, "%s to %s failed at %s: %s; rds-info --history shows the link's events",
-                  slot == NO_TRANSFER ? "a send" : "an RDMA transfer",
-                  urds_addr_text(&remote->spec.addr, peer), when_text(task->now_ns, when),
-                  urds_status_text((enum urds_status)notice->status));
+        task_fail_remote(task, remote,
+                         "%s to %s failed at %s: %s; rds-info --history shows the link's events",
+                         slot == NO_TRANSFER ? "a send" : "an RDMA transfer",
+                         urds_addr_text(&remote->spec.addr, peer), when_text(task->now_ns, when),
+                         urds_status_text((enum urds_status)notice->status));
     remote_queue_push(&task->ready, remote);
 }
 

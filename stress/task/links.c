@@ -1,5 +1,6 @@
 /* The life of a task's links: greetings, outages, resets, stalls and the end. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "common/number.h"
 #include "stress/task/engine.h"
@@ -18,12 +19,17 @@ void task_greet_next(struct task *task)
     while (task->greeted < remotes->count) {
         struct remote *remote =
             &remotes->all[(task->ties.index + task->greeted++) % remotes->count];
-        if (remote->spec.dialled) {
+        if (remote->spec.dialled && remote->heard == MARKER_NONE) {
+            task->dialling++;
+            task->dialled_ns = remote->dialled_ns = task->now_ns;
             remote_queue_push(&task->ready, remote);
             return;
         }
     }
+    if (task->dialling || task->ties.board->dialled_all)
+        return;
     task->ties.board->dialled_all = true;
+    task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
 }
 
 static uint64_t library_breaks(struct task *task)
@@ -36,21 +42,34 @@ static uint64_t library_breaks(struct task *task)
 void task_post_linked(struct task *task)
 {
     struct urds_link_info link = {.size = sizeof(link)};
-    if (urds_link(task->endpoint, &task->remotes.all[0].spec.addr, &link) == 0)
+    const struct remote *remote = task->remotes.all;
+    while (remote->dropped && remote + 1 < task->remotes.all + task->remotes.count)
+        remote++;
+    if (urds_link(task->endpoint, &remote->spec.addr, &link) == 0)
         task->ties.board->path = link.path;
     if (link.path.transport == URDS_TRANSPORT_SHM && task->batch > SHM_BATCH_MESSAGES)
         task->batch = SHM_BATCH_MESSAGES;
     task->breaks_before_run = library_breaks(task);
+    for (size_t i = 0; i < task->remotes.count; i++)
+        task->remotes.all[i].breaks = 0;
     task_post_state(task, TASK_LINKED);
+}
+
+void task_end_greeting(struct task *task, struct remote *remote)
+{
+    if (remote->dialled_ns) {
+        task->dialling--;
+        task_greet_next(task);
+    }
+    if (!--task->unheard)
+        task_post_linked(task);
 }
 
 void task_note_hello(struct task *task, struct remote *remote)
 {
     task_count(task, COUNT_LINKS, 1);
-    if (remote->spec.dialled)
-        task_greet_next(task);
-    if (task->ties.board->counts[COUNT_LINKS] == task->remotes.count)
-        task_post_linked(task);
+    remote->heard = MARKER_HELLO;
+    task_end_greeting(task, remote);
 }
 
 void task_leave_stock(struct task *task)
@@ -86,6 +105,9 @@ static void remember_break(struct task *task, const struct urds_event *event)
 static void note_link_down(struct task *task, struct remote *remote, const struct urds_event *event)
 {
     char text[URDS_EVENT_TEXT], when[WHEN_TEXT], peer[URDS_ADDR_TEXT];
+    remote->breaks += event->was_up && event->reason != URDS_REASON_CLOSED;
+    if (remote->dropped)
+        return;
     task->last_failure = *event;
     task->links_down += !remote->down;
     remote->down = true;
@@ -94,9 +116,9 @@ static void note_link_down(struct task *task, struct remote *remote, const struc
     else if (event->was_up)
         remember_break(task, event);
     if (event->reason == URDS_REASON_CLOSED && !remote_is_drained(remote))
-        task_fail(task, "the peer's task at %s left in mid-run, at %s",
-                  urds_addr_text(&event->peer, peer),
-                  when_wall_text((int64_t)event->time_ns, when));
+        task_fail_remote(task, remote, "the peer's task at %s left in mid-run, at %s",
+                         urds_addr_text(&event->peer, peer),
+                         when_wall_text((int64_t)event->time_ns, when));
     else if (event->reason == URDS_REASON_RESOURCES && remote->heard == MARKER_NONE)
         task_fail(task, "%s", urds_event_text(event, text));
 }
@@ -113,9 +135,19 @@ static void note_event(struct task *task, struct remote *remote, const struct ur
             task->last_failure.type = 0;
     } else if (event->type == URDS_EVENT_UNDELIVERABLE && !remote_is_drained(remote) &&
                !task_has_left_stock(task)) {
-        task_fail(task, "at %s: %s", when_wall_text((int64_t)event->time_ns, when),
-                  urds_event_text(event, text));
+        task_fail_remote(task, remote, "at %s: %s", when_wall_text((int64_t)event->time_ns, when),
+                         urds_event_text(event, text));
     }
+}
+
+/* From the counter, which is right even if events were dropped. A dropped peer's are its own. */
+static uint64_t breaks_in_run(struct task *task)
+{
+    uint64_t breaks = library_breaks(task) - task->breaks_before_run;
+    for (size_t i = 0; i < task->remotes.count; i++)
+        if (task->remotes.all[i].dropped)
+            breaks -= MIN(breaks, task->remotes.all[i].breaks);
+    return breaks;
 }
 
 void task_read_events(struct task *task)
@@ -125,12 +157,12 @@ void task_read_events(struct task *task)
         struct remote *remote = remote_find(&task->remotes, &notice.event.peer);
         if (remote)
             note_event(task, remote, &notice.event);
-        if (remote || notice.event.type == URDS_EVENT_OVERFLOW)
+        if ((remote && !remote->dropped) || notice.event.type == URDS_EVENT_OVERFLOW)
             task_post_notice(task, &notice);
     }
-    /* From the counter, which is right even if events were dropped. */
+
     if (task->ties.board->state >= TASK_LINKED)
-        task->ties.board->counts[COUNT_BREAKS] = library_breaks(task) - task->breaks_before_run;
+        task->ties.board->counts[COUNT_BREAKS] = breaks_in_run(task);
 }
 
 /* A reset waits a little for the links to recover from the one before, so that each one counts. */
@@ -152,21 +184,27 @@ void task_serve_reset(struct task *task)
     task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
 }
 
-static void fail_stalled(struct task *task, const struct remote *remote)
+static bool concerns(const struct urds_event *event, const struct remote *remote)
+{
+    return event->type && address_same_host(&event->peer, &remote->spec.addr);
+}
+
+static void fail_stalled(struct task *task, struct remote *remote)
 {
     char peer[URDS_ADDR_TEXT], since[WHEN_TEXT], limit[NUMBER_TEXT], text[URDS_EVENT_TEXT];
     const char *cause = "its link is up, so the path is down, the task is stopped or too slow, or "
                         "a message was lost";
     /* The break that began the stall says more than the redials, or a link that came back only to
      * fail again. */
-    if (task->last_break.type && task->last_break_ns >= remote->waiting_since_ns)
+    if (concerns(&task->last_break, remote) && task->last_break_ns >= remote->waiting_since_ns)
         cause = urds_event_text(&task->last_break, text);
     else if (remote->down)
-        cause = task->last_failure.type ? urds_event_text(&task->last_failure, text)
-                                        : "its link is down";
-    task_fail(task, "no answer from %s since %s, which is past --max-outage %s: %s",
-              urds_addr_text(&remote->spec.addr, peer), when_text(remote->waiting_since_ns, since),
-              number_duration_text(limits_outage_ns(&task->plan.limits), limit), cause);
+        cause = concerns(&task->last_failure, remote) ? urds_event_text(&task->last_failure, text)
+                                                      : "its link is down";
+    task_fail_remote(task, remote, "no answer from %s since %s, which is past --max-outage %s: %s",
+                     urds_addr_text(&remote->spec.addr, peer),
+                     when_text(remote->waiting_since_ns, since),
+                     number_duration_text(limits_outage_ns(&task->plan.limits), limit), cause);
 }
 
 /* While the run is on, only acks are progress: a peer may send and yet never answer. */

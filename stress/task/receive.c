@@ -196,10 +196,10 @@ INLINE unsigned receive(struct task *task, unsigned most, bool extended)
         }
         if (!remote || !address_equal(&remote->spec.addr, &from))
             remote = remote_find(&task->remotes, &from);
-        if (remote)
-            take(task, &batch, remote, message, (size_t)length, extended);
-        else
+        if (!remote)
             task_count(task, COUNT_STRAYS, 1);
+        else if (!remote->dropped)
+            take(task, &batch, remote, message, (size_t)length, extended);
     }
     if (count == most)
         urds_recv_release(task->endpoint);

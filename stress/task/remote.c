@@ -16,6 +16,7 @@ static bool remote_init(struct remote *remote, const struct remote_spec *spec,
                         const struct plan *plan, const struct urds_addr *local)
 {
     remote->spec = *spec;
+    remote->asking = spec->requested;
     remote->next_sequence = remote->ledger.next = first_sequence(plan);
     header_form_init(&remote->send_form, local, &spec->addr, plan);
     header_form_init(&remote->receive_form, &spec->addr, local, plan);

@@ -17,6 +17,8 @@ static inline uint64_t first_sequence(const struct plan *plan)
 struct remote {
     struct remote_spec spec;
     uint8_t queued; /* the bits of the queues that hold it */
+    bool asking;    /* it is requested, and a probe has not moved on to another */
+    bool dropped;   /* its peer has failed, and nothing more is sent to it or expected of it */
     bool down;
     enum marker said, heard;
 
@@ -33,6 +35,8 @@ struct remote {
     uint64_t answers, watched; /* acks received; the sign of progress at the last look */
     bool watched_ending;       /* which of the two signs that was */
     int64_t waiting_since_ns;
+    int64_t dialled_ns; /* when it was greeted from here, or 0 */
+    uint64_t breaks;
 
     struct rdma_slot *rdma; /* by slot; NULL without -D */
     uint32_t awaited;       /* notices that have yet to come */

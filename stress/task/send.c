@@ -110,7 +110,7 @@ static bool is_stopping(const struct task *task, const struct remote *remote)
 
 static uint32_t requests_wanted(const struct task *task, const struct remote *remote)
 {
-    if (!remote->spec.requested || !task_is_requesting(task) || is_stopping(task, remote))
+    if (!remote->asking || !task_is_requesting(task) || is_stopping(task, remote))
         return 0;
     return (uint32_t)MIN(task->plan.depth, task->allowance - remote->answers) - remote->open;
 }

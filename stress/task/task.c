@@ -16,6 +16,7 @@
 #define MAX_CHORES_FACTOR 5U
 #define LINKS_PER_KEEPALIVE_S 16U
 #define MAX_KEEPALIVE_S 15U
+#define DEFAULT_MAX_PEERS 4096U
 
 static struct urds_endpoint *_Atomic waiter;
 static atomic_bool woken, orphaned;
@@ -70,6 +71,8 @@ static bool open_endpoint(struct task *task)
     attr.local = task->local;
     attr.tos = (uint32_t)task->plan.tos;
     attr.keepalive_ms = keepalive_ms(task);
+    if (task->remotes.count > DEFAULT_MAX_PEERS)
+        attr.max_peers = (uint32_t)task->remotes.count;
     attr.flags |= task->plan.pack ? URDS_OPEN_PACK : 0;
     attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
     /* It is --max-outage that decides when a peer has been away for too long. */
@@ -111,8 +114,10 @@ static void enter_phase(struct task *task, enum phase phase)
         memset(&task->ties.board->rtt, 0, sizeof(task->ties.board->rtt));
     bool starting = !task_is_requesting(task);
     task->phase = phase;
-    if (starting && task_is_requesting(task))
+    if (starting && task_is_requesting(task)) {
+        task->requesting_ns = task->now_ns;
         task_start_pacing(task);
+    }
     if (task_is_requesting(task) || phase == PHASE_DRAIN)
         task_rouse_all(task);
     if (task->plan.stock && phase == PHASE_DRAIN)
@@ -137,6 +142,8 @@ static void do_chores(struct task *task)
 {
     enum phase phase = atomic_load_explicit(&task->ties.orders->phase, memory_order_relaxed);
     atomic_store_explicit(&task->ties.board->alive_ns, task->now_ns, memory_order_relaxed);
+    if (task->ties.setup->peer_count)
+        peers_do_chores(task, phase);
     if (phase != task->phase)
         enter_phase(task, phase);
     if (phase == PHASE_GREET && !task->greeted && task->ties.index < task->ties.orders->diallers)
@@ -172,7 +179,7 @@ static void wait_for_work(struct task *task, int64_t until_ns)
 static void run(struct task *task)
 {
     int64_t chores_ns = 0;
-    bool drained = false;
+    bool drained = false, probing = task->ties.setup->probing;
     while (task->phase != PHASE_CLOSE && !task->broken) {
         bool bursty = task->plan.bursty;
         bool busy =
@@ -185,6 +192,8 @@ static void run(struct task *task)
             chores_ns = task->now_ns + chores_interval_ns(&task->plan);
         }
         int64_t wake_ns = bursty ? burst_advance(task) : INT64_MAX;
+        if (probing)
+            peers_probe(task);
         task_send(task);
         if (task->drained == task->remotes.count && !drained) {
             drained = true;
@@ -225,6 +234,7 @@ int task_main(const struct task_ties *ties)
     task.batch = (unsigned)MAX(MIN(fitting, BATCH_MESSAGES), 2);
     task.plan.bursty &= setup->remotes[0].requested;
     task.allowance = task.plan.bursty ? 0 : UINT64_MAX;
+    task.unheard = setup->remote_count;
     catch_signals();
     if (!pin(&task) || !allocate(&task) || !open_endpoint(&task))
         return 1;

@@ -16,6 +16,7 @@
 #define TASK_WAKE_SIGNAL SIGUSR1   /* there are new orders */
 #define TASK_ORPHAN_SIGNAL SIGUSR2 /* the parent has died */
 #define TASK_CACHE_LINE 128
+#define PEER_FAILURE_TEXT 640
 
 enum phase {
     PHASE_BIND,    /* open the endpoint, and answer whoever comes */
@@ -26,6 +27,13 @@ enum phase {
     PHASE_CLOSE,
 };
 
+/* Which of a peer's histograms a probe's round trips go to. */
+enum window {
+    WINDOW_QUIET,
+    WINDOW_LOADED,
+    WINDOWS
+};
+
 /* Written by the parent alone. No order publishes other data, so relaxed loads will do. */
 struct orders {
     _Atomic enum phase phase;
@@ -33,6 +41,7 @@ struct orders {
     _Atomic unsigned diallers; /* tasks with a lower index may dial */
     _Atomic uint64_t resets;
     _Atomic bool interrupted;
+    _Atomic enum window window;
 };
 
 enum task_state {
@@ -56,6 +65,16 @@ struct board {
     struct urds_path path;
     char failure[VERDICT_REASON_TEXT];
     struct histogram rtt;
+};
+
+/* What one task knows of one peer: a host of a cluster, with all its tasks. The parent writes only
+ * abandoned. A sequentially consistent store to failed publishes the failure. */
+struct peer_board {
+    _Atomic bool abandoned, failed;
+    _Atomic double answers_per_s; /* since requests began */
+    _Atomic uint64_t breaks;
+    _Atomic uint64_t probes[WINDOWS];
+    char failure[PEER_FAILURE_TEXT];
 };
 
 /* A task writes these to a pipe, to wake the parent and give it something to show. One may be
@@ -86,6 +105,10 @@ struct task_setup {
     const struct cpus *cpus;
     const struct remote_spec *remotes;
     size_t remote_count;
+    /* If not 0, the remotes are the tasks of this many peers, in order. A peer that fails is then
+     * dropped, and the task goes on with the others. */
+    size_t peer_count;
+    bool probing; /* one task, with one request open in all, to each peer in turn */
     uint64_t outlier_us;
     bool cancel_sent_to, quiet;
 };
@@ -96,6 +119,8 @@ struct task_ties {
     const struct orders *orders;
     struct board *board;
     const struct board *boards; /* of all the pool's tasks */
+    struct peer_board *peers;
+    struct histogram (*probe_rtt)[WINDOWS]; /* by peer; TASK_DRAINED publishes them */
     int notice_fd;
 };
 

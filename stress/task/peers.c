@@ -1,0 +1,135 @@
+/* A task whose remotes belong to several hosts keeps figures for each, and outlives any of them. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "stress/task/engine.h"
+
+#define NEXT_DIAL_NS NS_PER_S /* how long one unanswered dial holds up the next */
+#define GREETING_MARGIN_NS (10 * NS_PER_S)
+
+static size_t peer_of(const struct task *task, const struct remote *remote)
+{
+    return (size_t)(remote - task->remotes.all) / task->plan.tasks;
+}
+
+/* Its markers count as exchanged, so nothing else in the task waits for it. */
+static void drop(struct task *task, struct remote *remote)
+{
+    if (remote->dropped)
+        return;
+    bool unheard = remote->heard == MARKER_NONE;
+    task->drained += !remote_is_drained(remote);
+    task->links_down -= remote->down;
+    remote->dropped = true;
+    remote->down = false;
+    remote->said = remote->heard = MARKER_LAST_ACK;
+    remote->owed = remote->owed_begun = 0;
+    urds_cancel(task->endpoint, &remote->spec.addr);
+    if (unheard)
+        task_end_greeting(task, remote);
+}
+
+static void drop_peer(struct task *task, size_t peer)
+{
+    for (size_t i = 0; i < task->plan.tasks; i++)
+        drop(task, &task->remotes.all[peer * task->plan.tasks + i]);
+}
+
+void task_fail_remote(struct task *task, struct remote *remote, const char *format, ...)
+{
+    char text[VERDICT_REASON_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    if (!task->ties.setup->peer_count) {
+        task_fail(task, "%s", text);
+    } else if (!remote->dropped) {
+        struct peer_board *board = &task->ties.peers[peer_of(task, remote)];
+        snprintf(board->failure, sizeof(board->failure), "%.*s", PEER_FAILURE_TEXT - 1, text);
+        board->failed = true;
+        drop_peer(task, peer_of(task, remote));
+        task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
+    }
+}
+
+/* Only the side that dials keeps time. By the next phase, every dial that can succeed has. */
+static void check_greeting(struct task *task, struct remote *remote, enum phase phase)
+{
+    char peer[URDS_ADDR_TEXT], text[URDS_EVENT_TEXT];
+    int64_t limit_ns = limits_outage_ns(&task->plan.limits) + GREETING_MARGIN_NS;
+    bool late = remote->dialled_ns && task->now_ns - remote->dialled_ns > limit_ns;
+    if (remote->heard != MARKER_NONE || (phase <= PHASE_GREET && !late))
+        return;
+    const struct urds_event *failure = &task->last_failure;
+    const char *cause = remote->dialled_ns ? "the dial met silence" : "no dial from it arrived";
+    if (failure->type && address_same_host(&failure->peer, &remote->spec.addr))
+        cause = urds_event_text(failure, text);
+    task_fail_remote(task, remote, "no link to %s came up: %s",
+                     urds_addr_text(&remote->spec.addr, peer), cause);
+}
+
+static void post_figures(struct task *task, size_t peer)
+{
+    struct peer_board *board = &task->ties.peers[peer];
+    const struct remote *first = &task->remotes.all[peer * task->plan.tasks];
+    uint64_t answers = 0, breaks = 0;
+    for (const struct remote *remote = first; remote < first + task->plan.tasks; remote++) {
+        answers += remote->answers;
+        breaks += remote->breaks;
+    }
+    if (!task->unheard)
+        board->breaks = breaks;
+    if (task_is_requesting(task) && !first->dropped && task->now_ns > task->requesting_ns)
+        board->answers_per_s =
+            (double)answers * NS_PER_S / (double)(task->now_ns - task->requesting_ns);
+}
+
+void peers_do_chores(struct task *task, enum phase phase)
+{
+    for (size_t peer = 0; peer < task->ties.setup->peer_count; peer++) {
+        if (task->ties.peers[peer].abandoned)
+            drop_peer(task, peer);
+        post_figures(task, peer);
+    }
+    for (size_t i = 0; task->unheard && i < task->remotes.count; i++)
+        check_greeting(task, &task->remotes.all[i], phase);
+    if (task->dialling && task->now_ns - task->dialled_ns > NEXT_DIAL_NS)
+        task_greet_next(task);
+}
+
+static void pass_turn(struct task *task)
+{
+    struct remote *all = task->remotes.all;
+    size_t count = task->remotes.count, last = task->probed ? (size_t)(task->probed - all) : 0;
+    for (size_t i = 0; !task->probed && i < count; i++)
+        all[i].asking = false;
+    all[last].asking = false;
+    task->probed = &all[last];
+    for (size_t i = 1; i <= count && !task->probed->asking; i++) {
+        task->probed = &all[(last + i) % count];
+        task->probed->asking = task->probed->spec.requested && task->probed->heard == MARKER_HELLO;
+    }
+    task->probed_answers = task->probed->answers;
+    if (task->probed->asking)
+        remote_queue_push(&task->ready, task->probed);
+}
+
+void peers_probe(struct task *task)
+{
+    struct remote *remote = task->probed;
+    if (!task_is_requesting(task))
+        return;
+    if (remote && remote->answers != task->probed_answers) {
+        size_t peer = peer_of(task, remote);
+        enum window window = atomic_load_explicit(&task->ties.orders->window, memory_order_relaxed);
+        struct histogram *rtt = &task->ties.probe_rtt[peer][window];
+        histogram_add(rtt, (uint64_t)(task->now_ns - remote->sent_ns[0]));
+        atomic_store_explicit(&task->ties.peers[peer].probes[window], rtt->count,
+                              memory_order_relaxed);
+    } else if (remote && !(remote->asking && remote->dropped)) {
+        return;
+    }
+    pass_turn(task);
+}
