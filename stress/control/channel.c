@@ -177,19 +177,27 @@ void channel_write(struct channel *channel, const void *bytes, size_t length)
     channel_close(channel, error);
 }
 
-void channel_send(struct channel *channel, struct json_object *message)
+size_t channel_frame(uint8_t frame[CHANNEL_MAX_FRAME], struct json_object *message, bool stock)
 {
-    uint8_t frame[PREFIX + CHANNEL_MAX_MESSAGE];
     size_t length;
     const char *text = json_object_to_json_string_length(
         message, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE, &length);
-    if (text && length <= CHANNEL_MAX_MESSAGE) {
-        uint32_t prefix = channel->stock ? (uint32_t)length : htobe32((uint32_t)length);
+    bool fits = text && length <= CHANNEL_MAX_MESSAGE;
+    if (fits) {
+        uint32_t prefix = stock ? (uint32_t)length : htobe32((uint32_t)length);
         memcpy(frame, &prefix, PREFIX);
         memcpy(frame + PREFIX, text, length);
-        channel_write(channel, frame, PREFIX + length);
-    } else {
-        channel_close(channel, EMSGSIZE);
     }
     json_object_put(message);
+    return fits ? PREFIX + length : 0;
+}
+
+void channel_send(struct channel *channel, struct json_object *message)
+{
+    uint8_t frame[CHANNEL_MAX_FRAME];
+    size_t length = channel_frame(frame, message, channel->stock);
+    if (length)
+        channel_write(channel, frame, length);
+    else
+        channel_close(channel, EMSGSIZE);
 }

@@ -7,6 +7,7 @@
 #include <urds.h>
 
 #define CHANNEL_MAX_MESSAGE 16384U
+#define CHANNEL_MAX_FRAME (sizeof(uint32_t) + CHANNEL_MAX_MESSAGE)
 #define CHANNEL_MAX_NESTING 4
 
 struct channel {
@@ -15,7 +16,7 @@ struct channel {
     bool stock; /* lengths are in the host's byte order */
     struct urds_addr local, peer;
     size_t length;
-    uint8_t input[sizeof(uint32_t) + CHANNEL_MAX_MESSAGE];
+    uint8_t input[CHANNEL_MAX_FRAME];
 };
 
 /* Returns a listening socket, or -errno. */
@@ -38,6 +39,8 @@ struct json_object *channel_take(struct channel *channel);
 
 /* Messages are small and few, so a full socket means a dead peer, and closes the channel. */
 void channel_write(struct channel *channel, const void *bytes, size_t length);
+/* Encodes the message and frees it. Returns the length, or 0 if it is too long. */
+size_t channel_frame(uint8_t frame[CHANNEL_MAX_FRAME], struct json_object *message, bool stock);
 /* Frees the message. */
 void channel_send(struct channel *channel, struct json_object *message);
 

@@ -7,13 +7,6 @@
 #include "common/jsonl.h"
 #include "common/number.h"
 
-/* Each table of these ends with a NULL key. */
-struct field {
-    const char *key;
-    size_t member;
-    uint64_t max;
-};
-
 static const struct field plan_fields[] = {
     {"run_id", offsetof(struct plan, run_id), INT64_MAX},
     {"active_port", offsetof(struct plan, active_port), UINT16_MAX},
@@ -37,69 +30,12 @@ static const struct field limit_fields[] = {
     {0},
 };
 
-static const struct field totals_fields[] = {
-    {"measured_ns", offsetof(struct totals, measured_ns), INT64_MAX},
-    {"measured_acks", offsetof(struct totals, measured_acks), INT64_MAX},
-    {"p99_ns", offsetof(struct totals, p99_ns), INT64_MAX},
-    {"drained", offsetof(struct totals, drained), 1},
-    {0},
-};
-
 const char *stage_name(enum stage stage)
 {
     static const char *const names[STAGES] = {"binding", "bound",    "linking", "linked",
                                               "running", "draining", "drained", "totalled",
                                               "judged",  "done"};
     return names[stage];
-}
-
-static const char *text_of(struct json_object *value)
-{
-    return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
-}
-
-static const char *text_at(struct json_object *message, const char *key)
-{
-    return text_of(json_object_object_get(message, key));
-}
-
-bool message_is(struct json_object *message, const char *type)
-{
-    return strcmp(text_at(message, "type"), type) == 0;
-}
-
-static bool malformed(struct verdict *why, const char *key)
-{
-    verdict_fail(why, "a control message has a missing or bad \"%s\"", key);
-    return false;
-}
-
-static bool read_number(struct json_object *message, const char *key, uint64_t max,
-                        uint64_t *number, struct verdict *why)
-{
-    struct json_object *value = json_object_object_get(message, key);
-    if (!json_object_is_type(value, json_type_int) || json_object_get_int64(value) < 0 ||
-        json_object_get_uint64(value) > max)
-        return malformed(why, key);
-    *number = json_object_get_uint64(value);
-    return true;
-}
-
-static void add_fields(struct json_object *message, const struct field *field, const void *from)
-{
-    for (; field->key; field++)
-        jsonl_add_uint(message, field->key,
-                       *(const uint64_t *)((const char *)from + field->member));
-}
-
-static bool read_fields(struct json_object *message, const struct field *field, void *into,
-                        struct verdict *why)
-{
-    for (; field->key; field++)
-        if (!read_number(message, field->key, field->max,
-                         (uint64_t *)((char *)into + field->member), why))
-            return false;
-    return true;
 }
 
 static void add_reasons(struct json_object *message, const struct verdict *verdict)
@@ -115,7 +51,7 @@ static void read_reasons(struct json_object *message, struct verdict *into, cons
     if (!json_object_is_type(reasons, json_type_array))
         return;
     for (size_t i = 0; i < json_object_array_length(reasons) && i < STATUS_MAX_FAILURES; i++)
-        verdict_fail(into, "%s%s", prefix, text_of(json_object_array_get_idx(reasons, i)));
+        verdict_fail(into, "%s%s", prefix, field_as_text(json_object_array_get_idx(reasons, i)));
 }
 
 static struct json_object *introduction(const char *type, const struct limits *limits)
@@ -123,7 +59,7 @@ static struct json_object *introduction(const char *type, const struct limits *l
     struct json_object *message = jsonl_line(type);
     jsonl_add_int(message, "protocol", MESSAGES_PROTOCOL);
     jsonl_add_string(message, "version", URDS_VERSION);
-    add_fields(message, limit_fields, limits);
+    fields_add(message, limit_fields, limits);
     return message;
 }
 
@@ -132,14 +68,14 @@ static bool read_introduction(struct json_object *message, const char *sender, c
                               struct limits *limits, struct verdict *why)
 {
     uint64_t protocol;
-    if (!read_number(message, "protocol", INT64_MAX, &protocol, why))
+    if (!field_read(message, "protocol", INT64_MAX, &protocol, why))
         return false;
     if (protocol == MESSAGES_PROTOCOL)
-        return read_fields(message, limit_fields, limits, why);
+        return fields_read(message, limit_fields, limits, why);
     verdict_fail(why,
                  "the %s side is rds-stress %.32s (protocol %" PRIu64 ") and the %s side is "
                  "%s (protocol %d): install the same version on both",
-                 sender, text_at(message, "version"), protocol, reader, URDS_VERSION,
+                 sender, field_text(message, "version"), protocol, reader, URDS_VERSION,
                  MESSAGES_PROTOCOL);
     return false;
 }
@@ -147,11 +83,11 @@ static bool read_introduction(struct json_object *message, const char *sender, c
 struct json_object *hello_message(const struct plan *plan, bool resuming)
 {
     struct json_object *message = introduction(resuming ? "resume" : "hello", &plan->limits);
-    add_fields(message, plan_fields, plan);
+    fields_add(message, plan_fields, plan);
     if (plan->runs_to_follow)
         jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
     if (plan->bursty)
-        add_fields(message, burst_fields, plan);
+        fields_add(message, burst_fields, plan);
     jsonl_add_string(message, "transport",
                      urds_transport_name((enum urds_transport)plan->transport));
     return message;
@@ -163,16 +99,17 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
         json_object_get_uint64(json_object_object_get(message, "runs_to_follow"));
     *resuming = message_is(message, "resume");
     if (!*resuming && !message_is(message, "hello"))
-        return malformed(why, "type");
+        return field_is_bad(why, "type");
     if (!read_introduction(message, "active", "passive", &plan->limits, why) ||
-        !read_fields(message, plan_fields, plan, why) ||
+        !fields_read(message, plan_fields, plan, why) ||
         (json_object_object_get(message, "bursty") &&
-         !read_fields(message, burst_fields, plan, why)))
+         !fields_read(message, burst_fields, plan, why)))
         return false;
-    int transport = urds_transport_parse(text_at(message, "transport"));
+    int transport = urds_transport_parse(field_text(message, "transport"));
     if (transport < 0) {
         verdict_fail(why, "rds-stress %.32s asks for the transport \"%.32s\", which %s lacks",
-                     text_at(message, "version"), text_at(message, "transport"), URDS_VERSION);
+                     field_text(message, "version"), field_text(message, "transport"),
+                     URDS_VERSION);
         return false;
     }
     plan->transport = (uint64_t)transport;
@@ -191,7 +128,7 @@ bool welcome_read(struct json_object *message, struct limits *limits, struct ver
         return read_introduction(message, "passive", "active", limits, why);
     if (message_is(message, "refusal"))
         read_reasons(message, why, "the passive side refused the run: ");
-    return why->count == reasons && malformed(why, "type");
+    return why->count == reasons && field_is_bad(why, "type");
 }
 
 struct json_object *refusal_message(const struct verdict *reasons)
@@ -208,26 +145,11 @@ struct json_object *status_message(const struct status *status)
     jsonl_add_uint(message, "progress", status->progress);
     jsonl_add_uint(message, "faults", status->faults);
     add_reasons(message, &status->failures);
-    if (status->stage >= STAGE_TOTALLED) {
-        add_fields(message, totals_fields, &status->totals);
-        for (enum count count = 0; count < COUNTS; count++)
-            jsonl_add_uint(message, count_name(count), status->totals.tally.of[count]);
-    }
+    if (status->stage >= STAGE_TOTALLED)
+        fields_add_totals(message, &status->totals);
     if (status->stage >= STAGE_JUDGED)
         jsonl_add_string(message, "verdict", status->passed ? "pass" : "fail");
     return message;
-}
-
-static bool read_totals(struct json_object *message, struct totals *totals, struct verdict *why)
-{
-    /* Counts are added up, so they must leave room. Sums of time are only ever divided. */
-    for (enum count count = 0; count < COUNTS; count++) {
-        bool is_time = count == COUNT_RTT_NS || count == COUNT_SEND_NS;
-        if (!read_number(message, count_name(count), is_time ? UINT64_MAX : UINT64_MAX / COUNTS,
-                         &totals->tally.of[count], why))
-            return false;
-    }
-    return read_fields(message, totals_fields, totals, why);
 }
 
 bool status_read(struct json_object *message, struct status *status, struct verdict *why)
@@ -235,18 +157,18 @@ bool status_read(struct json_object *message, struct status *status, struct verd
     enum stage stage = status->stage;
     struct totals totals = {0};
     if (!message_is(message, "status"))
-        return malformed(why, "type");
-    while (stage < STAGES && strcmp(text_at(message, "stage"), stage_name(stage)) != 0)
+        return field_is_bad(why, "type");
+    while (stage < STAGES && strcmp(field_text(message, "stage"), stage_name(stage)) != 0)
         stage++;
     if (stage == STAGES)
-        return malformed(why, "stage");
-    if (!read_number(message, "progress", INT64_MAX, &status->progress, why) ||
-        !read_number(message, "faults", INT64_MAX, &status->faults, why) ||
-        (stage >= STAGE_TOTALLED && !read_totals(message, &totals, why)))
+        return field_is_bad(why, "stage");
+    if (!field_read(message, "progress", INT64_MAX, &status->progress, why) ||
+        !field_read(message, "faults", INT64_MAX, &status->faults, why) ||
+        (stage >= STAGE_TOTALLED && !fields_read_totals(message, &totals, why)))
         return false;
     status->stage = stage;
     status->totals = totals;
-    status->passed = strcmp(text_at(message, "verdict"), "pass") == 0;
+    status->passed = strcmp(field_text(message, "verdict"), "pass") == 0;
     read_reasons(message, &status->failures, "");
     return true;
 }

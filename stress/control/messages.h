@@ -2,10 +2,8 @@
 #ifndef STRESS_CONTROL_MESSAGES_H
 #define STRESS_CONTROL_MESSAGES_H
 
-#include <json-c/json_object.h>
-
+#include "stress/control/fields.h"
 #include "stress/plan.h"
-#include "stress/totals.h"
 
 #define MESSAGES_PROTOCOL 1
 #define STATUS_MAX_FAILURES 6U
@@ -36,7 +34,6 @@ struct status {
 };
 
 const char *stage_name(enum stage stage);
-bool message_is(struct json_object *message, const char *type);
 
 /* Each reader returns false, and says why, for anything but a valid message of its kind. */
 struct json_object *hello_message(const struct plan *plan, bool resuming);
