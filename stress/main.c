@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/signals.h"
+#include "stress/cluster/cluster.h"
 #include "stress/pool/reset.h"
 #include "stress/review/review.h"
 #include "stress/session/roles.h"
@@ -76,6 +77,8 @@ int main(int argc, char **argv)
 
     signals_install();
     signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no death of a task would show */
+    if (options.cluster.given)
+        return cluster_run(&options);
     if (!report_open(&report, &options))
         status = cannot_start(&report, "cannot open the log", options.log_path);
     else if (options.unknown_name)

@@ -22,6 +22,22 @@ const struct option_spec option_table[] = {
     {"connect-retries", 0, STOCK_NUMBER("N", plan.connect_retries, UINT32_MAX),
      "try again each second to reach the passive side"},
 
+    {"hosts", 0, TEXT("FILE", cluster.hosts_path), "test all these hosts: run this on each"},
+    {"pattern", 0, TEXT("NAME", cluster.pattern_text),
+     "pairs, ring, all-to-all, one-to-one, one-to-all or all-to-one"},
+    {"rank", 0, NUMBER(cluster.rank, CLUSTER_MAX_NODES - 1),
+     "this host's place in the list, from 0"},
+    {"under-load", 0, FLAG(cluster.under_load), "probe the latency under the pattern too"},
+    {"all-ports", 0, FLAG(cluster.all_ports), "test each subnet that the RDMA ports share"},
+    {"round-time", 0, TIME(cluster.round_ns), "length of the load in each round (1s)"},
+    {"join-timeout", 0, TIME(cluster.join_ns), "how long to wait for the next host (60s)"},
+    {"outlier-latency", 0, TEXT("FACTOR", cluster.latency_text),
+     "a pair may take this times the best (2.1)"},
+    {"outlier-bandwidth", 0, TEXT("PCT", cluster.bandwidth_text),
+     "a pair must reach this share of the best (93)"},
+    {"retests", 0, NUMBER(cluster.retests, CLUSTER_MAX_RETESTS),
+     "further tests of an outlier before it counts (2)"},
+
     {"tasks", 't', STOCK_NUMBER("N", plan.tasks, UINT16_MAX), "processes on each side (1)"},
     {"depth", 'd', STOCK_NUMBER("N", plan.depth, UINT32_MAX),
      "open requests per pair of tasks (1)"},
@@ -100,6 +116,7 @@ void option_table_usage(FILE *to)
     fputs("rds-stress version " URDS_VERSION "\n"
           "Usage: rds-stress [options]            wait for one run (the passive side)\n"
           "       rds-stress -s HOST [options]    run against HOST (the active side)\n"
+          "       rds-stress --hosts FILE [options]  on every node of a cluster\n"
           "       rds-stress --local [options]    run both sides here\n\n",
           to);
     for (size_t i = 0; i < option_table_length; i++) {

@@ -85,8 +85,9 @@ static int apply(struct options *options, const struct option_spec *spec, const 
  * because its limit or its path was among that. */
 static int check_ignored(char **words)
 {
-    static const char *const binding[] = {"--max-",      "--min-",   "--duration",
-                                          "--transport", "--device", "--peer"};
+    static const char *const binding[] = {"--max-",      "--min-",    "--duration", "--transport",
+                                          "--device",    "--peer",    "--hosts",    "--pattern",
+                                          "--all-ports", "--outlier-"};
     for (char **word = words; *word; word++) {
         for (size_t i = 0; i < sizeof(binding) / sizeof(binding[0]); i++) {
             if (strncmp(*word, binding[i], strlen(binding[i])) == 0) {
@@ -99,6 +100,11 @@ static int check_ignored(char **words)
     return OPTIONS_RUN;
 }
 
+static bool is_for_cluster(const struct option_spec *spec)
+{
+    return spec->offset - offsetof(struct options, cluster) < sizeof(struct cluster_options);
+}
+
 static int read_arguments(struct options *options, int argc, char **argv)
 {
     struct getopt_tables tables;
@@ -109,6 +115,9 @@ static int read_arguments(struct options *options, int argc, char **argv)
            (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
         const struct option_spec *spec = spec_of(code);
         options->port_given |= code == 'p';
+        options->size_given |= code == 'q';
+        options->depth_given |= code == 'd';
+        options->cluster.given |= spec && is_for_cluster(spec);
         if (spec) {
             status = apply(options, spec, optarg);
         } else if (endpoint_options_has(code)) {
@@ -178,6 +187,7 @@ int options_parse(struct options *options, int argc, char **argv)
                  .rdma_buffers = 1,
                  .rdma_fence = 1,
                  .limits.max_reconnects = PLAN_UNLIMITED},
+        .cluster = CLUSTER_DEFAULTS,
     };
     options->command = argv + 1;
     endpoint_options_init(&options->endpoint);
@@ -192,7 +202,8 @@ int options_parse(struct options *options, int argc, char **argv)
         return EXIT_PASS;
 
     const char *problem = endpoint_options_finish(&options->endpoint);
-    if (problem || (problem = find_conflict(options)))
+    if (problem || (options->cluster.given && (problem = cluster_options_finish(options))) ||
+        (problem = find_conflict(options)))
         return misuse(problem);
     if ((options->cpus_text && !cpus_parse(&options->cpus, options->cpus_text)) ||
         (options->sweep_text && !sweep_parse(&options->sweep, options->sweep_text)))

@@ -4,6 +4,7 @@
 
 #include <urds.h>
 
+#include "stress/cluster/settings.h"
 #include "stress/cpus.h"
 #include "stress/plan.h"
 #include "stress/sweep.h"
@@ -20,6 +21,7 @@ struct options {
     struct urds_attr endpoint;
     struct cpus cpus;
     struct sweep sweep;
+    struct cluster_options cluster;
     const char *cpus_text, *sweep_text;
     const char *send_name, *receive_name, *log_path;
     struct urds_addr send_addr, receive_addr; /* port 0; :: where there is no name */
@@ -30,7 +32,7 @@ struct options {
     char **command;           /* the arguments, for the log */
     const char *for_report;   /* set by an option that only stress/review takes */
     const char *unknown_name; /* the one that could not be resolved, if any */
-    bool port_given;
+    bool port_given, size_given, depth_given;
 };
 
 /* Returns OPTIONS_RUN, or the exit status once it has printed help or what is wrong. */

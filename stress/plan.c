@@ -58,6 +58,7 @@ static void check_memory(const struct plan *plan, struct verdict *why)
     uint64_t slot = SLOT_BYTES + (plan->one_way ? 1 : 2) * plan_transfer_room(plan);
     uint64_t pair = in_flight + plan->depth * slot + LINK_BYTES;
     uint64_t needed = plan->tasks * plan->tasks * (pair >> 10); /* in KiB, or it could overflow */
+    needed = MIN(needed, UINT64_MAX >> 16) * MAX(plan->peers, 1);
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t limit = MIN(PLAN_MAX_MEMORY, installed / 2);
     if (needed > limit >> 10)

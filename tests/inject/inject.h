@@ -8,6 +8,7 @@
  *                    the wrong key
  *   STOP_AT=N        the run ends with the Nth message sent
  *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
+ *   SLOW_MS=N        each request or ack leaves that much later
  *   FIRST_ID=N       the library's first message id
  *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),

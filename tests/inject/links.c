@@ -40,6 +40,8 @@ int __wrap_urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsig
     static uint64_t sent;
     if (++sent == setting_number("STOP_AT"))
         stop_run();
+    if (setting_number("SLOW_MS"))
+        usleep((useconds_t)setting_number("SLOW_MS") * 1000);
     int result = __real_urds_send_commit(endpoint, length, flags);
     if (sent == setting_number("BREAK_AT"))
         urds_reset(endpoint, NULL);

@@ -1,0 +1,11 @@
+/* Finds the fewest nodes that explain the bad pairs of a lane. */
+#ifndef STRESS_CLUSTER_BLAME_H
+#define STRESS_CLUSTER_BLAME_H
+
+#include "stress/cluster/roll.h"
+
+/* Marks the suspects, and adds a reason for each and for every bad pair that none explains. A link
+ * that broke counts as bad only if breaks_count. */
+void blame_lane(struct roll *roll, size_t lane, bool breaks_count);
+
+#endif

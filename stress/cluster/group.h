@@ -1,0 +1,81 @@
+/* How the ranks find their leader, who is the lowest rank alive, and stay in touch with it.
+ *
+ * A rank that follows nobody does two things: it takes in higher ranks, and it dials the lower ones
+ * in turn. When one of those takes it in, it sends its own members away to do the same. When it has
+ * every rank, or has waited long enough, it leads the run. The loss of a leader starts this again.
+ */
+#ifndef STRESS_CLUSTER_GROUP_H
+#define STRESS_CLUSTER_GROUP_H
+
+#include <sys/param.h>
+
+#include "common/clock.h"
+#include "stress/cluster/line.h"
+#include "stress/cluster/wire.h"
+
+#define HEARTBEAT_NS NS_PER_S
+#define MAX_CALLERS 128U
+
+static inline int64_t group_silence_limit_ns(const struct roll *roll)
+{
+    return MAX(limits_outage_ns(&roll->options->plan.limits), 10 * NS_PER_S);
+}
+
+/* uplink.c: the way to the leader. */
+struct uplink {
+    struct line line;
+    enum {
+        UPLINK_RESTING,
+        UPLINK_DIALLING,
+        UPLINK_ASKING,
+        UPLINK_FOLLOWING,
+    } state;
+    size_t leader; /* or the rank that is being tried */
+    int64_t rest_until_ns;
+    bool searched;               /* every lower rank has been tried since the last leader */
+    struct urds_addr *addresses; /* of the lower ranks, once they have been looked up */
+    struct headway told;
+    uint32_t reasons_told;
+    bool totals_told, has_verdict;
+};
+
+bool uplink_open(struct uplink *uplink, const struct roll *roll);
+void uplink_close(struct uplink *uplink);
+struct pollfd uplink_poll_fd(const struct uplink *uplink);
+/* Seeks a leader, or takes its orders. Returns true if the run is over for this rank. */
+bool uplink_listen(struct uplink *uplink, struct roll *roll, int64_t now_ns);
+/* Sends the leader what is new of the rank's own node. */
+void uplink_tell(struct uplink *uplink, struct roll *roll, int64_t now_ns);
+
+/* members.c: the ranks that follow this one, and callers that have yet to say who they are. */
+struct members {
+    int listener;
+    struct line *callers[MAX_CALLERS];
+    struct line **lines; /* by rank */
+    int64_t joined_ns;   /* when the last one did */
+    struct order told;
+};
+
+bool members_open(struct members *members, const struct roll *roll, struct verdict *why);
+void members_close(struct members *members, const struct roll *roll);
+
+static inline size_t members_fd_count(const struct roll *roll)
+{
+    return 1 + MAX_CALLERS + roll->hosts.count;
+}
+
+void members_poll_fds(const struct members *members, const struct roll *roll, struct pollfd *fds);
+/* fds has the result of the poll. If busy, this rank follows another, and sends all away. */
+void members_listen(struct members *members, struct roll *roll, const struct pollfd *fds, bool busy,
+                    int64_t now_ns);
+/* Whether every rank that is alive has joined, or has been refused. */
+bool members_are_complete(const struct members *members, const struct roll *roll);
+/* Gives up on those that have not joined. */
+void members_close_ranks(struct members *members, struct roll *roll);
+void members_send_lanes(struct members *members, const struct roll *roll);
+/* Sends heartbeats, and if leading the order, where it has changed. */
+void members_tell(struct members *members, const struct roll *roll, bool leading, int64_t now_ns);
+/* Waits a few seconds at most for each member to take it. */
+void members_send_verdict(struct members *members, const struct roll *roll);
+
+#endif

@@ -1,0 +1,134 @@
+#include "stress/cluster/identity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "common/number.h"
+#include "stress/address.h"
+
+/* Slurm's is last: mpirun in an allocation passes on that of the shell or daemon that it came from.
+ */
+static const char *launcher_variable(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); i++)
+        if (getenv(names[i]))
+            return names[i];
+    return NULL;
+}
+
+/* srun may start a step on some of the job's nodes. The step that mpirun starts for its daemons
+ * leaves out the node that mpirun is on. */
+static const char *slurm_nodes(void)
+{
+    bool helper_step = getenv("OMPI_COMM_WORLD_RANK") || getenv("MPI_LOCALRANKID");
+    const char *step = helper_step ? NULL : getenv("SLURM_STEP_NODELIST");
+    return step ? step : getenv("SLURM_JOB_NODELIST");
+}
+
+bool identity_read_hosts(const struct options *options, struct hosts *hosts, struct verdict *why)
+{
+    char error[HOSTS_ERROR_TEXT];
+    const char *path = options->cluster.hosts_path, *nodes = slurm_nodes();
+    *hosts = (struct hosts){0};
+    if (!path && !nodes)
+        verdict_fail(why, "a cluster run needs --hosts FILE, or a Slurm allocation");
+    else if (path && hosts_read(path, hosts, error, sizeof(error)) < 0)
+        verdict_fail(why, "%s", error);
+    else if (!path && hosts_parse(nodes, hosts, error, sizeof(error)) < 0)
+        verdict_fail(why, "cannot read Slurm's node list: %s", error);
+    else if (hosts->count < 2 || hosts->count > CLUSTER_MAX_NODES)
+        verdict_fail(why, "a cluster run takes 2 to %u hosts, and %s has %zu", CLUSTER_MAX_NODES,
+                     path ? path : "Slurm's node list", hosts->count);
+    else
+        return true;
+    hosts_free(hosts);
+    return false;
+}
+
+static bool is_here(const struct roll *roll, size_t rank, struct urds_addr *address)
+{
+    return urds_addr_resolve(address, roll->hosts.names[rank], 0) == 0 &&
+           !address_is_any(address) && urds_addr_is_local(address);
+}
+
+static bool take_given_rank(struct roll *roll, uint64_t rank, struct urds_addr *address,
+                            struct verdict *why)
+{
+    if (rank >= roll->hosts.count)
+        verdict_fail(why, "--rank %" PRIu64 " is past the list, whose ranks are 0 to %zu", rank,
+                     roll->hosts.count - 1);
+    else if (!is_here(roll, rank, address))
+        verdict_fail(why, "rank %" PRIu64 " is %s, which is no name or address of this host", rank,
+                     roll->hosts.names[rank]);
+    else
+        roll->rank = rank;
+    return verdict_passed(why);
+}
+
+/* A launcher numbers nodes in an order of its own, so its word counts only if the list agrees. */
+static bool take_launcher_rank(struct roll *roll, struct urds_addr *address)
+{
+    const char *variable = launcher_variable();
+    uint64_t rank;
+    if (!variable || number_parse(getenv(variable), roll->hosts.count - 1, &rank) < 0)
+        return false;
+    roll->rank = rank;
+    return is_here(roll, rank, address);
+}
+
+static bool find_own_address(struct roll *roll, struct urds_addr *address, struct verdict *why)
+{
+    bool found = false;
+    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
+        struct urds_addr listed;
+        if (!is_here(roll, rank, &listed))
+            continue;
+        if (found) {
+            verdict_fail(why, "both %s and %s are this host: list it once, or give --rank",
+                         roll->hosts.names[roll->rank], roll->hosts.names[rank]);
+            return false;
+        }
+        found = true;
+        roll->rank = rank;
+        *address = listed;
+    }
+    if (!found)
+        verdict_fail(why,
+                     "none of the %zu hosts in the list is this one: compare `getent hosts` for "
+                     "its name with `ip address`",
+                     roll->hosts.count);
+    return found;
+}
+
+static bool is_loopback(const struct urds_addr *address)
+{
+    return urds_addr_is_ipv4(address) ? address->ip.s6_addr[ADDRESS_IPV4_AT] == IN_LOOPBACKNET
+                                      : IN6_IS_ADDR_LOOPBACK(&address->ip);
+}
+
+/* Debian gives a host's own name the address 127.0.1.1, where no other host could reach it. */
+static void leave_loopback(const struct roll *roll, struct urds_addr *address)
+{
+    struct urds_addr other;
+    for (size_t rank = 0; is_loopback(address) && rank < roll->hosts.count; rank++) {
+        if (rank == roll->rank || urds_addr_resolve(&other, roll->hosts.names[rank], 0) < 0)
+            continue;
+        if (is_loopback(&other) || urds_addr_source_for(address, &other) == 0)
+            return;
+    }
+}
+
+bool identity_find(struct roll *roll, struct verdict *why)
+{
+    uint64_t given = roll->options->cluster.rank;
+    struct urds_addr address;
+    if (given != CLUSTER_NO_RANK
+            ? !take_given_rank(roll, given, &address, why)
+            : !take_launcher_rank(roll, &address) && !find_own_address(roll, &address, why))
+        return false;
+    leave_loopback(roll, &address);
+    roll->nodes[roll->rank].address = address;
+    return true;
+}

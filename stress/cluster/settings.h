@@ -1,0 +1,32 @@
+/* The options of a cluster run. */
+#ifndef STRESS_CLUSTER_SETTINGS_H
+#define STRESS_CLUSTER_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "stress/cluster/schedule.h"
+
+#define CLUSTER_MAX_NODES 4096U
+#define CLUSTER_MAX_RETESTS 20U
+#define CLUSTER_NO_RANK UINT64_MAX
+#define CLUSTER_DEFAULTS                                                                           \
+    {                                                                                              \
+        .rank = CLUSTER_NO_RANK, .retests = 2, .round_ns = NS_PER_S, .join_ns = 60 * NS_PER_S,     \
+        .latency_factor = 2.1, .bandwidth_percent = 93                                             \
+    }
+
+struct cluster_options {
+    const char *hosts_path, *pattern_text, *latency_text, *bandwidth_text;
+    uint64_t rank, under_load, all_ports, retests, round_ns, join_ns;
+    enum pattern pattern;
+    double latency_factor, bandwidth_percent;
+    bool given; /* any of them was, which makes this a cluster run */
+};
+
+struct options;
+
+/* Reads the texts and fills in a cluster's defaults. Returns NULL, or what is wrong. */
+const char *cluster_options_finish(struct options *options);
+
+#endif
