@@ -8,7 +8,6 @@
 #include <errno.h>
 
 #include "rds/core/credits.h"
-#include "rds/core/short.h"
 
 /* Polls for a new batch, once the last is used up. False if there is none. */
 bool receive_refill(struct engine *engine);
@@ -66,9 +65,15 @@ ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t
         receive_unblock(peer);
 }
 
+/* True if credits_replenish must follow. */
+ALWAYS_INLINE bool take_receive_credit(struct peer *peer)
+{
+    return unlikely(--peer->receive_credits <= peer->low_water);
+}
+
 ALWAYS_INLINE void spend_receive_credit(struct peer *peer)
 {
-    if (unlikely(--peer->receive_credits <= peer->low_water))
+    if (take_receive_credit(peer))
         credits_replenish(peer);
 }
 
@@ -98,38 +103,23 @@ ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_f
     return length;
 }
 
-/* Consumes the next frame, if it is plain and leaves nothing more to do. */
-ALWAYS_INLINE bool receive_simply(struct engine *engine, struct urds_addr *from)
+/* Consumes the next frame, if it is plain and its sender's acknowledgements hold nothing up. Gives
+ * that peer, whose credit the caller must spend, or NULL with nothing done. */
+ALWAYS_INLINE struct peer *receive_simply(struct engine *engine, struct urds_addr *from)
 {
     struct frame *frame = engine->next_frame;
     const struct wire_header *header = (const struct wire_header *)frame->data;
     struct peer *peer = frame->link->peer;
     struct plain_frame plain;
 
-    if (unlikely(is_held_up(peer) || peer->receive_credits - 1 <= peer->low_water ||
-                 !frame_is_plain(frame, &plain)))
-        return false;
+    if (unlikely(is_held_up(peer) || !frame_is_plain(frame, &plain)))
+        return NULL;
     note_arrival(peer, plain.sequence, frame->length - HEADER_SIZE);
     engine->next_frame = frame + 1;
-    peer->receive_credits--;
     note_ack_and_credits(peer, plain.ack, header->credits_granted);
     if (from)
         *from = peer->addr;
-    return true;
-}
-
-/* Copies out the next frame's message and returns its length, if it is short and can be received
- * simply. Otherwise 0, with nothing done. */
-ALWAYS_INLINE uint32_t receive_short(struct engine *engine, struct urds_addr *from, void *data,
-                                     size_t room)
-{
-    const uint8_t *payload = (const uint8_t *)engine->next_frame->data + HEADER_SIZE;
-    uint32_t length = engine->next_frame->length - HEADER_SIZE;
-
-    if (!is_short(length) || unlikely(length > room) || !receive_simply(engine, from))
-        return 0;
-    copy_short(data, payload, length);
-    return length;
+    return peer;
 }
 
 ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *transport)

@@ -177,15 +177,37 @@ static NOINLINE ssize_t receive_any(struct urds_endpoint *endpoint, struct urds_
     return result;
 }
 
+static NOINLINE ssize_t replenish_and_leave(struct urds_endpoint *endpoint, struct peer *peer,
+                                            uint32_t length)
+{
+    credits_replenish(peer);
+    gate_leave(endpoint);
+    return length;
+}
+
+/* The one call comes last, so that the common case saves no registers for it. */
+ALWAYS_INLINE ssize_t leave_with_message(struct urds_endpoint *endpoint, struct peer *peer,
+                                         uint32_t length)
+{
+    if (take_receive_credit(peer))
+        return replenish_and_leave(endpoint, peer, length);
+    gate_leave(endpoint);
+    return length;
+}
+
 ALWAYS_INLINE ssize_t receive_from_batch(struct urds_endpoint *endpoint, struct urds_addr *from,
                                          void *data, size_t room)
 {
-    uint32_t length = receive_short(&endpoint->engine, from, data, room);
+    const struct frame *frame = endpoint->engine.next_frame;
+    const uint8_t *payload = frame->data + HEADER_SIZE;
+    uint32_t length = frame->length - HEADER_SIZE;
+    struct peer *peer =
+        is_short(length) && likely(length <= room) ? receive_simply(&endpoint->engine, from) : NULL;
 
-    if (unlikely(!length))
+    if (unlikely(!peer))
         return receive_any(endpoint, from, data, room);
-    gate_leave(endpoint);
-    return length;
+    copy_short(data, payload, length);
+    return leave_with_message(endpoint, peer, length);
 }
 
 static NOINLINE ssize_t poll_and_receive(struct urds_endpoint *endpoint, struct urds_addr *from,
@@ -254,15 +276,14 @@ ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from,
 
     const struct frame *frame = engine->next_frame;
 
-    if (frame == engine->frames_end || !receive_simply(engine, from))
-        return borrow_any(endpoint, from, data);
+    struct peer *peer = frame == engine->frames_end ? NULL : receive_simply(engine, from);
 
-    uint32_t length = frame->length - HEADER_SIZE;
+    if (!peer)
+        return borrow_any(endpoint, from, data);
 
     engine->lent_frame = frame;
     *data = (const uint8_t *)frame->data + HEADER_SIZE;
-    gate_leave(endpoint);
-    return length;
+    return leave_with_message(endpoint, peer, frame->length - HEADER_SIZE);
 }
 
 int urds_recv_release(struct urds_endpoint *endpoint)

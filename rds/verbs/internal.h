@@ -18,7 +18,8 @@
 #define RETRY_COUNT 6U  /* Soft-RoCE takes 7 to mean for ever */
 
 /* A failed completion has no valid opcode, so the request's id says what it was. A receive's id is
- * its buffer's index. A send's says how many sends and bounce slots its completion retires. */
+ * the address of its struct receive_buffer, whose top bit is clear. A send's says how many sends
+ * and bounce slots its completion retires. */
 #define WR_SEND (1ULL << 63)
 #define WR_MARKER (1ULL << 62)
 #define WR_TRANSFER (1ULL << 61)
@@ -53,6 +54,7 @@ struct verbs {
 struct receive_buffer {
     struct ibv_recv_wr request;
     struct ibv_sge piece;
+    uint32_t index;
 };
 
 /* A device's subscription to the asynchronous events of its context. */
@@ -71,6 +73,7 @@ struct device {
     struct receive_buffer *buffers;
     struct ibv_recv_wr *spent; /* a chain of buffers that await reposting */
     uint32_t spent_count, repost_batch;
+    uint32_t chores_at;    /* the spent_count at which a poll has more to do; 0 with a backlog */
     struct frame *backlog; /* frames that were polled while a link closed */
     uint32_t backlog_next, backlog_end;
     bool armed;

@@ -7,12 +7,15 @@
 #define REPOST_BATCH_MAX 16U
 #define WAKEUP_ACK_BATCH 64U /* each acknowledgement takes a mutex in libibverbs */
 
-ALWAYS_INLINE void spend(struct device *device, uint32_t buffer)
+ALWAYS_INLINE struct receive_buffer *buffer_of(const struct ibv_wc *completion)
 {
-    struct ibv_recv_wr *request = &device->buffers[buffer].request;
+    return (struct receive_buffer *)completion->wr_id; // NOLINT(performance-no-int-to-ptr)
+}
 
-    request->next = device->spent;
-    device->spent = request;
+ALWAYS_INLINE void spend(struct device *device, struct receive_buffer *buffer)
+{
+    buffer->request.next = device->spent;
+    device->spent = &buffer->request;
     device->spent_count++;
 }
 
@@ -41,12 +44,15 @@ int verbs_prepare_receiving(struct device *device)
     /* Buffers that wait for their batch come out of the reserve, which no credit stands for. */
     uint32_t reserve = count - verbs->base.credit_pool;
     device->repost_batch = min_u32(max_u32(reserve / 4, 1), REPOST_BATCH_MAX);
+    device->chores_at = device->repost_batch;
     for (uint32_t i = 0; i < count; i++) {
         struct receive_buffer *buffer = &device->buffers[i];
         buffer->piece = (struct ibv_sge){(uintptr_t)(device->memory + (size_t)i * FRAME_MAX),
                                          FRAME_MAX, device->memory_region->lkey};
-        buffer->request = (struct ibv_recv_wr){.wr_id = i, .sg_list = &buffer->piece, .num_sge = 1};
-        spend(device, i);
+        buffer->request = (struct ibv_recv_wr){
+            .wr_id = (uintptr_t)buffer, .sg_list = &buffer->piece, .num_sge = 1};
+        buffer->index = i;
+        spend(device, buffer);
     }
     return -post_spent(device);
 }
@@ -58,7 +64,7 @@ static NOINLINE void complete_other(struct device *device, struct verbs_link *li
     uint64_t id = completion->wr_id;
 
     if (!(id & WR_SEND))
-        spend(device, (uint32_t)id);
+        spend(device, buffer_of(completion));
     if (!link)
         return;
     if (id & WR_TRANSFER)
@@ -80,13 +86,15 @@ ALWAYS_INLINE bool is_frame(const struct verbs_link *link, const struct ibv_wc *
            completion->byte_len >= FRAME_MIN;
 }
 
-ALWAYS_INLINE struct frame frame_of(const struct device *device, struct verbs_link *link,
-                                    const struct ibv_wc *completion)
+ALWAYS_INLINE struct frame frame_of(struct verbs_link *link, const struct ibv_wc *completion)
 {
-    return (struct frame){.data = device->memory + completion->wr_id * FRAME_MAX,
-                          .link = &link->base,
-                          .length = completion->byte_len,
-                          .tag = (uint32_t)completion->wr_id};
+    const struct receive_buffer *buffer = buffer_of(completion);
+
+    return (struct frame){
+        .data = (const uint8_t *)buffer->piece.addr, // NOLINT(performance-no-int-to-ptr)
+        .link = &link->base,
+        .length = completion->byte_len,
+        .tag = buffer->index};
 }
 
 /* Returns whether the completion was a frame, and then fills it in. */
@@ -98,17 +106,20 @@ static bool complete(struct device *device, const struct ibv_wc *completion, str
         complete_other(device, link, completion);
         return false;
     }
-    *frame = frame_of(device, link, completion);
+    *frame = frame_of(link, completion);
     return true;
 }
 
-ALWAYS_INLINE int poll_cq(struct device *device, unsigned max, struct ibv_wc *completions)
+ALWAYS_INLINE int check_poll(struct device *device, int count)
 {
-    int count = ibv_poll_cq(device->cq, (int)max, completions);
-
     if (unlikely(count < 0))
         verbs_fail_device(device, "polling the completion queue", EIO);
     return count;
+}
+
+static int poll_cq(struct device *device, unsigned max)
+{
+    return check_poll(device, ibv_poll_cq(device->cq, (int)max, device->completions));
 }
 
 static NOINLINE unsigned poll_backlog(struct device *device, struct frame *frames, unsigned max)
@@ -117,7 +128,7 @@ static NOINLINE unsigned poll_backlog(struct device *device, struct frame *frame
 
     for (unsigned i = 0; i < count; i++) {
         frames[i] = device->backlog[device->backlog_next++];
-        spend(device, frames[i].tag);
+        spend(device, &device->buffers[frames[i].tag]);
     }
     if (device->backlog_next == device->backlog_end)
         device->backlog_next = device->backlog_end = 0;
@@ -133,36 +144,56 @@ static NOINLINE unsigned complete_rest(struct device *device, const struct ibv_w
     while (count > 0) {
         for (; completion < device->completions + count; completion++)
             if (complete(device, completion, frame))
-                spend(device, frame++->tag);
+                spend(device, &device->buffers[frame++->tag]);
         if (frame != frames)
             break;
         /* The caller may sleep now, so buffers of failed receives cannot wait for another poll. */
         if (device->spent_count >= device->repost_batch)
             repost(device);
         completion = device->completions;
-        count = (unsigned)count == max ? poll_cq(device, max, device->completions) : 0;
+        count = (unsigned)count == max ? poll_cq(device, max) : 0;
     }
     return (unsigned)(frame - frames);
 }
 
-/* A buffer counts as spent once it is handed out, because only a later poll reposts it. */
-ALWAYS_INLINE unsigned poll_completions(struct device *device, struct frame *frames, unsigned max)
+/* Takes the completion if it is a frame. Its buffer counts as spent once it is handed out, because
+ * only a later poll reposts it. */
+ALWAYS_INLINE bool take_frame(struct device *device, const struct ibv_wc *completion,
+                              struct frame *frame)
 {
-    int count = poll_cq(device, max, device->completions);
+    struct verbs_link *link = verbs_find_link(device, completion->qp_num);
+    struct receive_buffer *buffer = buffer_of(completion);
+
+    if (unlikely(!is_frame(link, completion)))
+        return false;
+    *frame = frame_of(link, completion);
+    spend(device, buffer);
+    return true;
+}
+
+static NOINLINE unsigned take_completions(struct device *device, int count, struct frame *frames,
+                                          unsigned max)
+{
     const struct ibv_wc *completion = device->completions;
     struct frame *frame = frames;
 
-    if (count <= 0)
-        return 0;
-    for (int left = count; left; left--, completion++) {
-        struct verbs_link *link = verbs_find_link(device, completion->qp_num);
-
-        if (unlikely(!is_frame(link, completion)))
+    check_poll(device, count);
+    for (int left = count; left > 0; left--, completion++)
+        if (!take_frame(device, completion, frame++))
             return complete_rest(device, completion, count, frames, max);
-        *frame++ = frame_of(device, link, completion);
-        spend(device, (uint32_t)completion->wr_id);
-    }
-    return (unsigned)count;
+    return (unsigned)(frame - frames);
+}
+
+/* A lone frame is what a round trip waits for, so it skips the loop. */
+ALWAYS_INLINE unsigned poll_completions(struct device *device, struct frame *frames, unsigned max)
+{
+    int count = ibv_poll_cq(device->cq, (int)max, device->completions);
+
+    if (count == 1 && take_frame(device, device->completions, frames))
+        return 1;
+    if (count == 0)
+        return 0;
+    return take_completions(device, count, frames, max);
 }
 
 static NOINLINE unsigned poll_device(struct device *device, struct frame *frames, unsigned max)
@@ -171,6 +202,7 @@ static NOINLINE unsigned poll_device(struct device *device, struct frame *frames
         repost(device);
     if (device->backlog_end)
         return poll_backlog(device, frames, max);
+    device->chores_at = device->repost_batch;
     return poll_completions(device, frames, min_u32(max, COMPLETION_BATCH));
 }
 
@@ -198,10 +230,9 @@ unsigned verbs_poll(struct transport *transport, struct frame *frames, unsigned 
 
     if (unlikely(!device))
         return poll_each_device(verbs_of(transport), frames, max);
-    if (unlikely(device->spent_count >= device->repost_batch || device->backlog_end ||
-                 max > COMPLETION_BATCH))
+    if (unlikely(device->spent_count >= device->chores_at || max != COMPLETION_BATCH))
         return poll_device(device, frames, max);
-    return poll_completions(device, frames, max);
+    return poll_completions(device, frames, COMPLETION_BATCH);
 }
 
 /* Keeps the frames of the backlog that are not from this link, and moves them to its start. */
@@ -211,7 +242,7 @@ static void sift_backlog(struct device *device, const struct link *unwanted)
 
     for (uint32_t i = device->backlog_next; i < device->backlog_end; i++) {
         if (device->backlog[i].link == unwanted)
-            spend(device, device->backlog[i].tag);
+            spend(device, &device->buffers[device->backlog[i].tag]);
         else
             device->backlog[kept++] = device->backlog[i];
     }
@@ -225,10 +256,11 @@ void verbs_drain(struct device *device)
     struct ibv_wc *completions = device->completions;
     int count;
 
+    device->chores_at = 0;
     if (device->backlog_next)
         sift_backlog(device, NULL);
     do {
-        count = poll_cq(device, COMPLETION_BATCH, completions);
+        count = poll_cq(device, COMPLETION_BATCH);
         for (int i = 0; i < count; i++)
             if (complete(device, &completions[i], &device->backlog[device->backlog_end]))
                 device->backlog_end++;
@@ -299,7 +331,7 @@ void verbs_unpin(struct transport *transport)
 
     verbs->lender = NULL;
     if (device->context)
-        spend(device, verbs->lent_buffer);
+        spend(device, &device->buffers[verbs->lent_buffer]);
     else
         verbs_free_device(device);
 }

@@ -16,6 +16,7 @@ void verbs_prepare_sending(struct device *device)
     const struct ibv_send_wr request = {.wr_id = WR_SEND, .num_sge = 1, .opcode = IBV_WR_SEND};
 
     device->lone_request = request;
+    device->lone_request.send_flags = IBV_SEND_INLINE;
     device->lone_request.sg_list = &device->lone_piece;
     device->lone_piece.lkey = device->arena_region ? device->arena_region->lkey : 0;
     for (unsigned i = 0; i < CHAIN_MAX; i++) {
@@ -174,24 +175,44 @@ static NOINLINE int send_as_chain(struct link *base, const void *frame, uint32_t
     return verbs_link_of(base)->failed ? -EAGAIN : result;
 }
 
+ALWAYS_INLINE int post_lone(struct verbs_link *link, const void *frame, uint32_t length)
+{
+    struct device *device = link->device;
+    struct ibv_send_wr *refused;
+
+    device->lone_piece.addr = (uintptr_t)frame;
+    device->lone_piece.length = length;
+    int error = ibv_post_send(link->qp, &device->lone_request, &refused);
+    return likely(error == 0) ? 0 : fail_post(link, error);
+}
+
+/* The send opens a batch, closes one, or is not inline. It leaves lone_request as it was. */
+static NOINLINE int send_any(struct verbs_link *link, const void *frame, uint32_t length)
+{
+    if (link->batch_left == 0 && (link->failed || !verbs_open_batch(link)))
+        return -EAGAIN;
+
+    struct ibv_send_wr *request = &link->device->lone_request;
+
+    if (length > link->inline_size) {
+        if (!in_arena(link->device, frame))
+            return send_as_chain(&link->base, frame, length);
+        request->send_flags = 0;
+    }
+    if (--link->batch_left == 0)
+        verbs_close_batch(link, request);
+    int result = post_lone(link, frame, length);
+    request->wr_id = WR_SEND;
+    request->send_flags = IBV_SEND_INLINE;
+    return result;
+}
+
 int verbs_send(struct link *base, const void *frame, uint32_t length)
 {
     struct verbs_link *link = verbs_link_of(base);
-    struct device *device = link->device;
-    unsigned flags = IBV_SEND_INLINE;
-    struct ibv_send_wr *refused;
 
-    if (unlikely(link->batch_left <= 1))
-        return send_as_chain(base, frame, length);
-    if (length > link->inline_size) {
-        if (!in_arena(device, frame))
-            return send_as_chain(base, frame, length);
-        flags = 0;
-    }
+    if (unlikely(link->batch_left <= 1 || length > link->inline_size))
+        return send_any(link, frame, length);
     link->batch_left--;
-    device->lone_piece.addr = (uintptr_t)frame;
-    device->lone_piece.length = length;
-    device->lone_request.send_flags = flags;
-    int error = ibv_post_send(link->qp, &device->lone_request, &refused);
-    return likely(error == 0) ? 0 : fail_post(link, error);
+    return post_lone(link, frame, length);
 }
