@@ -6,12 +6,13 @@
 
 #define MAX_WINDOW 240U /* one grant must fit the header's byte */
 #define WINDOW_GROWTH 4U
+#define SMALL_WINDOW 8U
 
 static void set_window(struct peer *peer, uint32_t window)
 {
     peer->transport->credits_lent += window - peer->window;
     peer->window = window;
-    peer->low_water = (int32_t)window / 2;
+    peer->low_water = window > SMALL_WINDOW ? (int32_t)window / 2 : (int32_t)window - 1;
 }
 
 static uint32_t subtract_or_zero(uint32_t from, uint32_t amount)
@@ -19,14 +20,22 @@ static uint32_t subtract_or_zero(uint32_t from, uint32_t amount)
     return from > amount ? from - amount : 0;
 }
 
+/* Base credits are mostly unused. If they could take the whole pool, one busy peer among a few
+ * hundred idle ones would send two frames a round trip. */
+static uint32_t shared_credits(const struct transport *transport)
+{
+    return max_u32(subtract_or_zero(transport->credit_pool, BASE_CREDITS * transport->link_count),
+                   transport->credit_pool / 4);
+}
+
 static uint32_t next_window(const struct peer *peer)
 {
     const struct transport *transport = peer->transport;
-    uint32_t shared =
-        subtract_or_zero(transport->credit_pool, BASE_CREDITS * transport->link_count);
+    uint32_t shared = shared_credits(transport);
     uint32_t fair = min_u32(BASE_CREDITS + shared / transport->credit_holders, MAX_WINDOW);
     uint32_t available =
-        peer->window + subtract_or_zero(transport->credit_pool, transport->credits_lent);
+        peer->window +
+        subtract_or_zero(shared + BASE_CREDITS * transport->link_count, transport->credits_lent);
     uint32_t window = min_u32(min_u32(peer->window * WINDOW_GROWTH, fair), available);
 
     return max_u32(window, (uint32_t)peer->receive_credits);
@@ -41,6 +50,15 @@ static void hold_back(struct peer *peer, struct cds_list_head *list)
         transmit_control_soon(peer);
 }
 
+/* Windows are small only when many peers are sending, so others keep the link busy. Telling each of
+ * its credits at once would add a frame for every two or three. So each comes back as it is used,
+ * and waits for a message to carry it, or until the peer has used all that it knows of. */
+static void tell_grant(struct peer *peer)
+{
+    if (peer->window > SMALL_WINDOW || peer->receive_credits == peer->grant)
+        transmit_soon(peer);
+}
+
 static void top_up(struct peer *peer)
 {
     if (!peer->borrower) {
@@ -50,7 +68,7 @@ static void top_up(struct peer *peer)
     set_window(peer, next_window(peer));
     peer->grant = (uint8_t)(peer->grant + peer->window - (uint32_t)peer->receive_credits);
     peer->receive_credits = (int32_t)peer->window;
-    transmit_soon(peer);
+    tell_grant(peer);
 }
 
 void credits_replenish(struct peer *peer)
@@ -116,6 +134,8 @@ bool credits_take_back(struct peer *peer, uint8_t count)
     /* It may have spent the ones that it kept while this frame waited for room. */
     if (peer->receive_credits <= peer->low_water)
         credits_replenish(peer);
+    else if (peer->grant)
+        tell_grant(peer);
     return true;
 }
 

@@ -299,6 +299,51 @@ static void busy_peers_share_the_pool_and_idle_ones_give_it_back(void **state)
     assert_null(peer_find(&b->engine, &a->addr)->outbox.first);
 }
 
+static void link_everyone_to_a(void)
+{
+    for (unsigned i = 3; i < SIM_NODES; i++)
+        sim_start(net, i, sim_default_config());
+    for (unsigned i = 1; i < SIM_NODES; i++)
+        assert_true(sim_link_works(&net->nodes[i], a));
+}
+
+static void idle_links_leave_a_busy_peer_a_quarter_of_the_pool(void **state)
+{
+    (void)state;
+    a->transport.credit_pool = BASE_CREDITS * (SIM_NODES - 2);
+    link_everyone_to_a();
+    sim_run(net, 3 * SECOND);
+    for (int n = 0; n < 100; n++)
+        assert_int_equal(sim_send_to(b, a, 8), 0);
+    sim_run(net, 100 * MILLISECOND);
+    assert_int_equal(sim_read_all(a), 100);
+    assert_int_equal(peer_find(&a->engine, &b->addr)->window,
+                     BASE_CREDITS + a->transport.credit_pool / 4);
+}
+
+static void credits_of_a_small_window_wait_for_an_answer_or_for_need(void **state)
+{
+    (void)state;
+    a->transport.credit_pool = BASE_CREDITS + 1;
+    assert_true(sim_link_works(b, a));
+
+    uint64_t control_frames = a->engine.counters[URDS_SEND_CONTROL];
+
+    for (int round = 0; round < 20; round++) {
+        sim_send_to(a, b, 8);
+        sim_run(net, MILLISECOND);
+        sim_send_to(b, a, 8);
+        sim_send_to(b, a, 8);
+        sim_run(net, MILLISECOND);
+        assert_int_equal(sim_read_all(a), 2);
+    }
+    assert_in_range(a->engine.counters[URDS_SEND_CONTROL] - control_frames, 0, 1);
+    for (int n = 0; n < 30; n++)
+        sim_send_to(b, a, 8);
+    sim_run(net, 100 * MILLISECOND);
+    assert_int_equal(sim_read_all(a), 30);
+}
+
 static void unread_events_are_bounded_and_their_loss_is_told(void **state)
 {
     (void)state;
@@ -332,6 +377,8 @@ int main(void)
         ON_THREE_NODES(a_path_that_passes_only_small_frames_is_given_up),
         ON_THREE_NODES(redials_back_off_with_jitter_and_resume_quickly),
         ON_THREE_NODES(busy_peers_share_the_pool_and_idle_ones_give_it_back),
+        ON_THREE_NODES(idle_links_leave_a_busy_peer_a_quarter_of_the_pool),
+        ON_THREE_NODES(credits_of_a_small_window_wait_for_an_answer_or_for_need),
         ON_THREE_NODES(unread_events_are_bounded_and_their_loss_is_told),
     };
 
