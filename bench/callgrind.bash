@@ -9,11 +9,10 @@ profile() {
 }
 
 # functions_in FILE: lines of instructions and file:function, for all that the library's calls ran.
-# The provider's own work is left out, which makes the fake a null provider. So are the timers,
-# which run 20 times a second whatever the traffic: valgrind slows the program but not the clock.
+# The provider's own work is left out, which makes the fake a null provider.
 functions_in() {
     callgrind_annotate --auto=no --threshold=100 --show-percs=no "$1" |
-        awk '$1 ~ /^[0-9,]+$/ && $2 ~ /:/ && $2 !~ /bench\/|fake_|endpoint_service/ {
+        awk '$1 ~ /^[0-9,]+$/ && $2 ~ /:/ && $2 !~ /bench\/|fake_/ {
             gsub(",", ""); sub("\047.*", "", $2); print $1, $2 }'
 }
 

@@ -4,9 +4,13 @@
  * many. It is run under callgrind, which counts only what happens inside `counted`. Verbs is the
  * fake provider here, so that no device is needed. Prints how many messages were counted. */
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
 #include <urds.h>
 #include <valgrind/callgrind.h>
 
@@ -16,6 +20,20 @@
 #define MAX_PEERS 1000
 
 static struct urds_endpoint *hub, *peers[MAX_PEERS];
+
+static struct timespec stopped_at;
+static atomic_bool clock_is_stopped; /* set after stopped_at, and sequentially consistent */
+
+/* In place of the C library's. Valgrind slows the program some fifty times, so by the real clock a
+ * peer would look idle between its turns, and the count would be that of waking it. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (clock != CLOCK_MONOTONIC || !clock_is_stopped)
+        return (int)syscall(SYS_clock_gettime, clock, time);
+    *time = stopped_at;
+    return 0;
+}
 
 static bool pass(struct urds_endpoint *from, struct urds_endpoint *to, long burst)
 {
@@ -47,12 +65,17 @@ static bool exchange(long peer_count, long burst, long rounds)
 
 static bool counted(long peer_count, long burst, long rounds)
 {
+    clock_gettime(CLOCK_MONOTONIC, &stopped_at);
+    clock_is_stopped = true;
+    if (!exchange(peer_count, burst, WARM_UP_ROUNDS))
+        return false;
     CALLGRIND_START_INSTRUMENTATION;
 
     bool done = exchange(peer_count, burst, rounds);
 
     CALLGRIND_DUMP_STATS;
     CALLGRIND_STOP_INSTRUMENTATION;
+    clock_is_stopped = false;
     return done;
 }
 
@@ -80,7 +103,7 @@ int main(int argc, char **argv)
 
     long burst = strtol(argv[3], NULL, 0), rounds = strtol(argv[4], NULL, 0);
 
-    if (!open_all(transport, peer_count) || !exchange(peer_count, burst, WARM_UP_ROUNDS) ||
+    if (!open_all(transport, peer_count) || !exchange(peer_count, burst, 1) ||
         !counted(peer_count, burst, rounds)) {
         fprintf(stderr, "cost: %s\n", urds_last_error());
         return 1;

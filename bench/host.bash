@@ -37,16 +37,19 @@ row_verify() {
 }
 
 row_scale() {
-    local -A paths=([shm]=shm [verbs]="null provider")
-    local transport peers
     RUNS=1 bound "shm: memory for each of 1,000 idle peers" KiB '<=' 16 crowd memory 1000
     bound "shm: the slowest of 64 senders to one receiver" "of the mean" '>=' 0.8 crowd share 64
-    for transport in shm verbs; do
-        for peers in 100 1000; do
-            PAIRS=1 compare "${paths[$transport]}: a send and receive with $peers peers" instructions '<=' 1.2 \
-                "instructions $transport $peers 2" "10 peers" "instructions $transport 10 2"
-        done
-    done
+    cost_with_peers shm shm 100 2
+    cost_with_peers shm shm 1000 2
+    cost_with_peers "null provider" verbs 100 2
+    cost_with_peers "null provider" verbs 1000 1
+    cost_with_peers "null provider" verbs 1000 2
+}
+
+# cost_with_peers PATH TRANSPORT PEERS BURST
+cost_with_peers() {
+    PAIRS=1 compare "$1: a send and receive with $3 peers, $4 at a time" instructions '<=' 1.2 \
+        "instructions $2 $3 $4" "10 peers" "instructions $2 10 $4"
 }
 
 row_idle() {

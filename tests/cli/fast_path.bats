@@ -16,16 +16,14 @@ count_over() {
     outside=$(awk '{sum += $1} END {print sum + 0}' "$BATS_TEST_TMPDIR/outside")
 }
 
-# If the machine stalls the program, the control thread stands in, and the next message may ring a
-# bell. So the bound is not 0, but it is below one call in 200 messages.
 @test "steady traffic over shm makes no allocation, lock or system call" {
     count_over shm
-    ((outside * 10 < messages))
+    assert_equal "$outside" 0
 }
 
 @test "steady traffic over verbs makes no allocation, lock or system call of ours" {
     count_over verbs
-    ((outside * 10 < messages))
+    assert_equal "$outside" 0
 }
 
 @test "the same count sees the system calls that tcp must make" {
