@@ -183,8 +183,11 @@ impaired() {
     on 2 'tc qdisc add dev eth0 clsact && tc filter add dev eth0 ingress protocol ip u32 \
         match ip protocol 17 0xff match ip dport 4791 0xffff action drop'
     on 1 ping -c 1 -W 5 "$(addr 2)"
-    assert_fails 1 "$(addr 2).*rxe0 port 1, GID ::ffff:$(addr 1).*status 12 .transport retry counter exceeded.*check"
-    assert_history 1 "status 12"
+    local words="status 12 .transport retry counter exceeded.*check"
+    assert_fails 2 "$(addr 1).*rxe0 port 1, GID ::ffff:$(addr 2).*$words"
+    assert_history 2 "status 12"
+    # Node 1 can still hear, so node 2's hang-up may come before its own retries run out.
+    assert_fails 1 "$(addr 2).*rxe0 port 1, GID ::ffff:($(addr 1)|$(addr 2)).*$words"
 }
 
 @test "200 resets in one run: pass, and each is counted" {
