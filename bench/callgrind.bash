@@ -9,10 +9,11 @@ profile() {
 }
 
 # functions_in FILE: lines of instructions and file:function, for all that the library's calls ran.
-# The provider's own work is left out, which makes the fake a null provider.
+# The provider's own work is left out, which makes the fake a null provider. So are the timers,
+# which can still run once after the program has stopped its clock.
 functions_in() {
     callgrind_annotate --auto=no --threshold=100 --show-percs=no "$1" |
-        awk '$1 ~ /^[0-9,]+$/ && $2 ~ /:/ && $2 !~ /bench\/|fake_/ {
+        awk '$1 ~ /^[0-9,]+$/ && $2 ~ /:/ && $2 !~ /bench\/|fake_|endpoint_service/ {
             gsub(",", ""); sub("\047.*", "", $2); print $1, $2 }'
 }
 
