@@ -6,6 +6,8 @@ source "$ROOT/bench/callgrind.bash"
 # shellcheck disable=SC2034 # scripts/bench reads it
 HOST_ROWS=(shm tcp instructions stress verify idle watched scale)
 
+NOISY=5 # So many times the pairs, for rows whose noise is larger than their margin.
+
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \
         "pair round-trip shm 300000" "twice ucx_perftest tag_lat" "ucx tag_lat 300000 2 2"
@@ -14,7 +16,7 @@ row_shm() {
 }
 
 row_tcp() {
-    compare "tcp on loopback: median round trip of 64 bytes" us '<=' 1.1 \
+    PAIRS=$((PAIRS * NOISY)) compare "tcp on loopback: median round trip of 64 bytes" us '<=' 1.1 \
         "pair round-trip tcp 50000" "sockperf ping-pong --tcp" sockperf_round_trip
 }
 
@@ -57,7 +59,7 @@ row_idle() {
 }
 
 row_watched() {
-    compare "shm: messages of rds-stress while rds-info polls 10 times a second" /s '>=' 0.99 \
+    PAIRS=$((PAIRS * NOISY)) compare "shm: messages of rds-stress while rds-info polls 10 times a second" /s '>=' 0.99 \
         "watched_messages -d 64 -q 64 -a 64" "without" "local_messages -d 64 -q 64 -a 64"
 }
 
