@@ -75,8 +75,8 @@ stress() {
 }
 
 kernel_requests() {
-    local common=("${STOCK-}/rds-stress" -p "$(next_port)")
     if [[ $1 == stock ]]; then
+        local common=("$(newest_stock)/rds-stress" -p "$(next_port)")
         serve stdbuf -oL "${common[@]}"
         client "${common[@]}" -s "$SERVER" -T 2 -z "${@:2}" | awk '/average/ {print $2}'
     else

@@ -48,6 +48,7 @@ mask() {
 
 need_stock() {
     [[ -n ${STOCK:-} ]] || skip "STOCK does not name a folder with the stock rds-tools"
+    STOCK=$(newest_stock)
     load_modules rds_tcp rds_rdma
 }
 

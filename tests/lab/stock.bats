@@ -1,5 +1,4 @@
-# The stock tools on node 2's kernel against ours on node 1. STOCK names a folder that holds their
-# rds-ping, rds-stress and rds-info, or one such folder for each release.
+# The stock tools on node 2's kernel against ours on node 1. scripts/lib/stock.bash explains STOCK.
 # shellcheck disable=SC2154
 
 load ../lib/lab
@@ -13,7 +12,7 @@ fi
 
 setup() {
     [[ -n ${STOCK-} ]] || skip "STOCK does not name a folder of stock rds-tools"
-    mapfile -t RELEASES < <(find "$(realpath "$STOCK")" -maxdepth 2 -name rds-stress -printf '%h\n' | sort -V)
+    mapfile -t RELEASES < <(stock_releases)
     [[ -x ${RELEASES[0]}/rds-stress ]] || fail "$STOCK has no rds-stress"
     FAMILY=addr LINK=0 ROUTE=--transport=auto
 }

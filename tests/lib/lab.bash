@@ -6,6 +6,8 @@
 source "${BASH_SOURCE[0]%/*}/base.bash"
 # shellcheck source=scripts/lib/lab-address.bash
 source "$ROOT/scripts/lib/lab-address.bash"
+# shellcheck source=scripts/lib/stock.bash
+source "$ROOT/scripts/lib/stock.bash"
 
 export LAB_DIR=$BATS_FILE_TMPDIR/lab
 LAB_OPTIONS=()
