@@ -2,8 +2,8 @@ urds_region_register(3)
 
 # NAME
 
-urds_region_register, urds_region_release, urds_region_cookie, urds_recv_cookie
-- let peers read or write memory
+urds_region_register, urds_region_release, urds_region_cookie,
+urds_recv_cookie - let peers read or write memory
 
 # SYNOPSIS
 

@@ -2,8 +2,8 @@ urds_send(3)
 
 # NAME
 
-urds_send, urds_send_batch, urds_send_reserve, urds_send_commit, urds_last_id -
-send datagrams
+urds_send, urds_send_batch, urds_send_reserve, urds_send_commit,
+urds_last_id - send datagrams
 
 # SYNOPSIS
 

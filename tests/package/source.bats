@@ -105,7 +105,8 @@ abi_after() {
     done
 }
 
-@test "the man pages render with no warning" {
+@test "the man pages render with no warning, and apropos can read their names" {
+    inside 'lexgrog /usr/local/share/man/man?/{urds,rds}*'
     run -0 inside 'find /usr/local/share/man -type f \( -name "urds*" -o -name "rds*" \) \
         -exec groff -t -man -Tutf8 -ww -z {} \;'
     assert_equal "$output" ""
