@@ -9,6 +9,7 @@ rds-stress - load the RDS path between two hosts, and say whether it held
 *rds-stress* [*-r* _addr_] [*-p* _port_] [*--serve*]++
 *rds-stress* *-s* _addr_ [_options_]++
 *rds-stress* *--local* [_options_]++
+*rds-stress* *--report* _log_... [*--html* _file_] [*--baseline* _log_]++
 *rds-stress* *--reset* *-s* _addr_ [*-r* _addr_] [*-p* _port_] [*-Q* _tos_]
 
 # DESCRIPTION
@@ -30,7 +31,8 @@ the signal, the process dies of it.
 
 Into a pipe it prints the lines of the stock rds-stress and no others, and a
 good run writes nothing on stderr. On a terminal, or with *--details*, it adds
-the path, each outage, percentiles, the slowest and fastest task and the verdict.
+the path, each outage, percentiles, the slowest and fastest task, the RDMA port
+and the verdict. A terminal also shows the progress and the time left.
 
 # OPTIONS
 
@@ -190,7 +192,9 @@ These may be given to either side. The stricter one holds for both.
 	for longer (10 s). A parent that is blocked on its output does not run.
 
 *--max-reconnects* _n_
-	Fail if more links break than this. Breaks by *--reset* do not count.
+	Fail if more links break than this. Breaks by *--reset* do not count. A run
+	with this limit also fails if its RDMA port degrades or counts errors:
+	docs/soak.md lists them.
 
 *--min-rate* _n_
 	Fail if a side that sends requests has fewer answered a second.
@@ -208,7 +212,11 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--details*, *--json*, *--log* _file_
 	Add our own lines; print JSON Lines instead; append JSON Lines to a file.
-	docs/json.md describes them.
+	docs/json.md describes them. A line that cannot be written fails the run.
+
+*--interval* _TIME_
+	The time between this side's JSON records of the rate, from 10 ms (1 s). They
+	are then written even with *-z*. Rows of text still come each second.
 
 *-c*, *--report-cpu*
 	Measure CPU use, as the time that an idle-priority spinner on each CPU
@@ -229,6 +237,21 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *-R*, *--rtprio*
 	Run both parents, which report, at real-time priority.
+
+## Saved logs
+
+*--report* _log_...
+	Print what the logs say, and exit 0 only if every run in them passed. A run
+	with no summary has not. *-* is standard input. It takes *--min-rate*,
+	*--max-p99*, *--json* and the next two, and no other option. See docs/soak.md.
+
+*--html* _file_
+	Write one self-contained page: the suspects, node-by-node heat maps, rate and
+	round trips over time with the outages, and their distribution.
+
+*--baseline* _log_
+	Compare the latest run with the latest in this log. It may be repeated, for
+	the logs of several nodes, and does not change the verdict.
 
 ## Others
 
@@ -294,7 +317,8 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 *1*
 	A message was lost, duplicated, reordered or corrupt; a transfer failed or
 	its data was wrong; a task or the peer
-	died or stalled; nothing moved; a limit was missed; the peer never confirmed
+	died or stalled; nothing moved; a limit was missed; a port degraded or counted
+	errors in a soak; a log could not be written or read; the peer never confirmed
 	the verdict; or the run could not start. As in the stock tool, this includes
 	a bad value for a stock option. The reasons are on stderr.
 

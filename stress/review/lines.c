@@ -1,6 +1,6 @@
 #include "stress/review/lines.h"
 
-#include <stdlib.h>
+#include <errno.h>
 #include <string.h>
 
 #define MAX_LINE_BYTES (8U << 20) /* not counting its pairs */
@@ -22,11 +22,10 @@ struct scan {
 
 bool lines_open(struct lines *lines, FILE *file, struct budget *budget)
 {
-    *lines = (struct lines){.file = file,
-                            .budget = budget,
-                            .tokener = json_tokener_new_ex(MAX_DEPTH),
-                            .text = malloc(MAX_LINE_BYTES)};
-    if (!lines->tokener || !lines->text)
+    static char text[MAX_LINE_BYTES]; /* only what a line fills is ever in memory */
+    *lines = (struct lines){
+        .file = file, .budget = budget, .tokener = json_tokener_new_ex(MAX_DEPTH), .text = text};
+    if (!lines->tokener)
         budget->exceeded = "out of memory";
     return !budget->exceeded;
 }
@@ -35,7 +34,6 @@ void lines_close(struct lines *lines)
 {
     if (lines->tokener)
         json_tokener_free(lines->tokener);
-    free(lines->text);
 }
 
 /* NULL unless the text is one object and nothing else. */
@@ -103,8 +101,10 @@ static bool scan_line(struct lines *lines, struct scan *scan, struct line *line)
     int byte = getc_unlocked(lines->file);
     if (byte == '\n' && lines->ended_by == '\r')
         byte = getc_unlocked(lines->file);
-    if (byte == EOF)
+    if (byte == EOF) {
+        lines->error = ferror(lines->file) ? errno : 0;
         return false;
+    }
     lines->number++;
     for (; byte != EOF && byte != '\n' && byte != '\r'; byte = getc_unlocked(lines->file)) {
         if (scan->length == MAX_LINE_BYTES || ++scan->cost > MAX_LINE_COST)

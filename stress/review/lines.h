@@ -28,8 +28,10 @@ struct lines {
     char *text;
     size_t number; /* of the line last read */
     int ended_by;
+    int error; /* errno, if the file could not be read */
 };
 
+/* One file at a time. */
 bool lines_open(struct lines *lines, FILE *file, struct budget *budget);
 void lines_close(struct lines *lines);
 /* Skips blank lines. The caller owns what a LINE_RECORD puts in line. */

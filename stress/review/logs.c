@@ -94,7 +94,8 @@ static bool conclude(struct reading *reading, struct verdict *why)
         verdict_fail(why, "%s:%zu: %s", reading->name, reading->lines.number,
                      logs->budget.exceeded);
     else if (ferror(reading->lines.file))
-        verdict_fail(why, "cannot read %s: %s", reading->name, strerror(errno));
+        verdict_fail(why, "cannot read %s: %s", reading->name,
+                     strerror(reading->lines.error ?: EIO));
     else if (!reading->understood)
         verdict_fail(why,
                      "%s has no line of a run: it must be what --log or --json wrote, in UTF-8, "

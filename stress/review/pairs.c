@@ -133,9 +133,11 @@ static double median_of(float *values, size_t count)
 static double median_in(const struct pairs *pairs, enum metric metric, size_t subnet, float *values)
 {
     size_t count = 0;
-    for (const struct pair *pair = pairs->all; pair < pairs->all + pairs->count; pair++)
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = &pairs->all[i];
         if (!isnan(pair->of[metric]) && (subnet == PAIRS_MAX_SUBNETS || pair->subnet == subnet))
             values[count++] = pair->of[metric];
+    }
     return median_of(values, count);
 }
 
@@ -144,7 +146,8 @@ static void find_node_medians(struct pairs *pairs, enum metric metric, float *va
 {
     for (size_t i = 0, start = 0; i < pairs->node_count; start += pairs->nodes[i++].pairs)
         ends[i] = start;
-    for (const struct pair *pair = pairs->all; pair < pairs->all + pairs->count; pair++) {
+    for (size_t i = 0; i < pairs->count; i++) {
+        const struct pair *pair = &pairs->all[i];
         if (!isnan(pair->of[metric])) {
             values[ends[pair->from]++] = pair->of[metric];
             values[ends[pair->to]++] = pair->of[metric];

@@ -2,6 +2,7 @@
 #ifndef STRESS_REVIEW_VALUE_H
 #define STRESS_REVIEW_VALUE_H
 
+#include <errno.h>
 #include <json-c/json_object.h>
 #include <math.h>
 #include <stdbool.h>
@@ -15,13 +16,14 @@ static inline struct json_object *value_at(struct json_object *object, const cha
     return json_object_object_get(object, key);
 }
 
-/* NAN unless it is a number from 0 to max. */
+/* NAN unless it is a number from 0 to max, quoted or not. */
 static inline double value_number(struct json_object *value, double max)
 {
-    bool numeric =
-        json_object_is_type(value, json_type_double) || json_object_is_type(value, json_type_int);
-    double number = numeric ? json_object_get_double(value) : NAN;
-    return number >= 0 && number <= max ? number : NAN;
+    if (!value || json_object_is_type(value, json_type_boolean))
+        return NAN;
+    errno = 0;
+    double number = json_object_get_double(value);
+    return !errno && number >= 0 && number <= max ? number : NAN;
 }
 
 static inline double number_at(struct json_object *object, const char *key)
