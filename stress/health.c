@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/ports.h"
 #include "common/summary.h"
+#include "stress/ethernet.h"
 
 #define REASON_PREFIX "RDMA port "
 #define LINK_TEXT 96
@@ -36,6 +37,9 @@ static const char *const failing_counters[] = {
     "local_link_integrity_errors",
     "excessive_buffer_overrun_errors",
     "rx_icrc_encapsulated",
+    "rx_crc_errors",
+    "rx_crc_errors_phy",
+    "rx_fcs_err_frames",
     NULL,
 };
 
@@ -55,7 +59,11 @@ static bool is_reported(const struct port_counter *counter)
 
 static const struct port *read_port(struct ports *ports, const struct health_port *port)
 {
-    return ports_read(ports) == 0 ? ports_find(ports, port->device, port->number) : NULL;
+    const struct port *found =
+        ports_read(ports) == 0 ? ports_find(ports, port->device, port->number) : NULL;
+    if (found)
+        ethernet_add_counters(&ports->list[found - ports->list]);
+    return found;
 }
 
 void health_watch(struct health *health, const struct urds_path *path)

@@ -54,11 +54,12 @@ bool report_failed(const struct report *report)
     return (report->text && ferror(stdout)) || (report->json.to_stdout && report->json.error);
 }
 
-void report_check_log(const struct report *report, struct verdict *verdict)
+void report_check_log(struct report *report, struct verdict *verdict)
 {
     if (report->json.log_error)
         verdict_fail(verdict, "the log %s has lost lines: %s", report->json.log_path,
                      strerror(-report->json.log_error));
+    report->json.log_error = 0;
 }
 
 void report_line(struct report *report, const char *format, ...)

@@ -71,8 +71,8 @@ void report_fault(struct report *report, const char *text);
 
 /* Call ten times a second or more while requests are sent, and with stopping as they stop. */
 void report_stalls(struct report *report, int64_t now_ns, bool stopping);
-/* Adds a reason if the log has lost a line. */
-void report_check_log(const struct report *report, struct verdict *verdict);
+/* Adds a reason if the log has lost a line since the last such check. */
+void report_check_log(struct report *report, struct verdict *verdict);
 
 /* rows.c. A row covers the time from one sample to the next. */
 void report_first_sample(struct report *report, const struct sample *sample);

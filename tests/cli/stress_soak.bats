@@ -79,6 +79,19 @@ port_ends_with() {
     assert_json '.[-2].other_rises == {port_xmit_wait: 1000, packet_seq_err: 1}'
 }
 
+@test "on RoCE, the interface's pause frames are reported and its damaged frames fail a soak" {
+    make_sysfs
+    ip link add roce0 type veth
+    echo Ethernet >"$PORT/link_layer"
+    mkdir "$PORT/gid_attrs/ndevs"
+    echo roce0 >"$PORT/gid_attrs/ndevs/0"
+    export DEVICE=test_0 DEVICE_PORT=1
+    run -0 env STATISTIC=rx_prio3_pause "$INJECT" --local --duration 50ms --rate 200 --json
+    assert_json '.[-2].other_rises == {rx_prio3_pause: 5}'
+    run -1 env STATISTIC=rx_crc_errors_phy "$INJECT" --local --duration 50ms --rate 200
+    assert_contains "$output" '(rx_crc_errors_phy +5)'
+}
+
 @test "a stock -T run reports port errors, and passes" {
     start_on_port -T 3600
     replace "$PORT/counters/port_rcv_errors" 256

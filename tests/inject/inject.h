@@ -11,6 +11,7 @@
  *   SLOW_MS=N        each request or ack leaves that much later
  *   FIRST_ID=N       the library's first message id
  *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT
+ *   STATISTIC=NAME   the first of an interface's statistics has this name, and rises by 5 a reading
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
  *                    mute (for 4 s), no-verdict, version (another one) or stock (the block's mark,
  *                    so that each side takes the other for the stock tool)
