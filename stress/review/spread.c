@@ -13,7 +13,7 @@ static const struct {
 
 struct spread {
     struct bucket {
-        double from_us, to_us, percent;
+        double from_us, to_us, percent, height;
     } buckets[MAX_BUCKETS];
     size_t count;
     double marks_us[MARKS];
@@ -34,15 +34,17 @@ static void read_spread(struct spread *spread, struct json_object *summary, stru
             of[j] = value_number(value_item(value_item(buckets, i), j), VALUE_MAX);
         if (!(of[0] <= of[1] && of[2] >= 1))
             continue;
-        spread->buckets[spread->count++] = (struct bucket){of[0], of[1], of[2]};
+        spread->buckets[spread->count++] = (struct bucket){of[0], of[1], of[2], 0};
         total += of[2];
     }
     for (struct bucket *bucket = spread->buckets; bucket < spread->buckets + spread->count;
          bucket++) {
         bucket->percent *= 100 / total;
+        /* Buckets are equal within a power of two, and so unequal on this axis. */
+        bucket->height = bucket->percent / fmax(8 * log2(bucket->to_us / bucket->from_us), 0.5);
         extent->least_us = fmin(extent->least_us, bucket->from_us);
         extent->most_us = fmax(extent->most_us, bucket->to_us);
-        extent->most_percent = fmax(extent->most_percent, bucket->percent);
+        extent->most_percent = fmax(extent->most_percent, bucket->height);
     }
     for (size_t i = 0; i < MARKS; i++) {
         spread->marks_us[i] = number_at(value_at(summary, "rtt_us"), marks[i].key);
@@ -65,7 +67,7 @@ static void draw_bars(FILE *to, const struct spread *spread, const struct axis *
     for (size_t i = 0; i < spread->count; i++) {
         const struct bucket *bucket = &spread->buckets[i];
         double left = axis_place(x, bucket->from_us);
-        double top = fmin(axis_place(y, bucket->percent), PLOT_BOTTOM - 1.5);
+        double top = fmin(axis_place(y, bucket->height), PLOT_BOTTOM - 1.5);
         fprintf(to,
                 "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\">"
                 "<title>%s to %s: %s</title></rect>\n",
@@ -113,5 +115,7 @@ void page_spread(FILE *to, const struct run *run, const struct run *baseline)
         fputs("This log has percentiles only. ", to);
     if (before.count)
         html_key(to, "before", "the baseline");
+    if (now.count)
+        fputs("The share of round trips in each eighth of a doubling.", to);
     plot_close(to);
 }
