@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The range of three tests is about 1.7 standard deviations, so this allows about five. */
 #define NOISE_ALLOWANCE 3
@@ -68,55 +69,59 @@ static float loaded_of(const struct pair *pair, enum measure measure)
     return pair->loaded_rtt_us > 0 ? pair->loaded_rtt_us : NAN;
 }
 
-static int compare(const void *a, const void *b)
-{
-    float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
-
-struct sorted {
-    float *values;
+struct figures {
+    uint32_t *values; /* the bits of floats, which sort as the floats do since none is negative */
     size_t count;
 };
 
-static void collect(struct sorted *into, const struct pair *pair, figure_of *figure,
+static void collect(struct figures *into, const struct pair *pair, figure_of *figure,
                     enum measure measure)
 {
     float value = pair ? figure(pair, measure) : NAN;
     if (!isnan(value))
-        into->values[into->count++] = value;
+        memcpy(&into->values[into->count++], &value, sizeof(value));
 }
 
-static struct sorted sort_figures(const struct roll *roll, size_t lane, figure_of *figure,
-                                  enum measure measure)
+static struct figures collect_lane(const struct roll *roll, size_t lane, figure_of *figure,
+                                   enum measure measure)
 {
     size_t nodes = roll->hosts.count;
-    struct sorted sorted = {.values = malloc(nodes * nodes * sizeof(float))};
-    if (!sorted.values) {
+    struct figures figures = {.values = malloc(nodes * nodes * sizeof(uint32_t))};
+    if (!figures.values) {
         verdict_fail(&roll->nodes[roll->rank].reasons, "out of memory for comparing the pairs");
-        return sorted;
+        return figures;
     }
     for (size_t from = 0; from < nodes; from++)
         for (size_t to = 0; to < nodes; to++)
-            collect(&sorted, comparable(roll, lane, from, to), figure, measure);
-    qsort(sorted.values, sorted.count, sizeof(float), compare);
-    return sorted;
+            collect(&figures, comparable(roll, lane, from, to), figure, measure);
+    return figures;
 }
 
-/* The value that lies this share of the way up from the least, or down from the greatest. */
-static double quantile(struct sorted sorted, double share, bool from_greatest)
+/* The value that lies this share of the way up from the least, or down from the greatest. It is
+ * found bit by bit, which for a million pairs is many times faster than sorting them. */
+static double quantile(struct figures figures, double share, bool from_greatest)
 {
-    if (!sorted.count)
+    if (!figures.count)
         return NAN;
-    size_t index = (size_t)(share * (double)(sorted.count - 1));
-    return sorted.values[from_greatest ? sorted.count - 1 - index : index];
+    size_t index = (size_t)(share * (double)(figures.count - 1));
+    uint32_t found = 0;
+    for (uint32_t bit = 1U << 30; bit; bit >>= 1) {
+        size_t below = 0;
+        for (size_t i = 0; i < figures.count; i++)
+            below += figures.values[i] < (found | bit);
+        if (below <= (from_greatest ? figures.count - 1 - index : index))
+            found |= bit;
+    }
+    float value;
+    memcpy(&value, &found, sizeof(value));
+    return value;
 }
 
 static double median(const struct roll *roll, size_t lane, figure_of *figure, enum measure measure)
 {
-    struct sorted sorted = sort_figures(roll, lane, figure, measure);
-    double value = quantile(sorted, 0.5, false);
-    free(sorted.values);
+    struct figures figures = collect_lane(roll, lane, figure, measure);
+    double value = quantile(figures, 0.5, false);
+    free(figures.values);
     return value;
 }
 
@@ -135,10 +140,10 @@ void outliers_measure(const struct roll *roll, size_t lane, struct yardstick sti
 {
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         struct yardstick *stick = &sticks[measure];
-        struct sorted sorted = sort_figures(roll, lane, best_of, measure);
-        stick->median = quantile(sorted, 0.5, false);
-        stick->reference = quantile(sorted, FREAK_SHARE, measure == MEASURE_BANDWIDTH);
-        free(sorted.values);
+        struct figures figures = collect_lane(roll, lane, best_of, measure);
+        stick->median = quantile(figures, 0.5, false);
+        stick->reference = quantile(figures, FREAK_SHARE, measure == MEASURE_BANDWIDTH);
+        free(figures.values);
         stick->noise = median(roll, lane, noise_of, measure);
         stick->limit = limit_of(roll->options, measure, stick);
     }
@@ -152,14 +157,13 @@ double outliers_loaded_median(const struct roll *roll, size_t lane)
 static double node_median(const struct roll *roll, size_t lane, size_t rank, figure_of *figure,
                           enum measure measure)
 {
-    float values[2 * CLUSTER_MAX_NODES];
-    struct sorted sorted = {.values = values};
+    uint32_t values[2 * CLUSTER_MAX_NODES];
+    struct figures figures = {.values = values};
     for (size_t peer = 0; peer < roll->hosts.count; peer++) {
-        collect(&sorted, roll_pair(roll, lane, rank, peer), figure, measure);
-        collect(&sorted, roll_pair(roll, lane, peer, rank), figure, measure);
+        collect(&figures, roll_pair(roll, lane, rank, peer), figure, measure);
+        collect(&figures, roll_pair(roll, lane, peer, rank), figure, measure);
     }
-    qsort(values, sorted.count, sizeof(float), compare);
-    return quantile(sorted, 0.5, false);
+    return quantile(figures, 0.5, false);
 }
 
 struct test outliers_node_medians(const struct roll *roll, size_t lane, size_t rank)

@@ -30,6 +30,7 @@ void worker_init(struct worker *worker, struct roll *roll, struct report *report
     worker->roll = roll;
     worker->report = report;
     worker->totals.drained = true;
+    worker->no_pool.earlier_rtt = &worker->rtt;
     for (unsigned crew = 0; crew < CREWS; crew++)
         pool_of(worker, crew)->notice_fd = -1;
 }
@@ -164,7 +165,9 @@ static void add_round(struct worker *worker, bool drained)
         if (worker->peers[i].requested)
             record_pair(worker, i);
     pool_rtt(pool_of(worker, CREW_LOAD), &rtt);
-    histogram_merge(&worker->rtt, &rtt);
+    if (pool_of(worker, CREW_LOAD)->earlier_rtt)
+        worker->rtt = rtt;
+    worker->report->pool = &worker->no_pool;
     worker->totals.tally = take_sample(worker).tally;
     worker->totals.drained &= drained;
     worker->state = CREWS_DRAINED;
@@ -186,7 +189,7 @@ static void begin_closing(struct worker *worker, int64_t now_ns)
 static void stop_crews(struct worker *worker, bool orderly)
 {
     struct verdict why = {.count = !orderly};
-    worker->report->pool = NULL;
+
     for (unsigned crew = 0; crew < CREWS; crew++)
         crew_stop(&worker->crews[crew], &why);
     if (orderly)
@@ -231,7 +234,7 @@ static void begin_round(struct worker *worker, int64_t now_ns)
         return;
     }
     worker->report->pool = pool_of(worker, CREW_LOAD);
-    memset(&worker->report->recorded_rtt, 0, sizeof(worker->report->recorded_rtt));
+    pool_of(worker, CREW_LOAD)->earlier_rtt = &worker->rtt;
     memset(&worker->report->stalls, 0, sizeof(worker->report->stalls));
 }
 

@@ -32,6 +32,7 @@ struct worker {
     struct totals totals;  /* of the rounds so far */
     struct histogram rtt;  /* of their loads */
     struct urds_path path; /* the first, once its transport is set */
+    struct pool no_pool;   /* what the report reads between rounds */
     int64_t finished_ns;
 };
 

@@ -286,7 +286,7 @@ struct tally pool_tally(const struct pool *pool)
 
 void pool_rtt(const struct pool *pool, struct histogram *rtt)
 {
-    memset(rtt, 0, sizeof(*rtt));
+    *rtt = pool->earlier_rtt ? *pool->earlier_rtt : (struct histogram){0};
     for (unsigned i = 0; i < pool->count; i++)
         histogram_merge(rtt, &pool->memory->boards[i].rtt);
 }

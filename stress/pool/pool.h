@@ -12,6 +12,8 @@ struct pool {
     struct pool_memory *memory;
     int notice_fd; /* readable when pool_next_notice has something; -1 with no pool */
     int64_t checked_ns;
+    const struct histogram
+        *earlier_rtt; /* if set, pool_rtt adds these: a run may have many pools */
 };
 
 /* Each link may take descriptors, and a task may have hundreds of links. */

@@ -1,12 +1,13 @@
 /* A task whose remotes belong to several hosts keeps figures for each, and outlives any of them. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "common/clock.h"
 #include "stress/task/engine.h"
 
 #define NEXT_DIAL_NS NS_PER_S /* how long one unanswered dial holds up the next */
-#define GREETING_MARGIN_NS (10 * NS_PER_S)
+#define LEAST_GREETING_NS (10 * NS_PER_S)
 
 static size_t peer_of(const struct task *task, const struct remote *remote)
 {
@@ -58,7 +59,7 @@ void task_fail_remote(struct task *task, struct remote *remote, const char *form
 static void check_greeting(struct task *task, struct remote *remote, enum phase phase)
 {
     char peer[URDS_ADDR_TEXT], text[URDS_EVENT_TEXT];
-    int64_t limit_ns = limits_outage_ns(&task->plan.limits) + GREETING_MARGIN_NS;
+    int64_t limit_ns = MAX(limits_outage_ns(&task->plan.limits), LEAST_GREETING_NS);
     bool late = remote->dialled_ns && task->now_ns - remote->dialled_ns > limit_ns;
     if (remote->heard != MARKER_NONE || (phase <= PHASE_GREET && !late))
         return;

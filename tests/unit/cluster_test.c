@@ -1,0 +1,366 @@
+/* The schedule, the lanes, the outliers and the blame of a cluster run, on made-up fabrics. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "common/clock.h"
+#include "stress/cluster/lanes.h"
+#include "stress/task/pattern.h"
+#include "tests/support/cluster_rig.h"
+
+typedef void fabric_of(struct cluster_rig *rig, size_t from, size_t to, struct test *test);
+
+static struct cluster_rig rig;
+static uint64_t dice;
+
+static int free_rig(void **state)
+{
+    (void)state;
+    roll_free(&rig.roll);
+    memset(&rig, 0, sizeof(rig));
+    return 0;
+}
+
+static void prepare(size_t nodes, const char *arguments, fabric_of *fabric)
+{
+    free_rig(NULL);
+    cluster_rig_open(&rig, nodes, arguments);
+    rig.fabric = fabric;
+}
+
+/* suspects is such as " n1 n3". reason is part of the first reason, or NULL for a pass. */
+static void assert_ruling(const char *suspects, uint32_t reasons, const char *reason)
+{
+    char found[256] = "";
+    for (size_t rank = 0; rank < rig.roll.hosts.count && strlen(found) < 200; rank++)
+        if (rig.roll.nodes[rank].suspect)
+            sprintf(strchr(found, '\0'), " n%zu", rank);
+    assert_string_equal(found, suspects);
+    if (rig.roll.verdict.count != reasons ||
+        (reason && !strstr(rig.roll.verdict.reasons[0], reason)))
+        fail_msg("%u reasons, the first: %s", rig.roll.verdict.count, rig.roll.verdict.reasons[0]);
+}
+
+static void run(size_t nodes, const char *arguments, fabric_of *fabric)
+{
+    prepare(nodes, arguments, fabric);
+    cluster_rig_run(&rig);
+}
+
+static void check_pairs_schedule(size_t count)
+{
+    size_t rounds = schedule_rounds(PATTERN_PAIRS, count);
+    assert_int_equal(rounds, count % 2 ? count : count - 1);
+    for (size_t from = 0; from < count; from++) {
+        bool busy[CLUSTER_MAX_NODES] = {0};
+        for (size_t to = 0; to < count; to++) {
+            size_t round = schedule_round_of(PATTERN_PAIRS, count, from, to);
+            assert_true(round == schedule_round_of(PATTERN_PAIRS, count, to, from));
+            assert_true(from == to ? round == SCHEDULE_NEVER : round < rounds && !busy[round]);
+            if (from != to)
+                busy[round] = true;
+        }
+    }
+}
+
+static void pairs_meet_once_and_no_node_twice_in_a_round(void **state)
+{
+    (void)state;
+    for (size_t count = 2; count <= 40; count++)
+        check_pairs_schedule(count);
+    check_pairs_schedule(1023);
+    check_pairs_schedule(1024);
+}
+
+static void no_pattern_leaves_a_node_out(void **state)
+{
+    (void)state;
+    for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
+        for (size_t count = 2; count <= 9; count++) {
+            char arguments[64];
+            sprintf(arguments, "--pattern %s", pattern_name(pattern));
+            run(count, arguments, NULL);
+            assert_ruling("", 0, NULL);
+            assert_int_equal(rig.rounds, schedule_rounds(pattern, count));
+            for (size_t rank = 0; rank < count; rank++)
+                assert_true(tally_progress(&rig.roll.nodes[rank].totals.tally) > 0);
+        }
+    }
+}
+
+static void n2_is_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    (void)on;
+    test->rtt_us *= from == 2 || to == 2 ? 2.2 : 1;
+}
+
+static void n2_is_narrow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    (void)on, (void)from;
+    test->bytes_per_s *= to == 2 ? 0.92 : 1;
+}
+
+static void a_node_just_past_a_limit_is_blamed_alone(void **state)
+{
+    (void)state;
+    for (size_t count = 3; count <= 8; count++) {
+        run(count, "", n2_is_slow);
+        assert_ruling(" n2", 1, "a round trip of 4.4 us at best in 3 tests");
+        assert_int_equal(rig.retests, 2 * (count - 1));
+        run(count, "", n2_is_narrow);
+        assert_ruling(" n2", 1, "9200.00 MB/s at best in 3 tests");
+    }
+}
+
+static void the_limits_are_options(void **state)
+{
+    (void)state;
+    run(4, "--outlier-latency 2.3", n2_is_slow);
+    assert_ruling("", 0, NULL);
+    run(4, "--outlier-bandwidth 91%", n2_is_narrow);
+    assert_ruling("", 0, NULL);
+    run(4, "--retests 0", n2_is_slow);
+    assert_ruling(" n2", 1, "in 1 test,");
+}
+
+static void other_patterns_blame_as_far_as_they_can_tell(void **state)
+{
+    (void)state;
+    run(6, "--pattern ring", n2_is_slow);
+    assert_ruling(" n2", 1, "with 2 of its 2 peers");
+    run(6, "--pattern all-to-one", n2_is_slow);
+    assert_ruling(" n2", 1, "with 1 of its 1 peers");
+    run(6, "--pattern one-to-one", n2_is_slow);
+    assert_ruling(" n2 n3", 1, "--pattern pairs would tell which");
+}
+
+static void bandwidth_is_not_judged_where_it_is_capped_or_shared(void **state)
+{
+    (void)state;
+    run(4, "--rate 1000", n2_is_narrow);
+    assert_ruling("", 0, NULL);
+    run(4, "--pattern all-to-all", n2_is_narrow);
+    assert_ruling("", 0, NULL);
+}
+
+static void two_are_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    n2_is_slow(on, from, to, test);
+    test->rtt_us *= from == 0 || to == 0 ? 5 : 1;
+}
+
+static void one_path_is_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    (void)on;
+    test->rtt_us *= from == 1 && to == 3 ? 5 : 1;
+}
+
+static void every_pair_fails(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    (void)test;
+    roll_fail_pair(&on->roll, from, roll_make_pair(&on->roll, 0, from, to), "no link");
+}
+
+static void blame_goes_to_nodes_only_where_they_explain_the_pairs(void **state)
+{
+    (void)state;
+    run(4, "", two_are_slow);
+    assert_ruling(" n0 n2", 2, "n0 does badly with 3 of its 3 peers");
+    run(6, "", one_path_is_slow);
+    assert_ruling("", 1, "n1 and n3 do badly together but well with others");
+    assert_int_equal(rig.retests, 2);
+    run(3, "", every_pair_fails);
+    assert_ruling("", 4, "all 3 pairs do badly");
+}
+
+static void n2_is_slow_at_first(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    if (!on->roll.order.retest)
+        n2_is_slow(on, from, to, test);
+}
+
+static void a_good_retest_clears_an_outlier(void **state)
+{
+    (void)state;
+    run(8, "", n2_is_slow_at_first);
+    assert_ruling("", 0, NULL);
+    assert_int_equal(rig.retests, 7);
+}
+
+static void n2_is_slow_for_a_lap(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    if (on->roll.order.lap == 5)
+        n2_is_slow(on, from, to, test);
+}
+
+static void a_soak_remembers_a_node_that_was_slow_for_a_while(void **state)
+{
+    (void)state;
+    run(4, "--duration 1m", n2_is_slow_for_a_lap);
+    assert_ruling(" n2", 1, "4.4 us");
+    assert_in_range(rig.rounds, 120, 122);
+}
+
+/* Each test loses up to 30% of its bandwidth, and takes up to three times as long. */
+static void noisy(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    (void)on, (void)from, (void)to;
+    dice = pattern_seed(dice, 1);
+    test->bytes_per_s *= 1 - 0.3 * (double)(dice >> 48) / 65536;
+    test->rtt_us *= 1 + 2 * (double)(dice >> 32 & 0xffff) / 65536;
+}
+
+static void noisy_and_n2_far_off(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    noisy(on, from, to, test);
+    test->bytes_per_s *= from == 2 || to == 2 ? 0.25 : 1;
+}
+
+static void noise_names_nobody_and_hides_no_bad_node(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        dice = seed;
+        run(4 + seed % 13, "", noisy);
+        assert_ruling("", 0, NULL);
+        run(4 + seed % 13, "", noisy_and_n2_far_off);
+        assert_ruling(" n2", 1, "n2 does badly");
+    }
+}
+
+static void n2_is_slow_until_a_signal(struct cluster_rig *on, size_t from, size_t to,
+                                      struct test *test)
+{
+    n2_is_slow(on, from, to, test);
+    on->roll.nodes[1].progress.interrupted = on->rounds == 3;
+}
+
+static void an_outlier_that_a_signal_leaves_unconfirmed_is_no_pass(void **state)
+{
+    (void)state;
+    run(4, "", n2_is_slow_until_a_signal);
+    assert_ruling("", 1, "a signal ended the run before the pairs that are past a limit");
+}
+
+/* The port has the address 10.SUBNET.0.HOST/24, or none if subnet is 0. */
+static void give_port(size_t rank, const char *name, unsigned subnet, size_t host)
+{
+    char text[32];
+    struct node *node = &rig.roll.nodes[rank];
+    struct node_port *port = &node->ports[node->port_count++];
+    snprintf(port->name, sizeof(port->name), "%s", name);
+    sprintf(text, "10.%u.0.%zu", subnet, host);
+    if (subnet)
+        urds_addr_resolve(&port->address, text, 0);
+    port->prefix = 120;
+}
+
+static void run_with_ports(const char *arguments)
+{
+    prepare(3, arguments, NULL);
+    for (size_t rank = 0; rank < 3; rank++) {
+        give_port(rank, "mlx5_0:1", 1, 1 + rank);
+        give_port(rank, "mlx5_0:2", 1, 101 + rank);
+        give_port(rank, "mlx5_1:1", rank ? 2 : 0, 1 + rank);
+    }
+    cluster_rig_run(&rig);
+}
+
+static void all_ports_takes_each_port_that_shares_a_subnet(void **state)
+{
+    (void)state;
+    const char *names[MAX_NODE_PORTS];
+    run_with_ports("--all-ports");
+    assert_ruling("", 0, NULL);
+    assert_int_equal(rig.roll.lane_count, 3);
+    assert_string_equal(rig.roll.lanes[1].name, "10.1.0.0/24#2");
+    assert_int_equal(rig.rounds, 3 + 3 + 1);
+    assert_int_equal(lanes_untested(&rig.roll, 1, names), 0);
+    assert_int_equal(lanes_untested(&rig.roll, 0, names), 1);
+    assert_string_equal(names[0], "mlx5_1:1");
+    run(3, "--all-ports", NULL);
+    assert_ruling("", 2, "no two nodes have an RDMA port");
+}
+
+static void names_on_a_management_network_lead_to_an_rdma_subnet(void **state)
+{
+    (void)state;
+    const char *names[MAX_NODE_PORTS];
+    run_with_ports("");
+    assert_ruling("", 0, NULL);
+    assert_string_equal(rig.roll.lanes[0].name, "10.1.0.0/24");
+    assert_int_equal(lanes_untested(&rig.roll, 2, names), 2);
+    run_with_ports("--device mlx5_1");
+    assert_ruling(" n0", 1,
+                  "n0 was not tested: it has no RDMA port with an address on 10.2.0.0/24");
+    run_with_ports("--transport tcp");
+    assert_string_equal(rig.roll.lanes[0].name, "");
+    assert_int_equal(lanes_untested(&rig.roll, 2, names), 3);
+}
+
+static void many_missing_nodes_share_a_sentence(void **state)
+{
+    (void)state;
+    prepare(30, "", NULL);
+    for (size_t rank = 10; rank < 30; rank++)
+        rig.roll.order.roster[rank] = STANDING_MISSING;
+    cluster_rig_run(&rig);
+    assert_int_equal(rig.rounds, 9);
+    assert_int_equal(rig.roll.verdict.count, 5);
+    assert_non_null(strstr(rig.roll.verdict.reasons[4], "16 more never appeared: n14 n15"));
+    assert_non_null(strstr(rig.roll.verdict.reasons[4], " n29"));
+}
+
+static double processor_seconds(void)
+{
+    return (double)clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_S;
+}
+
+/* A sanitizer multiplies both time and memory, so there a smaller cluster is only checked. */
+static void a_cluster_of_1024_is_judged_in_10_s_and_1_gib(void **state)
+{
+    (void)state;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    const size_t nodes = 128;
+#else
+    const size_t nodes = 1024;
+#endif
+    struct rusage usage;
+    double start = processor_seconds();
+    run(nodes, "", n2_is_slow);
+    assert_ruling(" n2", 1, "n2 does badly");
+    assert_int_equal(rig.rounds, 3 * (nodes - 1));
+    getrusage(RUSAGE_SELF, &usage);
+    print_message("%zu nodes: %.1f s, %ld MiB\n", nodes, processor_seconds() - start,
+                  usage.ru_maxrss >> 10);
+    assert_true(nodes < 1024 || (processor_seconds() - start < 10 && usage.ru_maxrss < 1 << 20));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pairs_meet_once_and_no_node_twice_in_a_round),
+        cmocka_unit_test(no_pattern_leaves_a_node_out),
+        cmocka_unit_test(a_node_just_past_a_limit_is_blamed_alone),
+        cmocka_unit_test(the_limits_are_options),
+        cmocka_unit_test(other_patterns_blame_as_far_as_they_can_tell),
+        cmocka_unit_test(bandwidth_is_not_judged_where_it_is_capped_or_shared),
+        cmocka_unit_test(blame_goes_to_nodes_only_where_they_explain_the_pairs),
+        cmocka_unit_test(a_good_retest_clears_an_outlier),
+        cmocka_unit_test(a_soak_remembers_a_node_that_was_slow_for_a_while),
+        cmocka_unit_test(noise_names_nobody_and_hides_no_bad_node),
+        cmocka_unit_test(an_outlier_that_a_signal_leaves_unconfirmed_is_no_pass),
+        cmocka_unit_test(all_ports_takes_each_port_that_shares_a_subnet),
+        cmocka_unit_test(names_on_a_management_network_lead_to_an_rdma_subnet),
+        cmocka_unit_test(many_missing_nodes_share_a_sentence),
+        cmocka_unit_test(a_cluster_of_1024_is_judged_in_10_s_and_1_gib),
+    };
+    return cmocka_run_group_tests(tests, NULL, free_rig);
+}
