@@ -27,7 +27,7 @@ goes_on_without() {
 
 @test "a node that never appears is named, and the others finish" {
     list_hosts 4
-    start_ranks "0 1 3" "${QUICK[@]}" --join-timeout 5
+    start_ranks "0 1 3" "${QUICK[@]}" --join-timeout 3
     ranks_end_with 1 "0 1 3"
     names 127.0.1.2 missing "127.0.1.2 never appeared"
     assert_pairs 0-1 0-3 1-0 1-3 3-0 3-1
@@ -35,7 +35,7 @@ goes_on_without() {
 
 @test "if the first rank never appears, the second names it" {
     list_hosts 3
-    start_ranks "2 1" "${QUICK[@]}" --join-timeout 5
+    start_ranks "2 1" "${QUICK[@]}" --join-timeout 3
     ranks_end_with 1 "1 2"
     names 127.0.1.0 missing "127.0.1.0 never appeared"
     assert_pairs 1-2 2-1
@@ -129,11 +129,11 @@ goes_on_without() {
 
 @test "a slow node is retested and named alone" {
     list_hosts 4
-    local options=("${QUICK[@]}" -q 1k -d 1 --outlier-latency 3 --wait sleep)
+    local options=("${QUICK[@]}" -q 1k -d 1 --outlier-latency 20 --retests 1 --wait sleep)
     start_ranks "0 1 3" "${options[@]}"
-    SLOW_MS=200 PROGRAM=$INJECT start_rank 2 "${options[@]}"
+    SLOW_MS=60 PROGRAM=$INJECT start_rank 2 "${options[@]}"
     ranks_end_with 1 "0 1 2 3"
-    assert_summary '.suspects == ["127.0.1.2"] and (.reasons[0] | test("127.0.1.2 does badly with 3 of its 3 peers.*in 3 tests"))
+    assert_summary '.suspects == ["127.0.1.2"] and (.reasons[0] | test("127.0.1.2 does badly with 3 of its 3 peers.*in 2 tests"))
         and all(.pairs[] | select(.from == "127.0.1.2" or .to == "127.0.1.2"); .outlier and .retested)'
 }
 
