@@ -9,6 +9,7 @@ rds-stress - load the RDS path between two hosts, and say whether it held
 *rds-stress* [*-r* _addr_] [*-p* _port_] [*--serve*]++
 *rds-stress* *-s* _addr_ [_options_]++
 *rds-stress* *--local* [_options_]++
+*rds-stress* *--hosts* _file_ [*--pattern* _name_] [_options_]++
 *rds-stress* *--report* _log_... [*--html* _file_] [*--baseline* _log_]++
 *rds-stress* *--reset* *-s* _addr_ [*-r* _addr_] [*-p* _port_] [*-Q* _tos_]
 
@@ -125,6 +126,48 @@ These are given to the active side, and hold for both.
 	A task sends _depth_ requests to every remote task, reading only if it cannot
 	send, and then waits for all their acks. With the second, the tasks of a side
 	begin each burst together.
+
+## Clusters
+
+Give every node the same command, with srun, mpirun or pdsh. Any of these
+options makes it a cluster run, which docs/cluster.md describes. The lowest rank
+alive prints the result, and every rank exits with the verdict. The options for
+the load, remote memory and limits hold for each node, but the defaults are
+*-q 64k -d 8 --max-reconnects 0*, and with no *-T* or *--duration* the pattern
+runs once. In the name of the *--log*, *%h* stands for the node's name in the list.
+
+*--hosts* _file_
+	The nodes, from 2 to 4096, as in docs/hosts.md. Under Slurm the default is
+	the allocation.
+
+*--pattern* pairs|one-to-one|one-to-all|all-to-one|all-to-all|ring
+	Who sends requests to whom. The default, pairs, tests all pairs in rounds of
+	simultaneous ones, and is the best at telling which node is at fault.
+
+*--rank* _n_
+	This node's place in the list, from 0. It is needed only where neither the
+	launcher nor the node's address tells.
+
+*--under-load*
+	Probe the latency under the pattern too, and compare it with the quiet fabric's.
+
+*--all-ports*
+	Repeat the test on each subnet that the nodes' RDMA ports share. The result
+	always lists the ports that were left untested.
+
+*--round-time* _TIME_
+	How long the load of one round or retest lasts (1 s).
+
+*--join-timeout* _TIME_
+	Begin without the missing nodes once none has appeared for this long (60 s).
+
+*--outlier-latency* _factor_, *--outlier-bandwidth* _percent_
+	A pair is an outlier if it takes more than this times the latency of the best
+	pairs (2.1), or has less than this share of their bandwidth (93). Both are
+	widened by the noise that retests show.
+
+*--retests* _n_
+	How many more tests an outlier gets before it fails the run, up to 20 (2).
 
 ## Remote memory
 
