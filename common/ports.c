@@ -174,8 +174,7 @@ static bool read_gid(int folder, const struct port *port, const char *index, str
     read_line(folder, "gid_attrs/ndevs/", index, gid->interface, sizeof(gid->interface));
     read_line(folder, "gid_attrs/types/", index, gid->type, sizeof(gid->type));
     if (strcmp(gid->type, "IB/RoCE v1") == 0)
-        snprintf(gid->type, sizeof(gid->type), "%s",
-                 strcmp(port->link_layer, "Ethernet") == 0 ? "RoCE v1" : "IB");
+        snprintf(gid->type, sizeof(gid->type), "%s", port_is_ethernet(port) ? "RoCE v1" : "IB");
     return true;
 }
 
@@ -332,4 +331,23 @@ const struct port_counter *port_same_counter(const struct port *port,
             strcmp(port->counters[i].name, counter->name) == 0)
             return &port->counters[i];
     return NULL;
+}
+
+bool port_is_active(const struct port *port)
+{
+    return strncmp(port->state, "ACTIVE", strlen("ACTIVE")) == 0; /* ACTIVE_DEFER too */
+}
+
+bool port_is_ethernet(const struct port *port)
+{
+    return strcmp(port->link_layer, "Ethernet") == 0;
+}
+
+bool port_interface_number(const struct port *port, const char *file, uint64_t *value)
+{
+    char folder[PATH_MAX / 2], line[32];
+
+    snprintf(folder, sizeof(folder), "%s/class/net/%s/", ports_sysfs(), port->interface);
+    *value = strtoull(read_line(AT_FDCWD, folder, file, line, sizeof(line)), NULL, 10);
+    return port->interface[0] && isdigit((unsigned char)line[0]);
 }

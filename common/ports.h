@@ -63,4 +63,9 @@ const struct port *ports_find(const struct ports *ports, const char *device, uns
 const struct port_counter *port_same_counter(const struct port *port,
                                              const struct port_counter *counter);
 
+bool port_is_active(const struct port *port);
+bool port_is_ethernet(const struct port *port);
+/* Reads a file of the port's network interface, such as "mtu". False if there is none. */
+bool port_interface_number(const struct port *port, const char *file, uint64_t *value);
+
 #endif

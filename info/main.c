@@ -2,22 +2,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "info/check.h"
 #include "info/namespaces.h"
+#include "info/prometheus.h"
+#include "info/traffic.h"
 #include "info/views.h"
 #include "info/watch.h"
+
+static int run(const struct info_options *options)
+{
+    switch (options->task) {
+    case TASK_TRAFFIC:
+        return traffic_run(options);
+    case TASK_PROMETHEUS:
+        return prometheus_show();
+    case TASK_CHECK:
+        return check_run(options);
+    default:
+        if (options->all_namespaces)
+            return namespaces_show(options);
+        return options->watch_ns ? watch_run(options) : views_show(options);
+    }
+}
 
 int main(int argc, char **argv)
 {
     struct info_options options;
     int status = info_options_parse(&options, argc, argv);
 
-    if (status == INFO_PROCEED && options.all_namespaces)
-        status = namespaces_show(&options);
-    else if (status == INFO_PROCEED)
-        status = options.watch_ns ? watch_run(&options) : views_show(&options);
+    if (status == INFO_PROCEED)
+        status = run(&options);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         warn("cannot write to standard output");
-        return EXIT_FAILURE;
+        return status ?: EXIT_FAILURE;
     }
     return status;
 }

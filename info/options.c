@@ -19,7 +19,8 @@ enum {
     OPTION_WATCH,
     OPTION_HELP,
     OPTION_VERSION,
-    OPTION_VIEW, /* plus its enum view_id */
+    OPTION_TASK,                                /* plus its enum info_task */
+    OPTION_VIEW = OPTION_TASK + TASK_CHECK + 1, /* plus its enum view_id */
 };
 
 static const struct option long_options[] = {
@@ -27,6 +28,9 @@ static const struct option long_options[] = {
     {"devices", no_argument, NULL, OPTION_VIEW + VIEW_DEVICES},
     {"history", no_argument, NULL, OPTION_VIEW + VIEW_HISTORY},
     {"watch", optional_argument, NULL, OPTION_WATCH},
+    {"traffic", optional_argument, NULL, OPTION_TASK + TASK_TRAFFIC},
+    {"prometheus", no_argument, NULL, OPTION_TASK + TASK_PROMETHEUS},
+    {"check", no_argument, NULL, OPTION_TASK + TASK_CHECK},
     {"json", no_argument, NULL, OPTION_JSON},
     {"help", no_argument, NULL, OPTION_HELP},
     {"version", no_argument, NULL, OPTION_VERSION},
@@ -54,6 +58,11 @@ static int print_help(void)
           "    --devices       RDMA ports: state, rate, MTU, GIDs, firmware, error counters\n"
           "    --history       when each link went down, for how long, how often and why\n"
           "    --watch [TIME]  links, rates and events, every TIME (default 1 s) until Ctrl-C\n\n"
+          "Each of these goes alone:\n"
+          "    --check         whether this host is ready, and how to mend it; exits 1 if not\n"
+          "    --traffic [TIME]      each port's bytes and packets every TIME: ours, NFS, other\n"
+          "    --traffic -- COMMAND  the same once, for as long as COMMAND runs; has its status\n"
+          "    --prometheus    metrics for node_exporter's textfile collector\n\n"
           "    --json          print one JSON object per row\n"
           "    --help, --version\n\n" NUMBER_TIME_HELP
           "RDS_STATE_DIR names the directory where endpoints publish, if not the usual one.\n",
@@ -85,16 +94,41 @@ static int refuse_flag(char flag)
 }
 
 /* getopt takes an optional value only after "=". A word that is no option can be nothing else. */
-static int parse_watch(struct info_options *options, int argc, char **argv)
+static int parse_interval(struct info_options *options, const char *complaint, int argc,
+                          char **argv)
 {
     const char *text = optarg;
 
     if (!text && optind < argc && argv[optind][0] != '-')
         text = argv[optind++];
-    options->watch_ns = NS_PER_S;
+    options->watch_ns = options->watch_ns ?: NS_PER_S;
     if (text && (number_parse_time(text, &options->watch_ns) || options->watch_ns < WATCH_MIN_NS))
-        return refuse("--watch takes a time of 10ms or more, such as 2 or 500ms, not", text);
+        return refuse(complaint, text);
     return INFO_PROCEED;
+}
+
+static const char *task_option(enum info_task task)
+{
+    static const char *const names[] = {
+        [TASK_TRAFFIC] = "--traffic", [TASK_PROMETHEUS] = "--prometheus", [TASK_CHECK] = "--check"};
+
+    return names[task];
+}
+
+static int refuse_company(enum info_task task)
+{
+    return refuse("no table, view, -N or other task can go with", task_option(task));
+}
+
+static int take_task(struct info_options *options, enum info_task task, int argc, char **argv)
+{
+    if (options->task && options->task != task)
+        return refuse_company(task);
+    options->task = task;
+    if (task != TASK_TRAFFIC)
+        return INFO_PROCEED;
+    return parse_interval(
+        options, "--traffic takes a time of 10ms or more, or -- and a command, not", argc, argv);
 }
 
 static int take_option(struct info_options *options, int option, int argc, char **argv)
@@ -116,7 +150,12 @@ static int take_option(struct info_options *options, int option, int argc, char 
         options->json = true;
         break;
     case OPTION_WATCH:
-        return parse_watch(options, argc, argv);
+        return parse_interval(
+            options, "--watch takes a time of 10ms or more, such as 2 or 500ms, not", argc, argv);
+    case OPTION_TASK + TASK_TRAFFIC:
+    case OPTION_TASK + TASK_PROMETHEUS:
+    case OPTION_TASK + TASK_CHECK:
+        return take_task(options, (enum info_task)(option - OPTION_TASK), argc, argv);
     case OPTION_HELP:
         return print_help();
     case OPTION_VERSION:
@@ -150,6 +189,18 @@ static int settle_views(struct info_options *options)
     return INFO_PROCEED;
 }
 
+static int settle_task(const struct info_options *options)
+{
+    bool has_company =
+        options->all_namespaces || (options->watch_ns && options->task != TASK_TRAFFIC);
+
+    for (int id = 0; id < VIEWS; id++)
+        has_company |= options->views[id];
+    if (options->json && options->task == TASK_PROMETHEUS)
+        return refuse("--prometheus is a format of its own, and cannot go with", "--json");
+    return has_company ? refuse_company(options->task) : INFO_PROCEED;
+}
+
 int info_options_parse(struct info_options *options, int argc, char **argv)
 {
     int option;
@@ -161,5 +212,12 @@ int info_options_parse(struct info_options *options, int argc, char **argv)
         if (status != INFO_PROCEED)
             return status;
     }
-    return optind < argc ? refuse("unexpected argument", argv[optind]) : settle_views(options);
+    if (options->task == TASK_TRAFFIC && strcmp(argv[optind - 1], "--") == 0) {
+        if (optind == argc)
+            return refuse("a command must follow", "--");
+        options->command = argv + optind;
+    } else if (optind < argc) {
+        return refuse("unexpected argument", argv[optind]);
+    }
+    return options->task ? settle_task(options) : settle_views(options);
 }

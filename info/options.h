@@ -22,11 +22,21 @@ enum view_id {
     VIEWS
 };
 
+/* What rds-info does in place of showing views. */
+enum info_task {
+    TASK_VIEWS,
+    TASK_TRAFFIC,
+    TASK_PROMETHEUS,
+    TASK_CHECK,
+};
+
 struct info_options {
+    enum info_task task;
+    char **command; /* of --traffic, or NULL */
     bool views[VIEWS];
     bool ipv6, verbose, json, all_namespaces;
     const char *extra_columns; /* -o, or NULL */
-    int64_t watch_ns;          /* 0 unless --watch */
+    int64_t watch_ns;          /* 0 unless --watch or --traffic */
 };
 
 #define INFO_PROCEED (-1)

@@ -13,6 +13,11 @@ enum flow {
     FLOWS
 };
 
+static inline bool flow_is_bytes(enum flow flow)
+{
+    return flow == FLOW_SENT_BYTES || flow == FLOW_RECEIVED_BYTES;
+}
+
 struct meter {
     uint64_t counts[FLOWS];
     double per_second[FLOWS]; /* NAN until there have been two snapshots */

@@ -19,19 +19,26 @@ const struct view views[VIEWS] = {
     [VIEW_HISTORY] = {"history", show_history, true},
 };
 
+void views_warn(const struct urds_snapshot *before, const struct urds_snapshot *now)
+{
+    const char *warning;
+
+    for (size_t i = 0; (warning = urds_snapshot_warning(now, i)); i++)
+        if (!before || strcmp(warning, urds_snapshot_warning(before, i) ?: "") != 0)
+            warnx("%s", warning);
+}
+
 /* NULL if no view needs one, or with urds_last_error set. */
 static struct urds_snapshot *take_snapshot(const struct info_options *options)
 {
     struct urds_snapshot *snapshot = NULL;
-    const char *warning;
     bool needed = false;
 
     for (int id = 0; id < VIEWS; id++)
         needed |= options->views[id] && views[id].needs_snapshot;
     if (!needed || urds_snapshot_take(&snapshot) != 0)
         return NULL;
-    for (size_t i = 0; (warning = urds_snapshot_warning(snapshot, i)); i++)
-        warnx("%s", warning);
+    views_warn(NULL, snapshot);
     return snapshot;
 }
 

@@ -28,5 +28,7 @@ int show_links(struct report *report, enum view_id id);
 int show_devices(struct report *report, enum view_id id);
 int show_history(struct report *report, enum view_id id);
 
+/* Prints on stderr the warnings of a snapshot that the one before, which may be NULL, lacked. */
+void views_warn(const struct urds_snapshot *before, const struct urds_snapshot *now);
 /* Shows the views that the options ask for, and returns the exit status. */
 int views_show(const struct info_options *options);

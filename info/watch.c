@@ -15,6 +15,7 @@
 #include "common/signals.h"
 #include "info/fields.h"
 #include "info/screen.h"
+#include "info/views.h"
 
 #define LOOK_INTERVAL_NS NS_PER_S       /* for events, however seldom rates are asked for */
 #define SETTLE_TIME_NS (50 * NS_PER_MS) /* an RDMA port follows its interface a moment later */
@@ -82,15 +83,6 @@ static void print_rates(struct watch *watch)
     }
 }
 
-static void print_new_warnings(const struct urds_snapshot *before, const struct urds_snapshot *now)
-{
-    const char *warning;
-
-    for (size_t i = 0; (warning = urds_snapshot_warning(now, i)); i++)
-        if (!before || strcmp(warning, urds_snapshot_warning(before, i) ?: "") != 0)
-            warnx("%s", warning);
-}
-
 static bool look_at_links(struct watch *watch, int64_t now_ns)
 {
     const struct urds_snapshot *before = watch->newer ?: watch->rates.snapshot;
@@ -104,7 +96,7 @@ static bool look_at_links(struct watch *watch, int64_t now_ns)
     if (before || watch->screen)
         news_of_links(before, snapshot, &watch->sink);
     if (!watch->screen)
-        print_new_warnings(before, snapshot);
+        views_warn(before, snapshot);
     urds_snapshot_free(watch->newer);
     watch->newer = snapshot;
     if (now_ns < watch->rates_due_ns)

@@ -30,6 +30,16 @@ ping_json() {
     assert_summary '.received == 2 and .path.gid == "2001:db8:1::1" and .path.tos == 32'
 }
 
+@test "--hosts pings both families in 8 MiB of locked memory, and names the hosts that fail" {
+    start_rdsd 2
+    printf '%s\n' "$(addr 2)" "$(addr6 2)" "$(addr 99)" "$(addr 1)" >"$LAB_DIR/hosts"
+    ping_json 1 --hosts "$LAB_DIR/hosts" -c 3 -i 10ms -W 6 --details
+    assert_json 'map(.diagnosis) == [null, null, "no_route", "no_responder", null] and
+        all(.[:2][]; .received == 3 and .path.transport == "verbs" and
+            0 < .responder_us.min and .responder_us.max <= .rtt_us.max)'
+    assert_summary ".suspects == [\"$(addr 99)\", \"$(addr 1)\"]"
+}
+
 @test "no route and no such host are told from a missing responder" {
     ping_json 1 -c 1 "$(addr 2 1)" # this lab has no second link
     assert_summary '.diagnosis == "no_route"'
