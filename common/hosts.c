@@ -273,7 +273,7 @@ int hosts_parse(const char *text, struct hosts *hosts, char *error, size_t size)
     return result;
 }
 
-/* text has room for one byte past the limit. The file may be a pipe, and so has no known size. */
+/* text is zeros, to one byte past the limit. The file may be a pipe, and so has no known size. */
 static int read_text(const char *path, char *text, char *error, size_t size)
 {
     FILE *file = fopen(path, "re");
@@ -288,7 +288,6 @@ static int read_text(const char *path, char *text, char *error, size_t size)
         snprintf(error, size, "larger than the limit of %u MiB", HOSTS_MAX_FILE >> 20);
         return -EFBIG;
     }
-    text[length] = '\0';
     if (strlen(text) == length)
         return 0;
     snprintf(error, size, "has NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
@@ -299,7 +298,7 @@ int hosts_read(const char *path, struct hosts *hosts, char *error, size_t size)
 {
     char cause[HOSTS_ERROR_TEXT], safe_path[PATH_MAX];
     *hosts = (struct hosts){0};
-    char *text = malloc(HOSTS_MAX_FILE + 1);
+    char *text = calloc(HOSTS_MAX_FILE + 1, 1);
     int result = text ? read_text(path, text, cause, sizeof(cause))
                       : fail_with(ENOMEM, cause, sizeof(cause));
     if (result == 0)

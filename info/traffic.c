@@ -27,8 +27,7 @@ static const struct column columns[] = {
     {.heading = "RxMsgs", .key = "received"},
     {.heading = "TxSize", .key = "sent_mean_bytes"},
     {.heading = "RxSize", .key = "received_mean_bytes"},
-    {.heading = "Source", .key = "source", .left = true},
-    {.heading = "Note", .key = "note", .left = true, .absent = ""},
+    {.heading = "Source", .key = "remark", .left = true, .absent = ""},
     {0},
 };
 
@@ -37,15 +36,19 @@ static const char *member(struct json_object *row, const char *key)
     return json_object_get_string(json_object_object_get(row, key));
 }
 
-static void add_place_name(struct json_object *row)
+static void add_cells(struct json_object *row)
 {
-    char place[CELL_TEXT];
+    const char *source = member(row, "source"), *note = member(row, "note");
+    char place[CELL_TEXT], remark[CELL_TEXT];
 
     if (member(row, "device"))
         snprintf(place, sizeof(place), "%s:%s", member(row, "device"), member(row, "port"));
     else
         snprintf(place, sizeof(place), "(%s)", member(row, "transport"));
     jsonl_add_string(row, "place", place);
+    snprintf(remark, sizeof(remark), "%s%s%s", source ?: "", source && note ? ": " : "",
+             note ?: "");
+    jsonl_add_string(row, "remark", remark);
 }
 
 static void print_table(const struct info_options *options, struct json_object *rows,
@@ -63,7 +66,7 @@ static void print_table(const struct info_options *options, struct json_object *
     }
     layout_init(&layout, columns, options);
     for (size_t i = 0; i < count; i++) {
-        add_place_name(json_object_array_get_idx(rows, i));
+        add_cells(json_object_array_get_idx(rows, i));
         layout_fit(&layout, json_object_array_get_idx(rows, i));
     }
     layout_print(&layout, NULL, stdout);

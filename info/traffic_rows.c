@@ -50,6 +50,7 @@ static struct json_object *add_row(const struct interval *interval, size_t place
     jsonl_add_null(row, "sent_mean_bytes");
     jsonl_add_null(row, "received_mean_bytes");
     jsonl_add_null(row, "source");
+    jsonl_add_null(row, "note");
     return row;
 }
 

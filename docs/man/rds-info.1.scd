@@ -12,6 +12,12 @@ rds-info - show RDS endpoints, their links and history, and RDMA ports
 
 *rds-info* *--watch* [_TIME_] [*--json*]
 
+*rds-info* *--check* [*--json*]
+
+*rds-info* *--traffic* [_TIME_] [*--json*] [*--* _COMMAND_...]
+
+*rds-info* *--prometheus*
+
 # DESCRIPTION
 
 *rds-info* shows what the endpoints of all users in this network namespace
@@ -110,6 +116,101 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 	timestamped lines: events, the total, and each link that is moving or in
 	trouble.
 
+# IS THIS HOST READY
+
+*--check* prints a line for each finding, graded *ok*, *warning* or *problem*, and
+under a fault how to mend it. It exits 1 if there is a problem. Run it as the user
+who will run the tests, and for batch jobs inside one: limits and permissions differ.
+
+*device*
+	A problem if there is no RDMA device.
+
+*port*, *address*
+	A problem if a port is not active, or has no IP address beyond a link-local
+	one. But a port with no address is taken for a spare, and gets a warning, if
+	another is active and has one.
+
+*mtu*
+	A warning below 4096. A problem if libibverbs cannot open the device, or if a
+	RoCE port's packets do not fit its interface's MTU.
+
+*endpoint*, *rdsd*
+	On one address of each active port, it opens an endpoint over verbs and pings
+	this host's own *rdsd*(8), for up to 5 s. Either failure is a problem. If no
+	endpoint opens, it pings 127.0.0.1. Nothing is sent to another host, so use
+	*rds-ping*(1) for the switches and their MTU.
+
+*memlock*
+	A problem if locked memory is limited to under 6 MiB; for root, a warning.
+
+*kernel*
+	A problem if rds_rdma is loaded, since the tools then pick it and cannot reach
+	a host that runs only *rdsd*; but not if *RDS_TRANSPORT* is *verbs* or *kernel*.
+	A warning if rds_tcp is loaded.
+
+# TRAFFIC
+
+*--traffic* prints what has crossed each RDMA port in every _TIME_, 1 s by default,
+until interrupted. With *--* _COMMAND_ it runs the command, and then prints one table
+for that time. The figures are the whole host's, not the command's alone.
+
+*total*
+	Bytes and packets, with headers. *Source* says whose count it is, the first of:
+	*counters*, the port's standard ones; *hw_counters*, those of bnxt_re, irdma or a
+	recent rxe; *interface*, for RoCE, the network interface's. The last includes IP
+	traffic, and misses RDMA on an adapter that hides it from the interface. If a
+	counter is saturated or was reset, there is no figure, and the row says why.
+
+*urds*
+	The messages of all our endpoints on the port's addresses: payload bytes, count
+	and mean size. Each figure is up to 50 ms old.
+
+*nfs*
+	The RPCs of this host's NFS mounts over RDMA, from _/proc/self/mountstats_. An RPC
+	counts when it ends, on the port that the route to its server leaves by. What a
+	mount moves in the interval in which it is unmounted is missed.
+
+*other*
+	The rest of the bytes: MPI, storage, kernel RDS, an NFS server, all headers,
+	acknowledgements and retransmissions. The READs and WRITEs of our own remote
+	memory are here too. The kernel does not say whose packets are whose.
+
+Rows for *(shm)*, *(tcp)* and *(verbs)* appear when something moved that crossed no
+port. The last is RDMA from an address to itself, or from one that no port has, as
+on a bond of IPoIB interfaces.
+
+The command keeps standard input and output, and the table follows its output. It
+gets the HUP, INT, QUIT, TERM, USR1 and USR2 that a process sends to *rds-info*.
+
+# METRICS
+
+*--prometheus* prints the Prometheus text format. Every name begins with *urds\_*;
+_DIR_ is *sent* or *received*. What could not be read has no sample.
+
+_COUNTER_\_total
+	Each counter of *-c*, such as *urds_conn_reset_total*, without the kernel's part.
+
+endpoints, links, state_warnings
+	Open endpoints, their links by *state*, and how many warnings reading them gave.
+
+peer_resets_total
+	By *local*, *remote*, *tos* and *transport*, for the pairs that have had one.
+
+port_info, port_active, port_rate_bytes_per_second, port_lanes, port_mtu_bytes
+	By *device* and *port*, as are the rest.
+
+port_errors_total, port_errors_saturated, port_congestion_total
+	The counters of *--devices*, by *counter* and *source*.
+
+port\__DIR_\_bytes_total, port\__DIR_\_packets_total
+	The *total* of TRAFFIC, with its *source*.
+
+payload\__DIR_\_bytes_total, payload\__DIR_\_messages_total
+	The *urds* part, also by *transport*.
+
+nfs\__DIR_\_bytes_total, nfs\__DIR_\_messages_total
+	The *nfs* part, also by *mountpoint* and *filesystem*, a number.
+
 # OTHER OPTIONS
 
 *--json*
@@ -119,6 +220,7 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 	with all of the port's counters; *link_history*, *event* and *resets*; and for
 	*--watch*, *rate*, *link_rate*, *event* and *device_event*. The kernel's rows
 	have the *transport* kernel. With *-N*, a *namespace* precedes the rows of each.
+	docs/json.md has the rows of *--check* and *--traffic*.
 
 *--help*, *--version*
 	Print that and exit.
@@ -129,7 +231,7 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 	Where endpoints publish, in place of _/run/urds_ and _/dev/shm_.
 
 *SYSFS_PATH*
-	Where to read ports, in place of _/sys_.
+	Where to read ports, interfaces and modules, in place of _/sys_.
 
 # EXIT STATUS
 
@@ -137,11 +239,23 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 not be written. State that is damaged or past a limit is left out with a warning
 on standard error, and does not change the status.
 
+*--check* exits 1 on a problem. With a _COMMAND_, the status is the command's: 128
+plus the signal that killed it, 127 if it was not found, 126 if it could not run.
+If it succeeds and its table cannot be made or written, the status is 1.
+
 # EXAMPLES
 
 Find out why last night's job stalled:
 
 	rds-info --history --devices
+
+Account for a job in a batch script:
+
+	rds-info --traffic -- mpirun ./solver
+
+Feed node_exporter's textfile collector, which must never see half a file:
+
+	rds-info --prometheus > urds.tmp && mv urds.tmp urds.prom
 
 Keep a log during maintenance:
 

@@ -108,7 +108,7 @@ account() {
         'urds_port_sent_bytes_total{device="test_0",port="1",source="counters"} 4000' \
         'urds_port_rate_bytes_per_second{device="test_0",port="1"} 12500000000' \
         'urds_port_errors_saturated{device="test_0",port="1",source="counters",counter="symbol_error"} 1' \
-        'urds_peer_resets_total{local="192.0.2.1",remote="192.0.2.2",tos="0",transport="verbs"} 2'; do
+        'urds_peer_resets_total{local="192.0.2.1",remote="10.0.0.2",tos="0",transport="verbs"} 2'; do
         assert_contains "$output" $'\n'"$line"$'\n'
     done
     assert_contains "$output" 'firmware="1.0 \"x\" \\ ?"'

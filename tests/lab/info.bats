@@ -65,7 +65,7 @@ interface_of() {
 
 # An NFS 4 server over RDMA on node 2, with the kernel's caches filled in as mountd would.
 serve_nfs() {
-    on 2 'set -ex; modprobe -a nfsd rpcrdma; mkdir -p /tmp/export /var/lib/nfs/v4recovery
+    on 2 'set -e; modprobe -a nfsd rpcrdma; mkdir -p /tmp/export /var/lib/nfs/v4recovery
         mount -t tmpfs none /tmp/export; mount -t tmpfs none /var/lib/nfs/v4recovery
         mount -t nfsd none /proc/fs/nfsd; cd /proc/fs/nfsd; echo -3 +4 >versions
         echo rdma 20049 >portlist; echo 2 >threads; echo Y >v4_end_grace; cd /proc/net/rpc
