@@ -104,7 +104,7 @@ static void tell_worse_nodes(const struct pairs *before, const struct pairs *now
     for (const struct node *node = now->nodes; node < now->nodes + now->node_count; node++) {
         const struct node *was = pairs_find(before, node->name);
         double factor = was ? metric_badness(metric, node->median[metric], was->median[metric]) : 0;
-        if (factor >= NOTABLE_FACTOR)
+        if (was && factor >= NOTABLE_FACTOR)
             ranking_add(&worst, (struct ranked){factor, node, was});
     }
     for (size_t i = 0; i < worst.count; i++) {

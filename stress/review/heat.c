@@ -148,15 +148,12 @@ static bool is_crowded(const bool labelled[MAX_CELLS], size_t cell, size_t spaci
     return false;
 }
 
-/* Suspects get their place first. */
-static void draw_labels(FILE *to, const struct map *map)
+static void draw_labels(FILE *to, const struct map *map, bool suspects, bool labelled[MAX_CELLS])
 {
-    bool labelled[MAX_CELLS] = {false};
-    size_t spacing = howmany(map->cells, MAX_LABELS);
-    for (size_t turn = 0; turn < 2 * map->cells; turn++) {
-        size_t cell = turn % map->cells;
-        bool due = turn < map->cells ? map->named[cell]->suspect : cell % spacing == 0;
-        if (!due || is_crowded(labelled, cell, spacing))
+    size_t spacing = 1 + (map->cells - 1) / MAX_LABELS;
+    for (size_t cell = 0; cell < map->cells; cell += suspects ? 1 : spacing) {
+        const struct node *node = map->named[cell];
+        if (!node || node->suspect != suspects || is_crowded(labelled, cell, spacing))
             continue;
         labelled[cell] = true;
         draw_label(to, map, cell, false);
@@ -195,7 +192,9 @@ static void draw_map(FILE *to, const struct map *map)
     for (size_t i = 0; map->cells <= MAX_TITLED && i < map->cells * map->cells; i++)
         if (map->worst[i / map->cells][i % map->cells])
             draw_pair(to, map, i / map->cells, i % map->cells);
-    draw_labels(to, map);
+    bool labelled[MAX_CELLS] = {false};
+    draw_labels(to, map, true, labelled); /* suspects get their place first */
+    draw_labels(to, map, false, labelled);
     fputs("</svg><figcaption>", to);
     write_legend(to, map);
     fputs("</figcaption></figure>\n", to);
