@@ -110,6 +110,8 @@ static void tell_results(struct json_object *summary, const struct teller *telle
              units_count(number_at(summary, "received")).text);
     if (number_at(summary, "requests_per_s") > 0)
         fact_add(&fact, ", %s a second", units_rate(number_at(summary, "requests_per_s")).text);
+    if (value_at(summary, "pattern"))
+        fact_add(&fact, "; these and the round trips are this rank's own");
     fact_tell(&fact, "requests", teller);
     if (!isnan(number_at(rtt, "p50")))
         fact_add(&fact, "min %s, p50 %s, p99 %s, p99.9 %s, max %s",
@@ -264,7 +266,7 @@ void facts_of_run(const struct run *run, const struct teller *teller)
         tell_cluster(run->lead->pairs, teller);
         tell_untested(run->lead->pairs, teller);
     }
-    if (run->lead->summary && !isnan(run->start_s))
+    if (run->lead->summary && (run->lead->start || number_at(run->lead->summary, "sent") > 0))
         tell_results(run->lead->summary, teller);
     tell_outages(run, teller);
     size_t ports = tell_ports(run, false, tell_ports(run, true, 0, teller), teller);

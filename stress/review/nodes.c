@@ -22,7 +22,7 @@ static void write_heading(FILE *to, const struct pairs *pairs)
     fputs("<table><tr><th>Node<th>Address<th>State", to);
     for (enum metric metric = 0; metric < METRICS; metric++)
         if (!isnan(pairs->median[metric]))
-            fprintf(to, "<th class=\"n\">Median %s<th class=\"n\">Against all",
+            fprintf(to, "<th class=\"n\" colspan=\"2\">Median %s, and against all",
                     metric_name(metric));
     fputs("<th class=\"n\">Pairs<th class=\"n\">Outliers<th class=\"n\">Failed<th>Untested ports\n",
           to);
@@ -34,7 +34,8 @@ static void write_row(FILE *to, const struct pairs *pairs, const struct node *no
     fputs("<tr>", to);
     html_element(to, node->suspect ? "td class=\"bad\"" : "td", node->name);
     html_element(to, "td", string_at(node->entry, "address"));
-    html_element(to, "td", string_at(node->entry, "state"));
+    bool blamed = node->suspect && string_is(node->entry, "state", "ok");
+    html_element(to, "td", blamed ? "suspect" : string_at(node->entry, "state"));
     for (enum metric metric = 0; metric < METRICS; metric++) {
         if (isnan(pairs->median[metric]))
             continue;

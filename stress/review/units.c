@@ -69,7 +69,9 @@ struct words units_moment(double since_1970_s)
 struct words units_change(double before, double now)
 {
     struct words words = unknown;
-    if (before > 0 && now >= 0)
+    if (before > 0 && now >= 3 * before)
+        snprintf(words.text, sizeof(words.text), "%.4g times", now / before);
+    else if (before > 0 && now >= 0)
         snprintf(words.text, sizeof(words.text), "%+.1f%%", 100 * (now - before) / before);
     return words;
 }

@@ -17,7 +17,7 @@ struct words units_seconds(double seconds);
 struct words units_bandwidth(double bytes_per_s);
 struct words units_metric(enum metric metric, double value);
 struct words units_moment(double since_1970_s);
-/* "+12.5%" */
+/* "+12.5%", "4.2 times" */
 struct words units_change(double before, double now);
 
 const char *metric_name(enum metric metric);

@@ -4,6 +4,7 @@
 
 load ../lib/common
 load ../lib/stress
+load ../lib/cluster
 
 SAMPLES=$ROOT/tests/samples
 export TZ=UTC
@@ -37,6 +38,33 @@ page_has() {
     run ! grep -Eiq '<script|<link|<img|src=|url\(|href="[^#]|\bnan\b|\binf\b' page.html
 }
 
+@test "a stored cluster run puts its suspect first, and marks its row and column" {
+    says 1 'suspects:   192.0.2.4' "$SAMPLES"/cluster_rank{3,0}.jsonl --html page.html
+    assert_contains "$output" '5 nodes, 20 pairs, median round trip 40.19 us, median bandwidth 50.43 MB/s'
+    assert_equal "$(grep -c 'does badly' <<<"$output")" 1
+    [[ $(<page.html) == *'<h1>FAIL: the suspect is 192.0.2.4'*'<h3>Suspects'*'Node by node'*'The run'* ]]
+    assert_equal "$(grep '<rect class="s6".*B/s' page.html | grep -c 192.0.2.4)" 8
+    assert_equal "$(grep -c '<rect class="s6".*B/s' page.html)" 8
+    says 1 'suspects:   192.0.2.4' "$SAMPLES/cluster_rank3.jsonl"
+
+    jq -c 'if .pairs then .suspects = [] | .pairs[].bytes_per_s = 44e6 else . end' \
+        "$SAMPLES/cluster_rank0.jsonl" >earlier
+    says 1 'worse:      192.0.2.4, bandwidth: 44 MB/s before, 440 kB/s now (-99.0%)' \
+        "$SAMPLES/cluster_rank0.jsonl" --baseline earlier
+    assert_contains "$output" 'none before; 192.0.2.4 now'
+    assert_equal "$(grep -c '^worse:' <<<"$output")" 1
+}
+
+@test "the logs that ranks and rds-ping --hosts write today are read" {
+    list_hosts 3
+    start_ranks "0 1 2" "${QUICK[@]}" --pattern pairs
+    ranks_end_with 0 "0 1 2"
+    says 0 '3 nodes, 6 pairs' rank[012].log --html page.html
+    page_has 'No node is suspected' 'Node by node: bandwidth'
+    run -1 sh -c "rds-ping --hosts $HOSTS -c 1 -W 100ms --transport tcp --json >pings"
+    says 1 'suspects:   127.0.1.0, 127.0.1.1, 127.0.1.2' pings
+}
+
 @test "logs with no host, writer or histogram, a sweep's and a ping's all open" {
     says 0 'requests:   1501 sent, 1501 answered' "$SAMPLES/bare.jsonl" --html page.html
     page_has 'percentiles only' '<path class="reset" d="M' '<path class="line c0" d="M'
@@ -47,8 +75,8 @@ page_has() {
 
 @test "two runs that write one log at once are told apart, and agree with their own verdicts" {
     start good rds-stress --local --rate 100 --interval 10ms --log log
-    wait_until 60 grep -qs '"interval"' log
-    run -1 rds-stress --local -p 5000 --rate 100 --duration 50ms --max-p99 0.001us --log log
+    wait_until 60 grep -qs '"requests_per_s":[1-9]' log
+    run -1 rds-stress --local -p 5000 --rate 100 --duration 500ms --max-p99 0.001us --log log
     signal good INT
     finish good
     run -1 --separate-stderr rds-stress --report log --json

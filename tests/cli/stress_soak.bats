@@ -8,6 +8,7 @@ load info
 
 setup() {
     LOG=$BATS_TEST_TMPDIR/log
+    export DEVICE=test_0 DEVICE_PORT=1 # for $INJECT
 }
 
 has_lines() {
@@ -18,7 +19,7 @@ has_lines() {
 start_on_port() {
     make_sysfs
     echo 0 >"$PORT/counters/link_downed"
-    start_passive env DEVICE=test_0 DEVICE_PORT=1 "$INJECT" --json --interval 20ms
+    start_passive "$INJECT" --json --interval 20ms
     start active rds-stress --json -s 127.0.0.1 --rate 200 --max-outage 60 "$@"
     wait_for_output passive '"port"'
     wait_for_output active '"start"'
@@ -32,7 +33,7 @@ port_ends_with() {
 }
 
 @test "a rise in a listed error counter fails a soak on both sides, naming the port" {
-    start_on_port --duration 1h --min-rate 200 --max-p99 1us
+    start_on_port --duration 1h --max-p99 0.001us
     replace "$PORT/counters/port_rcv_errors" 258
     port_ends_with 1 "any(.reasons[]; contains(\"test_0:1 of $HOSTNAME\") and
         contains(\"(port_rcv_errors +3)\")) and any(.reasons[]; contains(\"--max-p99\"))"
@@ -60,12 +61,11 @@ port_ends_with() {
 @test "an InfiniBand link that had one lane all along fails a soak, and an Ethernet one does not" {
     make_sysfs
     echo '25 Gb/sec (1X EDR)' >"$PORT/rate"
-    export DEVICE=test_0 DEVICE_PORT=1
-    run -1 "$INJECT" --local --duration 100ms --rate 200
+    run -1 "$INJECT" --local --duration 500ms --rate 200
     assert_contains "$output" 'degraded to one lane'
     assert_contains "$output" '(average)'
     echo Ethernet >"$PORT/link_layer"
-    run -0 "$INJECT" --local --duration 100ms --rate 200 --details
+    run -0 "$INJECT" --local --duration 500ms --rate 200 --details
     assert_contains "$output" 'port:       test_0:1 ACTIVE at 25 Gb/s (1X EDR)'
     assert_contains "$output" 'symbol_error is stuck at its maximum'
 }
@@ -85,10 +85,9 @@ port_ends_with() {
     echo Ethernet >"$PORT/link_layer"
     mkdir "$PORT/gid_attrs/ndevs"
     echo roce0 >"$PORT/gid_attrs/ndevs/0"
-    export DEVICE=test_0 DEVICE_PORT=1
-    run -0 env STATISTIC=rx_prio3_pause "$INJECT" --local --duration 50ms --rate 200 --json
+    run -0 env STATISTIC=rx_prio3_pause "$INJECT" --local --duration 500ms --rate 200 --json
     assert_json '.[-2].other_rises == {rx_prio3_pause: 5}'
-    run -1 env STATISTIC=rx_crc_errors_phy "$INJECT" --local --duration 50ms --rate 200
+    run -1 env STATISTIC=rx_crc_errors_phy "$INJECT" --local --duration 500ms --rate 200
     assert_contains "$output" '(rx_crc_errors_phy +5)'
 }
 
@@ -122,14 +121,15 @@ port_ends_with() {
 }
 
 @test "a full disk is reported, and costs neither earlier lines nor the next run's" {
-    run -1 --separate-stderr bash -c "ulimit -Sf 64; head -c 64900 /dev/zero | tr '\\0' '\\n' >$LOG
-        RDS_STATE_DIR=/dev/null exec rds-stress --local --transport tcp --rate 100 --duration 100ms \
+    run -1 --separate-stderr bash -c "ulimit -Sf 64; head -c 65436 /dev/zero | tr '\\0' '\\n' >$LOG
+        RDS_STATE_DIR=/dev/null exec rds-stress --local --transport tcp --rate 100 --duration 500ms \
             --interval 10ms --json --log $LOG"
     assert_contains "$stderr" "cannot write to $LOG: File too large"
     assert_summary '.verdict == "fail" and (.reasons | length == 1 and (.[0] | contains("has lost lines")))'
-    run -0 rds-stress --local --rate 100 --duration 50ms --log "$LOG"
+    run -0 rds-stress --local --rate 100 --duration 500ms --log "$LOG"
     assert_equal "$(jq -R 'select(. != "") | try (fromjson | empty) catch "cut"' "$LOG")" '"cut"'
-    assert_equal "$(grep -c '^{"type":"start".*}$' "$LOG")" 2
+    assert_equal "$(grep -c '^{"type":"start".*}$' "$LOG")" 1
+    assert_equal "$(grep -c '^$' "$LOG")" 65436
     assert_summary '.verdict == "pass"' "$(tail -n 1 "$LOG")"
 }
 
@@ -147,7 +147,8 @@ port_ends_with() {
     wait_for_output active '"requests_per_s":[1-9]'
     task=$(tasks_of passive)
     kill -STOP "$task"
-    wait_until 60 has_lines '"requests_per_s":0.0,' "$(log active)" 15
+    idle='"requests_per_s":0.0,'
+    wait_until 60 has_lines "$idle" "$(log active)" $(($(grep -c "$idle" "$(log active)") + 25))
     kill -CONT "$task"
     wait_for_output active '"stall"'
     signal active INT
@@ -182,11 +183,12 @@ reset_often() {
         $(($(grep -c '"interval".*"requests_per_s":[1-9]' "$LOG") + 20))
 }
 
+# The slack is for links that were down at the first look. A leak per reset would be 100 or more.
 is_flat() {
     local now
     now=$(footprint)
     echo "descriptors and KiB: $1 before, $now now"
-    ((${now% *} <= ${1% *} && ${now#* } <= ${1#* } + 256))
+    ((${now% *} <= ${1% *} + 16 && ${now#* } <= ${1#* } + 256))
 }
 
 @test "-T 604800 is accepted, and memory and descriptors stay flat through resets" {
