@@ -1,9 +1,17 @@
 #include "common/text.h"
 
 #include <locale.h>
+#include <pthread.h>
 #include <string.h>
 #include <wchar.h>
 #include <wctype.h>
+
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+}
 
 /* The length of the printable character at the start of text, or 0. */
 static size_t printable_length(const char *text, size_t length)
@@ -16,9 +24,8 @@ static size_t printable_length(const char *text, size_t length)
 
 const char *text_safe(char *safe, size_t room, const char *text, size_t length)
 {
-    static _Thread_local locale_t utf8;
-    if (!utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_utf8);
     locale_t previous = uselocale(utf8);
 
     length = strnlen(text, length);

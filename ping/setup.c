@@ -49,6 +49,8 @@ static int resolve_addresses(struct ping_run *run)
         return refuse(run, "Unknown source address <%s>", options->source);
     if (urds_addr_resolve(&run->destination, run->host, 0) < 0) {
         run->diagnosis = "unknown_host";
+        if (options->hosts_path) /* the stock tool has no such run, and this says more */
+            return refuse(run, "%s", urds_last_error());
         return refuse(run, "Cannot parse destination address <%s>", run->host);
     }
     if (options->source && urds_addr_is_ipv4(&run->source) != urds_addr_is_ipv4(&run->destination))

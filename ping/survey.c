@@ -31,27 +31,30 @@ int survey_open(struct survey *survey, struct ping_run *total, char *error, size
     if (result < 0)
         return result;
 
-    size_t count = survey->hosts.count, made = 0;
+    size_t count = survey->hosts.count;
     survey->options.attr.max_peers = 2 * HOSTS_MAX;
     if (!survey->options.has_timeout)
         survey->options.timeout_ns += (int64_t)count * DIAL_ALLOWANCE_NS;
     survey->rows = calloc(count, sizeof(*survey->rows));
-    for (struct ping_run *run; survey->rows && made < count && (run = calloc(1, sizeof(*run)));) {
+    /* In one piece, which is mapped afresh: a short run touches little of its ledger. */
+    survey->runs = calloc(count, sizeof(*survey->runs));
+    if (!survey->rows || !survey->runs) {
+        snprintf(error, size, "out of memory for %zu hosts", count);
+        return -ENOMEM;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct ping_run *run = &survey->runs[i];
         run->options = &survey->options;
         run->report = &survey->muted;
-        run->host = survey->hosts.names[made];
-        survey->rows[made++] = (struct survey_row){run, run};
+        run->host = survey->hosts.names[i];
+        survey->rows[i] = (struct survey_row){run, run};
     }
-    if (made == count)
-        return 0;
-    snprintf(error, size, "out of memory for %zu hosts", count);
-    return -ENOMEM;
+    return 0;
 }
 
 void survey_close(struct survey *survey)
 {
-    for (size_t i = 0; survey->rows && i < survey->hosts.count; i++)
-        free(survey->rows[i].own);
+    free(survey->runs);
     free(survey->rows);
     hosts_free(&survey->hosts);
 }

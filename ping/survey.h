@@ -15,6 +15,7 @@ struct survey_row {
 struct survey {
     struct ping_run *total; /* has the user's options and report, and gets the verdict */
     struct hosts hosts;
+    struct ping_run *runs;
     struct survey_row *rows;     /* in the order of hosts */
     struct ping_options options; /* of each run */
     struct ping_report muted;

@@ -152,7 +152,16 @@ who will run the tests, and for batch jobs inside one: limits and permissions di
 
 *--traffic* prints what has crossed each RDMA port in every _TIME_, 1 s by default,
 until interrupted. With *--* _COMMAND_ it runs the command, and then prints one table
-for that time. The figures are the whole host's, not the command's alone.
+for that time. The figures are the whole host's, not the command's alone. This is
+16 pings of 64 KiB over Soft-RoCE:
+
+```
+Port   Part        TxBytes       RxBytes TxPkts RxPkts TxMsgs RxMsgs TxSize RxSize Source
+rxe0:1 total       1081748       1081338    426    425      -      -      -      - interface
+rxe0:1 urds        1048576       1048576      -      -     16     16  65536  65536 endpoints
+rxe0:1 nfs               0             0      -      -      0      0      -      - mountstats
+rxe0:1 other         33172         32762      -      -      -      -      -      -
+```
 
 *total*
 	Bytes and packets, with headers. *Source* says whose count it is, the first of:
@@ -185,9 +194,9 @@ gets the HUP, INT, QUIT, TERM, USR1 and USR2 that a process sends to *rds-info*.
 # METRICS
 
 *--prometheus* prints the Prometheus text format. Every name begins with *urds\_*;
-_DIR_ is *sent* or *received*. What could not be read has no sample.
+DIR is *sent* or *received*. What could not be read has no sample.
 
-_COUNTER_\_total
+COUNTER_total
 	Each counter of *-c*, such as *urds_conn_reset_total*, without the kernel's part.
 
 endpoints, links, state_warnings
@@ -202,13 +211,13 @@ port_info, port_active, port_rate_bytes_per_second, port_lanes, port_mtu_bytes
 port_errors_total, port_errors_saturated, port_congestion_total
 	The counters of *--devices*, by *counter* and *source*.
 
-port\__DIR_\_bytes_total, port\__DIR_\_packets_total
+port_DIR_bytes_total, port_DIR_packets_total
 	The *total* of TRAFFIC, with its *source*.
 
-payload\__DIR_\_bytes_total, payload\__DIR_\_messages_total
+payload_DIR_bytes_total, payload_DIR_messages_total
 	The *urds* part, also by *transport*.
 
-nfs\__DIR_\_bytes_total, nfs\__DIR_\_messages_total
+nfs_DIR_bytes_total, nfs_DIR_messages_total
 	The *nfs* part, also by *mountpoint* and *filesystem*, a number.
 
 # OTHER OPTIONS

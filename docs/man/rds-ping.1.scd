@@ -148,14 +148,8 @@ failed send or a corrupt echo, and with details in *LATE*.
 With *--details*, each ping asks *rdsd* how long it kept it: the time that *rdsd*
 waited for a CPU, and then took to make the reply. The summary gives that as
 _responder_, and the remainder as _the rest_: the fabric, both adapters and
-kernels, and this host. No clocks are compared. A large responder's part means a
-busy host, not a bad fabric.
-
-```
-round trip: min 12.1, p50 2891.8, p99 3948.5, p99.9 3948.5, max 3948.5 usec
-responder:  min 1.4, p50 2867.2, p99 3921.0, p99.9 3921.0, max 3921.0 usec
-the rest:   min 10.7, p50 24.3, p99 61.2, p99.9 61.2, max 61.2 usec
-```
+kernels, and this host. *--json* also has it for each ping. No clocks are
+compared. A large responder's part means a busy host, not a bad fabric.
 
 Such a ping has at least 32 bytes, and costs *rdsd* two system calls, so measure
 the lowest latency without *--details*. A kernel or an older *rdsd* reports
@@ -170,13 +164,14 @@ one. Those count among the rest.
 
 *--hosts* takes names, addresses and ranges such as *node[01-24]*, in the format of
 docs/hosts.md. At the end it prints a row for each host, in the file's order, and
-on stderr the cause and remedy for the first 16 that failed.
+on stderr the cause and remedy for the first 16 that failed. Between emulated hosts:
 
 ```
-Host  Address   Trans    Sent   Rcvd     Min_us     P50_us     Max_us Result
-node2 192.0.2.2 verbs       3      3     2887.1     2997.0     4124.3 ok
-node3 192.0.2.3 verbs       3      0          -          -          - no_responder
-node4 -         -           0      0          -          -          - unknown_host
+Host      Address   Trans    Sent   Rcvd     Min_us     P50_us     Max_us Result
+192.0.2.1 192.0.2.1 verbs       3      3    10667.6    25559.0    71579.3 ok
+192.0.2.2 192.0.2.2 verbs       3      3    29311.2    42729.5    49282.2 ok
+192.0.2.3 192.0.2.3 verbs       3      0          -          -          - no_route
+node4     -         -           0      0          -          -          - unknown_host
 ```
 
 The result is *ok*, a name from DIAGNOSTICS, *over_limit* for a missed *--max-loss*

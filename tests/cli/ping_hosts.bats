@@ -34,6 +34,7 @@ survey() {
         and .suspects == ["127.0.0.3", "no-such-host.invalid", "192.0.2.9"]'
     assert_contains "${stderr_lines[0]}" "127.0.0.3: no reply from 127.0.0.3 (transport tcp"
     assert_contains "${stderr_lines[0]}" "Start rdsd"
+    assert_contains "${stderr_lines[1]}" "cannot look up host"
 }
 
 @test "1,024 hosts are pinged at once, under the usual limit on descriptors" {
