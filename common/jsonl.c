@@ -100,8 +100,10 @@ static void flush(struct jsonl_stream *stream, const char *text, size_t length)
     if (out->to_log && !stream->log_result)
         stream->log_result = append_to_log(out, text, length);
     if (out->to_stdout && !stream->stdout_result &&
-        write_whole(STDOUT_FILENO, text, length) < length)
+        write_whole(STDOUT_FILENO, text, length) < length) {
         stream->stdout_result = fail(out, "standard output", errno);
+        out->stdout_lost = true;
+    }
 }
 
 static void put(struct jsonl_stream *stream, const char *text, size_t length)

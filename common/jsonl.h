@@ -15,6 +15,7 @@ struct jsonl {
                         log */
     int error;       /* the first failed write, as -errno */
     int log_error;   /* the same, of the log alone */
+    bool stdout_lost;
     bool log_is_cut; /* it ends in mid-line, so the next line must start a new one */
 };
 

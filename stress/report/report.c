@@ -51,7 +51,7 @@ bool report_close(struct report *report)
 
 bool report_failed(const struct report *report)
 {
-    return (report->text && ferror(stdout)) || (report->json.to_stdout && report->json.error);
+    return (report->text && ferror(stdout)) || report->json.stdout_lost;
 }
 
 void report_check_log(struct report *report, struct verdict *verdict)
