@@ -1,13 +1,11 @@
-/* Addresses: to and from sockets and text, and what the routing table says of them. */
+/* Addresses: to and from sockets and text. */
 #include "rds/core/addr.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <ifaddrs.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 #include <urds.h>
 
 #include "rds/core/error.h"
@@ -89,41 +87,6 @@ const char *urds_addr_text(const struct urds_addr *addr, char text[URDS_ADDR_TEX
     return text;
 }
 
-static int is_on_interface(const struct urds_addr *addr, const struct ifaddrs *interface)
-{
-    const struct sockaddr *socket_addr = interface->ifa_addr;
-    struct urds_addr own;
-
-    if (!socket_addr || (socket_addr->sa_family != AF_INET && socket_addr->sa_family != AF_INET6))
-        return 0;
-    urds_addr_from_sockaddr(&own, socket_addr);
-    return IN6_ARE_ADDR_EQUAL(&own.ip, &addr->ip) &&
-           (!addr->scope_id || addr->scope_id == own.scope_id);
-}
-
-/* A trial bind would be shorter, but it succeeds for broadcast and multicast addresses, and for
- * any address at all on a host with ip_nonlocal_bind, which failover clusters often set. */
-int addr_check_local(const struct urds_addr *addr)
-{
-    struct ifaddrs *interfaces;
-    int found = 0;
-
-    if (urds_addr_is_ipv4(addr) && addr->ip.s6_addr[IPV4_OFFSET] == IN_LOOPBACKNET)
-        return 1;
-    if (getifaddrs(&interfaces))
-        return explain(-errno, "cannot list this host's addresses: %m%s",
-                       errno == EMFILE ? "; check `ulimit -n`" : "");
-    for (const struct ifaddrs *each = interfaces; each && !found; each = each->ifa_next)
-        found = is_on_interface(addr, each);
-    freeifaddrs(interfaces);
-    return found;
-}
-
-int urds_addr_is_local(const struct urds_addr *addr)
-{
-    return addr_check_local(addr) > 0;
-}
-
 bool addr_names_one_host(const struct urds_addr *addr)
 {
     uint32_t v4 = ntohl(addr->ip.s6_addr32[3]);
@@ -131,29 +94,4 @@ bool addr_names_one_host(const struct urds_addr *addr)
     if (urds_addr_is_ipv4(addr))
         return v4 != INADDR_ANY && v4 != INADDR_BROADCAST && !IN_MULTICAST(v4);
     return !IN6_IS_ADDR_UNSPECIFIED(&addr->ip) && !IN6_IS_ADDR_MULTICAST(&addr->ip);
-}
-
-/* Connecting a UDP socket consults the routing table and sends nothing. */
-int urds_addr_source_for(struct urds_addr *source, const struct urds_addr *destination)
-{
-    struct urds_addr target = *destination;
-    struct sockaddr_storage storage;
-    struct sockaddr *socket_addr = (struct sockaddr *)&storage;
-    char host[URDS_ADDR_TEXT];
-
-    target.port = 1;
-    socklen_t length = urds_addr_to_sockaddr(&target, &storage);
-    int fd = socket(storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    int failed =
-        fd < 0 || connect(fd, socket_addr, length) || getsockname(fd, socket_addr, &length);
-    int error = errno;
-
-    if (fd >= 0)
-        close(fd);
-    if (failed)
-        return explain(-error, "no route to %s: %s; check the address, and `ip route get` for it",
-                       urds_addr_host(destination, host), strerror(error));
-    urds_addr_from_sockaddr(source, socket_addr);
-    source->port = 0;
-    return 0;
 }

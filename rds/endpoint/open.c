@@ -5,12 +5,12 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
-#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/control.h"
 #include "rds/endpoint/gate.h"
 #include "rds/endpoint/sized.h"
 #include "rds/state/publisher.h"
+#include "rds/system/interfaces.h"
 
 #define MIB (1U << 20)
 #define SEND_ARENA_SIZE MIB

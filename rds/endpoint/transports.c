@@ -1,10 +1,10 @@
 /* Which transports an endpoint listens on, and which one a dial takes. */
 #include <errno.h>
 
-#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/endpoint.h"
 #include "rds/shm/shm.h"
+#include "rds/system/interfaces.h"
 #include "rds/tcp/tcp.h"
 #include "rds/verbs/verbs.h"
 

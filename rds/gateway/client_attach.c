@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "rds/core/device_pin.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/control.h"
 #include "rds/gateway/client.h"
@@ -14,7 +15,6 @@
 #include "rds/shm/memory.h"
 #include "rds/socket/alarm.h"
 #include "rds/state/publisher.h"
-#include "rds/verbs/internal.h"
 
 #define CALL_PATIENCE (10 * SECOND)
 #define LOOK_INTERVAL (50 * MILLISECOND)
@@ -277,10 +277,9 @@ static int check_device(const struct client *client, const char *device)
 {
     struct device_pin pin = {0};
     char host[URDS_ADDR_TEXT];
-    int result = verbs_parse_pin(&pin, device);
+    int result = device_pin_parse(&pin, device);
 
-    if (result ||
-        (!strcmp(pin.name, client->path.device) && (!pin.port || pin.port == client->path.port)))
+    if (result || device_pin_allows(&pin, client->path.device, client->path.port))
         return result;
     return explain(-ENXIO, "%s does not belong to %s: `rds-info --devices` lists the addresses",
                    urds_addr_host(&client->attr.local, host), device);

@@ -6,9 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "rds/core/device_pin.h"
 #include "rds/kernel/detect.h"
 #include "rds/kernel/endpoint.h"
-#include "rds/verbs/verbs.h"
 
 static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
 static CDS_LIST_HEAD(endpoints);
@@ -75,10 +75,10 @@ static int check_device(const struct kernel_endpoint *kernel, const char *device
     const struct urds_path *path = &kernel->path;
     struct device_pin pin = {0};
     char host[URDS_ADDR_TEXT];
-    int result = verbs_parse_pin(&pin, device);
+    int result = device_pin_parse(&pin, device);
 
     urds_addr_host(&kernel->attr.local, host);
-    if (result || (!strcmp(pin.name, path->device) && (!pin.port || pin.port == path->port)))
+    if (result || device_pin_allows(&pin, path->device, path->port))
         return result;
     if (!path->device[0])
         return explain(-ENXIO,

@@ -12,7 +12,7 @@
 
 #include "rds/core/util.h"
 #include "rds/kernel/socket.h"
-#include "rds/verbs/verbs.h"
+#include "rds/system/interfaces.h"
 
 #define LINE 64
 
@@ -131,7 +131,7 @@ bool kernel_find_device(const struct urds_addr *local, struct urds_path *path)
     char interface[IF_NAMESIZE];
     bool is_infiniband;
 
-    if (!if_indextoname(verbs_find_interface(local, &is_infiniband), interface))
+    if (!if_indextoname(addr_find_interface(local, &is_infiniband), interface))
         return false;
     if (is_infiniband) {
         find_infiniband_port(interface, path);

@@ -5,13 +5,13 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "rds/core/addr.h"
 #include "rds/shm/disposal.h"
 #include "rds/shm/greeting.h"
 #include "rds/shm/link.h"
 #include "rds/shm/memory.h"
 #include "rds/shm/name.h"
 #include "rds/socket/failure.h"
+#include "rds/system/interfaces.h"
 
 static struct shm_link *link_new(struct shm *shm)
 {

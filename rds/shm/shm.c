@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "rds/core/addr.h"
 #include "rds/shm/disposal.h"
 #include "rds/shm/link.h"
 #include "rds/shm/memory.h"
 #include "rds/shm/name.h"
+#include "rds/system/interfaces.h"
 
 #define DEMOTION_PERIOD (20 * MILLISECOND)
 #define SWEEP_PERIOD (200 * MILLISECOND)

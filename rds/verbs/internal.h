@@ -4,6 +4,7 @@
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 
+#include "rds/core/device_pin.h"
 #include "rds/core/memory.h"
 #include "rds/verbs/verbs.h"
 

@@ -1,35 +1,11 @@
 /* Questions about devices, ports and the addresses on them. */
 #include <errno.h>
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <net/if_arp.h>
-#include <netpacket/packet.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "rds/core/error.h"
+#include "rds/system/interfaces.h"
 #include "rds/verbs/internal.h"
-
-int verbs_parse_pin(struct device_pin *pin, const char *text)
-{
-    size_t length = strcspn(text, ":");
-    bool valid = length > 0 && length < sizeof pin->name;
-
-    if (valid && text[length]) {
-        char *end;
-        unsigned long port = strtoul(text + length + 1, &end, 10);
-        valid = *end == '\0' && port >= 1 && port <= UINT8_MAX;
-        pin->port = (uint8_t)port;
-    }
-    if (!valid)
-        return explain(-EINVAL,
-                       "'%.80s' is not a device: write DEV or DEV:PORT, such as mlx5_0:1, with "
-                       "ports counted from 1",
-                       text);
-    memcpy(pin->name, text, length);
-    return 0;
-}
 
 int verbs_check_pin_exists(const struct device_pin *pin)
 {
@@ -57,7 +33,7 @@ int verbs_check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, stru
     char text[URDS_ADDR_TEXT], port[16] = "";
     struct urds_addr local = {0};
 
-    if (!pin->name[0] || (!strcmp(pin->name, name) && (!pin->port || pin->port == id->port_num)))
+    if (device_pin_allows(pin, name, id->port_num))
         return 0;
     if (pin->port)
         snprintf(port, sizeof port, ":%u", pin->port);
@@ -75,37 +51,6 @@ bool verbs_awaits_first_device(void)
     if (list)
         ibv_free_device_list(list);
     return awaits;
-}
-
-static bool has_address(const struct ifaddrs *entry, const struct urds_addr *addr)
-{
-    struct urds_addr own;
-
-    return entry->ifa_addr &&
-           (entry->ifa_addr->sa_family == AF_INET || entry->ifa_addr->sa_family == AF_INET6) &&
-           urds_addr_from_sockaddr(&own, entry->ifa_addr) == 0 &&
-           IN6_ARE_ADDR_EQUAL(&own.ip, &addr->ip) &&
-           (!addr->scope_id || addr->scope_id == own.scope_id);
-}
-
-unsigned verbs_find_interface(const struct urds_addr *addr, bool *is_infiniband)
-{
-    struct ifaddrs *list;
-    unsigned index = 0;
-
-    *is_infiniband = false;
-    if (getifaddrs(&list) != 0)
-        return 0;
-    for (const struct ifaddrs *entry = list; entry && !index; entry = entry->ifa_next)
-        if (has_address(entry, addr))
-            index = if_nametoindex(entry->ifa_name);
-    for (const struct ifaddrs *entry = list; entry; entry = entry->ifa_next) {
-        const struct sockaddr_ll *hardware = (const void *)entry->ifa_addr;
-        if (hardware && hardware->sll_family == AF_PACKET && hardware->sll_ifindex == (int)index)
-            *is_infiniband = hardware->sll_hatype == ARPHRD_INFINIBAND;
-    }
-    freeifaddrs(list);
-    return index;
 }
 
 static bool port_serves(struct ibv_context *context, uint8_t port, unsigned interface)
@@ -140,7 +85,7 @@ static bool device_serves(struct ibv_device *device, unsigned interface)
 bool verbs_interface_has_rdma(const struct urds_addr *addr)
 {
     bool has_rdma;
-    unsigned interface = verbs_find_interface(addr, &has_rdma);
+    unsigned interface = addr_find_interface(addr, &has_rdma);
 
     if (!interface || has_rdma)
         return has_rdma;
@@ -167,7 +112,7 @@ void verbs_id_address(const struct verbs *verbs, struct rdma_cm_id *id, const st
         return;
     addr->scope_id = verbs->config.local.scope_id;
     if (!addr->scope_id && urds_addr_from_sockaddr(&local, rdma_get_local_addr(id)) == 0)
-        addr->scope_id = verbs_find_interface(&local, &is_infiniband);
+        addr->scope_id = addr_find_interface(&local, &is_infiniband);
 }
 
 uint8_t verbs_port_mtu(const struct rdma_cm_id *id)

@@ -95,7 +95,7 @@ static const struct transport_ops verbs_ops = {
 static int start(struct verbs *verbs, const char *device)
 {
     struct fault fault;
-    int result = device ? verbs_parse_pin(&verbs->pin, device) : 0;
+    int result = device ? device_pin_parse(&verbs->pin, device) : 0;
 
     if (result == 0 && device)
         result = verbs_check_pin_exists(&verbs->pin);
