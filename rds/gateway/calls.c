@@ -5,8 +5,8 @@
 
 #include "rds/core/error.h"
 #include "rds/gateway/rc.h"
-#include "rds/shm/disposal.h"
-#include "rds/shm/greeting.h"
+#include "rds/socket/disposal.h"
+#include "rds/socket/packet.h"
 
 #define PACKETS_PER_TURN 8
 #define WHOLE_RING (1U << 16) /* more messages than an outgoing ring holds */

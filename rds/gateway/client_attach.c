@@ -10,11 +10,11 @@
 #include "rds/core/error.h"
 #include "rds/endpoint/control.h"
 #include "rds/gateway/client.h"
-#include "rds/shm/disposal.h"
-#include "rds/shm/greeting.h"
-#include "rds/shm/memory.h"
 #include "rds/socket/alarm.h"
+#include "rds/socket/disposal.h"
+#include "rds/socket/packet.h"
 #include "rds/state/publisher.h"
+#include "rds/system/shared_memory.h"
 
 #define CALL_PATIENCE (10 * SECOND)
 #define LOOK_INTERVAL (50 * MILLISECOND)

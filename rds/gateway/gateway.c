@@ -8,7 +8,7 @@
 #include "rds/core/error.h"
 #include "rds/endpoint/sized.h"
 #include "rds/kernel/detect.h"
-#include "rds/shm/disposal.h"
+#include "rds/socket/disposal.h"
 #include "rds/state/publisher.h"
 #include "rds/system/thread.h"
 #include "rds/verbs/internal.h"

@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include "rds/core/error.h"
-#include "rds/shm/greeting.h"
-#include "rds/shm/memory.h"
+#include "rds/socket/disposal.h"
+#include "rds/socket/packet.h"
+#include "rds/system/shared_memory.h"
 
 #define BOARD_SPAN (4 * RELAY_PAGE)
 #define MESSAGE_OVERHANG (GW_MAX_MESSAGE + RELAY_PAGE)
@@ -108,37 +107,24 @@ int relay_check_transport(uint32_t transport)
                    urds_transport_name(transport));
 }
 
-static int open_socket(const struct urds_addr *local, bool as_gateway)
+static int open_socket(const struct urds_addr *local, int (*open_named)(const char *name))
 {
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    char host[URDS_ADDR_TEXT];
-    int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, "urds/gateway/%s",
-                          urds_addr_host(local, host));
-    socklen_t size = (socklen_t)offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)length;
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    char name[PACKET_NAME_SIZE], host[URDS_ADDR_TEXT];
 
-    if (fd < 0)
-        return -errno;
-    if (!(as_gateway ? bind(fd, (struct sockaddr *)&name, size)
-                     : connect(fd, (struct sockaddr *)&name, size)))
-        return fd;
-
-    int error = errno;
-
-    close(fd);
-    return -error;
+    snprintf(name, sizeof(name), "urds/gateway/%s", urds_addr_host(local, host));
+    return open_named(name);
 }
 
 int relay_bind(const struct urds_addr *local)
 {
-    return open_socket(local, true);
+    return open_socket(local, packet_bind);
 }
 
 int relay_connect(const struct urds_addr *local)
 {
-    int fd = open_socket(&(struct urds_addr){0}, false);
+    int fd = open_socket(&(struct urds_addr){0}, packet_connect);
 
-    return fd == -ECONNREFUSED ? open_socket(local, false) : fd;
+    return fd == -ECONNREFUSED ? open_socket(local, packet_connect) : fd;
 }
 
 /* A socket that is too full for this is readable already. */
@@ -156,7 +142,7 @@ ssize_t relay_receive(int socket, void *packet, size_t size, int *memory)
         return length ? length : -ECONNRESET;
     if ((enclosures.flags & (MSG_TRUNC | MSG_CTRUNC)) || enclosures.count != (memory ? 1 : 0) ||
         ((size_t)length != size && length != RELAY_BELL)) {
-        greeting_close_fds(enclosures.fds, enclosures.count);
+        dispose_of_descriptors(enclosures.fds, enclosures.count);
         return -EPROTO;
     }
     if (memory)

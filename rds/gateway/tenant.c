@@ -6,7 +6,7 @@
 
 #include "rds/core/error.h"
 #include "rds/gateway/gateway.h"
-#include "rds/shm/disposal.h"
+#include "rds/socket/disposal.h"
 
 #define MESSAGES_PER_TURN 256U
 #define HELD_MAX (256U << 20) /* past this, messages stay in the tenant's own ring */

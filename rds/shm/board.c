@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "rds/shm/link.h"
-#include "rds/shm/memory.h"
+#include "rds/system/shared_memory.h"
 
 static void board_free(struct board *board)
 {

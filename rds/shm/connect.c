@@ -5,13 +5,13 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "rds/shm/disposal.h"
 #include "rds/shm/greeting.h"
 #include "rds/shm/link.h"
-#include "rds/shm/memory.h"
 #include "rds/shm/name.h"
+#include "rds/socket/disposal.h"
 #include "rds/socket/failure.h"
 #include "rds/system/interfaces.h"
+#include "rds/system/shared_memory.h"
 
 static struct shm_link *link_new(struct shm *shm)
 {
@@ -130,7 +130,7 @@ static void answered(struct watch *watch, uint32_t events)
     struct shm_link *link = container_of(watch, struct shm_link, control);
     struct host *host = shm_of(link->link.transport)->host;
     struct greeting answer;
-    int fds[GREETING_FDS_MAX];
+    int fds[PACKET_FDS_MAX];
     int count = greeting_receive(link->socket, &answer, fds);
     if (count == -EAGAIN)
         return;
@@ -140,7 +140,7 @@ static void answered(struct watch *watch, uint32_t events)
         return;
     }
     int result = count < 0 ? count : take_acceptance(link, &answer, fds);
-    greeting_close_fds(fds, count);
+    dispose_of_descriptors(fds, count);
     if (result == 0) {
         link_accepted(&link->link, &answer.hello);
         return;
@@ -217,10 +217,10 @@ void shm_greet(struct listener *listener, int fd)
     }
     link->socket = fd;
     struct greeting dial;
-    int fds[GREETING_FDS_MAX];
+    int fds[PACKET_FDS_MAX];
     int count = greeting_receive(fd, &dial, fds);
     bool mapped = count > 0 && map_peer_board(link, fds[0], dial.bell) == 0;
-    greeting_close_fds(fds, count);
+    dispose_of_descriptors(fds, count);
     if (!mapped || !is_plausible(shm, &dial)) {
         shm_reject(&link->link, &(struct hello_bytes){{0}});
         return;

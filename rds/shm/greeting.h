@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rds/core/transport.h"
+#include "rds/socket/packet.h"
 
 #define GREETING_MAGIC 0x75726d31U /* changes with the layout of anything shared */
 
@@ -11,8 +12,6 @@ enum greeting_kind {
     GREETING_REJECT,   /* with nothing */
 };
 
-#define GREETING_FDS_MAX 2
-
 struct greeting {
     uint32_t magic;
     uint16_t kind;
@@ -21,22 +20,9 @@ struct greeting {
     struct hello_bytes hello;
 };
 
-/* What came with a packet. */
-struct enclosures {
-    int fds[GREETING_FDS_MAX];
-    int count;
-    int flags; /* MSG_TRUNC, MSG_CTRUNC */
-};
-
-/* Any packet on a Unix socket. Failures are -errno. Take only one that proved to be good. */
-int packet_send(int socket, const void *data, size_t length, const int *fds, int fd_count);
-ssize_t packet_peek(int socket, void *data, size_t room, struct enclosures *enclosures);
-void packet_take(int socket);
-
 /* Sends as many descriptors as the kind has. Returns 0 or -errno. */
 int greeting_send(int socket, const struct greeting *greeting, const int *fds);
 /* Returns how many descriptors came, which is right for the kind. -EPROTO: malformed. */
-int greeting_receive(int socket, struct greeting *greeting, int fds[GREETING_FDS_MAX]);
-void greeting_close_fds(const int *fds, int count);
+int greeting_receive(int socket, struct greeting *greeting, int fds[PACKET_FDS_MAX]);
 /* Only single wake-up bytes follow the greeting. False at the end of them, or on anything else. */
 bool wake_byte_take(int socket, bool trusted);

@@ -4,38 +4,26 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "rds/shm/disposal.h"
+#include "rds/socket/disposal.h"
+#include "rds/socket/packet.h"
 
 #define PORT_PREFIX "urds/%u/"
 #define LISTENING_FLAGS " 00010000 " /* as /proc/net/unix shows a listener */
 
-typedef int attach_fn(int fd, const struct sockaddr *name, socklen_t length);
-
-static int bind_and_listen(int fd, const struct sockaddr *name, socklen_t length)
+static int open_socket(const struct urds_addr *addr, int (*open_named)(const char *name))
 {
-    return bind(fd, name, length) < 0 ? -1 : listen(fd, SOMAXCONN);
-}
-
-static int connect_to(int fd, const struct sockaddr *name, socklen_t length)
-{
-    return connect(fd, name, length);
-}
-
-static int open_named(const struct urds_addr *addr, attach_fn *attach)
-{
-    char host[INET6_ADDRSTRLEN];
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    char name[PACKET_NAME_SIZE], host[INET6_ADDRSTRLEN];
     inet_ntop(AF_INET6, &addr->ip, host, sizeof(host));
-    int length = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1, PORT_PREFIX "%s/%u",
-                          addr->port, host, addr->scope_id);
-    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -errno;
-    if (attach(fd, (struct sockaddr *)&name,
-               (socklen_t)offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)length) == 0)
+    snprintf(name, sizeof(name), PORT_PREFIX "%s/%u", addr->port, host, addr->scope_id);
+    return open_named(name);
+}
+
+static int bind_and_listen(const char *name)
+{
+    int fd = packet_bind(name);
+    if (fd < 0 || listen(fd, SOMAXCONN) == 0)
         return fd;
     int error = errno;
     close(fd);
@@ -44,7 +32,7 @@ static int open_named(const struct urds_addr *addr, attach_fn *attach)
 
 static int connect_to_wildcard(uint16_t port)
 {
-    return open_named(&(struct urds_addr){.port = port}, connect_to);
+    return open_socket(&(struct urds_addr){.port = port}, packet_connect);
 }
 
 static bool has_wildcard_listener(uint16_t port)
@@ -75,7 +63,7 @@ static bool has_specific_listener(uint16_t port)
 /* Each side listens before it looks for the other, so of two that race at least one gives way. */
 int shm_name_bind(const struct urds_addr *local)
 {
-    int fd = open_named(local, bind_and_listen);
+    int fd = open_socket(local, bind_and_listen);
     if (fd < 0)
         return fd;
     if (IN6_IS_ADDR_UNSPECIFIED(&local->ip) ? has_specific_listener(local->port)
@@ -88,6 +76,6 @@ int shm_name_bind(const struct urds_addr *local)
 
 int shm_name_connect(const struct urds_addr *remote)
 {
-    int fd = open_named(remote, connect_to);
+    int fd = open_socket(remote, packet_connect);
     return fd == -ECONNREFUSED ? connect_to_wildcard(remote->port) : fd;
 }

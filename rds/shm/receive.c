@@ -4,8 +4,8 @@
  * reader nothing while it is quiet. One that stays busy between sleeps is polled instead, which
  * costs the writer nothing. */
 #include "rds/shm/link.h"
-#include "rds/shm/memory.h"
 #include "rds/system/barrier.h"
+#include "rds/system/shared_memory.h"
 
 #define POLLED_MAX 32U
 #define STREAK_TO_POLL 256U /* frames; enough to pay for the barrier that ends the polling */

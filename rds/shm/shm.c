@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "rds/shm/disposal.h"
 #include "rds/shm/link.h"
-#include "rds/shm/memory.h"
 #include "rds/shm/name.h"
+#include "rds/socket/disposal.h"
 #include "rds/system/interfaces.h"
+#include "rds/system/shared_memory.h"
 
 #define DEMOTION_PERIOD (20 * MILLISECOND)
 #define SWEEP_PERIOD (200 * MILLISECOND)

@@ -1,7 +1,7 @@
 /* Whatever an endpoint puts in its rings or on its socket, the gateway goes on serving another. */
 #include <stdlib.h>
 
-#include "rds/shm/greeting.h"
+#include "rds/socket/packet.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/gateway_rig.h"
 

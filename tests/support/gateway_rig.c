@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "rds/shm/memory.h"
+#include "rds/system/shared_memory.h"
 
 static int listen_nowhere(struct urds_gateway *gateway)
 {

@@ -3,8 +3,9 @@
 #include <unistd.h>
 
 #include "rds/shm/link.h"
-#include "rds/shm/memory.h"
 #include "rds/shm/name.h"
+#include "rds/socket/disposal.h"
+#include "rds/system/shared_memory.h"
 #include "rds/tcp/wire.h"
 #include "tests/transport/rig.h"
 
@@ -27,14 +28,14 @@ struct greeting raw_shm_dial(const struct urds_addr *to)
 bool raw_shm_take_answer(struct raw_shm *raw)
 {
     struct greeting answer;
-    int fds[GREETING_FDS_MAX];
+    int fds[PACKET_FDS_MAX];
     void *board;
     if (greeting_receive(raw->socket, &answer, fds) != 2)
         return false;
     REQUIRE(shared_memory_map(fds[0], sizeof(struct bell_board), &board) == 0);
     REQUIRE(shared_memory_map(fds[1], LINK_MEMORY, &raw->memory) == 0);
     REQUIRE(ftruncate(fds[0], 0) < 0 && ftruncate(fds[1], 0) < 0);
-    greeting_close_fds(fds, 2);
+    dispose_of_descriptors(fds, 2);
     raw->bell = (struct bell){board, answer.bell, raw->socket};
     return true;
 }

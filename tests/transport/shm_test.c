@@ -12,8 +12,8 @@
 #include <cmocka.h>
 
 #include "rds/shm/link.h"
-#include "rds/shm/memory.h"
 #include "rds/shm/shm.h"
+#include "rds/system/shared_memory.h"
 #include "rds/tcp/tcp.h"
 #include "tests/transport/rig.h"
 

@@ -8,7 +8,7 @@
 
 #include "rds/gateway/reader.h"
 #include "rds/gateway/relay.h"
-#include "rds/shm/memory.h"
+#include "rds/system/shared_memory.h"
 
 #include <cmocka.h>
 

@@ -1,4 +1,4 @@
-#include "rds/shm/disposal.h"
+#include "rds/socket/disposal.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -107,6 +107,12 @@ void dispose_of_descriptor(int fd)
         close(fd);
     else
         close_elsewhere(fd);
+}
+
+void dispose_of_descriptors(const int *fds, int count)
+{
+    for (int i = 0; i < count; i++)
+        dispose_of_descriptor(fds[i]);
 }
 
 void dispose_of_socket(int socket)

@@ -1,4 +1,4 @@
-#include "rds/shm/memory.h"
+#include "rds/system/shared_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -12,5 +12,6 @@ bool user_is_trusted(uid_t user);
 uid_t peer_user(int socket);
 
 void dispose_of_descriptor(int fd);
+void dispose_of_descriptors(const int *fds, int count);
 /* The peer sees the hang-up before this returns. */
 void dispose_of_socket(int socket);
