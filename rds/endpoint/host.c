@@ -1,4 +1,5 @@
-/* An endpoint's descriptors and its mailbox. */
+#include "rds/endpoint/host.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -8,7 +9,6 @@
 #include <unistd.h>
 
 #include "rds/core/error.h"
-#include "rds/endpoint/endpoint.h"
 
 #define CONTROL_BATCH 64
 #define SLEEP_BATCH 64
@@ -24,18 +24,6 @@ void host_lock_watches(void)
 void host_unlock_watches(void)
 {
     pthread_mutex_unlock(&watches_lock);
-}
-
-void eventfd_raise(int fd)
-{
-    eventfd_write(fd, 1);
-}
-
-void eventfd_clear(int fd)
-{
-    eventfd_t count;
-
-    eventfd_read(fd, &count);
 }
 
 static int change_watch(struct host *host, struct watch *watch, int operation, uint32_t events)
@@ -78,6 +66,7 @@ void host_unwatch(struct host *host, struct watch *watch)
 
 /* liburcu orders the queue with barriers of its own, which ThreadSanitizer cannot see. */
 #ifdef __SANITIZE_THREAD__
+#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 #else
 #define __tsan_release(address) ((void)0)

@@ -5,10 +5,12 @@
  * flow is a tenant's traffic to one port of a kernel, and a parcel is one of its messages. */
 #pragma once
 
+#include <pthread.h>
 #include <string.h>
 #include <urds_gateway.h>
 
-#include "rds/endpoint/endpoint.h"
+#include "rds/core/peer.h"
+#include "rds/endpoint/host.h"
 #include "rds/gateway/reader.h"
 #include "rds/gateway/relay.h"
 #include "rds/socket/listener.h"

@@ -3,12 +3,14 @@
 
 #include <limits.h>
 #include <linux/sockios.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "rds/core/device_pin.h"
 #include "rds/kernel/detect.h"
 #include "rds/kernel/endpoint.h"
+#include "rds/system/eventfd.h"
 
 static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
 static CDS_LIST_HEAD(endpoints);

@@ -3,12 +3,15 @@
 #pragma once
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <urcu/list.h>
+#include <urds_remote.h>
 
 #include "rds/core/error.h"
-#include "rds/endpoint/endpoint.h"
 #include "rds/kernel/socket.h"
+#include "rds/system/clock.h"
 
 #define KERNEL_MAX_MESSAGE (1U << 20) /* also the largest region and transfer */
 #define KERNEL_TCP_PORT 16385

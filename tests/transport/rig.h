@@ -2,7 +2,7 @@
  * every dial and notes what it is told. Programs that use it link with $(RIG_LDFLAGS). */
 #pragma once
 
-#include "rds/endpoint/endpoint.h"
+#include "rds/endpoint/host.h"
 #include "rds/shm/bell.h"
 #include "rds/shm/greeting.h"
 
