@@ -65,10 +65,16 @@ struct client {
     uint64_t stage_used;
 };
 
-/* ---- client_attach.c ---- */
+/* ---- client_open.c ---- */
 
 int client_open(struct client **client, const struct urds_attr *attr);
 void client_free(struct client *client);
+
+/* ---- client_attach.c ---- */
+
+/* Takes over the socket. Fails through explain(). */
+int client_attach(struct client *client, int socket);
+void client_hang_up(struct client *client);
 /* Asks the gateway, and waits for its answer. answer may be NULL. Fails through explain(). */
 int client_call(struct client *client, struct relay_call call, struct relay_answer *answer);
 /* Notices that the gateway has gone or come back. Unless told to, it looks only now and then. */
