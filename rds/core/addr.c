@@ -95,3 +95,10 @@ bool addr_names_one_host(const struct urds_addr *addr)
         return v4 != INADDR_ANY && v4 != INADDR_BROADCAST && !IN_MULTICAST(v4);
     return !IN6_IS_ADDR_UNSPECIFIED(&addr->ip) && !IN6_IS_ADDR_MULTICAST(&addr->ip);
 }
+
+int addr_compare(const void *first, const void *second)
+{
+    const struct urds_addr *a = first, *b = second;
+
+    return a->port != b->port ? a->port - b->port : memcmp(&a->ip, &b->ip, sizeof(a->ip));
+}

@@ -4,5 +4,11 @@
 #include <stdbool.h>
 #include <urds.h>
 
+/* The ports from which an endpoint gets one if it names none. */
+#define EPHEMERAL_FIRST 32768U
+#define EPHEMERAL_COUNT 28232U
+
 /* False for the unspecified, broadcast and multicast addresses. */
 bool addr_names_one_host(const struct urds_addr *addr);
+/* By port and IP address alone, for trees whose items begin with an address. */
+int addr_compare(const void *first, const void *second);

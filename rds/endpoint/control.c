@@ -105,7 +105,7 @@ static void *control_main(void *unused)
 
         pthread_mutex_unlock(&control.list);
 
-        struct timespec timeout = timespec_of(until - min_u64(until, monotonic_now()));
+        struct timespec timeout = timespec_of(time_until(until));
 
         ppoll(fds, count, until == NEVER ? NULL : &timeout, NULL);
         if (fds[0].revents)

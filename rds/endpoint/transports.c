@@ -1,6 +1,7 @@
 /* Which transports an endpoint listens on, and which one a dial takes. */
 #include <errno.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/endpoint.h"
 #include "rds/shm/shm.h"
@@ -8,8 +9,6 @@
 #include "rds/tcp/tcp.h"
 #include "rds/verbs/verbs.h"
 
-#define EPHEMERAL_FIRST 32768U
-#define EPHEMERAL_COUNT 28232U
 #define EPHEMERAL_TRIES 64
 
 /* verbs is last, so that a port that is taken is found before any memory is registered. */

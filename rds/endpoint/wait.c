@@ -161,7 +161,7 @@ static int sleep_once(struct urds_endpoint *endpoint, const struct condition *co
     uint64_t until = min_u64(deadline, engine_deadline(engine));
 
     atomic_store_explicit(&endpoint->sleeping, true, memory_order_relaxed); /* only a hint */
-    result = host_sleep(&endpoint->host, until - min_u64(until, monotonic_now()));
+    result = host_sleep(&endpoint->host, time_until(until));
     atomic_store_explicit(&endpoint->sleeping, false, memory_order_relaxed);
     return result ? result : condition->check(engine, condition);
 }
@@ -299,11 +299,6 @@ int urds_flush(struct urds_endpoint *endpoint, const struct urds_addr *peer, int
     return result < 0 ? result : 0;
 }
 
-static int64_t time_until(uint64_t deadline)
-{
-    return (int64_t)(deadline - min_u64(deadline, monotonic_now()));
-}
-
 int endpoint_wind_down(struct urds_endpoint *endpoint)
 {
     struct engine *engine = &endpoint->engine;
@@ -311,14 +306,14 @@ int endpoint_wind_down(struct urds_endpoint *endpoint)
     uint64_t deadline = monotonic_now() + endpoint->linger;
 
     receive_end_loan(engine);
-    while (await_acks(endpoint, NULL, time_until(deadline)) == -EINTR)
+    while (await_acks(endpoint, NULL, (int64_t)time_until(deadline)) == -EINTR)
         continue;
     engine_settle(engine, monotonic_now());
     session_close_all(engine);
     deadline =
         engine->now + (endpoint->linger > GOODBYE_PATIENCE ? endpoint->linger : GOODBYE_PATIENCE);
-    while (await(endpoint, &(struct condition){.check = check_alone}, time_until(deadline)) ==
-           -EINTR)
+    while (await(endpoint, &(struct condition){.check = check_alone},
+                 (int64_t)time_until(deadline)) == -EINTR)
         continue;
     if (engine->counters[URDS_SEND_UNDELIVERABLE] != undeliverable)
         return explain_flush(-ETIMEDOUT, "were not acknowledged before the close", NULL);

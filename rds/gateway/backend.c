@@ -14,8 +14,7 @@ static int close_client(void *state)
 
     client_flush(client, NULL, 0); /* what was given up on earlier has had its event */
     do
-        result =
-            client_flush(client, NULL, (int64_t)(deadline - min_u64(deadline, monotonic_now())));
+        result = client_flush(client, NULL, (int64_t)time_until(deadline));
     while (result == -EINTR);
     client_free(client);
     return result ? -ETIMEDOUT : 0;

@@ -3,12 +3,13 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/gateway/client.h"
 
 struct destination *client_find(struct client *client, const struct urds_addr *addr)
 {
-    struct destination **found = tfind(addr, &client->destination_tree, relay_compare_addresses);
+    struct destination **found = tfind(addr, &client->destination_tree, addr_compare);
 
     return found ? *found : NULL;
 }
@@ -51,7 +52,7 @@ static struct destination *spare_destination(struct client *client)
     for (uint32_t i = 0; i < count; i++) {
         spare = client->destinations[(client->last_id + i) % count];
         if (!client_under_way(client, spare) && gw_is_empty(&spare->blocked)) {
-            tdelete(spare, &client->destination_tree, relay_compare_addresses);
+            tdelete(spare, &client->destination_tree, addr_compare);
             spare->sent = spare->sent_bytes = spare->received = spare->received_bytes = 0;
             return spare;
         }
@@ -69,7 +70,7 @@ static int find_or_add(struct client *client, const struct urds_addr *to,
     *found = spare_destination(client);
     if (*found) {
         (*found)->addr = *to;
-        if (tsearch(*found, &client->destination_tree, relay_compare_addresses))
+        if (tsearch(*found, &client->destination_tree, addr_compare))
             return 0;
     }
     return explain(-ENOSPC,
@@ -90,7 +91,7 @@ static bool has_room(struct client *client, const struct destination *destinatio
 void client_block(struct client *client, struct destination *destination, uint32_t length)
 {
     destination->blocked_length = length;
-    gw_enlist(&destination->blocked, &client->blocked);
+    enlist(&destination->blocked, &client->blocked);
     atomic_fetch_add(&client->relay.board->counters[URDS_SEND_QUEUE_FULL], 1);
 }
 
@@ -214,7 +215,7 @@ void client_abandon(struct client *client, bool in_doubt)
 void client_forget_destinations(struct client *client)
 {
     for (uint32_t i = 0; i < client->destination_count; i++)
-        tdelete(client->destinations[i], &client->destination_tree, relay_compare_addresses);
+        tdelete(client->destinations[i], &client->destination_tree, addr_compare);
     for (uint32_t i = 0; i < client->destination_count; i++)
         free(client->destinations[i]);
 }

@@ -107,7 +107,7 @@ struct gw_connection *gw_connection_for(struct urds_gateway *gateway, const stru
 void gw_touch(struct gw_connection *connection)
 {
     connection->deadline = connection->gateway->deadline = 0;
-    gw_enlist(&connection->active, &connection->gateway->active);
+    enlist(&connection->active, &connection->gateway->active);
 }
 
 void gw_line_fail(struct gw_line *line, enum urds_reason reason, const char *format, ...)

@@ -46,7 +46,7 @@ bool gw_flow_is_congested(const struct gw_flow *flow)
 void gw_flow_schedule(struct gw_flow *flow)
 {
     if (flow->queued && !gw_flow_is_congested(flow))
-        gw_enlist(&flow->turn, &flow->connection->turns);
+        enlist(&flow->turn, &flow->connection->turns);
     else
         cds_list_del_init(&flow->turn);
 }

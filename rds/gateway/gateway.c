@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/endpoint/sized.h"
 #include "rds/kernel/detect.h"
@@ -13,8 +14,6 @@
 #include "rds/system/thread.h"
 #include "rds/verbs/internal.h"
 
-#define EPHEMERAL_FIRST 32768U
-#define EPHEMERAL_COUNT 28232U
 #define PUBLISH_INTERVAL (100 * MILLISECOND)
 #define RELISTEN_INTERVAL SECOND
 #define QUIET_PATIENCE (300 * MILLISECOND)
@@ -126,7 +125,7 @@ void gw_turn(struct urds_gateway *gateway)
 static void sleep_and_turn(struct urds_gateway *gateway, uint64_t until)
 {
     until = min_u64(until, gateway->deadline);
-    host_sleep(&gateway->host, until - min_u64(until, monotonic_now()));
+    host_sleep(&gateway->host, time_until(until));
     gateway->now = monotonic_now();
     if (gateway->host.control_ready)
         host_run_control(&gateway->host);

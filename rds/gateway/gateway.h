@@ -163,13 +163,6 @@ static inline bool gw_is_empty(const struct cds_list_head *list)
     return list->next == list;
 }
 
-/* A node that is in no list points at itself. */
-static inline void gw_enlist(struct cds_list_head *node, struct cds_list_head *list)
-{
-    if (gw_is_empty(node))
-        cds_list_add_tail(node, list);
-}
-
 /* ---- gateway.c ---- */
 
 int gw_open(struct urds_gateway **gateway, const struct urds_gateway_attr *attr, bool is_private);

@@ -8,8 +8,6 @@
 #include "rds/gateway/rc.h"
 
 #define RESOLVE_TIMEOUT_MS 1500
-#define RNR_RETRY_FOREVER 7U
-#define BACKLOG 1024
 #define EVENTS_PER_TURN 64
 
 /* A copy, because destroying an id waits until its events are acknowledged, which frees them. */
@@ -311,7 +309,8 @@ int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct r
         return explain_unbound(addr, errno);
     urds_addr_to_sockaddr(addr, &address);
     rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family, sizeof(one_family));
-    if (rdma_bind_addr(id, (struct sockaddr *)&address) || (addr->port && rdma_listen(id, BACKLOG)))
+    if (rdma_bind_addr(id, (struct sockaddr *)&address) ||
+        (addr->port && rdma_listen(id, LISTEN_BACKLOG)))
         error = errno;
     else if (!id->verbs && !is_wildcard(addr))
         error = ENODEV;

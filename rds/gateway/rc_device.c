@@ -5,8 +5,6 @@
 
 #include "rds/gateway/rc.h"
 
-#define READ_DEPTH 16U
-
 static void free_device(struct rc_device *device)
 {
     if (device->pd)
@@ -37,8 +35,7 @@ static struct rc_device *open_device(struct urds_gateway *gateway, struct ibv_co
         errno = error;
         return NULL;
     }
-    device->read_depth = (uint8_t)min_u32(
-        READ_DEPTH, min_u32((uint32_t)attr.max_qp_rd_atom, (uint32_t)attr.max_qp_init_rd_atom));
+    device->read_depth = verbs_read_depth(&attr);
     return device;
 }
 

@@ -91,13 +91,6 @@ int relay_peek(struct gw_ring *ring, struct relay_envelope *envelope, const uint
     return 0;
 }
 
-int relay_compare_addresses(const void *first, const void *second)
-{
-    const struct urds_addr *a = first, *b = second;
-
-    return a->port != b->port ? a->port - b->port : memcmp(&a->ip, &b->ip, sizeof(a->ip));
-}
-
 int relay_check_transport(uint32_t transport)
 {
     if (transport == URDS_TRANSPORT_AUTO || transport == URDS_TRANSPORT_VERBS ||

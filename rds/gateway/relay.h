@@ -125,8 +125,6 @@ static inline bool relay_can_reach(const struct urds_addr *local, const struct u
            !IN6_ARE_ADDR_EQUAL(&local->ip, &peer->ip);
 }
 
-/* For trees whose items begin with an address. */
-int relay_compare_addresses(const void *first, const void *second);
 /* Fails through explain() unless kernels speak that transport. */
 int relay_check_transport(uint32_t transport);
 

@@ -11,11 +11,6 @@ static uint64_t load_position(_Atomic uint64_t *shared)
     return atomic_load(shared) & SANE_POSITION;
 }
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static uint8_t *place(const struct gw_ring *ring, uint64_t position)
 {
     return ring->bytes + (position & (ring->size - 1));
@@ -23,7 +18,7 @@ static uint8_t *place(const struct gw_ring *ring, uint64_t position)
 
 uint64_t gw_ring_unread(const struct gw_ring *ring)
 {
-    uint64_t read = later(load_position(&ring->cursors->tail), ring->start);
+    uint64_t read = max_u64(load_position(&ring->cursors->tail), ring->start);
 
     return min_u64(ring->position - min_u64(read, ring->position), ring->size);
 }
@@ -31,7 +26,7 @@ uint64_t gw_ring_unread(const struct gw_ring *ring)
 void gw_ring_open_writer(struct gw_ring *ring)
 {
     ring->start = load_position(&ring->cursors->start);
-    ring->position = later(load_position(&ring->cursors->head), ring->start);
+    ring->position = max_u64(load_position(&ring->cursors->head), ring->start);
     ring->freed = (ring->position - gw_ring_unread(ring)) & ~(CHUNK - 1);
 }
 
@@ -84,7 +79,7 @@ const void *gw_ring_peek(struct gw_ring *ring, size_t size)
 {
     uint64_t head = load_position(&ring->cursors->head);
 
-    ring->position = later(ring->position, load_position(&ring->cursors->start));
+    ring->position = max_u64(ring->position, load_position(&ring->cursors->start));
     return head >= ring->position + size ? place(ring, ring->position) : NULL;
 }
 

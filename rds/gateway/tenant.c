@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
+#include "rds/core/addr.h"
 #include "rds/core/error.h"
 #include "rds/gateway/gateway.h"
 #include "rds/socket/disposal.h"
@@ -16,7 +17,7 @@ struct gw_tenant *gw_tenant_find(struct urds_gateway *gateway, const struct urds
                                  uint16_t port)
 {
     const struct urds_addr key = {.ip = local->ip, .port = port};
-    struct gw_tenant **found = tfind(&key, &gateway->tenant_tree, relay_compare_addresses);
+    struct gw_tenant **found = tfind(&key, &gateway->tenant_tree, addr_compare);
 
     return found ? *found : NULL;
 }
@@ -35,14 +36,14 @@ struct gw_route gw_tenant_route(const struct gw_tenant *tenant, const struct urd
 
 void gw_tenant_wake(struct gw_tenant *tenant)
 {
-    gw_enlist(&tenant->busy, &tenant->gateway->busy);
+    enlist(&tenant->busy, &tenant->gateway->busy);
     tenant->gateway->deadline = 0;
 }
 
 void gw_tenant_note(struct gw_tenant *tenant, enum relay_news news)
 {
     tenant->news |= news;
-    gw_enlist(&tenant->with_news, &tenant->gateway->with_news);
+    enlist(&tenant->with_news, &tenant->gateway->with_news);
 }
 
 void gw_tenant_ring(struct gw_tenant *tenant)
@@ -225,7 +226,7 @@ static int furnish(struct gw_tenant *tenant, int socket, int memory)
     if (tenant->carrier == &gw_rc && (result = gw_regions_open(tenant)))
         return result;
     result = host_watch(&tenant->gateway->host, &tenant->watch, WATCH_DATA, socket, EPOLLIN);
-    if (!result && !tsearch(tenant, &tenant->gateway->tenant_tree, relay_compare_addresses))
+    if (!result && !tsearch(tenant, &tenant->gateway->tenant_tree, addr_compare))
         return explain(-ENOMEM, "the gateway has no memory for an endpoint");
     return result;
 }
@@ -272,7 +273,7 @@ void gw_tenant_remove(struct gw_tenant *tenant)
     cds_list_for_each_entry_safe(flow, next, &tenant->flows, of_tenant)
         gw_flow_close(flow);
     set_congested(tenant, false);
-    tdelete(tenant, &tenant->gateway->tenant_tree, relay_compare_addresses);
+    tdelete(tenant, &tenant->gateway->tenant_tree, addr_compare);
     cds_list_del(&tenant->all);
     cds_list_del(&tenant->busy);
     cds_list_del(&tenant->with_news);

@@ -1,14 +1,8 @@
 /* The addresses that an endpoint has sent to or heard from. */
 #include <search.h>
 
+#include "rds/core/addr.h"
 #include "rds/kernel/endpoint.h"
-
-static int compare_peers(const void *first, const void *second)
-{
-    const struct urds_addr *a = first, *b = second;
-
-    return a->port != b->port ? a->port - b->port : memcmp(&a->ip, &b->ip, sizeof(a->ip));
-}
 
 int kernel_check_peer(const struct kernel_endpoint *kernel, const struct urds_addr *addr)
 {
@@ -22,14 +16,14 @@ int kernel_check_peer(const struct kernel_endpoint *kernel, const struct urds_ad
 
 struct kernel_peer *kernel_find_peer(struct kernel_endpoint *kernel, const struct urds_addr *addr)
 {
-    struct urds_addr **found = tfind(addr, &kernel->peer_tree, compare_peers);
+    struct urds_addr **found = tfind(addr, &kernel->peer_tree, addr_compare);
 
     return found ? container_of(*found, struct kernel_peer, link.peer) : NULL;
 }
 
 static void forget(struct kernel_endpoint *kernel, struct kernel_peer *peer)
 {
-    tdelete(&peer->link.peer, &kernel->peer_tree, compare_peers);
+    tdelete(&peer->link.peer, &kernel->peer_tree, addr_compare);
     cds_list_del(&peer->node);
     kernel->peer_count--;
     free(peer->held);
@@ -64,7 +58,7 @@ struct kernel_peer *kernel_meet_peer(struct kernel_endpoint *kernel, const struc
                                          .peer = *addr,
                                          .path = kernel->path};
     peer->down_since = monotonic_now();
-    if (!tsearch(&peer->link.peer, &kernel->peer_tree, compare_peers)) {
+    if (!tsearch(&peer->link.peer, &kernel->peer_tree, addr_compare)) {
         free(peer);
         return NULL;
     }

@@ -18,6 +18,12 @@ static inline uint64_t monotonic_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* 0 once the monotonic deadline has passed. */
+static inline uint64_t time_until(uint64_t deadline)
+{
+    return deadline - min_u64(deadline, monotonic_now());
+}
+
 static inline struct timespec timespec_of(uint64_t nanoseconds)
 {
     return (struct timespec){.tv_sec = (time_t)(nanoseconds / SECOND),

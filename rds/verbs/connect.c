@@ -8,7 +8,6 @@
 
 #define ADDRESS_TIMEOUT_MS 1500 /* room for two neighbour probes */
 #define ROUTE_TIMEOUT_MS 2000
-#define RNR_RETRY_FOREVER 7U
 #define REJECT_BY_CONSUMER 28
 #define EVENTS_PER_TURN 64
 

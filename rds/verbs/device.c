@@ -12,7 +12,6 @@
 #define CQ_ENTRIES 8191U     /* adapters add one and round up to a power of two */
 #define SEND_CAPACITY 4096U  /* what a large receive queue still leaves for sends */
 #define SEND_CAPACITY_MIN 8U /* what a device with small queues must have room for */
-#define READ_DEPTH 16U
 
 static int refuse_size(const struct device *device, const char *limit, int maximum,
                        struct fault *fault)
@@ -41,8 +40,7 @@ static int read_limits(struct device *device, struct fault *fault)
     device->send_capacity = entries - frames - CLOSE_MARKERS;
     device->max_qp = limits.max_qp;
     device->inline_size = INLINE_MAX;
-    device->read_depth = (uint8_t)min_u32(
-        READ_DEPTH, min_u32((uint32_t)limits.max_qp_rd_atom, (uint32_t)limits.max_qp_init_rd_atom));
+    device->read_depth = verbs_read_depth(&limits);
     return 0;
 }
 

@@ -17,6 +17,9 @@
 #define LINK_BUCKET_BITS 12U
 #define ACK_TIMEOUT 16U /* 4.096 us << 16 is 268 ms */
 #define RETRY_COUNT 6U  /* Soft-RoCE takes 7 to mean for ever */
+#define RNR_RETRY_FOREVER 7U
+#define READ_DEPTH 16U
+#define LISTEN_BACKLOG 1024 /* the kernel's default limit */
 
 /* A failed completion has no valid opcode, so the request's id says what it was. A receive's id is
  * the address of its struct receive_buffer, whose top bit is clear. A send's says how many sends
@@ -178,6 +181,13 @@ static inline struct verbs_link *verbs_find_link(struct device *device, uint32_t
 static inline const char *verbs_device_name(const struct ibv_context *context)
 {
     return context->device->name;
+}
+
+/* How many READs a queue pair on the device may have under way, in both directions. */
+static inline uint8_t verbs_read_depth(const struct ibv_device_attr *limits)
+{
+    return (uint8_t)min_u32(READ_DEPTH, min_u32((uint32_t)limits->max_qp_rd_atom,
+                                                (uint32_t)limits->max_qp_init_rd_atom));
 }
 
 /* send.c */

@@ -6,8 +6,6 @@
 
 #include "rds/verbs/internal.h"
 
-#define BACKLOG 1024 /* the kernel's default limit */
-
 static int open_channel(struct verbs *verbs, struct fault *fault)
 {
     struct rdma_event_channel *channel = rdma_create_event_channel();
@@ -131,7 +129,7 @@ static int start_listening(struct verbs *verbs, struct fault *fault)
     char text[URDS_ADDR_TEXT];
     int result = verbs_bind(verbs, &verbs->config.local, &verbs->listener);
 
-    if (result == 0 && rdma_listen(verbs->listener, BACKLOG) != 0) {
+    if (result == 0 && rdma_listen(verbs->listener, LISTEN_BACKLOG) != 0) {
         result = -errno;
         verbs_stop_listening(verbs);
     }
