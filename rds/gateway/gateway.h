@@ -274,7 +274,6 @@ struct gw_tenant *gw_tenant_admit(struct urds_gateway *gateway, const struct rel
                                   const struct gw_carrier *carrier, int socket, int memory,
                                   int *result);
 void gw_tenant_remove(struct gw_tenant *tenant);
-void gw_tenant_wake(struct gw_tenant *tenant);
 void gw_tenant_run(struct gw_tenant *tenant);
 /* Takes up to that many messages from its ring. 0 once it is empty, 1 if not, or -errno. */
 int gw_tenant_collect(struct gw_tenant *tenant, unsigned most);

@@ -34,7 +34,7 @@ struct gw_route gw_tenant_route(const struct gw_tenant *tenant, const struct urd
     };
 }
 
-void gw_tenant_wake(struct gw_tenant *tenant)
+static void wake(struct gw_tenant *tenant)
 {
     enlist(&tenant->busy, &tenant->gateway->busy);
     tenant->gateway->deadline = 0;
@@ -53,7 +53,7 @@ void gw_tenant_ring(struct gw_tenant *tenant)
     if ((atomic_load(awaited) & tenant->news) && atomic_exchange(awaited, 0))
         relay_ring_bell(tenant->watch.fd);
     if (tenant->throttled && tenant->held < HELD_MAX)
-        gw_tenant_wake(tenant);
+        wake(tenant);
     tenant->news = 0;
     cds_list_del_init(&tenant->with_news);
 }
@@ -195,7 +195,7 @@ void gw_tenant_run(struct gw_tenant *tenant)
         return;
     }
     if (result)
-        gw_tenant_wake(tenant);
+        wake(tenant);
     review_congestion(tenant);
 }
 
@@ -205,7 +205,7 @@ static void socket_ready(struct watch *watch, uint32_t events)
 
     (void)events;
     tenant->called = true;
-    gw_tenant_wake(tenant);
+    wake(tenant);
 }
 
 static void free_tenant(struct gw_tenant *tenant)
@@ -260,7 +260,7 @@ struct gw_tenant *gw_tenant_admit(struct urds_gateway *gateway, const struct rel
         return NULL;
     }
     cds_list_add(&tenant->all, &gateway->tenants);
-    gw_tenant_wake(tenant);
+    wake(tenant);
     return tenant;
 }
 

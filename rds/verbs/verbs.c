@@ -22,11 +22,7 @@ static void describe(struct transport *transport, const struct link *base, struc
     } else if (verbs->listener && verbs->listener->verbs) {
         verbs_describe_id(verbs->listener, 0, path);
     } else {
-        uint32_t id = path->transport;
-        uint8_t tos = path->tos;
         *path = verbs->home;
-        path->transport = id;
-        path->tos = tos;
     }
 }
 

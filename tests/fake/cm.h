@@ -50,7 +50,6 @@ struct fake_id *fake_new_id(struct rdma_event_channel *channel, void *context);
 struct rdma_cm_event *fake_tell(struct fake_id *id, enum rdma_cm_event_type type, int status,
                                 const struct cm_data *data);
 void fake_settle(struct fake_id *id, const struct fake_place *place);
-union ibv_gid fake_gid_of(const struct sockaddr *address);
 uint16_t *fake_port_of(struct sockaddr *address);
 int fake_errno(int error);
 

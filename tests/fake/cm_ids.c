@@ -196,7 +196,7 @@ int rdma_set_option(struct rdma_cm_id *base, int level, int name, void *value, s
     return 0;
 }
 
-union ibv_gid fake_gid_of(const struct sockaddr *address)
+static union ibv_gid gid_of(const struct sockaddr *address)
 {
     union ibv_gid gid = {.raw = {[10] = 0xFF, [11] = 0xFF}};
 
@@ -224,7 +224,7 @@ void fake_settle(struct fake_id *id, const struct fake_place *place)
     id->place = *place;
     id->id.verbs = &place->device->context;
     id->id.port_num = place->port;
-    id->id.route.addr.addr.ibaddr.sgid = fake_gid_of(&id->id.route.addr.src_addr);
+    id->id.route.addr.addr.ibaddr.sgid = gid_of(&id->id.route.addr.src_addr);
     place->device->objects++;
 }
 
@@ -248,7 +248,7 @@ int rdma_bind_addr(struct rdma_cm_id *base, struct sockaddr *address)
 {
     FAKE_LOCKED;
     struct fake_id *id = fake_id_of(base);
-    union ibv_gid gid = fake_gid_of(address);
+    union ibv_gid gid = gid_of(address);
     bool wildcard = !gid.global.subnet_prefix && !gid.global.interface_id;
     uint16_t port = *fake_port_of(address);
     struct fake_place place;
@@ -281,7 +281,7 @@ int rdma_resolve_addr(struct rdma_cm_id *base, struct sockaddr *source,
 {
     FAKE_LOCKED;
     struct fake_id *id = fake_id_of(base);
-    union ibv_gid gid = fake_gid_of(destination);
+    union ibv_gid gid = gid_of(destination);
     struct fake_place place;
 
     REQUIRE(id->state == ID_BOUND && !source && timeout_ms > 0, "only bound ids resolve here");

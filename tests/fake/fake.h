@@ -27,7 +27,7 @@ struct fake_counts {
     unsigned contexts, qps, receives_posted; /* now */
     size_t locked_bytes;                     /* now */
     unsigned unsendable; /* connection messages from a port that was down or lacked the address */
-    unsigned long sends, inline_sends, signalled_sends, doorbells, not_ready;
+    unsigned long inline_sends, signalled_sends, doorbells, not_ready;
     unsigned tos, rnr_timer, ack_timeout, gid_index; /* of the queue pair connected last */
 };
 

@@ -158,7 +158,6 @@ static void queue_send(struct fake_qp *pair, const struct ibv_send_wr *request)
         send->piece = *request->sg_list;
     if (!is_send)
         return;
-    counts->sends++;
     counts->signalled_sends += !!(request->send_flags & IBV_SEND_SIGNALED);
     if (request->send_flags & IBV_SEND_INLINE) {
         REQUIRE(send->piece.length <= pair->cap.max_inline_data, "too many bytes for inline");
