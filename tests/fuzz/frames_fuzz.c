@@ -41,10 +41,8 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct sim_net *net = sim_net_new();
-    struct sim_node *target = sim_start(net, 0, sim_default_config());
-    struct sim_node *rogue = sim_start(net, 1, sim_default_config());
-    struct sim_node *bystander = sim_start(net, 2, sim_default_config());
+    struct sim_net *net = sim_net_of(3);
+    struct sim_node *target = &net->nodes[0], *rogue = &net->nodes[1], *bystander = &net->nodes[2];
     struct step step;
 
     sim_send_to(target, rogue, 3 * FRAME_MAX);

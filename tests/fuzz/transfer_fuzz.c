@@ -66,9 +66,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         [WRITABLE] = URDS_REGION_WRITE,
         [ONCE] = URDS_REGION_READ | URDS_REGION_WRITE | URDS_REGION_ONCE,
     };
-    struct sim_net *net = sim_net_new();
-    struct sim_node *target = sim_start(net, 0, sim_default_config());
-    struct sim_node *rogue = sim_start(net, 1, sim_default_config());
+    struct sim_net *net = sim_net_of(2);
+    struct sim_node *target = &net->nodes[0], *rogue = &net->nodes[1];
     struct urds_region *regions[REGIONS];
     uint8_t *memory[REGIONS]; /* apart, so that the sanitizer guards each */
     struct urds_notice notices[3];

@@ -4,6 +4,15 @@
 #include "rds/core/receive.h"
 #include "rds/core/send.h"
 
+struct sim_net *sim_net_of(unsigned count)
+{
+    struct sim_net *net = sim_net_new();
+
+    for (unsigned i = 0; i < count; i++)
+        sim_start(net, i, sim_default_config());
+    return net;
+}
+
 int sim_send_to(struct sim_node *from, const struct sim_node *to, size_t length)
 {
     static uint8_t zeros[URDS_MAX_MESSAGE];

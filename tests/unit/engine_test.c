@@ -20,10 +20,10 @@ static struct sim_node *a, *b, *c;
 static int three_nodes(void **state)
 {
     (void)state;
-    net = sim_net_new();
-    a = sim_start(net, 0, sim_default_config());
-    b = sim_start(net, 1, sim_default_config());
-    c = sim_start(net, 2, sim_default_config());
+    net = sim_net_of(3);
+    a = &net->nodes[0];
+    b = &net->nodes[1];
+    c = &net->nodes[2];
     return 0;
 }
 

@@ -19,10 +19,10 @@ static struct urds_region *offered, *local;
 static int owner_and_user(void **state)
 {
     (void)state;
-    net = sim_net_new();
+    net = sim_net_of(2);
     net->link_room = 1;
-    owner = sim_start(net, 0, sim_default_config());
-    user = sim_start(net, 1, sim_default_config());
+    owner = &net->nodes[0];
+    user = &net->nodes[1];
     offered = sim_region(owner, memset(theirs, 'o', SIZE), SIZE, REGION_ACCESS);
     local = sim_region(user, memset(ours, 'u', SIZE), SIZE, 0);
     return !sim_link_works(user, owner);
