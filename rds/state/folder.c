@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "rds/core/util.h"
+#include "rds/system/clock.h"
 
 #define FOLDER_PREFIX "urds-"
 #define FOLDER_MODE 0755
@@ -88,14 +89,14 @@ static int open_if_ours(int root, const char *entry)
 
 static int find_spare(int root, const char *usual)
 {
-    uint64_t deadline = state_clock_ns(CLOCK_MONOTONIC) + SEARCH_TIME;
+    uint64_t deadline = monotonic_now() + SEARCH_TIME;
     DIR *listing = state_folder_list(root);
     const struct dirent *entry;
     int folder = -ENOENT;
 
     if (!listing)
         return folder;
-    while (folder < 0 && state_clock_ns(CLOCK_MONOTONIC) < deadline && (entry = readdir(listing)))
+    while (folder < 0 && monotonic_now() < deadline && (entry = readdir(listing)))
         if (strncmp(entry->d_name, usual, strlen(usual)) == 0)
             folder = open_if_ours(root, entry->d_name);
     closedir(listing);
@@ -189,12 +190,4 @@ uint64_t state_network_namespace(void)
 uint64_t state_pid_namespace(void)
 {
     return inode_of("/proc/self/ns/pid");
-}
-
-uint64_t state_clock_ns(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }

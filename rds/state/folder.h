@@ -35,4 +35,3 @@ bool state_size_allowed(uint64_t size);
 
 uint64_t state_network_namespace(void);
 uint64_t state_pid_namespace(void);
-uint64_t state_clock_ns(clockid_t clock);

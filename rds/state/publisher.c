@@ -8,6 +8,7 @@
 #include "rds/state/contents.h"
 #include "rds/state/folder.h"
 #include "rds/state/store.h"
+#include "rds/system/clock.h"
 
 #define FAILURES_KEPT 512
 #define ROUTINE_EVENTS_KEPT 32
@@ -96,7 +97,7 @@ void publisher_counters(struct publisher *publisher, const uint64_t values[URDS_
     struct cell *cell = store_cell(&publisher->store, publisher->counters);
     struct state_counters *counters = cell_begin(cell);
 
-    counters->updated_ns = state_clock_ns(CLOCK_REALTIME);
+    counters->updated_ns = clock_read(CLOCK_REALTIME);
     counters->congested = congested != 0;
     memcpy(counters->values, values, URDS_COUNTERS * sizeof(*values));
     cell_commit(cell);

@@ -9,6 +9,7 @@
 #include "rds/core/util.h"
 #include "rds/state/load.h"
 #include "rds/state/totals.h"
+#include "rds/system/clock.h"
 
 #define ROOT_TIME_MAX (10 * SECOND)
 #define FOLDER_TRIES_MAX 3
@@ -202,7 +203,7 @@ static int warn_of_flood(struct scan *scan)
 
 static int read_root(struct scan *scan)
 {
-    uint64_t deadline = state_clock_ns(CLOCK_MONOTONIC) + ROOT_TIME_MAX;
+    uint64_t deadline = monotonic_now() + ROOT_TIME_MAX;
     DIR *listing = opendir(scan->root);
     const struct dirent *entry;
     int error = 0;
@@ -210,7 +211,7 @@ static int read_root(struct scan *scan)
     if (!listing)
         return errno == ENOENT ? 0 : -errno;
     while (!error && (entry = readdir(listing))) {
-        if (state_clock_ns(CLOCK_MONOTONIC) > deadline) {
+        if (monotonic_now() > deadline) {
             error = warn_of_flood(scan);
             break;
         }

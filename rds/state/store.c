@@ -12,6 +12,7 @@
 #include "rds/core/util.h"
 #include "rds/state/folder.h"
 #include "rds/state/totals.h"
+#include "rds/system/clock.h"
 
 #define GROWTH_STEP 8192U
 
@@ -40,7 +41,7 @@ static void write_header(struct state_header *header, const struct published_end
 {
     header->used = sizeof(*header);
     header->pid_namespace = state_pid_namespace();
-    header->opened_ns = state_clock_ns(CLOCK_REALTIME);
+    header->opened_ns = clock_read(CLOCK_REALTIME);
     header->owner = (struct urds_owner){.endpoint_id = id, .pid = (uint32_t)getpid()};
     snprintf(header->owner.command, sizeof(header->owner.command), "%s",
              program_invocation_short_name);
@@ -72,7 +73,7 @@ static bool create(struct store *store, const struct published_endpoint *endpoin
 
     /* Early in boot there may be no entropy. The id only has to be unique. */
     if (getrandom(&name.id, sizeof(name.id), GRND_NONBLOCK) != sizeof(name.id))
-        name.id = state_clock_ns(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
+        name.id = clock_read(CLOCK_REALTIME) ^ (uint64_t)getpid() << 40;
     state_name_text(name, text);
     store->fd = openat(store->folder, text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (store->fd < 0)
