@@ -99,6 +99,7 @@ link_goes_down_on() {
     signal stress1 INT
     for node in 1 2; do
         assert_fails "$node" "above --max-reconnects 0"
+        assert_fails "$node" "rxe0:1 of node2 counted errors .*link_downed"
         assert_summary '.lost == 0 and .sent == .received'
     done
 }
