@@ -9,6 +9,14 @@
 
 #define REQUEST_FLAGS (URDS_MORE | URDS_NOTIFY | URDS_FENCE | URDS_SILENT)
 
+static bool has_bytes(const struct urds_request *given)
+{
+    for (uint32_t i = 0; i < given->buffer_count; i++)
+        if (given->buffers[i].length)
+            return true;
+    return false;
+}
+
 int request_check(const struct urds_request *given)
 {
     if (given->flags & ~REQUEST_FLAGS || given->transfer > URDS_TRANSFER_WRITE)
@@ -20,6 +28,8 @@ int request_check(const struct urds_request *given)
         (!given->buffers || !given->buffer_count || given->buffer_count > URDS_MAX_BUFFERS))
         return explain(-EINVAL, "a transfer needs 1 to %u buffers, not %u", URDS_MAX_BUFFERS,
                        given->buffers ? given->buffer_count : 0);
+    if (given->transfer && !has_bytes(given))
+        return explain(-EINVAL, "a transfer needs at least one byte");
     return 0;
 }
 
@@ -78,7 +88,7 @@ static int read_transfer(const struct engine *engine, const struct urds_request 
         if (result)
             return result;
     }
-    return transfer->length ? 0 : explain(-EINVAL, "a transfer needs at least one byte");
+    return 0;
 }
 
 static int make_room_for_request(struct peer *peer)

@@ -222,7 +222,7 @@ static int gather(const struct kernel_endpoint *kernel, const struct urds_reques
         uintptr_t offset = region ? (uintptr_t)buffer->data - (uintptr_t)region->memory : 0;
 
         if (!region || offset > region->length || buffer->length > region->length - offset)
-            return explain(-EINVAL, "buffer %u does not lie in a region of this endpoint", i);
+            return explain(-EFAULT, "buffer %u does not lie in a region of this endpoint", i);
         errand->regions[errand->buffer_count++] = region;
         if (buffer->length) /* the kernel refuses an empty one */
             pieces[arguments->nr_local++] =

@@ -150,6 +150,20 @@ static void a_silent_transfer_gathers_its_buffers_at_an_offset(void **state)
     assert_memory_equal(theirs.bytes + 8104, ours.bytes, 100);
 }
 
+static void bad_buffers_give_the_same_errors_as_on_other_transports(void **state)
+{
+    (void)state;
+    struct urds_endpoint *owner = open_default(), *user = open_default();
+    struct area ours = make_area(user, 100, 0, 0);
+    const struct urds_buffer past = part_of(&ours, 1, 100), empty = part_of(&ours, 0, 0);
+    struct urds_request request = {
+        .transfer = URDS_TRANSFER_READ, .buffer_count = 1, .buffers = &past};
+    exchange(owner, user);
+    assert_int_equal(try_request(user, urds_local(owner), request), -EFAULT);
+    request.buffers = &empty;
+    assert_int_equal(try_request(user, urds_local(owner), request), -EINVAL);
+}
+
 static void assert_release_kills(const struct area *theirs, const struct area *ours,
                                  uint64_t cookie)
 {
@@ -200,6 +214,7 @@ int main(int argc, char **argv)
         CASE(what_the_kernel_cannot_do_is_refused),
         TRANSFER_CASE(reads_and_writes_move_every_byte),
         TRANSFER_CASE(a_silent_transfer_gathers_its_buffers_at_an_offset),
+        TRANSFER_CASE(bad_buffers_give_the_same_errors_as_on_other_transports),
         TRANSFER_CASE(a_key_dies_with_its_region_although_its_offer_was_not_acknowledged),
         TRANSFER_CASE(a_use_once_key_is_renewed_by_an_offer_and_dead_after_a_release),
         CASE(a_full_buffer_outlasts_a_flush_and_a_cancel_makes_room),
