@@ -127,6 +127,7 @@ struct peer_news crew_news(const struct crew *crew, size_t peer)
             news.failure = board->failure;
         news.answers_per_s += board->answers_per_s;
         news.breaks += board->breaks;
+        news.held |= board->abandoned && !board->released;
     }
     return news;
 }

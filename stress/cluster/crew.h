@@ -34,6 +34,7 @@ struct peer_news {
     const char *failure; /* or NULL */
     double answers_per_s;
     uint64_t breaks;
+    bool held; /* it is abandoned, and a task has yet to let it go */
 };
 
 struct peer_news crew_news(const struct crew *crew, size_t peer);

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdlib.h>
 
 #include "stress/address.h"
@@ -67,12 +68,15 @@ static void dial(struct uplink *uplink, const struct roll *roll, int64_t now_ns)
     uplink->state = UPLINK_DIALLING;
 }
 
-static void await_connection(struct uplink *uplink, const struct roll *roll, int64_t now_ns)
+static void await_connection(struct uplink *uplink, struct roll *roll, int64_t now_ns)
 {
     if (channel_connected(&uplink->line.channel, 0)) {
         line_send(&uplink->line, wire_join(roll));
         uplink->state = UPLINK_ASKING;
     } else if (uplink->line.channel.fd < 0 || now_ns - uplink->line.heard_ns > DIAL_PATIENCE_NS) {
+        /* Every rank of a run listens until its end. */
+        if (roll->order.step && uplink->line.channel.error == ECONNREFUSED)
+            roll_lose(roll, uplink->leader, STANDING_DIED, "its control port refuses connections");
         try_next(uplink);
     }
 }

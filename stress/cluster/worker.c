@@ -1,5 +1,6 @@
 #include "stress/cluster/worker.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -147,11 +148,14 @@ static void record_pair(struct worker *worker, size_t index)
     struct pair *pair = roll_make_pair(roll, worker->order.lane, roll->rank, peer->rank);
     if (!pair)
         return;
+    double answers_per_s = peer->answers_per_s > 0
+                               ? peer->answers_per_s
+                               : crew_news(&worker->crews[CREW_LOAD], index).answers_per_s;
     struct test test = {.rtt_us = median_us(worker, index, WINDOW_QUIET),
                         .loaded_rtt_us = median_us(worker, index, WINDOW_LOADED),
-                        .bytes_per_s = peer->answers_per_s *
+                        .bytes_per_s = answers_per_s *
                                        (double)(plan->request_size + plan_transfer_bytes(plan))};
-    if (test.rtt_us > 0)
+    if (test.rtt_us > 0 && (test.bytes_per_s > 0 || peer->dropped))
         pair_add_test(pair, worker->order.lap, &test);
     for (unsigned crew = 0; crew < CREWS && !peer->dropped; crew++)
         pair->breaks += (uint32_t)crew_news(&worker->crews[crew], index).breaks;
@@ -283,6 +287,18 @@ static bool have_reached(struct worker *worker, enum task_state state)
            pool_reached(pool_of(worker, CREW_LOAD), state);
 }
 
+static bool has_drained(struct worker *worker)
+{
+    if (!have_reached(worker, TASK_DRAINED))
+        return false;
+    drop_failed_peers(worker); /* a task may have drained by dropping one just now */
+    for (size_t i = 0; i < worker->peer_count; i++)
+        for (unsigned crew = 0; crew < CREWS; crew++)
+            if (crew_news(&worker->crews[crew], i).held)
+                return false;
+    return true;
+}
+
 static bool has_finished_act(struct worker *worker, int64_t now_ns)
 {
     switch (worker->order.act) {
@@ -298,9 +314,8 @@ static bool has_finished_act(struct worker *worker, int64_t now_ns)
             end_load(worker, now_ns);
         return !worker->loading;
     default:
-        if (!have_reached(worker, TASK_DRAINED))
+        if (!has_drained(worker))
             return false;
-        drop_failed_peers(worker); /* a task may have drained by dropping one just now */
         add_round(worker, true);
         return true;
     }
@@ -356,6 +371,17 @@ static void finish(struct worker *worker)
     worker->finished_ns = sample.time_ns;
 }
 
+static void trace_order(struct worker *worker)
+{
+    static const char *const acts[ACTS] = {"bind", "greet", "probe", "load", "drain", "finish"};
+    const struct order *order = &worker->order;
+    char text[HOSTS_MAX_NAME + 128];
+    snprintf(text, sizeof(text), "%s: lap %" PRIu64 ", round %" PRIu64 "%s: %s",
+             worker->roll->hosts.names[worker->roll->rank], order->lap + 1, order->round + 1,
+             order->retest ? " again" : "", acts[order->act]);
+    report_trace(worker->report, text);
+}
+
 static void follow_order(struct worker *worker, int64_t now_ns)
 {
     const struct order *order = &worker->roll->order;
@@ -368,6 +394,7 @@ static void follow_order(struct worker *worker, int64_t now_ns)
         return;
     }
     worker->order = *order;
+    trace_order(worker);
     if (order->act == ACT_FINISH)
         finish(worker);
     else if (new_step)

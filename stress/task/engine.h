@@ -112,6 +112,7 @@ void task_check_stalls(struct task *task);
 /* Drops the remote's peer. A task with no peers fails instead. */
 void task_fail_remote(struct task *task, struct remote *remote, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+void peers_post_figures(struct task *task);
 /* Call before the task enters the phase. */
 void peers_do_chores(struct task *task, enum phase phase);
 /* Records a probe's answer, and gives the next peer its turn. */

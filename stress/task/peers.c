@@ -82,18 +82,30 @@ static void post_figures(struct task *task, size_t peer)
     }
     if (!task->unheard)
         board->breaks = breaks;
-    if (task_is_requesting(task) && !first->dropped && task->now_ns > task->requesting_ns)
+    /* A load that was stopped at once has its first answers only as it drains. */
+    bool measuring = task_is_requesting(task) || !(board->answers_per_s > 0);
+    if (measuring && answers && !first->dropped && task->now_ns > task->requesting_ns)
         board->answers_per_s =
             (double)answers * NS_PER_S / (double)(task->now_ns - task->requesting_ns);
+}
+
+void peers_post_figures(struct task *task)
+{
+    for (size_t peer = 0; peer < task->ties.setup->peer_count; peer++)
+        post_figures(task, peer);
 }
 
 void peers_do_chores(struct task *task, enum phase phase)
 {
     for (size_t peer = 0; peer < task->ties.setup->peer_count; peer++) {
-        if (task->ties.peers[peer].abandoned)
-            drop_peer(task, peer);
-        post_figures(task, peer);
+        struct peer_board *board = &task->ties.peers[peer];
+        if (!board->abandoned || board->released)
+            continue;
+        drop_peer(task, peer);
+        task_read_events(task);
+        board->released = true;
     }
+    peers_post_figures(task);
     for (size_t i = 0; task->unheard && i < task->remotes.count; i++)
         check_greeting(task, &task->remotes.all[i], phase);
     if (task->dialling && task->now_ns - task->dialled_ns > NEXT_DIAL_NS)

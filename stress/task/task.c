@@ -198,6 +198,7 @@ static void run(struct task *task)
         if (task->drained == task->remotes.count && !drained) {
             drained = true;
             task_read_events(task);
+            peers_post_figures(task);
             task_post_state(task, TASK_DRAINED);
         }
         busy = busy || remote_queue_length(&task->ready) || task->phase == PHASE_CLOSE;

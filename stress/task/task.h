@@ -71,6 +71,7 @@ struct board {
  * abandoned. A sequentially consistent store to failed publishes the failure. */
 struct peer_board {
     _Atomic bool abandoned, failed;
+    _Atomic bool released;        /* once abandoned: the task's counts no longer have its breaks */
     _Atomic double answers_per_s; /* since requests began */
     _Atomic uint64_t breaks;
     _Atomic uint64_t probes[WINDOWS];

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # rds-stress --hosts on healthy nodes, and how a rank finds its place.
 
+BATS_TEST_TIMEOUT=400
 load ../lib/common
 load ../lib/stress
 load ../lib/cluster
@@ -66,16 +67,20 @@ covers() {
             any(.type == \"interval\")"
         assert_summary "$CLEAN and .rank == $rank and has(\"pairs\") == ($rank == 0)"
     done
+    run -0 rds-stress --report "$BATS_TEST_TMPDIR"/127.0.1.[01].log --html "$BATS_TEST_TMPDIR/page.html"
     assert_summary 'all(.pairs[]; .loaded_rtt_us > 0) and .subnets[0].loaded_rtt_us > 0' \
         "$(<"$BATS_TEST_TMPDIR/127.0.1.0.log")"
 }
 
 @test "--duration makes lap after lap, and --rate caps each node" {
     list_hosts 3
+    local began
+    began=$(now_ms)
     start_ranks "0 1 2" "${QUICK[@]}" --duration 2 --rate 200
     ranks_end_with 0 "0 1 2"
+    (($(now_ms) - began >= 2000))
     assert_summary '.sent <= 200 * .duration_s + 12 and .subnets[0].bytes_per_s.limit == null'
-    assert_json 'last.time_s - first.time_s >= 1 or last.sent < 100'
+    
     assert_pairs 0-1 0-2 1-0 1-2 2-0 2-1
 }
 

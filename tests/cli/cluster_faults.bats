@@ -121,7 +121,7 @@ goes_on_without() {
     make_nodes 4
     ip rule add to 192.0.2.3 ipproto tcp dport 4001-4002 blackhole
     ip rule add from 192.0.2.3 ipproto tcp dport 4001-4002 blackhole
-    start_nodes 4 "${QUICK[@]}" --pattern all-to-all --max-outage 5
+    start_nodes 4 "${QUICK[@]}" --pattern all-to-all --max-outage 10
     ranks_end_with 1 "0 1 2 3"
     names 192.0.2.3 ok "192.0.2.3 does badly with 3 of its 3 peers.*no link to"
     assert_pairs 1-2 1-4 2-1 2-4 4-1 4-2

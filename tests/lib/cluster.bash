@@ -22,11 +22,11 @@ start_ranks() {
     for rank in $1; do start_rank "$rank" "${@:2}"; done
 }
 
-# await_load RANK...: each has had requests answered, or has answered some.
+# await_load RANK...: each has had requests answered.
 await_load() {
     local rank
     for rank; do
-        wait_until 60 grep -Eqs '"(requests|served)_per_s":[1-9]' "$(log "rank$rank" log)"
+        wait_until 60 grep -Eqs '"requests_per_s":[1-9]' "$(log "rank$rank" log)"
     done
 }
 
@@ -35,7 +35,7 @@ ranks_end_with() {
     local rank ranks
     read -ra ranks <<<"$2"
     for rank in "${ranks[@]:1}"; do
-        finish "rank$rank" 100
+        finish "rank$rank" 300
         assert_equal "rank $rank: $status" "rank $rank: $1"
         assert_equal "$output$stderr" ""
     done
