@@ -48,9 +48,9 @@ static const char *symptom(const struct inquiry *inquiry, size_t a, size_t b,
     const struct pair *pair = bad_pair(inquiry, a, b) ?: bad_pair(inquiry, b, a);
     const struct yardstick *latency = &inquiry->sticks[MEASURE_LATENCY];
     const struct yardstick *bandwidth = &inquiry->sticks[MEASURE_BANDWIDTH];
+    if (!pair || pair->error)
+        return pair ? pair->error : "nothing is wrong";
     const char *tests = pair->tests == 1 ? "test" : "tests";
-    if (pair->error)
-        return pair->error;
     if (pair->slow)
         snprintf(
             text, SYMPTOM_TEXT,

@@ -123,7 +123,7 @@ static void leave_loopback(const struct roll *roll, struct urds_addr *address)
 bool identity_find(struct roll *roll, struct verdict *why)
 {
     uint64_t given = roll->options->cluster.rank;
-    struct urds_addr address;
+    struct urds_addr address = {0};
     if (given != CLUSTER_NO_RANK
             ? !take_given_rank(roll, given, &address, why)
             : !take_launcher_rank(roll, &address) && !find_own_address(roll, &address, why))

@@ -40,7 +40,7 @@ size_t schedule_rounds(enum pattern pattern, size_t count)
  * even count, that one meets the last place; with an odd count it rests. */
 static size_t round_of_pair(size_t count, size_t low, size_t high)
 {
-    size_t rounds = schedule_rounds(PATTERN_PAIRS, count);
+    size_t rounds = (count - 1) | 1;
     return (low + (high == rounds ? low : high)) % rounds;
 }
 

@@ -167,7 +167,7 @@ static bool read_order(const struct roll *roll, struct json_object *message, str
     size_t length = strlen(roster);
     if (length > roll->hosts.count || roster[strspn(roster, letters)])
         return field_is_bad(why, "roster");
-    memset(order->roster, 0, sizeof(order->roster));
+    order->roster[roll->hosts.count] = '\0';
     memset(order->roster, STANDING_OK, roll->hosts.count);
     memcpy(order->roster, roster, length);
     return fields_read(message, order_fields, order, why);
@@ -258,7 +258,7 @@ static void merge_order(struct roll *roll, struct order *order)
 
 bool wire_admit(struct roll *roll, size_t rank, struct json_object *message, struct verdict *why)
 {
-    struct order order;
+    struct order order = {0};
     if (!read_order(roll, message, &order, why))
         return false;
     if (!order.step != !roll->order.step || order.run_id != roll->order.run_id) {
@@ -437,7 +437,7 @@ struct json_object *wire_order(const struct order *order)
 
 static bool obey(struct roll *roll, struct json_object *message, struct verdict *why)
 {
-    struct order order;
+    struct order order = {0};
     if (!read_order(roll, message, &order, why))
         return false;
     if (!order.step || order_serial(&order) < order_serial(&roll->order) ||
