@@ -1,5 +1,5 @@
 # Cluster runs on this host. Load it after common and stress. Rank N is the job rankN.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2154,SC2034
 
 HOSTS=$BATS_TEST_TMPDIR/hosts
 # A busy host is slow and uneven, which is no fault of the nodes on it.
