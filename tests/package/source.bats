@@ -120,6 +120,7 @@ abi_after() {
     assert_contains "$(complete_line rds-info -)" " -n "
     assert_equal "$(complete_line rdsd --transport '')" "auto verbs shm tcp kernel"
     assert_equal "$(complete_line rds-ping --wait = s)" "spin sleep"
+    assert_equal "$(complete_line rds-stress --pattern all)" "all-to-all all-to-one"
     assert_equal "$(complete_line rds-stress --rdma-use-once '')" "0 1"
     assert_equal "$(complete_line rds-stress --log READ)" README.md
     assert_equal "$(complete_line rds-stress -t '')" ""
