@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 
-#define PATIENCE_NS (5 * NS_PER_S)
+#define PATIENCE_NS (10 * NS_PER_S)
 
 static void await_reply(struct urds_endpoint *endpoint, struct trial *trial)
 {

@@ -136,7 +136,7 @@ who will run the tests, and for batch jobs inside one: limits and permissions di
 
 *endpoint*, *rdsd*
 	On one address of each active port, it opens an endpoint over verbs and pings
-	this host's own *rdsd*(8), for up to 5 s. Either failure is a problem. If no
+	this host's own *rdsd*(8), for up to 10 s. Either failure is a problem. If no
 	endpoint opens, it pings 127.0.0.1. Nothing is sent to another host, so use
 	*rds-ping*(1) for the switches and their MTU.
 

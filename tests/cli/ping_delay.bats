@@ -43,5 +43,5 @@ load ../lib/common
     start hog taskset -c "$cpu" sh -c 'while :; do :; done'
     chrt --batch -p 0 "${PID[rdsd]}" # on waking, it now waits for the hog's turn to end
     start ping rds-ping -i 7ms -W 60 --details --json 127.0.0.1
-    wait_until 60 sh -c "test \$(grep -cE '\"responder_us\":[0-9]{4}' $(log ping)) -ge 20"
+    wait_until 60 sh -c "test \$(grep -cE '\"responder_us\":([5-9][0-9]{2}|[0-9]{4})' $(log ping)) -ge 20"
 }

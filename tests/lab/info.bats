@@ -63,39 +63,6 @@ interface_of() {
         .other.sent_bytes == .total.sent_bytes and .urds.sent == 0 and .nfs.sent == 0'
 }
 
-# An NFS 4 server over RDMA on node 2, with the kernel's caches filled in as mountd would.
-serve_nfs() {
-    on 2 'set -e; modprobe -a nfsd rpcrdma; mkdir -p /tmp/export /var/lib/nfs/v4recovery
-        mount -t tmpfs none /tmp/export; mount -t tmpfs none /var/lib/nfs/v4recovery
-        mount -t nfsd none /proc/fs/nfsd; cd /proc/fs/nfsd; echo -3 +4 >versions
-        echo rdma 20049 >portlist; echo 2 >threads; echo Y >v4_end_grace; cd /proc/net/rpc
-        echo "nfsd $(addr 1) 2147483647 lab" >auth.unix.ip/channel
-        echo "lab /tmp/export 2147483647 9218 65534 65534 0" >nfsd.export/channel
-        echo "lab 1 \x00000000 2147483647 /tmp/export" >nfsd.fh/channel'
-}
-
-@test "--traffic and --prometheus tell our messages and NFS over RDMA from the rest" {
-    start_rdsd 2
-    serve_nfs
-    on 1 'set -e; modprobe -a nfsv4 rpcrdma; mkdir -p /tmp/nfs /tmp/again
-        mount -i -t nfs4 -o "vers=4.1,proto=rdma,port=20049,addr=$(addr 2)" "$(addr 2):/" /tmp/nfs
-        mount --bind /tmp/nfs /tmp/again'
-    run -0 --separate-stderr on 1 rds-info --traffic --json -- sh -c "
-        rds-ping -f -c 16 -s 64k -W 60 $(addr 2) >/dev/null &&
-        dd if=/dev/zero of=/tmp/nfs/file bs=256k count=8 oflag=direct &&
-        dd if=/tmp/nfs/file of=/dev/null bs=256k count=4 iflag=direct"
-    assert_json 'INDEX(.part) | all(.[]; .device == "rxe0") and
-        (.urds | [.sent, .received, .sent_bytes, .received_mean_bytes]) == [16, 16, 1048576, 65536] and
-        (.nfs.sent_bytes / 2097152 - 1 | fabs) < 0.05 and (.nfs.received_bytes / 1048576 - 1 | fabs) < 0.05 and
-        .other.sent_bytes > 0 and .other.sent_bytes == .total.sent_bytes - .urds.sent_bytes - .nfs.sent_bytes'
-    run -0 on -u 1 rds-info --prometheus
-    promtool check metrics <<<"$output"
-    assert_contains "$output" 'urds_payload_sent_bytes_total{device="rxe0",port="1",transport="verbs"} 1048576'
-    assert_contains "$output" 'urds_nfs_sent_bytes_total{device="rxe0",port="1",mountpoint="/tmp/again"'
-    on 1 umount /tmp/again /tmp/nfs
-    on 2 'echo 0 >/proc/fs/nfsd/threads'
-}
-
 @test "a port that goes down shows in --watch at once, and in --history after a kill" {
     start_pinging
     local interface
@@ -124,4 +91,36 @@ serve_nfs() {
     wait_for_output watch "$device:1 was removed"
     on 1 rdma link add "$device" type rxe netdev "$interface"
     wait_for_output watch "$device:1 appeared"
+}
+
+# An NFS 4 server over RDMA on node 2, with the kernel's caches filled in as mountd would.
+serve_nfs() {
+    on 2 'set -e; modprobe -a nfsd rpcrdma; mkdir -p /tmp/export /var/lib/nfs/v4recovery
+        mount -t tmpfs none /tmp/export; mount -t tmpfs none /var/lib/nfs/v4recovery
+        mount -t nfsd none /proc/fs/nfsd; cd /proc/fs/nfsd; echo -3 +4 >versions
+        echo rdma 20049 >portlist; echo 2 >threads; echo Y >v4_end_grace; cd /proc/net/rpc
+        echo "nfsd $(addr 1) 2147483647 lab" >auth.unix.ip/channel
+        echo "lab /tmp/export 2147483647 9218 65534 65534 0" >nfsd.export/channel
+        echo "lab 1 \x00000000 2147483647 /tmp/export" >nfsd.fh/channel'
+}
+
+# This one comes last, since it leaves the mount and the server to the end of the lab.
+@test "--traffic and --prometheus tell our messages and NFS over RDMA from the rest" {
+    start_rdsd 2
+    serve_nfs
+    on 1 'set -e; modprobe -a nfsv4 rpcrdma; mkdir -p /tmp/nfs /tmp/again
+        mount -i -t nfs4 -o "vers=4.1,proto=rdma,port=20049,addr=$(addr 2)" "$(addr 2):/" /tmp/nfs
+        mount --bind /tmp/nfs /tmp/again'
+    run -0 --separate-stderr on 1 rds-info --traffic --json -- sh -c "
+        rds-ping -f -c 16 -s 64k -W 60 $(addr 2) >/dev/null &&
+        dd if=/dev/zero of=/tmp/nfs/file bs=256k count=8 oflag=direct &&
+        dd if=/tmp/nfs/file of=/dev/null bs=256k count=4 iflag=direct"
+    assert_json 'INDEX(.part) | all(.[]; .device == "rxe0") and
+        (.urds | [.sent, .received, .sent_bytes, .received_mean_bytes]) == [16, 16, 1048576, 65536] and
+        (.nfs.sent_bytes / 2097152 - 1 | fabs) < 0.05 and (.nfs.received_bytes / 1048576 - 1 | fabs) < 0.05 and
+        .other.sent_bytes > 0 and .other.sent_bytes == .total.sent_bytes - .urds.sent_bytes - .nfs.sent_bytes'
+    run -0 on -u 1 rds-info --prometheus
+    promtool check metrics <<<"$output"
+    assert_contains "$output" 'urds_payload_sent_bytes_total{device="rxe0",port="1",transport="verbs"} 1048576'
+    assert_contains "$output" 'urds_nfs_sent_bytes_total{device="rxe0",port="1",mountpoint="/tmp/again"'
 }

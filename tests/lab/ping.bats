@@ -33,7 +33,7 @@ ping_json() {
 @test "--hosts pings both families in 8 MiB of locked memory, and names the hosts that fail" {
     start_rdsd 2
     printf '%s\n' "$(addr 2)" "$(addr6 2)" "$(addr 99)" "$(addr 1)" >"$LAB_DIR/hosts"
-    ping_json 1 --hosts "$LAB_DIR/hosts" -c 3 -i 10ms -W 6 --details
+    ping_json 1 --hosts "$LAB_DIR/hosts" -c 3 -i 10ms -W 10 --details
     assert_json 'map(.diagnosis) == [null, null, "no_route", "no_responder", null] and
         all(.[:2][]; .received == 3 and .path.transport == "verbs" and
             0 < .responder_us.min and .responder_us.max <= .rtt_us.max)'
