@@ -272,4 +272,4 @@ Keep a log during maintenance:
 
 # SEE ALSO
 
-*rds-ping*(1), *rds-stress*(1), *rdsd*(8)
+*rds-ping*(1), *rds-stress*(1), *rdsd*(8), *urds*(7)

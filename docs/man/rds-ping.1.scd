@@ -251,4 +251,4 @@ Whether full-sized packets get through:
 
 # SEE ALSO
 
-*rdsd*(8), *rds-stress*(1), *rds-info*(1)
+*rdsd*(8), *rds-stress*(1), *rds-info*(1), *urds*(7)

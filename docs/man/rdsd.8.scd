@@ -66,6 +66,12 @@ It authenticates nobody: whoever can reach the port gets an echo. Use
 *--help*, *--version*
 	Print on stdout, and exit 0.
 
+# SERVICE
+
+The unit *rdsd.service* runs it as a user of its own, with no privileges. The
+packages do not enable it: run *systemctl enable --now rdsd*. For options, run
+*systemctl edit rdsd* and set *Environment=RDSD_OPTIONS=...* under [Service].
+
 # LIMITS
 
 It serves up to 4096 pingers at once, and holds a little over 2 MiB of replies
@@ -78,4 +84,4 @@ the others are not held up. A message above 1 MiB costs its sender the link.
 
 # SEE ALSO
 
-*rds-ping*(1), *rds-stress*(1), *rds-info*(1)
+*rds-ping*(1), *rds-stress*(1), *rds-info*(1), *urds*(7)
