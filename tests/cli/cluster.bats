@@ -149,9 +149,11 @@ covers() {
     assert_summary '.reasons[0] | test("takes 2 to 4096 hosts")'
 }
 
-@test "64 ranks in network namespaces test all their pairs" {
-    make_nodes 64
-    start_nodes 64 "${LENIENT[@]}" --pattern all-to-all -v -q 1k -d 1 --round-time 200ms --wait sleep --rate 500
-    ranks_end_with 0 "$(seq -s ' ' 0 63)"
-    assert_summary "$CLEAN"' and ([.pairs[] | select(.rtt_us > 0 and .bytes_per_s > 0)] | length) == 64 * 63'
+@test "64 ranks in network namespaces, or 8 under a sanitizer, test all their pairs" {
+    local count=64
+    [[ $BUILD != */address ]] || count=8 # the sanitizer would see no other code with more
+    make_nodes "$count"
+    start_nodes "$count" "${LENIENT[@]}" --pattern all-to-all -v -q 1k -d 1 --round-time 200ms --wait sleep --rate 500
+    ranks_end_with 0 "$(seq -s ' ' 0 $((count - 1)))"
+    assert_summary "$CLEAN"' and ([.pairs[] | select(.rtt_us > 0 and .bytes_per_s > 0)] | length) == '"$count * ($count - 1)"
 }
