@@ -33,7 +33,7 @@ static bool has_time_for_laps(const struct roll *roll)
 static void begin_round(struct roll *roll, size_t round, bool retest)
 {
     struct order *order = &roll->order;
-    bool soaks = roll->options->duration_ns && roll->options->cluster.pattern != PATTERN_PAIRS;
+    bool soaks = roll_is_one_long_load(roll);
     order->round = round;
     order->retest = retest;
     order->length_ns = soaks && !retest ? lane_duration_ns(roll) / MAX(rounds_of(roll), 1)

@@ -20,8 +20,11 @@ static void widen(struct spread *spread, double value, bool lower_is_better)
         spread->worst = figure;
 }
 
-void pair_add_test(struct pair *pair, uint64_t lap, const struct test *test)
+void pair_add_test(struct pair *pair, const struct roll *roll, const struct test *test)
 {
+    uint64_t lap = roll->order.lap;
+    /* A brief retest cannot make up for what a pair did over a whole soak. */
+    bool capped = roll->order.retest && roll_is_one_long_load(roll);
     if (pair_is_outlier(pair))
         return;
     if (pair->lap != (uint32_t)lap)
@@ -29,7 +32,8 @@ void pair_add_test(struct pair *pair, uint64_t lap, const struct test *test)
     if (pair->tests < UINT8_MAX)
         pair->tests++;
     widen(&pair->rtt_us, test->rtt_us, true);
-    widen(&pair->bytes_per_s, test->bytes_per_s, false);
+    widen(&pair->bytes_per_s,
+          capped ? fmin(test->bytes_per_s, pair->bytes_per_s.best) : test->bytes_per_s, false);
     if (test->loaded_rtt_us > 0)
         pair->loaded_rtt_us = (float)test->loaded_rtt_us;
 }
@@ -125,6 +129,29 @@ static double median(const struct roll *roll, size_t lane, figure_of *figure, en
     return value;
 }
 
+static bool has_three_nodes(const struct roll *roll, size_t lane)
+{
+    size_t places[CLUSTER_MAX_NODES], count = 0;
+    roll_places(roll, lane, places);
+    for (size_t rank = 0; rank < roll->hosts.count; rank++)
+        count += places[rank] != NO_PLACE && roll_is_sound(roll, lane, rank);
+    return count == 3;
+}
+
+/* One of three nodes is in most pairs, so if it is erratic it would set its own allowance. */
+static double noise_of_best(const struct roll *roll, size_t lane, enum measure measure, double best)
+{
+    for (size_t from = 0; from < roll->hosts.count; from++) {
+        for (size_t to = 0; to < roll->hosts.count; to++) {
+            const struct pair *pair = comparable(roll, lane, from, to),
+                              *back = comparable(roll, lane, to, from);
+            if (pair && best_of(pair, measure) == best)
+                return fmaxf(noise_of(pair, measure), back ? noise_of(back, measure) : NAN);
+        }
+    }
+    return NAN;
+}
+
 static double limit_of(const struct options *options, enum measure measure,
                        const struct yardstick *stick)
 {
@@ -144,7 +171,9 @@ void outliers_measure(const struct roll *roll, size_t lane, struct yardstick sti
         stick->median = quantile(figures, 0.5, false);
         stick->reference = quantile(figures, FREAK_SHARE, measure == MEASURE_BANDWIDTH);
         free(figures.values);
-        stick->noise = median(roll, lane, noise_of, measure);
+        stick->noise = has_three_nodes(roll, lane)
+                           ? noise_of_best(roll, lane, measure, stick->reference)
+                           : median(roll, lane, noise_of, measure);
         stick->limit = limit_of(roll->options, measure, stick);
     }
 }
@@ -213,6 +242,9 @@ bool outliers_review(struct roll *roll, size_t lane, bool rounds[CLUSTER_MAX_NOD
                 found = rounds[round] = true;
         }
     }
+    /* Here a bad node's rounds may have no good pair to show the noise. */
+    if (found && (options->pattern == PATTERN_ONE_TO_ONE || has_three_nodes(roll, lane)))
+        memset(rounds, true, schedule_rounds(options->pattern, count));
     if (!found)
         confirm(roll, lane, sticks);
     return found;

@@ -22,7 +22,8 @@ struct test {
     double rtt_us, loaded_rtt_us, bytes_per_s;
 };
 
-void pair_add_test(struct pair *pair, uint64_t lap, const struct test *test);
+/* The test is that of the round which the roll's order names. */
+void pair_add_test(struct pair *pair, const struct roll *roll, const struct test *test);
 
 void outliers_measure(const struct roll *roll, size_t lane, struct yardstick sticks[MEASURES]);
 /* The median of the round trips under load, or NAN. */

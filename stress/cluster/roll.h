@@ -140,6 +140,12 @@ static inline bool roll_is_sound(const struct roll *roll, size_t lane, size_t ra
     return roll_is_alive(roll, rank) && !(roll->nodes[rank].progress.broken_lanes >> lane & 1);
 }
 
+/* Whether the run is a soak whose load goes on throughout, rather than in lap after lap. */
+static inline bool roll_is_one_long_load(const struct roll *roll)
+{
+    return roll->options->duration_ns && roll->options->cluster.pattern != PATTERN_PAIRS;
+}
+
 static inline uint64_t order_serial(const struct order *order)
 {
     return order->step * ACTS + order->act;

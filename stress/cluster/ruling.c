@@ -7,6 +7,7 @@
 
 #include "stress/address.h"
 #include "stress/cluster/blame.h"
+#include "stress/cluster/lanes.h"
 #include "stress/judge.h"
 
 #define MAX_NAMED_SINGLY 4U /* of the nodes lost in one way: the rest share a sentence */
@@ -93,12 +94,34 @@ static bool is_on_a_lane(const struct roll *roll, size_t rank)
     return false;
 }
 
+/* A network manager takes a port's address away with its carrier, so a failed standby port may show
+ * only by its absence from a subnet. */
+static void judge_absent_ports(struct roll *roll, size_t lane)
+{
+    size_t places[CLUSTER_MAX_NODES], members = roll_places(roll, lane, places), absent = 0;
+    for (size_t rank = 0; rank < roll->hosts.count; rank++)
+        absent += places[rank] == NO_PLACE && roll_is_alive(roll, rank);
+    for (size_t rank = 0; members > absent && rank < roll->hosts.count; rank++) {
+        const char *names[MAX_NODE_PORTS];
+        if (places[rank] != NO_PLACE || !roll_is_alive(roll, rank) ||
+            !lanes_untested(roll, rank, names))
+            continue;
+        roll->nodes[rank].suspect = true;
+        verdict_fail(&roll->verdict,
+                     "%s has no address on %s, as most nodes do, and its port %s went untested: "
+                     "check that port's link and address",
+                     roll->hosts.names[rank], roll->lanes[lane].name, names[0]);
+    }
+}
+
 /* Returns whether every pair that began was also brought to its end. */
 static bool judge_coverage(struct roll *roll)
 {
     struct coverage coverage = {0};
     for (size_t lane = 0; lane < roll->lane_count; lane++)
         add_coverage(roll, lane, &coverage);
+    for (size_t lane = 0; roll->options->cluster.all_ports && lane < roll->lane_count; lane++)
+        judge_absent_ports(roll, lane);
     if (!roll->lane_count)
         verdict_fail(&roll->verdict, "no two nodes have an RDMA port with an address on one "
                                      "subnet: rds-info --devices shows a node's ports");

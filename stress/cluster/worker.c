@@ -156,7 +156,7 @@ static void record_pair(struct worker *worker, size_t index)
                         .bytes_per_s = answers_per_s *
                                        (double)(plan->request_size + plan_transfer_bytes(plan))};
     if (test.rtt_us > 0 && (test.bytes_per_s > 0 || peer->dropped))
-        pair_add_test(pair, worker->order.lap, &test);
+        pair_add_test(pair, roll, &test);
     for (unsigned crew = 0; crew < CREWS && !peer->dropped; crew++)
         pair->breaks += (uint32_t)crew_news(&worker->crews[crew], index).breaks;
     pair->unsent = true;

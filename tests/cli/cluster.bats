@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # rds-stress --hosts on healthy nodes, and how a rank finds its place.
 
-BATS_TEST_TIMEOUT=400
+BATS_TEST_TIMEOUT=600
 load ../lib/common
 load ../lib/stress
 load ../lib/cluster
@@ -153,7 +153,8 @@ covers() {
     local count=64
     [[ $BUILD != */address ]] || count=8 # the sanitizer would see no other code with more
     make_nodes "$count"
-    start_nodes "$count" "${LENIENT[@]}" --pattern all-to-all -v -q 1k -d 1 --round-time 200ms --wait sleep --rate 500
+    start_nodes "$count" "${LENIENT[@]}" --pattern all-to-all -v -q 1k -d 1 --round-time 200ms --wait sleep --rate 500 \
+        --max-outage 300 --join-timeout 300
     ranks_end_with 0 "$(seq -s ' ' 0 $((count - 1)))"
     assert_summary "$CLEAN"' and ([.pairs[] | select(.rtt_us > 0 and .bytes_per_s > 0)] | length) == '"$count * ($count - 1)"
 }

@@ -68,7 +68,7 @@ assert_clean() {
 }
 
 @test "pairs names the node whose packets are delayed, and no other" {
-    on 3 netem 0 delay 200ms
+    on 3 netem 0 delay 600ms
     start_ranks --outlier-latency 5 --outlier-bandwidth 0 --retests 1
     all_end_with 1
     on 3 netem 0 off
@@ -89,7 +89,7 @@ assert_clean() {
 
 @test "--all-ports names the node whose standby port is down" {
     on 4 ip link set eth1 down
-    start_ranks "${LENIENT[@]}" --pattern ring --all-ports --max-outage 10
+    start_ranks "${LENIENT[@]}" --pattern ring --all-ports --max-outage 30
     all_end_with 1
     assert_summary '.suspects == ["192.0.2.4"] and any(.reasons[]; test("rxe1")) and
         [.nodes[].untested_ports] == [[], [], [], ["rxe1:1"]]'

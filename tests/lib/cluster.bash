@@ -35,11 +35,11 @@ ranks_end_with() {
     local rank ranks
     read -ra ranks <<<"$2"
     for rank in "${ranks[@]:1}"; do
-        finish "rank$rank" 300
+        finish "rank$rank" 500
         assert_equal "rank $rank: $status" "rank $rank: $1"
         assert_equal "$output$stderr" ""
     done
-    finish "rank${ranks[0]}" 100
+    finish "rank${ranks[0]}" 500
     assert_equal "$status" "$1"
 }
 

@@ -64,7 +64,7 @@ static void run_pair(struct cluster_rig *rig, size_t from, size_t to)
     struct pair *pair = roll_make_pair(roll, roll->order.lane, from, to);
     if (rig->fabric)
         rig->fabric(rig, from, to, &test);
-    pair_add_test(pair, roll->order.lap, &test);
+    pair_add_test(pair, roll, &test);
     uint64_t *asker = roll->nodes[from].totals.tally.of,
              *answerer = roll->nodes[to].totals.tally.of;
     asker[COUNT_REQUESTS_SENT]++;

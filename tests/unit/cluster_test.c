@@ -113,7 +113,7 @@ static void a_node_just_past_a_limit_is_blamed_alone(void **state)
     for (size_t count = 3; count <= 8; count++) {
         run(count, "", n2_is_slow);
         assert_ruling(" n2", 1, "a round trip of 4.4 us at best in 3 tests");
-        assert_int_equal(rig.retests, 2 * (count - 1));
+        assert_int_equal(rig.retests, 2 * (count == 3 ? 3 : count - 1));
         run(count, "", n2_is_narrow);
         assert_ruling(" n2", 1, "9200.00 MB/s at best in 3 tests");
     }
@@ -192,6 +192,36 @@ static void a_good_retest_clears_an_outlier(void **state)
     run(8, "", n2_is_slow_at_first);
     assert_ruling("", 0, NULL);
     assert_int_equal(rig.retests, 7);
+}
+
+static void n2_is_erratic(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    static const double shares[] = {0.5, 0.3, 0.4};
+    if (from == 2 || to == 2)
+        test->bytes_per_s *= shares[roll_make_pair(&on->roll, 0, from, to)->tests % 3];
+}
+
+static void an_erratic_node_does_not_widen_its_own_limit(void **state)
+{
+    (void)state;
+    for (size_t count = 3; count <= 5; count++) {
+        run(count, "", n2_is_erratic);
+        assert_ruling(" n2", 1, "n2 does badly");
+        run(count, "--pattern ring", n2_is_erratic);
+        assert_ruling(" n2", 1, "n2 does badly");
+    }
+}
+
+static void n2_is_narrow_at_first(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+{
+    test->bytes_per_s *= !on->roll.order.retest && (from == 2 || to == 2) ? 0.1 : 1;
+}
+
+static void a_brief_retest_does_not_clear_a_whole_soak(void **state)
+{
+    (void)state;
+    run(6, "--pattern ring --duration 48h", n2_is_narrow_at_first);
+    assert_ruling(" n2", 1, "1000.00 MB/s");
 }
 
 static void n2_is_slow_for_a_lap(struct cluster_rig *on, size_t from, size_t to, struct test *test)
@@ -278,7 +308,7 @@ static void all_ports_takes_each_port_that_shares_a_subnet(void **state)
     (void)state;
     const char *names[MAX_NODE_PORTS];
     run_with_ports("--all-ports");
-    assert_ruling("", 0, NULL);
+    assert_ruling(" n0", 1, "n0 has no address on 10.2.0.0/24, as most nodes do");
     assert_int_equal(rig.roll.lane_count, 3);
     assert_string_equal(rig.roll.lanes[1].name, "10.1.0.0/24#2");
     assert_int_equal(rig.rounds, 3 + 3 + 1);
@@ -354,6 +384,8 @@ int main(void)
         cmocka_unit_test(bandwidth_is_not_judged_where_it_is_capped_or_shared),
         cmocka_unit_test(blame_goes_to_nodes_only_where_they_explain_the_pairs),
         cmocka_unit_test(a_good_retest_clears_an_outlier),
+        cmocka_unit_test(an_erratic_node_does_not_widen_its_own_limit),
+        cmocka_unit_test(a_brief_retest_does_not_clear_a_whole_soak),
         cmocka_unit_test(a_soak_remembers_a_node_that_was_slow_for_a_while),
         cmocka_unit_test(noise_names_nobody_and_hides_no_bad_node),
         cmocka_unit_test(an_outlier_that_a_signal_leaves_unconfirmed_is_no_pass),
