@@ -83,25 +83,65 @@ static bool read_logs(struct logs *logs, const char **names, struct verdict *why
     return verdict_passed(why) && (!*names || logs_finish(logs, why));
 }
 
+static void apply_min_rate(const struct review *review, const char *name,
+                           struct json_object *figures, struct verdict *verdict)
+{
+    double rate = number_at(figures, "requests_per_s");
+    if (review->min_rate && !(rate >= (double)review->min_rate))
+        verdict_fail(verdict, "the requests a second of %s are %s, against --min-rate %s", name,
+                     isnan(rate) ? "unknown" : units_rate(rate).text,
+                     units_count((double)review->min_rate).text);
+}
+
+static void apply_max_p99(const struct review *review, const struct record *record,
+                          struct verdict *verdict)
+{
+    double p99_us = number_at(value_at(record->summary, "rtt_us"), "p99");
+    double limit_us = (double)review->max_p99_ns / NS_PER_US;
+    if (review->max_p99_ns && !(p99_us <= limit_us))
+        verdict_fail(verdict, "the 99th percentile of %s is %s, against --max-p99 %s",
+                     record_name(record), isnan(p99_us) ? "unknown" : units_us(p99_us).text,
+                     units_us(limit_us).text);
+}
+
+/* The first rank's log has every node's rate. Returns whether it had any. */
+static bool apply_min_rate_to_nodes(const struct review *review, struct json_object *nodes,
+                                    struct verdict *verdict)
+{
+    bool found = false;
+    for (size_t i = 0; i < value_length(nodes); i++) {
+        struct json_object *node = value_item(nodes, i);
+        if (isnan(number_at(node, "requests_per_s")))
+            continue;
+        found = true;
+        apply_min_rate(review, string_at(node, "host"), node, verdict);
+    }
+    return found;
+}
+
+static bool has_sent(const struct record *record)
+{
+    return number_at(record->summary, "sent") > 0;
+}
+
 /* A side that only answered has no figures, but the run as a whole must have some. */
 static void apply_limits(const struct review *review, const struct run *run,
                          struct verdict *verdict)
 {
+    struct json_object *nodes = value_at(run->lead->summary, "nodes");
+    bool by_node = apply_min_rate_to_nodes(review, nodes, verdict), any_sent = false;
+    for (size_t i = 0; i < run->count; i++)
+        any_sent |= has_sent(&run->records[i]);
     for (const struct record *record = run->records; record < run->records + run->count; record++) {
-        double rate = number_at(record->summary, "requests_per_s");
-        double p99_us = number_at(value_at(record->summary, "rtt_us"), "p99");
-        double limit_us = (double)review->max_p99_ns / NS_PER_US;
-        if (record != run->lead && !(number_at(record->summary, "sent") > 0))
+        if (any_sent ? !has_sent(record) : record != run->lead)
             continue;
-        if (review->min_rate && !(rate >= (double)review->min_rate))
-            verdict_fail(verdict, "the requests a second of %s are %s, against --min-rate %s",
-                         record_name(record), isnan(rate) ? "unknown" : units_rate(rate).text,
-                         units_count((double)review->min_rate).text);
-        if (review->max_p99_ns && !(p99_us <= limit_us))
-            verdict_fail(verdict, "the 99th percentile of %s is %s, against --max-p99 %s",
-                         record_name(record), isnan(p99_us) ? "unknown" : units_us(p99_us).text,
-                         units_us(limit_us).text);
+        if (!by_node)
+            apply_min_rate(review, record_name(record), record->summary, verdict);
+        apply_max_p99(review, record, verdict);
     }
+    if (review->max_p99_ns && run->count < value_length(nodes))
+        verdict_fail(verdict, "--max-p99 needs the logs of all %zu nodes, and has %zu",
+                     value_length(nodes), run->count);
 }
 
 static void judge(struct review *review, struct verdict *verdict)

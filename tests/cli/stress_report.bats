@@ -125,6 +125,17 @@ page_has() {
     says 1 'is 108 us, against --max-p99 107 us' "$SAMPLES/bare.jsonl" --max-p99 107us
 }
 
+@test "the limits hold for every node of a cluster, but not for one that only answered" {
+    jq -c 'if .type == "summary" then . + {verdict: "pass", reasons: [], suspects: []} else . end' \
+        "$SAMPLES/cluster_rank0.jsonl" >passed
+    says 0 'verdict:    pass' passed --min-rate 100
+    says 1 'of 192.0.2.4 are 106' passed --min-rate 2000
+    says 1 'needs the logs of all 5 nodes, and has 1' passed --max-p99 1s
+    jq -c 'if .type == "summary" then .sent = 0 | .requests_per_s = null | .nodes[0].requests_per_s = null
+        else . end' passed >hub
+    says 0 'verdict:    pass' hub --min-rate 100
+}
+
 @test "--baseline shows what changed, and warns of another load" {
     jq -c 'if .type == "summary" then .requests_per_s *= 2 elif .type == "port" then
         .after += {rate_gbps: 10, width: 4, firmware: "1.0"} else . end' "$SAMPLES/soak_node1.jsonl" >earlier

@@ -2,6 +2,7 @@
 # Long runs: their log, their ports, their progress and their footprint.
 # shellcheck disable=SC2154
 
+BATS_TEST_TIMEOUT=600
 load ../lib/common
 load ../lib/stress
 load info
