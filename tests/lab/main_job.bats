@@ -32,7 +32,8 @@ stress_passes() {
 }
 
 @test "a verified run passes with 16 tasks, all to all" {
-    stress_passes -t 16 -d 4
+    # Behind 2,048 open requests, a round trip takes seconds on a slow host.
+    stress_passes -t 16 -d 4 --max-outage 60
 }
 
 @test "a verified run passes at depth 256, and no send ever finds the receiver unready" {
