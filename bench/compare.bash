@@ -3,7 +3,7 @@
 
 PAIRS=5
 # shellcheck disable=SC2034 # the measures use it
-RUN_DEADLINE=60
+RUN_DEADLINE=120
 declare -gA MODES=() # By measure: its ways of waiting, of which the fastest is used.
 
 # A port is never used twice, since a run that hung may still hold it.

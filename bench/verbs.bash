@@ -3,7 +3,7 @@
 
 HEADER_BYTES=48
 # shellcheck disable=SC2034 # scripts/bench reads it
-VERBS_ROWS=(latency rate bytes kernel_ping kernel_rate kernel_pack)
+VERBS_ROWS=(latency rate bytes kernel_ping kernel_rate kernel_tasks kernel_pack)
 
 MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]="spin sleep"
     [kernel_requests]="spin sleep${STOCK:+ stock}"
@@ -40,6 +40,9 @@ against_kernel() {
 
 row_kernel_rate() {
     against_kernel 2 "-t 1 -d 32 -q 64 -a 64"
+}
+
+row_kernel_tasks() {
     against_kernel 2 "-t 16 -d 4"
 }
 
@@ -61,11 +64,12 @@ kernel_round_trip() {
     ping_median --transport kernel --wait "$1" -c 300
 }
 
-# stress_requests TRANSPORT MODE OPTION...
+# stress_requests TRANSPORT MODE OPTION...: 16 tasks that spin on one emulated CPU can keep each other
+# waiting for longer than the usual --max-outage.
 stress_requests() {
     local common=(rds-stress --transport "$1" --wait "$2" -p "$(next_port)")
     serve "${common[@]}"
-    client "${common[@]}" -s "$SERVER" -T 2 --json "${@:3}" | jq -s 'last.requests_per_s'
+    client "${common[@]}" -s "$SERVER" -T 2 --max-outage 60 --json "${@:3}" | jq -s 'last.requests_per_s'
 }
 
 # stress MODE FACTOR OPTION...: so many for each request. Each side sends requests and answers the
