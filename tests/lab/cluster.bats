@@ -41,7 +41,8 @@ assert_clean() {
 
 @test "pairs names no node of a healthy lab, and lists the second link as untested" {
     local count limits=(--outlier-latency 200 --outlier-bandwidth 0.5)
-    [[ -z ${CLUSTER_HEALTHY_RUNS-} ]] || limits=()
+    # The default limits go with the default round: in 200 ms a pair here makes only 30 requests.
+    [[ -z ${CLUSTER_HEALTHY_RUNS-} ]] || limits=(--round-time 1s)
     for ((count = 0; count < ${CLUSTER_HEALTHY_RUNS:-1}; count++)); do
         start_ranks "${limits[@]}"
         all_end_with 0
