@@ -2,9 +2,9 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
+#include "common/port_json.h"
 #include "info/fields.h"
 #include "info/views.h"
 
@@ -102,12 +102,7 @@ static struct json_object *port_row(const struct port *port)
 
     jsonl_add_string(row, "device", port->device);
     jsonl_add_uint(row, "port", port->number);
-    jsonl_add_string(row, "state", port->state);
-    jsonl_add_string(row, "physical_state", port->physical_state);
-    jsonl_add_string(row, "link_layer", port->link_layer);
-    jsonl_add_double(row, "rate_gbps", port->rate_gbps > 0 ? port->rate_gbps : NAN);
-    jsonl_add_nonzero(row, "width", port->width);
-    jsonl_add_string(row, "speed", port->speed);
+    port_json_add_link(row, port);
     jsonl_add_nonzero(row, "mtu", port->mtu);
     jsonl_add_nonzero(row, "lid", port->lid);
     jsonl_add_string(row, "interface", port->interface);

@@ -1,7 +1,6 @@
 #include "stress/health.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "common/clock.h"
+#include "common/port_json.h"
 #include "common/ports.h"
 #include "common/summary.h"
 #include "stress/ethernet.h"
@@ -200,12 +200,7 @@ static void add_reading(struct json_object *line, const char *key, const struct 
         return;
     }
     struct json_object *reading = jsonl_add_object(line, key);
-    jsonl_add_string(reading, "state", port->state);
-    jsonl_add_string(reading, "physical_state", port->physical_state);
-    jsonl_add_string(reading, "link_layer", port->link_layer);
-    jsonl_add_double(reading, "rate_gbps", port->rate_gbps > 0 ? port->rate_gbps : NAN);
-    jsonl_add_nonzero(reading, "width", port->width);
-    jsonl_add_string(reading, "speed", port->speed);
+    port_json_add_link(reading, port);
     jsonl_add_string(reading, "firmware", port->firmware);
     struct json_object *counters = jsonl_add_object(reading, "counters");
     struct json_object *saturated = jsonl_add_array(reading, "saturated");
