@@ -94,6 +94,11 @@ enum urds_wait_mode {
  */
 #define URDS_OPEN_KERNEL_PEERS 0x2U
 
+/* For frame_size: the bytes of a frame that are not its message, and the limits. */
+#define URDS_FRAME_HEADER 48U
+#define URDS_MIN_FRAME_SIZE 8192U
+#define URDS_MAX_FRAME_SIZE (65536U + URDS_FRAME_HEADER)
+
 /* Zero the struct and set size: a field left 0 takes its default. */
 struct urds_attr {
     uint32_t size; /* sizeof(struct urds_attr) */
@@ -108,7 +113,7 @@ struct urds_attr {
     uint32_t tos;            /* 0 to 255, for links that this endpoint dials */
     uint32_t send_buffer;    /* unacknowledged bytes per destination; default 4 MiB */
     uint32_t receive_buffer; /* unread bytes past which senders are held back; default 4 MiB */
-    uint32_t receive_frames; /* 8 KiB locked buffers per RDMA device, 16 to 16384; default 384 */
+    uint32_t receive_frames; /* locked buffers per RDMA device, 16 to 16384; default 3 MiB worth */
     uint32_t max_message;    /* a peer that sends more is dropped; default URDS_MAX_MESSAGE */
     uint32_t max_peers;      /* default 4096 */
     uint32_t keepalive_ms;   /* between probes of a quiet link, which may miss 5; default 1000 */
@@ -116,6 +121,12 @@ struct urds_attr {
     uint32_t idle_close_ms;  /* close links that carry no message for this long; default never */
     uint32_t linger_ms;      /* how long urds_close waits for acknowledgements; default 2000 */
     uint64_t first_id;       /* the id of the first message sent; default 1 */
+    /* The size of those buffers, from URDS_MIN_FRAME_SIZE, the default, to URDS_MAX_FRAME_SIZE. A
+     * verbs link uses the smaller of its two ends' sizes. A message that fits, with
+     * URDS_FRAME_HEADER, is one send and needs no reassembly; but fewer buffers serve fewer peers.
+     */
+    uint32_t frame_size;
+    uint32_t reserved; /* 0 */
 };
 
 /* Binds an endpoint and listens. It dials a peer at the first send to it. */

@@ -181,15 +181,6 @@
       <parameter type-id='26a90f95'/>
       <return type-id='80f4b756'/>
     </function-decl>
-    <function-decl name='urds_addr_is_local' mangled-name='urds_addr_is_local' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_local@@URDS_0.1'>
-      <parameter type-id='8b809c56'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_addr_source_for' mangled-name='urds_addr_source_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_source_for@@URDS_0.1'>
-      <parameter type-id='600867bb'/>
-      <parameter type-id='8b809c56'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='rds/core/error.c' language='LANG_C11'>
     <function-decl name='urds_last_error' mangled-name='urds_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_last_error@@URDS_0.1'>
@@ -561,7 +552,7 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='rds/endpoint/open.c' language='LANG_C11'>
-    <class-decl name='urds_attr' size-in-bits='768' is-struct='yes' visibility='default' id='5e94a95b'>
+    <class-decl name='urds_attr' size-in-bits='832' is-struct='yes' visibility='default' id='5e94a95b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -612,6 +603,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='704'>
         <var-decl name='first_id' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='frame_size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='800'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
     <qualified-type-def type-id='5e94a95b' const='yes' id='e5275e18'/>
@@ -1257,6 +1254,17 @@
       <parameter type-id='ddfd8137'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/system/interfaces.c' language='LANG_C11'>
+    <function-decl name='urds_addr_is_local' mangled-name='urds_addr_is_local' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_local@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_addr_source_for' mangled-name='urds_addr_source_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_source_for@@URDS_0.1'>
+      <parameter type-id='600867bb'/>
+      <parameter type-id='8b809c56'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
 </abi-corpus>

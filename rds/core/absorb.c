@@ -14,7 +14,8 @@ void receive_update_plain(struct peer *peer)
     bool in_good_order = peer->state == PEER_UP && !peer->assembly.sequence && !peer->distrusted;
 
     peer->plain_limit =
-        in_good_order ? HEADER_SIZE + min_u32(peer->engine->config.max_message, FRAME_PAYLOAD) : 0;
+        in_good_order ? HEADER_SIZE + min_u32(peer->engine->config.max_message, peer->frame_payload)
+                      : 0;
 }
 
 static void stop_reading(struct peer *peer)
@@ -90,7 +91,7 @@ static void absorb_fragment(struct peer *peer, const struct wire_header *header,
         out_of_memory(peer, length);
     else if (sequence != assembly->sequence || length != assembly->length)
         receive_reject(peer, "a message began in the middle of another");
-    else if (piece != min_u32(length - assembly->received, FRAME_PAYLOAD))
+    else if (piece != min_u32(length - assembly->received, peer->frame_payload))
         receive_reject(peer, "a fragment had the wrong length");
     else if (!assembly_add(peer, frame->data + HEADER_SIZE, piece))
         receive_reject(peer, "it sent fragments that it had no credit for");
@@ -161,7 +162,7 @@ static void absorb_data(struct peer *peer, const struct wire_header *header,
         receive_reject(peer, "a message had an unknown extension");
     else if (length > peer->engine->config.max_message)
         receive_reject(peer, "a message was longer than this endpoint's max_message");
-    else if (peer->assembly.sequence || length > FRAME_PAYLOAD)
+    else if (peer->assembly.sequence || length > peer->frame_payload)
         absorb_fragment(peer, header, frame);
     else
         absorb_whole_messages(peer, *header, frame);

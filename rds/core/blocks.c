@@ -4,15 +4,34 @@
 #include <urds.h>
 
 #define CLASS_CAPACITY(size_class) ((16384U << (size_class)) + 64U)
-#define ARENA_BLOCK (sizeof(struct block) + CLASS_CAPACITY(0))
 
 _Static_assert(CLASS_CAPACITY(BLOCK_CLASSES - 1) > URDS_MAX_MESSAGE, "any message fits a block");
+
+static uint8_t class_for(size_t size)
+{
+    uint8_t size_class = 0;
+
+    while (CLASS_CAPACITY(size_class) < size)
+        size_class++;
+    return size_class;
+}
+
+static size_t block_size(uint8_t size_class)
+{
+    return sizeof(struct block) + CLASS_CAPACITY(size_class);
+}
 
 void pool_init(struct block_pool *pool, void *arena, size_t size)
 {
     *pool = (struct block_pool){.arena = arena, .arena_unused = arena, .arena_end = arena};
     if (arena)
-        pool->arena_end += size / ARENA_BLOCK * ARENA_BLOCK;
+        pool->arena_end += size;
+}
+
+void pool_fit_frame(struct block_pool *pool, uint32_t frame_size)
+{
+    if (class_for(frame_size) > pool->arena_class)
+        pool->arena_class = class_for(frame_size);
 }
 
 static struct block *pop(struct block **list)
@@ -27,10 +46,11 @@ static struct block *pop(struct block **list)
 static struct block *take_from_arena(struct block_pool *pool)
 {
     struct block *block = pop(&pool->arena_free);
+    size_t size = block_size(pool->arena_class);
 
-    if (!block && pool->arena_unused != pool->arena_end) {
+    if (!block && (size_t)(pool->arena_end - pool->arena_unused) >= size) {
         block = (struct block *)pool->arena_unused;
-        pool->arena_unused += ARENA_BLOCK;
+        pool->arena_unused += size;
     }
     return block;
 }
@@ -42,18 +62,18 @@ static struct block *take_from_heap(struct block_pool *pool, uint8_t size_class)
     pool->heap_used = true;
     if (block)
         return block;
-    return aligned_alloc(_Alignof(struct block), sizeof(*block) + CLASS_CAPACITY(size_class));
+    return aligned_alloc(_Alignof(struct block), block_size(size_class));
 }
 
 struct block *pool_take(struct block_pool *pool, size_t size, bool outgoing)
 {
-    uint8_t size_class = 0;
+    uint8_t size_class = class_for(size);
+    struct block *block =
+        outgoing && size_class <= pool->arena_class ? take_from_arena(pool) : NULL;
 
-    while (CLASS_CAPACITY(size_class) < size)
-        size_class++;
-    struct block *block = outgoing && !size_class ? take_from_arena(pool) : NULL;
-
-    if (!block)
+    if (block)
+        size_class = pool->arena_class;
+    else
         block = take_from_heap(pool, size_class);
     if (block)
         *block = (struct block){.capacity = CLASS_CAPACITY(size_class), .size_class = size_class};

@@ -21,11 +21,14 @@ struct block {
 struct block_pool {
     struct block *arena_free, *heap_free[BLOCK_CLASSES];
     uint8_t *arena, *arena_unused, *arena_end;
-    bool heap_used; /* since the last trim */
+    uint8_t arena_class; /* of all its blocks */
+    bool heap_used;      /* since the last trim */
 };
 
 /* The arena is memory that a transport can send from in place. It may be empty. */
 void pool_init(struct block_pool *pool, void *arena, size_t size);
+/* Has the arena cut into blocks that hold a frame of this size. Only before the first is taken. */
+void pool_fit_frame(struct block_pool *pool, uint32_t frame_size);
 /* NULL if out of memory. Allocates only when more blocks are in use than lately. */
 struct block *pool_take(struct block_pool *pool, size_t size, bool outgoing);
 void pool_give(struct block_pool *pool, struct block *block);

@@ -37,6 +37,7 @@ static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
         .source_port = peer->local.port,
         .destination_port = peer->addr.port,
         .features = peer->first_credits_withheld ? HELLO_NO_CREDITS : 0,
+        .large_frame = peer->transport->large_frame,
         .attempt = (uint32_t)peer->attempts,
         .incarnation = peer->incarnation,
     });

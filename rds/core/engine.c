@@ -53,6 +53,7 @@ int engine_init(struct engine *engine, const struct engine_config *config, uint6
 void engine_add_transport(struct engine *engine, struct transport *transport)
 {
     transport->engine = engine;
+    pool_fit_frame(&engine->pool, transport->large_frame);
     engine->transports[engine->transport_count++] = transport;
 }
 

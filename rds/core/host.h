@@ -14,7 +14,7 @@ struct transport_config {
     struct urds_addr local; /* the port is never 0; the address is :: for a wildcard endpoint */
     bool wildcard;
     const char *device; /* "DEV", "DEV:PORT" or NULL; valid only while opening */
-    uint32_t receive_frames;
+    uint32_t receive_frames, frame_size;
     uint32_t keepalive_ms;
     uint32_t max_peers; /* also the limit on dials that have come in and not yet said hello */
     /* Page-aligned memory where most outgoing frames lie, for a transport that sends in place. */

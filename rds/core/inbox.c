@@ -112,7 +112,7 @@ bool assembly_begin(struct peer *peer, uint64_t sequence, uint32_t length)
     if (cds_list_empty(&engine->awaiting_room) && assembly_admit(peer))
         return true;
 
-    uint32_t in_flight = min_u32(length, (uint32_t)peer->receive_credits * FRAME_PAYLOAD);
+    uint32_t in_flight = min_u32(length, (uint32_t)peer->receive_credits * peer->frame_payload);
 
     peer->assembly.block = pool_take(&engine->pool, inbox_record_size(in_flight), false);
     return peer->assembly.block != NULL;

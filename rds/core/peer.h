@@ -75,6 +75,7 @@ struct peer {
     enum peer_state state;
     struct transport *transport;
     struct urds_addr local;
+    uint32_t frame_payload; /* of a full frame on this link */
     uint8_t tos;
     bool is_self;
     uint64_t incarnation, remote_incarnation; /* the remote one is 0 before the first link */

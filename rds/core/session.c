@@ -137,6 +137,14 @@ static void adopt_incarnation(struct peer *peer)
     peer->remote_incarnation = peer->remote_hello.incarnation;
 }
 
+/* Both ends work this out from the same two hellos. */
+static uint32_t agreed_frame_payload(const struct peer *peer)
+{
+    uint32_t frame = min_u32(peer->transport->large_frame, peer->remote_hello.large_frame);
+
+    return max_u32(frame, FRAME_MAX) - HEADER_SIZE;
+}
+
 void session_link_up(struct peer *peer)
 {
     struct engine *engine = peer->engine;
@@ -144,6 +152,7 @@ void session_link_up(struct peer *peer)
     engine->config.driver->read_clock(engine);
     describe_link(peer);
     adopt_incarnation(peer);
+    peer->frame_payload = agreed_frame_payload(peer);
     set_state(peer, PEER_UP, NEVER);
     peer->replay_until = peer->started;
     peer->ack_asked = false;

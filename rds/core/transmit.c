@@ -47,9 +47,9 @@ static bool stage_packed(struct peer *peer)
     return true;
 }
 
-static bool goes_in_place(const uint8_t *record)
+static bool goes_in_place(const struct peer *peer, const uint8_t *record)
 {
-    return !record_flags(record) && record_length(record) <= FRAME_PAYLOAD;
+    return !record_flags(record) && record_length(record) <= peer->frame_payload;
 }
 
 /* Stages the next record, and those like it that follow in its block. Sequences only rise, so if
@@ -66,7 +66,7 @@ static bool stage_in_place(struct peer *peer)
             return false;
         peer->started = record_sequence(record);
         peer->unsent.at = record += record_size(length);
-    } while (record != fill && peer->send_credits && goes_in_place(record));
+    } while (record != fill && peer->send_credits && goes_in_place(peer, record));
     cursor_advance(&peer->unsent, &peer->outbox, 0);
     return true;
 }
@@ -78,7 +78,7 @@ static bool stage_copy(struct peer *peer, bool replay)
     const uint8_t *record = peer->unsent.at;
     struct wire_header header = *(const struct wire_header *)record;
     uint32_t left = record_is_void(record) ? 0 : record_length(record) - peer->unsent_offset;
-    uint32_t piece = min_u32(left, FRAME_PAYLOAD);
+    uint32_t piece = min_u32(left, peer->frame_payload);
 
     header.flags |= replay ? WIRE_RETRANSMITTED : 0;
     if (!left)
@@ -106,7 +106,7 @@ static bool stage_next(struct peer *peer)
         outbox_next(peer, &peer->unsent);
         return true;
     }
-    if (replay || !goes_in_place(peer->unsent.at))
+    if (replay || !goes_in_place(peer, peer->unsent.at))
         return stage_copy(peer, replay);
     return peer->engine->config.pack ? stage_packed(peer) : stage_in_place(peer);
 }

@@ -12,7 +12,7 @@
 #include "rds/core/util.h"
 
 #define FRAME_MIN 48U   /* a bare header */
-#define FRAME_MAX 8192U /* two packets at the largest RDMA MTU */
+#define FRAME_MAX 8192U /* two packets at the largest RDMA MTU; but see large_frame */
 #define HELLO_SIZE 32U  /* connect data; rdma_cm allows 56 */
 
 struct engine;
@@ -23,6 +23,8 @@ struct transport {
     const struct transport_ops *ops;
     /* Set by the transport: how many frames all its peers together may have on their way here. */
     uint32_t credit_pool;
+    /* If not 0, frames may be this long, both ways, on links whose other end takes them too. */
+    uint32_t large_frame;
     /* The engine's; they start zeroed. */
     uint32_t credits_lent, credit_holders, link_count;
     struct engine *engine;
@@ -35,7 +37,7 @@ struct link {
 };
 
 /* A received frame. data is 8-byte aligned and may lie in memory that the peer can write, but
- * length is the transport's own reading, from FRAME_MIN to FRAME_MAX. */
+ * length is the transport's own reading, from FRAME_MIN to FRAME_MAX or large_frame. */
 struct frame {
     const uint8_t *data;
     struct link *link;

@@ -10,7 +10,7 @@ struct wire_hello {
     uint16_t source_port, destination_port;
     uint32_t features;
     uint64_t incarnation;
-    uint32_t attempt, reserved_end;
+    uint32_t attempt, large_frame;
 };
 
 _Static_assert(sizeof(struct wire_hello) == HELLO_SIZE, "a hello has no hidden padding");
@@ -47,6 +47,7 @@ struct hello_bytes hello_encode(const struct hello *hello)
         .features = htobe32(hello->features),
         .incarnation = htobe64(hello->incarnation),
         .attempt = htobe32(hello->attempt),
+        .large_frame = htobe32(hello->large_frame),
     };
     struct hello_bytes bytes;
 
@@ -68,6 +69,7 @@ bool hello_decode(struct hello *hello, const struct hello_bytes *bytes)
         .features = be32toh(wire.features),
         .incarnation = be64toh(wire.incarnation),
         .attempt = be32toh(wire.attempt),
+        .large_frame = be32toh(wire.large_frame),
     };
     return be32toh(wire.magic) == HELLO_MAGIC;
 }

@@ -21,6 +21,8 @@ struct wire_header {
 
 #define HEADER_SIZE 48U
 #define FRAME_PAYLOAD (FRAME_MAX - HEADER_SIZE)
+_Static_assert(HEADER_SIZE == URDS_FRAME_HEADER && FRAME_MAX == URDS_MIN_FRAME_SIZE,
+               "as in urds.h");
 _Static_assert(sizeof(struct wire_header) == HEADER_SIZE, "the header has no hidden padding");
 
 enum wire_flag {
@@ -82,6 +84,7 @@ struct hello {
     uint8_t version, kind, tos;
     uint16_t source_port, destination_port;
     uint32_t features;
+    uint32_t large_frame; /* as in struct transport */
     uint32_t attempt;     /* how many dials the sender has made to this peer */
     uint64_t incarnation; /* changes whenever the sender forgets what it received from this peer */
 };

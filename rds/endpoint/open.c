@@ -14,21 +14,28 @@
 
 #define MIB (1U << 20)
 #define SEND_ARENA_SIZE MIB
+#define RECEIVE_QUEUE_SIZE (3 * MIB)
 
 static void apply_defaults(struct urds_attr *attr)
 {
     const struct {
         uint32_t *field, value;
     } defaults[] = {
-        {&attr->send_buffer, 4 * MIB}, {&attr->receive_buffer, 4 * MIB},
-        {&attr->receive_frames, 384},  {&attr->max_message, URDS_MAX_MESSAGE},
-        {&attr->max_peers, 4096},      {&attr->keepalive_ms, 1000},
-        {&attr->give_up_ms, 60000},    {&attr->linger_ms, 2000},
+        {&attr->send_buffer, 4 * MIB},
+        {&attr->receive_buffer, 4 * MIB},
+        {&attr->frame_size, URDS_MIN_FRAME_SIZE},
+        {&attr->max_message, URDS_MAX_MESSAGE},
+        {&attr->max_peers, 4096},
+        {&attr->keepalive_ms, 1000},
+        {&attr->give_up_ms, 60000},
+        {&attr->linger_ms, 2000},
     };
 
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         if (!*defaults[i].field)
             *defaults[i].field = defaults[i].value;
+    if (!attr->receive_frames)
+        attr->receive_frames = RECEIVE_QUEUE_SIZE / attr->frame_size;
     if (!attr->first_id)
         attr->first_id = 1;
     attr->local.via = 0;
@@ -46,10 +53,12 @@ static int check_ranges(const struct urds_attr *attr)
         {"transport", attr->transport, 0, URDS_TRANSPORT_KERNEL},
         {"wait_mode", attr->wait_mode, 0, URDS_WAIT_SLEEP},
         {"tos", attr->tos, 0, UINT8_MAX},
+        {"frame_size", attr->frame_size, URDS_MIN_FRAME_SIZE, URDS_MAX_FRAME_SIZE},
         {"receive_frames", attr->receive_frames, 16, 16384},
         {"max_message", attr->max_message, 1, URDS_MAX_MESSAGE},
         {"max_peers", attr->max_peers, 1, MIB},
         {"first_id", attr->first_id, 1, INT64_MAX},
+        {"reserved", attr->reserved, 0, 0},
     };
 
     for (size_t i = 0; i < COUNT_OF(ranges); i++)

@@ -63,6 +63,7 @@ int transports_open(struct urds_endpoint *endpoint, const struct urds_attr *attr
         .wildcard = engine->config.answer_only,
         .device = attr->device,
         .receive_frames = attr->receive_frames,
+        .frame_size = attr->frame_size,
         .keepalive_ms = attr->keepalive_ms,
         .max_peers = attr->max_peers,
         .send_arena = engine->config.arena,

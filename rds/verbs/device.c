@@ -9,6 +9,7 @@
 
 #include "rds/verbs/internal.h"
 
+#define CACHE_LINE ((size_t)64)
 #define CQ_ENTRIES 8191U     /* adapters add one and round up to a power of two */
 #define SEND_CAPACITY 4096U  /* what a large receive queue still leaves for sends */
 #define SEND_CAPACITY_MIN 8U /* what a device with small queues must have room for */
@@ -58,6 +59,13 @@ static int drop_anchor(struct device *device, struct rdma_cm_id *id, struct faul
                        result ? strerror(-result) : "it belongs to another device");
 }
 
+static void size_buffers(struct device *device, const struct transport_config *config)
+{
+    device->buffer_size = (config->frame_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    device->slot_count = (uint32_t)((size_t)BOUNCE_SLOTS * FRAME_MAX / device->buffer_size);
+    device->memory_size = (config->receive_frames + device->slot_count) * device->buffer_size;
+}
+
 static int allocate_memory(struct device *device, struct fault *fault)
 {
     size_t frames = device->verbs->config.receive_frames;
@@ -67,7 +75,7 @@ static int allocate_memory(struct device *device, struct fault *fault)
     if (memory == MAP_FAILED)
         return verbs_memory_fault(fault, device, "buffers", errno);
     device->memory = memory;
-    device->slots = device->memory + frames * FRAME_MAX;
+    device->slots = device->memory + frames * device->buffer_size;
     device->buffers = calloc(frames, sizeof *device->buffers);
     device->backlog = calloc(frames, sizeof *device->backlog);
     if (!device->buffers || !device->backlog)
@@ -168,7 +176,7 @@ int verbs_device_for(struct verbs *verbs, struct rdma_cm_id *id, struct device *
     device->context = id->verbs;
     device->arena = (uintptr_t)verbs->config.send_arena;
     device->arena_size = verbs->config.send_arena_size;
-    device->memory_size = ((size_t)verbs->config.receive_frames + BOUNCE_SLOTS) * FRAME_MAX;
+    size_buffers(device, &verbs->config);
     device->next = verbs->devices;
     verbs->devices = device;
     result = equip(device, id, fault);

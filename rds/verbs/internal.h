@@ -8,11 +8,11 @@
 #include "rds/core/memory.h"
 #include "rds/verbs/verbs.h"
 
-#define SEND_DEPTH 126U  /* unretired sends on one link; with the markers, a power of two */
-#define CLOSE_MARKERS 2U /* requests that closing a link may add */
-#define INLINE_MAX 220U  /* with its headers, fills four 64-byte blocks of an mlx5 send queue */
-#define CHAIN_MAX 32U    /* requests behind one doorbell */
-#define BOUNCE_SLOTS 128U
+#define SEND_DEPTH 126U   /* unretired sends on one link; with the markers, a power of two */
+#define CLOSE_MARKERS 2U  /* requests that closing a link may add */
+#define INLINE_MAX 220U   /* with its headers, fills four 64-byte blocks of an mlx5 send queue */
+#define CHAIN_MAX 32U     /* requests behind one doorbell */
+#define BOUNCE_SLOTS 128U /* of FRAME_MAX; larger ones share the same memory */
 #define COMPLETION_BATCH 32U
 #define LINK_BUCKET_BITS 12U
 #define ACK_TIMEOUT 16U /* 4.096 us << 16 is 268 ms */
@@ -91,7 +91,7 @@ struct device {
     uint32_t send_budget, send_capacity; /* completion queue entries for sends: free, in all */
     uint32_t link_count;
     uint32_t chain_length;
-    uint32_t free_slots;
+    uint32_t free_slots, slot_count;
     uint8_t first_free_slot;
     uint8_t next_slot[BOUNCE_SLOTS]; /* links the free list, and each link's queue of slots */
     uint8_t *slots;
@@ -110,6 +110,7 @@ struct device {
     unsigned unacked_wakeups;
     struct subscription subscription;
     size_t memory_size;
+    size_t buffer_size; /* from one receive buffer, or bounce slot, to the next */
     uint32_t inline_size;
     int max_qp;
     uint8_t read_depth;

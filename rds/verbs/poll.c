@@ -47,8 +47,8 @@ int verbs_prepare_receiving(struct device *device)
     device->chores_at = device->repost_batch;
     for (uint32_t i = 0; i < count; i++) {
         struct receive_buffer *buffer = &device->buffers[i];
-        buffer->piece = (struct ibv_sge){(uintptr_t)(device->memory + (size_t)i * FRAME_MAX),
-                                         FRAME_MAX, device->memory_region->lkey};
+        buffer->piece = (struct ibv_sge){(uintptr_t)(device->memory + i * device->buffer_size),
+                                         verbs->config.frame_size, device->memory_region->lkey};
         buffer->request = (struct ibv_recv_wr){
             .wr_id = (uintptr_t)buffer, .sg_list = &buffer->piece, .num_sge = 1};
         buffer->index = i;

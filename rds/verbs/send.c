@@ -6,7 +6,6 @@
 
 #define BATCH_MAX 32U
 #define BATCH_SLOTS_MAX 8U /* so that a long chain frees slots while its tail is still leaving */
-#define SLOT_SHARE (BOUNCE_SLOTS / 4)
 /* The last quarter of the budget and of the slots goes out in small shares, so that links which
  * are stuck cannot keep the others from sending. */
 #define SCARCE_SHARE 2U
@@ -24,9 +23,9 @@ void verbs_prepare_sending(struct device *device)
         device->chain[i].sg_list = &device->chain_pieces[i];
         device->chain[i].next = i + 1 < CHAIN_MAX ? &device->chain[i + 1] : NULL;
     }
-    for (unsigned i = 0; i < BOUNCE_SLOTS; i++)
+    for (unsigned i = 0; i < device->slot_count; i++)
         device->next_slot[i] = (uint8_t)(i + 1);
-    device->free_slots = BOUNCE_SLOTS;
+    device->free_slots = device->slot_count;
     device->send_budget = device->send_capacity;
 }
 
@@ -64,7 +63,8 @@ void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last)
 static uint8_t *take_slot(struct verbs_link *link)
 {
     struct device *device = link->device;
-    uint32_t share = device->free_slots > BOUNCE_SLOTS / 4 ? SLOT_SHARE : SCARCE_SHARE;
+    uint32_t quarter = device->slot_count / 4;
+    uint32_t share = device->free_slots > quarter ? quarter : SCARCE_SHARE;
 
     if (device->free_slots == 0 || link->slots_held >= share)
         return NULL;
@@ -77,7 +77,7 @@ static uint8_t *take_slot(struct verbs_link *link)
         device->next_slot[link->newest_slot] = slot;
     link->newest_slot = slot;
     link->batch_slots++;
-    return device->slots + (size_t)slot * FRAME_MAX;
+    return device->slots + slot * device->buffer_size;
 }
 
 void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots)

@@ -17,6 +17,8 @@
 #define LINKS_PER_KEEPALIVE_S 16U
 #define MAX_KEEPALIVE_S 15U
 #define DEFAULT_MAX_PEERS 4096U
+#define LARGEST_FRAME_PAYLOAD (URDS_MAX_FRAME_SIZE - URDS_FRAME_HEADER)
+#define LINKS_AT_LARGEST_FRAME 4U
 
 static struct urds_endpoint *_Atomic waiter;
 static atomic_bool woken, orphaned;
@@ -65,6 +67,16 @@ static uint32_t keepalive_ms(const struct task *task)
     return 1000 * (uint32_t)MIN(MAX(seconds, 1), MAX_KEEPALIVE_S);
 }
 
+/* A message goes fastest in one frame. But the receive queue has a fixed size, so frames halve as
+ * links double, which leaves each link about ten buffers. */
+static uint32_t frame_size(const struct task *task, uint32_t largest_message)
+{
+    uint32_t payload = LARGEST_FRAME_PAYLOAD;
+    for (size_t links = LINKS_AT_LARGEST_FRAME; links < task->remotes.count; links *= 2)
+        payload /= 2;
+    return MAX(MIN(payload, largest_message) + URDS_FRAME_HEADER, URDS_MIN_FRAME_SIZE);
+}
+
 static bool open_endpoint(struct task *task)
 {
     struct urds_attr attr = task->ties.setup->endpoint;
@@ -75,6 +87,7 @@ static bool open_endpoint(struct task *task)
         attr.max_peers = (uint32_t)task->remotes.count;
     attr.flags |= task->plan.pack ? URDS_OPEN_PACK : 0;
     attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
+    attr.frame_size = frame_size(task, attr.max_message);
     /* It is --max-outage that decides when a peer has been away for too long. */
     attr.give_up_ms = (uint32_t)MIN(
         limits_outage_ns(&task->plan.limits) / NS_PER_MS + GIVE_UP_MARGIN_MS, INT32_MAX);

@@ -47,6 +47,18 @@ stress_passes() {
     stress_passes -q 1M
 }
 
+@test "a verified run passes with requests of 64 KiB, each of which is one send" {
+    local counter=/sys/class/infiniband/rxe0/ports/1/hw_counters/rdma_recvs before
+    before=$(on 2 cat $counter)
+    stress_passes -o -q 64K -d 16
+    # In frames of 8 KiB each would be nine. The rest are credits and the run's start and end.
+    assert_summary "$(($(on 2 cat $counter) - before)) as \$n | .sent <= \$n and \$n < 3 * .sent + 50"
+}
+
+@test "a verified run passes with large requests from more tasks than the largest frames suit" {
+    stress_passes -t 5 -d 2 -q 40K --max-outage 60
+}
+
 @test "a verified run passes over IPv6" {
     PEER=$(addr6 2) stress_passes -t 2 -d 4
     assert_summary '.path.gid == "2001:db8:1::1"'

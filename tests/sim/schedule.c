@@ -50,6 +50,10 @@ static struct weather choose_conditions(struct world *world)
 
 static void start(struct world *world, unsigned node)
 {
+    static const uint32_t frames[] = {0, 0, FRAME_MAX + 1, 2 * FRAME_MAX - HEADER_SIZE,
+                                      URDS_MAX_FRAME_SIZE};
+
+    world->net->large_frame = frames[below(world, COUNT_OF(frames))];
     world->config.seed = world->random;
     sim_start(world->net, node, world->config);
 }

@@ -6,7 +6,7 @@
 #include "rds/core/receive.h"
 #include "tests/support/sim_transport.h"
 
-#define ARENA_SIZE (64 * 1024)
+#define ARENA_SIZE (65 * 1024) /* four small blocks, or one for the largest frame */
 
 char sim_context[128];
 
@@ -52,7 +52,7 @@ struct sim_net *sim_net_new(void)
 
     CDS_INIT_LIST_HEAD(&net->links);
     net->link_room = 1000;
-    net->largest_frame = FRAME_MAX;
+    net->largest_frame = URDS_MAX_FRAME_SIZE;
     net->credit_pool = 320;
     net->now = SECOND;
     for (unsigned i = 0; i < SIM_NODES; i++) {
@@ -97,8 +97,9 @@ struct sim_node *sim_start(struct sim_net *net, unsigned index, struct engine_co
     config.seed += (net->now + index) * 0x2545f4914f6cdd1dULL;
     config.arena = aligned_alloc(64, ARENA_SIZE);
     config.arena_size = ARENA_SIZE;
-    node->transport =
-        (struct transport){.ops = &sim_transport_ops, .credit_pool = net->credit_pool};
+    node->transport = (struct transport){.ops = &sim_transport_ops,
+                                         .credit_pool = net->credit_pool,
+                                         .large_frame = net->large_frame};
     CDS_INIT_LIST_HEAD(&node->lent);
     sim_check(!engine_init(&node->engine, &config, net->now), "%s", urds_last_error());
     engine_add_transport(&node->engine, &node->transport);

@@ -55,7 +55,7 @@ struct sim_net {
     unsigned link_count;
     unsigned link_room;     /* frames in flight before a send gives -EAGAIN */
     uint32_t largest_frame; /* a longer one breaks its link, like a path with a small MTU */
-    uint32_t credit_pool;
+    uint32_t credit_pool, large_frame; /* for the nodes that start from now on */
     uint64_t now;
 };
 

@@ -22,7 +22,7 @@ static struct sim_frame *frame_new(uint32_t length)
 {
     struct sim_frame *frame = calloc(1, sizeof(*frame));
 
-    sim_check(length >= FRAME_MIN && length <= FRAME_MAX, "a frame of %u bytes", length);
+    sim_check(length >= FRAME_MIN && length <= URDS_MAX_FRAME_SIZE, "a frame of %u bytes", length);
     frame->data = malloc(length);
     frame->length = length;
     return frame;
@@ -58,6 +58,12 @@ void sim_inject(struct sim_link *end, const void *frame, uint32_t length)
     cds_list_add_tail(&copy->node, &end->arrived);
 }
 
+static bool both_take(const struct sim_link *end, uint32_t length)
+{
+    return length <= FRAME_MAX || (length <= end->node->transport.large_frame &&
+                                   length <= end->other->node->transport.large_frame);
+}
+
 static int sim_stage(struct link *link, const void *head, uint32_t head_length, const void *body,
                      uint32_t body_length)
 {
@@ -69,6 +75,7 @@ static int sim_stage(struct link *link, const void *head, uint32_t head_length, 
         sim_cut(end, true, true);
     if (!other || end->cut)
         return 0;
+    sim_check(both_take(end, head_length + body_length), "a frame is too long for one end");
     if (other->flying_count >= end->node->net->link_room)
         return -EAGAIN;
 

@@ -108,6 +108,60 @@ static void a_peer_that_ignores_credits_cannot_fill_memory(void **state)
     assert_in_range(a->engine.inbox.chain.bytes, 1, 4 * MIB);
 }
 
+static unsigned frames_for_a_message(uint32_t length)
+{
+    assert_true(sim_link_works(b, a));
+    sim_run(net, SIM_SETTLE);
+    assert_int_equal(sim_send_to(b, a, length), 0);
+
+    unsigned frames = sim_end(a, b)->flying_count;
+
+    sim_run(net, SIM_SETTLE);
+    assert_int_equal(sim_read_all(a), 1);
+    return frames;
+}
+
+static void a_link_uses_the_smaller_of_its_ends_frames(void **state)
+{
+    const struct {
+        uint32_t sender, receiver;
+        unsigned frames;
+    } cases[] = {
+        {0, 0, 5},
+        {URDS_MAX_FRAME_SIZE, 0, 5},
+        {0, URDS_MAX_FRAME_SIZE, 5},
+        {URDS_MAX_FRAME_SIZE, 1, 5},
+        {URDS_MAX_FRAME_SIZE, 20048, 2},
+        {20047, UINT32_MAX, 3},
+        {URDS_MAX_FRAME_SIZE, URDS_MAX_FRAME_SIZE, 1},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        free_nodes(state);
+        three_nodes(state);
+        b->transport.large_frame = cases[i].sender;
+        a->transport.large_frame = cases[i].receiver;
+        assert_int_equal(frames_for_a_message(40000), cases[i].frames);
+    }
+}
+
+static void a_large_frame_leaves_from_where_it_was_written(void **state)
+{
+    (void)state;
+    net->large_frame = URDS_MAX_FRAME_SIZE;
+    a = sim_start(net, 3, sim_default_config());
+    b = sim_start(net, 4, sim_default_config());
+    assert_true(sim_link_works(a, b));
+    sim_run(net, SIM_SETTLE);
+    assert_int_equal(sim_send_to(b, a, 65536), 0);
+
+    const struct sim_frame *frame =
+        cds_list_entry(sim_end(a, b)->flying.prev, struct sim_frame, node);
+
+    assert_int_equal(frame->length, URDS_MAX_FRAME_SIZE);
+    assert_non_null(frame->in_place);
+}
+
 static void another_version_is_refused_with_both_named(void **state)
 {
     (void)state;
@@ -367,6 +421,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_THREE_NODES(each_malformed_frame_drops_its_link_only),
         ON_THREE_NODES(a_peer_that_ignores_credits_cannot_fill_memory),
+        ON_THREE_NODES(a_link_uses_the_smaller_of_its_ends_frames),
+        ON_THREE_NODES(a_large_frame_leaves_from_where_it_was_written),
         ON_THREE_NODES(another_version_is_refused_with_both_named),
         ON_THREE_NODES(a_flood_of_dials_meets_max_peers_and_leaves_no_mark),
         ON_THREE_NODES(an_accept_that_is_never_confirmed_puts_nothing_in_doubt),

@@ -87,6 +87,12 @@ static void bad_attributes_are_refused(void **state)
     bad.tos = 256;
     assert_int_equal(try_open(bad), -EINVAL);
     bad = attr;
+    bad.frame_size = URDS_MIN_FRAME_SIZE - 1;
+    assert_int_equal(try_open(bad), -EINVAL);
+    bad.frame_size = UINT32_MAX;
+    assert_int_equal(try_open(bad), -EINVAL);
+    assert_non_null(strstr(urds_last_error(), "frame_size is 4294967295"));
+    bad = attr;
     bad.transport = 99;
     assert_int_equal(try_open(bad), -EINVAL);
     assert_ok(try_open(attr));

@@ -71,6 +71,24 @@ static void mixed_sizes_keep_their_order(void **state)
     assert_int_equal(counter(a, URDS_SEND_RETRANSMITTED), 0);
 }
 
+static void ends_with_any_frame_sizes_understand_each_other(void **state)
+{
+    (void)state;
+    static const uint32_t sizes[] = {0, 20001, URDS_MAX_FRAME_SIZE};
+    struct urds_endpoint *a = open_with((struct urds_attr){.frame_size = URDS_MAX_FRAME_SIZE});
+    for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
+        struct urds_endpoint *b = open_with((struct urds_attr){.frame_size = sizes[i]});
+        size_t full = sizes[i] ? sizes[i] - URDS_FRAME_HEADER : FRAME_PAYLOAD;
+        for (size_t length = full - 1; length <= full + 1; length++) {
+            send_message(a, urds_local(b), length, length);
+            expect_message(b, length, length);
+        }
+        stream_finish(&(struct stream){.from = a, .to = b, .count = 60, .max_length = 200000});
+        stream_finish(&(struct stream){.from = b, .to = a, .count = 60, .max_length = 70000});
+    }
+    assert_int_equal(counter(a, URDS_CONN_RESET), 0);
+}
+
 static void packed_messages_keep_their_bounds_and_order(void **state)
 {
     (void)state;
@@ -217,7 +235,9 @@ static void senders_to_one_receiver_each_keep_their_order(void **state)
 }
 
 CASE_GROUP(message, CASE(every_size_arrives_whole), CASE(an_oversized_message_is_refused),
-           CASE(mixed_sizes_keep_their_order), CASE(packed_messages_keep_their_bounds_and_order),
+           CASE(mixed_sizes_keep_their_order),
+           CASE(ends_with_any_frame_sizes_understand_each_other),
+           CASE(packed_messages_keep_their_bounds_and_order),
            CASE(a_held_message_leaves_with_the_next_send_or_poll),
            CASE(a_batch_goes_to_several_peers), CASE(a_send_batch_stops_at_its_first_error),
            CASE(a_receive_batch_stops_at_a_message_that_does_not_fit),

@@ -225,6 +225,7 @@ static int open_on(struct host **opened, const char *address, uint16_t port, con
                                       .wildcard = strcmp(address, "::") == 0,
                                       .device = device,
                                       .receive_frames = RIG_FRAMES,
+                                      .frame_size = FRAME_MAX,
                                       .send_arena = host->arena,
                                       .send_arena_size = RIG_ARENA_SIZE};
     *opened = host;
