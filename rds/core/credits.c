@@ -6,13 +6,24 @@
 
 #define MAX_WINDOW 240U /* one grant must fit the header's byte */
 #define WINDOW_GROWTH 4U
-#define SMALL_WINDOW 8U
 
 static void set_window(struct peer *peer, uint32_t window)
 {
     peer->transport->credits_lent += window - peer->window;
     peer->window = window;
-    peer->low_water = window > SMALL_WINDOW ? (int32_t)window / 2 : (int32_t)window - 1;
+}
+
+/* A grant that waits for a frame to carry it must be looked at again when the peer has used all
+ * that it knows of. */
+static void set_low_water(struct peer *peer)
+{
+    uint32_t window = peer->window;
+
+    if (window > SMALL_WINDOW)
+        peer->low_water = (int32_t)window / 2;
+    else
+        peer->low_water =
+            (int32_t)(window < SMALL_WINDOW ? window - 1 : max_u32(window / 2, peer->grant));
 }
 
 static uint32_t subtract_or_zero(uint32_t from, uint32_t amount)
@@ -28,6 +39,19 @@ static uint32_t shared_credits(const struct transport *transport)
                    transport->credit_pool / 4);
 }
 
+/* Once base credits leave only that quarter, the pool is overbooked whatever we do, and the
+ * transport's backstop keeps the buffers. A window of 2 would then cost a control frame for every
+ * two messages, so windows are wider for as long as no poll shows a backlog. */
+static bool may_overbook(const struct peer *peer)
+{
+    const struct transport *transport = peer->transport;
+    const struct engine *engine = peer->engine;
+
+    return transport->has_backstop && engine->frames_end != engine->frames + POLL_BATCH &&
+           BASE_CREDITS * transport->link_count >
+               transport->credit_pool - transport->credit_pool / 4;
+}
+
 static uint32_t next_window(const struct peer *peer)
 {
     const struct transport *transport = peer->transport;
@@ -38,6 +62,8 @@ static uint32_t next_window(const struct peer *peer)
         subtract_or_zero(shared + BASE_CREDITS * transport->link_count, transport->credits_lent);
     uint32_t window = min_u32(min_u32(peer->window * WINDOW_GROWTH, fair), available);
 
+    if (window < SMALL_WINDOW && may_overbook(peer))
+        window = SMALL_WINDOW;
     return max_u32(window, (uint32_t)peer->receive_credits);
 }
 
@@ -68,6 +94,7 @@ static void top_up(struct peer *peer)
     set_window(peer, next_window(peer));
     peer->grant = (uint8_t)(peer->grant + peer->window - (uint32_t)peer->receive_credits);
     peer->receive_credits = (int32_t)peer->window;
+    set_low_water(peer);
     tell_grant(peer);
 }
 
@@ -105,6 +132,7 @@ void credits_open(struct peer *peer)
     peer->send_credits = peer->remote_hello.features & HELLO_NO_CREDITS ? 0 : BASE_CREDITS;
     peer->receive_credits = peer->first_credits_withheld ? 0 : BASE_CREDITS;
     set_window(peer, BASE_CREDITS);
+    set_low_water(peer);
     credits_replenish(peer);
 }
 
@@ -131,6 +159,7 @@ bool credits_take_back(struct peer *peer, uint8_t count)
         return false;
     peer->receive_credits -= count;
     set_window(peer, max_u32((uint32_t)peer->receive_credits, BASE_CREDITS));
+    set_low_water(peer);
     /* It may have spent the ones that it kept while this frame waited for room. */
     if (peer->receive_credits <= peer->low_water)
         credits_replenish(peer);

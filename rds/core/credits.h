@@ -1,11 +1,15 @@
 /* Flow control. Each frame with a message in it costs one credit.
  *
- * A transport's peers draw their windows from one pool that fits its receive buffers. Peers that
+ * A transport's peers draw their windows from one pool that fits its receive buffers, unless they
+ * are too many for that. Peers that
  * are sending share it equally, and idle ones give back all but BASE_CREDITS. Credits stop while
  * the program is not reading, and while a large message has nowhere to go. */
 #pragma once
 
 #include "rds/core/engine.h"
+
+/* The widest window whose credits wait for a frame to carry them. */
+#define SMALL_WINDOW 8U
 
 void credits_open(struct peer *peer);
 void credits_close(struct peer *peer);

@@ -116,6 +116,7 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     verbs->base.ops = &verbs_ops;
     /* The other sixth takes control frames, a pinned frame and buffers that await reposting. */
     verbs->base.credit_pool = config->receive_frames * 5 / 6;
+    verbs->base.has_backstop = config->receive_frames >= 2 * COMPLETION_BATCH;
     verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
     verbs->config = *config;
     verbs->config.device = NULL;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "rds/core/credits.h"
 #include "rds/core/peers.h"
 #include "rds/core/receive.h"
 #include "rds/core/session.h"
@@ -55,7 +56,7 @@ static void start(struct world *world, unsigned node)
 
     world->net->large_frame = frames[below(world, COUNT_OF(frames))];
     world->config.seed = world->random;
-    sim_start(world->net, node, world->config);
+    sim_start(world->net, node, world->config)->transport.has_backstop = below(world, 2);
 }
 
 static struct sim_link *any_end(struct world *world)
@@ -157,9 +158,9 @@ static void take_step(struct world *world, const struct weather *weather, unsign
 static void check_bounds(const struct sim_node *node)
 {
     const struct transport *transport = &node->transport;
+    uint32_t promised = transport->has_backstop ? SMALL_WINDOW : BASE_CREDITS;
 
-    sim_check(transport->credits_lent <=
-                  transport->credit_pool + BASE_CREDITS * transport->link_count,
+    sim_check(transport->credits_lent <= transport->credit_pool + promised * transport->link_count,
               "more credits are out than the pool holds");
     sim_check(node->engine.assembling_bytes <= node->engine.config.assembly_budget,
               "reassembly is over its budget");

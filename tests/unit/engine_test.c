@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "rds/core/credits.h"
 #include "rds/core/outbox.h"
 #include "rds/core/peers.h"
 #include "rds/core/report.h"
@@ -398,6 +399,70 @@ static void credits_of_a_small_window_wait_for_an_answer_or_for_need(void **stat
     assert_int_equal(sim_read_all(a), 30);
 }
 
+static void crowd_a(void)
+{
+    a->transport.credit_pool = BASE_CREDITS * (SIM_NODES - 1);
+    a->transport.has_backstop = true;
+    link_everyone_to_a();
+    sim_run(net, 3 * SECOND);
+}
+
+static void send_from_everyone(int count)
+{
+    for (unsigned i = 1; i < SIM_NODES; i++)
+        for (int n = 0; n < count; n++)
+            assert_int_equal(sim_send_to(&net->nodes[i], a, 8), 0);
+}
+
+static void in_a_crowd_short_exchanges_need_no_control_frames(void **state)
+{
+    uint64_t control_frames = 0;
+
+    (void)state;
+    crowd_a();
+    for (int round = 0; round < 8; round++) {
+        if (round == 2)
+            control_frames = a->engine.counters[URDS_SEND_CONTROL];
+        for (unsigned i = 1; i < SIM_NODES; i++) {
+            sim_send_to(a, &net->nodes[i], 8);
+            sim_run(net, MILLISECOND);
+            for (int n = 0; n < 4; n++)
+                sim_send_to(&net->nodes[i], a, 8);
+            sim_run(net, MILLISECOND);
+            assert_int_equal(sim_read_all(a), 4);
+        }
+    }
+    assert_int_equal(a->engine.counters[URDS_SEND_CONTROL], control_frames);
+}
+
+static void in_a_crowd_no_sender_waits_for_a_timer(void **state)
+{
+    (void)state;
+    crowd_a();
+    for (int count = 1; count < 30; count++) {
+        send_from_everyone(count);
+        sim_run(net, 40 * MILLISECOND);
+        assert_int_equal(sim_read_all(a), count * (SIM_NODES - 1));
+    }
+}
+
+static void a_backlog_narrows_overbooked_windows(void **state)
+{
+    (void)state;
+    crowd_a();
+    for (unsigned i = 1; i < SIM_NODES; i++)
+        assert_true(sim_link_works(&net->nodes[i], a));
+    assert_in_range(a->transport.credits_lent, SMALL_WINDOW * (SIM_NODES - 1), UINT32_MAX);
+    send_from_everyone(100);
+    for (int round = 0; round < 10; round++) {
+        while (sim_step_all(net))
+            continue;
+        for (unsigned i = 0; i < SIM_NODES; i++)
+            sim_service(&net->nodes[i]);
+    }
+    assert_in_range(a->transport.credits_lent, 1, SMALL_WINDOW * (SIM_NODES - 1) * 3 / 4);
+}
+
 static void unread_events_are_bounded_and_their_loss_is_told(void **state)
 {
     (void)state;
@@ -435,6 +500,9 @@ int main(void)
         ON_THREE_NODES(busy_peers_share_the_pool_and_idle_ones_give_it_back),
         ON_THREE_NODES(idle_links_leave_a_busy_peer_a_quarter_of_the_pool),
         ON_THREE_NODES(credits_of_a_small_window_wait_for_an_answer_or_for_need),
+        ON_THREE_NODES(in_a_crowd_short_exchanges_need_no_control_frames),
+        ON_THREE_NODES(in_a_crowd_no_sender_waits_for_a_timer),
+        ON_THREE_NODES(a_backlog_narrows_overbooked_windows),
         ON_THREE_NODES(unread_events_are_bounded_and_their_loss_is_told),
     };
 
