@@ -33,6 +33,8 @@ enum watch_kind {
     /* The handler runs within milliseconds whatever the owner does, while the engine holds no
      * frame. It may do anything. */
     WATCH_CONTROL,
+    /* Never runs, and costs an arrival nothing. It is there for the child of a fork to close. */
+    WATCH_FORK_ONLY,
 };
 
 /* Level-triggered unless the events say otherwise. One descriptor may have a watch of each kind.

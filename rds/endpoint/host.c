@@ -31,7 +31,7 @@ static int change_watch(struct host *host, struct watch *watch, int operation, u
     struct epoll_event event = {.events = events, .data.ptr = watch};
     int epoll = watch->kind == WATCH_DATA ? host->sleep_epoll : host->control_epoll;
 
-    return epoll_ctl(epoll, operation, watch->fd, &event);
+    return watch->kind == WATCH_FORK_ONLY ? 0 : epoll_ctl(epoll, operation, watch->fd, &event);
 }
 
 int host_watch(struct host *host, struct watch *watch, enum watch_kind kind, int fd,

@@ -58,6 +58,13 @@ static void linger(struct watch *watch, uint32_t events)
         stop_lingering(&link->closing);
 }
 
+static bool watch_for_the_end(struct tcp *tcp, struct tcp_link *link)
+{
+    host_unwatch(tcp->host, &link->control);
+    link->control.ready = linger;
+    return host_watch(tcp->host, &link->control, WATCH_CONTROL, link->socket, EPOLLIN) == 0;
+}
+
 void tcp_close(struct link *base)
 {
     struct tcp *tcp = tcp_of(base->transport);
@@ -65,8 +72,7 @@ void tcp_close(struct link *base)
     bool working = !link->failed && !cds_list_empty(&link->node);
     tcp_stop_streaming(link);
     buffer_give(&tcp->pool, link->in);
-    if (working && wind_down(link)) {
-        link->control.ready = linger;
+    if (working && watch_for_the_end(tcp, link) && wind_down(link)) {
         waitlist_add(&tcp->listener.waitlist, &link->closing, stop_lingering);
     } else {
         link_free(link);

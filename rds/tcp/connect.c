@@ -107,19 +107,11 @@ static int receive_greeting(struct tcp_link *link)
     return link->greeting_received < sizeof(link->greeting) ? -EAGAIN : 0;
 }
 
-static void leave_to_poll(struct watch *watch, uint32_t events)
-{
-    (void)watch;
-    (void)events;
-}
-
-/* The control watch stays, hearing next to nothing, so that a forked child closes the socket. */
 static int establish(struct tcp_link *link)
 {
     struct host *host = tcp_of(link->link.transport)->host;
     host_unwatch(host, &link->control);
-    link->control.ready = leave_to_poll;
-    int result = host_watch(host, &link->control, WATCH_CONTROL, link->socket, EPOLLET);
+    int result = host_watch(host, &link->control, WATCH_FORK_ONLY, link->socket, 0);
     return result < 0 ? result : tcp_start_streaming(link);
 }
 

@@ -25,7 +25,9 @@ struct tcp_link {
 struct tcp {
     struct transport transport;
     struct cds_list_head ready;     /* links to serve in this round */
-    struct cds_list_head streaming; /* links in `epoll` */
+    struct cds_list_head streaming; /* links in `epoll`, and `unwatched` */
+    struct tcp_link *unwatched;     /* the only link, while it is read without a sleep */
+    uint32_t direct_reads;          /* since the last arming */
     struct buffer_pool pool;
     int epoll;
     bool just_armed;
@@ -60,6 +62,8 @@ void tcp_close(struct link *link);
 /* stream.c */
 int tcp_start_streaming(struct tcp_link *link);
 void tcp_stop_streaming(struct tcp_link *link);
+/* Puts `unwatched` back into `epoll`. */
+void tcp_watch_all(struct tcp *tcp);
 /* Writes what it can of `out`, and gives the buffer back if that was all. 0, or -errno. */
 int tcp_write_out(struct tcp_link *link);
 int tcp_send(struct link *link, const void *frame, uint32_t length);

@@ -8,6 +8,7 @@
 #include "rds/tcp/link.h"
 
 #define EVENTS_PER_ROUND 64
+#define READS_BEFORE_UNWATCH 1000U /* so that two more calls for each sleep do not count */
 
 static int watch_socket(struct tcp_link *link, int operation)
 {
@@ -17,8 +18,39 @@ static int watch_socket(struct tcp_link *link, int operation)
     return epoll_ctl(epoll, operation, link->socket, &event) < 0 ? -errno : 0;
 }
 
+static COLD void fail(struct tcp_link *link, const char *action, int error)
+{
+    link->failed = true;
+    if (error == ETIMEDOUT)
+        link_failed(&link->link, URDS_REASON_SILENT, "TCP gave up retransmitting");
+    else
+        socket_link_failed(&link->link, action, error);
+}
+
+/* Every arrival on a watched socket wakes two nested epolls, inside the sender's system call or the
+ * interrupt. An owner that keeps reading its only link has no use for that. */
+static void note_direct_read(struct tcp *tcp, struct tcp_link *link)
+{
+    if (!tcp->unwatched && ++tcp->direct_reads >= READS_BEFORE_UNWATCH &&
+        watch_socket(link, EPOLL_CTL_DEL) == 0)
+        tcp->unwatched = link;
+}
+
+void tcp_watch_all(struct tcp *tcp)
+{
+    struct tcp_link *link = tcp->unwatched;
+    tcp->direct_reads = 0;
+    tcp->unwatched = NULL;
+    int result = link ? watch_socket(link, EPOLL_CTL_ADD) : 0;
+    if (unlikely(result < 0)) {
+        fail(link, "watching the socket", -result);
+        tcp_stop_streaming(link);
+    }
+}
+
 int tcp_start_streaming(struct tcp_link *link)
 {
+    tcp_watch_all(tcp_of(link->link.transport));
     int result = watch_socket(link, EPOLL_CTL_ADD);
     if (result == 0)
         cds_list_add(&link->node, &tcp_of(link->link.transport)->streaming);
@@ -27,7 +59,10 @@ int tcp_start_streaming(struct tcp_link *link)
 
 void tcp_stop_streaming(struct tcp_link *link)
 {
-    if (!cds_list_empty(&link->node))
+    struct tcp *tcp = tcp_of(link->link.transport);
+    if (tcp->unwatched == link)
+        tcp->unwatched = NULL;
+    else if (!cds_list_empty(&link->node))
         watch_socket(link, EPOLL_CTL_DEL);
     cds_list_del_init(&link->node);
     cds_list_del_init(&link->ready);
@@ -40,15 +75,6 @@ static void join_round(struct tcp *tcp, struct tcp_link *link)
     link->should_read = true;
     if (cds_list_empty(&link->ready))
         cds_list_add_tail(&link->ready, &tcp->ready);
-}
-
-static COLD void fail(struct tcp_link *link, const char *action, int error)
-{
-    link->failed = true;
-    if (error == ETIMEDOUT)
-        link_failed(&link->link, URDS_REASON_SILENT, "TCP gave up retransmitting");
-    else
-        socket_link_failed(&link->link, action, error);
 }
 
 /* ---- Sending ---- */
@@ -79,6 +105,7 @@ static void flush(struct tcp_link *link)
         join_round(tcp_of(link->link.transport), link);
     }
     if (unlikely(link->blocked != (result == -EAGAIN))) {
+        tcp_watch_all(tcp_of(link->link.transport));
         link->blocked = !link->blocked;
         watch_socket(link, EPOLL_CTL_MOD);
     }
@@ -238,6 +265,7 @@ static void start_round(struct tcp *tcp)
     /* With one link, trying its socket is one system call where asking first would be two. */
     struct tcp_link *first = cds_list_first_entry(&tcp->streaming, struct tcp_link, node);
     if (first->node.next == &tcp->streaming && !first->blocked) {
+        note_direct_read(tcp, first);
         join_round(tcp, first);
         return;
     }

@@ -13,6 +13,7 @@
 
 static void tcp_arm(struct transport *transport)
 {
+    tcp_watch_all(tcp_of(transport));
     tcp_of(transport)->just_armed = true;
 }
 

@@ -1,6 +1,7 @@
 /* The tcp stream: its framing, its options and peers that break its rules. */
 #include <endian.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -163,6 +164,62 @@ static void idle_links_hold_no_buffers(void **state)
     rig_close(client);
 }
 
+static void a_closed_link_hears_the_peers_end_without_waiting_for_its_deadline(void **state)
+{
+    (void)state;
+    int socket = raw_tcp_link(server);
+    const struct waitlist *lingering = &tcp_of(server->transport)->listener.waitlist;
+    struct pollfd near_end = {.fd = tcp_link_of(rig_newest(server)->link)->socket,
+                              .events = POLLIN};
+    rig_drop(rig_newest(server));
+    assert_int_equal(lingering->count, 1);
+    close(socket);
+    assert_int_equal(poll(&near_end, 1, 30000), 1);
+    rig_run(server);
+    assert_int_equal(lingering->count, 0);
+}
+
+static void spin_until_unwatched(struct rig *rig)
+{
+    struct frame frame;
+    RIG_UNTIL(rig, (rig_poll(rig, &frame, 1), tcp_of(rig->transport)->unwatched));
+}
+
+static void a_link_that_was_spun_on_still_wakes_its_owner_and_is_heard_beside_another(void **state)
+{
+    (void)state;
+    struct rig *client = rig_open(tcp_open);
+    struct rig_link *first = rig_connect(client, server);
+    struct frame frame;
+    spin_until_unwatched(server);
+    assert_int_equal(rig_send(first, 1, 64), 0);
+    server->transport->ops->arm(server->transport);
+    assert_true(rig_wakes(server, 30000));
+    RIG_UNTIL(server, rig_poll(server, &frame, 1));
+
+    spin_until_unwatched(server);
+    rig_connect(client, server);
+    assert_int_equal(rig_send(first, 2, 64), 0);
+    RIG_UNTIL(server, rig_poll(server, &frame, 1));
+    assert_true(rig_frame_is(&frame, 2, 64));
+    rig_close(client);
+}
+
+static void a_link_that_was_spun_on_and_then_fills_sends_again_without_a_sleep(void **state)
+{
+    (void)state;
+    struct rig *client = rig_open(tcp_open);
+    struct rig_link *out = rig_connect(client, server);
+    struct frame frame;
+    uint32_t sent = 0, received = 0;
+    spin_until_unwatched(client);
+    while (rig_send(out, sent, FRAME_MAX) == 0)
+        sent++;
+    RIG_UNTIL(server,
+              (rig_poll(client, &frame, 1), (received += rig_poll(server, &frame, 1)) == sent));
+    rig_close(client);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +235,12 @@ int main(void)
         cmocka_unit_test_setup_teardown(both_ends_use_the_dials_source_and_tos_and_never_delay,
                                         begin, end),
         cmocka_unit_test_setup_teardown(idle_links_hold_no_buffers, begin, end),
+        cmocka_unit_test_setup_teardown(
+            a_closed_link_hears_the_peers_end_without_waiting_for_its_deadline, begin, end),
+        cmocka_unit_test_setup_teardown(
+            a_link_that_was_spun_on_still_wakes_its_owner_and_is_heard_beside_another, begin, end),
+        cmocka_unit_test_setup_teardown(
+            a_link_that_was_spun_on_and_then_fills_sends_again_without_a_sleep, begin, end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
