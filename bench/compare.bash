@@ -70,6 +70,10 @@ compare() {
         ((pair % 2 == 0)) || our_value=$(sample 1 "${ours[@]}") || return
         pairs+="[$our_value, $their_value]"
     done
-    jq -cs -L "$ROOT/bench" 'include "report"; row($ARGS.positional)' \
-        --args "$1" "$2" "$3" "$4" "$our_mode" "$6" "$their_mode" <<<"$pairs"
+    row_of_pairs "${@:1:4}" "$our_mode" "$6" "$their_mode" <<<"$pairs"
+}
+
+# row_of_pairs TITLE UNIT '<='|'>=' TARGET OUR_MODE PEER_NAME PEER_MODE: reads [ours, theirs] arrays.
+row_of_pairs() {
+    jq -cs -L "$ROOT/bench" 'include "report"; row($ARGS.positional)' --args "$@"
 }

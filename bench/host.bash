@@ -58,9 +58,12 @@ row_idle() {
     RUNS=1 bound "an idle rdsd" "% of a CPU" '<=' 0.1 idle_percent
 }
 
+# Separate runs differ by far more than the 1% at stake, so the sides take turns within each run.
 row_watched() {
-    PAIRS=$((PAIRS * NOISY)) compare "shm: messages of rds-stress while rds-info polls 10 times a second" /s '>=' 0.99 \
-        "watched_messages -d 64 -q 64 -a 64" "without" "local_messages -d 64 -q 64 -a 64"
+    local run title="shm: messages of rds-stress while rds-info polls 10 times a second"
+    echo "$title" >&2
+    for ((run = 0; run < PAIRS; run++)); do watched_pairs -d 64 -q 64 -a 64; done >"$WORK/watched"
+    row_of_pairs "$title" /s '>=' 0.99 only without only <"$WORK/watched"
 }
 
 pair() {
@@ -110,9 +113,29 @@ local_messages() {
         jq -s 'last.requests_per_s * 4'
 }
 
-watched_messages() {
-    beside "$BUILD/bin/rds-info --watch 100ms" local_messages "$@"
+# take_turns PID: copies the records of a run, and lets the process go on in every second interval.
+take_turns() {
+    local record signals=(CONT STOP) turn=0
+    while read -r record; do
+        [[ $record == *'"type":"interval"'* ]] || continue
+        kill "-${signals[turn++ % 2]}" "$1"
+        echo "$record"
+    done
 }
+
+# Prints the rates of neighbouring intervals: one with rds-info, and one while it is stopped. A poll
+# that falls due meanwhile is made when it goes on, so each 100 ms that it runs has one.
+watched_pairs() (
+    local seconds=20 watcher polls
+    "$BUILD/bin/rds-info" --watch 200ms >"$WORK/polls" &
+    watcher=$!
+    trap 'kill -KILL "$watcher"; wait "$watcher" 2>/dev/null || true' EXIT
+    "$BUILD/bin/rds-stress" --local --transport shm -p "$(next_port)" -T "$seconds" \
+        --interval 100ms --json "$@" | take_turns "$watcher" >"$WORK/intervals"
+    polls=$(grep -c ' 2 of 2 links' "$WORK/polls" || true)
+    ((polls >= seconds / 2 * 10 - 5)) || die "rds-info saw the run only $polls times in $((seconds / 2)) s"
+    jq -cs 'map(.requests_per_s * 4) | range(1; length - 2; 2) as $i | .[$i:$i + 2]' "$WORK/intervals"
+)
 
 idle_percent() {
     local daemon before after seconds=10
