@@ -73,6 +73,11 @@ compare() {
     row_of_pairs "${@:1:4}" "$our_mode" "$6" "$their_mode" <<<"$pairs"
 }
 
+# noisy COMMAND...: with five times the pairs, for a row whose noise is larger than its margin.
+noisy() {
+    PAIRS=$((PAIRS * 5)) "$@"
+}
+
 # row_of_pairs TITLE UNIT '<='|'>=' TARGET OUR_MODE PEER_NAME PEER_MODE: reads [ours, theirs] arrays.
 row_of_pairs() {
     jq -cs -L "$ROOT/bench" 'include "report"; row($ARGS.positional)' --args "$@"

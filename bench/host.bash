@@ -6,8 +6,6 @@ source "$ROOT/bench/callgrind.bash"
 # shellcheck disable=SC2034 # scripts/bench reads it
 HOST_ROWS=(shm tcp instructions stress verify idle watched scale)
 
-NOISY=5 # So many times the pairs, for rows whose noise is larger than their margin.
-
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \
         "pair round-trip shm 300000" "twice ucx_perftest tag_lat" "ucx tag_lat 300000 2 2"
@@ -16,7 +14,7 @@ row_shm() {
 }
 
 row_tcp() {
-    PAIRS=$((PAIRS * NOISY)) compare "tcp on loopback: median round trip of 64 bytes" us '<=' 1.1 \
+    noisy compare "tcp on loopback: median round trip of 64 bytes" us '<=' 1.1 \
         "pair round-trip tcp 50000" "sockperf ping-pong --tcp" sockperf_round_trip
 }
 
@@ -67,7 +65,7 @@ row_watched() {
 }
 
 pair() {
-    "$BUILD/bench/pair" "${@:2}"
+    timeout "$RUN_DEADLINE" "$BUILD/bench/pair" "${@:2}"
 }
 
 crowd() {
@@ -109,7 +107,7 @@ sockperf_round_trip() {
 }
 
 local_messages() {
-    "$BUILD/bin/rds-stress" --local --transport shm -p "$(next_port)" -T 1 --json "${@:2}" |
+    timeout "$RUN_DEADLINE" "$BUILD/bin/rds-stress" --local --transport shm -p "$(next_port)" -T 1 --json "${@:2}" |
         jq -s 'last.requests_per_s * 4'
 }
 
@@ -130,10 +128,10 @@ watched_pairs() (
     "$BUILD/bin/rds-info" --watch 200ms >"$WORK/polls" &
     watcher=$!
     trap 'kill -KILL "$watcher"; wait "$watcher" 2>/dev/null || true' EXIT
-    "$BUILD/bin/rds-stress" --local --transport shm -p "$(next_port)" -T "$seconds" \
+    timeout "$RUN_DEADLINE" "$BUILD/bin/rds-stress" --local --transport shm -p "$(next_port)" -T "$seconds" \
         --interval 100ms --json "$@" | take_turns "$watcher" >"$WORK/intervals"
     polls=$(grep -c ' 2 of 2 links' "$WORK/polls" || true)
-    ((polls >= seconds / 2 * 10 - 5)) || die "rds-info saw the run only $polls times in $((seconds / 2)) s"
+    ((polls >= seconds * 10 / 2 - 5)) || die "rds-info saw the run only $polls times in $((seconds / 2)) s"
     jq -cs 'map(.requests_per_s * 4) | range(1; length - 2; 2) as $i | .[$i:$i + 2]' "$WORK/intervals"
 )
 

@@ -2,15 +2,19 @@
 # Sizes are our payloads; perftest gets our header on top, so both put equal bytes on the wire.
 
 HEADER_BYTES=48
+RUN_SECONDS=2
 # shellcheck disable=SC2034 # scripts/bench reads it
 VERBS_ROWS=(latency rate bytes kernel_ping kernel_rate kernel_tasks kernel_pack)
+# shellcheck disable=SC2034 # and this: rows that measure no program of ours, and run only when named
+VERBS_EXTRA_ROWS=(ceiling)
 
 MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]="spin sleep"
     [kernel_requests]="spin sleep${STOCK:+ stock}"
-    [perftest_round_trip]="poll events" [perftest_messages]="poll events" [perftest_bytes]="poll events")
+    [perftest_round_trip]="poll events" [perftest_messages]="poll events" [perftest_bytes]="poll events"
+    [perftest_requests]="poll events")
 
 row_latency() {
-    compare "$FABRIC: median round trip of 64 bytes" us '<=' 1.15 \
+    noisy compare "$FABRIC: median round trip of 64 bytes" us '<=' 1.15 \
         "ping_round_trip 64" "twice ib_send_lat" "perftest_round_trip 64"
 }
 
@@ -20,7 +24,7 @@ row_rate() {
 }
 
 row_bytes() {
-    compare "$FABRIC: bytes sent, -o -q 64K -d 16" B/s '>=' 0.8 \
+    noisy compare "$FABRIC: bytes sent, -o -q 64K -d 16" B/s '>=' 0.8 \
         "stress 65536 -o -q 64K -d 16" ib_send_bw "perftest_bytes ib_send_bw"
     compare "$FABRIC: bytes written, -o -D 64K -M 2 -d 16" B/s '>=' 0.8 \
         "stress 65536 -o -q 64 -D 64K -M 2 -d 16" ib_write_bw "perftest_write_bytes"
@@ -28,7 +32,7 @@ row_bytes() {
 
 row_kernel_ping() {
     load_kernel_rds
-    compare "$FABRIC: median round trip of an empty ping" us '<=' 0.2 \
+    noisy compare "$FABRIC: median round trip of an empty ping" us '<=' 0.2 \
         "ping_round_trip 0" "kernel RDS" kernel_round_trip
 }
 
@@ -39,11 +43,20 @@ against_kernel() {
 }
 
 row_kernel_rate() {
-    against_kernel 2 "-t 1 -d 32 -q 64 -a 64"
+    noisy against_kernel 2 "-t 1 -d 32 -q 64 -a 64"
 }
 
+# Its 2,048 open requests take about two seconds to go round once.
 row_kernel_tasks() {
-    against_kernel 2 "-t 16 -d 4"
+    RUN_SECONDS=6 against_kernel 2 "-t 16 -d 4"
+}
+
+# The most that any program could reach in that row with one send for each message: one process and
+# one queue pair that do nothing else, at the mean of the default sizes.
+row_ceiling() {
+    load_kernel_rds
+    RUN_SECONDS=6 compare "$FABRIC: ib_send_bw -b, as requests at -t 16 -d 4" /s '>=' 2 \
+        "perftest_requests $(((1024 + 256) / 2))" "kernel RDS" "kernel_requests -t 16 -d 4"
 }
 
 row_kernel_pack() {
@@ -69,7 +82,7 @@ kernel_round_trip() {
 stress_requests() {
     local common=(rds-stress --transport "$1" --wait "$2" -p "$(next_port)")
     serve "${common[@]}"
-    client "${common[@]}" -s "$SERVER" -T 2 --max-outage 60 --json "${@:3}" | jq -s 'last.requests_per_s'
+    client "${common[@]}" -s "$SERVER" -T "$RUN_SECONDS" --max-outage 60 --json "${@:3}" | jq -s 'last.requests_per_s'
 }
 
 # stress MODE FACTOR OPTION...: so many for each request. Each side sends requests and answers the
@@ -82,7 +95,7 @@ kernel_requests() {
     if [[ $1 == stock ]]; then
         local common=("$(newest_stock)/rds-stress" -p "$(next_port)")
         serve stdbuf -oL "${common[@]}"
-        client "${common[@]}" -s "$SERVER" -T 2 -z "${@:2}" | awk '/average/ {print $2}'
+        client "${common[@]}" -s "$SERVER" -T "$RUN_SECONDS" -z "${@:2}" | awk '/average/ {print $2}'
     else
         stress_requests kernel "$@"
     fi
@@ -106,6 +119,11 @@ perftest_round_trip() {
 # With -b its rate, in millions, is the sum of both directions.
 perftest_messages() {
     perftest "$1" "$2" 5 ib_send_bw -b --noPeak --iters 10000 | jq '. * 1e6'
+}
+
+# It stands on our side of its row, which gets one try, so it takes a peer's three here.
+perftest_requests() {
+    sample 3 perftest_messages "$@" | jq '. / 4'
 }
 
 perftest_bytes() {
