@@ -65,11 +65,16 @@ static struct block *take_from_heap(struct block_pool *pool, uint8_t size_class)
     return aligned_alloc(_Alignof(struct block), block_size(size_class));
 }
 
+/* An answer between two large messages would otherwise take a large block for itself. */
+static bool suits_arena(const struct block_pool *pool, uint8_t size_class)
+{
+    return size_class <= pool->arena_class && (size_class || !pool->arena_class);
+}
+
 struct block *pool_take(struct block_pool *pool, size_t size, bool outgoing)
 {
     uint8_t size_class = class_for(size);
-    struct block *block =
-        outgoing && size_class <= pool->arena_class ? take_from_arena(pool) : NULL;
+    struct block *block = outgoing && suits_arena(pool, size_class) ? take_from_arena(pool) : NULL;
 
     if (block)
         size_class = pool->arena_class;

@@ -41,15 +41,12 @@ static uint32_t shared_credits(const struct transport *transport)
 
 /* Once base credits leave only that quarter, the pool is overbooked whatever we do, and the
  * transport's backstop keeps the buffers. A window of 2 would then cost a control frame for every
- * two messages, so windows are wider for as long as no poll shows a backlog. */
-static bool may_overbook(const struct peer *peer)
+ * two messages, so windows are wider for as long as the receiver keeps up. */
+static bool overbooks(const struct transport *transport)
 {
-    const struct transport *transport = peer->transport;
-    const struct engine *engine = peer->engine;
+    uint32_t pool = transport->credit_pool;
 
-    return transport->has_backstop && engine->frames_end != engine->frames + POLL_BATCH &&
-           BASE_CREDITS * transport->link_count >
-               transport->credit_pool - transport->credit_pool / 4;
+    return transport->may_overbook && BASE_CREDITS * transport->link_count > pool - pool / 4;
 }
 
 static uint32_t next_window(const struct peer *peer)
@@ -62,7 +59,7 @@ static uint32_t next_window(const struct peer *peer)
         subtract_or_zero(shared + BASE_CREDITS * transport->link_count, transport->credits_lent);
     uint32_t window = min_u32(min_u32(peer->window * WINDOW_GROWTH, fair), available);
 
-    if (window < SMALL_WINDOW && may_overbook(peer))
+    if (window < SMALL_WINDOW && overbooks(transport))
         window = SMALL_WINDOW;
     return max_u32(window, (uint32_t)peer->receive_credits);
 }

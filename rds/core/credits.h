@@ -1,9 +1,9 @@
 /* Flow control. Each frame with a message in it costs one credit.
  *
  * A transport's peers draw their windows from one pool that fits its receive buffers, unless they
- * are too many for that. Peers that
- * are sending share it equally, and idle ones give back all but BASE_CREDITS. Credits stop while
- * the program is not reading, and while a large message has nowhere to go. */
+ * are too many for that. Peers that are sending share it equally, and idle ones give back all but
+ * BASE_CREDITS. Credits stop while the program is not reading, and while a large message has
+ * nowhere to go. */
 #pragma once
 
 #include "rds/core/engine.h"

@@ -23,8 +23,9 @@ struct transport {
     const struct transport_ops *ops;
     /* Set by the transport: how many frames all its peers together may have on their way here. */
     uint32_t credit_pool;
-    /* Frames beyond the pool only wait and are tried again, and a backlog shows as a full poll. */
-    bool has_backstop;
+    /* Frames beyond the pool would only wait and be tried again, and lately there was no backlog.
+     */
+    bool may_overbook;
     /* If not 0, frames may be this long, both ways, on links whose other end takes them too. */
     uint32_t large_frame;
     /* The engine's; they start zeroed. */

@@ -58,7 +58,6 @@ static int check_ranges(const struct urds_attr *attr)
         {"max_message", attr->max_message, 1, URDS_MAX_MESSAGE},
         {"max_peers", attr->max_peers, 1, MIB},
         {"first_id", attr->first_id, 1, INT64_MAX},
-        {"reserved", attr->reserved, 0, 0},
     };
 
     for (size_t i = 0; i < COUNT_OF(ranges); i++)
@@ -76,6 +75,8 @@ static int read_attr(struct urds_attr *attr, const struct urds_attr *given)
 
     if (result)
         return result;
+    if (attr->reserved)
+        return explain(-E2BIG, "struct urds_attr sets a field that this liburds lacks; upgrade it");
     apply_defaults(attr);
     if (attr->device && attr->transport != URDS_TRANSPORT_AUTO &&
         attr->transport != URDS_TRANSPORT_VERBS && attr->transport != URDS_TRANSPORT_KERNEL)

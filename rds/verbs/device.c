@@ -62,8 +62,8 @@ static int drop_anchor(struct device *device, struct rdma_cm_id *id, struct faul
 static void size_buffers(struct device *device, const struct transport_config *config)
 {
     device->buffer_size = (config->frame_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    device->slot_count = (uint32_t)((size_t)BOUNCE_SLOTS * FRAME_MAX / device->buffer_size);
-    device->memory_size = (config->receive_frames + device->slot_count) * device->buffer_size;
+    device->memory_size =
+        config->receive_frames * device->buffer_size + (size_t)BOUNCE_SLOTS * FRAME_MAX;
 }
 
 static int allocate_memory(struct device *device, struct fault *fault)

@@ -12,7 +12,7 @@
 #define CLOSE_MARKERS 2U  /* requests that closing a link may add */
 #define INLINE_MAX 220U   /* with its headers, fills four 64-byte blocks of an mlx5 send queue */
 #define CHAIN_MAX 32U     /* requests behind one doorbell */
-#define BOUNCE_SLOTS 128U /* of FRAME_MAX; larger ones share the same memory */
+#define BOUNCE_SLOTS 128U /* of FRAME_MAX, and one bit each; a larger frame takes a run of them */
 #define COMPLETION_BATCH 32U
 #define LINK_BUCKET_BITS 12U
 #define ACK_TIMEOUT 16U /* 4.096 us << 16 is 268 ms */
@@ -42,6 +42,7 @@ struct verbs {
     struct device *devices; /* poll rotates this list */
     struct device *lender;  /* whose buffer is pinned */
     uint32_t lent_buffer;
+    bool saw_full_poll; /* since the last tick */
 
     struct transport_config config;
     struct device_pin pin;
@@ -91,9 +92,9 @@ struct device {
     uint32_t send_budget, send_capacity; /* completion queue entries for sends: free, in all */
     uint32_t link_count;
     uint32_t chain_length;
-    uint32_t free_slots, slot_count;
-    uint8_t first_free_slot;
-    uint8_t next_slot[BOUNCE_SLOTS]; /* links the free list, and each link's queue of slots */
+    uint32_t free_slots;
+    __uint128_t free_slot_bits;
+    uint8_t next_slot[BOUNCE_SLOTS]; /* links each link's queue of slots */
     uint8_t *slots;
 
     struct verbs *verbs;
@@ -110,7 +111,7 @@ struct device {
     unsigned unacked_wakeups;
     struct subscription subscription;
     size_t memory_size;
-    size_t buffer_size; /* from one receive buffer, or bounce slot, to the next */
+    size_t buffer_size; /* from one receive buffer to the next */
     uint32_t inline_size;
     int max_qp;
     uint8_t read_depth;

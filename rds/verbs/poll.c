@@ -178,6 +178,10 @@ static NOINLINE unsigned take_completions(struct device *device, int count, stru
     struct frame *frame = frames;
 
     check_poll(device, count);
+    if (count == COMPLETION_BATCH) {
+        device->verbs->saw_full_poll = true;
+        device->verbs->base.may_overbook = false;
+    }
     for (int left = count; left > 0; left--, completion++)
         if (!take_frame(device, completion, frame++))
             return complete_rest(device, completion, count, frames, max);

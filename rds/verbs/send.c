@@ -6,6 +6,7 @@
 
 #define BATCH_MAX 32U
 #define BATCH_SLOTS_MAX 8U /* so that a long chain frees slots while its tail is still leaving */
+#define SLOT_SHARE (BOUNCE_SLOTS / 4)
 /* The last quarter of the budget and of the slots goes out in small shares, so that links which
  * are stuck cannot keep the others from sending. */
 #define SCARCE_SHARE 2U
@@ -23,9 +24,8 @@ void verbs_prepare_sending(struct device *device)
         device->chain[i].sg_list = &device->chain_pieces[i];
         device->chain[i].next = i + 1 < CHAIN_MAX ? &device->chain[i + 1] : NULL;
     }
-    for (unsigned i = 0; i < device->slot_count; i++)
-        device->next_slot[i] = (uint8_t)(i + 1);
-    device->free_slots = device->slot_count;
+    device->free_slot_bits = ~(__uint128_t)0;
+    device->free_slots = BOUNCE_SLOTS;
     device->send_budget = device->send_capacity;
 }
 
@@ -38,7 +38,7 @@ bool verbs_open_batch(struct verbs_link *link)
     uint32_t size = 1, limit = SCARCE_SHARE;
 
     if (device->send_budget >= device->send_capacity / 4 + BATCH_MAX) {
-        size = min_u32(max_u32(device->send_capacity / 2 / device->link_count, 1), BATCH_MAX);
+        size = min_u32(max_u32(device->send_capacity * 2 / 3 / device->link_count, 1), BATCH_MAX);
         limit = SEND_DEPTH;
     }
     if (link->failed || link->drawn >= limit || device->send_budget == 0)
@@ -60,16 +60,21 @@ void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last)
     link->batch_size = link->batch_left = link->batch_slots = 0;
 }
 
-static uint8_t *take_slot(struct verbs_link *link)
+/* The first of the lowest so many free slots in a row, or BOUNCE_SLOTS. */
+static uint32_t find_run(__uint128_t free_bits, uint32_t count)
+{
+    while (--count)
+        free_bits &= free_bits >> 1;
+    if ((uint64_t)free_bits)
+        return (uint32_t)__builtin_ctzll((uint64_t)free_bits);
+    return free_bits ? 64 + (uint32_t)__builtin_ctzll((uint64_t)(free_bits >> 64)) : BOUNCE_SLOTS;
+}
+
+static void hold_slot(struct verbs_link *link, uint8_t slot)
 {
     struct device *device = link->device;
-    uint32_t quarter = device->slot_count / 4;
-    uint32_t share = device->free_slots > quarter ? quarter : SCARCE_SHARE;
 
-    if (device->free_slots == 0 || link->slots_held >= share)
-        return NULL;
-    uint8_t slot = device->first_free_slot;
-    device->first_free_slot = device->next_slot[slot];
+    device->free_slot_bits &= ~((__uint128_t)1 << slot);
     device->free_slots--;
     if (link->slots_held++ == 0)
         link->oldest_slot = slot;
@@ -77,7 +82,20 @@ static uint8_t *take_slot(struct verbs_link *link)
         device->next_slot[link->newest_slot] = slot;
     link->newest_slot = slot;
     link->batch_slots++;
-    return device->slots + slot * device->buffer_size;
+}
+
+static uint8_t *take_slots(struct verbs_link *link, uint32_t length)
+{
+    struct device *device = link->device;
+    uint32_t share = device->free_slots > BOUNCE_SLOTS / 4 ? SLOT_SHARE : SCARCE_SHARE;
+    uint32_t count = (length + FRAME_MAX - 1) / FRAME_MAX;
+    uint32_t first = find_run(device->free_slot_bits, count);
+
+    if (first == BOUNCE_SLOTS || link->slots_held >= share)
+        return NULL;
+    for (uint32_t slot = first; slot < first + count; slot++)
+        hold_slot(link, (uint8_t)slot);
+    return device->slots + (size_t)first * FRAME_MAX;
 }
 
 void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots)
@@ -89,10 +107,8 @@ void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots)
     link->slots_held -= slots;
     device->free_slots += slots;
     while (slots--) {
-        uint8_t slot = link->oldest_slot;
-        link->oldest_slot = device->next_slot[slot];
-        device->next_slot[slot] = device->first_free_slot;
-        device->first_free_slot = slot;
+        device->free_slot_bits |= (__uint128_t)1 << link->oldest_slot;
+        link->oldest_slot = device->next_slot[link->oldest_slot];
     }
 }
 
@@ -150,7 +166,7 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
     if (body_length == 0 && in_arena(device, head)) {
         *piece = (struct ibv_sge){(uintptr_t)head, length, device->lone_piece.lkey};
     } else {
-        uint8_t *copy = is_inline ? device->chain_bytes[place] : take_slot(link);
+        uint8_t *copy = is_inline ? device->chain_bytes[place] : take_slots(link, length);
         if (!copy)
             return -EAGAIN;
         memcpy(copy, head, head_length);
@@ -160,7 +176,7 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
     }
     request->wr_id = WR_SEND;
     request->send_flags = is_inline ? IBV_SEND_INLINE : 0;
-    if (--link->batch_left == 0 || link->batch_slots == BATCH_SLOTS_MAX)
+    if (--link->batch_left == 0 || link->batch_slots >= BATCH_SLOTS_MAX)
         verbs_close_batch(link, request);
     if (++device->chain_length == CHAIN_MAX)
         post_chain(link);

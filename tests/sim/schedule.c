@@ -41,6 +41,7 @@ static struct weather choose_conditions(struct world *world)
     world->model.may_give_up = config->give_up == SHORT_GIVE_UP || config->idle_close;
     world->net->link_room = rooms[below(world, 3)];
     world->net->credit_pool = pools[below(world, 3)];
+    world->overbooks = below(world, 2);
     world->node_count = 2 + below(world, MODEL_NODES - 1);
     return (struct weather){.steps = 200 + below(world, 1200),
                             .cuts = below(world, 6),
@@ -56,7 +57,7 @@ static void start(struct world *world, unsigned node)
 
     world->net->large_frame = frames[below(world, COUNT_OF(frames))];
     world->config.seed = world->random;
-    sim_start(world->net, node, world->config)->transport.has_backstop = below(world, 2);
+    sim_start(world->net, node, world->config);
 }
 
 static struct sim_link *any_end(struct world *world)
@@ -155,10 +156,10 @@ static void take_step(struct world *world, const struct weather *weather, unsign
         note_race(world, node, other);
 }
 
-static void check_bounds(const struct sim_node *node)
+static void check_bounds(const struct world *world, const struct sim_node *node)
 {
     const struct transport *transport = &node->transport;
-    uint32_t promised = transport->has_backstop ? SMALL_WINDOW : BASE_CREDITS;
+    uint32_t promised = world->overbooks ? SMALL_WINDOW : BASE_CREDITS;
 
     sim_check(transport->credits_lent <= transport->credit_pool + promised * transport->link_count,
               "more credits are out than the pool holds");
@@ -172,6 +173,7 @@ static void storm(struct world *world, const struct weather *weather)
         unsigned index = below(world, world->node_count);
         struct sim_node *node = &world->net->nodes[index];
 
+        node->transport.may_overbook = world->overbooks && below(world, 4);
         if (!node->alive) {
             if (!below(world, 20))
                 start(world, index);
@@ -179,7 +181,7 @@ static void storm(struct world *world, const struct weather *weather)
             program_end(world, index, false);
         } else {
             take_step(world, weather, index);
-            check_bounds(node);
+            check_bounds(world, node);
         }
     }
 }

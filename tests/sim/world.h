@@ -23,6 +23,7 @@ struct world {
     struct engine_config config;
     struct program programs[MODEL_NODES];
     unsigned node_count;
+    bool overbooks; /* on and off, as backlogs come and go */
     uint64_t random;
     struct coverage *coverage;
 };

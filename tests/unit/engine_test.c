@@ -154,6 +154,7 @@ static void a_large_frame_leaves_from_where_it_was_written(void **state)
     b = sim_start(net, 4, sim_default_config());
     assert_true(sim_link_works(a, b));
     sim_run(net, SIM_SETTLE);
+    assert_int_equal(sim_send_to(b, a, 256), 0); /* which must leave it the arena's only block */
     assert_int_equal(sim_send_to(b, a, 65536), 0);
 
     const struct sim_frame *frame =
@@ -402,7 +403,7 @@ static void credits_of_a_small_window_wait_for_an_answer_or_for_need(void **stat
 static void crowd_a(void)
 {
     a->transport.credit_pool = BASE_CREDITS * (SIM_NODES - 1);
-    a->transport.has_backstop = true;
+    a->transport.may_overbook = true;
     link_everyone_to_a();
     sim_run(net, 3 * SECOND);
 }
@@ -453,14 +454,11 @@ static void a_backlog_narrows_overbooked_windows(void **state)
     for (unsigned i = 1; i < SIM_NODES; i++)
         assert_true(sim_link_works(&net->nodes[i], a));
     assert_in_range(a->transport.credits_lent, SMALL_WINDOW * (SIM_NODES - 1), UINT32_MAX);
+    a->transport.may_overbook = false;
     send_from_everyone(100);
-    for (int round = 0; round < 10; round++) {
-        while (sim_step_all(net))
-            continue;
-        for (unsigned i = 0; i < SIM_NODES; i++)
-            sim_service(&net->nodes[i]);
-    }
-    assert_in_range(a->transport.credits_lent, 1, SMALL_WINDOW * (SIM_NODES - 1) * 3 / 4);
+    sim_run(net, 40 * MILLISECOND);
+    assert_int_equal(sim_read_all(a), 100 * (SIM_NODES - 1));
+    assert_int_equal(a->transport.credits_lent, BASE_CREDITS * (SIM_NODES - 1));
 }
 
 static void unread_events_are_bounded_and_their_loss_is_told(void **state)

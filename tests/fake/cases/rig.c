@@ -15,6 +15,7 @@
 static struct rig {
     struct host hosts[MOST_HOSTS];
     struct peer peers[MOST_PEERS];
+    uint32_t frame_size;
     unsigned host_count, peer_count;
     struct {
         struct watch *watch;
@@ -225,11 +226,16 @@ static int open_on(struct host **opened, const char *address, uint16_t port, con
                                       .wildcard = strcmp(address, "::") == 0,
                                       .device = device,
                                       .receive_frames = RIG_FRAMES,
-                                      .frame_size = FRAME_MAX,
+                                      .frame_size = max_u32(rig.frame_size, FRAME_MAX),
                                       .send_arena = host->arena,
                                       .send_arena_size = RIG_ARENA_SIZE};
     *opened = host;
     return verbs_open(&config, &host->transport);
+}
+
+void rig_use_frames(uint32_t size)
+{
+    rig.frame_size = size;
 }
 
 int rig_try_open(struct host **host, const char *address, const char *device)
@@ -295,7 +301,7 @@ struct urds_path rig_path(struct peer *peer)
 
 int rig_send(struct peer *peer, uint8_t value, uint32_t length)
 {
-    uint8_t frame[FRAME_MAX];
+    uint8_t frame[URDS_MAX_FRAME_SIZE];
 
     memset(frame, value, length);
     return peer->link->transport->ops->send(peer->link, frame, length);
@@ -318,7 +324,7 @@ unsigned rig_drain(struct host *host)
 
 struct frame rig_expect(struct peer *at, uint8_t value, uint32_t length)
 {
-    uint8_t expected[FRAME_MAX];
+    uint8_t expected[URDS_MAX_FRAME_SIZE];
     struct frame frame;
 
     memset(expected, value, length);

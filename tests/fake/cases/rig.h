@@ -39,6 +39,8 @@ struct host {
 int rig_reset(void **state);
 /* A device whose first port has the address. */
 struct fake_device *rig_device(const char *address, struct fake_settings settings);
+/* For the endpoints that are opened from now until the reset. */
+void rig_use_frames(uint32_t size);
 /* The address :: opens a wildcard endpoint. */
 int rig_try_open(struct host **host, const char *address, const char *device);
 struct host *rig_open(const char *address);

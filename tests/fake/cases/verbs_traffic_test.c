@@ -1,5 +1,6 @@
 /* The fast path: what is posted, and how scarce buffers and queue entries are shared. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/fake/cases/rig.h"
@@ -116,6 +117,79 @@ static void stuck_links_leave_room_for_a_healthy_one(UNUSED_STATE)
     assert_int_equal(send_until_refused(scene.out, FRAME_MAX), 32);
 }
 
+static void a_link_has_as_many_bytes_in_flight_whatever_its_frames(UNUSED_STATE)
+{
+    static const uint32_t lengths[] = {FRAME_MAX, URDS_MAX_FRAME_SIZE, 2 * FRAME_MAX, FRAME_MAX};
+
+    rig_use_frames(URDS_MAX_FRAME_SIZE);
+    struct scene scene = rig_scene((struct fake_settings){0});
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        fake_stall(scene.far_device, 1, true);
+        unsigned sent = send_until_refused(scene.out, lengths[i]);
+        fake_stall(scene.far_device, 1, false);
+        assert_int_equal(sent * lengths[i] / 1024, 256);
+        for (unsigned n = 0; n < sent; n++)
+            rig_expect(scene.in, n, lengths[i]);
+        rig_drain(scene.near);
+    }
+}
+
+static void frames_of_mixed_sizes_on_several_links_never_share_a_slot(UNUSED_STATE)
+{
+    enum {
+        LINKS = 6,
+        MOST = 200
+    };
+    struct peer *links[LINKS], *senders[MOST];
+    uint32_t lengths[MOST];
+    unsigned seed = 1;
+
+    rig_use_frames(URDS_MAX_FRAME_SIZE);
+    struct scene scene = rig_scene((struct fake_settings){0});
+    for (size_t i = 0; i < LINKS; i++)
+        links[i] = rig_connect(scene.near, FAR);
+    for (int round = 0; round < 30; round++) {
+        unsigned sent = 0;
+        fake_stall(scene.far_device, 1, true);
+        for (unsigned n = 0; n < MOST; n++) {
+            senders[sent] = links[n * LINKS / MOST];
+            lengths[sent] = 300 + rand_r(&seed) % (URDS_MAX_FRAME_SIZE - 299);
+            sent += rig_send(senders[sent], sent, lengths[sent]) == 0;
+        }
+        fake_stall(scene.far_device, 1, false);
+        assert_true(sent >= 128 / 9);
+        for (unsigned n = 0; n < sent; n++) {
+            struct frame frame;
+            assert_int_equal(rig_poll(scene.far, &frame, 1), 1);
+            assert_int_equal(frame.length, lengths[frame.data[0]]);
+            assert_memory_equal(frame.data, frame.data + 1, frame.length - 1);
+        }
+        rig_drain(scene.near);
+    }
+}
+
+static void a_backlog_ends_overbooking_for_a_while_even_if_sends_complete_in_it(UNUSED_STATE)
+{
+    struct scene scene = rig_scene((struct fake_settings){0});
+    const bool *may_overbook = &scene.near->transport->may_overbook;
+    struct frame frames[32];
+
+    assert_int_equal(rig_send(scene.in, 1, 64), 0);
+    assert_int_equal(rig_drain(scene.near), 1);
+    assert_true(*may_overbook);
+    for (int i = 0; i < 20; i++) {
+        assert_int_equal(rig_send(scene.in, 1, 64), 0);
+        assert_int_equal(rig_send(scene.out, 1, FRAME_MAX), 0);
+    }
+    assert_in_range(rig_poll(scene.near, frames, COUNT_OF(frames)), 1, 20);
+    assert_false(*may_overbook);
+    rig_drain(scene.near);
+    rig_tick(scene.near);
+    assert_false(*may_overbook);
+    rig_tick(scene.near);
+    assert_true(*may_overbook);
+}
+
 /* Each send fails, signalled or not, while every receive buffer has a completion waiting too. */
 static void a_flood_of_flushes_cannot_overrun_the_completion_queue(UNUSED_STATE)
 {
@@ -200,6 +274,9 @@ int main(void)
         RIG_CASE(frames_in_the_arena_need_no_bounce_slot),
         RIG_CASE(a_refused_sender_is_woken_when_there_is_room),
         RIG_CASE(stuck_links_leave_room_for_a_healthy_one),
+        RIG_CASE(a_link_has_as_many_bytes_in_flight_whatever_its_frames),
+        RIG_CASE(frames_of_mixed_sizes_on_several_links_never_share_a_slot),
+        RIG_CASE(a_backlog_ends_overbooking_for_a_while_even_if_sends_complete_in_it),
         RIG_CASE(a_flood_of_flushes_cannot_overrun_the_completion_queue),
         RIG_CASE(idle_links_do_not_use_up_the_send_budget),
         RIG_CASE(credits_never_exceed_the_posted_buffers),
