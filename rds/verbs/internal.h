@@ -42,7 +42,7 @@ struct verbs {
     struct device *devices; /* poll rotates this list */
     struct device *lender;  /* whose buffer is pinned */
     uint32_t lent_buffer;
-    bool saw_full_poll; /* since the last tick */
+    uint32_t calm_frames; /* since the last full poll, while may_overbook is off */
 
     struct transport_config config;
     struct device_pin pin;
@@ -190,6 +190,12 @@ static inline uint8_t verbs_read_depth(const struct ibv_device_attr *limits)
 {
     return (uint8_t)min_u32(READ_DEPTH, min_u32((uint32_t)limits->max_qp_rd_atom,
                                                 (uint32_t)limits->max_qp_init_rd_atom));
+}
+
+/* A short receive queue could fill with no full poll to show it. */
+static inline bool verbs_shows_backlog(const struct transport_config *config)
+{
+    return config->receive_frames >= 2 * COMPLETION_BATCH;
 }
 
 /* send.c */

@@ -28,8 +28,25 @@ static int post_spent(struct device *device)
     return ibv_post_srq_recv(device->srq, chain, &refused);
 }
 
+ALWAYS_INLINE void note_backlog(struct verbs *verbs)
+{
+    verbs->base.may_overbook = false;
+    verbs->calm_frames = 0;
+}
+
+/* A backlog is over once the whole receive queue has gone round without a full poll. */
+static void note_calm(struct verbs *verbs, uint32_t frames)
+{
+    verbs->calm_frames += frames;
+    if (verbs->calm_frames >= verbs->config.receive_frames)
+        verbs->base.may_overbook = verbs_shows_backlog(&verbs->config);
+}
+
 static NOINLINE void repost(struct device *device)
 {
+    if (!device->verbs->base.may_overbook)
+        note_calm(device->verbs, device->spent_count);
+
     int error = post_spent(device);
 
     if (unlikely(error))
@@ -178,10 +195,8 @@ static NOINLINE unsigned take_completions(struct device *device, int count, stru
     struct frame *frame = frames;
 
     check_poll(device, count);
-    if (count == COMPLETION_BATCH) {
-        device->verbs->saw_full_poll = true;
-        device->verbs->base.may_overbook = false;
-    }
+    if (count == COMPLETION_BATCH)
+        note_backlog(device->verbs);
     for (int left = count; left > 0; left--, completion++)
         if (!take_frame(device, completion, frame++))
             return complete_rest(device, completion, count, frames, max);

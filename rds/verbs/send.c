@@ -38,7 +38,7 @@ bool verbs_open_batch(struct verbs_link *link)
     uint32_t size = 1, limit = SCARCE_SHARE;
 
     if (device->send_budget >= device->send_capacity / 4 + BATCH_MAX) {
-        size = min_u32(max_u32(device->send_capacity * 2 / 3 / device->link_count, 1), BATCH_MAX);
+        size = min_u32(max_u32(device->send_capacity / 2 / device->link_count, 1), BATCH_MAX);
         limit = SEND_DEPTH;
     }
     if (link->failed || link->drawn >= limit || device->send_budget == 0)

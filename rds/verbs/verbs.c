@@ -40,20 +40,11 @@ static bool awaits_something(struct verbs *verbs)
     return !verbs->listener || verbs->listener_in_doubt || !cds_list_empty(&verbs->parked);
 }
 
-/* A short receive queue could fill with no full poll to show it. */
-static void review_backlog(struct verbs *verbs)
-{
-    verbs->base.may_overbook =
-        !verbs->saw_full_poll && verbs->config.receive_frames >= 2 * COMPLETION_BATCH;
-    verbs->saw_full_poll = false;
-}
-
 static uint64_t tick(struct transport *transport, uint64_t now)
 {
     struct verbs *verbs = verbs_of(transport);
     struct fault fault;
 
-    review_backlog(verbs);
     release_lost_devices(verbs);
     if (awaits_something(verbs) && now >= verbs->next_retry) {
         verbs_retry_parked(verbs);
@@ -125,11 +116,10 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     verbs->base.ops = &verbs_ops;
     /* The other sixth takes control frames, a pinned frame and buffers that await reposting. */
     verbs->base.credit_pool = config->receive_frames * 5 / 6;
-
     verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
+    verbs->base.may_overbook = verbs_shows_backlog(config);
     verbs->config = *config;
     verbs->config.device = NULL;
-    review_backlog(verbs);
     CDS_INIT_LIST_HEAD(&verbs->links);
     CDS_INIT_LIST_HEAD(&verbs->parked);
     int result = start(verbs, config->device);

@@ -184,9 +184,13 @@ static void a_backlog_ends_overbooking_for_a_while_even_if_sends_complete_in_it(
     assert_in_range(rig_poll(scene.near, frames, COUNT_OF(frames)), 1, 20);
     assert_false(*may_overbook);
     rig_drain(scene.near);
-    rig_tick(scene.near);
-    assert_false(*may_overbook);
-    rig_tick(scene.near);
+    for (int i = 0; i < RIG_FRAMES; i++) {
+        if (i == RIG_FRAMES / 2)
+            assert_false(*may_overbook);
+        assert_int_equal(rig_send(scene.in, 1, 64), 0);
+        assert_int_equal(rig_drain(scene.near), 1);
+        rig_drain(scene.far);
+    }
     assert_true(*may_overbook);
 }
 
