@@ -116,9 +116,14 @@ take_turns() {
     local record signals=(CONT STOP) turn=0
     while read -r record; do
         [[ $record == *'"type":"interval"'* ]] || continue
-        kill "-${signals[turn++ % 2]}" "$1"
+        kill -s "${signals[turn++ % 2]}" "$1"
         echo "$record"
     done
+}
+
+# The first and the last interval hold the run's start and end.
+neighbouring_rates() {
+    jq -cs 'map(.requests_per_s * 4) | range(1; length - 2; 2) as $i | .[$i:$i + 2]' "$1"
 }
 
 # Prints the rates of neighbouring intervals: one with rds-info, and one while it is stopped. A poll
@@ -132,7 +137,7 @@ watched_pairs() (
         --interval 100ms --json "$@" | take_turns "$watcher" >"$WORK/intervals"
     polls=$(grep -c ' 2 of 2 links' "$WORK/polls" || true)
     ((polls >= seconds * 10 / 2 - 5)) || die "rds-info saw the run only $polls times in $((seconds / 2)) s"
-    jq -cs 'map(.requests_per_s * 4) | range(1; length - 2; 2) as $i | .[$i:$i + 2]' "$WORK/intervals"
+    neighbouring_rates "$WORK/intervals"
 )
 
 idle_percent() {

@@ -51,12 +51,18 @@ row_kernel_tasks() {
     RUN_SECONDS=6 against_kernel 2 "-t 16 -d 4"
 }
 
-# The most that any program could reach in that row with one send for each message: one process and
-# one queue pair that do nothing else, at the mean of the default sizes.
+# What the fabric gives in those two rows to a program that does nothing but post one send for each
+# message, on one queue pair. 640 is the mean of the default sizes.
 row_ceiling() {
+    bare_against_kernel 64 "-t 1 -d 32 -q 64 -a 64"
+    RUN_SECONDS=6 bare_against_kernel 640 "-t 16 -d 4"
+}
+
+# bare_against_kernel BYTES OPTIONS
+bare_against_kernel() {
     load_kernel_rds
-    RUN_SECONDS=6 compare "$FABRIC: ib_send_bw -b, as requests at -t 16 -d 4" /s '>=' 2 \
-        "perftest_requests $(((1024 + 256) / 2))" "kernel RDS" "kernel_requests -t 16 -d 4"
+    compare "$FABRIC: ib_send_bw -b, as requests at $2" /s '>=' 2 \
+        "perftest_requests $1" "kernel RDS" "kernel_requests $2"
 }
 
 row_kernel_pack() {

@@ -50,3 +50,20 @@ compare_scripted() {
     stop_server
     run -1 rds-ping -c 1 -W 200ms --transport shm "$SERVER"
 }
+
+turns_with_signals_shown() (
+    # shellcheck disable=SC2317 # take_turns calls it
+    kill() { echo "{\"signal\":\"$2\"}"; }
+    take_turns none
+)
+
+@test "the watched row pairs each interval in which rds-info ran with the next, in which it did not" {
+    # shellcheck source=bench/host.bash
+    source "$ROOT/bench/host.bash"
+    printf '{"type":"interval","requests_per_s":%d}\n' 1 2 3 4 5 6 7 >records
+    echo '{"type":"summary"}' >>records
+    run -0 turns_with_signals_shown <records
+    assert_json 'map(.signal // .requests_per_s)[:6] == ["CONT", 1, "STOP", 2, "CONT", 3]'
+    run -0 neighbouring_rates <(jq -c 'select(.type)' <<<"$output")
+    assert_json '. == [[8, 12], [16, 20]]'
+}
