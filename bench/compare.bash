@@ -2,6 +2,7 @@
 # machine's speed drifts. A measure is a function that takes a mode and prints one number.
 
 PAIRS=5
+NOISY=5 # So many times the pairs, for rows whose noise is larger than their margin.
 # shellcheck disable=SC2034 # the measures use it
 RUN_DEADLINE=120
 declare -gA MODES=() # By measure: its ways of waiting, of which the fastest is used.
@@ -73,9 +74,9 @@ compare() {
     row_of_pairs "${@:1:4}" "$our_mode" "$6" "$their_mode" <<<"$pairs"
 }
 
-# noisy COMMAND...: with five times the pairs, for a row whose noise is larger than its margin.
+# noisy COMMAND...
 noisy() {
-    PAIRS=$((PAIRS * 5)) "$@"
+    PAIRS=$((PAIRS * NOISY)) "$@"
 }
 
 # row_of_pairs TITLE UNIT '<='|'>=' TARGET OUR_MODE PEER_NAME PEER_MODE: reads [ours, theirs] arrays.

@@ -60,7 +60,7 @@ row_idle() {
 row_watched() {
     local run title="shm: messages of rds-stress while rds-info polls 10 times a second"
     echo "$title" >&2
-    for ((run = 0; run < PAIRS; run++)); do watched_pairs -d 64 -q 64 -a 64; done >"$WORK/watched"
+    for ((run = 0; run < PAIRS * NOISY; run++)); do watched_pairs -d 64 -q 64 -a 64; done >"$WORK/watched"
     row_of_pairs "$title" /s '>=' 0.99 only without only <"$WORK/watched"
 }
 
