@@ -6,7 +6,7 @@ setup() {
     # shellcheck source=bench/compare.bash
     source "$ROOT/bench/compare.bash"
     MODES=([scripted]="slow fast")
-    PAIRS=3
+    PAIRS=3 WORK=$BATS_TEST_TMPDIR
     cd "$BATS_TEST_TMPDIR" || return
 }
 
@@ -41,7 +41,7 @@ compare_scripted() {
     source "$ROOT/bench/nodes.bash"
     printf '#!/bin/sh\nexec sh -c "$2"\n' >remote-shell
     chmod +x remote-shell
-    WORK=$PWD RSH=$PWD/remote-shell
+    RSH=$PWD/remote-shell
     use_host 127.0.0.1
     # In subshells, so that bats can still report if one dies.
     (serve rdsd --transport tcp) 3>&- 4>&-
