@@ -48,11 +48,13 @@ stress_passes() {
 }
 
 @test "a verified run passes with requests of 64 KiB, each of which is one send" {
-    local counter=/sys/class/infiniband/rxe0/ports/1/hw_counters/rdma_recvs before
+    local counter=/sys/class/infiniband/rxe0/ports/1/hw_counters/rdma_recvs before frames answers
     before=$(on 2 cat $counter)
-    stress_passes -o -q 64K -d 16
+    stress_passes -q 64K -d 16
+    frames=$(($(on 2 cat $counter) - before))
+    answers=$(jq -s last.received "$(log stress2)")
     # In frames of 8 KiB each would be nine. The rest are credits and the run's start and end.
-    assert_summary "$(($(on 2 cat $counter) - before)) as \$n | .sent <= \$n and \$n < 3 * .sent + 50"
+    assert_summary ".sent <= $((frames - answers)) and $((frames - answers)) < 3 * .sent + 50"
 }
 
 @test "a verified run passes with large requests from more tasks than the largest frames suit" {
