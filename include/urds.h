@@ -94,10 +94,9 @@ enum urds_wait_mode {
  */
 #define URDS_OPEN_KERNEL_PEERS 0x2U
 
-/* For frame_size: the bytes of a frame that are not its message, and the limits. */
-#define URDS_FRAME_HEADER 48U
-#define URDS_MIN_FRAME_SIZE 8192U
-#define URDS_MAX_FRAME_SIZE (65536U + URDS_FRAME_HEADER)
+#define URDS_FRAME_HEADER 48U     /* the bytes of a frame that are not its message */
+#define URDS_MIN_FRAME_SIZE 8192U /* what every peer takes */
+#define URDS_MAX_FRAME_SIZE (65536U + URDS_FRAME_HEADER) /* holds a message of 64 KiB */
 
 /* Zero the struct and set size: a field left 0 takes its default. */
 struct urds_attr {

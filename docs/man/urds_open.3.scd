@@ -15,7 +15,8 @@ urds_transport_name, urds_transport_parse - open and close an endpoint
 
 ## Attributes
 
-; header urds_attr URDS_FRAME_HEADER URDS_OPEN_PACK URDS_OPEN_KERNEL_PEERS urds_wait_mode URDS_PING_PORT
+; header urds_attr URDS_FRAME_HEADER URDS_MIN_FRAME_SIZE URDS_MAX_FRAME_SIZE
+; header URDS_OPEN_PACK URDS_OPEN_KERNEL_PEERS urds_wait_mode URDS_PING_PORT
 
 ## Transports
 
