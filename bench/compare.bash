@@ -48,8 +48,7 @@ bound() {
     local run values=
     echo "$1" >&2
     for ((run = 0; run < ${RUNS:-$PAIRS}; run++)); do values+="[$(sample 1 "${@:5}"), 1]" || return; done
-    jq -cs -L "$ROOT/bench" 'include "report"; row($ARGS.positional) | .theirs = null' \
-        --args "${@:1:4}" <<<"$values"
+    row_of_pairs "${@:1:4}" <<<"$values" | jq -c '.theirs = null'
 }
 
 # compare TITLE UNIT '<='|'>=' TARGET 'OUR_MEASURE ARGUMENT...' PEER_NAME 'PEER_MEASURE ARGUMENT...'

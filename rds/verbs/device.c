@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "rds/verbs/internal.h"
@@ -61,7 +62,7 @@ static int drop_anchor(struct device *device, struct rdma_cm_id *id, struct faul
 
 static void size_buffers(struct device *device, const struct transport_config *config)
 {
-    device->buffer_size = (config->frame_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    device->buffer_size = roundup(config->frame_size, CACHE_LINE);
     device->memory_size =
         config->receive_frames * device->buffer_size + (size_t)BOUNCE_SLOTS * FRAME_MAX;
 }
