@@ -26,8 +26,10 @@ LIBRARY_LIBS := -lrdmacm -libverbs -lurcu-common
 PROGRAM_LIBS := -ljson-c -lm
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
-LIBRARY_OBJECTS := $(call objects_in,rds/*)
-COMMON_OBJECTS := $(call objects_in,common)
+# The same for whole trees, which are at most three folders deep.
+objects_under = $(call objects_in,$(foreach top,$(1),$(top) $(top)/* $(top)/*/*))
+LIBRARY_OBJECTS := $(call objects_under,rds)
+COMMON_OBJECTS := $(call objects_under,common)
 LIBRARY := $(BUILD)/lib/liburds.a
 SHARED_LIBRARY := $(BUILD)/lib/liburds.so.0
 
@@ -57,7 +59,7 @@ folder_of = $(patsubst rds-%,%,$(1))
 PROGRAMS := $(foreach name,rds-ping rds-stress rds-info rdsd, \
 	$(if $(wildcard $(call folder_of,$(name))/main.c),$(BUILD)/bin/$(name)))
 
-$(PROGRAMS): $(BUILD)/bin/%: $$(call objects_in,$$(call folder_of,$$*) $$(call folder_of,$$*)/*) \
+$(PROGRAMS): $(BUILD)/bin/%: $$(call objects_under,$$(call folder_of,$$*)) \
 		$(COMMON_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PROGRAM_LIBS) $(LIBRARY_LIBS) -o $@

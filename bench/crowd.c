@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <urds.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #define HUB_PORT 17999
 #define MAX_PEERS 4096

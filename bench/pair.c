@@ -14,8 +14,8 @@
 #include <unistd.h>
 #include <urds.h>
 
-#include "common/clock.h"
-#include "common/histogram.h"
+#include "common/base/clock.h"
+#include "common/measure/histogram.h"
 
 #define PAYLOAD 64
 #define PATIENCE (10 * NS_PER_S)

@@ -360,7 +360,7 @@ struct urds_queued_message {
 }
 #endif
 
-#include "urds_inspect.h"
-#include "urds_remote.h"
+#include "include/urds_inspect.h"
+#include "include/urds_remote.h"
 
 #endif

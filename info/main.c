@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "info/check.h"
+#include "info/check/check.h"
+#include "info/metrics/prometheus.h"
 #include "info/namespaces.h"
-#include "info/prometheus.h"
-#include "info/traffic.h"
-#include "info/views.h"
-#include "info/watch.h"
+#include "info/traffic/traffic.h"
+#include "info/view/views.h"
+#include "info/watch/watch.h"
 
 static int run(const struct info_options *options)
 {

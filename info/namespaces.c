@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "info/fields.h"
-#include "info/views.h"
+#include "info/view/fields.h"
+#include "info/view/views.h"
 
 #define OWN_NAMESPACE "/proc/self/ns/net"
 

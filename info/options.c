@@ -7,9 +7,9 @@
 #include <string.h>
 #include <urds.h>
 
-#include "common/number.h"
-#include "common/text.h"
-#include "info/views.h"
+#include "common/base/number.h"
+#include "common/base/text.h"
+#include "info/view/views.h"
 
 #define STOCK_FLAGS "ITcknprst" /* by enum view_id */
 #define WATCH_MIN_NS (10 * NS_PER_MS)

@@ -9,14 +9,14 @@ $(SIMULATION): $(SIMULATION_OBJECTS) $$(TEST_ARCHIVE)
 	$(LINK) $^ $(TEST_LIBS) -o $@
 
 # For each: the file, and the edit that breaks it.
-break_duplicate_filter := absorb s/if (sequence <= peer->last_received)/if (0)/
+break_duplicate_filter := receive_slow s/if (sequence <= peer->last_received)/if (0)/
 break_replay := session s/^ *outbox_rewind(peer);/peer->unsent_offset = 0;/
 break_acknowledgement := transmit s/^ *stamp_header(peer, &header);/& if (header.ack) header.ack = htobe64(be64toh(header.ack) + 1);/
 break_restart := session s/^ *give_up_on_messages(peer, requests_last_bound(peer), &cause);//
 BROKEN := $(addprefix $(BUILD)/tests/broken/,duplicate_filter replay acknowledgement restart)
 TEST_HELPERS += $(BROKEN)
 
-$(BROKEN): $(BUILD)/tests/broken/%: rds/core/$$(firstword $$(break_$$*)).c $(SIMULATION)
+$(BROKEN): $(BUILD)/tests/broken/%: rds/engine/$$(firstword $$(break_$$*)).c $(SIMULATION)
 	@mkdir -p $(@D)
 	sed '$(wordlist 2,99,$(break_$*))' $< >$@.c
 	! cmp -s $< $@.c

@@ -4,7 +4,7 @@ INJECTED_CALLS := urds_open urds_link urds_recv_borrow urds_send_commit urds_int
 	urds_send_request send ioctl
 TEST_HELPERS += $(BUILD)/tests/rds-stress-inject
 
-$(BUILD)/tests/rds-stress-inject: $(call objects_in,tests/inject stress stress/*) \
+$(BUILD)/tests/rds-stress-inject: $(call objects_under,tests/inject stress) \
 		$(COMMON_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $(INJECTED_CALLS:%=-Wl,--wrap=%) $^ $(PROGRAM_LIBS) $(LIBRARY_LIBS) -o $@

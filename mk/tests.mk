@@ -4,7 +4,7 @@
 
 $(BUILD)/obj/tests/%.o: WARNINGS := -Wall -Wextra
 
-PROGRAM_PARTS := $(filter-out %/main.o,$(call objects_in,ping stress stress/* info rdsd))
+PROGRAM_PARTS := $(filter-out %/main.o,$(call objects_under,ping stress info rdsd))
 TEST_ARCHIVE := $(BUILD)/tests/everything.a
 TEST_LIBS := -lcmocka $(PROGRAM_LIBS) $(LIBRARY_LIBS)
 

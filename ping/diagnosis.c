@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/number.h"
-#include "common/summary.h"
+#include "common/base/number.h"
+#include "common/output/summary.h"
 #include "ping/interface.h"
 
 struct finding {

@@ -1,6 +1,5 @@
 /* The verdict on a run, and for a failure its cause and remedy. */
-#ifndef PING_DIAGNOSIS_H
-#define PING_DIAGNOSIS_H
+#pragma once
 
 #include "ping/run.h"
 
@@ -8,5 +7,3 @@
 void ping_diagnose_setup(struct ping_run *run);
 /* Applies the limits to a finished run. */
 void ping_judge(struct ping_run *run);
-
-#endif

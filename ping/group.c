@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/signals.h"
-#include "ping/agenda.h"
+#include "common/cli/signals.h"
 #include "ping/diagnosis.h"
 #include "ping/setup.h"
+#include "ping/timer_queue.h"
 
 #define PROBE_TIMEOUT_NS (2 * NS_PER_S)
 /* A signal interrupts one endpoint at most, so every group looks for it this often. */

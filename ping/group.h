@@ -1,6 +1,5 @@
 /* Runs that leave by one source address and transport, and so share an endpoint. */
-#ifndef PING_GROUP_H
-#define PING_GROUP_H
+#pragma once
 
 #include "ping/run.h"
 
@@ -15,5 +14,3 @@ void group_run(const struct group *group);
 /* Sets answers_empty of the finished runs whose size may be why they had no reply. It takes a new
  * endpoint, because on the old links an empty ping would wait behind those that cannot pass. */
 void group_probe_empty(const struct group *group);
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of the network interface that a ping leaves by. */
-#ifndef PING_INTERFACE_H
-#define PING_INTERFACE_H
+#pragma once
 
 #include <stdbool.h>
 #include <urds.h>
@@ -11,5 +10,3 @@
  * holds the source address, or where source is all zeros, one on the destination's subnet. */
 bool interface_is_down(const struct urds_addr *source, const struct urds_addr *destination,
                        char text[INTERFACE_TEXT]);
-
-#endif

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/signals.h"
+#include "common/cli/signals.h"
 #include "ping/diagnosis.h"
 #include "ping/group.h"
+#include "ping/multi_host.h"
 #include "ping/report.h"
 #include "ping/setup.h"
-#include "ping/survey.h"
 
 static void print_version(FILE *to)
 {

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/echo.h"
-#include "common/endpoint_options.h"
-#include "common/number.h"
+#include "common/base/number.h"
+#include "common/cli/endpoint_options.h"
+#include "common/measure/echo.h"
 
 #define NOT_GIVEN (-1)
 #define DEFAULT_WINDOW 8

@@ -1,5 +1,4 @@
-#ifndef PING_OPTIONS_H
-#define PING_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -25,5 +24,3 @@ struct ping_options {
 /* Returns 0, or -EINVAL with a complaint. It reads on after a fault, so json is always valid. */
 int ping_options_parse(struct ping_options *options, int argc, char **argv);
 void ping_options_help(FILE *to);
-
-#endif

@@ -3,13 +3,12 @@
  * A ping that is due while the window is full waits for a place. If the peer answers, that only
  * slows the run down. If the peer is silent, the wait comes out of the ping's timeout, so the run
  * keeps its schedule and ends one timeout after the last ping was due. */
-#ifndef PING_PACE_H
-#define PING_PACE_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/param.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 /* The least that a held ping is waited for, and the pause after a failed send. It keeps a run with
  * no interval from spinning on a dead peer. */
@@ -40,5 +39,3 @@ static inline void pace_send_failed(struct pace *pace, int64_t now_ns)
 {
     pace->due_ns = now_ns + MAX(pace->interval_ns, PACE_PATIENCE_NS);
 }
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/echo.h"
+#include "common/measure/echo.h"
 
 /* Their product is 1 modulo 2^64, so each undoes the other. */
 #define SCRAMBLE UINT64_C(0x9e3779b97f4a7c15)

@@ -1,7 +1,6 @@
 /* What a ping carries. No two pings of a run have the same bytes, so an echo of a stale buffer is
  * caught, and a payload of at least PAYLOAD_TAG_BYTES says which ping it belongs to. */
-#ifndef PING_PAYLOAD_H
-#define PING_PAYLOAD_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,5 +16,3 @@ uint64_t payload_sequence(const void *data);
 /* The same for a timed ping, which is at least a struct echo_stamp long. */
 void payload_fill_timed(void *data, size_t length, uint64_t sequence);
 bool payload_matches_timed(const void *data, size_t length, uint64_t sequence, uint64_t *delay_ns);
-
-#endif

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/number.h"
-#include "common/summary.h"
-#include "common/text.h"
+#include "common/base/number.h"
+#include "common/base/text.h"
+#include "common/output/summary.h"
 
 #define FLOOD_FLUSH_NS (100 * NS_PER_MS)
 

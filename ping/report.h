@@ -1,8 +1,7 @@
 /* All that a run prints: the stock lines, the details, or JSON Lines. */
-#ifndef PING_REPORT_H
-#define PING_REPORT_H
+#pragma once
 
-#include "common/jsonl.h"
+#include "common/output/jsonl.h"
 #include "ping/run.h"
 
 struct ping_report {
@@ -32,5 +31,3 @@ void ping_report_end(struct ping_report *report, const struct ping_run *run);
 struct json_object *ping_summary_line(const struct ping_run *run);
 void ping_report_json(struct ping_report *report, struct json_object *line);
 void ping_report_flush(struct ping_report *report);
-
-#endif

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "common/echo.h"
-#include "common/signals.h"
+#include "common/cli/signals.h"
+#include "common/measure/echo.h"
 #include "ping/payload.h"
 #include "ping/report.h"
 

@@ -1,11 +1,10 @@
 /* One run of pings to one destination. */
-#ifndef PING_RUN_H
-#define PING_RUN_H
+#pragma once
 
-#include "common/verdict.h"
-#include "ping/ledger.h"
+#include "common/output/verdict.h"
 #include "ping/options.h"
 #include "ping/pace.h"
+#include "ping/sequence.h"
 
 struct ping_report;
 
@@ -50,5 +49,3 @@ void ping_note_event(struct ping_run *run, const struct urds_event *event, int64
 void ping_expire(struct ping_run *run, int64_t now_ns);
 /* How long the pings in flight are waited for when the run is cut short. */
 int64_t ping_grace_ns(const struct ping_run *run);
-
-#endif

@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "common/echo.h"
-#include "common/signals.h"
+#include "common/cli/signals.h"
+#include "common/measure/echo.h"
 #include "ping/report.h"
 
 #define GIVE_UP_MS 60000

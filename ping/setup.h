@@ -1,6 +1,5 @@
 /* From the command line's names to an open endpoint. */
-#ifndef PING_SETUP_H
-#define PING_SETUP_H
+#pragma once
 
 #include "ping/run.h"
 
@@ -13,5 +12,3 @@ void ping_teardown(struct ping_run *run);
 int ping_find_route(struct ping_run *run);
 int ping_open_endpoint(const struct ping_run *run, struct urds_endpoint **endpoint);
 int ping_find_path(struct ping_run *run, int opened);
-
-#endif

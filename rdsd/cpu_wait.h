@@ -1,12 +1,11 @@
 /* How long the responder has waited for a CPU. On a busy host that is most of a ping's time, and
  * it is over before rdsd can read a clock. The scheduler keeps a total of it, so the wait that a
  * ping met is the total's rise since a mark made before going to sleep. */
-#ifndef RDSD_CPU_WAIT_H
-#define RDSD_CPU_WAIT_H
+#pragma once
 
 #include <stdbool.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 /* The library also wakes for its timers, and those waits add to the total. So marks are renewed. */
 #define CPU_WAIT_RENEW_NS (10 * NS_PER_MS)
@@ -37,5 +36,3 @@ static inline int64_t cpu_wait_timeout(const struct cpu_wait *wait)
 {
     return wait->is_marked || wait->wanted_until_ns ? CPU_WAIT_RENEW_NS : -1;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* rdsd --gateway. The library does the work, on a thread of its own. */
-#ifndef RDSD_GATEWAY_H
-#define RDSD_GATEWAY_H
+#pragma once
 
 #include <urds_gateway.h>
 
@@ -16,5 +15,3 @@ struct gateway {
 int gateway_open(struct gateway *gateway, const struct rdsd_options *options);
 /* What the ready line adds. */
 const char *gateway_summary(const struct gateway *gateway);
-
-#endif

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/signals.h"
+#include "common/cli/signals.h"
 #include "rdsd/gateway.h"
 #include "rdsd/options.h"
 #include "rdsd/responder.h"

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/endpoint_options.h"
-#include "common/number.h"
+#include "common/base/number.h"
+#include "common/cli/endpoint_options.h"
 
 #define DEFAULT_IDLE_CLOSE_MS 60000
 

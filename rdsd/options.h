@@ -1,5 +1,4 @@
-#ifndef RDSD_OPTIONS_H
-#define RDSD_OPTIONS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -13,5 +12,3 @@ struct rdsd_options {
 /* Reports what is wrong on stderr, and gives -EINVAL. */
 int rdsd_options_parse(struct rdsd_options *options, int argc, char **argv);
 void rdsd_options_help(FILE *to);
-
-#endif

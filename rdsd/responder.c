@@ -3,9 +3,9 @@
 #include <err.h>
 #include <errno.h>
 
-#include "common/clock.h"
-#include "common/echo.h"
-#include "common/signals.h"
+#include "common/base/clock.h"
+#include "common/cli/signals.h"
+#include "common/measure/echo.h"
 
 #define LINGER_MS 200
 #define COMPLAINT_INTERVAL_NS (10 * NS_PER_S)

@@ -1,6 +1,5 @@
 /* The endpoint that answers pings. */
-#ifndef RDSD_RESPONDER_H
-#define RDSD_RESPONDER_H
+#pragma once
 
 #include <stdbool.h>
 #include <urds.h>
@@ -26,5 +25,3 @@ int responder_open(struct responder *responder, const struct urds_attr *attr, bo
 /* Answers until a signal asks to stop. */
 int responder_serve(struct responder *responder);
 void responder_close(struct responder *responder);
-
-#endif

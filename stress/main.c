@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/signals.h"
+#include "common/cli/signals.h"
 #include "stress/cluster/cluster.h"
+#include "stress/logreport/logreport.h"
+#include "stress/pair/roles.h"
 #include "stress/pool/reset.h"
-#include "stress/review/review.h"
-#include "stress/session/roles.h"
 
 static int run(const struct options *options, struct report *report)
 {

@@ -1,7 +1,7 @@
 #include "stress/option_table.h"
 
-#include "common/endpoint_options.h"
-#include "common/number.h"
+#include "common/base/number.h"
+#include "common/cli/endpoint_options.h"
 #include "stress/options.h"
 
 #define AT(member) offsetof(struct options, member)

@@ -1,6 +1,5 @@
 /* Every option of rds-stress, as data. */
-#ifndef STRESS_OPTION_TABLE_H
-#define STRESS_OPTION_TABLE_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ extern const struct option_spec option_table[];
 extern const size_t option_table_length;
 
 void option_table_usage(FILE *to);
-
-#endif

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/endpoint_options.h"
-#include "common/number.h"
+#include "common/base/number.h"
+#include "common/cli/endpoint_options.h"
 #include "stress/option_table.h"
 
 #define FIRST_LONG_CODE 256

@@ -1,13 +1,12 @@
 /* The command line. */
-#ifndef STRESS_OPTIONS_H
-#define STRESS_OPTIONS_H
+#pragma once
 
 #include <urds.h>
 
 #include "stress/cluster/settings.h"
-#include "stress/cpus.h"
-#include "stress/plan.h"
-#include "stress/sweep.h"
+#include "stress/plan/cpus.h"
+#include "stress/plan/plan.h"
+#include "stress/plan/sweep.h"
 
 enum {
     EXIT_PASS,
@@ -37,5 +36,3 @@ struct options {
 
 /* Returns OPTIONS_RUN, or the exit status once it has printed help or what is wrong. */
 int options_parse(struct options *options, int argc, char **argv);
-
-#endif

@@ -62,7 +62,7 @@
     <elf-symbol name='urds_version' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_wait' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='rds/core/addr.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/base/addr.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='944' id='d8449f07'>
       <subrange length='118' type-id='f0981eeb' id='d3d55f9f'/>
@@ -182,12 +182,12 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/core/error.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/base/error.c' language='LANG_C11'>
     <function-decl name='urds_last_error' mangled-name='urds_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_last_error@@URDS_0.1'>
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/core/words.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/base/names.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='1568' id='3581cd0d'>
       <subrange length='196' type-id='f0981eeb' id='3ff32305'/>
     </array-type-def>
@@ -374,7 +374,7 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/endpoint/links.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/api/links.c' language='LANG_C11'>
     <class-decl name='urds_link_info' size-in-bits='2176' is-struct='yes' visibility='default' id='0444a8b5'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -472,7 +472,7 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/endpoint/messages.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/api/messages.c' language='LANG_C11'>
     <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <class-decl name='urds_message' size-in-bits='320' is-struct='yes' visibility='default' id='8f69facf'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -551,7 +551,7 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/endpoint/open.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/api/open.c' language='LANG_C11'>
     <class-decl name='urds_attr' size-in-bits='832' is-struct='yes' visibility='default' id='5e94a95b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -628,7 +628,7 @@
       <return type-id='8b809c56'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/endpoint/remote.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/api/remote.c' language='LANG_C11'>
     <enum-decl name='urds_status' id='29831f25'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='URDS_STATUS_DONE' value='0'/>
@@ -745,7 +745,7 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/endpoint/wait.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/backend/native/wait.c' language='LANG_C11'>
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
     <function-decl name='urds_wait' mangled-name='urds_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_wait@@URDS_0.1'>
@@ -820,14 +820,14 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/kernel/backend.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/backend/af_rds/backend.c' language='LANG_C11'>
     <function-decl name='urds_transport_for' mangled-name='urds_transport_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_for@@URDS_0.1'>
       <parameter type-id='8b809c56'/>
       <parameter type-id='8b809c56'/>
       <return type-id='63079668'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/kernel/records.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/backend/af_rds/records.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='128' id='ac1fa8c0'>
       <subrange length='16' type-id='f0981eeb' id='848d0938'/>
     </array-type-def>
@@ -1256,7 +1256,7 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/system/interfaces.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/base/interfaces.c' language='LANG_C11'>
     <function-decl name='urds_addr_is_local' mangled-name='urds_addr_is_local' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_local@@URDS_0.1'>
       <parameter type-id='8b809c56'/>
       <return type-id='95e97e5e'/>

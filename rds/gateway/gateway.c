@@ -5,14 +5,14 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "rds/core/addr.h"
-#include "rds/core/error.h"
-#include "rds/endpoint/sized.h"
-#include "rds/kernel/detect.h"
-#include "rds/socket/disposal.h"
+#include "rds/backend/af_rds/detect.h"
+#include "rds/base/addr.h"
+#include "rds/base/error.h"
+#include "rds/base/sized.h"
+#include "rds/base/thread.h"
+#include "rds/socket/deferred_close.h"
 #include "rds/state/publisher.h"
-#include "rds/system/thread.h"
-#include "rds/verbs/internal.h"
+#include "rds/transport/verbs/internal.h"
 
 #define PUBLISH_INTERVAL (100 * MILLISECOND)
 #define RELISTEN_INTERVAL SECOND
@@ -125,10 +125,10 @@ void gw_turn(struct urds_gateway *gateway)
 static void sleep_and_turn(struct urds_gateway *gateway, uint64_t until)
 {
     until = min_u64(until, gateway->deadline);
-    host_sleep(&gateway->host, time_until(until));
+    loop_sleep(&gateway->loop, time_until(until));
     gateway->now = monotonic_now();
-    if (gateway->host.control_ready)
-        host_run_control(&gateway->host);
+    if (gateway->loop.control_ready)
+        loop_run_control(&gateway->loop);
     gw_turn(gateway);
 }
 
@@ -195,7 +195,7 @@ int gw_init(struct urds_gateway *gateway)
     gateway->relisten_at = NEVER;
     if (getrandom(gateway->seed, sizeof(gateway->seed), 0) < 0)
         return explain(-errno, "cannot get random numbers from the kernel: %m");
-    return host_open(&gateway->host);
+    return loop_open(&gateway->loop);
 }
 
 /* The door goes last, so that whoever finds it gone also finds the ports free. */
@@ -212,12 +212,12 @@ void gw_destroy(struct urds_gateway *gateway)
     if (gateway->door.watch.active)
         listener_close(&gateway->door);
     publisher_close(gateway->publisher);
-    host_close(&gateway->host);
+    loop_close(&gateway->loop);
 }
 
 static int open_door(struct urds_gateway *gateway)
 {
-    const struct transport_config config = {.host = &gateway->host, .max_peers = WAITLIST_LIMIT};
+    const struct transport_config config = {.loop = &gateway->loop, .max_peers = WAITLIST_LIMIT};
     int fd = relay_bind(&gateway->attr.local);
 
     if (fd == -EADDRINUSE)
@@ -305,7 +305,7 @@ void urds_gateway_close(struct urds_gateway *gateway)
     if (!gateway)
         return;
     atomic_store(&gateway->asked_to_stop, true);
-    eventfd_raise(gateway->host.wakeup_fd);
+    eventfd_raise(gateway->loop.wakeup_fd);
     pthread_join(gateway->thread, NULL);
     gw_destroy(gateway);
     free(gateway);

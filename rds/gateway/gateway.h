@@ -9,10 +9,10 @@
 #include <string.h>
 #include <urds_gateway.h>
 
-#include "rds/core/peer.h"
-#include "rds/endpoint/host.h"
+#include "rds/base/loop_owner.h"
+#include "rds/engine/peer.h"
 #include "rds/gateway/reader.h"
-#include "rds/gateway/relay.h"
+#include "rds/relay/format.h"
 #include "rds/socket/listener.h"
 
 #define GW_STALL_RETRY (5 * MILLISECOND)
@@ -135,7 +135,7 @@ struct urds_gateway {
     struct urds_gateway_attr attr;
     bool is_private; /* it serves only the process that it is in */
     bool serves[URDS_TRANSPORT_TCP + 1];
-    struct host host;
+    struct loop loop;
     pthread_t thread;
     atomic_bool asked_to_stop;
     bool stopping;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rds/gateway/gateway.h"
-#include "rds/verbs/internal.h"
+#include "rds/transport/verbs/internal.h"
 
 #define RC_RECEIVES 64U
 #define RC_SENDS 32U

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#include "rds/core/error.h"
+#include "rds/base/error.h"
 #include "rds/gateway/rc.h"
 
 #define RESOLVE_TIMEOUT_MS 1500
@@ -263,7 +263,7 @@ static int open_channel(struct urds_gateway *gateway)
     gateway->channel_watch.ready = take_events;
 
     int result =
-        host_watch(&gateway->host, &gateway->channel_watch, WATCH_CONTROL, channel->fd, EPOLLIN);
+        loop_add(&gateway->loop, &gateway->channel_watch, WATCH_CONTROL, channel->fd, EPOLLIN);
 
     if (result)
         rdma_destroy_event_channel(channel);
@@ -346,7 +346,7 @@ static void rc_stop_listening(struct urds_gateway *gateway)
         if (gateway->rc_listeners[i])
             rdma_destroy_id(gateway->rc_listeners[i]);
     rc_free_devices(gateway);
-    host_unwatch(&gateway->host, &gateway->channel_watch);
+    loop_remove(&gateway->loop, &gateway->channel_watch);
     if (gateway->channel)
         rdma_destroy_event_channel(gateway->channel);
 }

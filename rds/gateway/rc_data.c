@@ -50,8 +50,8 @@ static bool make_queues(struct rc_line *line, struct ibv_pd *pd)
     line->watch.ready = take_wakeups;
     line->wakeups = ibv_create_comp_channel(device);
     if (!line->wakeups || fcntl(line->wakeups->fd, F_SETFL, O_NONBLOCK) ||
-        host_watch(&line->base.connection->gateway->host, &line->watch, WATCH_DATA,
-                   line->wakeups->fd, EPOLLIN))
+        loop_add(&line->base.connection->gateway->loop, &line->watch, WATCH_DATA, line->wakeups->fd,
+                 EPOLLIN))
         return false;
     line->send_cq = ibv_create_cq(device, RC_SENDS, NULL, line->wakeups, 0);
     line->receive_cq = ibv_create_cq(device, RC_RECEIVES, NULL, line->wakeups, 0);
@@ -114,7 +114,7 @@ void rc_strip(struct rc_line *line)
         ibv_destroy_cq(line->send_cq);
     if (line->receive_cq)
         ibv_destroy_cq(line->receive_cq);
-    host_unwatch(&line->base.connection->gateway->host, &line->watch);
+    loop_remove(&line->base.connection->gateway->loop, &line->watch);
     if (line->wakeups)
         ibv_destroy_comp_channel(line->wakeups);
 }

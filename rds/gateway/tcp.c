@@ -82,8 +82,8 @@ static struct tcp_line *new_line(struct gw_connection *connection, int socket)
 
 static void watch_socket(struct tcp_line *line)
 {
-    int result = host_watch(&line->base.connection->gateway->host, &line->watch, WATCH_DATA,
-                            line->socket, EPOLLIN | EPOLLOUT | EPOLLET);
+    int result = loop_add(&line->base.connection->gateway->loop, &line->watch, WATCH_DATA,
+                          line->socket, EPOLLIN | EPOLLOUT | EPOLLET);
 
     if (result)
         fail(line, "watching the socket", -result);
@@ -150,7 +150,7 @@ static void tcp_dial(struct gw_connection *connection)
 
 static void drop_socket(struct tcp_line *line)
 {
-    host_unwatch(&line->base.connection->gateway->host, &line->watch);
+    loop_remove(&line->base.connection->gateway->loop, &line->watch);
     if (line->socket >= 0)
         close(line->socket);
     line->socket = -1;
@@ -378,7 +378,7 @@ static int tcp_listen(struct urds_gateway *gateway)
     *listener = (struct listener){.greet = take_socket, .dismiss = dismiss};
 
     int result = listener_open(
-        listener, &(struct transport_config){.host = &gateway->host, .max_peers = 1}, fd);
+        listener, &(struct transport_config){.loop = &gateway->loop, .max_peers = 1}, fd);
 
     return result ? listener_explain(result, "tcp", &local) : 0;
 }

@@ -1,7 +1,7 @@
 /* Kernel RDS's header and connect data, as Linux writes and reads them. */
 #pragma once
 
-#include "rds/core/wire.h"
+#include "rds/engine/wire.h"
 
 #define GW_FRAGMENT 4096U
 #define GW_FRAME_MAX (HEADER_SIZE + GW_FRAGMENT)

@@ -6,13 +6,13 @@
 #include <time.h>
 #include <unistd.h>
 
-int alarm_open(struct host *host, struct watch *alarm, void (*ready)(struct watch *, uint32_t))
+int alarm_open(struct loop *loop, struct watch *alarm, void (*ready)(struct watch *, uint32_t))
 {
     int fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     if (fd < 0)
         return -errno;
     alarm->ready = ready;
-    int result = host_watch(host, alarm, WATCH_CONTROL, fd, EPOLLIN);
+    int result = loop_add(loop, alarm, WATCH_CONTROL, fd, EPOLLIN);
     if (result < 0)
         close(fd);
     return result;
@@ -26,11 +26,11 @@ void alarm_set(struct watch *alarm, uint64_t when)
     timerfd_settime(alarm->fd, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
-void alarm_close(struct host *host, struct watch *alarm)
+void alarm_close(struct loop *loop, struct watch *alarm)
 {
     if (!alarm->active)
         return;
     int fd = alarm->fd;
-    host_unwatch(host, alarm);
+    loop_remove(loop, alarm);
     close(fd);
 }

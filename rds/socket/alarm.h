@@ -1,12 +1,12 @@
 /* A one-shot timer whose handler runs as a WATCH_CONTROL one. */
 #pragma once
 
-#include "rds/core/host.h"
-#include "rds/system/clock.h"
+#include "rds/base/clock.h"
+#include "rds/base/loop.h"
 
-int alarm_open(struct host *host, struct watch *alarm, void (*ready)(struct watch *, uint32_t));
+int alarm_open(struct loop *loop, struct watch *alarm, void (*ready)(struct watch *, uint32_t));
 /* Replaces the monotonic time that was set, or cancels it with NEVER. The handler must call this.
  */
 void alarm_set(struct watch *alarm, uint64_t when);
 /* Does nothing to a zeroed alarm. */
-void alarm_close(struct host *host, struct watch *alarm);
+void alarm_close(struct loop *loop, struct watch *alarm);

@@ -1,7 +1,7 @@
 /* What a failed system call means for a link. */
 #pragma once
 
-#include "rds/core/transport.h"
+#include "rds/transport/transport.h"
 
 /* error is a positive errno; action is what failed, such as "connect". */
 COLD void socket_link_failed(struct link *link, const char *action, int error);

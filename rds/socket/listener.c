@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "rds/core/error.h"
+#include "rds/base/error.h"
 #include "rds/socket/alarm.h"
 
 #define ACCEPTS_PER_TURN 16 /* so that a flood leaves time for the links */
@@ -29,7 +29,7 @@ static bool has_greeted(const struct listener *listener, int fd)
 static int forget_caller(struct caller *caller)
 {
     int fd = caller->watch.fd;
-    host_unwatch(caller->listener->host, &caller->watch);
+    loop_remove(caller->listener->loop, &caller->watch);
     waitlist_remove(&caller->listener->waitlist, &caller->waiter);
     free(caller);
     return fd;
@@ -58,8 +58,8 @@ static void await_greeting(struct listener *listener, int fd)
     if (caller) {
         *caller = (struct caller){.watch.ready = caller_ready, .listener = listener};
         /* Edge-triggered, because part of a greeting stays unread. */
-        if (host_watch(listener->host, &caller->watch, WATCH_CONTROL, fd,
-                       EPOLLIN | EPOLLRDHUP | EPOLLET) == 0) {
+        if (loop_add(listener->loop, &caller->watch, WATCH_CONTROL, fd,
+                     EPOLLIN | EPOLLRDHUP | EPOLLET) == 0) {
             waitlist_add(&listener->waitlist, &caller->waiter, evict_caller);
             return;
         }
@@ -71,7 +71,7 @@ static void await_greeting(struct listener *listener, int fd)
 /* The socket stays readable while accept fails for want of a descriptor, so stop watching it. */
 static void pause_accepting(struct listener *listener)
 {
-    host_rewatch(listener->host, &listener->watch, 0);
+    loop_modify(listener->loop, &listener->watch, 0);
     alarm_set(&listener->retry, monotonic_now() + RETRY_PAUSE);
 }
 
@@ -80,7 +80,7 @@ static void resume_accepting(struct watch *retry, uint32_t events)
     (void)events;
     struct listener *listener = container_of(retry, struct listener, retry);
     alarm_set(retry, NEVER);
-    host_rewatch(listener->host, &listener->watch, EPOLLIN);
+    loop_modify(listener->loop, &listener->watch, EPOLLIN);
 }
 
 static void accept_callers(struct watch *watch, uint32_t events)
@@ -106,17 +106,17 @@ static void accept_callers(struct watch *watch, uint32_t events)
 
 int listener_open(struct listener *listener, const struct transport_config *config, int fd)
 {
-    listener->host = config->host;
+    listener->loop = config->loop;
     listener->watch.ready = accept_callers;
-    int result = waitlist_open(&listener->waitlist, config->host, config->max_peers);
+    int result = waitlist_open(&listener->waitlist, config->loop, config->max_peers);
     if (result == 0)
-        result = alarm_open(config->host, &listener->retry, resume_accepting);
+        result = alarm_open(config->loop, &listener->retry, resume_accepting);
     if (result == 0 && listen(fd, SOMAXCONN) < 0)
         result = -errno;
     if (result == 0)
-        result = host_watch(config->host, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);
+        result = loop_add(config->loop, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);
     if (result < 0) {
-        alarm_close(config->host, &listener->retry);
+        alarm_close(config->loop, &listener->retry);
         waitlist_close(&listener->waitlist);
         close(fd);
     }
@@ -126,13 +126,13 @@ int listener_open(struct listener *listener, const struct transport_config *conf
 void listener_close(struct listener *listener)
 {
     int fd = listener->watch.fd;
-    host_unwatch(listener->host, &listener->watch);
+    loop_remove(listener->loop, &listener->watch);
     /* This frees a TCP port even if a child that has yet to exec holds a copy of the socket. */
     shutdown(fd, SHUT_RDWR);
     for (int caller; (caller = accept4(fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
         listener->dismiss(caller);
     close(fd);
-    alarm_close(listener->host, &listener->retry);
+    alarm_close(listener->loop, &listener->retry);
     waitlist_close(&listener->waitlist);
 }
 

@@ -1,7 +1,7 @@
 /* A listening socket that hands over each caller once its greeting has arrived. */
 #pragma once
 
-#include "rds/socket/waitlist.h"
+#include "rds/socket/pending.h"
 
 /* Each link has buffers of its own that push back, so there is no shared queue to protect. */
 #define SOCKET_CREDIT_POOL (1U << 24)
@@ -14,7 +14,7 @@ struct listener {
     /* Closes the socket of a caller that never got that far. */
     void (*dismiss)(int fd);
 
-    struct host *host;
+    struct loop *loop;
     struct watch watch, retry;
     struct waitlist waitlist;
 };

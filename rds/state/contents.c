@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "rds/core/util.h"
+#include "rds/base/util.h"
 
 void contents_init(struct contents *contents)
 {

@@ -11,8 +11,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "rds/core/util.h"
-#include "rds/system/clock.h"
+#include "rds/base/clock.h"
+#include "rds/base/util.h"
 
 #define FOLDER_PREFIX "urds-"
 #define FOLDER_MODE 0755

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "rds/core/util.h"
+#include "rds/base/util.h"
 
 #define WINDOW_MAX (132U << 10) /* holds the largest cell that a header can describe */
 #define REREAD_BYTES_MAX (16U << 20)

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rds/core/util.h"
+#include "rds/base/clock.h"
+#include "rds/base/util.h"
 #include "rds/state/contents.h"
 #include "rds/state/folder.h"
 #include "rds/state/store.h"
-#include "rds/system/clock.h"
 
 #define FAILURES_KEPT 512
 #define ROUTINE_EVENTS_KEPT 32

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "rds/core/error.h"
-#include "rds/core/util.h"
+#include "rds/base/clock.h"
+#include "rds/base/error.h"
+#include "rds/base/util.h"
 #include "rds/state/load.h"
 #include "rds/state/totals.h"
-#include "rds/system/clock.h"
 
 #define ROOT_TIME_MAX (10 * SECOND)
 #define FOLDER_TRIES_MAX 3

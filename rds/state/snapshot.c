@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "rds/core/error.h"
-#include "rds/core/util.h"
+#include "rds/base/error.h"
+#include "rds/base/util.h"
 #include "rds/state/scan.h"
 
 struct urds_snapshot {

@@ -9,10 +9,10 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "rds/core/util.h"
+#include "rds/base/clock.h"
+#include "rds/base/util.h"
 #include "rds/state/folder.h"
 #include "rds/state/totals.h"
-#include "rds/system/clock.h"
 
 #define GROWTH_STEP 8192U
 

@@ -6,7 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "rds/core/util.h"
+#include "rds/base/util.h"
 #include "rds/state/load.h"
 
 #define LOCK_NAME "lock"

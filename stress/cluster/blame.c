@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/number.h"
+#include "common/base/number.h"
 #include "stress/cluster/outliers.h"
 
 #define SYMPTOM_TEXT 768

@@ -1,11 +1,8 @@
 /* Finds the fewest nodes that explain the bad pairs of a lane. */
-#ifndef STRESS_CLUSTER_BLAME_H
-#define STRESS_CLUSTER_BLAME_H
+#pragma once
 
-#include "stress/cluster/roll.h"
+#include "stress/cluster/state.h"
 
 /* Marks the suspects, and adds a reason for each and for every bad pair that none explains. A link
  * that broke counts as bad only if breaks_count. */
 void blame_lane(struct roll *roll, size_t lane, bool breaks_count);
-
-#endif

@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/signals.h"
-#include "stress/cluster/conductor.h"
+#include "common/cli/signals.h"
 #include "stress/cluster/group.h"
 #include "stress/cluster/identity.h"
-#include "stress/cluster/lanes.h"
 #include "stress/cluster/result.h"
+#include "stress/cluster/scheduler.h"
+#include "stress/cluster/subnets.h"
 
 /* A rank may notice the loss of the leader a whole silence later than another. */
 #define REGROUP_SILENCES 2

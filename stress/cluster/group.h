@@ -4,12 +4,11 @@
  * in turn. When one of those takes it in, it sends its own members away to do the same. When it has
  * every rank, or has waited long enough, it leads the run. The loss of a leader starts this again.
  */
-#ifndef STRESS_CLUSTER_GROUP_H
-#define STRESS_CLUSTER_GROUP_H
+#pragma once
 
 #include <sys/param.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "stress/cluster/line.h"
 #include "stress/cluster/wire.h"
 
@@ -77,5 +76,3 @@ void members_send_lanes(struct members *members, const struct roll *roll);
 void members_tell(struct members *members, const struct roll *roll, bool leading, int64_t now_ns);
 /* Waits a few seconds at most for each member to take it. */
 void members_send_verdict(struct members *members, const struct roll *roll);
-
-#endif

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/number.h"
-#include "stress/address.h"
+#include "common/base/number.h"
+#include "stress/plan/address.h"
 
 /* Slurm's is last: mpirun in an allocation passes on that of the shell or daemon that it came from.
  */

@@ -1,12 +1,9 @@
 /* Which hosts take part, and which of them this one is. */
-#ifndef STRESS_CLUSTER_IDENTITY_H
-#define STRESS_CLUSTER_IDENTITY_H
+#pragma once
 
-#include "stress/cluster/roll.h"
+#include "stress/cluster/state.h"
 
 /* From --hosts, else from Slurm. */
 bool identity_read_hosts(const struct options *options, struct hosts *hosts, struct verdict *why);
 /* Sets the roll's rank, and its own node's address. */
 bool identity_find(struct roll *roll, struct verdict *why);
-
-#endif

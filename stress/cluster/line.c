@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #define MAX_BACKLOG (16U << 20) /* all pairs of a rank, on every lane of the largest cluster */
 

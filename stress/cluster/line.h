@@ -1,6 +1,5 @@
 /* A channel that keeps what its socket will not yet take, and knows when it was last used. */
-#ifndef STRESS_CLUSTER_LINE_H
-#define STRESS_CLUSTER_LINE_H
+#pragma once
 
 #include <poll.h>
 
@@ -23,5 +22,3 @@ struct json_object *line_take(struct line *line, int64_t now_ns);
 /* line may be NULL. */
 struct pollfd line_poll_fd(const struct line *line);
 void line_close(struct line *line);
-
-#endif

@@ -1,8 +1,7 @@
 /* Judges each pair of a lane against the others. docs/cluster.md gives the method. */
-#ifndef STRESS_CLUSTER_OUTLIERS_H
-#define STRESS_CLUSTER_OUTLIERS_H
+#pragma once
 
-#include "stress/cluster/roll.h"
+#include "stress/cluster/state.h"
 
 enum measure {
     MEASURE_LATENCY,   /* in microseconds */
@@ -33,5 +32,3 @@ struct test outliers_node_medians(const struct roll *roll, size_t lane, size_t r
 /* Marks the rounds with a pair that is past a limit and has a retest left. Returns whether there is
  * one; if not, it confirms the pairs that are past a limit. */
 bool outliers_review(struct roll *roll, size_t lane, bool rounds[CLUSTER_MAX_NODES]);
-
-#endif

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "common/summary.h"
-#include "stress/address.h"
-#include "stress/cluster/lanes.h"
+#include "common/output/summary.h"
 #include "stress/cluster/outliers.h"
+#include "stress/cluster/subnets.h"
+#include "stress/plan/address.h"
 
 static void add_node(struct json_object *nodes, const struct roll *roll, size_t rank)
 {

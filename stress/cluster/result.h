@@ -1,9 +1,8 @@
 /* The end of a cluster run: the table for people, and the summary line. */
-#ifndef STRESS_CLUSTER_RESULT_H
-#define STRESS_CLUSTER_RESULT_H
+#pragma once
 
-#include "common/jsonl.h"
-#include "stress/cluster/ruling.h"
+#include "common/output/jsonl.h"
+#include "stress/cluster/verdict.h"
 #include "stress/cluster/worker.h"
 
 /* table.c. For the leader. */
@@ -19,5 +18,3 @@ static inline const char *result_state(const struct roll *roll, size_t rank)
         return "ok";
     return roll->order.roster[rank] == STANDING_MISSING ? "missing" : "died";
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Who sends requests to whom, and in which round. The nodes have the places 0 to count - 1. */
-#ifndef STRESS_CLUSTER_SCHEDULE_H
-#define STRESS_CLUSTER_SCHEDULE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,5 +25,3 @@ bool pattern_shares_ports(enum pattern pattern);
 size_t schedule_rounds(enum pattern pattern, size_t count);
 /* The one round in which from sends requests to to, or SCHEDULE_NEVER. */
 size_t schedule_round_of(enum pattern pattern, size_t count, size_t from, size_t to);
-
-#endif

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/number.h"
+#include "common/base/number.h"
 #include "stress/options.h"
 
 /* One small request at a time would say nothing of bandwidth. */

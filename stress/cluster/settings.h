@@ -1,6 +1,5 @@
 /* The options of a cluster run. */
-#ifndef STRESS_CLUSTER_SETTINGS_H
-#define STRESS_CLUSTER_SETTINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,5 +27,3 @@ struct options;
 
 /* Reads the texts and fills in a cluster's defaults. Returns NULL, or what is wrong. */
 const char *cluster_options_finish(struct options *options);
-
-#endif

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "common/summary.h"
-#include "stress/address.h"
-#include "stress/cluster/lanes.h"
+#include "common/output/summary.h"
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/result.h"
+#include "stress/cluster/subnets.h"
+#include "stress/plan/address.h"
 
 #define BYTES_PER_MB 1e6
 

@@ -3,10 +3,10 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
-#include "common/jsonl.h"
-#include "common/number.h"
-#include "common/text.h"
-#include "stress/address.h"
+#include "common/base/number.h"
+#include "common/base/text.h"
+#include "common/output/jsonl.h"
+#include "stress/plan/address.h"
 #include "stress/task/pattern.h"
 
 #define MAX_STEP (UINT64_C(1) << 48)

@@ -1,9 +1,8 @@
 /* The messages between the leader and the other ranks. docs/cluster.md describes them. All that
  * arrives is untrusted: a reader returns false, and says why, for anything but a valid message. */
-#ifndef STRESS_CLUSTER_WIRE_H
-#define STRESS_CLUSTER_WIRE_H
+#pragma once
 
-#include "stress/cluster/roll.h"
+#include "stress/cluster/state.h"
 #include "stress/control/fields.h"
 
 #define WIRE_PROTOCOL 1
@@ -40,5 +39,3 @@ struct json_object *wire_refusal(const char *text);
 struct json_object *wire_verdict(const struct roll *roll);
 bool wire_read_leader(struct roll *roll, struct json_object *message, enum ending *ending,
                       struct verdict *why);
-
-#endif

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "stress/cluster/lanes.h"
 #include "stress/cluster/outliers.h"
+#include "stress/cluster/subnets.h"
 
 #define TURN_MS 50
 #define CLOSING_TURN_MS 5

@@ -1,11 +1,10 @@
 /* What every rank does: it carries out the roll's order, and notes the results in its own node. */
-#ifndef STRESS_CLUSTER_WORKER_H
-#define STRESS_CLUSTER_WORKER_H
+#pragma once
 
 #include <poll.h>
 
-#include "stress/cluster/crew.h"
-#include "stress/report/report.h"
+#include "stress/cluster/task_group.h"
+#include "stress/output/report.h"
 
 enum {
     CREW_PROBE,
@@ -42,5 +41,3 @@ int worker_turn(struct worker *worker, int64_t now_ns);
 void worker_poll_fds(const struct worker *worker, struct pollfd fds[CREWS]);
 /* Ends what is left at once, and completes the node's totals. */
 void worker_stop(struct worker *worker);
-
-#endif

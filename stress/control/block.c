@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "stress/address.h"
-#include "stress/bytes.h"
+#include "stress/plan/address.h"
+#include "stress/plan/bytes.h"
 
 #define JSON_FLAG "json"
 #define JSON_FLAG_AT 8 /* in the version */

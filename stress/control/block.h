@@ -1,10 +1,9 @@
 /* The stock options block, with which the active side opens the control connection. */
-#ifndef STRESS_CONTROL_BLOCK_H
-#define STRESS_CONTROL_BLOCK_H
+#pragma once
 
 #include <urds.h>
 
-#include "stress/plan.h"
+#include "stress/plan/plan.h"
 
 #define BLOCK_STOCK_VERSION "2.0.7" /* what every stock release calls itself on the wire */
 #define BLOCK_MAX_SIZE 113U
@@ -35,5 +34,3 @@ extern const struct block_field block_fields[];
 size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct block *block);
 /* Returns the block's size, or 0 if more bytes must come first. It checks no value. */
 size_t block_decode(struct block *block, const uint8_t *bytes, size_t length, bool ipv6);
-
-#endif

@@ -7,7 +7,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "stress/address.h"
+#include "stress/plan/address.h"
 
 #define PREFIX sizeof(uint32_t)
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)

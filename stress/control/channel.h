@@ -1,6 +1,5 @@
 /* A TCP connection that never blocks, and carries raw bytes or length-prefixed JSON objects. */
-#ifndef STRESS_CONTROL_CHANNEL_H
-#define STRESS_CONTROL_CHANNEL_H
+#pragma once
 
 #include <json-c/json_object.h>
 #include <stdbool.h>
@@ -43,5 +42,3 @@ void channel_write(struct channel *channel, const void *bytes, size_t length);
 size_t channel_frame(uint8_t frame[CHANNEL_MAX_FRAME], struct json_object *message, bool stock);
 /* Frees the message. */
 void channel_send(struct channel *channel, struct json_object *message);
-
-#endif

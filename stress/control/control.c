@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "common/clock.h"
-#include "stress/address.h"
+#include "common/base/clock.h"
+#include "stress/plan/address.h"
 
 #define HEARTBEAT_NS (250 * NS_PER_MS)
 /* TCP alone would back off for longer than the outage that made it start. */

@@ -1,8 +1,7 @@
 /* The control connection of a run, which keeps each side's status known to the other. If it breaks
  * or falls silent, the active side redials and the passive side takes the new connection.
  * A stock peer has no status: all it does is send a byte to start, and hang up to stop. */
-#ifndef STRESS_CONTROL_CONTROL_H
-#define STRESS_CONTROL_CONTROL_H
+#pragma once
 
 #include "stress/control/lobby.h"
 #include "stress/control/messages.h"
@@ -37,5 +36,3 @@ void control_listen(struct control *control, int64_t now_ns, struct verdict *why
 void control_mend(struct control *control, int64_t now_ns);
 /* Sends the status if it is news, or if a heartbeat is due. */
 void control_tell(struct control *control, const struct status *status, bool news, int64_t now_ns);
-
-#endif

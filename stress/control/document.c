@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "common/jsonl.h"
+#include "common/output/jsonl.h"
 
 static void add_address(struct json_object *document, const char *ipv4_key, const char *ipv6_key,
                         const struct urds_addr *addr)

@@ -1,7 +1,6 @@
 /* The JSON document that stock releases from 2.3.9 exchange after the options block. It repeats the
  * block, and adds the options that came later. */
-#ifndef STRESS_CONTROL_DOCUMENT_H
-#define STRESS_CONTROL_DOCUMENT_H
+#pragma once
 
 #include <json-c/json_object.h>
 
@@ -11,5 +10,3 @@
 struct json_object *document_write(const struct block *block, bool active);
 /* Takes the options that the block lacks. One that is missing keeps its value. */
 void document_read(struct json_object *document, struct plan *plan);
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "common/jsonl.h"
+#include "common/output/jsonl.h"
 
 static const struct field totals_fields[] = {
     {"measured_ns", offsetof(struct totals, measured_ns), INT64_MAX},

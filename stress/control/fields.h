@@ -1,11 +1,10 @@
 /* The members of control messages. Each reader returns false, and says why, for a bad one. */
-#ifndef STRESS_CONTROL_FIELDS_H
-#define STRESS_CONTROL_FIELDS_H
+#pragma once
 
 #include <json-c/json_object.h>
 
-#include "common/verdict.h"
-#include "stress/totals.h"
+#include "common/output/verdict.h"
+#include "stress/plan/totals.h"
 
 /* A uint64_t in a struct. Each table of these ends with a NULL key. */
 struct field {
@@ -28,5 +27,3 @@ bool fields_read(struct json_object *message, const struct field *field, void *i
                  struct verdict *why);
 void fields_add_totals(struct json_object *message, const struct totals *totals);
 bool fields_read_totals(struct json_object *message, struct totals *totals, struct verdict *why);
-
-#endif

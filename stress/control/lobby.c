@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "stress/address.h"
+#include "common/base/clock.h"
 #include "stress/control/document.h"
 #include "stress/control/messages.h"
+#include "stress/plan/address.h"
 
 #define HANDSHAKE_PATIENCE_NS (10 * NS_PER_S)
 #define MAX_ACCEPTS_A_TURN 4U

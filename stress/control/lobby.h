@@ -1,7 +1,6 @@
 /* The passive side's listener, and the callers that have not finished their handshake. None of them
  * can hold up another, or a run. */
-#ifndef STRESS_CONTROL_LOBBY_H
-#define STRESS_CONTROL_LOBBY_H
+#pragma once
 
 #include <poll.h>
 
@@ -43,5 +42,3 @@ void lobby_poll_fds(const struct lobby *lobby, struct pollfd fds[LOBBY_FDS]);
 /* Returns a caller whose handshake is over, or NULL. If why is no longer empty it must be refused;
  * if not, it may be, or its channel taken. */
 struct caller *lobby_next(struct lobby *lobby, struct verdict *why);
-
-#endif

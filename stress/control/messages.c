@@ -4,8 +4,8 @@
 #include <string.h>
 #include <urds.h>
 
-#include "common/jsonl.h"
-#include "common/number.h"
+#include "common/base/number.h"
+#include "common/output/jsonl.h"
 
 static const struct field plan_fields[] = {
     {"run_id", offsetof(struct plan, run_id), INT64_MAX},

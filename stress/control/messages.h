@@ -1,9 +1,8 @@
 /* The JSON messages between two of our own sides. docs/stress-protocol.md describes them. */
-#ifndef STRESS_CONTROL_MESSAGES_H
-#define STRESS_CONTROL_MESSAGES_H
+#pragma once
 
 #include "stress/control/fields.h"
-#include "stress/plan.h"
+#include "stress/plan/plan.h"
 
 #define MESSAGES_PROTOCOL 1
 #define STATUS_MAX_FAILURES 6U
@@ -44,5 +43,3 @@ bool welcome_read(struct json_object *message, struct limits *limits, struct ver
 struct json_object *refusal_message(const struct verdict *reasons);
 struct json_object *status_message(const struct status *status);
 bool status_read(struct json_object *message, struct status *status, struct verdict *why);
-
-#endif

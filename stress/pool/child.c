@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 /* A process that is stuck in a driver does not die even of SIGKILL. */
 #define DEATH_PATIENCE_NS (5 * NS_PER_S)

@@ -1,6 +1,5 @@
 /* Child processes that do not outlive their parent. */
-#ifndef STRESS_POOL_CHILD_H
-#define STRESS_POOL_CHILD_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +13,3 @@
 pid_t child_start(int (*body)(const void *), const void *argument, int death_signal);
 /* Gives a child until the deadline to end, then kills it. Returns its wait status. */
 int child_finish(pid_t pid, int64_t deadline_ns);
-
-#endif

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "common/ports.h"
-#include "stress/ranges.h"
+#include "common/fabric/ports.h"
+#include "stress/plan/ranges.h"
 
 #define WORD_TEXT 4096
 

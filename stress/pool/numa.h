@@ -1,6 +1,5 @@
 /* Whether the tasks sit on the NUMA node of their RDMA device. */
-#ifndef STRESS_POOL_NUMA_H
-#define STRESS_POOL_NUMA_H
+#pragma once
 
 #include "stress/pool/pool.h"
 
@@ -8,5 +7,3 @@
 
 /* A sentence if some task may run on another node, and otherwise empty text. Returns text. */
 const char *numa_warning(const struct pool *pool, char text[NUMA_TEXT]);
-
-#endif

@@ -8,10 +8,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "stress/address.h"
+#include "common/base/clock.h"
+#include "stress/plan/address.h"
+#include "stress/plan/when.h"
 #include "stress/pool/child.h"
-#include "stress/when.h"
 
 #define NOTICE_PIPE_BYTES (1 << 20)
 #define CHECK_INTERVAL_NS (50 * NS_PER_MS)

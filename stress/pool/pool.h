@@ -1,7 +1,6 @@
 /* The task processes of one host, as their parent sees them. The parent never opens an endpoint,
  * so it is always safe for it to fork. */
-#ifndef STRESS_POOL_POOL_H
-#define STRESS_POOL_POOL_H
+#pragma once
 
 #include "stress/task/task.h"
 
@@ -55,5 +54,3 @@ uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count coun
 void pool_rtt(const struct pool *pool, struct histogram *rtt);
 /* NULL until the first task has its links. */
 const struct urds_path *pool_path(const struct pool *pool);
-
-#endif

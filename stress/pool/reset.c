@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "stress/address.h"
+#include "stress/plan/address.h"
 
 #define MAX_DESKS 64U /* runs to one address with one ToS */
 #define MAX_REQUESTS_A_TURN 16U

@@ -1,8 +1,7 @@
 /* --reset. Our links belong to the tasks, not to the kernel, so the command asks each run on this
  * host that goes to the given address to have its tasks reset them. A run listens on an abstract
  * Unix socket, and obeys only its own user and root. */
-#ifndef STRESS_POOL_RESET_H
-#define STRESS_POOL_RESET_H
+#pragma once
 
 #include <sys/un.h>
 
@@ -27,5 +26,3 @@ void reset_desk_close(struct reset_desk *desk);
 
 /* The command. Returns the exit status. */
 int reset_command(const struct options *options);
-
-#endif

@@ -1,5 +1,5 @@
 /* The bursty modes: a task fills every pipeline without reading, then lets them all drain. */
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "stress/task/engine.h"
 
 #define IN_STEP_POLL_NS (100 * NS_PER_US)

@@ -3,8 +3,7 @@
  * Each turn of the loop receives a batch, reads the clock once and sends a batch. A task always
  * reads, whether or not it can send: the acks that it owes take two bytes each, and the depth
  * bounds them. So full send buffers at both ends of a link cannot deadlock a run. */
-#ifndef STRESS_TASK_ENGINE_H
-#define STRESS_TASK_ENGINE_H
+#pragma once
 
 #include "stress/task/remote.h"
 
@@ -130,5 +129,3 @@ bool task_lacks_memory(struct task *task);
 /* Says what is wrong with a message, for the first few. */
 void task_describe_fault(struct task *task, const struct remote *remote, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

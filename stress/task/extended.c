@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "stress/plan/when.h"
 #include "stress/task/pattern.h"
 #include "stress/task/rdma.h"
-#include "stress/when.h"
 
 /* A token is the index of the remote task, above a slot or this. */
 #define NO_TRANSFER UINT32_MAX

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "common/number.h"
+#include "common/base/number.h"
+#include "stress/plan/when.h"
 #include "stress/task/engine.h"
-#include "stress/when.h"
 
 #define RESET_PATIENCE_NS NS_PER_S
 /* Shared memory has no doorbell or system call for a large batch to spread, and with one the two

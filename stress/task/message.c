@@ -1,6 +1,6 @@
 #include "stress/task/message.h"
 
-#include "stress/address.h"
+#include "stress/plan/address.h"
 
 enum marker_offset {
     MARKER_RUN = 0,

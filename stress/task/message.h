@@ -1,13 +1,12 @@
 /* What tasks send each other: requests and acks, which begin with the stock header, and markers.
  * docs/stress-protocol.md has the layouts. */
-#ifndef STRESS_TASK_MESSAGE_H
-#define STRESS_TASK_MESSAGE_H
+#pragma once
 
 #include <stdbool.h>
 #include <urds.h>
 
-#include "stress/bytes.h"
-#include "stress/plan.h"
+#include "stress/plan/bytes.h"
+#include "stress/plan/plan.h"
 
 #define HEADER_SIZE_IPV4 63U
 #define HEADER_SIZE_IPV6 96U
@@ -122,5 +121,3 @@ void marker_write(uint8_t message[MARKER_SIZE], enum marker marker, uint64_t run
 /* MARKER_NONE for anything but a marker of this run. */
 enum marker marker_read(const uint8_t *message, size_t length, uint64_t run_id,
                         uint32_t *next_sequence);
-
-#endif

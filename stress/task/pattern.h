@@ -1,8 +1,7 @@
 /* The payloads of -v: 64-bit words that count up in large steps from a seed. Seeds differ for every
  * message of a run, so a stale, shifted or misdelivered piece of a payload is wrong in each word.
  */
-#ifndef STRESS_TASK_PATTERN_H
-#define STRESS_TASK_PATTERN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +26,3 @@ void stock_data_fill(uint8_t *data, size_t length, uint64_t word);
 size_t stock_data_damage(const uint8_t *data, size_t length, uint64_t word, size_t *first);
 /* Like pattern_damage, against any bytes. */
 size_t bytes_damage(const uint8_t *found, const uint8_t *expected, size_t length, size_t *first);
-
-#endif

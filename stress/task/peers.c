@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "stress/task/engine.h"
 
 #define NEXT_DIAL_NS NS_PER_S /* how long one unanswered dial holds up the next */

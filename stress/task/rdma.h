@@ -1,7 +1,6 @@
 /* -D. A request offers a region, and the responder READs or WRITEs it along with its ack. Each slot
  * of each pair has buffers of its own, all registered before the run, so no task waits for one. */
-#ifndef STRESS_TASK_RDMA_H
-#define STRESS_TASK_RDMA_H
+#pragma once
 
 #include "stress/task/engine.h"
 
@@ -31,5 +30,3 @@ void rdma_take(struct task *task, struct remote *remote, struct header header,
                const uint8_t *message);
 /* The notice of a slot's transfer has come. */
 void rdma_end(struct task *task, struct remote *remote, struct rdma_slot *slot, bool done);
-
-#endif

@@ -1,10 +1,9 @@
 /* What a task keeps for each remote task, and the ways to find one in constant time. */
-#ifndef STRESS_TASK_REMOTE_H
-#define STRESS_TASK_REMOTE_H
+#pragma once
 
-#include "stress/address.h"
-#include "stress/task/ledger.h"
+#include "stress/plan/address.h"
 #include "stress/task/message.h"
+#include "stress/task/sequence.h"
 #include "stress/task/task.h"
 
 /* Every run crosses the 32-bit wrap at once, rather than once in many hours. The stock tool
@@ -107,5 +106,3 @@ static inline struct remote *remote_queue_pop(struct remote_queue *queue)
     remote->queued &= (uint8_t)~queue->bit;
     return remote;
 }
-
-#endif

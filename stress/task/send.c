@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "stress/task/engine.h"
 #include "stress/task/pattern.h"
 

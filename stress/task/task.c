@@ -5,9 +5,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/number.h"
+#include "common/base/number.h"
+#include "stress/plan/when.h"
 #include "stress/task/engine.h"
-#include "stress/when.h"
 
 #define CHORES_INTERVAL_NS (50 * NS_PER_MS)
 #define SETUP_SILENCE_NS (30 * NS_PER_S)

@@ -1,17 +1,16 @@
 /* A task is a process with one endpoint. It answers the requests of a table of remote tasks, and
  * keeps its own open with some of them. It takes orders from its parent, and posts its figures,
  * through shared memory. It knows nothing of sides or of the control connection. */
-#ifndef STRESS_TASK_TASK_H
-#define STRESS_TASK_TASK_H
+#pragma once
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <urds.h>
 
-#include "common/histogram.h"
-#include "stress/cpus.h"
-#include "stress/plan.h"
-#include "stress/totals.h"
+#include "common/measure/histogram.h"
+#include "stress/plan/cpus.h"
+#include "stress/plan/plan.h"
+#include "stress/plan/totals.h"
 
 #define TASK_WAKE_SIGNAL SIGUSR1   /* there are new orders */
 #define TASK_ORPHAN_SIGNAL SIGUSR2 /* the parent has died */
@@ -129,5 +128,3 @@ struct task_ties {
 int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase);
 /* The life of a task process. Returns its exit status. */
 int task_main(const struct task_ties *ties);
-
-#endif

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "rds/core/util.h"
+#include "rds/base/util.h"
 #include "tests/support/state.h"
 
 #define NOON (1767268800 * SECOND) /* 2026-01-01 12:00:00 UTC */

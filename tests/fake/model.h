@@ -5,7 +5,7 @@
 #include <rdma/rdma_cma.h>
 #include <urcu/list.h>
 
-#include "rds/core/util.h"
+#include "rds/base/util.h"
 #include "tests/fake/fake.h"
 
 #define FAKE_PORTS 2

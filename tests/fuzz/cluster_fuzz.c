@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stress/cluster/conductor.h"
 #include "stress/cluster/result.h"
+#include "stress/cluster/scheduler.h"
 #include "stress/cluster/wire.h"
 #include "stress/control/channel.h"
 #include "tests/fuzz/fuzz.h"

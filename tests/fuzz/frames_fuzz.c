@@ -1,7 +1,7 @@
 /* Any frames from one peer cost at most that peer's link. */
 #include <string.h>
 
-#include "rds/core/receive.h"
+#include "rds/engine/receive.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/sim_program.h"
 

@@ -6,7 +6,7 @@
 
 #include "stress/control/control.h"
 #include "stress/control/document.h"
-#include "stress/judge.h"
+#include "stress/plan/judge.h"
 #include "stress/task/message.h"
 #include "tests/fuzz/fuzz.h"
 

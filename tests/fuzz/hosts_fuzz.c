@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/hosts.h"
+#include "common/cli/hosts.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_seeds(void (*emit)(const void *, size_t))

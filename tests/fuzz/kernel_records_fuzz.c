@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "info/kernel_rows.h"
-#include "rds/kernel/records.h"
+#include "info/tables/kernel_rows.h"
+#include "rds/backend/af_rds/records.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PREFIX 3

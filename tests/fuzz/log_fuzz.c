@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/summary.h"
-#include "stress/review/page.h"
+#include "common/output/summary.h"
+#include "stress/logreport/page.h"
 #include "tests/fuzz/fuzz.h"
 
 #define BAIT "<bait>"

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "rds/shm/shm.h"
-#include "rds/system/shared_memory.h"
+#include "rds/base/shared_memory.h"
+#include "rds/transport/shm/shm.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/transport/rig.h"
 

@@ -1,8 +1,8 @@
 /* A peer writes what it likes into a link's memory, between the owner's polls, sends and ticks. */
 #include <string.h>
 
-#include "rds/shm/link.h"
-#include "rds/shm/shm.h"
+#include "rds/transport/shm/link.h"
+#include "rds/transport/shm/shm.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/transport/rig.h"
 

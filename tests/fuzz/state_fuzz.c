@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "info/views.h"
+#include "info/view/views.h"
 #include "rds/state/folder.h"
 #include "rds/state/format.h"
 #include "rds/state/totals.h"

@@ -4,8 +4,8 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
-#include "rds/tcp/tcp.h"
-#include "rds/tcp/wire.h"
+#include "rds/transport/tcp/tcp.h"
+#include "rds/transport/tcp/wire.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/transport/rig.h"
 

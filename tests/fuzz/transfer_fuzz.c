@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rds/core/receive.h"
+#include "rds/engine/receive.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/sim_transfer.h"
 

@@ -1,7 +1,7 @@
 /* Tampers with what one side writes to its control connection. */
 #include <sys/socket.h>
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "stress/control/block.h"
 #include "stress/control/channel.h"
 #include "tests/inject/inject.h"

@@ -16,8 +16,7 @@
  *                    mute (for 4 s), no-verdict, version (another one) or stock (the block's mark,
  *                    so that each side takes the other for the stock tool)
  */
-#ifndef TESTS_INJECT_INJECT_H
-#define TESTS_INJECT_INJECT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -36,5 +35,3 @@ static inline uint64_t setting_number(const char *name)
     const char *found = getenv(name);
     return found ? strtoull(found, NULL, 0) : 0;
 }
-
-#endif

@@ -1,7 +1,7 @@
 /* What a program does with its endpoint, each step entered in the ledger. */
-#include "rds/core/events.h"
-#include "rds/core/receive.h"
-#include "rds/core/send.h"
+#include "rds/engine/events.h"
+#include "rds/engine/receive.h"
+#include "rds/engine/send.h"
 #include "tests/sim/world.h"
 
 static struct engine *engine_of(struct world *world, unsigned node)

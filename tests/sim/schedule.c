@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "rds/core/credits.h"
-#include "rds/core/peers.h"
-#include "rds/core/receive.h"
-#include "rds/core/session.h"
+#include "rds/engine/credits.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/receive.h"
+#include "rds/engine/session.h"
 #include "tests/sim/world.h"
 
 #define CALM_LIMIT (60 * SECOND)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/clock.h"
-#include "stress/cluster/conductor.h"
+#include "common/base/clock.h"
+#include "stress/cluster/scheduler.h"
 
 #define MAX_WORDS 32
 

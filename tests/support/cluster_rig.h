@@ -1,9 +1,8 @@
 /* A cluster run with no processes: the real conductor and verdict, on a made-up fabric. */
-#ifndef TESTS_SUPPORT_CLUSTER_RIG_H
-#define TESTS_SUPPORT_CLUSTER_RIG_H
+#pragma once
 
 #include "stress/cluster/outliers.h"
-#include "stress/cluster/ruling.h"
+#include "stress/cluster/verdict.h"
 
 struct cluster_rig {
     struct options options;
@@ -17,5 +16,3 @@ struct cluster_rig {
 void cluster_rig_open(struct cluster_rig *rig, size_t nodes, const char *arguments);
 /* Each act takes 100 ms of made-up time. Ends with the verdict. */
 struct grand_totals cluster_rig_run(struct cluster_rig *rig);
-
-#endif

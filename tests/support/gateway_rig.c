@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "rds/system/shared_memory.h"
+#include "rds/base/shared_memory.h"
 
 static int listen_nowhere(struct urds_gateway *gateway)
 {
@@ -57,7 +57,7 @@ void gateway_rig_close(struct gateway_rig *rig)
 void gateway_rig_run(struct gateway_rig *rig, uint64_t elapsed)
 {
     rig->gateway.now += elapsed;
-    host_sleep(&rig->gateway.host, 0);
+    loop_sleep(&rig->gateway.loop, 0);
     gw_turn(&rig->gateway);
 }
 

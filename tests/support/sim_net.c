@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "rds/core/peers.h"
-#include "rds/core/receive.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/receive.h"
 #include "tests/support/sim_transport.h"
 
 #define ARENA_SIZE (65 * 1024) /* four small blocks, or one for the largest frame */

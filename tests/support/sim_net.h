@@ -2,7 +2,7 @@
  * handshake step can be delayed, overtaken or lost. */
 #pragma once
 
-#include "rds/core/engine.h"
+#include "rds/engine/engine.h"
 
 #define SIM_NODES 16
 #define SIM_PORT 7000

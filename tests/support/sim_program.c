@@ -1,8 +1,8 @@
 #include "tests/support/sim_program.h"
 
-#include "rds/core/events.h"
-#include "rds/core/receive.h"
-#include "rds/core/send.h"
+#include "rds/engine/events.h"
+#include "rds/engine/receive.h"
+#include "rds/engine/send.h"
 
 struct sim_net *sim_net_of(unsigned count)
 {

@@ -1,7 +1,7 @@
 /* Shorthand for remote memory on the simulated network. */
 #pragma once
 
-#include "rds/core/request.h"
+#include "rds/engine/request.h"
 #include "tests/support/sim_program.h"
 
 struct urds_region *sim_region(struct sim_node *node, void *memory, size_t length, unsigned flags);

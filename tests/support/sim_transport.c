@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rds/core/peers.h"
+#include "rds/engine/peers.h"
 
 static struct sim_node *node_of(struct transport *transport)
 {

@@ -10,8 +10,8 @@
 
 #include <cmocka.h>
 
-#include "rds/shm/shm.h"
-#include "rds/tcp/tcp.h"
+#include "rds/transport/shm/shm.h"
+#include "rds/transport/tcp/tcp.h"
 #include "tests/transport/rig.h"
 
 #define BATCH 16

@@ -10,10 +10,10 @@
 
 #include <cmocka.h>
 
-#include "rds/shm/name.h"
-#include "rds/shm/shm.h"
-#include "rds/socket/waitlist.h"
-#include "rds/tcp/tcp.h"
+#include "rds/socket/pending.h"
+#include "rds/transport/shm/name.h"
+#include "rds/transport/shm/shm.h"
+#include "rds/transport/tcp/tcp.h"
 #include "tests/transport/rig.h"
 
 static transport_open_fn *open_transport;

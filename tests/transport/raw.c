@@ -2,11 +2,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "rds/shm/link.h"
-#include "rds/shm/name.h"
-#include "rds/socket/disposal.h"
-#include "rds/system/shared_memory.h"
-#include "rds/tcp/wire.h"
+#include "rds/base/shared_memory.h"
+#include "rds/socket/deferred_close.h"
+#include "rds/transport/shm/link.h"
+#include "rds/transport/shm/name.h"
+#include "rds/transport/tcp/wire.h"
 #include "tests/transport/rig.h"
 
 #define FDS_MAX 8

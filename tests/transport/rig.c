@@ -62,8 +62,8 @@ struct rig *rig_open(transport_open_fn *open)
 {
     static unsigned used;
     struct rig *rig = calloc(1, sizeof(*rig));
-    REQUIRE(rig && host_open(&rig->host) == 0);
-    struct transport_config config = {.host = &rig->host, .max_peers = 4096};
+    REQUIRE(rig && loop_open(&rig->loop) == 0);
+    struct transport_config config = {.loop = &rig->loop, .max_peers = 4096};
     int result = -EADDRINUSE;
     for (int tries = 0; result == -EADDRINUSE && tries < PORTS; tries++) {
         uint16_t port = FIRST_PORT + ((unsigned)getpid() * 211 + used++) % PORTS;
@@ -93,21 +93,21 @@ void rig_close(struct rig *rig)
 {
     rig_drop_all(rig);
     rig->transport->ops->destroy(rig->transport);
-    REQUIRE(rig->host.watches.next->next->next->next == &rig->host.watches); /* the host's three */
-    host_close(&rig->host);
+    REQUIRE(rig->loop.watches.next->next->next->next == &rig->loop.watches); /* the host's three */
+    loop_close(&rig->loop);
     free(rig);
 }
 
 void rig_run(struct rig *rig)
 {
-    host_run_control(&rig->host);
+    loop_run_control(&rig->loop);
 }
 
 bool rig_wakes(struct rig *rig, int milliseconds)
 {
-    struct pollfd descriptor = {.fd = rig->host.sleep_epoll, .events = POLLIN};
+    struct pollfd descriptor = {.fd = rig->loop.sleep_epoll, .events = POLLIN};
     bool ready = poll(&descriptor, 1, milliseconds) == 1;
-    host_sleep(&rig->host, 0);
+    loop_sleep(&rig->loop, 0);
     return ready;
 }
 

@@ -2,9 +2,9 @@
  * every dial and notes what it is told. Programs that use it link with $(RIG_LDFLAGS). */
 #pragma once
 
-#include "rds/endpoint/host.h"
-#include "rds/shm/bell.h"
-#include "rds/shm/greeting.h"
+#include "rds/base/loop_owner.h"
+#include "rds/transport/shm/doorbell.h"
+#include "rds/transport/shm/greeting.h"
 
 #define RIG_LINKS 128
 
@@ -15,7 +15,7 @@ struct rig_link {
 };
 
 struct rig {
-    struct host host;
+    struct loop loop;
     struct transport *transport;
     struct urds_addr address;
     struct rig_link links[RIG_LINKS];

@@ -11,10 +11,10 @@
 
 #include <cmocka.h>
 
-#include "rds/shm/link.h"
-#include "rds/shm/shm.h"
-#include "rds/system/shared_memory.h"
-#include "rds/tcp/tcp.h"
+#include "rds/base/shared_memory.h"
+#include "rds/transport/shm/link.h"
+#include "rds/transport/shm/shm.h"
+#include "rds/transport/tcp/tcp.h"
 #include "tests/transport/rig.h"
 
 #define OTHER_USER 65534

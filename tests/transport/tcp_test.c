@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
-#include "rds/tcp/link.h"
-#include "rds/tcp/tcp.h"
+#include "rds/transport/tcp/link.h"
+#include "rds/transport/tcp/tcp.h"
 #include "tests/transport/rig.h"
 
 static struct rig *server;

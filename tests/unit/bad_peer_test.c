@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
-#include "rds/core/wire.h"
-#include "rds/shm/ring.h"
-#include "rds/tcp/wire.h"
+#include "rds/engine/wire.h"
+#include "rds/transport/shm/ring.h"
+#include "rds/transport/tcp/wire.h"
 #include "tests/support/state.h"
 #include "tests/transport/rig.h"
 

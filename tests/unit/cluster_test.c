@@ -10,8 +10,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "common/clock.h"
-#include "stress/cluster/lanes.h"
+#include "common/base/clock.h"
+#include "stress/cluster/subnets.h"
 #include "stress/task/pattern.h"
 #include "tests/support/cluster_rig.h"
 

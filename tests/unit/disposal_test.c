@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "rds/socket/disposal.h"
+#include "rds/socket/deferred_close.h"
 
 /* Returns, other than NULL, once the descriptor was closed. */
 static void *dispose_of_a_pipe(void *token)

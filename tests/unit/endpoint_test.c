@@ -11,7 +11,7 @@
 #include <cmocka.h>
 #include <urds.h>
 
-#include "rds/core/util.h"
+#include "rds/base/util.h"
 
 #define PATIENCE (30 * (int64_t)SECOND)
 

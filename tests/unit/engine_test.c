@@ -6,11 +6,11 @@
 
 #include <cmocka.h>
 
-#include "rds/core/credits.h"
-#include "rds/core/outbox.h"
-#include "rds/core/peers.h"
-#include "rds/core/report.h"
-#include "rds/core/session.h"
+#include "rds/engine/credits.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/report.h"
+#include "rds/engine/send_queue.h"
+#include "rds/engine/session.h"
 #include "tests/support/sim_program.h"
 
 #define MIB (1U << 20)

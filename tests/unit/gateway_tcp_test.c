@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "rds/kernel/detect.h"
+#include "rds/backend/af_rds/detect.h"
 #include "tests/support/gateway_rig.h"
 
 #include <cmocka.h>
@@ -47,9 +47,9 @@ static void ping(int fd, uint64_t sequence)
 static void await_pings(uint64_t count)
 {
     for (int i = 0; i < TURNS && rig.gateway.counters[URDS_RECV_PING] < count; i++) {
-        host_sleep(&rig.gateway.host, MILLISECOND);
-        if (rig.gateway.host.control_ready)
-            host_run_control(&rig.gateway.host);
+        loop_sleep(&rig.gateway.loop, MILLISECOND);
+        if (rig.gateway.loop.control_ready)
+            loop_run_control(&rig.gateway.loop);
         gateway_rig_run(&rig, MILLISECOND);
     }
     assert_int_equal(rig.gateway.counters[URDS_RECV_PING], count);

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "rds/base/shared_memory.h"
 #include "rds/gateway/reader.h"
-#include "rds/gateway/relay.h"
-#include "rds/system/shared_memory.h"
+#include "rds/relay/format.h"
 
 #include <cmocka.h>
 

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/hosts.h"
+#include "common/cli/hosts.h"
 
 static char error[HOSTS_ERROR_TEXT];
 

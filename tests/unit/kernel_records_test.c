@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "info/kernel_rows.h"
-#include "rds/kernel/records.h"
+#include "info/tables/kernel_rows.h"
+#include "rds/backend/af_rds/records.h"
 
 #define PUT(offset, type, value) memcpy(record + (offset), &(type){value}, sizeof(type))
 

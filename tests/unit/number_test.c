@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <errno.h>
 
-#include "common/number.h"
+#include "common/base/number.h"
 
 static uint64_t number(const char *text)
 {

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ping/ledger.h"
 #include "ping/pace.h"
 #include "ping/payload.h"
+#include "ping/sequence.h"
 
 #define TIMEOUT 1000
 

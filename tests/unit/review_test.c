@@ -9,8 +9,8 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "common/clock.h"
-#include "stress/review/page.h"
+#include "common/base/clock.h"
+#include "stress/logreport/page.h"
 
 /* A sanitizer's time and memory say nothing of ours. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stress/report/rates.h"
-#include "stress/task/ledger.h"
+#include "stress/output/rates.h"
+#include "stress/task/sequence.h"
 
 #define WRAP (UINT64_C(1) << 32)
 #define SPAN 200

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/summary.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/output/summary.h"
 
 static void assert_line(struct json_object *line, const char *expected)
 {

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "rds/core/receive.h"
+#include "rds/engine/receive.h"
 #include "tests/support/sim_transfer.h"
 
 #define SIZE (3 * FRAME_PAYLOAD)

@@ -5,33 +5,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rds/core/memory.h"
-#include "rds/verbs/verbs.h"
+#include "rds/transport/memory.h"
+#include "rds/transport/verbs/verbs.h"
 
 #define MOST_HOSTS 8
 #define MOST_PEERS 2048
 #define MOST_WATCHES 32
 
 static struct rig {
-    struct host hosts[MOST_HOSTS];
+    struct loop hosts[MOST_HOSTS];
     struct peer peers[MOST_PEERS];
     uint32_t frame_size;
     unsigned host_count, peer_count;
     struct {
         struct watch *watch;
-        struct host *host;
+        struct loop *host;
     } watches[MOST_WATCHES];
     struct shared_watch *shared[MOST_WATCHES];
-    struct mail *mail[MOST_WATCHES];
-    unsigned mail_count;
+    struct work_item *work[MOST_WATCHES];
+    unsigned work_count;
     struct peer *dialler;
     uint64_t now;
 } rig;
 
 /* ---- The host ---- */
 
-int host_watch(struct host *host, struct watch *watch, enum watch_kind kind, int fd,
-               uint32_t epoll_events)
+int loop_add(struct loop *host, struct watch *watch, enum watch_kind kind, int fd,
+             uint32_t epoll_events)
 {
     unsigned i = 0;
 
@@ -45,17 +45,17 @@ int host_watch(struct host *host, struct watch *watch, enum watch_kind kind, int
     return 0;
 }
 
-void host_unwatch(struct host *host, struct watch *watch)
+void loop_remove(struct loop *host, struct watch *watch)
 {
     for (unsigned i = 0; i < MOST_WATCHES; i++)
         if (rig.watches[i].watch == watch && rig.watches[i].host == host)
             rig.watches[i].watch = NULL;
 }
 
-void host_post(struct host *host, struct mail *mail)
+void loop_post(struct loop *host, struct work_item *work)
 {
-    assert_true(host && rig.mail_count < MOST_WATCHES);
-    rig.mail[rig.mail_count++] = mail;
+    assert_true(host && rig.work_count < MOST_WATCHES);
+    rig.work[rig.work_count++] = work;
 }
 
 int shared_watch_start(struct shared_watch *watch)
@@ -101,9 +101,9 @@ static bool run_handlers(void)
             ran = true;
         }
     }
-    for (unsigned i = 0; i < rig.mail_count; i++)
-        rig.mail[i]->open(rig.mail[i], false);
-    rig.mail_count = 0;
+    for (unsigned i = 0; i < rig.work_count; i++)
+        rig.work[i]->run(rig.work[i], false);
+    rig.work_count = 0;
     return ran;
 }
 
@@ -121,9 +121,9 @@ static struct peer *new_peer(void)
     return &rig.peers[rig.peer_count++];
 }
 
-static struct host *host_of(const struct transport *transport)
+static struct loop *host_of(const struct transport *transport)
 {
-    struct host *host = rig.hosts;
+    struct loop *host = rig.hosts;
 
     while (host->transport != transport)
         host++;
@@ -188,7 +188,7 @@ int rig_reset(void **state)
     (void)state;
     for (unsigned i = 0; i < rig.peer_count; i++)
         rig_close(&rig.peers[i]);
-    for (struct host *host = rig.hosts; host < rig.hosts + rig.host_count; host++) {
+    for (struct loop *host = rig.hosts; host < rig.hosts + rig.host_count; host++) {
         if (host->transport)
             host->transport->ops->destroy(host->transport);
         free(host->arena);
@@ -214,14 +214,14 @@ static struct urds_addr address_of(const char *text)
     return addr;
 }
 
-static int open_on(struct host **opened, const char *address, uint16_t port, const char *device)
+static int open_on(struct loop **opened, const char *address, uint16_t port, const char *device)
 {
     assert_true(rig.host_count < MOST_HOSTS);
-    struct host *host = &rig.hosts[rig.host_count++];
+    struct loop *host = &rig.hosts[rig.host_count++];
     host->arena = aligned_alloc(4096, RIG_ARENA_SIZE);
     host->local = address_of(address);
     host->local.port = port;
-    struct transport_config config = {.host = host,
+    struct transport_config config = {.loop = host,
                                       .local = host->local,
                                       .wildcard = strcmp(address, "::") == 0,
                                       .device = device,
@@ -238,32 +238,32 @@ void rig_use_frames(uint32_t size)
     rig.frame_size = size;
 }
 
-int rig_try_open(struct host **host, const char *address, const char *device)
+int rig_try_open(struct loop **host, const char *address, const char *device)
 {
     return open_on(host, address, RIG_PORT, device);
 }
 
-struct host *rig_open_port(const char *address, uint16_t port)
+struct loop *rig_open_port(const char *address, uint16_t port)
 {
-    struct host *host;
+    struct loop *host;
 
     if (open_on(&host, address, port, NULL) != 0)
         fail_msg("%s", urds_last_error());
     return host;
 }
 
-struct host *rig_open(const char *address)
+struct loop *rig_open(const char *address)
 {
     return rig_open_port(address, RIG_PORT);
 }
 
-bool rig_tick(struct host *host)
+bool rig_tick(struct loop *host)
 {
     rig.now += SECOND;
     return host->transport->ops->tick(host->transport, rig.now) != NEVER;
 }
 
-struct peer *rig_dial(struct host *from, const char *address, uint8_t tos)
+struct peer *rig_dial(struct loop *from, const char *address, uint8_t tos)
 {
     struct route route = {from->local, address_of(address), tos};
     struct peer *peer = rig.dialler = new_peer();
@@ -275,7 +275,7 @@ struct peer *rig_dial(struct host *from, const char *address, uint8_t tos)
     return peer;
 }
 
-struct peer *rig_connect(struct host *from, const char *address)
+struct peer *rig_connect(struct loop *from, const char *address)
 {
     struct peer *peer = rig_dial(from, address, 0);
 
@@ -307,12 +307,12 @@ int rig_send(struct peer *peer, uint8_t value, uint32_t length)
     return peer->link->transport->ops->send(peer->link, frame, length);
 }
 
-unsigned rig_poll(struct host *host, struct frame *frames, unsigned max)
+unsigned rig_poll(struct loop *host, struct frame *frames, unsigned max)
 {
     return host->transport->ops->poll(host->transport, frames, max);
 }
 
-unsigned rig_drain(struct host *host)
+unsigned rig_drain(struct loop *host)
 {
     struct frame frames[16];
     unsigned total = 0;

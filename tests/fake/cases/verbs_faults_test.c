@@ -190,7 +190,7 @@ static void a_fatal_device_error_rebuilds_the_queues(UNUSED_STATE)
 
 static void a_wildcard_serves_devices_and_families_as_they_come_and_go(UNUSED_STATE)
 {
-    struct host *wildcard = rig_open("::");
+    struct loop *wildcard = rig_open("::");
 
     assert_true(rig_tick(wildcard));
     struct fake_device *first = rig_device(FAR, (struct fake_settings){.name = "far0"});

@@ -1,0 +1,13 @@
+#include "common/fabric/port_json.h"
+
+#include <math.h>
+
+void port_json_add_link(struct json_object *object, const struct port *port)
+{
+    jsonl_add_string(object, "state", port->state);
+    jsonl_add_string(object, "physical_state", port->physical_state);
+    jsonl_add_string(object, "link_layer", port->link_layer);
+    jsonl_add_double(object, "rate_gbps", port->rate_gbps > 0 ? port->rate_gbps : NAN);
+    jsonl_add_nonzero(object, "width", port->width);
+    jsonl_add_string(object, "speed", port->speed);
+}

@@ -1,6 +1,0 @@
-/* --links: one row per link. */
-#pragma once
-
-#include "info/table.h"
-
-struct json_object *link_row(const char *type, const struct urds_link_view *link);

@@ -1,0 +1,51 @@
+/* Message and byte rates, from one snapshot to the next. */
+#pragma once
+
+#include <urds_inspect.h>
+
+#include "common/output/jsonl.h"
+
+enum flow {
+    FLOW_SENT,
+    FLOW_SENT_BYTES,
+    FLOW_RECEIVED,
+    FLOW_RECEIVED_BYTES,
+    FLOWS
+};
+
+static inline bool flow_is_bytes(enum flow flow)
+{
+    return flow == FLOW_SENT_BYTES || flow == FLOW_RECEIVED_BYTES;
+}
+
+struct meter {
+    uint64_t counts[FLOWS];
+    double per_second[FLOWS]; /* NAN until there have been two snapshots */
+};
+
+struct link_meter {
+    const struct urds_link_view *link;
+    struct meter meter;
+};
+
+/* Begin with zeros. */
+struct rates {
+    struct urds_snapshot *snapshot;
+    int64_t taken_ns;
+    struct meter total;
+    struct link_meter *links; /* those in trouble first, then the busiest */
+    size_t count, up;
+};
+
+/* Keeps the snapshot, whatever it returns: 0 or -ENOMEM. */
+int rates_update(struct rates *rates, struct urds_snapshot *snapshot, int64_t now_ns);
+void rates_free(struct rates *rates);
+
+/* Whether the link is down, held back or owned by a stopped process. */
+bool link_is_in_trouble(const struct urds_link_view *link);
+void meter_add_to_row(struct json_object *row, const struct meter *meter);
+struct json_object *link_rate_row(const struct link_meter *item);
+
+#define METER_TEXT 128
+/* "tx 1200 msg/s 1.23 MB/s, rx ...". Returns text. */
+const char *meter_text(const struct meter *meter, char text[METER_TEXT]);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "info/usage.h"
-
-/* An array of the "traffic" rows for the time between two readings, or NULL for want of memory. */
-struct json_object *traffic_rows(const struct usage *before, const struct usage *after);

@@ -1,0 +1,181 @@
+#include "rds/engine/blocks.h"
+
+#include <stdlib.h>
+#include <urds.h>
+
+#define CLASS_CAPACITY(size_class) ((16384U << (size_class)) + 64U)
+
+_Static_assert(CLASS_CAPACITY(BLOCK_CLASSES - 1) > URDS_MAX_MESSAGE, "any message fits a block");
+
+static uint8_t class_for(size_t size)
+{
+    uint8_t size_class = 0;
+
+    while (CLASS_CAPACITY(size_class) < size)
+        size_class++;
+    return size_class;
+}
+
+static size_t block_size(uint8_t size_class)
+{
+    return sizeof(struct block) + CLASS_CAPACITY(size_class);
+}
+
+void pool_init(struct block_pool *pool, void *arena, size_t size)
+{
+    *pool = (struct block_pool){.arena = arena, .arena_unused = arena, .arena_end = arena};
+    if (arena)
+        pool->arena_end += size;
+}
+
+void pool_fit_frame(struct block_pool *pool, uint32_t frame_size)
+{
+    if (class_for(frame_size) > pool->arena_class)
+        pool->arena_class = class_for(frame_size);
+}
+
+static struct block *pop(struct block **list)
+{
+    struct block *block = *list;
+
+    if (block)
+        *list = block->next;
+    return block;
+}
+
+static struct block *take_from_arena(struct block_pool *pool)
+{
+    struct block *block = pop(&pool->arena_free);
+    size_t size = block_size(pool->arena_class);
+
+    if (!block && (size_t)(pool->arena_end - pool->arena_unused) >= size) {
+        block = (struct block *)pool->arena_unused;
+        pool->arena_unused += size;
+    }
+    return block;
+}
+
+static struct block *take_from_heap(struct block_pool *pool, uint8_t size_class)
+{
+    struct block *block = pop(&pool->heap_free[size_class]);
+
+    pool->heap_used = true;
+    if (block)
+        return block;
+    return aligned_alloc(_Alignof(struct block), block_size(size_class));
+}
+
+/* An answer between two large messages would otherwise take a large block for itself. */
+static bool suits_arena(const struct block_pool *pool, uint8_t size_class)
+{
+    return size_class <= pool->arena_class && (size_class || !pool->arena_class);
+}
+
+struct block *pool_take(struct block_pool *pool, size_t size, bool outgoing)
+{
+    uint8_t size_class = class_for(size);
+    struct block *block = outgoing && suits_arena(pool, size_class) ? take_from_arena(pool) : NULL;
+
+    if (block)
+        size_class = pool->arena_class;
+    else
+        block = take_from_heap(pool, size_class);
+    if (block)
+        *block = (struct block){.capacity = CLASS_CAPACITY(size_class), .size_class = size_class};
+    return block;
+}
+
+void pool_give(struct block_pool *pool, struct block *block)
+{
+    uintptr_t address = (uintptr_t)block;
+    bool in_arena = address >= (uintptr_t)pool->arena && address < (uintptr_t)pool->arena_end;
+    struct block **list = in_arena ? &pool->arena_free : &pool->heap_free[block->size_class];
+
+    block->next = *list;
+    *list = block;
+}
+
+void pool_destroy(struct block_pool *pool)
+{
+    for (size_t i = 0; i < BLOCK_CLASSES; i++)
+        while (pool->heap_free[i])
+            free(pop(&pool->heap_free[i]));
+}
+
+bool pool_trim(struct block_pool *pool)
+{
+    bool keep = pool->heap_used;
+
+    if (!keep)
+        pool_destroy(pool);
+    pool->heap_used = false;
+    return keep;
+}
+
+static void make_last(struct chain *chain, struct block *block, uint8_t *tail)
+{
+    block->next = NULL;
+    chain->last = block;
+    chain->tail = tail;
+    chain->limit = block->data + block->capacity;
+}
+
+void chain_append(struct chain *chain, struct block *block)
+{
+    if (chain->last) {
+        chain->last->fill = chain->tail;
+        chain->last->next = block;
+    } else {
+        chain->first = block;
+    }
+    chain->bytes += block->capacity;
+    make_last(chain, block, block->data);
+}
+
+void chain_drop_first(struct chain *chain, struct block_pool *pool)
+{
+    struct block *block = chain->first;
+
+    chain->first = block->next;
+    chain->bytes -= block->capacity;
+    if (!chain->first)
+        *chain = (struct chain){0};
+    pool_give(pool, block);
+}
+
+void chain_clear(struct chain *chain, struct block_pool *pool)
+{
+    while (chain->first)
+        chain_drop_first(chain, pool);
+}
+
+struct cursor chain_start(const struct chain *chain)
+{
+    struct cursor cursor = {0};
+
+    if (chain->first) {
+        cursor = (struct cursor){.at = chain->first->data, .block = chain->first};
+        cursor_advance(&cursor, chain, 0);
+    }
+    return cursor;
+}
+
+void cursor_advance(struct cursor *cursor, const struct chain *chain, size_t size)
+{
+    cursor->at += size;
+    while (cursor->block && cursor->at == chain_fill(chain, cursor->block)) {
+        cursor->block = cursor->block->next;
+        cursor->at = cursor->block ? cursor->block->data : NULL;
+    }
+}
+
+void chain_truncate(struct chain *chain, struct cursor from, struct block_pool *pool)
+{
+    while (from.block->next) {
+        struct block *block = pop(&from.block->next);
+
+        chain->bytes -= block->capacity;
+        pool_give(pool, block);
+    }
+    make_last(chain, from.block, from.at);
+}

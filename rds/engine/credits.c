@@ -1,0 +1,175 @@
+#include "rds/engine/credits.h"
+
+#include "rds/engine/receive.h"
+#include "rds/engine/receive_queue.h"
+#include "rds/engine/transmit.h"
+
+#define MAX_WINDOW 240U /* one grant must fit the header's byte */
+#define WINDOW_GROWTH 4U
+
+static void set_window(struct peer *peer, uint32_t window)
+{
+    peer->transport->credits_lent += window - peer->window;
+    peer->window = window;
+}
+
+/* A grant that waits for a frame to carry it must be looked at again when the peer has used all
+ * that it knows of. */
+static void set_low_water(struct peer *peer)
+{
+    uint32_t window = peer->window;
+
+    if (window > SMALL_WINDOW)
+        peer->low_water = (int32_t)window / 2;
+    else
+        peer->low_water =
+            (int32_t)(window < SMALL_WINDOW ? window - 1 : max_u32(window / 2, peer->grant));
+}
+
+static uint32_t subtract_or_zero(uint32_t from, uint32_t amount)
+{
+    return from > amount ? from - amount : 0;
+}
+
+/* Base credits are mostly unused. If they could take the whole pool, one busy peer among a few
+ * hundred idle ones would send two frames a round trip. */
+static uint32_t shared_credits(const struct transport *transport)
+{
+    return max_u32(subtract_or_zero(transport->credit_pool, BASE_CREDITS * transport->link_count),
+                   transport->credit_pool / 4);
+}
+
+/* Once base credits leave only that quarter, the pool is overbooked whatever we do, and the
+ * transport's backstop keeps the buffers. A window of 2 would then cost a control frame for every
+ * two messages, so windows are wider for as long as the receiver keeps up. */
+static bool overbooks(const struct transport *transport)
+{
+    uint32_t pool = transport->credit_pool;
+
+    return transport->may_overbook && BASE_CREDITS * transport->link_count > pool - pool / 4;
+}
+
+static uint32_t next_window(const struct peer *peer)
+{
+    const struct transport *transport = peer->transport;
+    uint32_t shared = shared_credits(transport);
+    uint32_t fair = min_u32(BASE_CREDITS + shared / transport->credit_holders, MAX_WINDOW);
+    uint32_t available =
+        peer->window +
+        subtract_or_zero(shared + BASE_CREDITS * transport->link_count, transport->credits_lent);
+    uint32_t window = min_u32(min_u32(peer->window * WINDOW_GROWTH, fair), available);
+
+    if (window < SMALL_WINDOW && overbooks(transport))
+        window = SMALL_WINDOW;
+    return max_u32(window, (uint32_t)peer->receive_credits);
+}
+
+static void hold_back(struct peer *peer, struct cds_list_head *list)
+{
+    if (!cds_list_empty(&peer->held_back))
+        return;
+    cds_list_add_tail(&peer->held_back, list);
+    if (list == &peer->engine->awaiting_reader)
+        transmit_control_soon(peer);
+}
+
+/* Windows are small only when many peers are sending, so others keep the link busy. Telling each of
+ * its credits at once would add a frame for every two or three. So each comes back as it is used,
+ * and waits for a message to carry it, or until the peer has used all that it knows of. */
+static void tell_grant(struct peer *peer)
+{
+    if (peer->window > SMALL_WINDOW || peer->receive_credits == peer->grant)
+        transmit_soon(peer);
+}
+
+static void top_up(struct peer *peer)
+{
+    if (!peer->borrower) {
+        peer->borrower = true;
+        peer->transport->credit_holders++;
+    }
+    set_window(peer, next_window(peer));
+    peer->grant = (uint8_t)(peer->grant + peer->window - (uint32_t)peer->receive_credits);
+    peer->receive_credits = (int32_t)peer->window;
+    set_low_water(peer);
+    tell_grant(peer);
+}
+
+void credits_replenish(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    if (peer->receive_credits < peer->grant)
+        receive_reject(peer, "it sent a frame that it had no credit for");
+    else if (inbox_is_full(engine))
+        hold_back(peer, &engine->awaiting_reader);
+    else if (peer->assembly.block && !peer->assembly.admitted && !assembly_admit(peer))
+        hold_back(peer, &engine->awaiting_room);
+    else
+        top_up(peer);
+}
+
+void credits_resume(struct cds_list_head *held_back)
+{
+    struct cds_list_head waiting;
+
+    queue_take(&waiting, held_back);
+    while (!cds_list_empty(&waiting)) {
+        struct peer *peer = cds_list_entry(queue_pop(&waiting), struct peer, held_back);
+
+        if (peer->is_self)
+            transmit_soon(peer);
+        else
+            credits_replenish(peer);
+    }
+}
+
+void credits_open(struct peer *peer)
+{
+    peer->send_credits = peer->remote_hello.features & HELLO_NO_CREDITS ? 0 : BASE_CREDITS;
+    peer->receive_credits = peer->first_credits_withheld ? 0 : BASE_CREDITS;
+    set_window(peer, BASE_CREDITS);
+    set_low_water(peer);
+    credits_replenish(peer);
+}
+
+void credits_end_share(struct peer *peer)
+{
+    peer->transport->credit_holders -= peer->borrower;
+    peer->borrower = false;
+}
+
+void credits_close(struct peer *peer)
+{
+    cds_list_del_init(&peer->held_back);
+    credits_end_share(peer);
+    set_window(peer, 0);
+    peer->send_credits = 0;
+    peer->receive_credits = 0;
+    peer->grant = peer->credits_to_return = 0;
+    peer->peer_not_reading = false;
+}
+
+bool credits_take_back(struct peer *peer, uint8_t count)
+{
+    if (count + peer->grant > peer->receive_credits)
+        return false;
+    peer->receive_credits -= count;
+    set_window(peer, max_u32((uint32_t)peer->receive_credits, BASE_CREDITS));
+    set_low_water(peer);
+    /* It may have spent the ones that it kept while this frame waited for room. */
+    if (peer->receive_credits <= peer->low_water)
+        credits_replenish(peer);
+    else if (peer->grant)
+        tell_grant(peer);
+    return true;
+}
+
+void credits_give_back(struct peer *peer)
+{
+    if (peer->send_credits <= BASE_CREDITS || peer->unsent.at || peer->credits_to_return)
+        return;
+    peer->credits_to_return = (uint8_t)min_u32(peer->send_credits - BASE_CREDITS, MAX_WINDOW);
+    peer->send_credits -= peer->credits_to_return;
+    transmit_control_soon(peer);
+}

@@ -1,0 +1,263 @@
+/* The handshake: a request, an answer, and then the dialler's first frame.
+ *
+ * The accepting side believes a request only at that first frame. So a request that lingered in
+ * the network, from a dial long abandoned or a process long gone, can never reset a session. */
+#include <errno.h>
+
+#include "rds/base/addr.h"
+#include "rds/base/error.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/receive_queue.h"
+#include "rds/engine/report.h"
+#include "rds/engine/session.h"
+
+#define FIRST_DIAL_PATIENCE (5 * SECOND)
+#define REDIAL_PATIENCE SECOND
+#define PATIENCE_PER_DIAL (100 * MILLISECOND)
+#define PATIENCE_LIMIT (20 * SECOND)
+#define QUICK_REDIALS 8
+
+/* A redial into a dead path meets silence, and traffic resumes only with the next one, so redials
+ * are short. They get longer when many are under way, and now and then in case the peer is slow. */
+static uint64_t dial_patience(const struct peer *peer)
+{
+    bool slow_turn = peer->failures > QUICK_REDIALS && peer->failures % 4 == 0;
+    uint64_t base = !peer->remote_incarnation || slow_turn ? FIRST_DIAL_PATIENCE : REDIAL_PATIENCE;
+
+    return min_u64(base + PATIENCE_PER_DIAL * peer->engine->dials, PATIENCE_LIMIT);
+}
+
+static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
+{
+    peer->first_credits_withheld = inbox_is_full(peer->engine);
+    return hello_encode(&(struct hello){
+        .version = WIRE_VERSION,
+        .kind = (uint8_t)kind,
+        .tos = peer->tos,
+        .source_port = peer->local.port,
+        .destination_port = peer->addr.port,
+        .features = peer->first_credits_withheld ? HELLO_NO_CREDITS : 0,
+        .large_frame = peer->transport->large_frame,
+        .attempt = (uint32_t)peer->attempts,
+        .incarnation = peer->incarnation,
+    });
+}
+
+void session_dial(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    const struct route route = {.local = peer->local, .remote = peer->addr, .tos = peer->tos};
+
+    peer->attempts++;
+    peer->attempt_at = engine->now;
+
+    struct hello_bytes hello = hello_to(peer, HELLO_REQUEST);
+    struct link *link = peer->transport->ops->dial(peer->transport, peer, &route, &hello);
+
+    if (link) {
+        session_attach(peer, link, PEER_DIALING, dial_patience(peer));
+    } else {
+        peer->deadline = engine->now + REDIAL_PATIENCE;
+        engine_wake_at(engine, peer->deadline);
+    }
+}
+
+int session_route(struct engine *engine, const struct urds_addr *to, struct transport **transport)
+{
+    const struct urds_addr *local = &engine->config.local;
+    char name[URDS_ADDR_TEXT], own_name[URDS_ADDR_TEXT];
+
+    if (engine->config.answer_only)
+        return explain(-ENOTCONN,
+                       "a wildcard endpoint only answers, and has no link from %s; "
+                       "bind to one address to send first",
+                       urds_addr_text(to, name));
+    if (!addr_names_one_host(to))
+        return explain(-EINVAL, "cannot send to %s; give the address of one host",
+                       urds_addr_host(to, name));
+    if (urds_addr_is_ipv4(to) != urds_addr_is_ipv4(local))
+        return explain(-EAFNOSUPPORT, "cannot send from %s to %s; use one address family",
+                       urds_addr_host(local, own_name), urds_addr_host(to, name));
+    return engine->config.driver->route(engine, to, transport);
+}
+
+int session_introduce(struct engine *engine, const struct urds_addr *to, struct peer **made)
+{
+    struct transport *transport = NULL;
+    char name[URDS_ADDR_TEXT];
+    int result = session_route(engine, to, &transport);
+
+    if (!transport)
+        return result;
+    engine->config.driver->read_clock(engine);
+
+    struct peer *peer = peer_create(engine, to, &engine->config.local, transport);
+
+    if (!peer)
+        return explain(-ENOBUFS, "no room for peer %s beside %u others; raise max_peers",
+                       urds_addr_text(to, name), engine->peer_count);
+    peer->is_self = addr_equal(to, &engine->config.local);
+    peer->path = session_path(transport, NULL, peer->tos);
+    if (!peer->is_self)
+        session_dial(peer);
+    *made = peer;
+    return 0;
+}
+
+static void refuse(struct link *link, enum hello_kind why)
+{
+    struct hello_bytes hello =
+        hello_encode(&(struct hello){.version = WIRE_VERSION, .kind = (uint8_t)why});
+
+    if (why != HELLO_REFUSE_RACE)
+        link->transport->engine->counters[URDS_CONN_REFUSED]++;
+    link->transport->ops->reject(link, &hello);
+}
+
+static enum hello_kind judge_request(const struct engine *engine, struct hello *hello,
+                                     const struct hello_bytes *bytes)
+{
+    if (!hello_decode(hello, bytes))
+        return HELLO_REFUSE_MALFORMED;
+    if (hello->version != WIRE_VERSION)
+        return HELLO_REFUSE_VERSION;
+    if (hello->kind != HELLO_REQUEST || !hello->incarnation || !hello->source_port ||
+        hello->destination_port != engine->config.local.port)
+        return HELLO_REFUSE_MALFORMED;
+    return engine->closing ? HELLO_REFUSE_CLOSING : HELLO_ACCEPT;
+}
+
+/* One peer may call a wildcard endpoint at two of its addresses. via keeps the two apart. */
+static struct urds_addr key_of_dialler(const struct engine *engine, const struct urds_addr *local,
+                                       struct urds_addr remote)
+{
+    struct addr_words words = addr_words(local);
+    const struct peer *other;
+
+    remote.via = (uint16_t)((words.high + words.low) * engine->hash_factor >> 48);
+    if (!remote.scope_id)
+        remote.scope_id = local->scope_id;
+    remote = peer_key(engine, &remote);
+    while (engine->config.answer_only && (other = peer_find(engine, &remote)) &&
+           !IN6_ARE_ADDR_EQUAL(&other->local.ip, &local->ip))
+        remote.via++;
+    return remote;
+}
+
+static bool our_dial_wins(const struct peer *peer)
+{
+    int order = memcmp(&peer->local.ip, &peer->addr.ip, sizeof(peer->addr.ip));
+
+    return order ? order < 0 : peer->local.port < peer->addr.port;
+}
+
+static bool loses_race(const struct peer *peer, const struct hello *request)
+{
+    const struct hello *latest = &peer->remote_hello;
+    bool overtaken = request->incarnation == latest->incarnation &&
+                     (int32_t)(request->attempt - latest->attempt) <= 0;
+
+    return peer->is_self || overtaken ||
+           (peer->state == PEER_DIALING && !peer->failed && our_dial_wins(peer));
+}
+
+/* The peer dials, so it has done with the link that we still hold. */
+static void retire_link(struct peer *peer, const struct hello *request)
+{
+    struct transport *transport = peer->transport;
+
+    if (!peer_is_linked(peer) && !peer->failed) {
+        session_detach(peer);
+        return;
+    }
+    if (request->incarnation == peer->remote_incarnation)
+        link_failed(peer->link, URDS_REASON_DISCONNECTED, "it lost the link and dialled again");
+    else
+        link_failed(peer->link, URDS_REASON_RESTARTED, "a new endpoint dialled from its port");
+    links_reap(transport);
+}
+
+static void accept_request(struct peer *peer, struct link *link, const struct hello *request)
+{
+    peer->remote_hello = *request;
+    peer->tos = peer->path.tos = request->tos;
+    session_attach(peer, link, PEER_ACCEPTED, FIRST_DIAL_PATIENCE + dial_patience(peer));
+
+    struct hello_bytes answer = hello_to(peer, HELLO_ACCEPT);
+
+    link->transport->ops->accept(link, &answer);
+}
+
+void link_requested(struct link *link, const struct urds_addr *local,
+                    const struct urds_addr *remote, const struct hello_bytes *hello)
+{
+    struct engine *engine = link->transport->engine;
+    struct hello request;
+    enum hello_kind verdict = judge_request(engine, &request, hello);
+
+    if (verdict != HELLO_ACCEPT) {
+        refuse(link, verdict);
+        return;
+    }
+
+    struct urds_addr own = engine->config.answer_only ? *local : engine->config.local;
+    struct urds_addr key = *remote;
+
+    own.port = engine->config.local.port;
+    key.port = request.source_port;
+    key = key_of_dialler(engine, &own, key);
+
+    struct peer *peer = peer_find(engine, &key);
+
+    if (peer && loses_race(peer, &request)) {
+        refuse(link, HELLO_REFUSE_RACE);
+        return;
+    }
+    if (peer && peer->link) {
+        retire_link(peer, &request);
+        peer = peer_find(engine, &key);
+    }
+    if (!peer)
+        peer = peer_create(engine, &key, &own, link->transport);
+    if (peer)
+        accept_request(peer, link, &request);
+    else
+        refuse(link, HELLO_REFUSE_FULL);
+}
+
+void link_accepted(struct link *link, const struct hello_bytes *hello)
+{
+    struct peer *peer = link->peer;
+    struct hello answer;
+
+    if (peer->state != PEER_DIALING || peer->failed)
+        return;
+    if (!hello_decode(&answer, hello) || answer.version != WIRE_VERSION ||
+        answer.kind != HELLO_ACCEPT || !answer.incarnation) {
+        link_failed(link, URDS_REASON_PROTOCOL, "what accepted the dial is not a urds endpoint");
+        return;
+    }
+    peer->remote_hello = answer;
+    session_link_up(peer);
+}
+
+void link_rejected(struct link *link, const struct hello_bytes *hello)
+{
+    struct hello answer;
+
+    if (!hello_decode(&answer, hello))
+        link_failed(link, URDS_REASON_REJECTED,
+                    "what listens there is not a urds endpoint, or "
+                    "it had no resources for the link");
+    else if (answer.kind == HELLO_REFUSE_RACE)
+        link_failed(link, URDS_REASON_NONE, "its own dial goes first");
+    else if (answer.kind == HELLO_REFUSE_VERSION)
+        link_failed(link, URDS_REASON_REJECTED, "it speaks protocol version %u, and we speak %u",
+                    answer.version, WIRE_VERSION);
+    else if (answer.kind == HELLO_REFUSE_FULL)
+        link_failed(link, URDS_REASON_REJECTED, "it has as many peers as its max_peers allows");
+    else if (answer.kind == HELLO_REFUSE_CLOSING)
+        link_failed(link, URDS_REASON_NO_LISTENER, "the endpoint there is closing");
+    else
+        link_failed(link, URDS_REASON_REJECTED, "it could not read our connect data");
+}

@@ -1,0 +1,121 @@
+#include "rds/engine/engine.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "rds/base/error.h"
+#include "rds/engine/events.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/receive.h"
+#include "rds/engine/report.h"
+#include "rds/engine/request.h"
+#include "rds/engine/session.h"
+#include "rds/engine/timers.h"
+#include "rds/engine/transmit.h"
+
+/* Enough to empty a default receive queue, so that no live peer is taken for a silent one. */
+#define SETTLE_POLLS 16
+/* Enough to reach a failed link's last frames behind the traffic of all the others. */
+#define REAP_POLLS 512
+
+/* SplitMix64: seeded, so that a simulation repeats. */
+uint64_t engine_random(struct engine *engine)
+{
+    uint64_t value = engine->random += 0x9e3779b97f4a7c15ULL;
+
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9ULL;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111ebULL;
+    return value ^ (value >> 31);
+}
+
+int engine_init(struct engine *engine, const struct engine_config *config, uint64_t now)
+{
+    *engine = (struct engine){
+        .config = *config,
+        .last_id = config->first_id - 1,
+        .now = now,
+        .next_timer = now,
+        .random = config->seed,
+    };
+    CDS_INIT_LIST_HEAD(&engine->due);
+    CDS_INIT_LIST_HEAD(&engine->peers);
+    CDS_INIT_LIST_HEAD(&engine->failing);
+    CDS_INIT_LIST_HEAD(&engine->awaiting_reader);
+    CDS_INIT_LIST_HEAD(&engine->awaiting_room);
+    CDS_INIT_LIST_HEAD(&engine->events);
+    CDS_INIT_LIST_HEAD(&engine->regions);
+    CDS_INIT_LIST_HEAD(&engine->notices);
+    CDS_INIT_LIST_HEAD(&engine->spare_requests);
+    pool_init(&engine->pool, config->arena, config->arena_size);
+    return peers_init(engine);
+}
+
+void engine_add_transport(struct engine *engine, struct transport *transport)
+{
+    transport->engine = engine;
+    pool_fit_frame(&engine->pool, transport->large_frame);
+    engine->transports[engine->transport_count++] = transport;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    receive_end_loan(engine);
+    receive_drain(engine, 0);
+    engine->reserved_peer = NULL;
+    while (!cds_list_empty(&engine->peers))
+        session_abandon(cds_list_first_entry(&engine->peers, struct peer, all));
+    chain_clear(&engine->inbox.chain, &engine->pool);
+    engine->inbox = (struct inbox){0};
+    publish_endpoint(engine);
+    events_clear(engine);
+    requests_destroy(engine);
+    regions_destroy(engine);
+    pool_destroy(&engine->pool);
+    free(engine->buckets);
+}
+
+void engine_settle(struct engine *engine, uint64_t now)
+{
+    engine->now = now;
+    receive_drain(engine, SETTLE_POLLS);
+}
+
+static void reap_failed_links(struct engine *engine)
+{
+    if (cds_list_empty(&engine->failing))
+        return;
+    receive_drain(engine, REAP_POLLS);
+    while (!cds_list_empty(&engine->failing))
+        session_end_link(cds_list_first_entry(&engine->failing, struct peer, failing));
+}
+
+void links_reap(struct transport *transport)
+{
+    reap_failed_links(transport->engine);
+}
+
+uint64_t engine_deadline(struct engine *engine)
+{
+    if (!cds_list_empty(&engine->failing))
+        return engine->now;
+    /* The fast path sets no timer, so any traffic at all asks for a sweep. */
+    if (engine->saw_frames || engine->last_id != engine->swept_id)
+        return min_u64(engine->next_timer, engine->swept_at + SWEEP_INTERVAL);
+    return engine->next_timer;
+}
+
+void engine_run(struct engine *engine)
+{
+    reap_failed_links(engine);
+    if (engine->now >= engine_deadline(engine)) {
+        timers_sweep(engine);
+        reap_failed_links(engine);
+    }
+    transmit_due(engine);
+}
+
+void engine_arm(struct engine *engine)
+{
+    for (unsigned i = 0; i < engine->polled_count; i++)
+        engine->polled[i]->ops->arm(engine->polled[i]);
+}

@@ -1,0 +1,20 @@
+/* The queue of events for the program. Each is also published. */
+#pragma once
+
+#include "rds/engine/send_queue.h"
+
+void events_link_up(struct peer *peer);
+void events_link_down(struct peer *peer, bool was_up);
+/* Does nothing if the census is empty. */
+void events_undeliverable(struct peer *peer, struct outbox_census census,
+                          const struct cause *cause);
+
+static inline bool events_waiting(const struct engine *engine)
+{
+    return engine->event_count || engine->events_dropped;
+}
+
+bool events_next(struct engine *engine, struct urds_event *event);
+void events_clear(struct engine *engine);
+/* Whether messages to this peer (NULL: any) were given up on since this last said so. */
+bool events_take_undelivered(struct engine *engine, const struct urds_addr *peer);

@@ -1,0 +1,67 @@
+/* The table of peers. Only the endpoint's owner touches it, so it needs neither lock nor RCU. */
+#pragma once
+
+#include <string.h>
+
+#include "rds/engine/engine.h"
+
+struct addr_words {
+    uint64_t high, low, rest;
+};
+
+_Static_assert(sizeof(struct addr_words) == sizeof(struct urds_addr), "an address has no padding");
+
+ALWAYS_INLINE struct addr_words addr_words(const struct urds_addr *addr)
+{
+    struct addr_words words;
+
+    memcpy(&words.high, addr, 8);
+    memcpy(&words.low, (const char *)addr + 8, 8);
+    memcpy(&words.rest, (const char *)addr + 16, 8);
+    return words;
+}
+
+ALWAYS_INLINE bool addr_equal(const struct urds_addr *first, const struct urds_addr *second)
+{
+    struct addr_words a = addr_words(first), b = addr_words(second);
+
+    return likely(a.rest == b.rest) && likely(a.low == b.low) && likely(a.high == b.high);
+}
+
+/* The rotation keeps the port clear of the end of the address, where hosts differ. */
+ALWAYS_INLINE struct peer **peer_bucket(const struct engine *engine, const struct urds_addr *addr)
+{
+    struct addr_words words = addr_words(addr);
+    uint64_t key = words.high + words.low + (words.rest >> 32 | words.rest << 32);
+
+    return &engine->buckets[key * engine->hash_factor >> engine->hash_shift];
+}
+
+ALWAYS_INLINE struct peer *peer_find(const struct engine *engine, const struct urds_addr *addr)
+{
+    struct peer *peer = *peer_bucket(engine, addr);
+
+    while (likely(peer) && unlikely(!addr_equal(&peer->addr, addr)))
+        peer = peer->same_bucket;
+    return peer;
+}
+
+/* Most programs send several messages in a row to one peer. */
+ALWAYS_INLINE struct peer *peer_find_again(struct engine *engine, const struct urds_addr *addr)
+{
+    struct peer *peer = engine->recent_peer;
+
+    if (likely(peer) && likely(!memcmp(&peer->addr, addr, sizeof(*addr))))
+        return peer;
+    return engine->recent_peer = peer_find(engine, addr);
+}
+
+int peers_init(struct engine *engine);
+/* An address as a program may give it, in the one form that the table holds. */
+struct urds_addr peer_key(const struct engine *engine, const struct urds_addr *addr);
+struct peer *peer_lookup(const struct engine *engine, const struct urds_addr *addr);
+/* NULL at max_peers, or out of memory. */
+struct peer *peer_create(struct engine *engine, const struct urds_addr *addr,
+                         const struct urds_addr *local, struct transport *transport);
+/* The peer has no link. */
+void peer_forget(struct peer *peer);

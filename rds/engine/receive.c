@@ -1,0 +1,122 @@
+#include "rds/engine/receive.h"
+
+#include "rds/base/error.h"
+#include "rds/engine/receive_queue.h"
+#include "rds/engine/transmit.h"
+
+/* However fast frames without a message come, a call returns. */
+#define PEEK_POLLS 64
+
+static NOINLINE void pin_loan(struct engine *engine)
+{
+    struct link *link = engine->lent_frame->link;
+
+    link->transport->ops->pin(link->transport, engine->lent_frame);
+    engine->pinned_transport = link->transport;
+    engine->pinned_link = link;
+    engine->lent_frame = NULL;
+    engine->detour = true;
+}
+
+bool receive_refill(struct engine *engine)
+{
+    if (unlikely(engine->lent_frame))
+        pin_loan(engine);
+    if (!cds_list_empty(&engine->due))
+        transmit_due(engine);
+    for (unsigned left = engine->polled_count; left; left--) {
+        if (++engine->poll_turn >= engine->polled_count)
+            engine->poll_turn = 0;
+        if (poll_transport(engine, engine->polled[engine->poll_turn]))
+            return true;
+    }
+    /* The poll may have made room for sends that were refused. */
+    if (unlikely(!cds_list_empty(&engine->due)))
+        transmit_due(engine);
+    engine->drained = true;
+    return false;
+}
+
+static bool find_message(struct engine *engine, struct plain_frame *plain)
+{
+    for (unsigned polls = 0; !engine->inbox.count;) {
+        if (engine->next_frame == engine->frames_end &&
+            (polls++ == PEEK_POLLS || !receive_refill(engine)))
+            return engine->inbox.count != 0;
+        if (frame_is_plain(engine->next_frame, plain))
+            return true;
+        absorb_frame(engine->next_frame++);
+    }
+    return true;
+}
+
+bool receive_peek(struct engine *engine)
+{
+    struct plain_frame plain;
+
+    return find_message(engine, &plain);
+}
+
+void receive_drain(struct engine *engine, unsigned polls)
+{
+    do {
+        while (engine->next_frame != engine->frames_end)
+            absorb_frame(engine->next_frame++);
+    } while (polls-- && receive_refill(engine));
+    if (engine->lent_frame)
+        pin_loan(engine);
+    for (unsigned i = 0; i < engine->polled_count; i++)
+        engine->polled[i]->ops->poll(engine->polled[i], engine->frames, 0);
+}
+
+void receive_end_loan(struct engine *engine)
+{
+    engine->lent_frame = NULL;
+    if (engine->pinned_transport) {
+        engine->pinned_transport->ops->unpin(engine->pinned_transport);
+        engine->pinned_transport = NULL;
+        engine->pinned_link = NULL;
+    }
+    inbox_tidy(engine);
+    engine->detour = engine->inbox.count || engine->received_cookie;
+}
+
+static COLD ssize_t too_long(uint32_t length, size_t room)
+{
+    return explain(-EMSGSIZE,
+                   "the next message has %u bytes and the buffer only %zu; it stays "
+                   "queued for a larger one",
+                   length, room);
+}
+
+static ssize_t receive_from_inbox(struct engine *engine, struct urds_addr *from, size_t room,
+                                  const void **data)
+{
+    const struct inbox_record *record = (const struct inbox_record *)engine->inbox.oldest.at;
+
+    if (record->length > room)
+        return too_long(record->length, room);
+    if (from)
+        *from = record->from;
+    *data = record->payload;
+    engine->received_cookie = record->cookie;
+    inbox_pop(engine);
+    return record->length;
+}
+
+ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t room,
+                       const void **data)
+{
+    struct plain_frame plain = {0};
+
+    if (engine->detour)
+        receive_end_loan(engine);
+    if (!find_message(engine, &plain))
+        return -EAGAIN;
+    if (engine->inbox.count)
+        return receive_from_inbox(engine, from, room, data);
+    if (engine->next_frame->length - HEADER_SIZE > room)
+        return too_long(engine->next_frame->length - HEADER_SIZE, room);
+    engine->received_cookie = 0;
+    return receive_plain(engine, &plain, from, data);
+}

@@ -1,0 +1,161 @@
+/* Taking frames from the transports and messages out of them.
+ *
+ * A plain frame is one whole new message on a link in good order. It is handed to the program
+ * where it lies. Every other frame, and every frame that must make way before the program asks
+ * for it, goes through absorb_frame, and its messages into the inbox. */
+#pragma once
+
+#include <errno.h>
+
+#include "rds/engine/credits.h"
+
+/* Polls for a new batch, once the last is used up. False if there is none. */
+bool receive_refill(struct engine *engine);
+/* Makes progress up to the first message. True if there is one. */
+bool receive_peek(struct engine *engine);
+/* Makes progress past any messages, for at most so many polls, and hands every frame back. */
+void receive_drain(struct engine *engine, unsigned polls);
+void receive_end_loan(struct engine *engine);
+ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t room,
+                       const void **data);
+
+void absorb_frame(const struct frame *frame);
+/* Drops the link of a peer that broke the protocol, and ignores the rest of its frames. */
+COLD void receive_reject(struct peer *peer, const char *offence);
+/* Opens or bars the fast path, after a change in the peer's state. */
+void receive_update_plain(struct peer *peer);
+/* An acknowledgement or credits came for a peer whose sending was held up. */
+void receive_unblock(struct peer *peer);
+
+/* The peer may be able to write to the frame, so each field is read exactly once. */
+#define READ_ONCE(field) (*(const volatile __typeof__(field) *)&(field))
+
+struct plain_frame {
+    uint64_t sequence, ack;
+};
+
+ALWAYS_INLINE bool frame_is_plain(const struct frame *frame, struct plain_frame *plain)
+{
+    const struct wire_header *header = (const struct wire_header *)frame->data;
+    const struct peer *peer = frame->link->peer;
+
+    plain->sequence = be64toh(READ_ONCE(header->sequence));
+    plain->ack = be64toh(READ_ONCE(header->ack));
+    return frame->length <= peer->plain_limit && !header->flags &&
+           be32toh(header->length) == frame->length - HEADER_SIZE &&
+           plain->sequence > peer->last_received && plain->ack <= peer->started;
+}
+
+ALWAYS_INLINE void note_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
+{
+    if (ack > peer->acked)
+        peer->acked = ack;
+    peer->send_credits += credits;
+}
+
+ALWAYS_INLINE bool is_held_up(const struct peer *peer)
+{
+    return peer->unsent.at || peer->minds_acks;
+}
+
+ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
+{
+    note_ack_and_credits(peer, ack, credits);
+    if (unlikely(is_held_up(peer)))
+        receive_unblock(peer);
+}
+
+/* True if credits_replenish must follow. */
+ALWAYS_INLINE bool take_receive_credit(struct peer *peer)
+{
+    return unlikely(--peer->receive_credits <= peer->low_water);
+}
+
+ALWAYS_INLINE void spend_receive_credit(struct peer *peer)
+{
+    if (take_receive_credit(peer))
+        credits_replenish(peer);
+}
+
+ALWAYS_INLINE void note_arrival(struct peer *peer, uint64_t sequence, uint32_t length)
+{
+    peer->last_received = sequence;
+    peer->received++;
+    peer->received_bytes += length;
+}
+
+/* Consumes the next frame, which is plain, and returns its message's length. */
+ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_frame *plain,
+                                     struct urds_addr *from, const void **data)
+{
+    const struct frame *frame = engine->next_frame++;
+    const struct wire_header *header = (const struct wire_header *)frame->data;
+    struct peer *peer = frame->link->peer;
+    uint32_t length = frame->length - HEADER_SIZE;
+
+    engine->lent_frame = frame;
+    *data = header + 1;
+    if (from)
+        *from = peer->addr;
+    note_arrival(peer, plain->sequence, length);
+    take_ack_and_credits(peer, plain->ack, header->credits_granted);
+    spend_receive_credit(peer);
+    return length;
+}
+
+/* Consumes the next frame, if it is plain and its sender's acknowledgements hold nothing up. Gives
+ * that peer, whose credit the caller must spend, or NULL with nothing done. */
+ALWAYS_INLINE struct peer *receive_simply(struct engine *engine, struct urds_addr *from)
+{
+    struct frame *frame = engine->next_frame;
+    const struct wire_header *header = (const struct wire_header *)frame->data;
+    struct peer *peer = frame->link->peer;
+    struct plain_frame plain;
+
+    if (unlikely(is_held_up(peer) || !frame_is_plain(frame, &plain)))
+        return NULL;
+    note_arrival(peer, plain.sequence, frame->length - HEADER_SIZE);
+    engine->next_frame = frame + 1;
+    note_ack_and_credits(peer, plain.ack, header->credits_granted);
+    if (from)
+        *from = peer->addr;
+    return peer;
+}
+
+ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *transport)
+{
+    unsigned count = transport->ops->poll(transport, engine->frames, POLL_BATCH);
+
+    engine->drained = !count;
+    if (!count)
+        return false;
+    engine->next_frame = engine->frames;
+    engine->frames_end = engine->frames + count;
+    engine->saw_frames = true;
+    return true;
+}
+
+/* receive_refill, for when nothing is lent. */
+ALWAYS_INLINE bool receive_poll(struct engine *engine)
+{
+    if (likely(engine->polled_count == 1 && cds_list_empty(&engine->due)))
+        return poll_transport(engine, engine->polled[0]);
+    return receive_refill(engine);
+}
+
+/* Ends the last loan and lends the next message, unless it is longer than room. */
+ALWAYS_INLINE ssize_t receive_message(struct engine *engine, struct urds_addr *from, size_t room,
+                                      const void **data)
+{
+    struct plain_frame plain;
+
+    engine->lent_frame = NULL;
+    if (likely(!engine->detour)) {
+        if (engine->next_frame == engine->frames_end && !receive_poll(engine))
+            return unlikely(engine->detour) ? receive_slowly(engine, from, room, data) : -EAGAIN;
+        if (likely(frame_is_plain(engine->next_frame, &plain) &&
+                   engine->next_frame->length - HEADER_SIZE <= room))
+            return receive_plain(engine, &plain, from, data);
+    }
+    return receive_slowly(engine, from, room, data);
+}

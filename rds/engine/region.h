@@ -1,0 +1,42 @@
+/* An endpoint's regions, and the keys by which peers reach them. */
+#pragma once
+
+#include "rds/engine/engine.h"
+#include "rds/transport/memory.h"
+
+#define REGION_ACCESS (URDS_REGION_READ | URDS_REGION_WRITE)
+
+struct urds_region {
+    uint32_t key; /* 0 if it has none. It comes first, so that the tree can compare a bare key */
+    bool once;
+    uint32_t users; /* local buffers of transfers that have not ended */
+    struct engine *engine;
+    struct cds_list_head node;
+    /* A use-once key can die at any moment, so local buffers then need a second registration. */
+    struct registration shared, private;
+};
+
+/* These fail through explain(). */
+int region_check(const void *memory, size_t length, unsigned flags);
+/* The arguments have passed region_check. */
+int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
+                  struct urds_region **made);
+/* Gives it a key, unless it has one that works. */
+int region_renew(struct urds_region *region);
+/* Makes sure that the device, if there is one, knows the memory. */
+int region_enrol(struct engine *engine, struct registration *registration);
+
+void region_destroy(struct urds_region *region);
+void regions_destroy(struct engine *engine);
+/* 0 if it has no key. */
+uint64_t region_cookie(const struct urds_region *region);
+/* The memory, if the key grants this access to the whole range. Else NULL. */
+uint8_t *region_reach(const struct engine *engine, uint32_t key, uint64_t address, uint32_t length,
+                      unsigned access);
+/* The message of a transfer that used this key has arrived. */
+void region_spend(struct engine *engine, uint32_t key);
+
+static inline struct registration *region_for_buffers(struct urds_region *region)
+{
+    return region->once ? &region->private : &region->shared;
+}

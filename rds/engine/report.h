@@ -1,0 +1,12 @@
+/* The engine's figures, for the program and for rds-info. */
+#pragma once
+
+#include "rds/engine/engine.h"
+
+void report_counters(const struct engine *engine, uint64_t values[URDS_COUNTERS]);
+void report_link(const struct peer *peer, struct urds_link_info *info);
+/* Keeps a forgotten peer's traffic in the totals. */
+void report_peer_gone(struct peer *peer);
+
+void publish_peer(struct peer *peer);
+void publish_endpoint(struct engine *engine);

@@ -1,0 +1,59 @@
+#include "rds/engine/send.h"
+
+#include <errno.h>
+
+#include "rds/base/error.h"
+#include "rds/engine/receive.h"
+#include "rds/engine/session.h"
+
+#define POLLS_FOR_ROOM 4
+
+static int find_or_introduce(struct engine *engine, const struct urds_addr *to, struct peer **found)
+{
+    struct urds_addr key = peer_key(engine, to);
+
+    *found = peer_find(engine, &key);
+    return *found ? 0 : session_introduce(engine, &key, found);
+}
+
+int send_prepare_slowly(struct engine *engine, const struct urds_addr *to, size_t length,
+                        struct peer **found)
+{
+    if (length > URDS_MAX_MESSAGE)
+        return explain(-EMSGSIZE, "a message of %zu bytes is above the limit of %u; split it",
+                       length, URDS_MAX_MESSAGE);
+
+    int result = find_or_introduce(engine, to, found);
+
+    if (result || chain_has_room(&(*found)->outbox, record_size(length)))
+        return result;
+    /* Acknowledgements may be waiting behind messages that the program has not asked for. */
+    if ((*found)->writer_blocked)
+        receive_drain(engine, POLLS_FOR_ROOM);
+    return outbox_grow(*found, length);
+}
+
+void send_defer(struct peer *peer, uint8_t *record, unsigned flags)
+{
+    if (!peer->unsent.at)
+        peer->unsent = (struct cursor){.at = record, .block = peer->outbox.last};
+    if (flags & URDS_MORE) {
+        transmit_soon(peer);
+        return;
+    }
+    transmit(peer);
+    /* A program that only sends learns of new credits and room nowhere else. */
+    if (peer->unsent.at)
+        receive_peek(peer->engine);
+}
+
+void send_held_messages(struct engine *engine)
+{
+    struct cds_list_head *first = engine->due.next;
+
+    if (first == &engine->due)
+        return;
+    transmit_due(engine);
+    if (cds_list_entry(first, struct peer, due)->unsent.at)
+        receive_peek(engine);
+}

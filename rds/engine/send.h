@@ -1,0 +1,120 @@
+/* Accepting a message. The common case is inlined into the public calls. */
+#pragma once
+
+#include "rds/engine/peers.h"
+#include "rds/engine/send_queue.h"
+#include "rds/engine/short.h"
+#include "rds/engine/transmit.h"
+
+/* Finds or makes the peer and makes room in its outbox, or fails. */
+int send_prepare_slowly(struct engine *engine, const struct urds_addr *to, size_t length,
+                        struct peer **found);
+/* The record could not, or was not to, leave at once. */
+void send_defer(struct peer *peer, uint8_t *record, unsigned flags);
+
+/* Sends what URDS_MORE held back. */
+void send_held_messages(struct engine *engine);
+
+/* The peer, if a message of this length can go at its outbox's tail with no further work. */
+ALWAYS_INLINE struct peer *send_ready_peer(struct engine *engine, const struct urds_addr *to,
+                                           size_t length)
+{
+    struct peer *peer = peer_find_again(engine, to);
+
+    if (likely(peer && length <= FRAME_PAYLOAD &&
+               chain_has_room(&peer->outbox, record_size(length))))
+        return peer;
+    return NULL;
+}
+
+ALWAYS_INLINE int send_prepare(struct engine *engine, const struct urds_addr *to, size_t length,
+                               struct peer **found)
+{
+    *found = send_ready_peer(engine, to, length);
+    return likely(*found) ? 0 : send_prepare_slowly(engine, to, length, found);
+}
+
+ALWAYS_INLINE uint8_t *send_payload(const struct peer *peer)
+{
+    return peer->outbox.tail + HEADER_SIZE;
+}
+
+/* Numbers and queues the message whose payload has been written at send_payload. */
+ALWAYS_INLINE uint8_t *send_enqueue(struct engine *engine, struct peer *peer, uint32_t length)
+{
+    uint8_t *record = peer->outbox.tail;
+    struct wire_header *header = (struct wire_header *)record;
+    uint64_t sequence = ++engine->last_id;
+
+    peer->outbox.tail = record + record_size(length);
+    peer->last_queued = sequence;
+    peer->sent++;
+    peer->sent_bytes += length;
+    header->sequence = htobe64(sequence);
+    header->length = htobe32(length);
+    memcpy(&header->source_port, peer->wire_ports, sizeof(peer->wire_ports));
+    memset(&header->flags, 0, HEADER_SIZE - offsetof(struct wire_header, flags));
+    return record;
+}
+
+ALWAYS_INLINE bool send_is_clear(const struct peer *peer)
+{
+    return !peer->unsent.at && peer->send_credits;
+}
+
+/* Sends a record of one frame, just queued, to a peer that is clear. */
+ALWAYS_INLINE void send_now(struct peer *peer, uint8_t *record, uint32_t length)
+{
+    stamp_header(peer, (struct wire_header *)record);
+    if (unlikely(peer->send(peer->link, record, HEADER_SIZE + length))) {
+        send_defer(peer, record, 0);
+        return;
+    }
+    note_stamp_sent(peer);
+    peer->send_credits--;
+    peer->started = peer->last_queued;
+}
+
+ALWAYS_INLINE void send_commit(struct engine *engine, struct peer *peer, uint32_t length,
+                               unsigned flags)
+{
+    uint8_t *record = send_enqueue(engine, peer, length);
+
+    if (likely(!flags && send_is_clear(peer) && length <= FRAME_PAYLOAD))
+        send_now(peer, record, length);
+    else
+        send_defer(peer, record, flags);
+}
+
+/* The commonest case of send_message. False, with nothing done, in any other. */
+ALWAYS_INLINE bool send_short(struct engine *engine, const struct urds_addr *to, const void *data,
+                              size_t length)
+{
+    if (!is_short(length))
+        return false;
+
+    struct peer *peer = send_ready_peer(engine, to, length);
+
+    if (unlikely(!peer || !send_is_clear(peer)))
+        return false;
+
+    uint8_t *record = send_enqueue(engine, peer, (uint32_t)length);
+
+    copy_short(record + HEADER_SIZE, data, length);
+    send_now(peer, record, (uint32_t)length);
+    return true;
+}
+
+ALWAYS_INLINE int send_message(struct engine *engine, const struct urds_addr *to, const void *data,
+                               size_t length, unsigned flags)
+{
+    struct peer *peer;
+    int result = send_prepare(engine, to, length, &peer);
+
+    if (unlikely(result))
+        return result;
+    if (length)
+        memcpy(send_payload(peer), data, length);
+    send_commit(engine, peer, (uint32_t)length, flags);
+    return 0;
+}

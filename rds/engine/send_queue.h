@@ -1,0 +1,59 @@
+/* A peer's outgoing messages, kept in wire format until they are acknowledged. */
+#pragma once
+
+#include "rds/engine/engine.h"
+
+ALWAYS_INLINE size_t record_size(size_t length)
+{
+    return align8(HEADER_SIZE + length);
+}
+
+static inline uint64_t record_sequence(const uint8_t *record)
+{
+    return be64toh(((const struct wire_header *)record)->sequence);
+}
+
+static inline uint32_t record_length(const uint8_t *record)
+{
+    return be32toh(((const struct wire_header *)record)->length);
+}
+
+/* Among a record's flags, and never on the wire: its transfer has not ended. */
+#define RECORD_HELD 0x01U
+
+static inline uint8_t record_flags(const uint8_t *record)
+{
+    return ((const struct wire_header *)record)->flags;
+}
+
+static inline bool record_is_void(const uint8_t *record)
+{
+    return record_flags(record) &&
+           extension_read((const struct wire_header *)record).kind == EXTENSION_VOID;
+}
+
+static inline void outbox_next(const struct peer *peer, struct cursor *cursor)
+{
+    cursor_advance(cursor, &peer->outbox, record_size(record_length(cursor->at)));
+}
+
+/* Makes room at the tail for a message of this length: 0, -EAGAIN or -ENOMEM. */
+int outbox_grow(struct peer *peer, size_t length);
+/* Frees the blocks that hold only acknowledged messages, and tells a blocked writer. */
+void outbox_reclaim(struct peer *peer);
+/* The first message with a sequence above this one. */
+struct cursor outbox_after(const struct peer *peer, uint64_t sequence);
+/* Makes every unacknowledged message wait for the next link. */
+void outbox_rewind(struct peer *peer);
+/* Stops trying to deliver the messages up to this sequence. The peer has no working link. */
+void outbox_discard(struct peer *peer, uint64_t last);
+/* Returns how many messages were removed. */
+uint64_t outbox_cancel(struct peer *peer);
+
+struct outbox_census {
+    uint64_t first, last; /* sequences */
+    uint64_t started, unstarted;
+};
+
+/* Counts the unacknowledged messages up to this sequence. */
+struct outbox_census outbox_census(const struct peer *peer, uint64_t last);

@@ -1,0 +1,331 @@
+#include "rds/engine/session.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "rds/engine/events.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/receive.h"
+#include "rds/engine/receive_queue.h"
+#include "rds/engine/report.h"
+#include "rds/engine/request.h"
+#include "rds/engine/send_queue.h"
+#include "rds/engine/transmit.h"
+
+#define FAREWELL_PATIENCE SECOND
+#define BACKOFF_FLOOR (2 * MILLISECOND)
+#define BACKOFF_DOUBLINGS 7U /* to 256 ms, so that traffic resumes soon after the path does */
+
+static void set_state(struct peer *peer, enum peer_state state, uint64_t deadline)
+{
+    struct engine *engine = peer->engine;
+
+    engine->dials -= peer->state == PEER_DIALING || peer->state == PEER_ACCEPTED;
+    engine->dials += state == PEER_DIALING || state == PEER_ACCEPTED;
+    peer->state = state;
+    peer->deadline = deadline;
+    engine_wake_at(engine, min_u64(deadline, engine->now + SWEEP_INTERVAL));
+    receive_update_plain(peer);
+}
+
+struct urds_path session_path(struct transport *transport, const struct link *link, uint8_t tos)
+{
+    struct urds_path path = {0};
+
+    transport->ops->describe(transport, link, &path);
+    path.transport = transport->ops->id;
+    path.tos = tos;
+    return path;
+}
+
+static void describe_link(struct peer *peer)
+{
+    peer->path = session_path(peer->transport, peer->link, peer->tos);
+}
+
+void session_attach(struct peer *peer, struct link *link, enum peer_state state, uint64_t patience)
+{
+    struct engine *engine = peer->engine;
+
+    link->peer = peer;
+    peer->link = link;
+    peer->transport = link->transport;
+    peer->send = link->transport->ops->send;
+    if (!peer->transport->link_count++)
+        engine->polled[engine->polled_count++] = peer->transport;
+    set_state(peer, state, engine->now + patience);
+}
+
+static void stop_polling(struct engine *engine, const struct transport *transport)
+{
+    unsigned i = 0;
+
+    while (engine->polled[i] != transport)
+        i++;
+    engine->polled[i] = engine->polled[--engine->polled_count];
+}
+
+void session_detach(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    peer->transport->ops->close(peer->link);
+    if (engine->pinned_link == peer->link)
+        engine->pinned_link = NULL;
+    if (!--peer->transport->link_count)
+        stop_polling(engine, peer->transport);
+    credits_close(peer);
+    assembly_abort(peer);
+    requests_rewind(peer);
+    free(peer->answers);
+    peer->answers = NULL;
+    cds_list_del_init(&peer->failing);
+    peer->link = NULL;
+    peer->failed = peer->distrusted = peer->farewell_sent = false;
+    peer->farewell = peer->farewell_heard = 0;
+    set_state(peer, PEER_DOWN, NEVER);
+    outbox_rewind(peer);
+}
+
+PRINTF_LIKE(3)
+static void set_cause(struct cause *cause, enum urds_reason reason, const char *format, ...)
+{
+    va_list arguments;
+
+    cause->reason = reason;
+    va_start(arguments, format);
+    vsnprintf(cause->detail, sizeof(cause->detail), format, arguments);
+    va_end(arguments);
+}
+
+void link_failed(struct link *link, enum urds_reason reason, const char *format, ...)
+{
+    struct peer *peer = link->peer;
+    va_list arguments;
+
+    if (!peer || peer->failed)
+        return;
+    peer->failed = true;
+    peer->cause.reason = reason;
+    va_start(arguments, format);
+    vsnprintf(peer->cause.detail, sizeof(peer->cause.detail), format, arguments);
+    va_end(arguments);
+    cds_list_add_tail(&peer->failing, &peer->engine->failing);
+    peer->engine->config.driver->attention(peer->engine);
+}
+
+static void give_up_on_messages(struct peer *peer, uint64_t last, const struct cause *cause)
+{
+    events_undeliverable(peer, outbox_census(peer, last), cause);
+    requests_discard(peer, peer->acked, last, URDS_STATUS_DROPPED);
+    outbox_discard(peer, last);
+}
+
+/* A peer with a new incarnation no longer knows what it received, so a replay could double a
+ * message. Those that never started are safe, and go to the new one. */
+static void adopt_incarnation(struct peer *peer)
+{
+    if (peer->remote_incarnation && peer->remote_incarnation != peer->remote_hello.incarnation) {
+        struct cause cause;
+
+        set_cause(&cause, URDS_REASON_RESTARTED, "it does not know what it had received");
+        give_up_on_messages(peer, requests_last_bound(peer), &cause);
+        peer->last_received = 0;
+        peer->outage_reason = URDS_REASON_RESTARTED;
+    }
+    peer->remote_incarnation = peer->remote_hello.incarnation;
+}
+
+/* Both ends work this out from the same two hellos. */
+static uint32_t agreed_frame_payload(const struct peer *peer)
+{
+    uint32_t frame = min_u32(peer->transport->large_frame, peer->remote_hello.large_frame);
+
+    return max_u32(frame, FRAME_MAX) - HEADER_SIZE;
+}
+
+void session_link_up(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    engine->config.driver->read_clock(engine);
+    describe_link(peer);
+    adopt_incarnation(peer);
+    peer->frame_payload = agreed_frame_payload(peer);
+    set_state(peer, PEER_UP, NEVER);
+    peer->replay_until = peer->started;
+    peer->ack_asked = false;
+    peer->probes_unanswered = 0;
+    peer->connected_at = peer->heard_at = peer->sent_at = peer->received_at = engine->now;
+    credits_open(peer);
+    transmit_control_soon(peer);
+    engine->counters[URDS_CONN_ESTABLISHED]++;
+    events_link_up(peer);
+    peer->down_since = 0;
+    peer->reported_reason = URDS_REASON_NONE;
+    publish_peer(peer);
+}
+
+void session_leave(struct peer *peer, uint8_t farewell)
+{
+    peer->farewell = farewell;
+    peer->send_credits = 0;
+    set_state(peer, PEER_LEAVING, peer->engine->now + FAREWELL_PATIENCE);
+    transmit_control_soon(peer);
+}
+
+void session_hear_farewell(struct peer *peer, uint8_t farewell)
+{
+    peer->farewell_heard = farewell;
+    link_failed(peer->link, URDS_REASON_CLOSED, "it said goodbye");
+}
+
+/* Messages that are still queued go to a new session, in which both sides start afresh. */
+static void end_session(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    if (!peer_has_unacked(peer) && engine->reserved_peer != peer) {
+        peer_forget(peer);
+        return;
+    }
+    peer->incarnation = engine_random(engine) | 1;
+    peer->remote_incarnation = peer->last_received = peer->ack_sent = 0;
+    peer->down_since = 0;
+    peer->failures = 0;
+    peer->trouble_since = engine->now;
+    set_state(peer, PEER_DOWN, engine->config.answer_only ? NEVER : engine->now);
+    publish_peer(peer);
+}
+
+static void close_in_order(struct peer *peer)
+{
+    uint8_t heard = peer->farewell_heard & (WIRE_GOODBYE | WIRE_IDLE);
+    bool final = (heard & WIRE_GOODBYE) || peer->engine->closing;
+
+    set_cause(&peer->cause, URDS_REASON_CLOSED, "%s",
+              heard & WIRE_GOODBYE ? "the peer closed its endpoint"
+              : final              ? "this endpoint was closed"
+                                   : "the link was idle");
+    events_link_down(peer, true);
+    session_detach(peer);
+    /* A goodbye carries its sender's last word on what arrived, so nothing is in doubt. */
+    if (heard)
+        peer->started = peer->acked;
+    if (final)
+        give_up_on_messages(peer, peer->last_queued, &peer->cause);
+    end_session(peer);
+}
+
+static void note_outage(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    enum urds_reason reason = peer->cause.reason;
+    bool noticed_late = reason == URDS_REASON_SILENT || reason == URDS_REASON_TRANSFER;
+
+    peer->resets++;
+    engine->counters[URDS_CONN_RESET]++;
+    peer->reset_at = peer->down_since = noticed_late ? peer->heard_at : engine->now;
+    peer->outage_reason = reason;
+    /* A link that comes up only to fail on the same message has not ended the trouble. */
+    if (!peer->trouble_since || peer->acked != peer->acked_at_trouble || peer->peer_not_reading ||
+        reason == URDS_REASON_RESET) {
+        peer->trouble_since = engine->now;
+        peer->acked_at_trouble = peer->acked;
+        peer->failures = 0;
+    }
+    events_link_down(peer, true);
+}
+
+/* A lost race has no reason, and is no failure. */
+static void note_failed_dial(struct peer *peer)
+{
+    if (peer->cause.reason == URDS_REASON_NONE)
+        return;
+    peer->engine->counters[URDS_CONN_DIAL_FAILED]++;
+    if (peer->cause.reason == peer->reported_reason)
+        return;
+    peer->reported_reason = peer->cause.reason;
+    describe_link(peer);
+    events_link_down(peer, false);
+}
+
+static void schedule_redial(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    uint64_t ceiling = BACKOFF_FLOOR << min_u32(peer->failures++, BACKOFF_DOUBLINGS);
+
+    if (!engine->config.answer_only)
+        set_state(peer, PEER_DOWN,
+                  engine->now + ceiling / 2 + engine_random(engine) % (ceiling / 2));
+    publish_peer(peer);
+}
+
+static bool ends_in_order(const struct peer *peer)
+{
+    return (peer->farewell_heard & (WIRE_GOODBYE | WIRE_IDLE)) || peer->engine->closing ||
+           (peer->farewell == WIRE_IDLE && peer->farewell_sent);
+}
+
+void session_end_link(struct peer *peer)
+{
+    if (peer_is_linked(peer) && ends_in_order(peer)) {
+        close_in_order(peer);
+        return;
+    }
+    if (peer->farewell == WIRE_RESET)
+        set_cause(&peer->cause, URDS_REASON_RESET, "asked for on this side");
+    else if (peer->farewell_heard)
+        set_cause(&peer->cause, URDS_REASON_RESET, "asked for by the peer");
+    if (peer_is_linked(peer))
+        note_outage(peer);
+    else if (peer->state == PEER_DIALING)
+        note_failed_dial(peer);
+    session_detach(peer);
+    /* A dialler that we accepted knows our incarnation, even if its first frame never came. */
+    if (peer->remote_hello.incarnation || session_wants_link(peer))
+        schedule_redial(peer);
+    else
+        peer_forget(peer);
+}
+
+void session_give_up(struct peer *peer)
+{
+    struct cause cause;
+
+    set_cause(&cause, peer->cause.reason ? peer->cause.reason : URDS_REASON_NO_ANSWER,
+              "gave up after %.1f s%s%.150s", (double)peer->engine->config.give_up / SECOND,
+              peer->cause.detail[0] ? "; last: " : "", peer->cause.detail);
+    if (peer->link)
+        session_detach(peer);
+    give_up_on_messages(peer, peer->last_queued, &cause);
+    end_session(peer);
+}
+
+void session_abandon(struct peer *peer)
+{
+    struct cause cause;
+
+    set_cause(&cause, URDS_REASON_CLOSED, "this endpoint was closed");
+    if (peer->link)
+        session_detach(peer);
+    give_up_on_messages(peer, peer->last_queued, &cause);
+    peer_forget(peer);
+}
+
+void session_close_all(struct engine *engine)
+{
+    struct peer *peer, *next;
+
+    engine->closing = true;
+    engine->reserved_peer = NULL;
+    cds_list_for_each_entry_safe(peer, next, &engine->peers, all) {
+        if (peer->state == PEER_UP)
+            session_leave(peer, WIRE_GOODBYE);
+        else if (peer->state == PEER_LEAVING && !peer->farewell_sent)
+            peer->farewell = WIRE_GOODBYE;
+        else if (peer->state != PEER_LEAVING)
+            session_abandon(peer);
+    }
+}

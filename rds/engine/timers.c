@@ -1,0 +1,171 @@
+/* The fast path keeps no time. A sweep compares each peer's counts with the last sweep's to learn
+ * what has happened since. */
+#include "rds/engine/timers.h"
+
+#include "rds/engine/credits.h"
+#include "rds/engine/peers.h"
+#include "rds/engine/report.h"
+#include "rds/engine/send_queue.h"
+#include "rds/engine/session.h"
+#include "rds/engine/transmit.h"
+
+/* Long enough for an answer to carry the acknowledgement. A sender that cannot wait asks. */
+#define ACK_DELAY (200 * MILLISECOND)
+#define CREDIT_IDLE (1500 * MILLISECOND)
+#define PROBES_ALLOWED 5
+#define STABLE_AFTER (10 * SECOND)
+#define TRIM_INTERVAL (5 * SECOND)
+#define SWEEP_GAP_PER_PEER (20 * MICROSECOND)
+
+/* True if the time has come; otherwise asks to be woken for it. */
+static bool is_due(struct engine *engine, uint64_t time)
+{
+    if (engine->now >= time)
+        return true;
+    engine_wake_at(engine, time);
+    return false;
+}
+
+/* True if anything that a report shows may have changed. */
+static bool note_activity(struct peer *peer)
+{
+    uint64_t now = peer->engine->now, frames = peer->received + peer->other_frames;
+    bool heard = frames != peer->swept_frames, sent = peer->sent != peer->swept_sent;
+
+    if (heard) {
+        peer->heard_at = now;
+        peer->probes_unanswered = 0;
+    }
+    if (sent || peer->unsent.at)
+        peer->sent_at = now;
+    if (peer->received != peer->swept_received || peer->assembly.sequence)
+        peer->received_at = now;
+    peer->swept_frames = frames;
+    peer->swept_sent = peer->sent;
+    peer->swept_received = peer->received;
+    return heard || sent;
+}
+
+static void acknowledge_in_time(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    if (peer->ack_sent == peer->last_received) {
+        peer->ack_owed_since = 0;
+        return;
+    }
+    if (!peer->ack_owed_since || peer->ack_sent != peer->swept_ack_sent)
+        peer->ack_owed_since = engine->now;
+    peer->swept_ack_sent = peer->ack_sent;
+    if (is_due(engine, peer->ack_owed_since + ACK_DELAY))
+        transmit_control_soon(peer);
+}
+
+/* Counting probes, not time, means that our own stall is never blamed on the peer. Nor is a loan
+ * of ours, which may be what keeps its frames from us. */
+static void keep_alive(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    uint64_t last = peer->probed_at > peer->heard_at ? peer->probed_at : peer->heard_at;
+
+    if (!is_due(engine, last + engine->config.keepalive))
+        return;
+    if (peer->probes_unanswered == PROBES_ALLOWED) {
+        link_failed(peer->link, URDS_REASON_SILENT, "%d probes went unanswered in %.1f s",
+                    PROBES_ALLOWED, (double)(engine->now - peer->heard_at) / SECOND);
+        return;
+    }
+    peer->probes_unanswered += engine->pinned_link != peer->link;
+    peer->probed_at = engine->now;
+    peer->probe_owed = true;
+    transmit_soon(peer);
+    engine_wake_at(engine, engine->now + engine->config.keepalive);
+}
+
+static void close_if_idle(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    uint64_t used_at = peer->sent_at > peer->received_at ? peer->sent_at : peer->received_at;
+
+    if (engine->config.idle_close && !peer_has_unacked(peer) && cds_list_empty(&peer->held_back) &&
+        is_due(engine, used_at + engine->config.idle_close))
+        session_leave(peer, WIRE_IDLE);
+}
+
+static void sweep_working_link(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    if (!peer_has_unacked(peer) || engine->now >= peer->connected_at + STABLE_AFTER)
+        peer->trouble_since = 0;
+    if (peer->send_credits > BASE_CREDITS && is_due(engine, peer->sent_at + CREDIT_IDLE))
+        credits_give_back(peer);
+    if (peer->borrower && is_due(engine, peer->received_at + CREDIT_IDLE))
+        credits_end_share(peer);
+    acknowledge_in_time(peer);
+    keep_alive(peer);
+    close_if_idle(peer);
+}
+
+static void sweep_missing_link(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    if (peer->state != PEER_LEAVING && is_due(engine, peer->trouble_since + engine->config.give_up))
+        session_give_up(peer);
+    else if (!is_due(engine, peer->deadline))
+        return;
+    else if (peer->state != PEER_DOWN)
+        link_failed(peer->link, URDS_REASON_NO_ANSWER, "the handshake did not finish in time");
+    else if (session_wants_link(peer))
+        session_dial(peer);
+    else if (!peer->remote_hello.incarnation)
+        peer_forget(peer); /* all was cancelled, and a later message must get its full time */
+}
+
+static void sweep_peer(struct peer *peer)
+{
+    bool active = note_activity(peer);
+
+    outbox_reclaim(peer);
+    if (active || peer->state != PEER_UP)
+        publish_peer(peer);
+    if (peer->is_self || peer->failed)
+        return;
+    if (peer->state == PEER_UP)
+        sweep_working_link(peer);
+    else
+        sweep_missing_link(peer);
+}
+
+void timers_sweep(struct engine *engine)
+{
+    struct peer *peer, *next;
+    bool busy = engine->saw_frames || engine->last_id != engine->swept_id;
+
+    engine->next_timer = NEVER;
+    engine->swept_at = engine->now;
+    engine->swept_id = engine->last_id;
+    engine->saw_frames = false;
+    for (unsigned i = 0; i < engine->transport_count; i++)
+        engine_wake_at(engine,
+                       engine->transports[i]->ops->tick(engine->transports[i], engine->now));
+    cds_list_for_each_entry_safe(peer, next, &engine->peers, all)
+        sweep_peer(peer);
+    if (busy && engine->trim_at == NEVER)
+        engine->trim_at = engine->now + TRIM_INTERVAL;
+    if (is_due(engine, engine->trim_at)) {
+        engine->trim_at = pool_trim(&engine->pool) ? engine->now + TRIM_INTERVAL : NEVER;
+        engine_wake_at(engine, engine->trim_at);
+    }
+    publish_endpoint(engine);
+    /* The last publication is what dates the end of a process that was killed. */
+    if (engine->publisher)
+        engine_wake_at(engine, engine->now + SECOND);
+
+    /* However the peers' timers are staggered, sweeping takes a bounded share of the CPU. */
+    uint64_t earliest = engine->now + SWEEP_GAP_PER_PEER * (engine->peer_count + 1);
+
+    if (engine->next_timer < earliest)
+        engine->next_timer = earliest;
+}

@@ -1,0 +1,246 @@
+#include "rds/engine/transmit.h"
+
+#include <string.h>
+
+#include "rds/engine/copy.h"
+#include "rds/engine/receive_queue.h"
+#include "rds/engine/send_queue.h"
+
+ALWAYS_INLINE bool stage(struct peer *peer, struct wire_header *header, uint32_t head_length,
+                         const void *body, uint32_t body_length)
+{
+    stamp_header(peer, header);
+    if (peer->transport->ops->stage(peer->link, header, head_length, body, body_length))
+        return false;
+    note_stamp_sent(peer);
+    peer->send_credits--;
+    return true;
+}
+
+/* The last of the records from this one on that fit one frame together. */
+static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
+{
+    const uint8_t *fill = chain_fill(&peer->outbox, peer->unsent.block);
+
+    for (uint8_t *last = first;;) {
+        uint8_t *end = last + HEADER_SIZE + record_length(last);
+        uint8_t *next = last + record_size(record_length(last));
+
+        if (next == fill || record_flags(next) ||
+            (size_t)(next - first) + HEADER_SIZE + record_length(next) > FRAME_MAX)
+            return last;
+        memset(end, 0, (size_t)(next - end)); /* it may hold bytes of another peer's message */
+        last = next;
+    }
+}
+
+static bool stage_packed(struct peer *peer)
+{
+    uint8_t *first = peer->unsent.at;
+    uint8_t *last = last_to_pack(peer, first);
+    uint32_t length = (uint32_t)(last - first) + HEADER_SIZE + record_length(last);
+
+    if (!stage(peer, (struct wire_header *)first, length, NULL, 0))
+        return false;
+    peer->started = record_sequence(last);
+    cursor_advance(&peer->unsent, &peer->outbox, align8(length));
+    return true;
+}
+
+static bool goes_in_place(const struct peer *peer, const uint8_t *record)
+{
+    return !record_flags(record) && record_length(record) <= peer->frame_payload;
+}
+
+/* Stages the next record, and those like it that follow in its block. Sequences only rise, so if
+ * the first is neither acknowledged nor a replay, none is. */
+static bool stage_in_place(struct peer *peer)
+{
+    const uint8_t *fill = chain_fill(&peer->outbox, peer->unsent.block);
+    uint8_t *record = peer->unsent.at;
+
+    do {
+        uint32_t length = record_length(record);
+
+        if (unlikely(!stage(peer, (struct wire_header *)record, HEADER_SIZE + length, NULL, 0)))
+            return false;
+        peer->started = record_sequence(record);
+        peer->unsent.at = record += record_size(length);
+    } while (record != fill && peer->send_credits && goes_in_place(peer, record));
+    cursor_advance(&peer->unsent, &peer->outbox, 0);
+    return true;
+}
+
+/* A replay is never sent in place. The acknowledgement of its first copy can free its block while
+ * the device is still reading the second. */
+static bool stage_copy(struct peer *peer, bool replay)
+{
+    const uint8_t *record = peer->unsent.at;
+    struct wire_header header = *(const struct wire_header *)record;
+    uint32_t left = record_is_void(record) ? 0 : record_length(record) - peer->unsent_offset;
+    uint32_t piece = min_u32(left, peer->frame_payload);
+
+    header.flags |= replay ? WIRE_RETRANSMITTED : 0;
+    if (!left)
+        header.length = 0;
+    if (!stage(peer, &header, HEADER_SIZE, record + HEADER_SIZE + peer->unsent_offset, piece))
+        return false;
+    if (!replay)
+        peer->started = record_sequence(record);
+    else if (!peer->unsent_offset)
+        peer->engine->counters[URDS_SEND_RETRANSMITTED]++;
+    peer->unsent_offset += piece;
+    if (piece == left) {
+        peer->unsent_offset = 0;
+        outbox_next(peer, &peer->unsent);
+    }
+    return true;
+}
+
+static bool stage_next(struct peer *peer)
+{
+    uint64_t sequence = record_sequence(peer->unsent.at);
+    bool replay = sequence <= peer->replay_until;
+
+    if (sequence <= peer->acked && !peer->unsent_offset) {
+        outbox_next(peer, &peer->unsent);
+        return true;
+    }
+    if (replay || !goes_in_place(peer, peer->unsent.at))
+        return stage_copy(peer, replay);
+    return peer->engine->config.pack ? stage_packed(peer) : stage_in_place(peer);
+}
+
+static bool may_send_next(const struct peer *peer)
+{
+    return peer->unsent.at && peer->send_credits && !(record_flags(peer->unsent.at) & RECORD_HELD);
+}
+
+/* False if the link had no room. */
+static bool send_messages(struct peer *peer)
+{
+    bool room = true;
+
+    if (!may_send_next(peer))
+        return true;
+    while (room && may_send_next(peer))
+        room = stage_next(peer);
+    peer->transport->ops->push(peer->link);
+    if (peer->writer_blocked)
+        outbox_reclaim(peer);
+    return room;
+}
+
+static bool must_ask_for_ack(const struct peer *peer)
+{
+    return !peer->ack_asked && peer->acked < peer->ack_wanted &&
+           (!peer->unsent.at || record_sequence(peer->unsent.at) > peer->ack_wanted);
+}
+
+/* Control frames need no credit, so a peer that is not reading still hears and answers them. */
+static bool send_control(struct peer *peer)
+{
+    bool ask = must_ask_for_ack(peer);
+
+    if (!ask && !peer->control_owed && !peer->probe_owed && !peer->grant)
+        return true;
+
+    struct wire_header header = {.flags = peer->farewell,
+                                 .credits_returned = peer->credits_to_return};
+
+    if (ask || peer->probe_owed)
+        header.flags |= WIRE_ACK_REQUIRED;
+    if (!cds_list_empty(&peer->held_back) && inbox_is_full(peer->engine))
+        header.flags |= WIRE_NOT_READING;
+    stamp_header(peer, &header);
+    if (peer->send(peer->link, &header, HEADER_SIZE))
+        return false;
+    note_stamp_sent(peer);
+    peer->ack_asked |= ask;
+    peer->control_owed = peer->probe_owed = false;
+    peer->credits_to_return = 0;
+    peer->farewell_sent = peer->farewell != 0;
+    peer->engine->counters[URDS_SEND_CONTROL]++;
+    return true;
+}
+
+static bool send_transfers(struct peer *peer)
+{
+    return peer->state != PEER_UP || (copy_answer(peer) && requests_post(peer));
+}
+
+/* On a link that is always full, whichever of the two always went second would never go. */
+static bool send_all(struct peer *peer)
+{
+    if (!peer->requests && !peer->answers)
+        return send_messages(peer) && send_control(peer);
+    if (peer->control_owed || engine_random(peer->engine) & 1)
+        return send_messages(peer) && send_control(peer) && send_transfers(peer);
+
+    bool room = send_transfers(peer);
+
+    return send_messages(peer) && send_control(peer) && room;
+}
+
+static bool copy_to_self(struct peer *peer, const uint8_t *record)
+{
+    if (record_is_void(record))
+        return true;
+    if (inbox_is_full(peer->engine) ||
+        !inbox_copy(peer, record_sequence(record), record + HEADER_SIZE, record_length(record)))
+        return false;
+    inbox_annotate(peer->engine, extension_read((const struct wire_header *)record));
+    return true;
+}
+
+/* Messages to the endpoint's own address need no link. */
+static void deliver_to_self(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+
+    while (peer->unsent.at) {
+        const uint8_t *record = peer->unsent.at;
+
+        if (!copy_to_self(peer, record)) {
+            enlist(&peer->held_back, &engine->awaiting_reader);
+            break;
+        }
+        peer->acked = peer->started = record_sequence(record);
+        outbox_next(peer, &peer->unsent);
+    }
+    outbox_reclaim(peer);
+    requests_note_ack(peer);
+}
+
+void transmit(struct peer *peer)
+{
+    if (peer->is_self)
+        deliver_to_self(peer);
+    else if (!peer_is_linked(peer) || peer->failed || peer->farewell_sent)
+        return;
+    else if (!send_all(peer))
+        transmit_soon(peer);
+}
+
+void transmit_due(struct engine *engine)
+{
+    struct cds_list_head due;
+
+    queue_take(&due, &engine->due);
+    /* Whoever went first goes last next time, or it would always win a shared send queue. */
+    struct cds_list_head *first = due.next;
+
+    while (!cds_list_empty(&due))
+        transmit(cds_list_entry(queue_pop(&due), struct peer, due));
+    if (engine->due.next == first) {
+        cds_list_del(first);
+        cds_list_add_tail(first, &engine->due);
+    }
+}
+
+void transmit_ask_for_ack(struct peer *peer)
+{
+    peer->ack_wanted = peer->last_queued;
+    peer->ack_asked = false;
+    transmit_soon(peer);
+}

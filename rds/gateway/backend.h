@@ -1,6 +1,0 @@
-#pragma once
-
-#include "rds/endpoint/backend.h"
-
-/* Endpoints that are opened with URDS_OPEN_KERNEL_PEERS. */
-extern const struct backend_ops gateway_backend;

@@ -1,0 +1,45 @@
+/* A queue of records between two processes, with one writer and one reader.
+ *
+ * Unlike the shm transport's ring it holds whole messages, and may be far larger than the memory
+ * that it uses: the writer goes back to the start whenever it is empty, and frees the pages that
+ * the reader has passed. A record near the end runs on into an overhang.
+ *
+ * Positions count bytes and never wrap. The other side may write anything at any time, so each
+ * keeps its own position privately and derives addresses only by masking. Every shared access is
+ * sequentially consistent, which the bells of relay.h rely on. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "rds/base/util.h"
+
+struct gw_cursors {
+    _Alignas(128) _Atomic uint64_t head;
+    _Atomic uint64_t start; /* the writer skipped to here; stored before any head beyond it */
+    _Alignas(128) _Atomic uint64_t tail;
+};
+
+struct gw_ring {
+    struct gw_cursors *cursors;
+    uint8_t *bytes;
+    uint64_t size;         /* a power of two */
+    uint64_t position;     /* this side's */
+    uint64_t start, freed; /* the writer's */
+};
+
+/* Both carry on from where an earlier writer or reader stopped. Set the first three fields. */
+void gw_ring_open_writer(struct gw_ring *ring);
+void gw_ring_open_reader(struct gw_ring *ring);
+
+/* size is at most the overhang. NULL if there is no room. */
+void *gw_ring_reserve(struct gw_ring *ring, size_t size);
+/* Where the record that is committed next must lie. */
+void *gw_ring_place(const struct gw_ring *ring);
+void gw_ring_commit(struct gw_ring *ring, size_t size);
+uint64_t gw_ring_unread(const struct gw_ring *ring);
+/* Takes back all that is unread. There must be no reader. */
+void gw_ring_discard(struct gw_ring *ring);
+
+/* The next record, if at least that many bytes are there, else NULL. */
+const void *gw_ring_peek(struct gw_ring *ring, size_t size);
+void gw_ring_consume(struct gw_ring *ring, size_t size);

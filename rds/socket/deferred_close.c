@@ -1,0 +1,125 @@
+#include "rds/socket/deferred_close.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "rds/base/thread.h"
+
+/* With all of them stuck, descriptors queue up: that can cost new links, but stops no old one. */
+#define CLOSERS_MAX 16
+
+struct doomed {
+    struct doomed *next;
+    int fd;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct doomed *queue;
+static unsigned closers;
+
+bool user_is_trusted(uid_t user)
+{
+    return user == 0 || user == geteuid();
+}
+
+uid_t peer_user(int socket)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)});
+    return peer.uid;
+}
+
+static void lock_queue(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void unlock_queue(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A fork must not hold the lock: it also waits for the control thread, which may want it. So the
+ * child starts afresh, and what was queued stays open there until an exec. The child has one
+ * thread, but ThreadSanitizer would see a race with those of the parent. */
+__attribute__((no_sanitize("thread"))) static void forget_closers(void)
+{
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    queue = NULL;
+    closers = 0;
+}
+
+static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_closers);
+}
+
+static void *run_closer(void *unused)
+{
+    lock_queue();
+    while (queue) {
+        struct doomed *doomed = queue;
+        int fd = doomed->fd;
+        queue = doomed->next;
+        unlock_queue();
+        free(doomed);
+        close(fd);
+        lock_queue();
+    }
+    closers--;
+    unlock_queue();
+    return unused;
+}
+
+static bool start_closer(void)
+{
+    pthread_t thread;
+    bool started = thread_start(&thread, "urds-closer", run_closer, NULL) == 0;
+    if (started)
+        pthread_detach(thread);
+    return started;
+}
+
+static void close_elsewhere(int fd)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct doomed *doomed = malloc(sizeof(*doomed));
+    if (!doomed) {
+        close(fd);
+        return;
+    }
+    pthread_once(&once, prepare_for_forks);
+    lock_queue();
+    *doomed = (struct doomed){queue, fd};
+    queue = doomed;
+    if (closers < CLOSERS_MAX && start_closer())
+        closers++;
+    unlock_queue();
+}
+
+void dispose_of_descriptor(int fd)
+{
+    bool is_memory = fcntl(fd, F_GET_SEALS) >= 0;
+    if (is_memory)
+        close(fd);
+    else
+        close_elsewhere(fd);
+}
+
+void dispose_of_descriptors(const int *fds, int count)
+{
+    for (int i = 0; i < count; i++)
+        dispose_of_descriptor(fds[i]);
+}
+
+void dispose_of_socket(int socket)
+{
+    shutdown(socket, SHUT_RDWR);
+    if (user_is_trusted(peer_user(socket)))
+        close(socket);
+    else
+        close_elsewhere(socket);
+}

@@ -1,0 +1,247 @@
+/* Making tcp links: sockets, their options and the greetings. */
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "rds/socket/failure.h"
+#include "rds/transport/tcp/link.h"
+
+static int set_option(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+/* An IPv6 socket may carry IPv4, so it gets both. An IPv4 one refuses the second. */
+static void set_tos(int fd, uint8_t tos)
+{
+    set_option(fd, IPPROTO_IP, IP_TOS, tos);
+    set_option(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
+}
+
+static int bound_socket(const struct sockaddr_storage *name, socklen_t length)
+{
+    int fd = socket(name->ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    /* Accepted sockets inherit these. */
+    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    /* A dial's port is then chosen by connect, which can use it for many destinations. */
+    set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+    if (name->ss_family == AF_INET6)
+        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+    if (bind(fd, (const struct sockaddr *)name, length) == 0)
+        return fd;
+    int error = errno;
+    close(fd);
+    return -error;
+}
+
+int tcp_bind(const struct urds_addr *local)
+{
+    struct sockaddr_storage name;
+    int fd = bound_socket(&name, urds_addr_to_sockaddr(local, &name));
+    if (fd != -EAFNOSUPPORT || !IN6_IS_ADDR_UNSPECIFIED(&local->ip))
+        return fd;
+    /* The wildcard of a host without IPv6. */
+    struct urds_addr any = {.ip.s6_addr = {[10] = 0xff, 0xff}, .port = local->port};
+    return bound_socket(&name, urds_addr_to_sockaddr(&any, &name));
+}
+
+static struct tcp_link *link_new(struct tcp *tcp, int fd)
+{
+    struct tcp_link *link = calloc(1, sizeof(*link));
+    if (!link)
+        return NULL;
+    link->link.transport = &tcp->transport;
+    link->socket = fd;
+    CDS_INIT_LIST_HEAD(&link->ready);
+    CDS_INIT_LIST_HEAD(&link->node);
+    return link;
+}
+
+static bool learn_addresses(struct tcp_link *link, struct urds_addr *local,
+                            struct urds_addr *remote)
+{
+    struct sockaddr_storage here, there;
+    socklen_t here_size = sizeof(here), there_size = sizeof(there);
+    if (getsockname(link->socket, (struct sockaddr *)&here, &here_size) < 0 ||
+        getpeername(link->socket, (struct sockaddr *)&there, &there_size) < 0 ||
+        urds_addr_from_sockaddr(local, (struct sockaddr *)&here) < 0 ||
+        urds_addr_from_sockaddr(remote, (struct sockaddr *)&there) < 0)
+        return false;
+    link->port = local->port;
+    link->peer_port = remote->port;
+    return true;
+}
+
+static void compose_greeting(struct tcp_link *link, enum tcp_greeting_kind kind,
+                             const struct hello_bytes *hello)
+{
+    link->greeting = (struct tcp_greeting){TCP_MAGIC, (uint8_t)kind, 0, *hello};
+}
+
+/* It is the first thing sent, so a connected socket has room for all of it. */
+static int send_greeting(struct tcp_link *link)
+{
+    ssize_t sent = send(link->socket, &link->greeting, sizeof(link->greeting), MSG_NOSIGNAL);
+    if (sent < 0)
+        return -errno;
+    return sent == sizeof(link->greeting) ? 0 : -ENOBUFS;
+}
+
+/* -EAGAIN until all of it is there. -EPROTO as soon as it is plainly something else. */
+static int receive_greeting(struct tcp_link *link)
+{
+    ssize_t length = recv(link->socket, (char *)&link->greeting + link->greeting_received,
+                          sizeof(link->greeting) - link->greeting_received, 0);
+    if (length <= 0)
+        return length < 0 ? -errno : -ECONNRESET;
+    link->greeting_received += (uint32_t)length;
+    if (memcmp(link->greeting.magic, TCP_MAGIC,
+               min_u32(link->greeting_received, sizeof(TCP_MAGIC))) != 0)
+        return -EPROTO;
+    return link->greeting_received < sizeof(link->greeting) ? -EAGAIN : 0;
+}
+
+static int establish(struct tcp_link *link)
+{
+    struct loop *loop = tcp_of(link->link.transport)->loop;
+    loop_remove(loop, &link->control);
+    int result = loop_add(loop, &link->control, WATCH_FORK_ONLY, link->socket, 0);
+    return result < 0 ? result : tcp_start_streaming(link);
+}
+
+/* ---- Dialling ---- */
+
+static void fail_dial(struct tcp_link *link, const char *action, int result)
+{
+    loop_remove(tcp_of(link->link.transport)->loop, &link->control);
+    if (result == -EPROTO)
+        link_failed(&link->link, URDS_REASON_REJECTED,
+                    "the program on that TCP port is not a urds endpoint of this version");
+    else
+        socket_link_failed(&link->link, action, -result);
+}
+
+static void answered(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct tcp_link *link = container_of(watch, struct tcp_link, control);
+    int result = receive_greeting(link);
+    if (result == -EAGAIN)
+        return;
+    struct tcp_greeting answer = link->greeting;
+    if (result == 0 && answer.kind == TCP_REJECT) {
+        loop_remove(tcp_of(link->link.transport)->loop, watch);
+        link_rejected(&link->link, &answer.hello);
+        return;
+    }
+    if (result == 0)
+        result = answer.kind == TCP_ACCEPT ? establish(link) : -EPROTO;
+    if (result == 0)
+        link_accepted(&link->link, &answer.hello);
+    else
+        fail_dial(link, "awaiting the listener's answer", result);
+}
+
+/* A dial to a free port of this host can be given that very port, and reach itself. */
+static bool reached_itself(struct tcp_link *link)
+{
+    struct urds_addr local, remote;
+    return learn_addresses(link, &local, &remote) && local.port == remote.port &&
+           IN6_ARE_ADDR_EQUAL(&local.ip, &remote.ip);
+}
+
+/* The send tells how the connect went. */
+static void connected(struct watch *watch, uint32_t events)
+{
+    (void)events;
+    struct tcp_link *link = container_of(watch, struct tcp_link, control);
+    int result = reached_itself(link) ? -ECONNREFUSED : send_greeting(link);
+    if (result == 0) {
+        watch->ready = answered;
+        loop_modify(tcp_of(link->link.transport)->loop, watch, EPOLLIN);
+    } else if (result != -EAGAIN) {
+        fail_dial(link, "connect", result);
+    }
+}
+
+static int start_connect(struct tcp_link *link, const struct route *route)
+{
+    struct urds_addr source = route->local;
+    source.port = 0;
+    link->socket = tcp_bind(&source);
+    if (link->socket < 0)
+        return link->socket;
+    set_tos(link->socket, route->tos);
+    struct sockaddr_storage name;
+    socklen_t length = urds_addr_to_sockaddr(&route->remote, &name);
+    /* After a good bind, EADDRNOTAVAIL means that the ports have run out. */
+    if (connect(link->socket, (struct sockaddr *)&name, length) < 0 && errno != EINPROGRESS)
+        return errno == EADDRNOTAVAIL ? -EADDRINUSE : -errno;
+    link->control.ready = connected;
+    return loop_add(tcp_of(link->link.transport)->loop, &link->control, WATCH_CONTROL, link->socket,
+                    EPOLLOUT);
+}
+
+struct link *tcp_dial(struct transport *transport, struct peer *peer, const struct route *route,
+                      const struct hello_bytes *hello)
+{
+    struct tcp_link *link = link_new(tcp_of(transport), -1);
+    if (!link)
+        return NULL;
+    link->link.peer = peer;
+    compose_greeting(link, TCP_DIAL, hello);
+    link->greeting.tos = route->tos;
+    int result = start_connect(link, route);
+    if (result < 0)
+        fail_dial(link, "connect", result);
+    else
+        connected(&link->control, 0); /* a connect to this host is over already */
+    return &link->link;
+}
+
+/* ---- Answering ---- */
+
+void tcp_greet(struct listener *listener, int fd)
+{
+    struct tcp_link *link = link_new(container_of(listener, struct tcp, listener), fd);
+    if (!link) {
+        close(fd);
+        return;
+    }
+    struct urds_addr local, remote;
+    if (receive_greeting(link) < 0 || link->greeting.kind != TCP_DIAL ||
+        !learn_addresses(link, &local, &remote)) {
+        tcp_reject(&link->link, &(struct hello_bytes){{0}});
+        return;
+    }
+    set_tos(fd, link->greeting.tos);
+    struct hello_bytes hello = link->greeting.hello;
+    link_requested(&link->link, &local, &remote, &hello);
+}
+
+void tcp_accept(struct link *base, const struct hello_bytes *hello)
+{
+    struct tcp_link *link = tcp_link_of(base);
+    int result = establish(link);
+    if (result == 0)
+        compose_greeting(link, TCP_ACCEPT, hello);
+    else
+        compose_greeting(link, TCP_REJECT, &(struct hello_bytes){{0}});
+    int sent = send_greeting(link);
+    link->failed = result < 0 || sent < 0;
+    if (link->failed)
+        socket_link_failed(base, "answering a dial", result < 0 ? -result : -sent);
+}
+
+void tcp_reject(struct link *link, const struct hello_bytes *hello)
+{
+    compose_greeting(tcp_link_of(link), TCP_REJECT, hello);
+    send_greeting(tcp_link_of(link));
+    tcp_close(link);
+}

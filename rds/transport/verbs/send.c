@@ -1,0 +1,234 @@
+/* Sending: inline, in place from the arena, or through a bounce slot. */
+#include <errno.h>
+#include <string.h>
+
+#include "rds/transport/verbs/internal.h"
+
+#define BATCH_MAX 32U
+#define BATCH_SLOTS_MAX 8U /* so that a long chain frees slots while its tail is still leaving */
+#define SLOT_SHARE (BOUNCE_SLOTS / 4)
+/* The last quarter of the budget and of the slots goes out in small shares, so that links which
+ * are stuck cannot keep the others from sending. */
+#define SCARCE_SHARE 2U
+
+void verbs_prepare_sending(struct device *device)
+{
+    const struct ibv_send_wr request = {.wr_id = WR_SEND, .num_sge = 1, .opcode = IBV_WR_SEND};
+
+    device->lone_request = request;
+    device->lone_request.send_flags = IBV_SEND_INLINE;
+    device->lone_request.sg_list = &device->lone_piece;
+    device->lone_piece.lkey = device->arena_region ? device->arena_region->lkey : 0;
+    for (unsigned i = 0; i < CHAIN_MAX; i++) {
+        device->chain[i] = request;
+        device->chain[i].sg_list = &device->chain_pieces[i];
+        device->chain[i].next = i + 1 < CHAIN_MAX ? &device->chain[i + 1] : NULL;
+    }
+    device->free_slot_bits = ~(__uint128_t)0;
+    device->free_slots = BOUNCE_SLOTS;
+    device->send_budget = device->send_capacity;
+}
+
+/* An idle link keeps its open batch, and no completion will bring that back. So batches shrink as
+ * links multiply, and the last quarter of the budget goes out in signalled single sends: when the
+ * budget is empty, a completion is on its way. */
+bool verbs_open_batch(struct verbs_link *link)
+{
+    struct device *device = link->device;
+    uint32_t size = 1, limit = SCARCE_SHARE;
+
+    if (device->send_budget >= device->send_capacity / 4 + BATCH_MAX) {
+        size = min_u32(max_u32(device->send_capacity / 2 / device->link_count, 1), BATCH_MAX);
+        limit = SEND_DEPTH;
+    }
+    if (link->failed || link->drawn >= limit || device->send_budget == 0)
+        return false;
+    size = min_u32(size, limit - link->drawn);
+    device->send_budget -= size;
+    link->drawn += size;
+    link->batch_size = link->batch_left = size;
+    return true;
+}
+
+void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last)
+{
+    last->send_flags |= IBV_SEND_SIGNALED;
+    last->wr_id = WR_SEND | (uint64_t)link->batch_slots << WR_SLOTS_SHIFT |
+                  (link->batch_size - link->batch_left);
+    link->device->send_budget += link->batch_left;
+    link->drawn -= link->batch_left;
+    link->batch_size = link->batch_left = link->batch_slots = 0;
+}
+
+/* The first of the lowest so many free slots in a row, or BOUNCE_SLOTS. */
+static uint32_t find_run(__uint128_t free_bits, uint32_t count)
+{
+    while (--count)
+        free_bits &= free_bits >> 1;
+    if ((uint64_t)free_bits)
+        return (uint32_t)__builtin_ctzll((uint64_t)free_bits);
+    return free_bits ? 64 + (uint32_t)__builtin_ctzll((uint64_t)(free_bits >> 64)) : BOUNCE_SLOTS;
+}
+
+static void hold_slot(struct verbs_link *link, uint8_t slot)
+{
+    struct device *device = link->device;
+
+    device->free_slot_bits &= ~((__uint128_t)1 << slot);
+    device->free_slots--;
+    if (link->slots_held++ == 0)
+        link->oldest_slot = slot;
+    else
+        device->next_slot[link->newest_slot] = slot;
+    link->newest_slot = slot;
+    link->batch_slots++;
+}
+
+static uint8_t *take_slots(struct verbs_link *link, uint32_t length)
+{
+    struct device *device = link->device;
+    uint32_t share = device->free_slots > BOUNCE_SLOTS / 4 ? SLOT_SHARE : SCARCE_SHARE;
+    uint32_t count = (length + FRAME_MAX - 1) / FRAME_MAX;
+    uint32_t first = find_run(device->free_slot_bits, count);
+
+    if (first == BOUNCE_SLOTS || link->slots_held >= share)
+        return NULL;
+    for (uint32_t slot = first; slot < first + count; slot++)
+        hold_slot(link, (uint8_t)slot);
+    return device->slots + (size_t)first * FRAME_MAX;
+}
+
+void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots)
+{
+    struct device *device = link->device;
+
+    link->drawn -= sends;
+    device->send_budget += sends;
+    link->slots_held -= slots;
+    device->free_slots += slots;
+    while (slots--) {
+        device->free_slot_bits |= (__uint128_t)1 << link->oldest_slot;
+        link->oldest_slot = device->next_slot[link->oldest_slot];
+    }
+}
+
+ALWAYS_INLINE bool in_arena(const struct device *device, const void *frame)
+{
+    return (uintptr_t)frame - device->arena < device->arena_size;
+}
+
+static COLD int fail_post(struct verbs_link *link, int error)
+{
+    verbs_fail(link, URDS_REASON_TRANSFER, "posting a send failed: %s", strerror(error));
+    return -EAGAIN;
+}
+
+static void post_chain(struct verbs_link *link)
+{
+    struct device *device = link->device;
+    struct ibv_send_wr *last = &device->chain[device->chain_length - 1];
+    struct ibv_send_wr *rest = last->next, *refused;
+
+    device->chain_length = 0;
+    if (unlikely(link->failed))
+        return;
+    if (link->batch_slots)
+        verbs_close_batch(link, last);
+    last->next = NULL;
+    int error = ibv_post_send(link->qp, device->chain, &refused);
+    last->next = rest;
+    if (unlikely(error))
+        fail_post(link, error);
+}
+
+void verbs_push(struct link *base)
+{
+    struct verbs_link *link = verbs_link_of(base);
+
+    if (link->device && link->device->chain_length)
+        post_chain(link);
+}
+
+int verbs_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
+                uint32_t body_length)
+{
+    struct verbs_link *link = verbs_link_of(base);
+    struct device *device = link->device;
+
+    if (unlikely(link->batch_left == 0) && (link->failed || !verbs_open_batch(link)))
+        return -EAGAIN;
+
+    uint32_t place = device->chain_length, length = head_length + body_length;
+    struct ibv_send_wr *request = &device->chain[place];
+    struct ibv_sge *piece = &device->chain_pieces[place];
+    bool is_inline = length <= link->inline_size;
+
+    if (body_length == 0 && in_arena(device, head)) {
+        *piece = (struct ibv_sge){(uintptr_t)head, length, device->lone_piece.lkey};
+    } else {
+        uint8_t *copy = is_inline ? device->chain_bytes[place] : take_slots(link, length);
+        if (!copy)
+            return -EAGAIN;
+        memcpy(copy, head, head_length);
+        if (body_length)
+            memcpy(copy + head_length, body, body_length);
+        *piece = (struct ibv_sge){(uintptr_t)copy, length, device->memory_region->lkey};
+    }
+    request->wr_id = WR_SEND;
+    request->send_flags = is_inline ? IBV_SEND_INLINE : 0;
+    if (--link->batch_left == 0 || link->batch_slots >= BATCH_SLOTS_MAX)
+        verbs_close_batch(link, request);
+    if (++device->chain_length == CHAIN_MAX)
+        post_chain(link);
+    return 0;
+}
+
+static NOINLINE int send_as_chain(struct link *base, const void *frame, uint32_t length)
+{
+    int result = verbs_stage(base, frame, length, NULL, 0);
+
+    verbs_push(base);
+    return verbs_link_of(base)->failed ? -EAGAIN : result;
+}
+
+ALWAYS_INLINE int post_lone(struct verbs_link *link, const void *frame, uint32_t length)
+{
+    struct device *device = link->device;
+    struct ibv_send_wr *refused;
+
+    device->lone_piece.addr = (uintptr_t)frame;
+    device->lone_piece.length = length;
+    int error = ibv_post_send(link->qp, &device->lone_request, &refused);
+    return likely(error == 0) ? 0 : fail_post(link, error);
+}
+
+/* The send opens a batch, closes one, or is not inline. It leaves lone_request as it was. */
+static NOINLINE int send_any(struct verbs_link *link, const void *frame, uint32_t length)
+{
+    if (link->batch_left == 0 && (link->failed || !verbs_open_batch(link)))
+        return -EAGAIN;
+
+    struct ibv_send_wr *request = &link->device->lone_request;
+
+    if (length > link->inline_size) {
+        if (!in_arena(link->device, frame))
+            return send_as_chain(&link->base, frame, length);
+        request->send_flags = 0;
+    }
+    if (--link->batch_left == 0)
+        verbs_close_batch(link, request);
+    int result = post_lone(link, frame, length);
+    request->wr_id = WR_SEND;
+    request->send_flags = IBV_SEND_INLINE;
+    return result;
+}
+
+int verbs_send(struct link *base, const void *frame, uint32_t length)
+{
+    struct verbs_link *link = verbs_link_of(base);
+
+    if (unlikely(link->batch_left <= 1 || length > link->inline_size))
+        return send_any(link, frame, length);
+    link->batch_left--;
+    return post_lone(link, frame, length);
+}

@@ -1,0 +1,28 @@
+#include "stress/logreport/budget.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool budget_spend(struct budget *budget, size_t bytes)
+{
+    budget->spent += bytes;
+    if (budget->spent > (size_t)BUDGET_MIB << 20)
+        budget->exceeded = "the logs need more than 768 MiB of memory: give fewer at a time";
+    return !budget->exceeded;
+}
+
+bool budget_grow(struct budget *budget, void *array, size_t count, size_t item_size)
+{
+    void *items;
+    if (!budget_spend(budget, item_size))
+        return false;
+    if (count & (count - 1))
+        return true;
+    memcpy(&items, array, sizeof(items));
+    items = reallocarray(items, count ? 2 * count : 1, item_size);
+    if (items)
+        memcpy(array, &items, sizeof(items));
+    else
+        budget->exceeded = "out of memory";
+    return items != NULL;
+}

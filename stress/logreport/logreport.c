@@ -1,0 +1,279 @@
+#include "stress/logreport/logreport.h"
+
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "common/base/number.h"
+#include "common/output/summary.h"
+#include "stress/logreport/facts.h"
+#include "stress/logreport/page.h"
+#include "stress/logreport/units.h"
+#include "stress/logreport/value.h"
+#include "stress/option_table.h"
+#include "stress/options.h"
+
+#define USAGE                                                                                      \
+    "--report takes LOG... and then any of --html FILE, --baseline LOG, --min-rate N, --max-p99 "  \
+    "TIME and --json"
+
+struct review {
+    const char **names, **baseline_names, *html_path; /* the lists end in NULL */
+    uint64_t min_rate;
+    int64_t max_p99_ns;
+    bool json, help;
+    struct logs logs, baselines;
+};
+
+bool review_is_asked_for(char **argv)
+{
+    for (char **word = argv + 1; *word; word++)
+        if (strcmp(*word, "--report") == 0 || strncmp(*word, "--report=", strlen("--report=")) == 0)
+            return true;
+    return false;
+}
+
+static bool parse(struct review *review, int argc, char **argv, struct verdict *why)
+{
+    static const struct option known[] = {
+        {"report", optional_argument, NULL, 1},     {"html", required_argument, NULL, 'H'},
+        {"baseline", required_argument, NULL, 'b'}, {"min-rate", required_argument, NULL, 'r'},
+        {"max-p99", required_argument, NULL, 'p'},  {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},           {0},
+    };
+    const char **name = review->names, **baseline = review->baseline_names;
+    for (int code; (code = getopt_long(argc, argv, "-", known, NULL)) != -1;) {
+        review->json |= code == 'j';
+        review->help |= code == 'h';
+        if (code == 1 && optarg)
+            *name++ = optarg;
+        else if (code == 'b')
+            *baseline++ = optarg;
+        else if (code == 'H')
+            review->html_path = optarg;
+        else if (code == 'r' && number_parse(optarg, PLAN_MAX_RATE, &review->min_rate) < 0)
+            verdict_fail(why, "invalid number '%s' for --min-rate", optarg);
+        else if (code == 'p' &&
+                 (number_parse_time(optarg, &review->max_p99_ns) < 0 || !review->max_p99_ns))
+            verdict_fail(why, "invalid time '%s': --max-p99 takes one above 0, such as 250us",
+                         optarg);
+        else if (code == '?')
+            verdict_fail(why, USAGE);
+    }
+    while (optind < argc)
+        *name++ = argv[optind++];
+    if (name == review->names && !review->help)
+        verdict_fail(why, USAGE);
+    return verdict_passed(why);
+}
+
+static bool read_logs(struct logs *logs, const char **names, struct verdict *why)
+{
+    for (const char **name = names; *name && verdict_passed(why); name++) {
+        FILE *file = strcmp(*name, "-") == 0 ? stdin : fopen(*name, "re");
+        if (!file)
+            verdict_fail(why, "cannot read %s: %s", *name, strerror(errno));
+        else
+            logs_read(logs, file, *name, why);
+        if (file && file != stdin)
+            fclose(file);
+    }
+    return verdict_passed(why) && (!*names || logs_finish(logs, why));
+}
+
+static void apply_min_rate(const struct review *review, const char *name,
+                           struct json_object *figures, struct verdict *verdict)
+{
+    double rate = number_at(figures, "requests_per_s");
+    if (review->min_rate && !(rate >= (double)review->min_rate))
+        verdict_fail(verdict, "the requests a second of %s are %s, against --min-rate %s", name,
+                     isnan(rate) ? "unknown" : units_rate(rate).text,
+                     units_count((double)review->min_rate).text);
+}
+
+static void apply_max_p99(const struct review *review, const struct record *record,
+                          struct verdict *verdict)
+{
+    double p99_us = number_at(value_at(record->summary, "rtt_us"), "p99");
+    double limit_us = (double)review->max_p99_ns / NS_PER_US;
+    if (review->max_p99_ns && !(p99_us <= limit_us))
+        verdict_fail(verdict, "the 99th percentile of %s is %s, against --max-p99 %s",
+                     record_name(record), isnan(p99_us) ? "unknown" : units_us(p99_us).text,
+                     units_us(limit_us).text);
+}
+
+/* The first rank's log has every node's rate. Returns whether it had any. */
+static bool apply_min_rate_to_nodes(const struct review *review, struct json_object *nodes,
+                                    struct verdict *verdict)
+{
+    bool found = false;
+    for (size_t i = 0; i < value_length(nodes); i++) {
+        struct json_object *node = value_item(nodes, i);
+        if (isnan(number_at(node, "requests_per_s")))
+            continue;
+        found = true;
+        apply_min_rate(review, string_at(node, "host"), node, verdict);
+    }
+    return found;
+}
+
+static bool has_sent(const struct record *record)
+{
+    return number_at(record->summary, "sent") > 0;
+}
+
+/* A side that only answered has no figures, but the run as a whole must have some. */
+static void apply_limits(const struct review *review, const struct run *run,
+                         struct verdict *verdict)
+{
+    struct json_object *nodes = value_at(run->lead->summary, "nodes");
+    bool by_node = apply_min_rate_to_nodes(review, nodes, verdict), any_sent = false;
+    for (size_t i = 0; i < run->count; i++)
+        any_sent |= has_sent(&run->records[i]);
+    for (const struct record *record = run->records; record < run->records + run->count; record++) {
+        if (any_sent ? !has_sent(record) : record != run->lead)
+            continue;
+        if (!by_node)
+            apply_min_rate(review, record_name(record), record->summary, verdict);
+        apply_max_p99(review, record, verdict);
+    }
+    if (review->max_p99_ns && run->count < value_length(nodes))
+        verdict_fail(verdict, "--max-p99 needs the logs of all %zu nodes, and has %zu",
+                     value_length(nodes), run->count);
+}
+
+static void judge(struct review *review, struct verdict *verdict)
+{
+    struct logs *logs = &review->logs;
+    for (struct run *run = logs->runs + logs->run_count; run-- != logs->runs;) {
+        struct verdict own = {0};
+        run_judge(run, &own);
+        apply_limits(review, run, &own);
+        run->passed = verdict_passed(&own);
+        for (uint32_t i = 0; logs->run_count > 1 && i < own.count; i++)
+            verdict_fail(verdict, "run %td: %s", run - logs->runs + 1, own.reasons[i]);
+        if (logs->run_count > 1)
+            verdict->omitted += own.omitted;
+        else
+            *verdict = own;
+    }
+}
+
+static const struct run *latest(const struct logs *logs)
+{
+    return logs->run_count ? &logs->runs[logs->run_count - 1] : NULL;
+}
+
+static void print_fact(FILE *to, const char *label, const char *text)
+{
+    fprintf(to, "%s:%*s%s\n", label, 11 - (int)strlen(label), "", text);
+}
+
+static void print_runs(const struct review *review, const struct verdict *verdict)
+{
+    const struct teller teller = {print_fact, stdout};
+    const struct logs *logs = &review->logs;
+    struct fact fact = {""};
+    for (size_t i = 0; i < logs->run_count; i++) {
+        if (logs->run_count > 1)
+            printf("run %zu of %zu: %s\n", i + 1, logs->run_count,
+                   logs->runs[i].passed ? "pass" : "FAIL");
+        facts_of_run(&logs->runs[i], &teller);
+        putchar('\n');
+    }
+    if (latest(&review->baselines)) {
+        facts_of_change(latest(&review->baselines), latest(logs), &teller);
+        putchar('\n');
+    }
+    struct json_object *suspects = logs_suspects(logs);
+    fact_add_list(&fact, suspects, ", ");
+    json_object_put(suspects);
+    fact_tell(&fact, "suspects", &teller);
+    print_fact(stdout, "verdict", verdict_passed(verdict) ? "pass" : "FAIL");
+}
+
+static bool print_json(const struct review *review, const struct verdict *verdict)
+{
+    struct jsonl out = {.to_stdout = true};
+    struct json_object *line = jsonl_line("report"), *suspects = logs_suspects(&review->logs);
+    summary_add_verdict(line, verdict);
+    jsonl_add_uint(line, "runs", review->logs.run_count);
+    struct json_object *names = jsonl_add_array(line, "suspects");
+    for (size_t i = 0; i < value_length(suspects); i++)
+        jsonl_add_string(names, NULL, value_string(value_item(suspects, i)));
+    json_object_put(suspects);
+    return jsonl_write(&out, line) == 0;
+}
+
+/* As after `--report --html a.log b.log`: two days of results must not go by a slip. */
+static bool is_a_log(const char *path)
+{
+    char head[256];
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    size_t length = fread(head, 1, sizeof(head), file);
+    fclose(file);
+    return memmem(head, length, "{\"", 2) != NULL;
+}
+
+static bool write_page(const struct review *review, const struct verdict *verdict)
+{
+    FILE *file = fopen(review->html_path, "we");
+    if (file)
+        page_write(file, &review->logs, latest(&review->baselines), verdict);
+    bool written = file && !ferror(file);
+    if ((file && fclose(file) != 0) || !written) {
+        warn("cannot write to %s", review->html_path);
+        return false;
+    }
+    return true;
+}
+
+static int examine(struct review *review, struct verdict *verdict)
+{
+    if (review->html_path && is_a_log(review->html_path)) {
+        verdict_fail(verdict, "--html would overwrite %s, which is a log", review->html_path);
+        return EXIT_USAGE;
+    }
+    if (!read_logs(&review->logs, review->names, verdict) ||
+        !read_logs(&review->baselines, review->baseline_names, verdict))
+        return EXIT_FAIL;
+    verdict_merge(&review->logs.notes, &review->baselines.notes);
+    verdict_warn(&review->logs.notes);
+    judge(review, verdict);
+    if (!review->json)
+        print_runs(review, verdict);
+    bool written = !review->html_path || write_page(review, verdict);
+    return written && verdict_passed(verdict) ? EXIT_PASS : EXIT_FAIL;
+}
+
+int review_command(int argc, char **argv)
+{
+    const char **names = calloc(2 * (size_t)argc, sizeof(*names));
+    if (!names) {
+        warnx("out of memory");
+        return EXIT_FAIL;
+    }
+    struct review review = {.names = names, .baseline_names = names + argc};
+    struct verdict verdict = {0};
+    int status = parse(&review, argc, argv, &verdict) ? EXIT_PASS : EXIT_USAGE;
+    if (review.help)
+        option_table_usage(stdout);
+    else if (status == EXIT_PASS)
+        status = examine(&review, &verdict);
+    verdict_warn(&verdict);
+    if (review.json && !review.help && !print_json(&review, &verdict))
+        status = status ?: EXIT_FAIL;
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        warnx("cannot write to standard output");
+        status = status ?: EXIT_FAIL;
+    }
+    logs_free(&review.logs);
+    logs_free(&review.baselines);
+    free(names);
+    return status;
+}

@@ -1,0 +1,9 @@
+/* rds-stress --report: the verdict of saved logs, and their page. */
+#pragma once
+
+#include <stdbool.h>
+
+/* It has a parser of its own, since here options may follow the files. */
+bool review_is_asked_for(char **argv);
+/* Returns the exit status. */
+int review_command(int argc, char **argv);

@@ -1,0 +1,34 @@
+/* Saved logs, sorted into runs. docs/log.md describes the format and the limits. */
+#pragma once
+
+#include "common/output/verdict.h"
+#include "stress/logreport/record.h"
+
+/* The records that overlap in time: the two sides of a run, or its ranks. */
+struct run {
+    struct record *records;
+    size_t count;
+    const struct record *lead; /* the one that knows most */
+    double start_s, end_s;
+    bool passed;
+};
+
+/* All zeros is no log. */
+struct logs {
+    struct budget budget;
+    struct record *records;
+    struct run *runs; /* oldest first */
+    size_t record_count, run_count;
+    struct verdict notes; /* on lines that were left out */
+};
+
+/* Both return false, and say why, if there can be no verdict. The name must outlive the logs. */
+bool logs_read(struct logs *logs, FILE *file, const char *name, struct verdict *why);
+/* After the last logs_read: finds the runs. */
+bool logs_finish(struct logs *logs, struct verdict *why);
+void logs_free(struct logs *logs);
+
+/* A new array of the hosts that any run suspects, each once. */
+struct json_object *logs_suspects(const struct logs *logs);
+/* Adds the reasons of every record of the run that did not pass. */
+void run_judge(const struct run *run, struct verdict *verdict);

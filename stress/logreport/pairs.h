@@ -1,0 +1,54 @@
+/* The pairs of a cluster run, packed, and what they say of each node. */
+#pragma once
+
+#include <json-c/json_object.h>
+#include <stdint.h>
+
+#include "stress/logreport/budget.h"
+
+#define PAIRS_MAX_NODES 65536U
+#define PAIRS_MAX_SUBNETS 32U
+#define PAIRS_MAX_FLAGGED 40U
+
+enum metric {
+    METRIC_RTT,
+    METRIC_BANDWIDTH,
+    METRIC_LOADED_RTT,
+    METRICS
+};
+
+struct pair {
+    float of[METRICS]; /* NAN if not measured */
+    uint16_t from, to;
+    uint8_t subnet;
+    bool outlier, failed;
+};
+
+struct node {
+    char *name;
+    struct json_object *entry; /* in the summary's nodes; may be NULL */
+    double median[METRICS];    /* of the pairs that it is in */
+    size_t pairs, outliers, failures;
+    uint32_t place; /* in the order of ranks */
+    bool suspect;
+};
+
+struct pairs {
+    struct pair *all;
+    struct node *nodes;
+    size_t count, node_count, subnet_count;
+    char *subnets[PAIRS_MAX_SUBNETS]; /* empty for pairs that name none */
+    double median[METRICS], subnet_median[PAIRS_MAX_SUBNETS][METRICS];
+    struct json_object *index;   /* from a node's name to its number */
+    struct json_object *flagged; /* the first few outliers and failures, in words */
+    size_t flagged_count;        /* of all of them */
+};
+
+/* The first one makes *pairs. */
+void pairs_add(struct pairs **pairs, struct json_object *pair, struct budget *budget);
+/* Adds the summary's nodes and suspects, and works out the medians. The summary must outlive the
+ * pairs. They stay NULL if it is not a cluster's. */
+void pairs_complete(struct pairs **pairs, struct json_object *summary, struct budget *budget);
+void pairs_free(struct pairs *pairs);
+/* NULL if there is none. */
+const struct node *pairs_find(const struct pairs *pairs, const char *name);

@@ -1,0 +1,234 @@
+#include "stress/logreport/record.h"
+
+#include <json-c/linkhash.h>
+#include <stdlib.h>
+#include <urds.h>
+
+#include "common/output/jsonl.h"
+#include "common/output/summary.h"
+#include "stress/logreport/value.h"
+
+#define KEY_TEXT 160
+#define PROMPT_RESET_S 1 /* that the link then stayed down, nobody asked for */
+
+static float weighted_mean(float a, uint32_t a_weight, float b, uint32_t b_weight)
+{
+    if (isnan(a) || isnan(b))
+        return fmaxf(a, b);
+    return (float)(((double)a * a_weight + (double)b * b_weight) / ((double)a_weight + b_weight));
+}
+
+static void merge_points(struct point *into, const struct point *next)
+{
+    for (enum figure figure = 0; figure < FIGURES; figure++)
+        into->of[figure] = figure == FIGURE_TAIL ? fmaxf(into->of[figure], next->of[figure])
+                                                 : weighted_mean(into->of[figure], into->merged,
+                                                                 next->of[figure], next->merged);
+    into->start_s = fmin(into->start_s, next->start_s);
+    into->end_s = fmax(into->end_s, next->end_s);
+    into->merged += next->merged;
+}
+
+/* No plot has room for more, so a log of any length takes the same memory. */
+static void halve_points(struct record *record)
+{
+    record->point_count /= 2;
+    record->stride *= 2;
+    for (size_t i = 0; i < record->point_count; i++) {
+        record->points[i] = record->points[2 * i];
+        merge_points(&record->points[i], &record->points[2 * i + 1]);
+    }
+}
+
+static void add_point(struct record *record, struct point point, struct budget *budget)
+{
+    point.merged = 1;
+    record->stride = record->stride ?: 1;
+    if (isnan(point.start_s))
+        return;
+    if (record->point_count && record->points[record->point_count - 1].merged < record->stride) {
+        merge_points(&record->points[record->point_count - 1], &point);
+        return;
+    }
+    if (record->point_count == RECORD_MAX_POINTS)
+        halve_points(record);
+    if (record->stride > 1 ||
+        budget_grow(budget, &record->points, record->point_count, sizeof(point)))
+        record->points[record->point_count++] = point;
+}
+
+static void add_interval(struct record *record, struct json_object *line, struct budget *budget)
+{
+    struct json_object *rtt = value_at(line, "rtt_us");
+    double end_s = seconds_at(line, "time_s"), median = number_at(rtt, "p50");
+    double rate = number_at(line, "requests_per_s");
+    record->has_medians |= !isnan(median);
+    add_point(record,
+              (struct point){
+                  .start_s = end_s - seconds_at(line, "length_s"),
+                  .end_s = end_s,
+                  .of = {(float)(rate > 0 ? rate : fmax(rate, number_at(line, "served_per_s"))),
+                         (float)(isnan(median) ? number_at(line, "rtt_mean_us") : median),
+                         (float)number_at(rtt, "p99")}},
+              budget);
+}
+
+static void add_reply(struct record *record, struct json_object *line, struct budget *budget)
+{
+    double time_s = seconds_at(line, "time_s");
+    float rtt = (float)number_at(line, "rtt_us");
+    double since_s =
+        record->point_count ? record->points[record->point_count - 1].end_s : record->start_s;
+    add_point(
+        record,
+        (struct point){isnan(time_s) ? NAN : fmin(since_s, time_s), time_s, {NAN, rtt, rtt}, 0},
+        budget);
+}
+
+static void add_outage(struct record *record, enum outage_kind kind, double start_s,
+                       double length_s, const char *text, struct budget *budget)
+{
+    if (isnan(start_s + length_s) ||
+        !budget_grow(budget, &record->outages, record->outage_count, sizeof(*record->outages)))
+        return;
+    struct outage *outage = &record->outages[record->outage_count++];
+    *outage = (struct outage){.start_s = start_s, .length_s = fmax(length_s, 0), .kind = kind};
+    snprintf(outage->text, sizeof(outage->text), "%s", text);
+}
+
+static void add_link_outage(struct record *record, struct json_object *line, double start_s,
+                            double end_s, const char *fate, struct budget *budget)
+{
+    char text[256];
+    bool requested = string_is(line, "reason", urds_reason_name(URDS_REASON_RESET));
+    snprintf(text, sizeof(text), "the link to %.64s %s: %.80s", string_at(line, "peer"), fate,
+             string_at(line, "reason"));
+    enum outage_kind reset = end_s - start_s < PROMPT_RESET_S ? OUTAGE_RESET : OUTAGE_STALL;
+    add_outage(record, requested ? reset : OUTAGE_BREAK, start_s, end_s - start_s, text, budget);
+}
+
+/* Replaces the line that the map has under the key, or with keep false removes it. */
+static void file_line(struct json_object **map, const char *key, const struct line *line, bool keep,
+                      struct budget *budget)
+{
+    *map = *map ?: json_object_new_object();
+    if (!*map)
+        return;
+    struct json_object *old = value_at(*map, key);
+    budget->spent -= old ? (size_t)json_object_get_uint64(value_at(old, "cost")) : 0;
+    json_object_object_del(*map, key);
+    if (!keep || !budget_spend(budget, line->cost))
+        return;
+    jsonl_add_uint(line->record, "cost", line->cost);
+    json_object_object_add(*map, key, json_object_get(line->record));
+}
+
+static void add_link_event(struct record *record, const struct line *line, bool up,
+                           struct budget *budget)
+{
+    char key[KEY_TEXT];
+    struct json_object *event = line->record;
+    double time_s = seconds_at(event, "time_s");
+    snprintf(key, sizeof(key), "%s %s", string_at(event, "local"), string_at(event, "peer"));
+    if (up)
+        add_link_outage(record, event, time_s - seconds_at(event, "outage_s"), time_s, "was down",
+                        budget);
+    if (up || (flag_at(event, "was_up") &&
+               !string_is(event, "reason", urds_reason_name(URDS_REASON_CLOSED))))
+        file_line(&record->down, key, line, !up, budget);
+}
+
+static void add_silence(struct record *record, struct json_object *line, struct budget *budget)
+{
+    char text[256];
+    snprintf(text, sizeof(text), "the task at %s had no answer, with its links up",
+             string_at(line, "local"));
+    add_outage(record, OUTAGE_STALL, seconds_at(line, "outage_start_s"),
+               seconds_at(line, "outage_s"), text, budget);
+}
+
+static void add_port(struct record *record, const struct line *line, struct budget *budget)
+{
+    char key[KEY_TEXT];
+    snprintf(key, sizeof(key), "%.64s:%.0f", string_at(line->record, "device"),
+             number_at(line->record, "port"));
+    file_line(&record->ports, key, line, true, budget);
+}
+
+static void add_summary(struct record *record, struct line *line, struct budget *budget)
+{
+    if (number_at(line->record, "format") > SUMMARY_FORMAT)
+        budget->exceeded = "this is a later format than 1: read it with the version that wrote it";
+    budget_spend(budget, line->cost);
+    record->summary = json_object_get(line->record);
+    record->pairs = line->pairs;
+    line->pairs = NULL;
+    pairs_complete(&record->pairs, record->summary, budget);
+}
+
+void record_add(struct record *record, struct line *line, struct budget *budget)
+{
+    struct json_object *object = line->record;
+    const char *type = string_at(object, "type");
+    double time_s = seconds_at(object, "time_s");
+    record->start_s = fmin(record->start_s, time_s);
+    record->end_s = fmax(record->end_s, time_s);
+    record->between_steps = strcmp(type, "step") == 0;
+    if (strcmp(type, "interval") == 0)
+        add_interval(record, object, budget);
+    else if (strcmp(type, "reply") == 0)
+        add_reply(record, object, budget);
+    else if (strcmp(type, "link_up") == 0 || strcmp(type, "link_down") == 0)
+        add_link_event(record, line, strcmp(type, "link_up") == 0, budget);
+    else if (strcmp(type, "stall") == 0)
+        add_silence(record, object, budget);
+    else if (strcmp(type, "timeout") == 0)
+        add_outage(record, OUTAGE_STALL, time_s, 0, "a ping timed out", budget);
+    else if (strcmp(type, "port") == 0)
+        add_port(record, line, budget);
+    else if (strcmp(type, "summary") == 0)
+        add_summary(record, line, budget);
+    else if (strcmp(type, "start") == 0 && !record->start && budget_spend(budget, line->cost))
+        record->start = json_object_get(object);
+    json_object_put(object);
+    pairs_free(line->pairs);
+}
+
+void record_close(struct record *record, struct budget *budget)
+{
+    if (!record->down)
+        return;
+    json_object_object_foreach(record->down, link, line) {
+        (void)link;
+        add_link_outage(record, line, seconds_at(line, "time_s"), record->end_s, "never came back",
+                        budget);
+    }
+}
+
+void record_free(struct record *record)
+{
+    json_object_put(record->start);
+    json_object_put(record->summary);
+    json_object_put(record->ports);
+    json_object_put(record->down);
+    pairs_free(record->pairs);
+    free(record->points);
+    free(record->outages);
+}
+
+bool record_passed(const struct record *record)
+{
+    return string_is(record->summary, "verdict", "pass") &&
+           !value_length(value_at(record->summary, "reasons"));
+}
+
+bool record_is_ping(const struct record *record)
+{
+    return value_at(record->start, "destination") || value_at(record->summary, "late");
+}
+
+const char *record_name(const struct record *record)
+{
+    const char *host = string_at(record->start, "host");
+    return host[0] ? host : record->file;
+}

@@ -1,0 +1,58 @@
+/* What one process logged of one run: a side, a rank or a ping. */
+#pragma once
+
+#include "stress/logreport/lines.h"
+
+#define RECORD_MAX_POINTS 1024U
+
+enum figure {
+    FIGURE_RATE,
+    FIGURE_RTT,  /* the median, or where the log has none the mean */
+    FIGURE_TAIL, /* the 99th percentile, or a ping's slowest reply */
+    FIGURES
+};
+
+/* One interval, or in a long run several. NAN is not measured. */
+struct point {
+    double start_s, end_s;
+    float of[FIGURES];
+    uint32_t merged;
+};
+
+enum outage_kind {
+    OUTAGE_RESET, /* on request */
+    OUTAGE_STALL,
+    OUTAGE_BREAK,
+    OUTAGE_KINDS
+};
+
+struct outage {
+    double start_s, length_s;
+    enum outage_kind kind;
+    char text[172];
+};
+
+struct record {
+    const char *file;
+    size_t line, order;
+    double start_s, end_s;               /* NAN if no line has a time */
+    struct json_object *start, *summary; /* NULL if missing */
+    struct json_object *ports;           /* the last line of each, by "device:port" */
+    struct json_object *down;            /* for each link that is down, since when and why */
+    struct pairs *pairs;                 /* NULL but for the first rank of a cluster */
+    struct point *points;
+    struct outage *outages;
+    size_t point_count, outage_count;
+    uint32_t stride; /* intervals to a point */
+    bool between_steps, has_medians;
+};
+
+/* Takes over what the line holds. */
+void record_add(struct record *record, struct line *line, struct budget *budget);
+/* Once it has all its lines. */
+void record_close(struct record *record, struct budget *budget);
+void record_free(struct record *record);
+bool record_passed(const struct record *record);
+bool record_is_ping(const struct record *record);
+/* Its host, or failing that its file. Not yet safe to print. */
+const char *record_name(const struct record *record);

@@ -1,0 +1,91 @@
+/* All that a run prints or logs: the stock lines, the details, and JSON Lines. */
+#pragma once
+
+#include "common/output/jsonl.h"
+#include "stress/options.h"
+#include "stress/output/perfdata.h"
+#include "stress/output/progress.h"
+#include "stress/output/stalls.h"
+#include "stress/plan/outcome.h"
+#include "stress/plan/port_health.h"
+#include "stress/pool/numa.h"
+
+/* The time that a row of text, or an "interval" line, is going to cover. */
+struct period {
+    struct sample from;
+    int64_t length_ns, end_ns;
+};
+
+/* All zeros is a report that says nothing. */
+struct report {
+    bool text, details; /* the stock lines on stdout; our own among them */
+    bool warnings;      /* failures on stderr */
+    bool outages;       /* on stderr too, where neither details nor JSON show them */
+    bool faults;        /* what was wrong with a message, on stderr */
+    bool histogram;
+    struct jsonl json;
+    struct outcome *kept; /* if set, the outcome goes there and is not reported */
+
+    char **command;      /* this side's arguments */
+    int64_t interval_ns; /* between "interval" lines; 0 if it was not given */
+    struct progress progress;
+
+    /* The runner sets these. The pool, while there is one, gives percentiles and stalls. */
+    const struct pool *pool;
+    int64_t length_ns; /* 0 if the end is not known here */
+    struct health health;
+
+    bool started;
+    struct plan plan; /* from report_plan */
+    char numa[NUMA_TEXT];
+    int64_t began_ns;
+    struct period row, record;
+    struct histogram recorded_rtt; /* the pool's, at the last record */
+    struct stalls stalls;
+    unsigned faults_shown;
+    struct perfdata perfdata;
+};
+
+/* Both return false after a failed write, which they have reported. */
+bool report_open(struct report *report, const struct options *options);
+bool report_close(struct report *report);
+/* Whether stdout is lost. Nobody is watching then, and the run should end. */
+bool report_failed(const struct report *report);
+
+/* A stock line, or part of one. */
+void report_line(struct report *report, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void report_params(struct report *report, const struct plan *plan);
+void report_trace(struct report *report, const char *stage);
+void report_refusal(struct report *report, const struct urds_addr *caller,
+                    const struct verdict *why);
+void report_plan(struct report *report, const struct plan *plan);
+/* What bears on the figures: the path, which may be NULL, --pack and a NUMA warning. */
+void report_setting(struct report *report, const struct urds_path *path, const char *numa);
+/* The "start" line, for a runner that adds members. report_start writes it as it is. */
+struct json_object *report_start_line(const struct report *report, const struct urds_path *path);
+void report_start(struct report *report, const struct urds_path *path);
+void report_event(struct report *report, const struct urds_event *event);
+void report_fault(struct report *report, const char *text);
+
+/* Call ten times a second or more while requests are sent, and with stopping as they stop. */
+void report_stalls(struct report *report, int64_t now_ns, bool stopping);
+/* Adds a reason if the log has lost a line since the last such check. */
+void report_check_log(struct report *report, struct verdict *verdict);
+
+/* rows.c. A row covers the time from one sample to the next. */
+void report_first_sample(struct report *report, const struct sample *sample);
+int64_t report_next_row_ns(const struct report *report);
+void report_row(struct report *report, const struct sample *sample);
+void report_last_sample(struct report *report, const struct sample *sample);
+void report_average(struct report *report, const struct outcome *outcome);
+
+/* steps.c. A step of a sweep runs with a report of its own, which then becomes one row. */
+struct report report_for_step(const struct report *report, struct outcome *outcome);
+void report_step(struct report *report, const struct report *step, bool first);
+
+/* ending.c. These two return the exit status. */
+int report_outcome(struct report *report, const struct outcome *outcome);
+int report_no_run(struct report *report, const struct verdict *why);
+/* Only the last JSON line. */
+void report_summary_line(struct report *report, const struct outcome *outcome);

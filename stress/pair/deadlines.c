@@ -1,0 +1,100 @@
+/* Bounds every wait of a session. Deadlines follow progress, so a slow host is not a dead one. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "common/base/number.h"
+#include "common/cli/signals.h"
+#include "stress/pair/state.h"
+#include "stress/plan/when.h"
+
+#define MIN_SILENCE_NS NS_PER_S
+#define SETUP_SILENCE_NS (10 * NS_PER_S)
+#define STANDSTILL_MARGIN_NS (10 * NS_PER_S)
+#define FAILED_PATIENCE_NS (4 * NS_PER_S)
+#define FAILED_SILENCE_NS (2 * NS_PER_S)
+
+static void note_progress(struct session *session)
+{
+    const struct status *peer = &session->control->peer;
+    struct status *own = &session->own;
+    if (tally_progress(&session->tally) != own->progress)
+        session->moved_ns = session->now_ns;
+    own->progress = tally_progress(&session->tally);
+    own->faults = tally_faults(&session->tally);
+    uint64_t progress = own->progress + own->stage + peer->progress + peer->stage;
+    if (progress != session->progress_seen || own->stage == STAGE_RUNNING)
+        session->progressed_ns = session->now_ns;
+    session->progress_seen = progress;
+}
+
+/* While messages arrive the peer is alive, whatever has become of the control connection. */
+static void check_peer(struct session *session)
+{
+    const struct control *control = session->control;
+    char since[WHEN_TEXT];
+    int64_t alive_ns = MAX(control->heard_ns, session->moved_ns);
+    int64_t limit_ns = MAX(limits_outage_ns(&session->plan->limits),
+                           session->own.stage < STAGE_RUNNING ? SETUP_SILENCE_NS : MIN_SILENCE_NS);
+    if (session->now_ns - alive_ns <= (control->peer_gone ? MIN_SILENCE_NS : limit_ns))
+        return;
+    session->abandoned = true;
+    verdict_fail(&session->own.failures, "%s %s %s (control connection: %s)%s",
+                 session->outcome.sides[PEER_SIDE].name,
+                 control->peer_gone ? "is gone: its last sign of life was at"
+                                    : "has been silent past --max-outage, since",
+                 when_text(alive_ns, since),
+                 control->channel.fd < 0 ? channel_error_text(&control->channel) : "no answer",
+                 session->own.stage >= STAGE_DRAINED ? ", so it never confirmed the verdict" : "");
+}
+
+static void fail_standstill(struct session *session)
+{
+    char since[WHEN_TEXT], cause[URDS_EVENT_TEXT] = "no link has reported a failure";
+    const char *peer = session->outcome.sides[PEER_SIDE].name;
+    when_text(session->progressed_ns, since);
+    if (session->last_link_failure.type)
+        urds_event_text(&session->last_link_failure, cause);
+    if (session->own.stage == STAGE_LINKING)
+        verdict_fail(&session->own.failures,
+                     "%" PRIu64 " of %" PRIu64 " links to %s came up, and none since %s: %s",
+                     session->tally.of[COUNT_LINKS], session->plan->tasks * session->plan->tasks,
+                     peer, since, cause);
+    else
+        verdict_fail(
+            &session->own.failures, "nothing has moved since %s: this side is %s, %s is %s", since,
+            stage_name(session->own.stage), peer, stage_name(session->control->peer.stage));
+}
+
+static bool is_at_standstill(const struct session *session)
+{
+    /* Binding shows no progress until it is over, and the pool has its own limit on it. */
+    if (session->own.stage <= STAGE_BOUND)
+        return session->now_ns - session->progressed_ns >
+               task_silence_limit_ns(session->plan, PHASE_BIND) + STANDSTILL_MARGIN_NS;
+    return session->now_ns - session->progressed_ns >
+           limits_outage_ns(&session->plan->limits) + STANDSTILL_MARGIN_NS;
+}
+
+void session_check_deadlines(struct session *session)
+{
+    struct status *own = &session->own;
+    const struct control *control = session->control;
+    note_progress(session);
+    if (own->stage == STAGE_DONE)
+        return;
+    if (session->plan->stock)
+        stock_check_peer(session);
+    check_peer(session);
+    if (!session->failed_ns && is_at_standstill(session))
+        fail_standstill(session);
+    if (!session->failed_ns && own->stage < STAGE_RUNNING && signals_stop_requested())
+        verdict_fail(&own->failures, "nothing moved: a signal came before the run began");
+    if (!session->failed_ns &&
+        !(health_explains(&own->failures) && health_explains(&control->peer.failures)))
+        session->failed_ns = session->now_ns;
+
+    /* The verdict is known by now: all that is left to wait for is the peer's counts. */
+    if (session->failed_ns && own->stage >= STAGE_DRAINED)
+        session->abandoned |= session->now_ns - session->failed_ns > FAILED_PATIENCE_NS ||
+                              session->now_ns - control->heard_ns > FAILED_SILENCE_NS;
+}

@@ -1,0 +1,145 @@
+/* The passive side: it serves one run, or with --serve one after another. */
+#include "common/cli/signals.h"
+#include "stress/control/document.h"
+#include "stress/pair/roles.h"
+#include "stress/pair/session.h"
+#include "stress/plan/address.h"
+
+#define STEP_MS 100
+#define NEXT_RUN_PATIENCE_NS (30 * NS_PER_S)
+#define REFUSAL_REPORT_INTERVAL_NS NS_PER_S
+
+/* Returns NULL at a signal or the deadline. */
+static struct caller *await_caller(struct lobby *lobby, int64_t deadline_ns, struct verdict *why)
+{
+    while (!signals_stop_requested() && clock_now_ns() < deadline_ns) {
+        struct pollfd fds[LOBBY_FDS];
+        struct caller *caller = lobby_next(lobby, why);
+        if (caller && !caller->resuming)
+            return caller;
+        if (caller) {
+            verdict_fail(why, "the run is over");
+            caller_refuse(caller, why);
+            why->count = 0;
+        }
+        lobby_poll_fds(lobby, fds);
+        poll(fds, LOBBY_FDS, STEP_MS);
+    }
+    return NULL;
+}
+
+static void check_caller(const struct options *options, struct caller *caller, struct verdict *why)
+{
+    char claimed[URDS_ADDR_TEXT], actual[URDS_ADDR_TEXT];
+    const struct channel *channel = &caller->channel;
+    struct block *block = &caller->block;
+    block->passive = address_with_port(&channel->local, 0);
+    block->active.scope_id = channel->peer.scope_id;
+    /* Or anyone could have this host load a third one. */
+    if (!address_same_host(&block->active, &channel->peer))
+        verdict_fail(why, "it sends only to the host that connected, which is %s and not %s",
+                     urds_addr_host(&channel->peer, actual),
+                     urds_addr_host(&block->active, claimed));
+    else if (block->plan.port != options->plan.port)
+        verdict_fail(why, "the two sides must have the same port (-p)");
+    else if (address_same_host(&block->active, &block->passive) &&
+             block->plan.active_port == block->plan.port)
+        verdict_fail(why, "two sides on one address cannot have the same task ports");
+}
+
+static void report_caller(const struct options *options, const struct channel *channel,
+                          struct report *report)
+{
+    char host[URDS_ADDR_TEXT];
+    report_line(report, "accepted connection from %s:%u", urds_addr_host(&channel->peer, host),
+                channel->peer.port);
+    if (urds_addr_is_ipv4(&options->receive_addr) || address_is_any(&options->receive_addr))
+        report_line(report, " on %s:%u", urds_addr_host(&channel->local, host),
+                    channel->local.port);
+    report_line(report, "\n");
+}
+
+static int run_with(const struct options *options, struct lobby *lobby, struct caller *caller,
+                    struct report *report)
+{
+    struct control control = {.channel.fd = -1, .block = caller->block, .lobby = lobby};
+    limits_merge(&control.block.plan.limits, &options->plan.limits);
+    control_adopt(&control, caller);
+    if (!control.block.plan.stock)
+        channel_send(&control.channel, welcome_message(&options->plan.limits));
+    else if (control.block.json)
+        channel_send(&control.channel, document_write(&control.block, false));
+    report_caller(options, &control.channel, report);
+    return session_run(options, &control, report);
+}
+
+static struct urds_addr listening_address(const struct options *options)
+{
+    struct urds_addr addr = options->receive_addr;
+    if (!options->receive_name)
+        urds_addr_resolve(&addr, "0.0.0.0", 0);
+    return address_with_port(&addr, options->plan.port);
+}
+
+/* Returns NULL as await_caller does, or with the reason for a refusal that ends a single run. */
+static struct caller *await_run(const struct options *options, struct lobby *lobby,
+                                int64_t deadline_ns, struct report *report, struct verdict *why)
+{
+    char host[URDS_ADDR_TEXT];
+    struct urds_addr addr = listening_address(options);
+    report_line(report, "waiting for incoming connection on %s:%d\n", urds_addr_host(&addr, host),
+                addr.port);
+    for (int64_t report_ns = 0;; why->count = 0) {
+        struct caller *caller = await_caller(lobby, deadline_ns, why);
+        if (caller && verdict_passed(why))
+            check_caller(options, caller, why);
+        if (!caller || verdict_passed(why))
+            return caller;
+        caller_refuse(caller, why);
+        if (!options->serve) {
+            report_caller(options, &caller->channel, report);
+            return NULL;
+        }
+        if (clock_now_ns() >= report_ns) {
+            report_refusal(report, &caller->channel.peer, why);
+            report_ns = clock_now_ns() + REFUSAL_REPORT_INTERVAL_NS;
+        }
+    }
+}
+
+int passive_serve(const struct options *options, struct lobby *lobby, struct report *report)
+{
+    for (bool sweeping = false;;) {
+        struct verdict why = {0};
+        int64_t deadline_ns = sweeping ? clock_now_ns() + NEXT_RUN_PATIENCE_NS : INT64_MAX;
+        struct caller *caller = await_run(options, lobby, deadline_ns, report, &why);
+        if (!caller && options->serve)
+            return EXIT_PASS;
+        if (!caller && sweeping)
+            verdict_fail(&why, "the sweep ended early: see what the active side printed");
+        if (!caller && verdict_passed(&why))
+            verdict_fail(&why, "nothing moved: a signal came before any active side did");
+        if (!caller)
+            return report_no_run(report, &why);
+        sweeping = !options->serve && caller->block.plan.runs_to_follow;
+        int status = run_with(options, lobby, caller, report);
+        if (sweeping && status == EXIT_PASS)
+            continue;
+        if (!options->serve || signals_stop_requested() || report_failed(report))
+            return status;
+    }
+}
+
+int passive_run(const struct options *options, struct report *report)
+{
+    struct verdict why = {0};
+    struct urds_addr addr = listening_address(options);
+    struct lobby *lobby = addr.port ? lobby_open(&addr, &why) : NULL;
+    if (!addr.port)
+        verdict_fail(&why, "the port (-p) must be at least 1");
+    if (!lobby)
+        return report_no_run(report, &why);
+    int status = passive_serve(options, lobby, report);
+    lobby_close(lobby);
+    return status;
+}

@@ -1,0 +1,20 @@
+/* The ways to take part in a two-party run. Each reports its result and returns the exit status. */
+#pragma once
+
+#include "stress/control/lobby.h"
+#include "stress/options.h"
+#include "stress/output/report.h"
+
+/* Completes and checks the plan of an active side, or says what is wrong with the options. */
+bool active_plan(struct block *block, const struct options *options, struct verdict *why);
+int active_run(const struct options *options, const struct block *block, struct report *report);
+
+int passive_run(const struct options *options, struct report *report);
+/* The same, on a listener that is already open. */
+int passive_serve(const struct options *options, struct lobby *lobby, struct report *report);
+
+/* The active side, against a passive side in a child process. */
+int local_run(const struct options *options, const struct block *block, struct report *report);
+
+/* --sweep: an active or local run for each step, until one fails. */
+int series_run(const struct options *options, struct report *report);

@@ -1,0 +1,224 @@
+/* A session's start, loop and end. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "stress/pair/route.h"
+#include "stress/pair/state.h"
+#include "stress/plan/address.h"
+
+#define TURN_NS (50 * NS_PER_MS)
+#define FAREWELL_NS NS_PER_S
+#define MAX_NOTICES_A_TURN 1024U
+
+static void describe_side(struct side *side, const struct block *block, bool active)
+{
+    char host[URDS_ADDR_TEXT];
+    snprintf(side->name, sizeof(side->name), "the %s side (%s)", active ? "active" : "passive",
+             urds_addr_host(active ? &block->active : &block->passive, host));
+    side->requests = active || !block->plan.one_way;
+}
+
+static struct urds_addr task_address(const struct block *block, bool active, uint64_t task)
+{
+    return active ? address_with_port(&block->active, block->plan.active_port + 1 + task)
+                  : address_with_port(&block->passive, block->plan.port + 1 + task);
+}
+
+static void describe_tasks(struct session *session)
+{
+    const struct block *block = &session->control->block;
+    const struct options *options = session->options;
+    for (uint64_t i = 0; i < block->plan.tasks; i++)
+        session->remotes[i] =
+            (struct remote_spec){.addr = task_address(block, !session->active, i),
+                                 .requested = session->outcome.sides[OWN_SIDE].requests,
+                                 .served = session->outcome.sides[PEER_SIDE].requests,
+                                 .dialled = session->active};
+    session->setup = (struct task_setup){.plan = session->plan,
+                                         .endpoint = options->endpoint,
+                                         .cpus = &options->cpus,
+                                         .remotes = session->remotes,
+                                         .remote_count = block->plan.tasks,
+                                         .outlier_us = options->outlier_us,
+                                         .cancel_sent_to = options->cancel_sent_to,
+                                         .quiet = !session->report->text};
+    session->setup.endpoint.local = task_address(block, session->active, 0);
+    route_apply(&session->setup.endpoint, &session->remotes[0].addr, session->plan);
+}
+
+/* Where the sides share an address, one desk will do: a second would reset each link twice. */
+static void open_desk(struct session *session)
+{
+    const struct block *block = &session->control->block;
+    struct urds_addr local = address_with_port(&session->setup.endpoint.local, block->plan.port);
+    session->desk.fd = -1;
+    if (session->active || !address_same_host(&block->active, &block->passive))
+        reset_desk_open(&session->desk, &local, &session->remotes[0].addr, block->plan.tos);
+}
+
+static void set_priority(struct session *session, int policy)
+{
+    struct sched_param priority = {.sched_priority = policy == SCHED_RR};
+    if (session->plan->realtime && sched_setscheduler(0, policy, &priority) < 0)
+        verdict_fail(&session->own.failures,
+                     "-R needs CAP_SYS_NICE or a real-time limit (ulimit -r), errno: %d (%s)",
+                     errno, strerror(errno));
+}
+
+static void set_up(struct session *session)
+{
+    describe_side(&session->outcome.sides[OWN_SIDE], &session->control->block, session->active);
+    describe_side(&session->outcome.sides[PEER_SIDE], &session->control->block, !session->active);
+    describe_tasks(session);
+    session->outcome.stock_peer = session->plan->stock;
+    if (session->options->report_cpu && soak_start(&session->soak, &session->own.failures))
+        report_line(session->report, "started %u cycle soaking processes\n", session->soak.count);
+    report_plan(session->report, session->plan);
+    pool_start(&session->pool, &session->setup, &session->own.failures);
+    session->report->pool = &session->pool;
+    session->report->length_ns = session->active ? (int64_t)session->options->duration_ns
+                                                 : (int64_t)session->plan->run_time_s * NS_PER_S;
+    open_desk(session);
+    set_priority(session, SCHED_RR);
+    session->control->heard_ns = session->progressed_ns = clock_now_ns();
+}
+
+static void follow_break(struct own_break *seen, const struct urds_event *event, int64_t now_ns)
+{
+    bool seen_here = event->reason == URDS_REASON_TRANSFER ||
+                     event->reason == URDS_REASON_PORT_DOWN ||
+                     event->reason == URDS_REASON_DEVICE_GONE;
+    if (event->type == URDS_EVENT_LINK_DOWN && event->was_up && seen_here)
+        *seen = (struct own_break){.event = *event, .time_ns = now_ns};
+    else if (event->type == URDS_EVENT_LINK_UP && address_equal(&event->peer, &seen->event.peer) &&
+             address_equal(&event->local, &seen->event.local))
+        seen->mended = true;
+}
+
+static void read_notices(struct session *session)
+{
+    struct notice notice;
+    for (unsigned i = 0; i < MAX_NOTICES_A_TURN && pool_next_notice(&session->pool, &notice); i++) {
+        if (notice.kind == NOTICE_FAULT)
+            report_fault(session->report, notice.text);
+        if (notice.kind != NOTICE_EVENT)
+            continue;
+        if (notice.event.type == URDS_EVENT_LINK_DOWN)
+            session->last_link_failure = notice.event;
+        follow_break(&session->own_break, &notice.event, session->now_ns);
+        report_event(session->report, &notice.event);
+    }
+}
+
+/* Failures that follow the first are its echoes, and those after the totals concern no message. */
+static void check_tasks(struct session *session)
+{
+    struct verdict unheeded;
+    unheeded.count = unheeded.omitted = 0;
+    bool heeded = !session->failed_ns && session->own.stage < STAGE_TOTALLED;
+    pool_check(&session->pool, session->now_ns, heeded ? &session->own.failures : &unheeded);
+    session->tally = pool_tally(&session->pool);
+}
+
+static int64_t run_end_ns(const struct session *session, uint64_t length_ns)
+{
+    return length_ns ? session->outcome.first.time_ns + (int64_t)length_ns : INT64_MAX;
+}
+
+static void abort_run(struct session *session)
+{
+    verdict_fail(&session->outcome.verdict, "--abort-after ended the run");
+    session->outcome.cut_short = true;
+    report_summary_line(session->report, &session->outcome);
+    signal(SIGALRM, SIG_DFL);
+    raise(SIGALRM);
+}
+
+static void attend_run(struct session *session)
+{
+    if (session->now_ns >= report_next_row_ns(session->report)) {
+        struct sample sample = session_sample(session);
+        report_row(session->report, &sample);
+    }
+    report_stalls(session->report, session->now_ns, false);
+    if (session->now_ns >= run_end_ns(session, session->options->abort_after_s * NS_PER_S))
+        abort_run(session);
+    reset_desk_serve(&session->desk, &session->pool);
+}
+
+static void sleep_until_needed(struct session *session)
+{
+    struct pollfd fds[CONTROL_FDS + 2];
+    nfds_t count = control_poll_fds(session->control, fds);
+    int64_t now_ns = clock_now_ns(), until_ns = now_ns + TURN_NS;
+    fds[count++] = (struct pollfd){.fd = session->pool.notice_fd, .events = POLLIN};
+    if (session->own.stage == STAGE_RUNNING) {
+        fds[count++] = (struct pollfd){.fd = reset_desk_fd(&session->desk), .events = POLLIN};
+        until_ns = MIN(until_ns, report_next_row_ns(session->report));
+        if (session->active)
+            until_ns = MIN(until_ns, run_end_ns(session, session->options->duration_ns));
+    }
+    /* At the very end, a caller is left waiting for the next run rather than refused. */
+    ppoll(fds,
+          session->control->peer.stage >= STAGE_JUDGED && session->control->channel.fd >= 0 ? 1
+                                                                                            : count,
+          &(struct timespec){.tv_nsec = MAX(until_ns - now_ns, 0)}, NULL);
+}
+
+/* The side that is done stays until it knows that its verdict got through, if that takes little. */
+static bool is_over(const struct session *session)
+{
+    const struct control *control = session->control;
+    if (session->own.stage < STAGE_DONE)
+        return session->abandoned;
+    return control->peer.stage == STAGE_DONE || control->peer_gone || session->plan->stock ||
+           session->now_ns - session->stage_ns > FAREWELL_NS;
+}
+
+static void take_turn(struct session *session)
+{
+    struct control *control = session->control;
+    uint32_t failures = session->own.failures.count;
+    bool news = false;
+    session->now_ns = clock_now_ns();
+    control_listen(control, session->now_ns, &session->own.failures);
+    read_notices(session);
+    check_tasks(session);
+    session_check_deadlines(session);
+    while (session_advance(session))
+        news = true;
+    if (session->own.stage == STAGE_RUNNING)
+        attend_run(session);
+    if (!is_over(session) && (control->peer.stage < STAGE_JUDGED || control->channel.fd < 0))
+        control_mend(control, session->now_ns);
+    control_tell(control, &session->own, news || session->own.failures.count != failures,
+                 session->now_ns);
+}
+
+int session_run(const struct options *options, struct control *control, struct report *report)
+{
+    struct session session = {.options = options,
+                              .plan = &control->block.plan,
+                              .control = control,
+                              .report = report,
+                              .active = !control->lobby};
+    set_up(&session);
+    for (take_turn(&session); !is_over(&session); take_turn(&session))
+        sleep_until_needed(&session);
+    session_conclude(&session);
+
+    set_priority(&session, SCHED_OTHER);
+    channel_close(&control->channel, 0);
+    reset_desk_close(&session.desk);
+    soak_stop(&session.soak);
+    pool_stop(&session.pool, &session.outcome.verdict);
+    report->pool = NULL;
+    if (!report->health.finished)
+        session_check_ports(&session, &session.outcome.verdict);
+    report_check_log(report, &session.outcome.verdict);
+    int status = report_outcome(report, &session.outcome);
+    health_free(&report->health);
+    return status;
+}

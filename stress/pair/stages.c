@@ -1,0 +1,218 @@
+/* The steps of a session, which the two sides take together. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "common/cli/signals.h"
+#include "stress/pair/state.h"
+
+#define FAILED_DRAIN_NS (1500 * NS_PER_MS)
+#define BREAK_MARGIN_NS (2 * NS_PER_S)
+
+struct sample session_sample(const struct session *session)
+{
+    return (struct sample){.time_ns = clock_now_ns(),
+                           .spare_ns = session->soak.count ? soak_spare_ns(&session->soak) : -1,
+                           .tally = pool_tally(&session->pool)};
+}
+
+static uint64_t work_of(const struct session *session, unsigned task)
+{
+    bool requests = session->outcome.sides[OWN_SIDE].requests;
+    return pool_task_count(&session->pool, task, requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT);
+}
+
+/* Before the run begins, while a slow reading cannot yet pass for an outage. */
+static void watch_port(struct session *session)
+{
+    struct report *report = session->report;
+    if (health_is_judged(&session->plan->limits) || jsonl_enabled(&report->json) || report->details)
+        health_watch(&report->health, pool_path(&session->pool));
+}
+
+void session_check_ports(struct session *session, struct verdict *verdict)
+{
+    struct report *report = session->report;
+    health_finish(&report->health);
+    health_log(&report->health, &report->json);
+    health_judge(&report->health, &session->plan->limits, verdict);
+}
+
+static void start_requests(struct session *session)
+{
+    numa_warning(&session->pool, session->report->numa);
+    for (unsigned i = 0; i < session->pool.count; i++)
+        session->burn_in[i] = work_of(session, i);
+    report_start(session->report, pool_path(&session->pool));
+    session->outcome.first = session_sample(session);
+    pool_order(&session->pool, PHASE_RUN);
+    report_first_sample(session->report, &session->outcome.first);
+}
+
+static void stop_requests(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    outcome->last = session_sample(session);
+    outcome->slowest_task = UINT64_MAX;
+    for (unsigned i = 0; i < session->pool.count; i++) {
+        uint64_t done = work_of(session, i) - session->burn_in[i];
+        outcome->slowest_task = MIN(outcome->slowest_task, done);
+        outcome->fastest_task = MAX(outcome->fastest_task, done);
+    }
+    if (signals_stop_requested())
+        pool_note_interrupt(&session->pool);
+    pool_order(&session->pool, PHASE_DRAIN);
+    report_stalls(session->report, outcome->last.time_ns, true);
+    report_last_sample(session->report, &outcome->last);
+    reset_desk_close(&session->desk);
+}
+
+/* The peer's timer may have run out first, but an operator at either end needs this end's device
+ * and status. A link that came back counts if it is recent: where only large packets are dropped,
+ * it returns and fails again. */
+static void add_own_break(struct session *session)
+{
+    char text[URDS_EVENT_TEXT];
+    struct verdict *failures = &session->own.failures;
+    const struct own_break *seen = &session->own_break;
+    int64_t recent_ns = limits_outage_ns(&session->plan->limits) + BREAK_MARGIN_NS;
+    if (!session->failed_ns || !seen->event.type ||
+        (seen->mended && session->failed_ns - seen->time_ns > recent_ns))
+        return;
+    urds_event_text(&seen->event, text);
+    for (uint32_t i = 0; i < failures->count; i++)
+        if (strstr(failures->reasons[i], text))
+            return;
+    verdict_fail(failures, "%s", text);
+}
+
+static void take_totals(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    const struct urds_path *path = pool_path(&session->pool);
+    bool drained = pool_reached(&session->pool, TASK_DRAINED);
+    if (path)
+        outcome->path = *path;
+    pool_rtt(&session->pool, &outcome->rtt);
+    outcome->sides[OWN_SIDE].totals = session->own.totals = (struct totals){
+        .tally = pool_tally(&session->pool),
+        .measured_ns = (uint64_t)(outcome->last.time_ns - outcome->first.time_ns),
+        .measured_acks = outcome->last.tally.of[COUNT_ACKS_RECEIVED] -
+                         outcome->first.tally.of[COUNT_ACKS_RECEIVED],
+        .p99_ns = histogram_percentile(&outcome->rtt, 99),
+        .drained = drained,
+    };
+    outcome->side_count = 1;
+    /* What could change the verdict must reach the peer with the totals. */
+    add_own_break(session);
+    if (health_is_judged(&session->plan->limits) && !session->failed_ns)
+        session_check_ports(session, &session->own.failures);
+}
+
+static void judge(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    const struct status *peer = &session->control->peer;
+    struct verdict *verdict = &outcome->verdict;
+    if (peer->stage >= STAGE_TOTALLED) {
+        outcome->sides[PEER_SIDE].totals = peer->totals;
+        outcome->side_count = 2;
+    }
+    verdict_merge(verdict, &session->own.failures);
+    for (uint32_t i = 0; i < peer->failures.count; i++)
+        verdict_fail(verdict, "%s reports: %s", outcome->sides[PEER_SIDE].name,
+                     peer->failures.reasons[i]);
+    judge_faults(verdict, outcome->sides, outcome->side_count);
+    outcome->cut_short = session->failed_ns || !health_explains(&session->own.failures) ||
+                         tally_faults(&outcome->sides[OWN_SIDE].totals.tally) ||
+                         tally_faults(&outcome->sides[PEER_SIDE].totals.tally);
+    if (!session->failed_ns && session->plan->stock)
+        stock_judge(session);
+    else if (!session->failed_ns && outcome->side_count == 2)
+        judge_run(verdict, &session->plan->limits, outcome->sides, outcome->side_count);
+    session->own.passed = verdict_passed(verdict);
+}
+
+/* A run with no end of its own stops at its first fault, or nobody would learn the verdict. */
+static bool should_stop(const struct session *session)
+{
+    uint64_t duration_ns = session->options->duration_ns;
+    if (session->failed_ns || signals_stop_requested() || report_failed(session->report) ||
+        session->control->peer.stage >= STAGE_DRAINING ||
+        pool_reached(&session->pool, TASK_DRAINED))
+        return true;
+    if (!session->active)
+        return session->plan->stock && !session->plan->run_time_s && tally_faults(&session->tally);
+    if (duration_ns)
+        return session->now_ns - session->outcome.first.time_ns >= (int64_t)duration_ns;
+    return tally_faults(&session->tally) || session->control->peer.faults;
+}
+
+bool session_has_drained(const struct session *session)
+{
+    return pool_reached(&session->pool, TASK_DRAINED) ||
+           (session->failed_ns && session->now_ns - session->failed_ns > FAILED_DRAIN_NS);
+}
+
+static bool may_leave(const struct session *session)
+{
+    enum stage stage = session->own.stage, peer = session->control->peer.stage;
+    if (session->plan->stock && stage != STAGE_BINDING && stage != STAGE_RUNNING)
+        return stock_may_leave(session);
+    switch (stage) {
+    case STAGE_BINDING:
+        return pool_reached(&session->pool, TASK_BOUND);
+    case STAGE_LINKING:
+        return pool_reached(&session->pool, TASK_LINKED);
+    case STAGE_RUNNING:
+        return should_stop(session);
+    case STAGE_DRAINING:
+        return session_has_drained(session);
+    case STAGE_DONE:
+        return false;
+    default:
+        return peer >= session->own.stage;
+    }
+}
+
+bool session_advance(struct session *session)
+{
+    static void (*const on_entry[STAGES])(struct session *) = {
+        [STAGE_LINKED] = watch_port,      [STAGE_RUNNING] = start_requests,
+        [STAGE_DRAINING] = stop_requests, [STAGE_TOTALLED] = take_totals,
+        [STAGE_JUDGED] = judge,
+    };
+    if (session->failed_ns && session->own.stage < STAGE_RUNNING)
+        session->own.stage = STAGE_DRAINED;
+    else if (may_leave(session))
+        session->own.stage++;
+    else
+        return false;
+    session->stage_ns = session->now_ns;
+    report_trace(session->report, stage_name(session->own.stage));
+    if (session->plan->stock)
+        stock_enter(session);
+    else if (session->own.stage == STAGE_LINKING)
+        pool_order(&session->pool, PHASE_GREET);
+    if (on_entry[session->own.stage])
+        on_entry[session->own.stage](session);
+    return true;
+}
+
+void session_conclude(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    const char *peer = outcome->sides[PEER_SIDE].name;
+    if (session->own.stage == STAGE_RUNNING)
+        stop_requests(session);
+    if (session->own.stage < STAGE_TOTALLED)
+        take_totals(session);
+    if (session->own.stage < STAGE_JUDGED)
+        judge(session);
+    verdict_merge(&outcome->verdict, &session->own.failures);
+    if (!verdict_passed(&outcome->verdict))
+        return;
+    if (session->own.stage < STAGE_DONE)
+        verdict_fail(&outcome->verdict, "%s never confirmed the verdict", peer);
+    else if (!session->control->peer.passed && !session->plan->stock)
+        verdict_fail(&outcome->verdict, "%s judged the run a failure", peer);
+}

@@ -1,0 +1,67 @@
+/* What the files of a session share. */
+#pragma once
+
+#include "stress/pair/session.h"
+#include "stress/pool/cpu_spinner.h"
+#include "stress/pool/reset.h"
+
+/* The last fault that this side saw for itself, as opposed to hearing the peer hang up. */
+struct own_break {
+    struct urds_event event; /* if its type is set */
+    int64_t time_ns;
+    bool mended;
+};
+
+struct session {
+    const struct options *options;
+    const struct plan *plan;
+    struct control *control;
+    struct report *report;
+    bool active;
+
+    struct remote_spec remotes[PLAN_MAX_TASKS];
+    struct task_setup setup;
+    struct pool pool;
+    struct soak soak;
+    struct reset_desk desk;
+
+    struct status own;
+    struct tally tally; /* as of now_ns */
+    struct outcome outcome;
+    uint64_t burn_in[PLAN_MAX_TASKS];    /* each task's work before the measured period */
+    struct urds_event last_link_failure; /* if its type is set */
+    struct own_break own_break;
+
+    int64_t now_ns, stage_ns;
+    int64_t moved_ns;      /* when a task here last received anything */
+    int64_t progressed_ns; /* when either side last did, or changed its stage */
+    int64_t went_ns;       /* when the timetable of a stock peer began */
+    int64_t failed_ns;     /* 0 while neither side has a failure */
+    uint64_t progress_seen;
+    bool abandoned; /* there is no more to be had from the peer */
+};
+
+enum {
+    OWN_SIDE,
+    PEER_SIDE
+};
+
+/* stages.c */
+struct sample session_sample(const struct session *session);
+/* Or, after a failure, has tried for long enough. */
+bool session_has_drained(const struct session *session);
+/* Takes the last reading of the port, logs it, and adds what is wrong with it. */
+void session_check_ports(struct session *session, struct verdict *verdict);
+/* Moves on by one stage if it can. */
+bool session_advance(struct session *session);
+/* Completes the outcome, at whatever stage the session has ended. */
+void session_conclude(struct session *session);
+
+/* stock.c. What takes the place of the peer's status, if it is the stock tool. */
+void stock_enter(struct session *session);
+bool stock_may_leave(const struct session *session);
+void stock_check_peer(struct session *session);
+void stock_judge(struct session *session);
+
+/* deadlines.c. Fails or abandons the session if something has taken too long. */
+void session_check_deadlines(struct session *session);

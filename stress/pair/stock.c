@@ -1,0 +1,80 @@
+/* The steps of a session with the stock tool, which keeps to a timetable in place of a status. */
+#include "stress/pair/state.h"
+#include "stress/plan/when.h"
+
+#define START_PAUSE_NS (2 * NS_PER_S)
+#define BURN_IN_END_NS (4 * NS_PER_S)
+#define STOP_PAUSE_NS NS_PER_S
+#define EARLY_STOP_NS (250 * NS_PER_MS) /* and a thousandth, as two clocks drift apart */
+
+static void say_go(struct session *session)
+{
+    struct control *control = session->control;
+    channel_write(&control->channel, &(uint8_t){control->block.json ? BLOCK_GO_JSON : BLOCK_GO}, 1);
+}
+
+void stock_enter(struct session *session)
+{
+    enum stage stage = session->own.stage;
+    if (stage == STAGE_LINKING)
+        session->went_ns = session->now_ns;
+    if (session->active ? stage == STAGE_BOUND && session->control->block.json
+                        : stage == STAGE_LINKING)
+        say_go(session);
+    else if (stage == STAGE_LINKED)
+        pool_order(&session->pool, PHASE_BURN_IN);
+    else if (stage >= STAGE_DRAINING)
+        channel_close(&session->control->channel, 0);
+}
+
+bool stock_may_leave(const struct session *session)
+{
+    switch (session->own.stage) {
+    case STAGE_BOUND:
+        return session->control->stock_went || !session->control->block.json;
+    case STAGE_LINKING:
+        return session->now_ns - session->went_ns >= START_PAUSE_NS;
+    case STAGE_LINKED:
+        return session->now_ns - session->went_ns >= BURN_IN_END_NS;
+    case STAGE_DRAINING:
+        return session->now_ns - session->stage_ns >= STOP_PAUSE_NS && session_has_drained(session);
+    default:
+        return session->own.stage != STAGE_DONE;
+    }
+}
+
+/* Hanging up is both how a stock active side ends a run and all that shows of its death. Its
+ * time is counted from the go byte, so that no delay on this side makes it look early. */
+static bool was_due_to_stop(const struct session *session)
+{
+    int64_t due_ns = BURN_IN_END_NS + (int64_t)session->plan->run_time_s * NS_PER_S;
+    return !session->active && session->went_ns &&
+           clock_now_ns() - session->went_ns >= due_ns - EARLY_STOP_NS - due_ns / 1000;
+}
+
+void stock_check_peer(struct session *session)
+{
+    char when[WHEN_TEXT];
+    struct control *control = session->control;
+    if (session->own.stage != STAGE_RUNNING)
+        control->heard_ns = session->now_ns; /* it owes no sign of life */
+    if (control->channel.fd >= 0 || session->own.stage > STAGE_RUNNING || session->failed_ns)
+        return;
+    if (was_due_to_stop(session))
+        control->peer.stage = STAGE_DRAINING;
+    else
+        verdict_fail(&session->own.failures,
+                     "%s, a stock rds-stress, left before the end of the run, at %s (control "
+                     "connection: %s): see what it printed",
+                     session->outcome.sides[PEER_SIDE].name, when_text(session->now_ns, when),
+                     channel_error_text(&control->channel));
+}
+
+void stock_judge(struct session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    enum count work = outcome->sides[OWN_SIDE].requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT;
+    if (outcome->last.tally.of[work] == outcome->first.tally.of[work])
+        verdict_fail(&outcome->verdict, "nothing moved: no request was answered after the burn-in");
+    judge_run(&outcome->verdict, &session->plan->limits, outcome->sides, 1);
+}

@@ -1,0 +1,66 @@
+#include "stress/plan/cpus.h"
+
+#include <err.h>
+
+#include "stress/plan/ranges.h"
+
+bool cpus_pin(size_t cpu)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    return sched_setaffinity(0, sizeof(only), &only) == 0;
+}
+
+/* By trying, since an isolated CPU is missing from our affinity and is yet the best one to use. */
+static bool can_run_on(size_t cpu)
+{
+    cpu_set_t before;
+    return sched_getaffinity(0, sizeof(before), &before) == 0 && cpus_pin(cpu) &&
+           sched_setaffinity(0, sizeof(before), &before) == 0;
+}
+
+static bool add_cpu(struct cpus *cpus, size_t cpu)
+{
+    if (cpus->count == CPU_SETSIZE) {
+        warnx("--cpus takes at most %d CPUs", CPU_SETSIZE);
+        return false;
+    }
+    if (!can_run_on(cpu)) {
+        warnx("--cpus: CPU %zu is absent, offline or outside this process's cpuset; lscpu lists "
+              "the host's CPUs",
+              cpu);
+        return false;
+    }
+    cpus->of[cpus->count++] = (uint16_t)cpu;
+    return true;
+}
+
+bool cpus_parse(struct cpus *cpus, const char *text)
+{
+    struct ranges ranges;
+    if (!ranges_parse(&ranges, text, CPU_SETSIZE - 1)) {
+        warnx(
+            "invalid list '%s': --cpus takes numbers up to %d and rising ranges, such as 0,2,8-11",
+            text, CPU_SETSIZE - 1);
+        return false;
+    }
+    for (size_t i = 0; i < ranges.count; i++)
+        for (size_t cpu = ranges.of[i].first; cpu <= ranges.of[i].last; cpu++)
+            if (!add_cpu(cpus, cpu))
+                return false;
+    return true;
+}
+
+struct cpus cpus_share(const struct cpus *cpus, unsigned side)
+{
+    struct cpus share = {.count = cpus->count};
+    for (unsigned task = 0; task < cpus->count; task++)
+        share.of[task] = cpus->of[(2 * task + side) % cpus->count];
+    return share;
+}
+
+bool cpus_pin_task(const struct cpus *cpus, unsigned task)
+{
+    return !cpus->count || cpus_pin(cpus->of[task % cpus->count]);
+}

@@ -1,0 +1,28 @@
+/* What a run came to, as one side knows it. */
+#pragma once
+
+#include <urds.h>
+
+#include "common/base/clock.h"
+#include "common/measure/histogram.h"
+#include "stress/plan/judge.h"
+
+/* A host's figures at one moment. */
+struct sample {
+    int64_t time_ns;
+    int64_t spare_ns; /* the CPU time of a -c spinner; negative without -c */
+    struct tally tally;
+};
+
+/* All zeros, with a reason in the verdict, is a run that never began. */
+struct outcome {
+    struct verdict verdict;
+    bool cut_short;            /* by a failure, as opposed to a limit missed */
+    bool stock_peer;           /* whose totals are never known */
+    struct side sides[2];      /* this one first */
+    size_t side_count;         /* of those whose totals are known */
+    struct sample first, last; /* the measured period; 0 if there was none */
+    struct histogram rtt;
+    struct urds_path path;               /* its transport is 0 if there was none */
+    uint64_t slowest_task, fastest_task; /* requests answered, or served if the side sends none */
+};

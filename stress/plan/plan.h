@@ -1,0 +1,59 @@
+/* The plan of a run: the options that both sides must share, and the limits on them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/output/verdict.h"
+
+#define PLAN_MAX_TASKS 512U
+#define PLAN_MAX_DEPTH 65535U /* a message names its slot in 16 bits */
+#define PLAN_MAX_MEMORY (UINT64_C(8) << 30)
+#define PLAN_MAX_RATE (UINT64_C(1) << 32)
+#define PLAN_UNLIMITED ((uint64_t)INT64_MAX)
+
+enum rdma_mode {
+    RDMA_ALTERNATE,
+    RDMA_READ_ONLY,
+    RDMA_WRITE_ONLY,
+};
+
+/* Every member has one type, so that tables of offsets can parse, encode and decode them. */
+struct limits {
+    uint64_t min_rate, max_p99_ns, max_outage_ns; /* 0 if not given */
+    uint64_t max_reconnects;                      /* PLAN_UNLIMITED if not given */
+};
+
+struct plan {
+    /* These travel in the stock options block. */
+    uint64_t depth, request_size, ack_size, port, tasks, run_time_s, tos;
+    uint64_t summary_only, realtime, trace, verify, show_params, show_perfdata, one_way;
+    uint64_t congestion_monitor, connect_retries, async;
+    uint64_t rdma_size, rdma_buffers, rdma_mode, rdma_alignment;
+    uint64_t rdma_fence, rdma_once, rdma_get_mr, rdma_cache, rdma_key_meter;
+    /* These travel in the stock JSON document, or in our own hello. */
+    uint64_t no_inq, bursty, bursts_in_step;
+    /* These travel in our own hello. */
+    uint64_t run_id;      /* random: it keys the payloads and lets a redial find its run */
+    uint64_t active_port; /* the active side's port base; port unless the sides share an address */
+    uint64_t transport, pack, rate;
+    uint64_t runs_to_follow; /* in a sweep: the passive side is to stay for them */
+    struct limits limits;
+    uint64_t peers; /* in a cluster, the most hosts that this one has links to at a time */
+    uint64_t stock; /* the peer is the stock tool; this one does not travel */
+};
+
+/* The bytes of one READ or WRITE. */
+static inline uint64_t plan_transfer_bytes(const struct plan *plan)
+{
+    return plan->rdma_size * plan->rdma_buffers;
+}
+
+/* The whole pages that the buffers of one READ or WRITE take up. */
+uint64_t plan_transfer_room(const struct plan *plan);
+
+/* Whether this host can run the plan. If not, why says what to change. */
+bool plan_check(const struct plan *plan, bool ipv6, struct verdict *why);
+/* Keeps the stricter of each pair of limits. */
+void limits_merge(struct limits *into, const struct limits *from);
+int64_t limits_outage_ns(const struct limits *limits);

@@ -1,0 +1,55 @@
+/* What tasks count, and what one side of a run adds up to. */
+#pragma once
+
+#include <stdint.h>
+
+enum count {
+    COUNT_REQUESTS_SENT,
+    COUNT_REQUESTS_RECEIVED,
+    COUNT_ACKS_SENT,
+    COUNT_ACKS_RECEIVED,
+    COUNT_RTT_NS,        /* summed over the acks received */
+    COUNT_SENDS_TIMED,   /* a sample of the requests sent */
+    COUNT_SEND_NS,       /* what that sample took */
+    COUNT_TRANSFERS_IN,  /* READs done here, and the WRITEs that acks have confirmed */
+    COUNT_TRANSFERS_OUT, /* WRITEs done here, and the READs that acks have confirmed */
+    COUNT_LOST,          /* falls again if the message turns out to be merely late */
+    COUNT_DUPLICATED,
+    COUNT_REORDERED,
+    COUNT_CORRUPT,
+    COUNT_STRAYS,       /* messages from an endpoint that is no part of the run */
+    COUNT_LINKS,        /* remote tasks that have been greeted */
+    COUNT_BREAKS,       /* links that ended without a goodbye */
+    COUNT_RESET_BREAKS, /* those known to come from a reset, asked for at either end */
+    COUNT_RESETS,       /* links that were reset from this end */
+    COUNTS
+};
+
+struct tally {
+    uint64_t of[COUNTS];
+};
+
+struct totals {
+    struct tally tally;                  /* of the whole run */
+    uint64_t measured_ns, measured_acks; /* from the start until requests stopped */
+    uint64_t p99_ns;
+    uint64_t drained; /* 1 if every message is accounted for */
+};
+
+static inline uint64_t tally_faults(const struct tally *tally)
+{
+    return tally->of[COUNT_LOST] + tally->of[COUNT_DUPLICATED] + tally->of[COUNT_REORDERED] +
+           tally->of[COUNT_CORRUPT];
+}
+
+/* Grows whenever anything arrives from a remote task. */
+static inline uint64_t tally_progress(const struct tally *tally)
+{
+    return tally->of[COUNT_LINKS] + tally->of[COUNT_REQUESTS_RECEIVED] +
+           tally->of[COUNT_ACKS_RECEIVED];
+}
+
+/* The name in JSON. */
+const char *count_name(enum count count);
+/* Answered requests per second, or NAN if the run never began. */
+double totals_rate(const struct totals *totals);
