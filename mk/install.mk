@@ -31,7 +31,7 @@ $(foreach page,$(basename $(notdir $(wildcard docs/man/*.scd))),$(call man_page,
 $(foreach file,$(DOCUMENTS),$(call put,644,$(file),$(DOCDIR)/$(file)))
 endef
 
-DOCUMENTS := README.md CONTRIBUTING.md LICENSE NOTICE $(wildcard docs/*.* examples/*.c)
+DOCUMENTS := README.md CONTRIBUTING.md LICENSE NOTICE $(filter-out docs/man/%,$(wildcard docs/*/*.* examples/*.c))
 
 fill_in = sed $(foreach name,VERSION PREFIX BINDIR LIBDIR INCLUDEDIR LIBRARY_LIBS,-e 's|@$(name)@|$($(name))|')
 
@@ -65,7 +65,7 @@ install: $(PROGRAMS) $(LIBRARY) $(SHARED_LIBRARY)
 
 uninstall:
 	$(installed_files)
-	@for folder in /docs /examples ''; do \
+	@for folder in /docs/user /docs/reference /docs/internals /docs /examples ''; do \
 		[ ! -d '$(DESTDIR)$(DOCDIR)'$$folder ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(DOCDIR)'$$folder; \
 	done
 	@$(refresh_loader)

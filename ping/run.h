@@ -29,7 +29,7 @@ struct ping_run {
     int setup_error;           /* -errno, if the run could not begin */
 
     struct verdict verdict;
-    const char *diagnosis; /* a name from docs/json.md, or NULL */
+    const char *diagnosis; /* a name from docs/reference/json.md, or NULL */
     struct ledger ledger;
 };
 

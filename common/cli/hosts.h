@@ -1,4 +1,5 @@
-/* A list of hosts, from a hosts file or a Slurm node list. docs/hosts.md gives the format. */
+/* A list of hosts, from a hosts file or a Slurm node list. docs/reference/hosts.md gives the
+ * format. */
 #pragma once
 
 #include <stddef.h>

@@ -13,7 +13,7 @@
 #define ECHO_SEND_BUFFER (2 * ECHO_MAX_BYTES + (128U << 10))
 
 /* A timed ping begins with this, and rdsd fills in its own delay before it echoes it. A responder
- * that knows nothing of that leaves ECHO_NO_DELAY. See docs/protocol.md. */
+ * that knows nothing of that leaves ECHO_NO_DELAY. See docs/internals/protocol.md. */
 struct echo_stamp {
     uint64_t tag; /* the pinger's own */
     char magic[8];

@@ -1,4 +1,4 @@
-/* JSON Lines, to stdout, a log file or both. docs/json.md describes the lines. */
+/* JSON Lines, to stdout, a log file or both. docs/reference/json.md describes the lines. */
 #pragma once
 
 #include <json-c/json_object.h>

@@ -229,7 +229,7 @@ nfs_DIR_bytes_total, nfs_DIR_messages_total
 	with all of the port's counters; *link_history*, *event* and *resets*; and for
 	*--watch*, *rate*, *link_rate*, *event* and *device_event*. The kernel's rows
 	have the *transport* kernel. With *-N*, a *namespace* precedes the rows of each.
-	docs/json.md has the rows of *--check* and *--traffic*.
+	docs/reference/json.md has the rows of *--check* and *--traffic*.
 
 *--help*, *--version*
 	Print that and exit.

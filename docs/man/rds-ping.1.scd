@@ -84,7 +84,7 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	the round trip; see THE RESPONDER'S DELAY.
 
 *--json*
-	Replace stdout with JSON Lines, described in docs/json.md. The last line is
+	Replace stdout with JSON Lines, described in docs/reference/json.md. The last line is
 	a summary, however the run ends.
 
 *--peer kernel*
@@ -163,7 +163,7 @@ one. Those count among the rest.
 # MANY HOSTS
 
 *--hosts* takes names, addresses and ranges such as *node[01-24]*, in the format of
-docs/hosts.md. At the end it prints a row for each host, in the file's order, and
+docs/reference/hosts.md. At the end it prints a row for each host, in the file's order, and
 on stderr the cause and remedy for the first 16 that failed. Between emulated hosts:
 
 ```

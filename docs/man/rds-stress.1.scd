@@ -130,14 +130,14 @@ These are given to the active side, and hold for both.
 ## Clusters
 
 Give every node the same command, with srun, mpirun or pdsh. Any of these
-options makes it a cluster run, which docs/cluster.md describes. The lowest rank
+options makes it a cluster run, which docs/user/cluster.md describes. The lowest rank
 alive prints the result, and every rank exits with the verdict. The options for
 the load, remote memory and limits hold for each node, but the defaults are
 *-q 64k -d 8 --max-reconnects 0*, and with no *-T* or *--duration* the pattern
 runs once. In the name of the *--log*, *%h* stands for the node's name in the list.
 
 *--hosts* _file_
-	The nodes, from 2 to 4096, as in docs/hosts.md. Under Slurm the default is
+	The nodes, from 2 to 4096, as in docs/reference/hosts.md. Under Slurm the default is
 	the allocation.
 
 *--pattern* pairs|one-to-one|one-to-all|all-to-one|all-to-all|ring
@@ -209,7 +209,7 @@ run.
 	The other side uses kernel RDS, and this host has none. Give it to this side,
 	in either role; *--transport* then picks RC (verbs) or TCP. More than one
 	task needs *rdsd --gateway* running here. The kernel will redial this host
-	for ever: see docs/kernel-peers.md.
+	for ever: see docs/user/kernel-peers.md.
 
 A stock rds-stress is recognised in either role, and needs no option on a host
 with kernel RDS. It gives no totals, so the verdict covers what this side saw:
@@ -237,7 +237,7 @@ These may be given to either side. The stricter one holds for both.
 *--max-reconnects* _n_
 	Fail if more links break than this. Breaks by *--reset* do not count. A run
 	with this limit also fails if its RDMA port degrades or counts errors:
-	docs/soak.md lists them.
+	docs/user/soak.md lists them.
 
 *--min-rate* _n_
 	Fail if a side that sends requests has fewer answered a second.
@@ -255,7 +255,7 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--details*, *--json*, *--log* _file_
 	Add our own lines; print JSON Lines instead; append JSON Lines to a file.
-	docs/json.md describes them. A line that cannot be written fails the run.
+	docs/reference/json.md describes them. A line that cannot be written fails the run.
 
 *--interval* _TIME_
 	The time between this side's JSON records of the rate, from 10 ms (1 s). They
@@ -286,7 +286,7 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 *--report* _log_...
 	Print what the logs say, and exit 0 only if every run in them passed. A run
 	with no summary has not. *-* is standard input. It takes *--min-rate*,
-	*--max-p99*, *--json* and the next two, and no other option. See docs/soak.md.
+	*--max-p99*, *--json* and the next two, and no other option. See docs/user/soak.md.
 
 *--html* _file_
 	Write one self-contained page: the suspects, node-by-node heat maps, rate and
@@ -370,7 +370,7 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 
 # DIFFERENCES FROM STOCK
 
-docs/compatibility.md lists them all. Those that scripts may notice: a run that
+docs/reference/compatibility.md lists them all. Those that scripts may notice: a run that
 stalls, moves nothing, loses its peer or has wrong RDMA data exits 1; a signal
 prints the summary; between two of our own there is no pause and no burn-in; and
 *mbi* and *mbo* count all *-I* buffers.

@@ -17,7 +17,7 @@ kernel's pings, and relays for every local endpoint that was opened with
 *URDS_OPEN_KERNEL_PEERS*. Most programs leave this to *rdsd --gateway*.
 
 A kernel that has had a link to this host redials it for ever. Read
-_docs/kernel-peers.md_ in the documentation before you dial one.
+_docs/user/kernel-peers.md_ in the documentation before you dial one.
 
 ; header urds_gateway_open urds_gateway_serves urds_gateway_close urds_gateway_attr
 

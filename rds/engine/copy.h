@@ -1,4 +1,5 @@
-/* Transfers by copying, for transports with no device. docs/remote-memory.md has the frames.
+/* Transfers by copying, for transports with no device. docs/internals/remote-memory.md has the
+ * frames.
  *
  * They need no credit, so a full inbox does not stop them, just as it would not stop an adapter.
  * Their data goes straight to its place, and all that an owner keeps is one window of answers. */

@@ -1,4 +1,4 @@
-/* What two endpoints say to each other. docs/protocol.md is the specification. */
+/* What two endpoints say to each other. docs/internals/protocol.md is the specification. */
 #pragma once
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-/* One rank of a run over many hosts. docs/cluster.md describes it. */
+/* One rank of a run over many hosts. docs/user/cluster.md describes it. */
 #pragma once
 
 #include "stress/options.h"

@@ -1,4 +1,4 @@
-/* Judges each pair of a lane against the others. docs/cluster.md gives the method. */
+/* Judges each pair of a lane against the others. docs/user/cluster.md gives the method. */
 #pragma once
 
 #include "stress/cluster/state.h"

@@ -1,5 +1,6 @@
-/* The messages between the leader and the other ranks. docs/cluster.md describes them. All that
- * arrives is untrusted: a reader returns false, and says why, for anything but a valid message. */
+/* The messages between the leader and the other ranks. docs/user/cluster.md describes them. All
+ * that arrives is untrusted: a reader returns false, and says why, for anything but a valid
+ * message. */
 #pragma once
 
 #include "stress/cluster/state.h"

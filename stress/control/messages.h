@@ -1,4 +1,4 @@
-/* The JSON messages between two of our own sides. docs/stress-protocol.md describes them. */
+/* The JSON messages between two of our own sides. docs/internals/stress.md describes them. */
 #pragma once
 
 #include "stress/control/fields.h"

@@ -1,4 +1,4 @@
-/* The RDMA ports that a run uses, before and after it. docs/soak.md says what fails a run. */
+/* The RDMA ports that a run uses, before and after it. docs/user/soak.md says what fails a run. */
 #pragma once
 
 #include <urds.h>

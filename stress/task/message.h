@@ -1,5 +1,5 @@
 /* What tasks send each other: requests and acks, which begin with the stock header, and markers.
- * docs/stress-protocol.md has the layouts. */
+ * docs/internals/stress.md has the layouts. */
 #pragma once
 
 #include <stdbool.h>

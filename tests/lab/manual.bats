@@ -5,7 +5,7 @@
 BATS_TEST_TIMEOUT=900
 load ../lib/lab
 
-GUIDE=$ROOT/docs/guide.md
+GUIDE=$ROOT/docs/user/guide.md
 HOME_FOLDER=$LAB_DIR/home
 export LAB_TIMEOUT=600
 

@@ -1,4 +1,5 @@
-/* What the files of the verbs transport share. docs/verbs.md gives the reasons for the numbers. */
+/* What the files of the verbs transport share. docs/internals/verbs.md gives the reasons for the
+ * numbers. */
 #pragma once
 
 #include <infiniband/verbs.h>
