@@ -182,8 +182,8 @@ int show_paths(struct report *report, enum view_id id)
 
     if (report->options->json)
         return table_write_json(report, id, stock_rows);
-    layout_init(&paths.owner, path_owner_columns, report->options);
-    layout_init(&paths.path, path_columns, report->options);
+    layout_init(&paths.owner, path_owner_columns, table_style(report->options));
+    layout_init(&paths.path, path_columns, table_style(report->options));
     puts("\nRDS Paths:");
     stock_rows(report, id, &paths.sink);
     return paths.sink.error;

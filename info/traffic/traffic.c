@@ -64,7 +64,7 @@ static void print_table(const struct info_options *options, struct json_object *
         puts("This host has no RDMA device, and nothing went over shm or tcp.");
         return;
     }
-    layout_init(&layout, columns, options);
+    layout_init(&layout, columns, table_style(options));
     for (size_t i = 0; i < count; i++) {
         add_cells(json_object_array_get_idx(rows, i));
         layout_fit(&layout, json_object_array_get_idx(rows, i));

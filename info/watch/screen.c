@@ -135,7 +135,8 @@ static void draw_links(struct pen *pen, const struct rates *rates, size_t rows)
     struct layout layout;
     char line[96];
 
-    layout_init(&layout, columns, &(struct info_options){.verbose = pen->width >= WIDE_SCREEN - 1});
+    layout_init(&layout, columns,
+                (struct layout_style){.all_extras = pen->width >= WIDE_SCREEN - 1});
     fit_columns(&layout, rates, shown, pen->width);
     put_cells(pen, &layout, NULL);
     for (size_t i = 0; i < shown; i++)
