@@ -67,8 +67,8 @@ int main(int argc, char **argv)
     struct options options;
     struct report report;
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (review_is_asked_for(argv))
-        return review_command(argc, argv);
+    if (logreport_is_asked_for(argv))
+        return logreport_command(argc, argv);
     int status = parse_keeping_complaint(&options, argc, argv, &complaint);
     if (status != OPTIONS_RUN && !options.unknown_name)
         return status == EXIT_PASS ? status : refuse_usage(argv, &complaint, status);

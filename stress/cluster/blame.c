@@ -14,40 +14,42 @@ enum edge {
 };
 
 /* The counts are of the edges between nodes that are still open: sound, and not yet blamed. */
-struct inquiry {
-    struct roll *roll;
-    size_t lane;
+struct fault_search {
+    struct cluster_state *cluster;
+    size_t subnet;
     bool breaks_count;
-    struct yardstick sticks[MEASURES];
-    char where[LANE_NAME_TEXT + 8];
+    struct threshold thresholds[MEASURES];
+    char where[SUBNET_NAME_TEXT + 8];
     bool open[CLUSTER_MAX_NODES];
     unsigned good[CLUSTER_MAX_NODES], bad[CLUSTER_MAX_NODES];
 };
 
-static const struct pair *bad_pair(const struct inquiry *inquiry, size_t from, size_t to)
+static const struct cluster_pair *bad_pair(const struct fault_search *search, size_t from,
+                                           size_t to)
 {
-    const struct pair *pair = roll_pair(inquiry->roll, inquiry->lane, from, to);
-    return pair && (pair->error || pair_is_outlier(pair) || (pair->breaks && inquiry->breaks_count))
+    const struct cluster_pair *pair = cluster_pair(search->cluster, search->subnet, from, to);
+    return pair && (pair->error || pair_is_outlier(pair) || (pair->breaks && search->breaks_count))
                ? pair
                : NULL;
 }
 
-static enum edge edge_of(const struct inquiry *inquiry, size_t a, size_t b)
+static enum edge edge_of(const struct fault_search *search, size_t a, size_t b)
 {
-    const struct roll *roll = inquiry->roll;
-    if (!inquiry->open[a] || !inquiry->open[b] ||
-        !(roll_pair(roll, inquiry->lane, a, b) || roll_pair(roll, inquiry->lane, b, a)))
+    const struct cluster_state *cluster = search->cluster;
+    if (!search->open[a] || !search->open[b] ||
+        !(cluster_pair(cluster, search->subnet, a, b) ||
+          cluster_pair(cluster, search->subnet, b, a)))
         return EDGE_UNTESTED;
-    return bad_pair(inquiry, a, b) || bad_pair(inquiry, b, a) ? EDGE_BAD : EDGE_GOOD;
+    return bad_pair(search, a, b) || bad_pair(search, b, a) ? EDGE_BAD : EDGE_GOOD;
 }
 
-static const char *symptom(const struct inquiry *inquiry, size_t a, size_t b,
+static const char *symptom(const struct fault_search *search, size_t a, size_t b,
                            char text[SYMPTOM_TEXT])
 {
     char got[NUMBER_TEXT], limit[NUMBER_TEXT], best[NUMBER_TEXT];
-    const struct pair *pair = bad_pair(inquiry, a, b) ?: bad_pair(inquiry, b, a);
-    const struct yardstick *latency = &inquiry->sticks[MEASURE_LATENCY];
-    const struct yardstick *bandwidth = &inquiry->sticks[MEASURE_BANDWIDTH];
+    const struct cluster_pair *pair = bad_pair(search, a, b) ?: bad_pair(search, b, a);
+    const struct threshold *latency = &search->thresholds[MEASURE_LATENCY];
+    const struct threshold *bandwidth = &search->thresholds[MEASURE_BANDWIDTH];
     if (!pair || pair->error)
         return pair ? pair->error : "nothing is wrong";
     const char *tests = pair->tests == 1 ? "test" : "tests";
@@ -70,91 +72,92 @@ static const char *symptom(const struct inquiry *inquiry, size_t a, size_t b,
     return text;
 }
 
-static size_t first_bad_peer(const struct inquiry *inquiry, size_t rank)
+static size_t first_bad_peer(const struct fault_search *search, size_t rank)
 {
     size_t peer = 0;
-    while (edge_of(inquiry, rank, peer) != EDGE_BAD)
+    while (edge_of(search, rank, peer) != EDGE_BAD)
         peer++;
     return peer;
 }
 
 /* One bad pair points at a node only if it has no other, and its peer does well with others. */
-static bool stands_out(const struct inquiry *inquiry, size_t rank)
+static bool stands_out(const struct fault_search *search, size_t rank)
 {
-    return inquiry->open[rank] && inquiry->bad[rank] > inquiry->good[rank] &&
-           (inquiry->bad[rank] > 1 || inquiry->good[first_bad_peer(inquiry, rank)]);
+    return search->open[rank] && search->bad[rank] > search->good[rank] &&
+           (search->bad[rank] > 1 || search->good[first_bad_peer(search, rank)]);
 }
 
-static size_t worst_node(const struct inquiry *inquiry)
+static size_t worst_node(const struct fault_search *search)
 {
-    size_t worst = NO_PLACE;
-    for (size_t rank = 0; rank < inquiry->roll->hosts.count; rank++)
-        if ((worst == NO_PLACE || inquiry->bad[rank] > inquiry->bad[worst]) &&
-            stands_out(inquiry, rank))
+    size_t worst = NO_INDEX;
+    for (size_t rank = 0; rank < search->cluster->hosts.count; rank++)
+        if ((worst == NO_INDEX || search->bad[rank] > search->bad[worst]) &&
+            stands_out(search, rank))
             worst = rank;
     return worst;
 }
 
-static void blame_node(struct inquiry *inquiry, size_t rank)
+static void blame_node(struct fault_search *search, size_t rank)
 {
     char text[SYMPTOM_TEXT];
-    struct roll *roll = inquiry->roll;
-    size_t example = first_bad_peer(inquiry, rank);
-    roll->nodes[rank].suspect = true;
-    verdict_fail(&roll->verdict, "%s does badly%s with %u of its %u peers; with %s: %s",
-                 roll->hosts.names[rank], inquiry->where, inquiry->bad[rank],
-                 inquiry->bad[rank] + inquiry->good[rank], roll->hosts.names[example],
-                 symptom(inquiry, rank, example, text));
-    for (size_t peer = 0; peer < roll->hosts.count; peer++) {
-        enum edge edge = edge_of(inquiry, rank, peer);
-        inquiry->good[peer] -= edge == EDGE_GOOD;
-        inquiry->bad[peer] -= edge == EDGE_BAD;
+    struct cluster_state *cluster = search->cluster;
+    size_t example = first_bad_peer(search, rank);
+    cluster->nodes[rank].suspect = true;
+    verdict_fail(&cluster->verdict, "%s does badly%s with %u of its %u peers; with %s: %s",
+                 cluster->hosts.names[rank], search->where, search->bad[rank],
+                 search->bad[rank] + search->good[rank], cluster->hosts.names[example],
+                 symptom(search, rank, example, text));
+    for (size_t peer = 0; peer < cluster->hosts.count; peer++) {
+        enum edge edge = edge_of(search, rank, peer);
+        search->good[peer] -= edge == EDGE_GOOD;
+        search->bad[peer] -= edge == EDGE_BAD;
     }
-    inquiry->open[rank] = false;
+    search->open[rank] = false;
 }
 
-static void blame_pair(struct inquiry *inquiry, size_t a, size_t b, bool some_good)
+static void blame_pair(struct fault_search *search, size_t a, size_t b, bool some_good)
 {
     char text[SYMPTOM_TEXT];
-    struct roll *roll = inquiry->roll;
-    bool either = some_good && !inquiry->good[a] && !inquiry->good[b];
-    roll->nodes[a].suspect |= either;
-    roll->nodes[b].suspect |= either;
-    verdict_fail(&roll->verdict, "%s and %s do badly together%s%s: %s", roll->hosts.names[a],
-                 roll->hosts.names[b], inquiry->where,
+    struct cluster_state *cluster = search->cluster;
+    bool either = some_good && !search->good[a] && !search->good[b];
+    cluster->nodes[a].suspect |= either;
+    cluster->nodes[b].suspect |= either;
+    verdict_fail(&cluster->verdict, "%s and %s do badly together%s%s: %s", cluster->hosts.names[a],
+                 cluster->hosts.names[b], search->where,
                  either      ? ", and --pattern pairs would tell which is at fault"
                  : some_good ? " but well with others, so check the path between them"
                              : "",
-                 symptom(inquiry, a, b, text));
+                 symptom(search, a, b, text));
 }
 
-void blame_lane(struct roll *roll, size_t lane, bool breaks_count)
+void blame_subnet(struct cluster_state *cluster, size_t subnet, bool breaks_count)
 {
-    struct inquiry inquiry = {.roll = roll, .lane = lane, .breaks_count = breaks_count};
-    size_t count = roll->hosts.count, good = 0, bad = 0;
-    if (roll->lanes[lane].name[0])
-        sprintf(inquiry.where, " on %s", roll->lanes[lane].name);
+    struct fault_search search = {
+        .cluster = cluster, .subnet = subnet, .breaks_count = breaks_count};
+    size_t count = cluster->hosts.count, good = 0, bad = 0;
+    if (cluster->subnets[subnet].name[0])
+        sprintf(search.where, " on %s", cluster->subnets[subnet].name);
     for (size_t rank = 0; rank < count; rank++)
-        inquiry.open[rank] = roll_is_sound(roll, lane, rank);
+        search.open[rank] = cluster_is_working(cluster, subnet, rank);
     for (size_t a = 0; a < count; a++) {
         for (size_t b = 0; b < count; b++) {
-            enum edge edge = edge_of(&inquiry, a, b);
-            inquiry.good[a] += edge == EDGE_GOOD;
-            inquiry.bad[a] += edge == EDGE_BAD;
+            enum edge edge = edge_of(&search, a, b);
+            search.good[a] += edge == EDGE_GOOD;
+            search.bad[a] += edge == EDGE_BAD;
         }
-        good += inquiry.good[a];
-        bad += inquiry.bad[a];
+        good += search.good[a];
+        bad += search.bad[a];
     }
     if (!bad)
         return;
-    outliers_measure(roll, lane, inquiry.sticks);
+    outliers_measure(cluster, subnet, search.thresholds);
     if (!good && bad > 2)
-        verdict_fail(&roll->verdict, "all %zu pairs do badly%s, so no node stands out", bad / 2,
-                     inquiry.where);
-    for (size_t rank; good && (rank = worst_node(&inquiry)) != NO_PLACE;)
-        blame_node(&inquiry, rank);
+        verdict_fail(&cluster->verdict, "all %zu pairs do badly%s, so no node stands out", bad / 2,
+                     search.where);
+    for (size_t rank; good && (rank = worst_node(&search)) != NO_INDEX;)
+        blame_node(&search, rank);
     for (size_t a = 0; a < count; a++)
-        for (size_t b = a + 1; inquiry.bad[a] && b < count; b++)
-            if (edge_of(&inquiry, a, b) == EDGE_BAD)
-                blame_pair(&inquiry, a, b, good > 0);
+        for (size_t b = a + 1; search.bad[a] && b < count; b++)
+            if (edge_of(&search, a, b) == EDGE_BAD)
+                blame_pair(&search, a, b, good > 0);
 }

@@ -17,201 +17,201 @@
 #define STOP_SILENCES 8
 
 enum {
-    FD_UPLINK = CREWS,
+    FD_FOLLOWER = TASK_GROUPS,
     FD_MEMBERS
 };
 
-struct cluster {
-    struct roll roll;
+struct rank_process {
+    struct cluster_state cluster;
     struct report report;
-    struct worker worker;
-    struct uplink uplink;
+    struct rank_worker worker;
+    struct follower follower;
     struct members members;
-    struct conductor conductor;
+    struct scheduler scheduler;
     bool leading;
     int64_t interrupted_ns;
     char log_path[PATH_MAX];
-    struct pollfd fds[FD_MEMBERS + 1 + MAX_CALLERS + CLUSTER_MAX_NODES];
+    struct pollfd fds[FD_MEMBERS + 1 + MAX_PENDING + CLUSTER_MAX_NODES];
 };
 
 /* Nodes that share a file system each need a log of their own. */
-static const char *name_log(struct cluster *cluster, const char *given)
+static const char *name_log(struct rank_process *self, const char *given)
 {
-    const struct roll *roll = &cluster->roll;
+    const struct cluster_state *cluster = &self->cluster;
     const char *mark = given ? strstr(given, "%h") : NULL;
     if (!mark)
         return given;
-    if (!roll->nodes || roll->rank == NO_PLACE)
+    if (!cluster->nodes || cluster->rank == NO_INDEX)
         return NULL;
-    snprintf(cluster->log_path, sizeof(cluster->log_path), "%.*s%s%s", (int)(mark - given), given,
-             roll->hosts.names[roll->rank], mark + 2);
-    return cluster->log_path;
+    snprintf(self->log_path, sizeof(self->log_path), "%.*s%s%s", (int)(mark - given), given,
+             cluster->hosts.names[cluster->rank], mark + 2);
+    return self->log_path;
 }
 
 /* A launcher merges the output of all ranks, so only the leader has any. */
-static void set_voice(struct cluster *cluster, bool speaking)
+static void set_output(struct rank_process *self, bool printing)
 {
-    const struct options *options = cluster->roll.options;
-    struct report *report = &cluster->report;
+    const struct options *options = self->cluster.options;
+    struct report *report = &self->report;
     report->text = false;
-    report->details = speaking && !options->json && options->details;
-    report->outages = speaking && !options->json && !report->details;
-    report->json.to_stdout = speaking && options->json;
-    report->progress.wanted = speaking && !options->json && progress_is_possible();
+    report->details = printing && !options->json && options->details;
+    report->outages = printing && !options->json && !report->details;
+    report->json.to_stdout = printing && options->json;
+    report->progress.wanted = printing && !options->json && progress_is_possible();
 }
 
-static bool set_up(struct cluster *cluster, const struct options *options, struct verdict *why)
+static bool set_up(struct rank_process *self, const struct options *options, struct verdict *why)
 {
-    struct roll *roll = &cluster->roll;
+    struct cluster_state *cluster = &self->cluster;
     struct options logging = *options;
     struct hosts hosts;
-    if (identity_read_hosts(options, &hosts, why) && !roll_init(roll, options, hosts))
+    if (identity_read_hosts(options, &hosts, why) && !cluster_init(cluster, options, hosts))
         verdict_fail(why, "out of memory for %zu hosts", hosts.count);
-    if (!verdict_passed(why) || !identity_find(roll, why))
-        roll->rank = NO_PLACE;
-    logging.log_path = name_log(cluster, options->log_path);
-    if (!report_open(&cluster->report, &logging))
+    if (!verdict_passed(why) || !identity_find(cluster, why))
+        cluster->rank = NO_INDEX;
+    logging.log_path = name_log(self, options->log_path);
+    if (!report_open(&self->report, &logging))
         verdict_fail(why, "cannot open the log '%s'", logging.log_path);
     pool_raise_descriptor_limit();
-    if (!verdict_passed(why) || !crew_plan(&cluster->report.plan, roll, why))
+    if (!verdict_passed(why) || !task_group_plan(&self->report.plan, cluster, why))
         return false;
-    lanes_read_ports(&roll->nodes[roll->rank]);
-    if (!members_open(&cluster->members, roll, why))
+    subnets_read_ports(&cluster->nodes[cluster->rank]);
+    if (!members_open(&self->members, cluster, why))
         return false;
-    if (!uplink_open(&cluster->uplink, roll))
+    if (!follower_open(&self->follower, cluster))
         verdict_fail(why, "out of memory for %zu hosts", hosts.count);
-    cluster->report.length_ns = (int64_t)options->duration_ns;
-    worker_init(&cluster->worker, roll, &cluster->report);
+    self->report.length_ns = (int64_t)options->duration_ns;
+    worker_init(&self->worker, cluster, &self->report);
     return verdict_passed(why);
 }
 
-static bool is_anyone_interrupted(const struct roll *roll)
+static bool is_anyone_interrupted(const struct cluster_state *cluster)
 {
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        if (roll->nodes[rank].progress.interrupted)
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        if (cluster->nodes[rank].progress.interrupted)
             return true;
     return false;
 }
 
-static bool has_gathered(const struct cluster *cluster, int64_t now_ns)
+static bool has_gathered(const struct rank_process *self, int64_t now_ns)
 {
-    const struct roll *roll = &cluster->roll;
-    int64_t patience_ns = roll->order.step ? REGROUP_SILENCES * group_silence_limit_ns(roll)
-                                           : (int64_t)roll->options->cluster.join_ns;
-    if (cluster->uplink.state >= UPLINK_ASKING)
+    const struct cluster_state *cluster = &self->cluster;
+    int64_t timeout_ns = cluster->command.step ? REGROUP_SILENCES * group_silence_limit_ns(cluster)
+                                               : (int64_t)cluster->options->cluster.join_ns;
+    if (self->follower.state >= FOLLOWER_ASKING)
         return false;
-    return members_are_complete(&cluster->members, roll) ||
-           (!roll->order.step && is_anyone_interrupted(roll)) ||
-           (cluster->uplink.searched && cluster->uplink.state == UPLINK_RESTING &&
-            now_ns - cluster->members.joined_ns > patience_ns);
+    return members_are_complete(&self->members, cluster) ||
+           (!cluster->command.step && is_anyone_interrupted(cluster)) ||
+           (self->follower.searched && self->follower.state == FOLLOWER_RESTING &&
+            now_ns - self->members.joined_ns > timeout_ns);
 }
 
-static void take_lead(struct cluster *cluster, int64_t now_ns)
+static void take_lead(struct rank_process *self, int64_t now_ns)
 {
-    struct roll *roll = &cluster->roll;
-    bool begun = roll->order.step;
-    cluster->leading = true;
-    set_voice(cluster, true);
-    line_close(&cluster->uplink.line);
-    cluster->uplink.state = UPLINK_RESTING;
-    members_close_ranks(&cluster->members, roll);
-    conductor_begin(&cluster->conductor, roll, now_ns);
+    struct cluster_state *cluster = &self->cluster;
+    bool begun = cluster->command.step;
+    self->leading = true;
+    set_output(self, true);
+    line_close(&self->follower.line);
+    self->follower.state = FOLLOWER_RESTING;
+    members_give_up_on_absent(&self->members, cluster);
+    scheduler_begin(&self->scheduler, cluster, now_ns);
     if (!begun)
-        members_send_lanes(&cluster->members, roll);
+        members_send_subnets(&self->members, cluster);
 }
 
 /* Returns true if a signal has gone unheeded for too long. */
-static bool heed_signal(struct cluster *cluster, int64_t now_ns)
+static bool check_signal(struct rank_process *self, int64_t now_ns)
 {
-    struct roll *roll = &cluster->roll;
-    if (!cluster->interrupted_ns && (signals_stop_requested() || report_failed(&cluster->report))) {
-        cluster->interrupted_ns = now_ns;
-        roll->nodes[roll->rank].progress.interrupted = true;
+    struct cluster_state *cluster = &self->cluster;
+    if (!self->interrupted_ns && (signals_stop_requested() || report_failed(&self->report))) {
+        self->interrupted_ns = now_ns;
+        cluster->nodes[cluster->rank].progress.interrupted = true;
     }
-    if (!cluster->interrupted_ns || cluster->leading ||
-        now_ns - cluster->interrupted_ns <= STOP_SILENCES * group_silence_limit_ns(roll))
+    if (!self->interrupted_ns || self->leading ||
+        now_ns - self->interrupted_ns <= STOP_SILENCES * group_silence_limit_ns(cluster))
         return false;
-    verdict_fail(&roll->verdict, "%s had a signal, and no verdict came",
-                 roll->hosts.names[roll->rank]);
+    verdict_fail(&cluster->verdict, "%s had a signal, and no verdict came",
+                 cluster->hosts.names[cluster->rank]);
     return true;
 }
 
 /* Returns how many milliseconds the next turn can wait, or -1 once the run is over. */
-static int take_turn(struct cluster *cluster)
+static int take_turn(struct rank_process *self)
 {
-    struct roll *roll = &cluster->roll;
+    struct cluster_state *cluster = &self->cluster;
     int64_t now_ns = clock_now_ns();
-    if ((!cluster->leading && uplink_listen(&cluster->uplink, roll, now_ns)) ||
-        heed_signal(cluster, now_ns))
+    if ((!self->leading && follower_receive(&self->follower, cluster, now_ns)) ||
+        check_signal(self, now_ns))
         return -1;
-    members_listen(&cluster->members, roll, cluster->fds + FD_MEMBERS,
-                   cluster->uplink.state == UPLINK_FOLLOWING, now_ns);
-    int wait_ms = worker_turn(&cluster->worker, now_ns);
-    uint64_t serial = order_serial(&roll->order);
-    if (!cluster->leading && has_gathered(cluster, now_ns))
-        take_lead(cluster, now_ns);
-    else if (cluster->leading && conductor_advance(&cluster->conductor, roll, now_ns))
+    members_receive(&self->members, cluster, self->fds + FD_MEMBERS,
+                    self->follower.state == FOLLOWER_FOLLOWING, now_ns);
+    int wait_ms = worker_turn(&self->worker, now_ns);
+    uint64_t serial = command_serial(&cluster->command);
+    if (!self->leading && has_gathered(self, now_ns))
+        take_lead(self, now_ns);
+    else if (self->leading && scheduler_advance(&self->scheduler, cluster, now_ns))
         return -1;
-    uplink_tell(&cluster->uplink, roll, now_ns);
-    members_tell(&cluster->members, roll, cluster->leading, now_ns);
-    return serial == order_serial(&roll->order) ? wait_ms : 0;
+    follower_send(&self->follower, cluster, now_ns);
+    members_send(&self->members, cluster, self->leading, now_ns);
+    return serial == command_serial(&cluster->command) ? wait_ms : 0;
 }
 
-static void take_part(struct cluster *cluster)
+static void take_part(struct rank_process *self)
 {
-    set_voice(cluster, false);
-    for (int wait_ms; (wait_ms = take_turn(cluster)) >= 0;) {
-        worker_poll_fds(&cluster->worker, cluster->fds);
-        cluster->fds[FD_UPLINK] = uplink_poll_fd(&cluster->uplink);
-        members_poll_fds(&cluster->members, &cluster->roll, cluster->fds + FD_MEMBERS);
-        poll(cluster->fds, FD_MEMBERS + members_fd_count(&cluster->roll), wait_ms);
+    set_output(self, false);
+    for (int wait_ms; (wait_ms = take_turn(self)) >= 0;) {
+        worker_poll_fds(&self->worker, self->fds);
+        self->fds[FD_FOLLOWER] = follower_poll_fd(&self->follower);
+        members_poll_fds(&self->members, &self->cluster, self->fds + FD_MEMBERS);
+        poll(self->fds, FD_MEMBERS + members_fd_count(&self->cluster), wait_ms);
     }
-    worker_stop(&cluster->worker);
+    worker_stop(&self->worker);
 }
 
 /* The result is out before any rank can exit, since launchers kill the job at the first failure. */
-static void announce(struct cluster *cluster)
+static void announce(struct rank_process *self)
 {
-    struct roll *roll = &cluster->roll;
-    struct report *report = &cluster->report;
-    struct grand_totals grand = ruling_make(roll);
+    struct cluster_state *cluster = &self->cluster;
+    struct report *report = &self->report;
+    struct cluster_totals sum = cluster_judge(cluster);
     progress_clear(&report->progress);
-    if (!roll->options->json)
-        result_print(roll, &cluster->worker, &grand);
-    result_write(&report->json, roll, &cluster->worker, &grand);
-    verdict_warn(&roll->verdict);
+    if (!cluster->options->json)
+        result_print(cluster, &self->worker, &sum);
+    result_write(&report->json, cluster, &self->worker, &sum);
+    verdict_warn(&cluster->verdict);
     if (fflush(stdout) != 0 || ferror(stdout) || report->json.error)
-        verdict_fail(&roll->verdict, "%s could not write the result",
-                     roll->hosts.names[roll->rank]);
-    members_send_verdict(&cluster->members, roll);
+        verdict_fail(&cluster->verdict, "%s could not write the result",
+                     cluster->hosts.names[cluster->rank]);
+    members_send_verdict(&self->members, cluster);
 }
 
 /* A rank that the leader's result does not speak for says why itself. */
-static void conclude(struct cluster *cluster)
+static void conclude(struct rank_process *self)
 {
-    struct roll *roll = &cluster->roll;
-    line_close(&cluster->uplink.line);
-    if (!cluster->uplink.has_verdict)
-        verdict_warn(&roll->verdict);
-    result_write(&cluster->report.json, roll, &cluster->worker, NULL);
+    struct cluster_state *cluster = &self->cluster;
+    line_close(&self->follower.line);
+    if (!self->follower.has_verdict)
+        verdict_warn(&cluster->verdict);
+    result_write(&self->report.json, cluster, &self->worker, NULL);
 }
 
 int cluster_run(const struct options *options)
 {
-    static struct cluster cluster;
+    static struct rank_process self;
     struct verdict why = {0};
-    bool ready = set_up(&cluster, options, &why);
+    bool ready = set_up(&self, options, &why);
     if (ready)
-        take_part(&cluster);
+        take_part(&self);
     if (!ready)
-        report_no_run(&cluster.report, &why);
-    else if (cluster.leading)
-        announce(&cluster);
+        report_no_run(&self.report, &why);
+    else if (self.leading)
+        announce(&self);
     else
-        conclude(&cluster);
-    bool passed = report_close(&cluster.report) && ready && verdict_passed(&cluster.roll.verdict);
-    uplink_close(&cluster.uplink);
-    members_close(&cluster.members, &cluster.roll);
-    roll_free(&cluster.roll);
+        conclude(&self);
+    bool passed = report_close(&self.report) && ready && verdict_passed(&self.cluster.verdict);
+    follower_close(&self.follower);
+    members_close(&self.members, &self.cluster);
+    cluster_free(&self.cluster);
     return passed ? EXIT_PASS : EXIT_FAIL;
 }

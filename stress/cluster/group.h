@@ -13,66 +13,69 @@
 #include "stress/cluster/wire.h"
 
 #define HEARTBEAT_NS NS_PER_S
-#define MAX_CALLERS 128U
+#define MAX_PENDING 128U
 
-static inline int64_t group_silence_limit_ns(const struct roll *roll)
+static inline int64_t group_silence_limit_ns(const struct cluster_state *cluster)
 {
-    return MAX(limits_outage_ns(&roll->options->plan.limits), 10 * NS_PER_S);
+    return MAX(limits_outage_ns(&cluster->options->plan.limits), 10 * NS_PER_S);
 }
 
 /* uplink.c: the way to the leader. */
-struct uplink {
+struct follower {
     struct line line;
     enum {
-        UPLINK_RESTING,
-        UPLINK_DIALLING,
-        UPLINK_ASKING,
-        UPLINK_FOLLOWING,
+        FOLLOWER_RESTING,
+        FOLLOWER_DIALLING,
+        FOLLOWER_ASKING,
+        FOLLOWER_FOLLOWING,
     } state;
     size_t leader; /* or the rank that is being tried */
     int64_t rest_until_ns;
     bool searched;               /* every lower rank has been tried since the last leader */
     struct urds_addr *addresses; /* of the lower ranks, once they have been looked up */
-    struct headway told;
-    uint32_t reasons_told;
-    bool totals_told, has_verdict;
+    struct rank_progress sent;
+    uint32_t reasons_sent;
+    bool totals_sent, has_verdict;
 };
 
-bool uplink_open(struct uplink *uplink, const struct roll *roll);
-void uplink_close(struct uplink *uplink);
-struct pollfd uplink_poll_fd(const struct uplink *uplink);
+bool follower_open(struct follower *follower, const struct cluster_state *cluster);
+void follower_close(struct follower *follower);
+struct pollfd follower_poll_fd(const struct follower *follower);
 /* Seeks a leader, or takes its orders. Returns true if the run is over for this rank. */
-bool uplink_listen(struct uplink *uplink, struct roll *roll, int64_t now_ns);
+bool follower_receive(struct follower *follower, struct cluster_state *cluster, int64_t now_ns);
 /* Sends the leader what is new of the rank's own node. */
-void uplink_tell(struct uplink *uplink, struct roll *roll, int64_t now_ns);
+void follower_send(struct follower *follower, struct cluster_state *cluster, int64_t now_ns);
 
 /* members.c: the ranks that follow this one, and callers that have yet to say who they are. */
 struct members {
     int listener;
-    struct line *callers[MAX_CALLERS];
+    struct line *pending[MAX_PENDING];
     struct line **lines; /* by rank */
     int64_t joined_ns;   /* when the last one did */
-    struct order told;
+    struct command sent;
 };
 
-bool members_open(struct members *members, const struct roll *roll, struct verdict *why);
-void members_close(struct members *members, const struct roll *roll);
+bool members_open(struct members *members, const struct cluster_state *cluster,
+                  struct verdict *why);
+void members_close(struct members *members, const struct cluster_state *cluster);
 
-static inline size_t members_fd_count(const struct roll *roll)
+static inline size_t members_fd_count(const struct cluster_state *cluster)
 {
-    return 1 + MAX_CALLERS + roll->hosts.count;
+    return 1 + MAX_PENDING + cluster->hosts.count;
 }
 
-void members_poll_fds(const struct members *members, const struct roll *roll, struct pollfd *fds);
+void members_poll_fds(const struct members *members, const struct cluster_state *cluster,
+                      struct pollfd *fds);
 /* fds has the result of the poll. If busy, this rank follows another, and sends all away. */
-void members_listen(struct members *members, struct roll *roll, const struct pollfd *fds, bool busy,
-                    int64_t now_ns);
+void members_receive(struct members *members, struct cluster_state *cluster,
+                     const struct pollfd *fds, bool busy, int64_t now_ns);
 /* Whether every rank that is alive has joined, or has been refused. */
-bool members_are_complete(const struct members *members, const struct roll *roll);
+bool members_are_complete(const struct members *members, const struct cluster_state *cluster);
 /* Gives up on those that have not joined. */
-void members_close_ranks(struct members *members, struct roll *roll);
-void members_send_lanes(struct members *members, const struct roll *roll);
+void members_give_up_on_absent(struct members *members, struct cluster_state *cluster);
+void members_send_subnets(struct members *members, const struct cluster_state *cluster);
 /* Sends heartbeats, and if leading the order, where it has changed. */
-void members_tell(struct members *members, const struct roll *roll, bool leading, int64_t now_ns);
+void members_send(struct members *members, const struct cluster_state *cluster, bool leading,
+                  int64_t now_ns);
 /* Waits a few seconds at most for each member to take it. */
-void members_send_verdict(struct members *members, const struct roll *roll);
+void members_send_verdict(struct members *members, const struct cluster_state *cluster);

@@ -47,58 +47,59 @@ bool identity_read_hosts(const struct options *options, struct hosts *hosts, str
     return false;
 }
 
-static bool is_here(const struct roll *roll, size_t rank, struct urds_addr *address)
+static bool is_here(const struct cluster_state *cluster, size_t rank, struct urds_addr *address)
 {
-    return urds_addr_resolve(address, roll->hosts.names[rank], 0) == 0 &&
+    return urds_addr_resolve(address, cluster->hosts.names[rank], 0) == 0 &&
            !address_is_any(address) && urds_addr_is_local(address);
 }
 
-static bool take_given_rank(struct roll *roll, uint64_t rank, struct urds_addr *address,
+static bool take_given_rank(struct cluster_state *cluster, uint64_t rank, struct urds_addr *address,
                             struct verdict *why)
 {
-    if (rank >= roll->hosts.count)
+    if (rank >= cluster->hosts.count)
         verdict_fail(why, "--rank %" PRIu64 " is past the list, whose ranks are 0 to %zu", rank,
-                     roll->hosts.count - 1);
-    else if (!is_here(roll, rank, address))
+                     cluster->hosts.count - 1);
+    else if (!is_here(cluster, rank, address))
         verdict_fail(why, "rank %" PRIu64 " is %s, which is no name or address of this host", rank,
-                     roll->hosts.names[rank]);
+                     cluster->hosts.names[rank]);
     else
-        roll->rank = rank;
+        cluster->rank = rank;
     return verdict_passed(why);
 }
 
 /* A launcher numbers nodes in an order of its own, so its word counts only if the list agrees. */
-static bool take_launcher_rank(struct roll *roll, struct urds_addr *address)
+static bool take_launcher_rank(struct cluster_state *cluster, struct urds_addr *address)
 {
     const char *variable = launcher_variable();
     uint64_t rank;
-    if (!variable || number_parse(getenv(variable), roll->hosts.count - 1, &rank) < 0)
+    if (!variable || number_parse(getenv(variable), cluster->hosts.count - 1, &rank) < 0)
         return false;
-    roll->rank = rank;
-    return is_here(roll, rank, address);
+    cluster->rank = rank;
+    return is_here(cluster, rank, address);
 }
 
-static bool find_own_address(struct roll *roll, struct urds_addr *address, struct verdict *why)
+static bool find_own_address(struct cluster_state *cluster, struct urds_addr *address,
+                             struct verdict *why)
 {
     bool found = false;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
         struct urds_addr listed;
-        if (!is_here(roll, rank, &listed))
+        if (!is_here(cluster, rank, &listed))
             continue;
         if (found) {
             verdict_fail(why, "both %s and %s are this host: list it once, or give --rank",
-                         roll->hosts.names[roll->rank], roll->hosts.names[rank]);
+                         cluster->hosts.names[cluster->rank], cluster->hosts.names[rank]);
             return false;
         }
         found = true;
-        roll->rank = rank;
+        cluster->rank = rank;
         *address = listed;
     }
     if (!found)
         verdict_fail(why,
                      "none of the %zu hosts in the list is this one: compare `getent hosts` for "
                      "its name with `ip address`",
-                     roll->hosts.count);
+                     cluster->hosts.count);
     return found;
 }
 
@@ -109,26 +110,26 @@ static bool is_loopback(const struct urds_addr *address)
 }
 
 /* Debian gives a host's own name the address 127.0.1.1, where no other host could reach it. */
-static void leave_loopback(const struct roll *roll, struct urds_addr *address)
+static void leave_loopback(const struct cluster_state *cluster, struct urds_addr *address)
 {
     struct urds_addr other;
-    for (size_t rank = 0; is_loopback(address) && rank < roll->hosts.count; rank++) {
-        if (rank == roll->rank || urds_addr_resolve(&other, roll->hosts.names[rank], 0) < 0)
+    for (size_t rank = 0; is_loopback(address) && rank < cluster->hosts.count; rank++) {
+        if (rank == cluster->rank || urds_addr_resolve(&other, cluster->hosts.names[rank], 0) < 0)
             continue;
         if (is_loopback(&other) || urds_addr_source_for(address, &other) == 0)
             return;
     }
 }
 
-bool identity_find(struct roll *roll, struct verdict *why)
+bool identity_find(struct cluster_state *cluster, struct verdict *why)
 {
-    uint64_t given = roll->options->cluster.rank;
+    uint64_t given = cluster->options->cluster.rank;
     struct urds_addr address = {0};
     if (given != CLUSTER_NO_RANK
-            ? !take_given_rank(roll, given, &address, why)
-            : !take_launcher_rank(roll, &address) && !find_own_address(roll, &address, why))
+            ? !take_given_rank(cluster, given, &address, why)
+            : !take_launcher_rank(cluster, &address) && !find_own_address(cluster, &address, why))
         return false;
-    leave_loopback(roll, &address);
-    roll->nodes[roll->rank].address = address;
+    leave_loopback(cluster, &address);
+    cluster->nodes[cluster->rank].address = address;
     return true;
 }

@@ -5,5 +5,5 @@
 
 /* From --hosts, else from Slurm. */
 bool identity_read_hosts(const struct options *options, struct hosts *hosts, struct verdict *why);
-/* Sets the roll's rank, and its own node's address. */
-bool identity_find(struct roll *roll, struct verdict *why);
+/* Sets the cluster's rank, and its own node's address. */
+bool identity_find(struct cluster_state *cluster, struct verdict *why);

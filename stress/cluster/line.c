@@ -6,7 +6,7 @@
 
 #include "common/base/clock.h"
 
-#define MAX_BACKLOG (16U << 20) /* all pairs of a rank, on every lane of the largest cluster */
+#define MAX_BACKLOG (16U << 20) /* all pairs of a rank, on every subnet of the largest cluster */
 
 void line_flush(struct line *line)
 {
@@ -40,7 +40,7 @@ void line_write(struct line *line, const uint8_t *frame, size_t length)
     }
     memcpy(line->backlog + line->length, frame, length);
     line->length = needed;
-    line->told_ns = clock_now_ns();
+    line->sent_ns = clock_now_ns();
 }
 
 void line_send(struct line *line, struct json_object *message)

@@ -7,7 +7,7 @@
 
 struct line {
     struct channel channel;
-    int64_t heard_ns, told_ns;
+    int64_t heard_ns, sent_ns;
     uint8_t *backlog;
     size_t length, room;
 };

@@ -7,9 +7,9 @@
 /* The range of three tests is about 1.7 standard deviations, so this allows about five. */
 #define NOISE_ALLOWANCE 3
 /* The very best of a million pairs is a freak, so the reference leaves this share aside. */
-#define FREAK_SHARE 0.1
+#define EXTREME_SHARE 0.1
 
-static void widen(struct spread *spread, double value, bool lower_is_better)
+static void widen(struct best_and_worst *spread, double value, bool lower_is_better)
 {
     float figure = (float)value;
     if (!(figure > 0))
@@ -20,15 +20,17 @@ static void widen(struct spread *spread, double value, bool lower_is_better)
         spread->worst = figure;
 }
 
-void pair_add_test(struct pair *pair, const struct roll *roll, const struct test *test)
+void pair_add_test(struct cluster_pair *pair, const struct cluster_state *cluster,
+                   const struct test *test)
 {
-    uint64_t lap = roll->order.lap;
+    uint64_t lap = cluster->command.lap;
     /* A brief retest cannot make up for what a pair did over a whole soak. */
-    bool capped = roll->order.retest && roll_is_one_long_load(roll);
+    bool capped = cluster->command.retest && cluster_is_one_long_load(cluster);
     if (pair_is_outlier(pair))
         return;
     if (pair->lap != (uint32_t)lap)
-        *pair = (struct pair){.lap = (uint32_t)lap, .breaks = pair->breaks, .error = pair->error};
+        *pair = (struct cluster_pair){
+            .lap = (uint32_t)lap, .breaks = pair->breaks, .error = pair->error};
     if (pair->tests < UINT8_MAX)
         pair->tests++;
     widen(&pair->rtt_us, test->rtt_us, true);
@@ -38,36 +40,38 @@ void pair_add_test(struct pair *pair, const struct roll *roll, const struct test
         pair->loaded_rtt_us = (float)test->loaded_rtt_us;
 }
 
-static struct pair *comparable(const struct roll *roll, size_t lane, size_t from, size_t to)
+static struct cluster_pair *comparable(const struct cluster_state *cluster, size_t subnet,
+                                       size_t from, size_t to)
 {
-    struct pair *pair = roll_pair(roll, lane, from, to);
-    return pair && !pair->error && roll_is_sound(roll, lane, from) && roll_is_sound(roll, lane, to)
+    struct cluster_pair *pair = cluster_pair(cluster, subnet, from, to);
+    return pair && !pair->error && cluster_is_working(cluster, subnet, from) &&
+                   cluster_is_working(cluster, subnet, to)
                ? pair
                : NULL;
 }
 
 /* Each of these gives NAN for a pair that lacks the figure. */
-typedef float figure_of(const struct pair *pair, enum measure measure);
+typedef float figure_of(const struct cluster_pair *pair, enum measure measure);
 
-static const struct spread *spread_of(const struct pair *pair, enum measure measure)
+static const struct best_and_worst *spread_of(const struct cluster_pair *pair, enum measure measure)
 {
     return measure == MEASURE_LATENCY ? &pair->rtt_us : &pair->bytes_per_s;
 }
 
-static float best_of(const struct pair *pair, enum measure measure)
+static float best_of(const struct cluster_pair *pair, enum measure measure)
 {
     return spread_of(pair, measure)->best > 0 ? spread_of(pair, measure)->best : NAN;
 }
 
-static float noise_of(const struct pair *pair, enum measure measure)
+static float noise_of(const struct cluster_pair *pair, enum measure measure)
 {
-    const struct spread *spread = spread_of(pair, measure);
+    const struct best_and_worst *spread = spread_of(pair, measure);
     if (pair->tests < 2 || !(spread->best > 0 && spread->worst > 0))
         return NAN;
     return fmaxf(spread->best, spread->worst) / fminf(spread->best, spread->worst) - 1;
 }
 
-static float loaded_of(const struct pair *pair, enum measure measure)
+static float loaded_of(const struct cluster_pair *pair, enum measure measure)
 {
     (void)measure;
     return pair->loaded_rtt_us > 0 ? pair->loaded_rtt_us : NAN;
@@ -78,7 +82,7 @@ struct figures {
     size_t count;
 };
 
-static void collect(struct figures *into, const struct pair *pair, figure_of *figure,
+static void collect(struct figures *into, const struct cluster_pair *pair, figure_of *figure,
                     enum measure measure)
 {
     float value = pair ? figure(pair, measure) : NAN;
@@ -86,18 +90,19 @@ static void collect(struct figures *into, const struct pair *pair, figure_of *fi
         memcpy(&into->values[into->count++], &value, sizeof(value));
 }
 
-static struct figures collect_lane(const struct roll *roll, size_t lane, figure_of *figure,
-                                   enum measure measure)
+static struct figures collect_subnet(const struct cluster_state *cluster, size_t subnet,
+                                     figure_of *figure, enum measure measure)
 {
-    size_t nodes = roll->hosts.count;
+    size_t nodes = cluster->hosts.count;
     struct figures figures = {.values = malloc(nodes * nodes * sizeof(uint32_t))};
     if (!figures.values) {
-        verdict_fail(&roll->nodes[roll->rank].reasons, "out of memory for comparing the pairs");
+        verdict_fail(&cluster->nodes[cluster->rank].reasons,
+                     "out of memory for comparing the pairs");
         return figures;
     }
     for (size_t from = 0; from < nodes; from++)
         for (size_t to = 0; to < nodes; to++)
-            collect(&figures, comparable(roll, lane, from, to), figure, measure);
+            collect(&figures, comparable(cluster, subnet, from, to), figure, measure);
     return figures;
 }
 
@@ -121,30 +126,32 @@ static double quantile(struct figures figures, double share, bool from_greatest)
     return value;
 }
 
-static double median(const struct roll *roll, size_t lane, figure_of *figure, enum measure measure)
+static double median(const struct cluster_state *cluster, size_t subnet, figure_of *figure,
+                     enum measure measure)
 {
-    struct figures figures = collect_lane(roll, lane, figure, measure);
+    struct figures figures = collect_subnet(cluster, subnet, figure, measure);
     double value = quantile(figures, 0.5, false);
     free(figures.values);
     return value;
 }
 
-static bool has_three_nodes(const struct roll *roll, size_t lane)
+static bool has_three_nodes(const struct cluster_state *cluster, size_t subnet)
 {
-    size_t places[CLUSTER_MAX_NODES], count = 0;
-    roll_places(roll, lane, places);
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        count += places[rank] != NO_PLACE && roll_is_sound(roll, lane, rank);
+    size_t positions[CLUSTER_MAX_NODES], count = 0;
+    cluster_positions(cluster, subnet, positions);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        count += positions[rank] != NO_INDEX && cluster_is_working(cluster, subnet, rank);
     return count == 3;
 }
 
 /* One of three nodes is in most pairs, so if it is erratic it would set its own allowance. */
-static double noise_of_best(const struct roll *roll, size_t lane, enum measure measure, double best)
+static double noise_of_best(const struct cluster_state *cluster, size_t subnet,
+                            enum measure measure, double best)
 {
-    for (size_t from = 0; from < roll->hosts.count; from++) {
-        for (size_t to = 0; to < roll->hosts.count; to++) {
-            const struct pair *pair = comparable(roll, lane, from, to),
-                              *back = comparable(roll, lane, to, from);
+    for (size_t from = 0; from < cluster->hosts.count; from++) {
+        for (size_t to = 0; to < cluster->hosts.count; to++) {
+            const struct cluster_pair *pair = comparable(cluster, subnet, from, to),
+                                      *back = comparable(cluster, subnet, to, from);
             if (pair && best_of(pair, measure) == best)
                 return fmaxf(noise_of(pair, measure), back ? noise_of(back, measure) : NAN);
         }
@@ -153,99 +160,104 @@ static double noise_of_best(const struct roll *roll, size_t lane, enum measure m
 }
 
 static double limit_of(const struct options *options, enum measure measure,
-                       const struct yardstick *stick)
+                       const struct threshold *threshold)
 {
-    double allowance = isnan(stick->noise) ? 0 : NOISE_ALLOWANCE * stick->noise;
+    double allowance = isnan(threshold->noise) ? 0 : NOISE_ALLOWANCE * threshold->noise;
     if (measure == MEASURE_LATENCY)
-        return stick->reference * (options->cluster.latency_factor + allowance);
+        return threshold->reference * (options->cluster.latency_factor + allowance);
     if (options->plan.rate || pattern_shares_ports(options->cluster.pattern))
         return NAN;
-    return stick->reference * options->cluster.bandwidth_percent / 100 / (1 + allowance);
+    return threshold->reference * options->cluster.bandwidth_percent / 100 / (1 + allowance);
 }
 
-void outliers_measure(const struct roll *roll, size_t lane, struct yardstick sticks[MEASURES])
+void outliers_measure(const struct cluster_state *cluster, size_t subnet,
+                      struct threshold thresholds[MEASURES])
 {
     for (enum measure measure = 0; measure < MEASURES; measure++) {
-        struct yardstick *stick = &sticks[measure];
-        struct figures figures = collect_lane(roll, lane, best_of, measure);
-        stick->median = quantile(figures, 0.5, false);
-        stick->reference = quantile(figures, FREAK_SHARE, measure == MEASURE_BANDWIDTH);
+        struct threshold *threshold = &thresholds[measure];
+        struct figures figures = collect_subnet(cluster, subnet, best_of, measure);
+        threshold->median = quantile(figures, 0.5, false);
+        threshold->reference = quantile(figures, EXTREME_SHARE, measure == MEASURE_BANDWIDTH);
         free(figures.values);
-        stick->noise = has_three_nodes(roll, lane)
-                           ? noise_of_best(roll, lane, measure, stick->reference)
-                           : median(roll, lane, noise_of, measure);
-        stick->limit = limit_of(roll->options, measure, stick);
+        threshold->noise = has_three_nodes(cluster, subnet)
+                               ? noise_of_best(cluster, subnet, measure, threshold->reference)
+                               : median(cluster, subnet, noise_of, measure);
+        threshold->limit = limit_of(cluster->options, measure, threshold);
     }
 }
 
-double outliers_loaded_median(const struct roll *roll, size_t lane)
+double outliers_loaded_median(const struct cluster_state *cluster, size_t subnet)
 {
-    return median(roll, lane, loaded_of, MEASURE_LATENCY);
+    return median(cluster, subnet, loaded_of, MEASURE_LATENCY);
 }
 
-static double node_median(const struct roll *roll, size_t lane, size_t rank, figure_of *figure,
-                          enum measure measure)
+static double node_median(const struct cluster_state *cluster, size_t subnet, size_t rank,
+                          figure_of *figure, enum measure measure)
 {
     uint32_t values[2 * CLUSTER_MAX_NODES];
     struct figures figures = {.values = values};
-    for (size_t peer = 0; peer < roll->hosts.count; peer++) {
-        collect(&figures, roll_pair(roll, lane, rank, peer), figure, measure);
-        collect(&figures, roll_pair(roll, lane, peer, rank), figure, measure);
+    for (size_t peer = 0; peer < cluster->hosts.count; peer++) {
+        collect(&figures, cluster_pair(cluster, subnet, rank, peer), figure, measure);
+        collect(&figures, cluster_pair(cluster, subnet, peer, rank), figure, measure);
     }
     return quantile(figures, 0.5, false);
 }
 
-struct test outliers_node_medians(const struct roll *roll, size_t lane, size_t rank)
+struct test outliers_node_medians(const struct cluster_state *cluster, size_t subnet, size_t rank)
 {
-    return (struct test){node_median(roll, lane, rank, best_of, MEASURE_LATENCY),
-                         node_median(roll, lane, rank, loaded_of, MEASURE_LATENCY),
-                         node_median(roll, lane, rank, best_of, MEASURE_BANDWIDTH)};
+    return (struct test){node_median(cluster, subnet, rank, best_of, MEASURE_LATENCY),
+                         node_median(cluster, subnet, rank, loaded_of, MEASURE_LATENCY),
+                         node_median(cluster, subnet, rank, best_of, MEASURE_BANDWIDTH)};
 }
 
-static bool is_past(const struct pair *pair, const struct yardstick *sticks, enum measure measure)
+static bool is_past(const struct cluster_pair *pair, const struct threshold *thresholds,
+                    enum measure measure)
 {
     double best = best_of(pair, measure);
-    return measure == MEASURE_LATENCY ? best > sticks[measure].limit : best < sticks[measure].limit;
+    return measure == MEASURE_LATENCY ? best > thresholds[measure].limit
+                                      : best < thresholds[measure].limit;
 }
 
-static void confirm(struct roll *roll, size_t lane, const struct yardstick *sticks)
+static void confirm(struct cluster_state *cluster, size_t subnet,
+                    const struct threshold *thresholds)
 {
-    for (size_t from = 0; from < roll->hosts.count; from++) {
-        for (size_t to = 0; to < roll->hosts.count; to++) {
-            struct pair *pair = comparable(roll, lane, from, to);
+    for (size_t from = 0; from < cluster->hosts.count; from++) {
+        for (size_t to = 0; to < cluster->hosts.count; to++) {
+            struct cluster_pair *pair = comparable(cluster, subnet, from, to);
             if (!pair || pair_is_outlier(pair))
                 continue;
-            pair->slow = is_past(pair, sticks, MEASURE_LATENCY);
-            pair->narrow = is_past(pair, sticks, MEASURE_BANDWIDTH);
+            pair->slow = is_past(pair, thresholds, MEASURE_LATENCY);
+            pair->narrow = is_past(pair, thresholds, MEASURE_BANDWIDTH);
         }
     }
 }
 
-bool outliers_review(struct roll *roll, size_t lane, bool rounds[CLUSTER_MAX_NODES])
+bool outliers_check(struct cluster_state *cluster, size_t subnet, bool rounds[CLUSTER_MAX_NODES])
 {
-    const struct cluster_options *options = &roll->options->cluster;
-    struct yardstick sticks[MEASURES];
-    size_t places[CLUSTER_MAX_NODES], count = roll_places(roll, lane, places);
+    const struct cluster_options *options = &cluster->options->cluster;
+    struct threshold thresholds[MEASURES];
+    size_t positions[CLUSTER_MAX_NODES], count = cluster_positions(cluster, subnet, positions);
     bool found = false;
-    outliers_measure(roll, lane, sticks);
+    outliers_measure(cluster, subnet, thresholds);
     for (size_t round = 0; round < CLUSTER_MAX_NODES; round++)
         rounds[round] = false;
-    for (size_t from = 0; from < roll->hosts.count; from++) {
-        for (size_t to = 0; to < roll->hosts.count; to++) {
-            const struct pair *pair = comparable(roll, lane, from, to);
+    for (size_t from = 0; from < cluster->hosts.count; from++) {
+        for (size_t to = 0; to < cluster->hosts.count; to++) {
+            const struct cluster_pair *pair = comparable(cluster, subnet, from, to);
             if (!pair || pair_is_outlier(pair) || pair->tests > options->retests ||
-                !(is_past(pair, sticks, MEASURE_LATENCY) ||
-                  is_past(pair, sticks, MEASURE_BANDWIDTH)))
+                !(is_past(pair, thresholds, MEASURE_LATENCY) ||
+                  is_past(pair, thresholds, MEASURE_BANDWIDTH)))
                 continue;
-            size_t round = schedule_round_of(options->pattern, count, places[from], places[to]);
+            size_t round =
+                schedule_round_of(options->pattern, count, positions[from], positions[to]);
             if (round != SCHEDULE_NEVER)
                 found = rounds[round] = true;
         }
     }
     /* Here a bad node's rounds may have no good pair to show the noise. */
-    if (found && (options->pattern == PATTERN_ONE_TO_ONE || has_three_nodes(roll, lane)))
+    if (found && (options->pattern == PATTERN_ONE_TO_ONE || has_three_nodes(cluster, subnet)))
         memset(rounds, true, schedule_rounds(options->pattern, count));
     if (!found)
-        confirm(roll, lane, sticks);
+        confirm(cluster, subnet, thresholds);
     return found;
 }

@@ -7,41 +7,43 @@
 #include "stress/cluster/subnets.h"
 #include "stress/plan/address.h"
 
-static void add_node(struct json_object *nodes, const struct roll *roll, size_t rank)
+static void add_node(struct json_object *nodes, const struct cluster_state *cluster, size_t rank)
 {
     char text[URDS_ADDR_TEXT];
     const char *names[MAX_NODE_PORTS];
-    const struct node *node = &roll->nodes[rank];
+    const struct cluster_node *node = &cluster->nodes[rank];
     struct json_object *object = jsonl_add_object(nodes, NULL);
     jsonl_add_uint(object, "rank", rank);
-    jsonl_add_string(object, "host", roll->hosts.names[rank]);
+    jsonl_add_string(object, "host", cluster->hosts.names[rank]);
     jsonl_add_string(object, "address",
                      address_is_any(&node->address) ? NULL : urds_addr_host(&node->address, text));
-    jsonl_add_string(object, "state", result_state(roll, rank));
+    jsonl_add_string(object, "state", result_state(cluster, rank));
     jsonl_add_double(object, "requests_per_s", totals_rate(&node->totals));
     struct json_object *untested = jsonl_add_array(object, "untested_ports");
-    for (size_t i = 0, count = lanes_untested(roll, rank, names); i < count; i++)
+    for (size_t i = 0, count = subnets_untested(cluster, rank, names); i < count; i++)
         jsonl_add_string(untested, NULL, names[i]);
 }
 
-static void add_yardstick(struct json_object *to, const char *key, const struct yardstick *stick)
+static void add_threshold(struct json_object *to, const char *key,
+                          const struct threshold *threshold)
 {
     struct json_object *object = jsonl_add_object(to, key);
-    jsonl_add_double(object, "median", stick->median);
-    jsonl_add_double(object, "reference", stick->reference);
-    jsonl_add_double(object, "limit", stick->limit);
-    jsonl_add_double(object, "noise_percent", 100 * stick->noise);
+    jsonl_add_double(object, "median", threshold->median);
+    jsonl_add_double(object, "reference", threshold->reference);
+    jsonl_add_double(object, "limit", threshold->limit);
+    jsonl_add_double(object, "noise_percent", 100 * threshold->noise);
 }
 
-static void add_lane(struct json_object *lanes, const struct roll *roll, size_t lane)
+static void add_subnet(struct json_object *subnets, const struct cluster_state *cluster,
+                       size_t subnet)
 {
-    struct yardstick sticks[MEASURES];
-    struct json_object *object = jsonl_add_object(lanes, NULL);
-    outliers_measure(roll, lane, sticks);
-    jsonl_add_string(object, "subnet", roll->lanes[lane].name);
-    add_yardstick(object, "rtt_us", &sticks[MEASURE_LATENCY]);
-    add_yardstick(object, "bytes_per_s", &sticks[MEASURE_BANDWIDTH]);
-    jsonl_add_double(object, "loaded_rtt_us", outliers_loaded_median(roll, lane));
+    struct threshold thresholds[MEASURES];
+    struct json_object *object = jsonl_add_object(subnets, NULL);
+    outliers_measure(cluster, subnet, thresholds);
+    jsonl_add_string(object, "subnet", cluster->subnets[subnet].name);
+    add_threshold(object, "rtt_us", &thresholds[MEASURE_LATENCY]);
+    add_threshold(object, "bytes_per_s", &thresholds[MEASURE_BANDWIDTH]);
+    jsonl_add_double(object, "loaded_rtt_us", outliers_loaded_median(cluster, subnet));
 }
 
 static double whole_ns(double us)
@@ -49,17 +51,18 @@ static double whole_ns(double us)
     return us > 0 ? round(us * NS_PER_US) / NS_PER_US : NAN;
 }
 
-static struct json_object *pair_object(const struct roll *roll, size_t lane, size_t from, size_t to)
+static struct json_object *pair_object(const struct cluster_state *cluster, size_t subnet,
+                                       size_t from, size_t to)
 {
-    const struct pair *pair = roll_pair(roll, lane, from, to);
+    const struct cluster_pair *pair = cluster_pair(cluster, subnet, from, to);
     struct json_object *object = json_object_new_object();
-    jsonl_add_string(object, "from", roll->hosts.names[from]);
-    jsonl_add_string(object, "to", roll->hosts.names[to]);
+    jsonl_add_string(object, "from", cluster->hosts.names[from]);
+    jsonl_add_string(object, "to", cluster->hosts.names[to]);
     jsonl_add_double(object, "rtt_us", whole_ns(pair->rtt_us.best));
     jsonl_add_nonzero(object, "bytes_per_s", (uint64_t)ceilf(pair->bytes_per_s.best));
-    if (roll->lanes[lane].name[0])
-        jsonl_add_string(object, "subnet", roll->lanes[lane].name);
-    if (roll->options->cluster.under_load)
+    if (cluster->subnets[subnet].name[0])
+        jsonl_add_string(object, "subnet", cluster->subnets[subnet].name);
+    if (cluster->options->cluster.under_load)
         jsonl_add_double(object, "loaded_rtt_us", whole_ns(pair->loaded_rtt_us));
     if (pair->tests > 1)
         jsonl_add_bool(object, "retested", true);
@@ -72,21 +75,22 @@ static struct json_object *pair_object(const struct roll *roll, size_t lane, siz
     return object;
 }
 
-static void write_with_pairs(struct jsonl *out, const struct roll *roll, struct json_object *line)
+static void write_with_pairs(struct jsonl *out, const struct cluster_state *cluster,
+                             struct json_object *line)
 {
     static struct jsonl_stream stream;
     struct json_object *nodes = jsonl_add_array(line, "nodes"),
-                       *lanes = jsonl_add_array(line, "subnets");
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        add_node(nodes, roll, rank);
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        add_lane(lanes, roll, lane);
+                       *subnets = jsonl_add_array(line, "subnets");
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        add_node(nodes, cluster, rank);
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        add_subnet(subnets, cluster, subnet);
     jsonl_stream_begin(&stream, out, line, "pairs");
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        for (size_t from = 0; from < roll->hosts.count; from++)
-            for (size_t to = 0; to < roll->hosts.count; to++)
-                if (roll_pair(roll, lane, from, to))
-                    jsonl_stream_add(&stream, pair_object(roll, lane, from, to));
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        for (size_t from = 0; from < cluster->hosts.count; from++)
+            for (size_t to = 0; to < cluster->hosts.count; to++)
+                if (cluster_pair(cluster, subnet, from, to))
+                    jsonl_stream_add(&stream, pair_object(cluster, subnet, from, to));
     jsonl_stream_end(&stream);
 }
 
@@ -96,18 +100,18 @@ static uint64_t known(uint64_t count, bool measured)
     return count || measured ? count : SUMMARY_UNMEASURED;
 }
 
-void result_write(struct jsonl *out, const struct roll *roll, const struct worker *worker,
-                  const struct grand_totals *grand)
+void result_write(struct jsonl *out, const struct cluster_state *cluster,
+                  const struct rank_worker *worker, const struct cluster_totals *sum)
 {
-    const struct totals *own = &roll->nodes[roll->rank].totals;
-    const uint64_t *faults = grand ? grand->tally.of : own->tally.of;
+    const struct totals *own = &cluster->nodes[cluster->rank].totals;
+    const uint64_t *faults = sum ? sum->tally.of : own->tally.of;
     uint64_t breaks = own->tally.of[COUNT_BREAKS];
     bool ran = faults[COUNT_LINKS],
-         complete = grand ? grand->complete : verdict_passed(&roll->verdict);
+         complete = sum ? sum->complete : verdict_passed(&cluster->verdict);
     if (!jsonl_enabled(out))
         return;
     struct json_object *line = summary_line(&(struct summary){
-        .verdict = &roll->verdict,
+        .verdict = &cluster->verdict,
         .path = worker->path.transport ? &worker->path : NULL,
         .sent = own->tally.of[COUNT_REQUESTS_SENT],
         .received = own->tally.of[COUNT_ACKS_RECEIVED],
@@ -115,7 +119,7 @@ void result_write(struct jsonl *out, const struct roll *roll, const struct worke
         .duplicated = known(faults[COUNT_DUPLICATED], ran),
         .reordered = known(faults[COUNT_REORDERED], ran),
         .corrupt = known(faults[COUNT_CORRUPT], ran),
-        .reconnects = known(grand ? grand->reconnects : breaks, ran),
+        .reconnects = known(sum ? sum->reconnects : breaks, ran),
         .rtt = &worker->rtt,
         .requests_per_s = totals_rate(own),
     });
@@ -124,15 +128,15 @@ void result_write(struct jsonl *out, const struct roll *roll, const struct worke
     jsonl_add_double(line, "duration_s",
                      report->started ? (double)(worker->finished_ns - report->began_ns) / NS_PER_S
                                      : NAN);
-    jsonl_add_string(line, "host", roll->hosts.names[roll->rank]);
-    jsonl_add_uint(line, "rank", roll->rank);
-    jsonl_add_string(line, "pattern", pattern_name(roll->options->cluster.pattern));
+    jsonl_add_string(line, "host", cluster->hosts.names[cluster->rank]);
+    jsonl_add_uint(line, "rank", cluster->rank);
+    jsonl_add_string(line, "pattern", pattern_name(cluster->options->cluster.pattern));
     struct json_object *suspects = jsonl_add_array(line, "suspects");
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        if (roll->nodes[rank].suspect)
-            jsonl_add_string(suspects, NULL, roll->hosts.names[rank]);
-    if (grand)
-        write_with_pairs(out, roll, line);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        if (cluster->nodes[rank].suspect)
+            jsonl_add_string(suspects, NULL, cluster->hosts.names[rank]);
+    if (sum)
+        write_with_pairs(out, cluster, line);
     else
         jsonl_write(out, line);
 }

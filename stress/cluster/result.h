@@ -6,15 +6,15 @@
 #include "stress/cluster/worker.h"
 
 /* table.c. For the leader. */
-void result_print(const struct roll *roll, const struct worker *worker,
-                  const struct grand_totals *grand);
+void result_print(const struct cluster_state *cluster, const struct rank_worker *worker,
+                  const struct cluster_totals *sum);
 /* grand is NULL on all ranks but the leader, whose summary alone has the nodes and the pairs. */
-void result_write(struct jsonl *out, const struct roll *roll, const struct worker *worker,
-                  const struct grand_totals *grand);
+void result_write(struct jsonl *out, const struct cluster_state *cluster,
+                  const struct rank_worker *worker, const struct cluster_totals *sum);
 
-static inline const char *result_state(const struct roll *roll, size_t rank)
+static inline const char *result_state(const struct cluster_state *cluster, size_t rank)
 {
-    if (roll_is_alive(roll, rank))
+    if (cluster_is_alive(cluster, rank))
         return "ok";
-    return roll->order.roster[rank] == STANDING_MISSING ? "missing" : "died";
+    return cluster->command.rank_states[rank] == RANK_MISSING ? "missing" : "died";
 }

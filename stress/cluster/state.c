@@ -9,87 +9,94 @@
 #include "stress/plan/when.h"
 #include "stress/task/task.h"
 
-bool roll_init(struct roll *roll, const struct options *options, struct hosts hosts)
+bool cluster_init(struct cluster_state *cluster, const struct options *options, struct hosts hosts)
 {
-    *roll = (struct roll){
-        .options = options, .hosts = hosts, .nodes = calloc(hosts.count, sizeof(struct node))};
-    memset(roll->order.roster, STANDING_OK, hosts.count);
-    return roll->nodes != NULL;
+    *cluster = (struct cluster_state){.options = options,
+                                      .hosts = hosts,
+                                      .nodes = calloc(hosts.count, sizeof(struct cluster_node))};
+    memset(cluster->command.rank_states, RANK_OK, hosts.count);
+    return cluster->nodes != NULL;
 }
 
-void roll_free(struct roll *roll)
+void cluster_free(struct cluster_state *cluster)
 {
-    for (size_t rank = 0; roll->nodes && rank < roll->hosts.count; rank++) {
-        for (size_t lane = 0; lane < MAX_LANES; lane++)
-            free(roll->nodes[rank].pairs[lane]);
+    for (size_t rank = 0; cluster->nodes && rank < cluster->hosts.count; rank++) {
+        for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
+            free(cluster->nodes[rank].pairs[subnet]);
         for (size_t i = 0; i < VERDICT_MAX_REASONS; i++)
-            free(roll->nodes[rank].errors[i]);
+            free(cluster->nodes[rank].errors[i]);
     }
-    for (size_t lane = 0; lane < MAX_LANES; lane++)
-        free(roll->lanes[lane].addresses);
-    free(roll->nodes);
-    hosts_free(&roll->hosts);
+    for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
+        free(cluster->subnets[subnet].addresses);
+    free(cluster->nodes);
+    hosts_free(&cluster->hosts);
 }
 
-static void *allocate_by_rank(struct roll *roll, size_t size)
+static void *allocate_by_rank(struct cluster_state *cluster, size_t size)
 {
-    void *memory = calloc(roll->hosts.count, size);
+    void *memory = calloc(cluster->hosts.count, size);
     if (!memory)
-        verdict_fail(&roll->nodes[roll->rank].reasons, "out of memory for the results");
+        verdict_fail(&cluster->nodes[cluster->rank].reasons, "out of memory for the results");
     return memory;
 }
 
-struct lane *roll_make_lane(struct roll *roll, size_t lane)
+struct subnet *cluster_make_subnet(struct cluster_state *cluster, size_t subnet)
 {
-    for (; roll->lane_count <= lane; roll->lane_count++) {
-        struct lane *next = &roll->lanes[roll->lane_count];
+    for (; cluster->subnet_count <= subnet; cluster->subnet_count++) {
+        struct subnet *next = &cluster->subnets[cluster->subnet_count];
         free(next->addresses);
-        *next = (struct lane){.addresses = allocate_by_rank(roll, sizeof(struct urds_addr))};
+        *next = (struct subnet){.addresses = allocate_by_rank(cluster, sizeof(struct urds_addr))};
         if (!next->addresses)
             return NULL;
     }
-    return &roll->lanes[lane];
+    return &cluster->subnets[subnet];
 }
 
-size_t roll_places(const struct roll *roll, size_t lane, size_t places[CLUSTER_MAX_NODES])
+size_t cluster_positions(const struct cluster_state *cluster, size_t subnet,
+                         size_t positions[CLUSTER_MAX_NODES])
 {
     size_t count = 0;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        places[rank] = address_is_any(&roll->lanes[lane].addresses[rank]) ? NO_PLACE : count++;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        positions[rank] =
+            address_is_any(&cluster->subnets[subnet].addresses[rank]) ? NO_INDEX : count++;
     return count;
 }
 
-void roll_lose(struct roll *roll, size_t rank, enum standing standing, const char *format, ...)
+void cluster_lose(struct cluster_state *cluster, size_t rank, enum rank_state rank_state,
+                  const char *format, ...)
 {
-    if (!roll_is_alive(roll, rank))
+    if (!cluster_is_alive(cluster, rank))
         return;
-    roll->order.roster[rank] = (char)standing;
+    cluster->command.rank_states[rank] = (char)rank_state;
     va_list arguments;
     va_start(arguments, format);
-    if (!roll->nodes[rank].fate[0])
-        vsnprintf(roll->nodes[rank].fate, FATE_TEXT, format, arguments);
+    if (!cluster->nodes[rank].failure[0])
+        vsnprintf(cluster->nodes[rank].failure, NODE_FAILURE_TEXT, format, arguments);
     va_end(arguments);
 }
 
-void roll_lose_touch(struct roll *roll, size_t rank, int64_t heard_ns, const char *how)
+void cluster_lose_contact(struct cluster_state *cluster, size_t rank, int64_t heard_ns,
+                          const char *how)
 {
     char when[WHEN_TEXT];
-    roll_lose(roll, rank, STANDING_DIED, "it was last heard at %s (control connection: %s)",
-              when_text(heard_ns, when), how);
+    cluster_lose(cluster, rank, RANK_DIED, "it was last heard at %s (control connection: %s)",
+                 when_text(heard_ns, when), how);
 }
 
-struct pair *roll_make_pair(struct roll *roll, size_t lane, size_t from, size_t to)
+struct cluster_pair *cluster_make_pair(struct cluster_state *cluster, size_t subnet, size_t from,
+                                       size_t to)
 {
-    struct pair **row = &roll->nodes[from].pairs[lane];
+    struct cluster_pair **row = &cluster->nodes[from].pairs[subnet];
     if (!*row)
-        *row = allocate_by_rank(roll, sizeof(struct pair));
+        *row = allocate_by_rank(cluster, sizeof(struct cluster_pair));
     return *row ? *row + to : NULL;
 }
 
-void roll_fail_pair(struct roll *roll, size_t from, struct pair *pair, const char *error)
+void cluster_fail_pair(struct cluster_state *cluster, size_t from, struct cluster_pair *pair,
+                       const char *error)
 {
     char safe[PEER_FAILURE_TEXT];
-    char **errors = roll->nodes[from].errors;
+    char **errors = cluster->nodes[from].errors;
     for (size_t i = 0; i < VERDICT_MAX_REASONS && !pair->error; i++)
         if (!errors[i])
             pair->error = errors[i] = strdup(text_safe(safe, sizeof(safe), error, sizeof(safe)));

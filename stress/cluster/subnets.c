@@ -13,10 +13,10 @@
 /* An IPv4 prefix counts from the start of the mapped form. */
 static struct urds_addr subnet_of(const struct node_port *port)
 {
-    struct urds_addr subnet = {.ip = port->address.ip};
+    struct urds_addr network = {.ip = port->address.ip};
     for (uint64_t bit = port->prefix; bit < ADDRESS_BITS; bit++)
-        subnet.ip.s6_addr[bit / 8] &= (uint8_t) ~(0x80U >> bit % 8);
-    return subnet;
+        network.ip.s6_addr[bit / 8] &= (uint8_t) ~(0x80U >> bit % 8);
+    return network;
 }
 
 static bool same_subnet(const struct node_port *a, const struct node_port *b)
@@ -37,7 +37,7 @@ static bool is_interface_of(const struct port *port, const char *label)
     return strcmp(port->interface, name) == 0;
 }
 
-static bool read_address(const struct ifaddrs *from, const struct node *node,
+static bool read_address(const struct ifaddrs *from, const struct cluster_node *node,
                          struct node_port *into)
 {
     struct urds_addr mask;
@@ -53,7 +53,7 @@ static bool read_address(const struct ifaddrs *from, const struct node *node,
 }
 
 /* Of a port's addresses on one subnet, the listed one stands for all, or else the first. */
-static void add_port(struct node *node, size_t first, const struct node_port *port)
+static void add_port(struct cluster_node *node, size_t first, const struct node_port *port)
 {
     for (size_t i = first; i < node->port_count; i++) {
         if (!same_subnet(&node->ports[i], port))
@@ -66,7 +66,7 @@ static void add_port(struct node *node, size_t first, const struct node_port *po
         node->ports[node->port_count++] = *port;
 }
 
-void lanes_read_ports(struct node *node)
+void subnets_read_ports(struct cluster_node *node)
 {
     struct ports ports = {0};
     struct ifaddrs *interfaces = NULL;
@@ -89,88 +89,90 @@ void lanes_read_ports(struct node *node)
     ports_free(&ports);
 }
 
-static bool is_wanted(const struct roll *roll, const struct node_port *port)
+static bool is_wanted(const struct cluster_state *cluster, const struct node_port *port)
 {
-    const char *device = roll->options->endpoint.device;
+    const char *device = cluster->options->endpoint.device;
     size_t length = device ? strlen(device) : 0;
     return !device || (strncmp(port->name, device, length) == 0 &&
                        (!port->name[length] || port->name[length] == ':'));
 }
 
 /* An active and a standby port are often on one subnet: nth tells them apart. */
-static const struct node_port *port_on(const struct roll *roll, size_t rank,
+static const struct node_port *port_on(const struct cluster_state *cluster, size_t rank,
                                        const struct node_port *like, size_t nth)
 {
-    const struct node *node = &roll->nodes[rank];
-    for (size_t i = 0; roll_is_alive(roll, rank) && i < node->port_count; i++)
-        if (same_subnet(&node->ports[i], like) && is_wanted(roll, &node->ports[i]) && !nth--)
+    const struct cluster_node *node = &cluster->nodes[rank];
+    for (size_t i = 0; cluster_is_alive(cluster, rank) && i < node->port_count; i++)
+        if (same_subnet(&node->ports[i], like) && is_wanted(cluster, &node->ports[i]) && !nth--)
             return &node->ports[i];
     return NULL;
 }
 
-static bool is_on_lane(const struct roll *roll, size_t lane, size_t rank,
-                       const struct node_port *port)
+static bool is_on_subnet(const struct cluster_state *cluster, size_t subnet, size_t rank,
+                         const struct node_port *port)
 {
     return !address_is_any(&port->address) &&
-           address_same_host(&roll->lanes[lane].addresses[rank], &port->address);
+           address_same_host(&cluster->subnets[subnet].addresses[rank], &port->address);
 }
 
-/* Adds the lane that this port would be on, if that many nodes have it. */
-static void add_subnet(struct roll *roll, size_t rank, const struct node_port *port, size_t least)
+/* Adds the subnet that this port would be on, if that many nodes have it. */
+static void add_subnet(struct cluster_state *cluster, size_t rank, const struct node_port *port,
+                       size_t least)
 {
     char text[URDS_ADDR_TEXT];
     size_t nth = 0, members = 0;
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        if (is_on_lane(roll, lane, rank, port))
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        if (is_on_subnet(cluster, subnet, rank, port))
             return;
-    if (address_is_any(&port->address) || !is_wanted(roll, port))
+    if (address_is_any(&port->address) || !is_wanted(cluster, port))
         return;
-    while (port_on(roll, rank, port, nth) != port)
+    while (port_on(cluster, rank, port, nth) != port)
         nth++;
-    for (size_t each = 0; each < roll->hosts.count; each++)
-        members += port_on(roll, each, port, nth) != NULL;
-    struct lane *lane = members < least ? NULL : roll_make_lane(roll, roll->lane_count);
-    if (!lane)
+    for (size_t each = 0; each < cluster->hosts.count; each++)
+        members += port_on(cluster, each, port, nth) != NULL;
+    struct subnet *subnet =
+        members < least ? NULL : cluster_make_subnet(cluster, cluster->subnet_count);
+    if (!subnet)
         return;
-    for (size_t each = 0; each < roll->hosts.count; each++) {
-        const struct node_port *found = port_on(roll, each, port, nth);
+    for (size_t each = 0; each < cluster->hosts.count; each++) {
+        const struct node_port *found = port_on(cluster, each, port, nth);
         if (found)
-            lane->addresses[each] = found->address;
+            subnet->addresses[each] = found->address;
     }
-    struct urds_addr subnet = subnet_of(port);
-    int length = sprintf(lane->name, "%s/%u", urds_addr_host(&subnet, text),
+    struct urds_addr network = subnet_of(port);
+    int length = sprintf(subnet->name, "%s/%u", urds_addr_host(&network, text),
                          (unsigned)port->prefix -
-                             (urds_addr_is_ipv4(&subnet) ? ADDRESS_BITS - IPV4_BITS : 0));
+                             (urds_addr_is_ipv4(&network) ? ADDRESS_BITS - IPV4_BITS : 0));
     if (nth)
-        sprintf(lane->name + length, "#%u", (unsigned)nth + 1);
+        sprintf(subnet->name + length, "#%u", (unsigned)nth + 1);
 }
 
-static void add_subnets(struct roll *roll, size_t most, size_t least_members)
+static void add_subnets(struct cluster_state *cluster, size_t most, size_t least_members)
 {
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        const struct node *node = &roll->nodes[rank];
-        for (size_t i = 0; roll_is_alive(roll, rank) && i < node->port_count; i++)
-            if (roll->lane_count < most)
-                add_subnet(roll, rank, &node->ports[i], least_members);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct cluster_node *node = &cluster->nodes[rank];
+        for (size_t i = 0; cluster_is_alive(cluster, rank) && i < node->port_count; i++)
+            if (cluster->subnet_count < most)
+                add_subnet(cluster, rank, &node->ports[i], least_members);
     }
 }
 
-static bool lists_rdma_address(const struct roll *roll, size_t rank)
+static bool lists_rdma_address(const struct cluster_state *cluster, size_t rank)
 {
-    const struct node *node = &roll->nodes[rank];
+    const struct cluster_node *node = &cluster->nodes[rank];
     for (size_t i = 0; i < node->port_count; i++)
         if (address_same_host(&node->ports[i].address, &node->address) &&
-            is_wanted(roll, &node->ports[i]))
+            is_wanted(cluster, &node->ports[i]))
             return true;
     return false;
 }
 
-static void add_listed(struct roll *roll)
+static void add_listed(struct cluster_state *cluster)
 {
-    struct lane *lane = roll_make_lane(roll, roll->lane_count);
-    for (size_t rank = 0; lane && rank < roll->hosts.count; rank++)
-        if (roll_is_alive(roll, rank))
-            lane->addresses[rank] = roll->nodes[rank].address;
+    struct subnet *subnet = cluster_make_subnet(cluster, cluster->subnet_count);
+    for (size_t rank = 0; subnet && rank < cluster->hosts.count; rank++)
+        if (cluster_is_alive(cluster, rank))
+            subnet->addresses[rank] = cluster->nodes[rank].address;
 }
 
 static bool is_rdma(uint64_t transport)
@@ -179,75 +181,78 @@ static bool is_rdma(uint64_t transport)
 }
 
 /* As between two hosts, one side's choice holds for all: here the leader's. */
-static uint64_t choose_transport(const struct roll *roll, const struct lane *lane)
+static uint64_t choose_transport(const struct cluster_state *cluster, const struct subnet *subnet)
 {
-    const struct urds_addr *own = &lane->addresses[roll->rank];
-    if (roll->options->endpoint.transport != URDS_TRANSPORT_AUTO || address_is_any(own))
-        return roll->options->endpoint.transport;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        if (rank != roll->rank && !address_is_any(&lane->addresses[rank]))
-            return urds_transport_for(own, &lane->addresses[rank]);
+    const struct urds_addr *own = &subnet->addresses[cluster->rank];
+    if (cluster->options->endpoint.transport != URDS_TRANSPORT_AUTO || address_is_any(own))
+        return cluster->options->endpoint.transport;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        if (rank != cluster->rank && !address_is_any(&subnet->addresses[rank]))
+            return urds_transport_for(own, &subnet->addresses[rank]);
     return URDS_TRANSPORT_AUTO;
 }
 
 /* Host names, and so Slurm's list, often stand for a management network. The run then takes an
  * RDMA subnet: one that all nodes are on, or failing that most. */
-void lanes_choose(struct roll *roll)
+void subnets_choose(struct cluster_state *cluster)
 {
     size_t alive = 0, listed = 0;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        alive += roll_is_alive(roll, rank);
-        listed += roll_is_alive(roll, rank) && lists_rdma_address(roll, rank);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        alive += cluster_is_alive(cluster, rank);
+        listed += cluster_is_alive(cluster, rank) && lists_rdma_address(cluster, rank);
     }
-    roll->lane_count = 0;
-    if (roll->options->cluster.all_ports) {
-        add_subnets(roll, MAX_LANES, 2);
-    } else if (!listed && alive > 1 && is_rdma(roll->options->endpoint.transport)) {
-        add_subnets(roll, 1, alive);
-        add_subnets(roll, 1, alive / 2 + 1);
+    cluster->subnet_count = 0;
+    if (cluster->options->cluster.all_ports) {
+        add_subnets(cluster, MAX_SUBNETS, 2);
+    } else if (!listed && alive > 1 && is_rdma(cluster->options->endpoint.transport)) {
+        add_subnets(cluster, 1, alive);
+        add_subnets(cluster, 1, alive / 2 + 1);
     }
-    if (!roll->lane_count && !roll->options->cluster.all_ports)
-        add_listed(roll);
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        roll->lanes[lane].transport = choose_transport(roll, &roll->lanes[lane]);
+    if (!cluster->subnet_count && !cluster->options->cluster.all_ports)
+        add_listed(cluster);
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        cluster->subnets[subnet].transport = choose_transport(cluster, &cluster->subnets[subnet]);
 }
 
-const struct node_port *lanes_port(const struct roll *roll, size_t lane, size_t rank)
+const struct node_port *subnets_port(const struct cluster_state *cluster, size_t subnet,
+                                     size_t rank)
 {
-    const struct node *node = &roll->nodes[rank];
-    for (size_t i = 0; is_rdma(roll->lanes[lane].transport) && i < node->port_count; i++)
-        if (is_on_lane(roll, lane, rank, &node->ports[i]))
+    const struct cluster_node *node = &cluster->nodes[rank];
+    for (size_t i = 0; is_rdma(cluster->subnets[subnet].transport) && i < node->port_count; i++)
+        if (is_on_subnet(cluster, subnet, rank, &node->ports[i]))
             return &node->ports[i];
     return NULL;
 }
 
-static bool was_answered(const struct pair *pair)
+static bool was_answered(const struct cluster_pair *pair)
 {
     return pair && pair->rtt_us.best > 0;
 }
 
-static bool has_carried(const struct roll *roll, size_t rank, const struct node_port *port)
+static bool has_carried(const struct cluster_state *cluster, size_t rank,
+                        const struct node_port *port)
 {
-    for (size_t lane = 0; lane < roll->lane_count; lane++) {
-        if (lanes_port(roll, lane, rank) != port)
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
+        if (subnets_port(cluster, subnet, rank) != port)
             continue;
-        for (size_t peer = 0; peer < roll->hosts.count; peer++)
-            if (was_answered(roll_pair(roll, lane, rank, peer)) ||
-                was_answered(roll_pair(roll, lane, peer, rank)))
+        for (size_t peer = 0; peer < cluster->hosts.count; peer++)
+            if (was_answered(cluster_pair(cluster, subnet, rank, peer)) ||
+                was_answered(cluster_pair(cluster, subnet, peer, rank)))
                 return true;
     }
     return false;
 }
 
-size_t lanes_untested(const struct roll *roll, size_t rank, const char *names[MAX_NODE_PORTS])
+size_t subnets_untested(const struct cluster_state *cluster, size_t rank,
+                        const char *names[MAX_NODE_PORTS])
 {
-    const struct node *node = &roll->nodes[rank];
+    const struct cluster_node *node = &cluster->nodes[rank];
     size_t count = 0;
     for (size_t i = 0; i < node->port_count;) {
         const char *name = node->ports[i].name;
         bool tested = false;
         for (; i < node->port_count && strcmp(node->ports[i].name, name) == 0; i++)
-            tested = tested || has_carried(roll, rank, &node->ports[i]);
+            tested = tested || has_carried(cluster, rank, &node->ports[i]);
         if (!tested)
             names[count++] = name;
     }

@@ -10,15 +10,15 @@
 
 #define PROBE_SHARE 10U /* with --under-load, probes get one part in this many of --rate */
 
-bool crew_plan(struct plan *plan, const struct roll *roll, struct verdict *why)
+bool task_group_plan(struct plan *plan, const struct cluster_state *cluster, struct verdict *why)
 {
-    enum pattern pattern = roll->options->cluster.pattern;
-    bool ipv6 = !urds_addr_is_ipv4(&roll->nodes[roll->rank].address);
-    *plan = roll->options->plan;
+    enum pattern pattern = cluster->options->cluster.pattern;
+    bool ipv6 = !urds_addr_is_ipv4(&cluster->nodes[cluster->rank].address);
+    *plan = cluster->options->plan;
     plan->active_port = plan->port;
-    plan->transport = roll->options->endpoint.transport;
+    plan->transport = cluster->options->endpoint.transport;
     plan->peers =
-        pattern_shares_ports(pattern) ? roll->hosts.count - 1 : 1 + (pattern == PATTERN_RING);
+        pattern_shares_ports(pattern) ? cluster->hosts.count - 1 : 1 + (pattern == PATTERN_RING);
     if (!plan->ack_size)
         plan->ack_size = message_header_size(ipv6);
     if (plan_check(plan, ipv6, why) && plan->port + plan->tasks >= UINT16_MAX)
@@ -27,30 +27,33 @@ bool crew_plan(struct plan *plan, const struct roll *roll, struct verdict *why)
 }
 
 /* Each rank begins with the one after itself, so that not all dial the same one first. */
-size_t crew_find_peers(const struct roll *roll, struct peer peers[CLUSTER_MAX_NODES])
+size_t task_group_find_peers(const struct cluster_state *cluster,
+                             struct round_peer peers[CLUSTER_MAX_NODES])
 {
-    const struct order *order = &roll->order;
-    enum pattern pattern = roll->options->cluster.pattern;
-    size_t places[CLUSTER_MAX_NODES], count = roll_places(roll, order->lane, places), found = 0;
-    size_t own = places[roll->rank];
-    if (own == NO_PLACE || !roll_is_sound(roll, order->lane, roll->rank))
+    const struct command *command = &cluster->command;
+    enum pattern pattern = cluster->options->cluster.pattern;
+    size_t positions[CLUSTER_MAX_NODES],
+        count = cluster_positions(cluster, command->subnet, positions), found = 0;
+    size_t own = positions[cluster->rank];
+    if (own == NO_INDEX || !cluster_is_working(cluster, command->subnet, cluster->rank))
         return 0;
-    for (size_t i = 1; i < roll->hosts.count; i++) {
-        size_t rank = (roll->rank + i) % roll->hosts.count;
-        if (places[rank] == NO_PLACE || order->roster[rank] != STANDING_OK)
+    for (size_t i = 1; i < cluster->hosts.count; i++) {
+        size_t rank = (cluster->rank + i) % cluster->hosts.count;
+        if (positions[rank] == NO_INDEX || command->rank_states[rank] != RANK_OK)
             continue;
-        peers[found] = (struct peer){
+        peers[found] = (struct round_peer){
             .rank = rank,
-            .requested = schedule_round_of(pattern, count, own, places[rank]) == order->round,
-            .served = schedule_round_of(pattern, count, places[rank], own) == order->round};
+            .requested = schedule_round_of(pattern, count, own, positions[rank]) == command->round,
+            .served = schedule_round_of(pattern, count, positions[rank], own) == command->round};
         found += peers[found].requested || peers[found].served;
     }
     return found;
 }
 
-static struct plan plan_for(const struct roll *roll, const struct plan *load, bool probing)
+static struct plan plan_for(const struct cluster_state *cluster, const struct plan *load,
+                            bool probing)
 {
-    size_t header = message_header_size(!urds_addr_is_ipv4(&roll->nodes[roll->rank].address));
+    size_t header = message_header_size(!urds_addr_is_ipv4(&cluster->nodes[cluster->rank].address));
     struct plan plan = *load;
     if (probing)
         plan = (struct plan){.tasks = 1,
@@ -61,73 +64,77 @@ static struct plan plan_for(const struct roll *roll, const struct plan *load, bo
                              .tos = load->tos,
                              .rate = load->rate,
                              .limits = load->limits};
-    if (plan.rate && roll->options->cluster.under_load) {
+    if (plan.rate && cluster->options->cluster.under_load) {
         uint64_t probes = MAX(plan.rate / PROBE_SHARE, 1);
         plan.rate = probing ? probes : MAX(plan.rate - probes, 1);
     }
-    plan.transport = roll->lanes[roll->order.lane].transport;
-    plan.run_id = pattern_seed(roll->order.run_id, roll->order.step);
+    plan.transport = cluster->subnets[cluster->command.subnet].transport;
+    plan.run_id = pattern_seed(cluster->command.run_id, cluster->command.step);
     return plan;
 }
 
-static struct urds_addr task_address(const struct crew *crew, const struct roll *roll, size_t rank,
+static struct urds_addr task_address(const struct task_group *task_group,
+                                     const struct cluster_state *cluster, size_t rank,
                                      uint64_t task)
 {
-    struct urds_addr address = address_with_port(&roll->lanes[roll->order.lane].addresses[rank],
-                                                 crew->plan.port + 1 + task);
+    struct urds_addr address =
+        address_with_port(&cluster->subnets[cluster->command.subnet].addresses[rank],
+                          task_group->plan.port + 1 + task);
     if (IN6_IS_ADDR_LINKLOCAL(&address.ip))
-        address.scope_id = roll->nodes[roll->rank].address.scope_id;
+        address.scope_id = cluster->nodes[cluster->rank].address.scope_id;
     return address;
 }
 
-bool crew_start(struct crew *crew, const struct roll *roll, const struct plan *plan, bool probing,
-                const struct peer *peers, size_t count, struct verdict *why)
+bool task_group_start(struct task_group *task_group, const struct cluster_state *cluster,
+                      const struct plan *plan, bool probing, const struct round_peer *peers,
+                      size_t count, struct verdict *why)
 {
-    *crew = (struct crew){.plan = plan_for(roll, plan, probing), .pool.notice_fd = -1};
-    size_t tasks = crew->plan.tasks;
-    crew->remotes = calloc(count * tasks, sizeof(*crew->remotes));
-    if (!crew->remotes) {
+    *task_group =
+        (struct task_group){.plan = plan_for(cluster, plan, probing), .pool.notice_fd = -1};
+    size_t tasks = task_group->plan.tasks;
+    task_group->remotes = calloc(count * tasks, sizeof(*task_group->remotes));
+    if (!task_group->remotes) {
         verdict_fail(why, "out of memory for %zu peers", count);
         return false;
     }
     for (size_t i = 0; i < count * tasks; i++) {
-        const struct peer *peer = &peers[i / tasks];
-        crew->remotes[i] =
-            (struct remote_spec){.addr = task_address(crew, roll, peer->rank, i % tasks),
+        const struct round_peer *peer = &peers[i / tasks];
+        task_group->remotes[i] =
+            (struct remote_spec){.addr = task_address(task_group, cluster, peer->rank, i % tasks),
                                  .requested = peer->requested,
                                  .served = peer->served,
-                                 .dialled = peer->rank > roll->rank};
+                                 .dialled = peer->rank > cluster->rank};
     }
-    crew->setup = (struct task_setup){.plan = &crew->plan,
-                                      .endpoint = roll->options->endpoint,
-                                      .cpus = &roll->options->cpus,
-                                      .remotes = crew->remotes,
-                                      .remote_count = count * tasks,
-                                      .peer_count = count,
-                                      .probing = probing,
-                                      .outlier_us = roll->options->outlier_us};
-    crew->setup.endpoint.local = task_address(crew, roll, roll->rank, 0);
-    route_apply(&crew->setup.endpoint, &crew->remotes[0].addr, &crew->plan);
-    return pool_start(&crew->pool, &crew->setup, why);
+    task_group->setup = (struct task_setup){.plan = &task_group->plan,
+                                            .endpoint = cluster->options->endpoint,
+                                            .cpus = &cluster->options->cpus,
+                                            .remotes = task_group->remotes,
+                                            .remote_count = count * tasks,
+                                            .peer_count = count,
+                                            .probing = probing,
+                                            .outlier_us = cluster->options->outlier_us};
+    task_group->setup.endpoint.local = task_address(task_group, cluster, cluster->rank, 0);
+    route_apply(&task_group->setup.endpoint, &task_group->remotes[0].addr, &task_group->plan);
+    return pool_start(&task_group->pool, &task_group->setup, why);
 }
 
-void crew_stop(struct crew *crew, struct verdict *why)
+void task_group_stop(struct task_group *task_group, struct verdict *why)
 {
-    pool_stop(&crew->pool, why);
-    free(crew->remotes);
-    *crew = (struct crew){.pool.notice_fd = -1};
+    pool_stop(&task_group->pool, why);
+    free(task_group->remotes);
+    *task_group = (struct task_group){.pool.notice_fd = -1};
 }
 
-struct peer_news crew_news(const struct crew *crew, size_t peer)
+struct peer_status task_group_peer_status(const struct task_group *task_group, size_t peer)
 {
-    struct peer_news news = {0};
-    for (unsigned task = 0; task < crew->pool.count; task++) {
-        const struct peer_board *board = &pool_peers(&crew->pool, task)[peer];
-        if (board->failed && !news.failure)
-            news.failure = board->failure;
-        news.answers_per_s += board->answers_per_s;
-        news.breaks += board->breaks;
-        news.held |= board->abandoned && !board->released;
+    struct peer_status status = {0};
+    for (unsigned task = 0; task < task_group->pool.count; task++) {
+        const struct peer_board *board = &pool_peers(&task_group->pool, task)[peer];
+        if (board->failed && !status.failure)
+            status.failure = board->failure;
+        status.answers_per_s += board->answers_per_s;
+        status.breaks += board->breaks;
+        status.held |= board->abandoned && !board->released;
     }
-    return news;
+    return status;
 }

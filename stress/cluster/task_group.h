@@ -5,14 +5,14 @@
 #include "stress/cluster/state.h"
 #include "stress/pool/pool.h"
 
-struct peer {
+struct round_peer {
     size_t rank;
     bool requested, served;
     bool dropped;
     double answers_per_s; /* of the load */
 };
 
-struct crew {
+struct task_group {
     struct plan plan;
     struct task_setup setup;
     struct remote_spec *remotes;
@@ -20,20 +20,22 @@ struct crew {
 };
 
 /* The plan of the load, with a cluster's defaults. False if this host cannot run it. */
-bool crew_plan(struct plan *plan, const struct roll *roll, struct verdict *why);
+bool task_group_plan(struct plan *plan, const struct cluster_state *cluster, struct verdict *why);
 /* Lists the rank's peers in the round that is ordered. Returns how many. */
-size_t crew_find_peers(const struct roll *roll, struct peer peers[CLUSTER_MAX_NODES]);
-/* Whatever the result, call crew_stop. */
-bool crew_start(struct crew *crew, const struct roll *roll, const struct plan *plan, bool probing,
-                const struct peer *peers, size_t count, struct verdict *why);
-void crew_stop(struct crew *crew, struct verdict *why);
+size_t task_group_find_peers(const struct cluster_state *cluster,
+                             struct round_peer peers[CLUSTER_MAX_NODES]);
+/* Whatever the result, call task_group_stop. */
+bool task_group_start(struct task_group *task_group, const struct cluster_state *cluster,
+                      const struct plan *plan, bool probing, const struct round_peer *peers,
+                      size_t count, struct verdict *why);
+void task_group_stop(struct task_group *task_group, struct verdict *why);
 
 /* What the tasks together know of the peer with this index. */
-struct peer_news {
+struct peer_status {
     const char *failure; /* or NULL */
     double answers_per_s;
     uint64_t breaks;
     bool held; /* it is abandoned, and a task has yet to let it go */
 };
 
-struct peer_news crew_news(const struct crew *crew, size_t peer);
+struct peer_status task_group_peer_status(const struct task_group *task_group, size_t peer);

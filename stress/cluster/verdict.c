@@ -12,73 +12,76 @@
 
 #define MAX_NAMED_SINGLY 4U /* of the nodes lost in one way: the rest share a sentence */
 
-static void name_lost(struct roll *roll, enum standing standing, const char *verb)
+static void name_lost(struct cluster_state *cluster, enum rank_state rank_state, const char *verb)
 {
     char others[VERDICT_REASON_TEXT] = "";
     size_t count = 0, length = 0;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        const char *name = roll->hosts.names[rank], *fate = roll->nodes[rank].fate;
-        if (roll->order.roster[rank] != (char)standing)
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const char *name = cluster->hosts.names[rank], *failure = cluster->nodes[rank].failure;
+        if (cluster->command.rank_states[rank] != (char)rank_state)
             continue;
-        roll->nodes[rank].suspect = true;
+        cluster->nodes[rank].suspect = true;
         if (++count <= MAX_NAMED_SINGLY)
-            verdict_fail(&roll->verdict, "%s %s%s%s", name, verb, fate[0] ? ": " : "", fate);
+            verdict_fail(&cluster->verdict, "%s %s%s%s", name, verb, failure[0] ? ": " : "",
+                         failure);
         else if (length < sizeof(others))
             length += (size_t)snprintf(others + length, sizeof(others) - length, " %s", name);
     }
     if (count > MAX_NAMED_SINGLY)
-        verdict_fail(&roll->verdict, "%zu more %s:%s", count - MAX_NAMED_SINGLY, verb, others);
+        verdict_fail(&cluster->verdict, "%zu more %s:%s", count - MAX_NAMED_SINGLY, verb, others);
 }
 
 /* A node that has lost all the others at once is more likely to be the one that was cut off. */
-static void judge_presence(struct roll *roll)
+static void judge_presence(struct cluster_state *cluster)
 {
     size_t alive = 0, died = 0;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        alive += roll_is_alive(roll, rank);
-        died += roll->order.roster[rank] == STANDING_DIED;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        alive += cluster_is_alive(cluster, rank);
+        died += cluster->command.rank_states[rank] == RANK_DIED;
     }
     if (alive == 1 && died > 1) {
-        roll->nodes[roll->rank].suspect = true;
-        verdict_fail(&roll->verdict,
+        cluster->nodes[cluster->rank].suspect = true;
+        verdict_fail(&cluster->verdict,
                      "%s lost touch with all the others: if they give a verdict of "
                      "their own, it is this node that was cut off",
-                     roll->hosts.names[roll->rank]);
+                     cluster->hosts.names[cluster->rank]);
         return;
     }
-    name_lost(roll, STANDING_MISSING, "never appeared");
-    name_lost(roll, STANDING_DIED, "died");
+    name_lost(cluster, RANK_MISSING, "never appeared");
+    name_lost(cluster, RANK_DIED, "died");
 }
 
-static void add_own_reasons(struct roll *roll, uint32_t first, uint32_t end)
+static void add_own_reasons(struct cluster_state *cluster, uint32_t first, uint32_t end)
 {
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        struct node *node = &roll->nodes[rank];
-        node->suspect |= node->reasons.count || node->progress.broken_lanes;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        struct cluster_node *node = &cluster->nodes[rank];
+        node->suspect |= node->reasons.count || node->progress.broken_subnets;
         for (uint32_t i = first; i < end && i < node->reasons.count; i++)
-            verdict_fail(&roll->verdict, "%s reports: %s", roll->hosts.names[rank],
+            verdict_fail(&cluster->verdict, "%s reports: %s", cluster->hosts.names[rank],
                          node->reasons.reasons[i]);
-        if (!node->reasons.count && node->progress.broken_lanes)
-            verdict_fail(&roll->verdict, "the tasks of %s failed", roll->hosts.names[rank]);
+        if (!node->reasons.count && node->progress.broken_subnets)
+            verdict_fail(&cluster->verdict, "the tasks of %s failed", cluster->hosts.names[rank]);
     }
 }
 
-struct coverage {
+struct pair_coverage {
     size_t due, tested;
     bool failed; /* a pair did, and left messages unaccounted for */
 };
 
-static void add_coverage(const struct roll *roll, size_t lane, struct coverage *coverage)
+static void add_coverage(const struct cluster_state *cluster, size_t subnet,
+                         struct pair_coverage *coverage)
 {
-    size_t places[CLUSTER_MAX_NODES], count = roll_places(roll, lane, places);
-    for (size_t from = 0; from < roll->hosts.count; from++) {
-        for (size_t to = 0; to < roll->hosts.count; to++) {
-            const struct pair *pair = roll_pair(roll, lane, from, to);
+    size_t positions[CLUSTER_MAX_NODES], count = cluster_positions(cluster, subnet, positions);
+    for (size_t from = 0; from < cluster->hosts.count; from++) {
+        for (size_t to = 0; to < cluster->hosts.count; to++) {
+            const struct cluster_pair *pair = cluster_pair(cluster, subnet, from, to);
             coverage->failed |= pair && pair->error;
-            if (places[from] == NO_PLACE || places[to] == NO_PLACE ||
-                !roll_is_sound(roll, lane, from) || !roll_is_sound(roll, lane, to) ||
-                schedule_round_of(roll->options->cluster.pattern, count, places[from],
-                                  places[to]) == SCHEDULE_NEVER)
+            if (positions[from] == NO_INDEX || positions[to] == NO_INDEX ||
+                !cluster_is_working(cluster, subnet, from) ||
+                !cluster_is_working(cluster, subnet, to) ||
+                schedule_round_of(cluster->options->cluster.pattern, count, positions[from],
+                                  positions[to]) == SCHEDULE_NEVER)
                 continue;
             coverage->due++;
             coverage->tested += pair && (pair->error || pair->rtt_us.best > 0);
@@ -86,123 +89,129 @@ static void add_coverage(const struct roll *roll, size_t lane, struct coverage *
     }
 }
 
-static bool is_on_a_lane(const struct roll *roll, size_t rank)
+static bool is_on_a_subnet(const struct cluster_state *cluster, size_t rank)
 {
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        if (!address_is_any(&roll->lanes[lane].addresses[rank]))
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        if (!address_is_any(&cluster->subnets[subnet].addresses[rank]))
             return true;
     return false;
 }
 
 /* A network manager takes a port's address away with its carrier, so a failed standby port may show
  * only by its absence from a subnet. */
-static void judge_absent_ports(struct roll *roll, size_t lane)
+static void judge_absent_ports(struct cluster_state *cluster, size_t subnet)
 {
-    size_t places[CLUSTER_MAX_NODES], members = roll_places(roll, lane, places), absent = 0;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        absent += places[rank] == NO_PLACE && roll_is_alive(roll, rank);
-    for (size_t rank = 0; members > absent && rank < roll->hosts.count; rank++) {
+    size_t positions[CLUSTER_MAX_NODES], members = cluster_positions(cluster, subnet, positions),
+                                         absent = 0;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        absent += positions[rank] == NO_INDEX && cluster_is_alive(cluster, rank);
+    for (size_t rank = 0; members > absent && rank < cluster->hosts.count; rank++) {
         const char *names[MAX_NODE_PORTS];
-        if (places[rank] != NO_PLACE || !roll_is_alive(roll, rank) ||
-            !lanes_untested(roll, rank, names))
+        if (positions[rank] != NO_INDEX || !cluster_is_alive(cluster, rank) ||
+            !subnets_untested(cluster, rank, names))
             continue;
-        roll->nodes[rank].suspect = true;
-        verdict_fail(&roll->verdict,
+        cluster->nodes[rank].suspect = true;
+        verdict_fail(&cluster->verdict,
                      "%s has no address on %s, as most nodes do, and its port %s went untested: "
                      "check that port's link and address",
-                     roll->hosts.names[rank], roll->lanes[lane].name, names[0]);
+                     cluster->hosts.names[rank], cluster->subnets[subnet].name, names[0]);
     }
 }
 
 /* Returns whether every pair that began was also brought to its end. */
-static bool judge_coverage(struct roll *roll)
+static bool judge_coverage(struct cluster_state *cluster)
 {
-    struct coverage coverage = {0};
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        add_coverage(roll, lane, &coverage);
-    for (size_t lane = 0; roll->options->cluster.all_ports && lane < roll->lane_count; lane++)
-        judge_absent_ports(roll, lane);
-    if (!roll->lane_count)
-        verdict_fail(&roll->verdict, "no two nodes have an RDMA port with an address on one "
-                                     "subnet: rds-info --devices shows a node's ports");
-    for (size_t rank = 0; roll->lane_count && rank < roll->hosts.count; rank++) {
-        if (!roll_is_alive(roll, rank) || is_on_a_lane(roll, rank))
+    struct pair_coverage coverage = {0};
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        add_coverage(cluster, subnet, &coverage);
+    for (size_t subnet = 0; cluster->options->cluster.all_ports && subnet < cluster->subnet_count;
+         subnet++)
+        judge_absent_ports(cluster, subnet);
+    if (!cluster->subnet_count)
+        verdict_fail(&cluster->verdict, "no two nodes have an RDMA port with an address on one "
+                                        "subnet: rds-info --devices shows a node's ports");
+    for (size_t rank = 0; cluster->subnet_count && rank < cluster->hosts.count; rank++) {
+        if (!cluster_is_alive(cluster, rank) || is_on_a_subnet(cluster, rank))
             continue;
-        roll->nodes[rank].suspect = true;
-        verdict_fail(&roll->verdict, "%s was not tested: it has no RDMA port with an address on %s",
-                     roll->hosts.names[rank], roll->lanes[0].name);
+        cluster->nodes[rank].suspect = true;
+        verdict_fail(&cluster->verdict,
+                     "%s was not tested: it has no RDMA port with an address on %s",
+                     cluster->hosts.names[rank], cluster->subnets[0].name);
     }
     if (coverage.tested < coverage.due)
-        verdict_fail(&roll->verdict, "only %zu of %zu ordered pairs were tested%s", coverage.tested,
-                     coverage.due, roll->order.stopping ? " before a signal ended the run" : "");
+        verdict_fail(&cluster->verdict, "only %zu of %zu ordered pairs were tested%s",
+                     coverage.tested, coverage.due,
+                     cluster->command.stopping ? " before a signal ended the run" : "");
     return !coverage.failed;
 }
 
-static size_t list_sides(const struct roll *roll, struct side *sides, struct grand_totals *grand)
+static size_t list_sides(const struct cluster_state *cluster, struct side *sides,
+                         struct cluster_totals *sum)
 {
     size_t count = 0;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        const struct node *node = &roll->nodes[rank];
-        grand->complete &= roll->order.roster[rank] == STANDING_MISSING ||
-                           (node->totalled && node->totals.drained);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct cluster_node *node = &cluster->nodes[rank];
+        sum->complete &= cluster->command.rank_states[rank] == RANK_MISSING ||
+                         (node->totalled && node->totals.drained);
         if (!node->totalled)
             continue;
         struct side *side = &sides[count++];
-        snprintf(side->name, sizeof(side->name), "%s", roll->hosts.names[rank]);
+        snprintf(side->name, sizeof(side->name), "%s", cluster->hosts.names[rank]);
         side->totals = node->totals;
         side->requests = node->totals.measured_ns > 0;
         for (enum count each = 0; each < COUNTS; each++)
-            grand->tally.of[each] += node->totals.tally.of[each];
+            sum->tally.of[each] += node->totals.tally.of[each];
     }
     return count;
 }
 
 /* The totals balance only if nothing was dropped, but each node's limits hold regardless. */
-static void judge_totals(struct roll *roll, struct side *sides, size_t count, bool complete)
+static void judge_totals(struct cluster_state *cluster, struct side *sides, size_t count,
+                         bool complete)
 {
-    struct limits limits = roll->options->plan.limits;
+    struct limits limits = cluster->options->plan.limits;
     limits.max_reconnects = PLAN_UNLIMITED;
-    judge_faults(&roll->verdict, sides, count);
+    judge_faults(&cluster->verdict, sides, count);
     if (complete) {
-        judge_run(&roll->verdict, &limits, sides, count);
+        judge_run(&cluster->verdict, &limits, sides, count);
         return;
     }
     for (size_t i = 0; i < count; i++) {
         sides[i].totals.drained = true;
         if (sides[i].totals.measured_acks)
-            judge_run(&roll->verdict, &limits, &sides[i], 1);
+            judge_run(&cluster->verdict, &limits, &sides[i], 1);
     }
-    if (verdict_passed(&roll->verdict))
-        verdict_fail(&roll->verdict, "not every node accounted for its messages");
+    if (verdict_passed(&cluster->verdict))
+        verdict_fail(&cluster->verdict, "not every node accounted for its messages");
 }
 
-struct grand_totals ruling_make(struct roll *roll)
+struct cluster_totals cluster_judge(struct cluster_state *cluster)
 {
-    struct grand_totals grand = {.complete = true};
-    uint64_t allowed = roll->options->plan.limits.max_reconnects;
-    struct side *sides = calloc(roll->hosts.count, sizeof(*sides));
+    struct cluster_totals sum = {.complete = true};
+    uint64_t allowed = cluster->options->plan.limits.max_reconnects;
+    struct side *sides = calloc(cluster->hosts.count, sizeof(*sides));
     if (!sides) {
-        verdict_fail(&roll->verdict, "out of memory for the verdict");
-        return (struct grand_totals){0};
+        verdict_fail(&cluster->verdict, "out of memory for the verdict");
+        return (struct cluster_totals){0};
     }
-    size_t count = list_sides(roll, sides, &grand);
+    size_t count = list_sides(cluster, sides, &sum);
     struct reconnects reconnects = judge_reconnects(sides, count);
-    grand.reconnects = reconnects.all;
-    grand.unrequested_reconnects = reconnects.unrequested;
+    sum.reconnects = reconnects.all;
+    sum.unrequested_reconnects = reconnects.unrequested;
 
     /* The list of reasons is short, so what names a node goes first. */
-    judge_presence(roll);
-    add_own_reasons(roll, 0, 1);
-    for (size_t lane = 0; lane < roll->lane_count; lane++)
-        blame_lane(roll, lane, reconnects.unrequested > allowed);
-    grand.complete &= judge_coverage(roll);
+    judge_presence(cluster);
+    add_own_reasons(cluster, 0, 1);
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
+        blame_subnet(cluster, subnet, reconnects.unrequested > allowed);
+    sum.complete &= judge_coverage(cluster);
     if (reconnects.unrequested > allowed)
-        verdict_fail(&roll->verdict,
+        verdict_fail(&cluster->verdict,
                      "reconnects that nobody asked for: %" PRIu64 " on one node, above "
                      "--max-reconnects %" PRIu64,
                      reconnects.unrequested, allowed);
-    judge_totals(roll, sides, count, grand.complete);
-    add_own_reasons(roll, 1, VERDICT_MAX_REASONS);
+    judge_totals(cluster, sides, count, sum.complete);
+    add_own_reasons(cluster, 1, VERDICT_MAX_REASONS);
     free(sides);
-    return grand;
+    return sum;
 }

@@ -4,11 +4,11 @@
 #include "stress/cluster/state.h"
 
 /* What the nodes that sent their totals add up to. */
-struct grand_totals {
+struct cluster_totals {
     struct tally tally;
     uint64_t reconnects, unrequested_reconnects;
     bool complete; /* every message of every node is accounted for */
 };
 
-/* Fills in the roll's verdict, and marks its suspects. */
-struct grand_totals ruling_make(struct roll *roll);
+/* Fills in the cluster's verdict, and marks its suspects. */
+struct cluster_totals cluster_judge(struct cluster_state *cluster);

@@ -13,40 +13,40 @@
 #define MAX_FIGURE (UINT64_C(1) << 50)
 #define PAIRS_AT_ONCE 64U
 
-#define ORDER(member, max)                                                                         \
+#define COMMAND(member, max)                                                                       \
     {                                                                                              \
-#member, offsetof(struct order, member), max                                               \
+#member, offsetof(struct command, member), max                                             \
     }
-static const struct field order_fields[] = {
-    ORDER(step, MAX_STEP),
-    ORDER(act, ACTS - 1),
-    ORDER(run_id, INT64_MAX),
-    ORDER(lane, MAX_LANES - 1),
-    ORDER(lap, UINT32_MAX),
-    ORDER(round, CLUSTER_MAX_NODES - 1),
-    ORDER(retest, 1),
-    ORDER(length_ns, NUMBER_MAX_TIME_NS),
-    ORDER(elapsed_ns, NUMBER_MAX_TIME_NS),
-    ORDER(stopping, 1),
+static const struct field command_fields[] = {
+    COMMAND(step, MAX_STEP),
+    {"act", offsetof(struct command, phase), ROUND_PHASES - 1},
+    COMMAND(run_id, INT64_MAX),
+    {"lane", offsetof(struct command, subnet), MAX_SUBNETS - 1},
+    COMMAND(lap, UINT32_MAX),
+    COMMAND(round, CLUSTER_MAX_NODES - 1),
+    COMMAND(retest, 1),
+    COMMAND(length_ns, NUMBER_MAX_TIME_NS),
+    COMMAND(elapsed_ns, NUMBER_MAX_TIME_NS),
+    COMMAND(stopping, 1),
     {0},
 };
 
 static const struct field progress_fields[] = {
-    {"done", offsetof(struct headway, done), (MAX_STEP + 1) * ACTS},
-    {"broken_lanes", offsetof(struct headway, broken_lanes), (1U << MAX_LANES) - 1},
-    {"interrupted", offsetof(struct headway, interrupted), 1},
+    {"done", offsetof(struct rank_progress, done), (MAX_STEP + 1) * ROUND_PHASES},
+    {"broken_lanes", offsetof(struct rank_progress, broken_subnets), (1U << MAX_SUBNETS) - 1},
+    {"interrupted", offsetof(struct rank_progress, interrupted), 1},
     {0},
 };
 
 /* A pair as it travels, in whole numbers. */
-struct record {
+struct wire_pair {
     uint64_t to, lap, tests, breaks, rtt_ns, worst_rtt_ns, loaded_rtt_ns, bytes_per_s,
         worst_bytes_per_s;
 };
 
 #define RECORD(member, max)                                                                        \
     {                                                                                              \
-#member, offsetof(struct record, member), max                                              \
+#member, offsetof(struct wire_pair, member), max                                           \
     }
 static const struct field record_fields[] = {
     RECORD(to, CLUSTER_MAX_NODES - 1),
@@ -147,47 +147,46 @@ static struct json_object *read_array(struct json_object *message, const char *k
     return NULL;
 }
 
-/* The roster stops at the last rank that is not in good standing, so it is mostly empty. */
-static void add_order(struct json_object *message, const struct order *order)
+/* The rank states stops at the last rank that is not in good standing, so it is mostly empty. */
+static void add_command(struct json_object *message, const struct command *command)
 {
-    size_t length = strlen(order->roster);
-    while (length && order->roster[length - 1] == STANDING_OK)
+    size_t length = strlen(command->rank_states);
+    while (length && command->rank_states[length - 1] == RANK_OK)
         length--;
-    fields_add(message, order_fields, order);
+    fields_add(message, command_fields, command);
     json_object_object_add(message, "roster",
-                           json_object_new_string_len(order->roster, (int)length));
+                           json_object_new_string_len(command->rank_states, (int)length));
 }
 
-static bool read_order(const struct roll *roll, struct json_object *message, struct order *order,
-                       struct verdict *why)
+static bool read_command(const struct cluster_state *cluster, struct json_object *message,
+                         struct command *command, struct verdict *why)
 {
-    static const char letters[] = {STANDING_OK, STANDING_MISSING, STANDING_DIED, STANDING_BROKEN,
-                                   0};
-    const char *roster = field_text(message, "roster");
-    size_t length = strlen(roster);
-    if (length > roll->hosts.count || roster[strspn(roster, letters)])
+    static const char letters[] = {RANK_OK, RANK_MISSING, RANK_DIED, RANK_BROKEN, 0};
+    const char *rank_states = field_text(message, "roster");
+    size_t length = strlen(rank_states);
+    if (length > cluster->hosts.count || rank_states[strspn(rank_states, letters)])
         return field_is_bad(why, "roster");
-    order->roster[roll->hosts.count] = '\0';
-    memset(order->roster, STANDING_OK, roll->hosts.count);
-    memcpy(order->roster, roster, length);
-    return fields_read(message, order_fields, order, why);
+    command->rank_states[cluster->hosts.count] = '\0';
+    memset(command->rank_states, RANK_OK, cluster->hosts.count);
+    memcpy(command->rank_states, rank_states, length);
+    return fields_read(message, command_fields, command, why);
 }
 
-static bool has_lane_for(const struct roll *roll, const struct order *order)
+static bool has_subnet_for(const struct cluster_state *cluster, const struct command *command)
 {
-    return order->act == ACT_FINISH || order->lane < roll->lane_count;
+    return command->phase == ROUND_FINISH || command->subnet < cluster->subnet_count;
 }
 
-struct json_object *wire_join(const struct roll *roll)
+struct json_object *wire_join(const struct cluster_state *cluster)
 {
-    const struct node *node = &roll->nodes[roll->rank];
+    const struct cluster_node *node = &cluster->nodes[cluster->rank];
     struct json_object *message = jsonl_line("join");
     jsonl_add_int(message, "protocol", WIRE_PROTOCOL);
     jsonl_add_string(message, "version", URDS_VERSION);
-    jsonl_add_uint(message, "rank", roll->rank);
-    jsonl_add_uint(message, "hosts", hosts_digest(&roll->hosts));
-    jsonl_add_uint(message, "options", options_digest(roll->options));
-    add_order(message, &roll->order);
+    jsonl_add_uint(message, "rank", cluster->rank);
+    jsonl_add_uint(message, "hosts", hosts_digest(&cluster->hosts));
+    jsonl_add_uint(message, "options", options_digest(cluster->options));
+    add_command(message, &cluster->command);
     struct json_object *ports = jsonl_add_array(message, "ports");
     for (size_t i = 0; i < node->port_count; i++) {
         struct json_object *port = jsonl_add_object(ports, NULL);
@@ -198,17 +197,17 @@ struct json_object *wire_join(const struct roll *roll)
     return message;
 }
 
-bool wire_read_join(const struct roll *roll, struct json_object *message, size_t *rank,
+bool wire_read_join(const struct cluster_state *cluster, struct json_object *message, size_t *rank,
                     struct verdict *why)
 {
-    const char *leader = roll->hosts.names[roll->rank];
+    const char *leader = cluster->hosts.names[cluster->rank];
     uint64_t protocol, claimed, hosts, options;
     if (!message_is(message, "join"))
         return field_is_bad(why, "type");
     if (!field_read(message, "protocol", INT64_MAX, &protocol, why) ||
         !field_read(message, "rank", CLUSTER_MAX_NODES, &claimed, why))
         return false;
-    if (claimed < roll->hosts.count)
+    if (claimed < cluster->hosts.count)
         *rank = claimed;
     if (protocol != WIRE_PROTOCOL)
         verdict_fail(why,
@@ -218,16 +217,16 @@ bool wire_read_join(const struct roll *roll, struct json_object *message, size_t
     else if (!field_read(message, "hosts", INT64_MAX, &hosts, why) ||
              !field_read(message, "options", INT64_MAX, &options, why))
         return false;
-    else if (hosts != hosts_digest(&roll->hosts) || claimed >= roll->hosts.count)
+    else if (hosts != hosts_digest(&cluster->hosts) || claimed >= cluster->hosts.count)
         verdict_fail(why, "its list of hosts is not that of %s: give all nodes the same one",
                      leader);
-    else if (options != options_digest(roll->options))
+    else if (options != options_digest(cluster->options))
         verdict_fail(why, "its options are not those of %s: give all nodes the same command",
                      leader);
     return verdict_passed(why);
 }
 
-static bool read_ports(struct node *node, struct json_object *message, struct verdict *why)
+static bool read_ports(struct cluster_node *node, struct json_object *message, struct verdict *why)
 {
     struct json_object *ports = read_array(message, "ports", MAX_NODE_PORTS, why);
     node->port_count = 0;
@@ -242,38 +241,41 @@ static bool read_ports(struct node *node, struct json_object *message, struct ve
 }
 
 /* The leader that was lost may have told only some ranks of an order, or of a loss. */
-static void merge_order(struct roll *roll, struct order *order)
+static void merge_command(struct cluster_state *cluster, struct command *command)
 {
-    bool later = order_serial(order) > order_serial(&roll->order) && has_lane_for(roll, order);
-    for (size_t rank = 0; rank < roll->hosts.count; rank++) {
-        char *own = &roll->order.roster[rank];
-        if (rank != roll->rank && roll_is_alive(roll, rank) && order->roster[rank] == STANDING_DIED)
-            *own = STANDING_DIED;
-        if (!later || rank == roll->rank || !roll_is_alive(roll, rank))
-            order->roster[rank] = *own;
+    bool later = command_serial(command) > command_serial(&cluster->command) &&
+                 has_subnet_for(cluster, command);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        char *own = &cluster->command.rank_states[rank];
+        if (rank != cluster->rank && cluster_is_alive(cluster, rank) &&
+            command->rank_states[rank] == RANK_DIED)
+            *own = RANK_DIED;
+        if (!later || rank == cluster->rank || !cluster_is_alive(cluster, rank))
+            command->rank_states[rank] = *own;
     }
     if (later)
-        roll->order = *order;
+        cluster->command = *command;
 }
 
-bool wire_admit(struct roll *roll, size_t rank, struct json_object *message, struct verdict *why)
+bool wire_admit(struct cluster_state *cluster, size_t rank, struct json_object *message,
+                struct verdict *why)
 {
-    struct order order = {0};
-    if (!read_order(roll, message, &order, why))
+    struct command command = {0};
+    if (!read_command(cluster, message, &command, why))
         return false;
-    if (!order.step != !roll->order.step || order.run_id != roll->order.run_id) {
+    if (!command.step != !cluster->command.step || command.run_id != cluster->command.run_id) {
         verdict_fail(why, "%s",
-                     order.step ? "it belongs to another run" : "the run began without it");
+                     command.step ? "it belongs to another run" : "the run began without it");
         return false;
     }
-    if (!read_ports(&roll->nodes[rank], message, why))
+    if (!read_ports(&cluster->nodes[rank], message, why))
         return false;
-    if (order.step)
-        merge_order(roll, &order);
+    if (command.step)
+        merge_command(cluster, &command);
     return true;
 }
 
-struct json_object *wire_progress(const struct headway *progress)
+struct json_object *wire_progress(const struct rank_progress *progress)
 {
     struct json_object *message = jsonl_line("progress");
     fields_add(message, progress_fields, progress);
@@ -297,29 +299,29 @@ static uint64_t whole(double figure)
     return figure < (double)MAX_FIGURE ? (uint64_t)(figure + 0.5) : MAX_FIGURE;
 }
 
-static void add_pair(struct json_object *pairs, size_t to, const struct pair *pair)
+static void add_pair(struct json_object *pairs, size_t to, const struct cluster_pair *pair)
 {
     struct json_object *object = jsonl_add_object(pairs, NULL);
     fields_add(object, record_fields,
-               &(struct record){to, pair->lap, pair->tests, pair->breaks,
-                                whole(pair->rtt_us.best * 1e3), whole(pair->rtt_us.worst * 1e3),
-                                whole(pair->loaded_rtt_us * 1e3), whole(pair->bytes_per_s.best),
-                                whole(pair->bytes_per_s.worst)});
+               &(struct wire_pair){to, pair->lap, pair->tests, pair->breaks,
+                                   whole(pair->rtt_us.best * 1e3), whole(pair->rtt_us.worst * 1e3),
+                                   whole(pair->loaded_rtt_us * 1e3), whole(pair->bytes_per_s.best),
+                                   whole(pair->bytes_per_s.worst)});
     if (pair->error)
         jsonl_add_string(object, "error", pair->error);
 }
 
 /* An error is long, so it ends its message. */
-struct json_object *wire_pairs(struct roll *roll, size_t lane, size_t *next)
+struct json_object *wire_pairs(struct cluster_state *cluster, size_t subnet, size_t *next)
 {
     struct json_object *message = NULL, *pairs = NULL;
-    for (size_t room = PAIRS_AT_ONCE; room && *next < roll->hosts.count; ++*next) {
-        struct pair *pair = roll_pair(roll, lane, roll->rank, *next);
+    for (size_t room = PAIRS_AT_ONCE; room && *next < cluster->hosts.count; ++*next) {
+        struct cluster_pair *pair = cluster_pair(cluster, subnet, cluster->rank, *next);
         if (!pair || !pair->unsent)
             continue;
         if (!message) {
             message = jsonl_line("pairs");
-            jsonl_add_uint(message, "lane", lane);
+            jsonl_add_uint(message, "lane", subnet);
             pairs = jsonl_add_array(message, "pairs");
         }
         add_pair(pairs, *next, pair);
@@ -329,43 +331,45 @@ struct json_object *wire_pairs(struct roll *roll, size_t lane, size_t *next)
     return message;
 }
 
-static bool read_pair(struct roll *roll, size_t lane, size_t from, struct json_object *object,
-                      struct verdict *why)
+static bool read_pair(struct cluster_state *cluster, size_t subnet, size_t from,
+                      struct json_object *object, struct verdict *why)
 {
-    struct record record;
+    struct wire_pair record;
     if (!fields_read(object, record_fields, &record, why))
         return false;
-    if (record.to >= roll->hosts.count || record.to == from ||
-        address_is_any(&roll->lanes[lane].addresses[from]) ||
-        address_is_any(&roll->lanes[lane].addresses[record.to]))
+    if (record.to >= cluster->hosts.count || record.to == from ||
+        address_is_any(&cluster->subnets[subnet].addresses[from]) ||
+        address_is_any(&cluster->subnets[subnet].addresses[record.to]))
         return field_is_bad(why, "to");
-    struct pair *pair = roll_make_pair(roll, lane, from, record.to);
+    struct cluster_pair *pair = cluster_make_pair(cluster, subnet, from, record.to);
     if (!pair)
         return true;
     pair->breaks = (uint32_t)record.breaks;
     if (field_text(object, "error")[0])
-        roll_fail_pair(roll, from, pair, field_text(object, "error"));
+        cluster_fail_pair(cluster, from, pair, field_text(object, "error"));
     if (pair_is_outlier(pair))
         return true;
     pair->lap = (uint32_t)record.lap;
     pair->tests = (uint8_t)record.tests;
-    pair->rtt_us = (struct spread){(float)record.rtt_ns / 1e3F, (float)record.worst_rtt_ns / 1e3F};
+    pair->rtt_us =
+        (struct best_and_worst){(float)record.rtt_ns / 1e3F, (float)record.worst_rtt_ns / 1e3F};
     pair->loaded_rtt_us = (float)record.loaded_rtt_ns / 1e3F;
-    pair->bytes_per_s = (struct spread){(float)record.bytes_per_s, (float)record.worst_bytes_per_s};
+    pair->bytes_per_s =
+        (struct best_and_worst){(float)record.bytes_per_s, (float)record.worst_bytes_per_s};
     return true;
 }
 
-static bool read_pairs(struct roll *roll, size_t rank, struct json_object *message,
+static bool read_pairs(struct cluster_state *cluster, size_t rank, struct json_object *message,
                        struct verdict *why)
 {
-    uint64_t lane;
+    uint64_t subnet;
     struct json_object *pairs = read_array(message, "pairs", PAIRS_AT_ONCE, why);
-    if (!pairs || !field_read(message, "lane", MAX_LANES, &lane, why))
+    if (!pairs || !field_read(message, "lane", MAX_SUBNETS, &subnet, why))
         return false;
-    if (lane >= roll->lane_count)
+    if (subnet >= cluster->subnet_count)
         return field_is_bad(why, "lane");
     for (size_t i = 0; i < json_object_array_length(pairs); i++)
-        if (!read_pair(roll, lane, rank, json_object_array_get_idx(pairs, i), why))
+        if (!read_pair(cluster, subnet, rank, json_object_array_get_idx(pairs, i), why))
             return false;
     return true;
 }
@@ -377,14 +381,14 @@ struct json_object *wire_totals(const struct totals *totals)
     return message;
 }
 
-bool wire_read_member(struct roll *roll, size_t rank, struct json_object *message,
+bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_object *message,
                       struct verdict *why)
 {
-    struct node *node = &roll->nodes[rank];
+    struct cluster_node *node = &cluster->nodes[rank];
     if (message_is(message, "progress"))
         return fields_read(message, progress_fields, &node->progress, why);
     if (message_is(message, "pairs"))
-        return read_pairs(roll, rank, message, why);
+        return read_pairs(cluster, rank, message, why);
     if (message_is(message, "totals"))
         return node->totalled = fields_read_totals(message, &node->totals, why);
     if (!message_is(message, "reason"))
@@ -393,59 +397,62 @@ bool wire_read_member(struct roll *roll, size_t rank, struct json_object *messag
     return true;
 }
 
-struct json_object *wire_lane(const struct roll *roll, size_t lane, size_t first)
+struct json_object *wire_subnet(const struct cluster_state *cluster, size_t subnet, size_t first)
 {
     struct json_object *message = jsonl_line("lane");
-    jsonl_add_uint(message, "lane", lane);
-    jsonl_add_string(message, "name", roll->lanes[lane].name);
-    jsonl_add_uint(message, "transport", roll->lanes[lane].transport);
+    jsonl_add_uint(message, "lane", subnet);
+    jsonl_add_string(message, "name", cluster->subnets[subnet].name);
+    jsonl_add_uint(message, "transport", cluster->subnets[subnet].transport);
     jsonl_add_uint(message, "first", first);
     struct json_object *addresses = jsonl_add_array(message, "addresses");
-    for (size_t rank = first; rank < roll->hosts.count && rank < first + WIRE_ADDRESSES_AT_ONCE;
+    for (size_t rank = first; rank < cluster->hosts.count && rank < first + WIRE_ADDRESSES_AT_ONCE;
          rank++)
-        add_address(addresses, NULL, &roll->lanes[lane].addresses[rank]);
+        add_address(addresses, NULL, &cluster->subnets[subnet].addresses[rank]);
     return message;
 }
 
-static bool read_lane(struct roll *roll, struct json_object *message, struct verdict *why)
+static bool read_subnet(struct cluster_state *cluster, struct json_object *message,
+                        struct verdict *why)
 {
     uint64_t index, transport, first;
-    if (!field_read(message, "lane", MAX_LANES - 1, &index, why) ||
+    if (!field_read(message, "lane", MAX_SUBNETS - 1, &index, why) ||
         !field_read(message, "transport", URDS_TRANSPORT_KERNEL, &transport, why) ||
-        !field_read(message, "first", roll->hosts.count, &first, why))
+        !field_read(message, "first", cluster->hosts.count, &first, why))
         return false;
     struct json_object *addresses =
-        read_array(message, "addresses", roll->hosts.count - first, why);
-    struct lane *lane = addresses ? roll_make_lane(roll, index) : NULL;
-    if (!lane)
+        read_array(message, "addresses", cluster->hosts.count - first, why);
+    struct subnet *subnet = addresses ? cluster_make_subnet(cluster, index) : NULL;
+    if (!subnet)
         return field_is_bad(why, "lane");
-    lane->transport = transport;
-    read_text(message, "name", lane->name, sizeof(lane->name));
+    subnet->transport = transport;
+    read_text(message, "name", subnet->name, sizeof(subnet->name));
     for (size_t i = 0; i < json_object_array_length(addresses); i++)
-        if (!read_address(json_object_array_get_idx(addresses, i), &lane->addresses[first + i],
+        if (!read_address(json_object_array_get_idx(addresses, i), &subnet->addresses[first + i],
                           why))
             return false;
     return true;
 }
 
-struct json_object *wire_order(const struct order *order)
+struct json_object *wire_command(const struct command *command)
 {
     struct json_object *message = jsonl_line("order");
-    add_order(message, order);
+    add_command(message, command);
     return message;
 }
 
-static bool obey(struct roll *roll, struct json_object *message, struct verdict *why)
+static bool accept_command(struct cluster_state *cluster, struct json_object *message,
+                           struct verdict *why)
 {
-    struct order order = {0};
-    if (!read_order(roll, message, &order, why))
+    struct command command = {0};
+    if (!read_command(cluster, message, &command, why))
         return false;
-    if (!order.step || order_serial(&order) < order_serial(&roll->order) ||
-        !has_lane_for(roll, &order))
+    if (!command.step || command_serial(&command) < command_serial(&cluster->command) ||
+        !has_subnet_for(cluster, &command))
         return field_is_bad(why, "step");
-    if (order.roster[roll->rank] != STANDING_OK && order.roster[roll->rank] != STANDING_BROKEN)
+    if (command.rank_states[cluster->rank] != RANK_OK &&
+        command.rank_states[cluster->rank] != RANK_BROKEN)
         return field_is_bad(why, "roster");
-    roll->order = order;
+    cluster->command = command;
     return true;
 }
 
@@ -454,52 +461,53 @@ struct json_object *wire_refusal(const char *text)
     return with_text("refusal", text);
 }
 
-struct json_object *wire_verdict(const struct roll *roll)
+struct json_object *wire_verdict(const struct cluster_state *cluster)
 {
     char suspects[CLUSTER_MAX_NODES + 1] = "";
     struct json_object *message = jsonl_line("verdict");
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        suspects[rank] = roll->nodes[rank].suspect ? '1' : '0';
-    jsonl_add_string(message, "verdict", verdict_passed(&roll->verdict) ? "pass" : "fail");
-    jsonl_add_uint(message, "reasons_omitted", roll->verdict.omitted);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        suspects[rank] = cluster->nodes[rank].suspect ? '1' : '0';
+    jsonl_add_string(message, "verdict", verdict_passed(&cluster->verdict) ? "pass" : "fail");
+    jsonl_add_uint(message, "reasons_omitted", cluster->verdict.omitted);
     jsonl_add_string(message, "suspects", suspects);
     return message;
 }
 
-static bool read_verdict(struct roll *roll, struct json_object *message, struct verdict *why)
+static bool read_verdict(struct cluster_state *cluster, struct json_object *message,
+                         struct verdict *why)
 {
     const char *suspects = field_text(message, "suspects");
     uint64_t omitted;
     if (!field_read(message, "reasons_omitted", UINT32_MAX, &omitted, why))
         return false;
-    if (strlen(suspects) != roll->hosts.count)
+    if (strlen(suspects) != cluster->hosts.count)
         return field_is_bad(why, "suspects");
-    if (verdict_passed(&roll->verdict) &&
-        (strcmp(field_text(message, "verdict"), "pass") != 0 || !roll->nodes[roll->rank].totalled))
+    if (verdict_passed(&cluster->verdict) && (strcmp(field_text(message, "verdict"), "pass") != 0 ||
+                                              !cluster->nodes[cluster->rank].totalled))
         return field_is_bad(why, "verdict");
-    roll->verdict.omitted = (uint32_t)omitted;
-    for (size_t rank = 0; rank < roll->hosts.count; rank++)
-        roll->nodes[rank].suspect = suspects[rank] == '1';
+    cluster->verdict.omitted = (uint32_t)omitted;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        cluster->nodes[rank].suspect = suspects[rank] == '1';
     return true;
 }
 
-bool wire_read_leader(struct roll *roll, struct json_object *message, enum ending *ending,
-                      struct verdict *why)
+bool wire_read_leader(struct cluster_state *cluster, struct json_object *message,
+                      enum connection_end *ending, struct verdict *why)
 {
     if (message_is(message, "order"))
-        return obey(roll, message, why);
+        return accept_command(cluster, message, why);
     if (message_is(message, "lane"))
-        return read_lane(roll, message, why);
+        return read_subnet(cluster, message, why);
     if (message_is(message, "reason")) {
-        verdict_fail(&roll->verdict, "%s", field_text(message, "text"));
+        verdict_fail(&cluster->verdict, "%s", field_text(message, "text"));
     } else if (message_is(message, "busy")) {
         *ending = ENDING_BUSY;
     } else if (message_is(message, "refusal")) {
-        verdict_fail(&roll->verdict, "%s has no part in the run: %s", roll->hosts.names[roll->rank],
-                     field_text(message, "text"));
+        verdict_fail(&cluster->verdict, "%s has no part in the run: %s",
+                     cluster->hosts.names[cluster->rank], field_text(message, "text"));
         *ending = ENDING_REFUSED;
     } else if (message_is(message, "verdict")) {
-        if (!read_verdict(roll, message, why))
+        if (!read_verdict(cluster, message, why))
             return false;
         *ending = ENDING_VERDICT;
     } else if (!message_is(message, "alive")) {

@@ -10,33 +10,34 @@
 #define WIRE_ADDRESSES_AT_ONCE 256U
 
 /* What a message from the leader means for the connection. */
-enum ending {
+enum connection_end {
     ENDING_NONE,
     ENDING_BUSY,    /* the rank that was dialled follows another */
-    ENDING_REFUSED, /* this rank has no part in the run; the roll's verdict says why */
-    ENDING_VERDICT, /* the run is over, and the roll has the verdict and the suspects */
+    ENDING_REFUSED, /* this rank has no part in the run; the cluster's verdict says why */
+    ENDING_VERDICT, /* the run is over, and the cluster has the verdict and the suspects */
 };
 
-struct json_object *wire_join(const struct roll *roll);
-/* Sets rank, or leaves it if the message names none. It changes nothing in the roll. */
-bool wire_read_join(const struct roll *roll, struct json_object *message, size_t *rank,
+struct json_object *wire_join(const struct cluster_state *cluster);
+/* Sets rank, or leaves it if the message names none. It changes nothing in the cluster. */
+bool wire_read_join(const struct cluster_state *cluster, struct json_object *message, size_t *rank,
                     struct verdict *why);
-/* Takes the rank's ports from its join, and its order if that is later than the roll's. */
-bool wire_admit(struct roll *roll, size_t rank, struct json_object *message, struct verdict *why);
+/* Takes the rank's ports from its join, and its order if that is later than the cluster's. */
+bool wire_admit(struct cluster_state *cluster, size_t rank, struct json_object *message,
+                struct verdict *why);
 
-struct json_object *wire_progress(const struct headway *progress);
+struct json_object *wire_progress(const struct rank_progress *progress);
 struct json_object *wire_reason(const char *text);
 /* The rank's own unsent pairs, as many as fit from *next on. NULL if there are no more. */
-struct json_object *wire_pairs(struct roll *roll, size_t lane, size_t *next);
+struct json_object *wire_pairs(struct cluster_state *cluster, size_t subnet, size_t *next);
 struct json_object *wire_totals(const struct totals *totals);
-bool wire_read_member(struct roll *roll, size_t rank, struct json_object *message,
+bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_object *message,
                       struct verdict *why);
 
 /* The addresses of up to WIRE_ADDRESSES_AT_ONCE ranks. */
-struct json_object *wire_lane(const struct roll *roll, size_t lane, size_t first);
-struct json_object *wire_order(const struct order *order);
+struct json_object *wire_subnet(const struct cluster_state *cluster, size_t subnet, size_t first);
+struct json_object *wire_command(const struct command *command);
 struct json_object *wire_refusal(const char *text);
 /* It follows a wire_reason for each of the verdict's. */
-struct json_object *wire_verdict(const struct roll *roll);
-bool wire_read_leader(struct roll *roll, struct json_object *message, enum ending *ending,
-                      struct verdict *why);
+struct json_object *wire_verdict(const struct cluster_state *cluster);
+bool wire_read_leader(struct cluster_state *cluster, struct json_object *message,
+                      enum connection_end *ending, struct verdict *why);

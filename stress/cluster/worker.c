@@ -11,55 +11,57 @@
 
 #define TURN_MS 50
 #define CLOSING_TURN_MS 5
-#define CLOSE_PATIENCE_NS (30 * NS_PER_S)
+#define CLOSE_TIMEOUT_NS (30 * NS_PER_S)
 #define MAX_NOTICES_A_TURN 1024U
 #define QUIET_SHARE 4   /* the quiet fabric is probed for one part in this many of --round-time */
 #define LEAST_PROBES 5U /* of each peer, for a median */
 
-static struct node *own_node(const struct worker *worker)
+static struct cluster_node *own_node(const struct rank_worker *worker)
 {
-    return &worker->roll->nodes[worker->roll->rank];
+    return &worker->cluster->nodes[worker->cluster->rank];
 }
 
-static struct pool *pool_of(struct worker *worker, unsigned crew)
+static struct pool *pool_of(struct rank_worker *worker, unsigned task_group)
 {
-    return &worker->crews[crew].pool;
+    return &worker->task_groups[task_group].pool;
 }
 
-void worker_init(struct worker *worker, struct roll *roll, struct report *report)
+void worker_init(struct rank_worker *worker, struct cluster_state *cluster, struct report *report)
 {
-    worker->roll = roll;
+    worker->cluster = cluster;
     worker->report = report;
     worker->totals.drained = true;
     worker->no_pool.earlier_rtt = &worker->rtt;
-    for (unsigned crew = 0; crew < CREWS; crew++)
-        pool_of(worker, crew)->notice_fd = -1;
+    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+        pool_of(worker, task_group)->notice_fd = -1;
 }
 
-void worker_poll_fds(const struct worker *worker, struct pollfd fds[CREWS])
+void worker_poll_fds(const struct rank_worker *worker, struct pollfd fds[TASK_GROUPS])
 {
-    for (unsigned crew = 0; crew < CREWS; crew++)
-        fds[crew] = (struct pollfd){.fd = worker->crews[crew].pool.notice_fd, .events = POLLIN};
+    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+        fds[task_group] =
+            (struct pollfd){.fd = worker->task_groups[task_group].pool.notice_fd, .events = POLLIN};
 }
 
 /* Probes count only by their faults and breaks, so that requests are all of one size. */
-static struct sample take_sample(struct worker *worker)
+static struct sample take_sample(struct rank_worker *worker)
 {
     struct sample sample = {
         .time_ns = clock_now_ns(), .spare_ns = -1, .tally = worker->totals.tally};
-    if (worker->state != CREWS_WORKING)
+    if (worker->state != TASKS_WORKING)
         return sample;
-    struct tally load = pool_tally(pool_of(worker, CREW_LOAD));
-    struct tally probes = pool_tally(pool_of(worker, CREW_PROBE));
+    struct tally load = pool_tally(pool_of(worker, TASKS_LOAD));
+    struct tally probes = pool_tally(pool_of(worker, TASKS_PROBE));
     for (enum count count = 0; count < COUNTS; count++)
         sample.tally.of[count] += load.of[count] + (count >= COUNT_LOST ? probes.of[count] : 0);
     return sample;
 }
 
-static void watch_port(struct worker *worker)
+static void watch_port(struct rank_worker *worker)
 {
     struct report *report = worker->report;
-    const struct node_port *port = lanes_port(worker->roll, worker->order.lane, worker->roll->rank);
+    const struct node_port *port =
+        subnets_port(worker->cluster, worker->command.subnet, worker->cluster->rank);
     struct urds_path path = {0};
     if (!port)
         return;
@@ -69,17 +71,17 @@ static void watch_port(struct worker *worker)
     health_watch(&report->health, &path);
 }
 
-static void log_start(struct worker *worker)
+static void log_start(struct rank_worker *worker)
 {
-    const struct roll *roll = worker->roll;
+    const struct cluster_state *cluster = worker->cluster;
     struct report *report = worker->report;
-    numa_warning(pool_of(worker, CREW_LOAD), report->numa);
+    numa_warning(pool_of(worker, TASKS_LOAD), report->numa);
     struct json_object *line =
         report_start_line(report, worker->path.transport ? &worker->path : NULL);
-    jsonl_add_string(line, "host", roll->hosts.names[roll->rank]);
-    jsonl_add_uint(line, "rank", roll->rank);
-    jsonl_add_uint(line, "ranks", roll->hosts.count);
-    jsonl_add_string(line, "pattern", pattern_name(roll->options->cluster.pattern));
+    jsonl_add_string(line, "host", cluster->hosts.names[cluster->rank]);
+    jsonl_add_uint(line, "rank", cluster->rank);
+    jsonl_add_uint(line, "ranks", cluster->hosts.count);
+    jsonl_add_string(line, "pattern", pattern_name(cluster->options->cluster.pattern));
     jsonl_write(&report->json, line);
     health_log(&report->health, &report->json);
     struct sample sample = take_sample(worker);
@@ -87,229 +89,237 @@ static void log_start(struct worker *worker)
     report->started = true;
 }
 
-static void fail_pair(struct worker *worker, const struct peer *peer, const char *error)
+static void fail_pair(struct rank_worker *worker, const struct round_peer *peer, const char *error)
 {
-    struct roll *roll = worker->roll;
-    struct pair *pair = roll_make_pair(roll, worker->order.lane, roll->rank, peer->rank);
+    struct cluster_state *cluster = worker->cluster;
+    struct cluster_pair *pair =
+        cluster_make_pair(cluster, worker->command.subnet, cluster->rank, peer->rank);
     if (!pair)
         return;
-    roll_fail_pair(roll, roll->rank, pair, error);
+    cluster_fail_pair(cluster, cluster->rank, pair, error);
     pair->unsent = true;
 }
 
-static void drop_failed_peers(struct worker *worker)
+static void drop_failed_peers(struct rank_worker *worker)
 {
     for (size_t i = 0; i < worker->peer_count; i++) {
-        struct peer *peer = &worker->peers[i];
-        char standing = worker->roll->order.roster[peer->rank];
-        const char *error = crew_news(&worker->crews[CREW_LOAD], i).failure
-                                ?: crew_news(&worker->crews[CREW_PROBE], i).failure;
-        if (peer->dropped || (!error && standing == STANDING_OK))
+        struct round_peer *peer = &worker->peers[i];
+        char rank_state = worker->cluster->command.rank_states[peer->rank];
+        const char *error =
+            task_group_peer_status(&worker->task_groups[TASKS_LOAD], i).failure
+                ?: task_group_peer_status(&worker->task_groups[TASKS_PROBE], i).failure;
+        if (peer->dropped || (!error && rank_state == RANK_OK))
             continue;
         peer->dropped = true;
-        if (standing != STANDING_OK)
-            error = standing == STANDING_BROKEN ? "the peer's tasks failed" : "the peer died";
+        if (rank_state != RANK_OK)
+            error = rank_state == RANK_BROKEN ? "the peer's tasks failed" : "the peer died";
         fail_pair(worker, peer, error);
-        for (unsigned crew = 0; crew < CREWS; crew++)
-            pool_abandon(pool_of(worker, crew), i);
+        for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+            pool_abandon(pool_of(worker, task_group), i);
     }
 }
 
-static void end_load(struct worker *worker, int64_t now_ns)
+static void end_load(struct rank_worker *worker, int64_t now_ns)
 {
     bool requests = false;
     if (!worker->loading)
         return;
     worker->loading = false;
     for (size_t i = 0; i < worker->peer_count; i++) {
-        worker->peers[i].answers_per_s = crew_news(&worker->crews[CREW_LOAD], i).answers_per_s;
+        worker->peers[i].answers_per_s =
+            task_group_peer_status(&worker->task_groups[TASKS_LOAD], i).answers_per_s;
         requests |= worker->peers[i].requested;
     }
     if (requests) {
         worker->totals.measured_ns += (uint64_t)(now_ns - worker->entered_ns);
         worker->totals.measured_acks +=
-            pool_tally(pool_of(worker, CREW_LOAD)).of[COUNT_ACKS_RECEIVED];
+            pool_tally(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED];
     }
     report_stalls(worker->report, now_ns, true);
 }
 
-static double median_us(struct worker *worker, size_t peer, enum window window)
+static double median_us(struct rank_worker *worker, size_t peer, enum window window)
 {
-    const struct histogram *rtt = pool_probe_rtt(pool_of(worker, CREW_PROBE), peer, window);
+    const struct histogram *rtt = pool_probe_rtt(pool_of(worker, TASKS_PROBE), peer, window);
     return rtt->count ? (double)histogram_percentile(rtt, 50) / NS_PER_US : 0;
 }
 
 /* Both ends see a link break, so only a pair's requesting end counts it. */
-static void record_pair(struct worker *worker, size_t index)
+static void record_pair(struct rank_worker *worker, size_t index)
 {
-    struct roll *roll = worker->roll;
-    const struct peer *peer = &worker->peers[index];
+    struct cluster_state *cluster = worker->cluster;
+    const struct round_peer *peer = &worker->peers[index];
     const struct plan *plan = &worker->report->plan;
-    struct pair *pair = roll_make_pair(roll, worker->order.lane, roll->rank, peer->rank);
+    struct cluster_pair *pair =
+        cluster_make_pair(cluster, worker->command.subnet, cluster->rank, peer->rank);
     if (!pair)
         return;
-    double answers_per_s = peer->answers_per_s > 0
-                               ? peer->answers_per_s
-                               : crew_news(&worker->crews[CREW_LOAD], index).answers_per_s;
+    double answers_per_s =
+        peer->answers_per_s > 0
+            ? peer->answers_per_s
+            : task_group_peer_status(&worker->task_groups[TASKS_LOAD], index).answers_per_s;
     struct test test = {.rtt_us = median_us(worker, index, WINDOW_QUIET),
                         .loaded_rtt_us = median_us(worker, index, WINDOW_LOADED),
                         .bytes_per_s = answers_per_s *
                                        (double)(plan->request_size + plan_transfer_bytes(plan))};
     if (test.rtt_us > 0 && (test.bytes_per_s > 0 || peer->dropped))
-        pair_add_test(pair, roll, &test);
-    for (unsigned crew = 0; crew < CREWS && !peer->dropped; crew++)
-        pair->breaks += (uint32_t)crew_news(&worker->crews[crew], index).breaks;
+        pair_add_test(pair, cluster, &test);
+    for (unsigned task_group = 0; task_group < TASK_GROUPS && !peer->dropped; task_group++)
+        pair->breaks +=
+            (uint32_t)task_group_peer_status(&worker->task_groups[task_group], index).breaks;
     pair->unsent = true;
 }
 
-static void add_round(struct worker *worker, bool drained)
+static void add_round(struct rank_worker *worker, bool drained)
 {
     struct histogram rtt;
     for (size_t i = 0; drained && i < worker->peer_count; i++)
         if (worker->peers[i].requested)
             record_pair(worker, i);
-    pool_rtt(pool_of(worker, CREW_LOAD), &rtt);
-    if (pool_of(worker, CREW_LOAD)->earlier_rtt)
+    pool_rtt(pool_of(worker, TASKS_LOAD), &rtt);
+    if (pool_of(worker, TASKS_LOAD)->earlier_rtt)
         worker->rtt = rtt;
     worker->report->pool = &worker->no_pool;
     worker->totals.tally = take_sample(worker).tally;
     worker->totals.drained &= drained;
-    worker->state = CREWS_DRAINED;
+    worker->state = TASKS_DRAINED;
 }
 
-static void begin_closing(struct worker *worker, int64_t now_ns)
+static void begin_closing(struct rank_worker *worker, int64_t now_ns)
 {
-    if (worker->state == CREWS_WORKING) {
+    if (worker->state == TASKS_WORKING) {
         end_load(worker, now_ns);
         add_round(worker, false);
     }
-    for (unsigned crew = 0; crew < CREWS; crew++)
-        pool_order(pool_of(worker, crew), PHASE_CLOSE);
-    worker->state = CREWS_CLOSING;
+    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+        pool_order(pool_of(worker, task_group), PHASE_CLOSE);
+    worker->state = TASKS_CLOSING;
     worker->entered_ns = now_ns;
 }
 
 /* How the tasks of a broken round end is only an echo of what broke it. */
-static void stop_crews(struct worker *worker, bool orderly)
+static void stop_task_groups(struct rank_worker *worker, bool orderly)
 {
     struct verdict why = {.count = !orderly};
 
-    for (unsigned crew = 0; crew < CREWS; crew++)
-        crew_stop(&worker->crews[crew], &why);
+    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+        task_group_stop(&worker->task_groups[task_group], &why);
     if (orderly)
         verdict_merge(&own_node(worker)->reasons, &why);
-    worker->state = CREWS_NONE;
+    worker->state = TASKS_NONE;
 }
 
-static void await_closing(struct worker *worker, int64_t now_ns)
+static void await_closing(struct rank_worker *worker, int64_t now_ns)
 {
-    bool closed =
-        pool_has_closed(pool_of(worker, CREW_PROBE)) && pool_has_closed(pool_of(worker, CREW_LOAD));
-    bool sound = roll_is_sound(worker->roll, worker->order.lane, worker->roll->rank);
-    if (!closed && sound && now_ns - worker->entered_ns <= CLOSE_PATIENCE_NS)
+    bool closed = pool_has_closed(pool_of(worker, TASKS_PROBE)) &&
+                  pool_has_closed(pool_of(worker, TASKS_LOAD));
+    bool working =
+        cluster_is_working(worker->cluster, worker->command.subnet, worker->cluster->rank);
+    if (!closed && working && now_ns - worker->entered_ns <= CLOSE_TIMEOUT_NS)
         return;
-    if (!closed && sound)
+    if (!closed && working)
         verdict_fail(&own_node(worker)->reasons,
                      "its tasks could not close their endpoints, and were killed");
-    stop_crews(worker, closed && sound);
+    stop_task_groups(worker, closed && working);
 }
 
-static void break_down(struct worker *worker, const struct verdict *why, int64_t now_ns)
+static void break_down(struct rank_worker *worker, const struct verdict *why, int64_t now_ns)
 {
-    struct node *node = own_node(worker);
+    struct cluster_node *node = own_node(worker);
     verdict_merge(&node->reasons, why);
-    node->progress.broken_lanes |= UINT64_C(1) << worker->order.lane;
+    node->progress.broken_subnets |= UINT64_C(1) << worker->command.subnet;
     begin_closing(worker, now_ns);
 }
 
-static void begin_round(struct worker *worker, int64_t now_ns)
+static void begin_round(struct rank_worker *worker, int64_t now_ns)
 {
     struct verdict why = {0};
-    worker->peer_count = crew_find_peers(worker->roll, worker->peers);
+    worker->peer_count = task_group_find_peers(worker->cluster, worker->peers);
     if (!worker->peer_count)
         return;
     watch_port(worker);
-    worker->state = CREWS_WORKING;
-    for (unsigned crew = 0; crew < CREWS && verdict_passed(&why); crew++)
-        crew_start(&worker->crews[crew], worker->roll, &worker->report->plan, crew == CREW_PROBE,
-                   worker->peers, worker->peer_count, &why);
+    worker->state = TASKS_WORKING;
+    for (unsigned task_group = 0; task_group < TASK_GROUPS && verdict_passed(&why); task_group++)
+        task_group_start(&worker->task_groups[task_group], worker->cluster, &worker->report->plan,
+                         task_group == TASKS_PROBE, worker->peers, worker->peer_count, &why);
     if (!verdict_passed(&why)) {
         break_down(worker, &why, now_ns);
         return;
     }
-    worker->report->pool = pool_of(worker, CREW_LOAD);
-    pool_of(worker, CREW_LOAD)->earlier_rtt = &worker->rtt;
+    worker->report->pool = pool_of(worker, TASKS_LOAD);
+    pool_of(worker, TASKS_LOAD)->earlier_rtt = &worker->rtt;
     memset(&worker->report->stalls, 0, sizeof(worker->report->stalls));
 }
 
-static void enter_act(struct worker *worker, int64_t now_ns)
+static void enter_phase(struct rank_worker *worker, int64_t now_ns)
 {
-    struct pool *probe = pool_of(worker, CREW_PROBE), *load = pool_of(worker, CREW_LOAD);
+    struct pool *probe = pool_of(worker, TASKS_PROBE), *load = pool_of(worker, TASKS_LOAD);
     end_load(worker, now_ns);
     worker->entered_ns = now_ns;
-    if (worker->order.act == ACT_PROBE) {
+    if (worker->command.phase == ROUND_PROBE) {
         pool_order(probe, PHASE_RUN);
-    } else if (worker->order.act == ACT_LOAD) {
-        if (worker->roll->options->cluster.under_load)
+    } else if (worker->command.phase == ROUND_LOAD) {
+        if (worker->cluster->options->cluster.under_load)
             pool_order_window(probe, WINDOW_LOADED);
         else
             pool_order(probe, PHASE_DRAIN);
         pool_order(load, PHASE_RUN);
         worker->loading = true;
     } else {
-        for (unsigned crew = 0; crew < CREWS; crew++)
-            pool_order(pool_of(worker, crew),
-                       worker->order.act == ACT_GREET ? PHASE_GREET : PHASE_DRAIN);
+        for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+            pool_order(pool_of(worker, task_group),
+                       worker->command.phase == ROUND_GREET ? PHASE_GREET : PHASE_DRAIN);
     }
 }
 
 /* A window lasts its time, and then until every peer that is still there has been measured. */
-static bool has_measured(struct worker *worker, enum window window, int64_t now_ns)
+static bool has_measured(struct rank_worker *worker, enum window window, int64_t now_ns)
 {
-    const struct cluster_options *options = &worker->roll->options->cluster;
+    const struct cluster_options *options = &worker->cluster->options->cluster;
     bool loaded = window == WINDOW_LOADED, any = false;
-    uint64_t length_ns = loaded ? worker->order.length_ns : options->round_ns / QUIET_SHARE;
+    uint64_t length_ns = loaded ? worker->command.length_ns : options->round_ns / QUIET_SHARE;
     for (size_t i = 0; i < worker->peer_count; i++) {
-        const struct peer_board *probed = &pool_peers(pool_of(worker, CREW_PROBE), 0)[i];
+        const struct peer_board *probed = &pool_peers(pool_of(worker, TASKS_PROBE), 0)[i];
         any |= !worker->peers[i].dropped;
         if (worker->peers[i].dropped || !worker->peers[i].requested)
             continue;
         if (((!loaded || options->under_load) && probed->probes[window] < LEAST_PROBES) ||
-            (loaded && !(crew_news(&worker->crews[CREW_LOAD], i).answers_per_s > 0)))
+            (loaded &&
+             !(task_group_peer_status(&worker->task_groups[TASKS_LOAD], i).answers_per_s > 0)))
             return false;
     }
     return !any || now_ns - worker->entered_ns >= (int64_t)length_ns;
 }
 
-static bool have_reached(struct worker *worker, enum task_state state)
+static bool have_reached(struct rank_worker *worker, enum task_state state)
 {
-    return pool_reached(pool_of(worker, CREW_PROBE), state) &&
-           pool_reached(pool_of(worker, CREW_LOAD), state);
+    return pool_reached(pool_of(worker, TASKS_PROBE), state) &&
+           pool_reached(pool_of(worker, TASKS_LOAD), state);
 }
 
-static bool has_drained(struct worker *worker)
+static bool has_drained(struct rank_worker *worker)
 {
     if (!have_reached(worker, TASK_DRAINED))
         return false;
     drop_failed_peers(worker); /* a task may have drained by dropping one just now */
     for (size_t i = 0; i < worker->peer_count; i++)
-        for (unsigned crew = 0; crew < CREWS; crew++)
-            if (crew_news(&worker->crews[crew], i).held)
+        for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+            if (task_group_peer_status(&worker->task_groups[task_group], i).held)
                 return false;
     return true;
 }
 
-static bool has_finished_act(struct worker *worker, int64_t now_ns)
+static bool has_finished_phase(struct rank_worker *worker, int64_t now_ns)
 {
-    switch (worker->order.act) {
-    case ACT_BIND:
+    switch (worker->command.phase) {
+    case ROUND_BIND:
         return have_reached(worker, TASK_BOUND);
-    case ACT_GREET:
-        return pool_has_dialled(pool_of(worker, CREW_PROBE)) &&
-               pool_has_dialled(pool_of(worker, CREW_LOAD));
-    case ACT_PROBE:
+    case ROUND_GREET:
+        return pool_has_dialled(pool_of(worker, TASKS_PROBE)) &&
+               pool_has_dialled(pool_of(worker, TASKS_LOAD));
+    case ROUND_PROBE:
         return has_measured(worker, WINDOW_QUIET, now_ns);
-    case ACT_LOAD:
+    case ROUND_LOAD:
         if (worker->loading && has_measured(worker, WINDOW_LOADED, now_ns))
             end_load(worker, now_ns);
         return !worker->loading;
@@ -321,41 +331,41 @@ static bool has_finished_act(struct worker *worker, int64_t now_ns)
     }
 }
 
-static void read_notices(struct worker *worker, struct pool *pool)
+static void read_notices(struct rank_worker *worker, struct pool *pool)
 {
     struct notice notice;
     for (unsigned i = 0; i < MAX_NOTICES_A_TURN && pool_next_notice(pool, &notice); i++) {
         if (notice.kind == NOTICE_FAULT)
             report_fault(worker->report, notice.text);
-        else if (notice.kind == NOTICE_EVENT && worker->state == CREWS_WORKING)
+        else if (notice.kind == NOTICE_EVENT && worker->state == TASKS_WORKING)
             report_event(worker->report, &notice.event);
     }
 }
 
-static void check_crews(struct worker *worker, int64_t now_ns)
+static void check_task_groups(struct rank_worker *worker, int64_t now_ns)
 {
     struct verdict why;
     why.count = why.omitted = 0;
-    for (unsigned crew = 0; crew < CREWS; crew++)
-        pool_check(pool_of(worker, crew), now_ns, &why);
+    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+        pool_check(pool_of(worker, task_group), now_ns, &why);
     if (why.count)
         break_down(worker, &why, now_ns);
-    if (worker->state != CREWS_WORKING)
+    if (worker->state != TASKS_WORKING)
         return;
     drop_failed_peers(worker);
-    const struct urds_path *path = pool_path(pool_of(worker, CREW_PROBE));
+    const struct urds_path *path = pool_path(pool_of(worker, TASKS_PROBE));
     if (path && !worker->path.transport)
         worker->path = *path;
-    if (!worker->report->started && worker->order.act >= (path ? ACT_PROBE : ACT_LOAD))
+    if (!worker->report->started && worker->command.phase >= (path ? ROUND_PROBE : ROUND_LOAD))
         log_start(worker);
     if (worker->loading)
         report_stalls(worker->report, now_ns, false);
 }
 
-static void finish(struct worker *worker)
+static void finish(struct rank_worker *worker)
 {
     struct report *report = worker->report;
-    struct node *node = own_node(worker);
+    struct cluster_node *node = own_node(worker);
     struct sample sample = take_sample(worker);
     if (node->totalled)
         return;
@@ -371,63 +381,64 @@ static void finish(struct worker *worker)
     worker->finished_ns = sample.time_ns;
 }
 
-static void trace_order(struct worker *worker)
+static void trace_command(struct rank_worker *worker)
 {
-    static const char *const acts[ACTS] = {"bind", "greet", "probe", "load", "drain", "finish"};
-    const struct order *order = &worker->order;
+    static const char *const phases[ROUND_PHASES] = {"bind", "greet", "probe",
+                                                     "load", "drain", "finish"};
+    const struct command *command = &worker->command;
     char text[HOSTS_MAX_NAME + 128];
     snprintf(text, sizeof(text), "%s: lap %" PRIu64 ", round %" PRIu64 "%s: %s",
-             worker->roll->hosts.names[worker->roll->rank], order->lap + 1, order->round + 1,
-             order->retest ? " again" : "", acts[order->act]);
+             worker->cluster->hosts.names[worker->cluster->rank], command->lap + 1,
+             command->round + 1, command->retest ? " again" : "", phases[command->phase]);
     report_trace(worker->report, text);
 }
 
-static void follow_order(struct worker *worker, int64_t now_ns)
+static void follow_command(struct rank_worker *worker, int64_t now_ns)
 {
-    const struct order *order = &worker->roll->order;
-    bool new_step = order->step != worker->order.step || order->act == ACT_FINISH;
-    if (order_serial(order) == order_serial(&worker->order))
+    const struct command *command = &worker->cluster->command;
+    bool new_step = command->step != worker->command.step || command->phase == ROUND_FINISH;
+    if (command_serial(command) == command_serial(&worker->command))
         return;
-    if (new_step && worker->state != CREWS_NONE) {
-        if (worker->state != CREWS_CLOSING)
+    if (new_step && worker->state != TASKS_NONE) {
+        if (worker->state != TASKS_CLOSING)
             begin_closing(worker, now_ns);
         return;
     }
-    worker->order = *order;
-    trace_order(worker);
-    if (order->act == ACT_FINISH)
+    worker->command = *command;
+    trace_command(worker);
+    if (command->phase == ROUND_FINISH)
         finish(worker);
     else if (new_step)
         begin_round(worker, now_ns);
-    else if (worker->state == CREWS_WORKING)
-        enter_act(worker, now_ns);
+    else if (worker->state == TASKS_WORKING)
+        enter_phase(worker, now_ns);
 }
 
-int worker_turn(struct worker *worker, int64_t now_ns)
+int worker_turn(struct rank_worker *worker, int64_t now_ns)
 {
     struct report *report = worker->report;
-    struct node *node = own_node(worker);
-    for (unsigned crew = 0; crew < CREWS; crew++)
-        read_notices(worker, pool_of(worker, crew));
-    if (worker->state == CREWS_CLOSING)
+    struct cluster_node *node = own_node(worker);
+    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+        read_notices(worker, pool_of(worker, task_group));
+    if (worker->state == TASKS_CLOSING)
         await_closing(worker, now_ns);
-    else if (worker->state != CREWS_NONE)
-        check_crews(worker, now_ns);
-    follow_order(worker, now_ns);
-    if (worker->state != CREWS_WORKING || has_finished_act(worker, now_ns))
-        node->progress.done = order_serial(&worker->order);
+    else if (worker->state != TASKS_NONE)
+        check_task_groups(worker, now_ns);
+    follow_command(worker, now_ns);
+    if (worker->state != TASKS_WORKING || has_finished_phase(worker, now_ns))
+        node->progress.done = command_serial(&worker->command);
     if (report->started && !node->totalled && now_ns >= report_next_row_ns(report)) {
         struct sample sample = take_sample(worker);
         report_row(report, &sample);
     }
-    return worker->state == CREWS_CLOSING ? CLOSING_TURN_MS : TURN_MS;
+    return worker->state == TASKS_CLOSING ? CLOSING_TURN_MS : TURN_MS;
 }
 
-void worker_stop(struct worker *worker)
+void worker_stop(struct rank_worker *worker)
 {
-    if (worker->state != CREWS_NONE) {
+    if (worker->state != TASKS_NONE) {
         begin_closing(worker, clock_now_ns());
-        stop_crews(worker, false);
+        stop_task_groups(worker, false);
     }
     finish(worker);
 }

@@ -1,4 +1,5 @@
-/* What every rank does: it carries out the roll's order, and notes the results in its own node. */
+/* What every rank does: it carries out the cluster's order, and notes the results in its own node.
+ */
 #pragma once
 
 #include <poll.h>
@@ -7,24 +8,24 @@
 #include "stress/output/report.h"
 
 enum {
-    CREW_PROBE,
-    CREW_LOAD,
-    CREWS
+    TASKS_PROBE,
+    TASKS_LOAD,
+    TASK_GROUPS
 };
 
-struct worker {
-    struct roll *roll;
-    struct report *report; /* which has the plan */
-    struct order order;    /* the one that it is at, which may lag behind the roll's */
-    int64_t entered_ns;    /* that act */
-    struct crew crews[CREWS];
+struct rank_worker {
+    struct cluster_state *cluster;
+    struct report *report;  /* which has the plan */
+    struct command command; /* the one that it is at, which may lag behind the cluster's */
+    int64_t entered_ns;     /* that phase */
+    struct task_group task_groups[TASK_GROUPS];
     enum {
-        CREWS_NONE,
-        CREWS_WORKING,
-        CREWS_DRAINED,
-        CREWS_CLOSING,
+        TASKS_NONE,
+        TASKS_WORKING,
+        TASKS_DRAINED,
+        TASKS_CLOSING,
     } state;
-    struct peer peers[CLUSTER_MAX_NODES];
+    struct round_peer peers[CLUSTER_MAX_NODES];
     size_t peer_count;
     bool loading; /* and measuring it */
 
@@ -35,9 +36,9 @@ struct worker {
     int64_t finished_ns;
 };
 
-void worker_init(struct worker *worker, struct roll *roll, struct report *report);
+void worker_init(struct rank_worker *worker, struct cluster_state *cluster, struct report *report);
 /* Call at least ten times a second. Returns how long it can wait, in milliseconds. */
-int worker_turn(struct worker *worker, int64_t now_ns);
-void worker_poll_fds(const struct worker *worker, struct pollfd fds[CREWS]);
+int worker_turn(struct rank_worker *worker, int64_t now_ns);
+void worker_poll_fds(const struct rank_worker *worker, struct pollfd fds[TASK_GROUPS]);
 /* Ends what is left at once, and completes the node's totals. */
-void worker_stop(struct worker *worker);
+void worker_stop(struct rank_worker *worker);

@@ -47,11 +47,11 @@ struct map {
     size_t subnet, cells, block; /* block: nodes to a cell */
     double unit;                 /* the side of a cell */
     uint8_t shades[MAX_CELLS][MAX_CELLS];
-    const struct pair *worst[MAX_TITLED][MAX_TITLED];
-    const struct node *named[MAX_CELLS]; /* a suspect of the block, or else its first node */
+    const struct logged_pair *worst[MAX_TITLED][MAX_TITLED];
+    const struct logged_node *named[MAX_CELLS]; /* a suspect of the block, or else its first node */
 };
 
-static uint8_t shade_of(const struct map *map, const struct pair *pair)
+static uint8_t shade_of(const struct map *map, const struct logged_pair *pair)
 {
     double value = pair->of[map->metric];
     double badness =
@@ -69,7 +69,7 @@ static bool fill(struct map *map)
 {
     const struct pairs *pairs = map->pairs;
     bool any = false;
-    for (const struct pair *pair = pairs->all; pair < pairs->all + pairs->count; pair++) {
+    for (const struct logged_pair *pair = pairs->all; pair < pairs->all + pairs->count; pair++) {
         size_t row = pairs->nodes[pair->from].place / map->block;
         size_t column = pairs->nodes[pair->to].place / map->block;
         uint8_t shade = pair->subnet == map->subnet ? shade_of(map, pair) : SHADE_UNTESTED;
@@ -80,8 +80,9 @@ static bool fill(struct map *map)
         if (map->cells <= MAX_TITLED)
             map->worst[row][column] = pair;
     }
-    for (const struct node *node = pairs->nodes; node < pairs->nodes + pairs->node_count; node++) {
-        const struct node **named = &map->named[node->place / map->block];
+    for (const struct logged_node *node = pairs->nodes; node < pairs->nodes + pairs->node_count;
+         node++) {
+        const struct logged_node **named = &map->named[node->place / map->block];
         if (node->suspect || (node->place % map->block == 0 && !*named))
             *named = node;
     }
@@ -90,7 +91,7 @@ static bool fill(struct map *map)
 
 static void draw_pair(FILE *to, const struct map *map, size_t row, size_t column)
 {
-    const struct pair *pair = map->worst[row][column];
+    const struct logged_pair *pair = map->worst[row][column];
     double x = MARGIN + (double)column * map->unit, y = MARGIN + (double)row * map->unit;
     struct words value =
         pair->failed ? (struct words){"failed"} : units_metric(map->metric, pair->of[map->metric]);
@@ -124,7 +125,7 @@ static void draw_shade(FILE *to, const struct map *map, unsigned shade)
 
 static void draw_label(FILE *to, const struct map *map, size_t cell, bool across)
 {
-    const struct node *node = map->named[cell];
+    const struct logged_node *node = map->named[cell];
     size_t length = strlen(node->name), domain = strcspn(node->name, ".");
     char name[LABEL_BYTES + 1];
     double at = MARGIN + ((double)cell + 0.5) * map->unit + 4;
@@ -152,7 +153,7 @@ static void draw_labels(FILE *to, const struct map *map, bool suspects, bool lab
 {
     size_t spacing = 1 + (map->cells - 1) / MAX_LABELS;
     for (size_t cell = 0; cell < map->cells; cell += suspects ? 1 : spacing) {
-        const struct node *node = map->named[cell];
+        const struct logged_node *node = map->named[cell];
         if (!node || node->suspect != suspects || is_crowded(labelled, cell, spacing))
             continue;
         labelled[cell] = true;

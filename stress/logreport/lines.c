@@ -48,7 +48,7 @@ static struct json_object *parse(struct lines *lines, const char *text, size_t l
     return NULL;
 }
 
-static void take_pair(struct lines *lines, struct scan *scan, struct line *line)
+static void take_pair(struct lines *lines, struct scan *scan, struct log_line *line)
 {
     size_t length = scan->length - scan->pairs_at;
     if (length && !scan->damaged) {
@@ -68,7 +68,7 @@ static bool ends_with(const struct lines *lines, const struct scan *scan, const 
     return scan->length >= length && memcmp(lines->text + scan->length - length, end, length) == 0;
 }
 
-static void scan_structure(struct lines *lines, struct scan *scan, struct line *line, char byte)
+static void scan_structure(struct lines *lines, struct scan *scan, struct log_line *line, char byte)
 {
     if (byte == ' ' || byte == '\t' || byte == '\0') /* a crash can leave zeros in a file */
         return;
@@ -96,7 +96,7 @@ static void scan_structure(struct lines *lines, struct scan *scan, struct line *
 }
 
 /* Returns false at the end of the file. Zeros are counted, or /dev/zero would never end. */
-static bool scan_line(struct lines *lines, struct scan *scan, struct line *line)
+static bool scan_line(struct lines *lines, struct scan *scan, struct log_line *line)
 {
     int byte = getc_unlocked(lines->file);
     if (byte == '\n' && lines->ended_by == '\r')
@@ -124,11 +124,11 @@ static bool scan_line(struct lines *lines, struct scan *scan, struct line *line)
     return true;
 }
 
-enum line_kind lines_next(struct lines *lines, struct line *line)
+enum line_kind lines_next(struct lines *lines, struct log_line *line)
 {
     struct scan scan;
     bool read;
-    *line = (struct line){0};
+    *line = (struct log_line){0};
     do {
         scan = (struct scan){0};
         read = !lines->budget->exceeded && scan_line(lines, &scan, line);

@@ -14,7 +14,7 @@ enum line_kind {
     LINE_FOREIGN, /* other text */
 };
 
-struct line {
+struct log_line {
     struct json_object *record; /* with an empty array for its pairs */
     struct pairs *pairs;        /* NULL if it had none */
     size_t cost;                /* about how much memory the record takes */
@@ -34,4 +34,4 @@ struct lines {
 bool lines_open(struct lines *lines, FILE *file, struct budget *budget);
 void lines_close(struct lines *lines);
 /* Skips blank lines. The caller owns what a LINE_RECORD puts in line. */
-enum line_kind lines_next(struct lines *lines, struct line *line);
+enum line_kind lines_next(struct lines *lines, struct log_line *line);

@@ -8,7 +8,7 @@
 
 #include "common/base/number.h"
 #include "common/output/summary.h"
-#include "stress/logreport/facts.h"
+#include "stress/logreport/describe.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/units.h"
 #include "stress/logreport/value.h"
@@ -19,7 +19,7 @@
     "--report takes LOG... and then any of --html FILE, --baseline LOG, --min-rate N, --max-p99 "  \
     "TIME and --json"
 
-struct review {
+struct report_request {
     const char **names, **baseline_names, *html_path; /* the lists end in NULL */
     uint64_t min_rate;
     int64_t max_p99_ns;
@@ -27,7 +27,7 @@ struct review {
     struct logs logs, baselines;
 };
 
-bool review_is_asked_for(char **argv)
+bool logreport_is_asked_for(char **argv)
 {
     for (char **word = argv + 1; *word; word++)
         if (strcmp(*word, "--report") == 0 || strncmp(*word, "--report=", strlen("--report=")) == 0)
@@ -35,7 +35,7 @@ bool review_is_asked_for(char **argv)
     return false;
 }
 
-static bool parse(struct review *review, int argc, char **argv, struct verdict *why)
+static bool parse(struct report_request *request, int argc, char **argv, struct verdict *why)
 {
     static const struct option known[] = {
         {"report", optional_argument, NULL, 1},     {"html", required_argument, NULL, 'H'},
@@ -43,20 +43,20 @@ static bool parse(struct review *review, int argc, char **argv, struct verdict *
         {"max-p99", required_argument, NULL, 'p'},  {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},           {0},
     };
-    const char **name = review->names, **baseline = review->baseline_names;
+    const char **name = request->names, **baseline = request->baseline_names;
     for (int code; (code = getopt_long(argc, argv, "-", known, NULL)) != -1;) {
-        review->json |= code == 'j';
-        review->help |= code == 'h';
+        request->json |= code == 'j';
+        request->help |= code == 'h';
         if (code == 1 && optarg)
             *name++ = optarg;
         else if (code == 'b')
             *baseline++ = optarg;
         else if (code == 'H')
-            review->html_path = optarg;
-        else if (code == 'r' && number_parse(optarg, PLAN_MAX_RATE, &review->min_rate) < 0)
+            request->html_path = optarg;
+        else if (code == 'r' && number_parse(optarg, PLAN_MAX_RATE, &request->min_rate) < 0)
             verdict_fail(why, "invalid number '%s' for --min-rate", optarg);
         else if (code == 'p' &&
-                 (number_parse_time(optarg, &review->max_p99_ns) < 0 || !review->max_p99_ns))
+                 (number_parse_time(optarg, &request->max_p99_ns) < 0 || !request->max_p99_ns))
             verdict_fail(why, "invalid time '%s': --max-p99 takes one above 0, such as 250us",
                          optarg);
         else if (code == '?')
@@ -64,7 +64,7 @@ static bool parse(struct review *review, int argc, char **argv, struct verdict *
     }
     while (optind < argc)
         *name++ = argv[optind++];
-    if (name == review->names && !review->help)
+    if (name == request->names && !request->help)
         verdict_fail(why, USAGE);
     return verdict_passed(why);
 }
@@ -83,29 +83,29 @@ static bool read_logs(struct logs *logs, const char **names, struct verdict *why
     return verdict_passed(why) && (!*names || logs_finish(logs, why));
 }
 
-static void apply_min_rate(const struct review *review, const char *name,
+static void apply_min_rate(const struct report_request *request, const char *name,
                            struct json_object *figures, struct verdict *verdict)
 {
     double rate = number_at(figures, "requests_per_s");
-    if (review->min_rate && !(rate >= (double)review->min_rate))
+    if (request->min_rate && !(rate >= (double)request->min_rate))
         verdict_fail(verdict, "the requests a second of %s are %s, against --min-rate %s", name,
                      isnan(rate) ? "unknown" : units_rate(rate).text,
-                     units_count((double)review->min_rate).text);
+                     units_count((double)request->min_rate).text);
 }
 
-static void apply_max_p99(const struct review *review, const struct record *record,
+static void apply_max_p99(const struct report_request *request, const struct record *record,
                           struct verdict *verdict)
 {
     double p99_us = number_at(value_at(record->summary, "rtt_us"), "p99");
-    double limit_us = (double)review->max_p99_ns / NS_PER_US;
-    if (review->max_p99_ns && !(p99_us <= limit_us))
+    double limit_us = (double)request->max_p99_ns / NS_PER_US;
+    if (request->max_p99_ns && !(p99_us <= limit_us))
         verdict_fail(verdict, "the 99th percentile of %s is %s, against --max-p99 %s",
                      record_name(record), isnan(p99_us) ? "unknown" : units_us(p99_us).text,
                      units_us(limit_us).text);
 }
 
 /* The first rank's log has every node's rate. Returns whether it had any. */
-static bool apply_min_rate_to_nodes(const struct review *review, struct json_object *nodes,
+static bool apply_min_rate_to_nodes(const struct report_request *request, struct json_object *nodes,
                                     struct verdict *verdict)
 {
     bool found = false;
@@ -114,7 +114,7 @@ static bool apply_min_rate_to_nodes(const struct review *review, struct json_obj
         if (isnan(number_at(node, "requests_per_s")))
             continue;
         found = true;
-        apply_min_rate(review, string_at(node, "host"), node, verdict);
+        apply_min_rate(request, string_at(node, "host"), node, verdict);
     }
     return found;
 }
@@ -125,32 +125,32 @@ static bool has_sent(const struct record *record)
 }
 
 /* A side that only answered has no figures, but the run as a whole must have some. */
-static void apply_limits(const struct review *review, const struct run *run,
+static void apply_limits(const struct report_request *request, const struct run *run,
                          struct verdict *verdict)
 {
     struct json_object *nodes = value_at(run->lead->summary, "nodes");
-    bool by_node = apply_min_rate_to_nodes(review, nodes, verdict), any_sent = false;
+    bool by_node = apply_min_rate_to_nodes(request, nodes, verdict), any_sent = false;
     for (size_t i = 0; i < run->count; i++)
         any_sent |= has_sent(&run->records[i]);
     for (const struct record *record = run->records; record < run->records + run->count; record++) {
         if (any_sent ? !has_sent(record) : record != run->lead)
             continue;
         if (!by_node)
-            apply_min_rate(review, record_name(record), record->summary, verdict);
-        apply_max_p99(review, record, verdict);
+            apply_min_rate(request, record_name(record), record->summary, verdict);
+        apply_max_p99(request, record, verdict);
     }
-    if (review->max_p99_ns && run->count < value_length(nodes))
+    if (request->max_p99_ns && run->count < value_length(nodes))
         verdict_fail(verdict, "--max-p99 needs the logs of all %zu nodes, and has %zu",
                      value_length(nodes), run->count);
 }
 
-static void judge(struct review *review, struct verdict *verdict)
+static void judge(struct report_request *request, struct verdict *verdict)
 {
-    struct logs *logs = &review->logs;
+    struct logs *logs = &request->logs;
     for (struct run *run = logs->runs + logs->run_count; run-- != logs->runs;) {
         struct verdict own = {0};
         run_judge(run, &own);
-        apply_limits(review, run, &own);
+        apply_limits(request, run, &own);
         run->passed = verdict_passed(&own);
         for (uint32_t i = 0; logs->run_count > 1 && i < own.count; i++)
             verdict_fail(verdict, "run %td: %s", run - logs->runs + 1, own.reasons[i]);
@@ -166,40 +166,40 @@ static const struct run *latest(const struct logs *logs)
     return logs->run_count ? &logs->runs[logs->run_count - 1] : NULL;
 }
 
-static void print_fact(FILE *to, const char *label, const char *text)
+static void print_labelled(FILE *to, const char *label, const char *text)
 {
     fprintf(to, "%s:%*s%s\n", label, 11 - (int)strlen(label), "", text);
 }
 
-static void print_runs(const struct review *review, const struct verdict *verdict)
+static void print_runs(const struct report_request *request, const struct verdict *verdict)
 {
-    const struct teller teller = {print_fact, stdout};
-    const struct logs *logs = &review->logs;
-    struct fact fact = {""};
+    const struct printer printer = {print_labelled, stdout};
+    const struct logs *logs = &request->logs;
+    struct sentence sentence = {""};
     for (size_t i = 0; i < logs->run_count; i++) {
         if (logs->run_count > 1)
             printf("run %zu of %zu: %s\n", i + 1, logs->run_count,
                    logs->runs[i].passed ? "pass" : "FAIL");
-        facts_of_run(&logs->runs[i], &teller);
+        describe_run(&logs->runs[i], &printer);
         putchar('\n');
     }
-    if (latest(&review->baselines)) {
-        facts_of_change(latest(&review->baselines), latest(logs), &teller);
+    if (latest(&request->baselines)) {
+        describe_change(latest(&request->baselines), latest(logs), &printer);
         putchar('\n');
     }
     struct json_object *suspects = logs_suspects(logs);
-    fact_add_list(&fact, suspects, ", ");
+    sentence_add_list(&sentence, suspects, ", ");
     json_object_put(suspects);
-    fact_tell(&fact, "suspects", &teller);
-    print_fact(stdout, "verdict", verdict_passed(verdict) ? "pass" : "FAIL");
+    sentence_print(&sentence, "suspects", &printer);
+    print_labelled(stdout, "verdict", verdict_passed(verdict) ? "pass" : "FAIL");
 }
 
-static bool print_json(const struct review *review, const struct verdict *verdict)
+static bool print_json(const struct report_request *request, const struct verdict *verdict)
 {
     struct jsonl out = {.to_stdout = true};
-    struct json_object *line = jsonl_line("report"), *suspects = logs_suspects(&review->logs);
+    struct json_object *line = jsonl_line("report"), *suspects = logs_suspects(&request->logs);
     summary_add_verdict(line, verdict);
-    jsonl_add_uint(line, "runs", review->logs.run_count);
+    jsonl_add_uint(line, "runs", request->logs.run_count);
     struct json_object *names = jsonl_add_array(line, "suspects");
     for (size_t i = 0; i < value_length(suspects); i++)
         jsonl_add_string(names, NULL, value_string(value_item(suspects, i)));
@@ -220,60 +220,60 @@ static bool is_a_log(const char *path)
     return memmem(head, length, "{\"", 2) != NULL;
 }
 
-static bool write_page(const struct review *review, const struct verdict *verdict)
+static bool write_page(const struct report_request *request, const struct verdict *verdict)
 {
-    FILE *file = fopen(review->html_path, "we");
+    FILE *file = fopen(request->html_path, "we");
     if (file)
-        page_write(file, &review->logs, latest(&review->baselines), verdict);
+        page_write(file, &request->logs, latest(&request->baselines), verdict);
     bool written = file && !ferror(file);
     if ((file && fclose(file) != 0) || !written) {
-        warn("cannot write to %s", review->html_path);
+        warn("cannot write to %s", request->html_path);
         return false;
     }
     return true;
 }
 
-static int examine(struct review *review, struct verdict *verdict)
+static int examine(struct report_request *request, struct verdict *verdict)
 {
-    if (review->html_path && is_a_log(review->html_path)) {
-        verdict_fail(verdict, "--html would overwrite %s, which is a log", review->html_path);
+    if (request->html_path && is_a_log(request->html_path)) {
+        verdict_fail(verdict, "--html would overwrite %s, which is a log", request->html_path);
         return EXIT_USAGE;
     }
-    if (!read_logs(&review->logs, review->names, verdict) ||
-        !read_logs(&review->baselines, review->baseline_names, verdict))
+    if (!read_logs(&request->logs, request->names, verdict) ||
+        !read_logs(&request->baselines, request->baseline_names, verdict))
         return EXIT_FAIL;
-    verdict_merge(&review->logs.notes, &review->baselines.notes);
-    verdict_warn(&review->logs.notes);
-    judge(review, verdict);
-    if (!review->json)
-        print_runs(review, verdict);
-    bool written = !review->html_path || write_page(review, verdict);
+    verdict_merge(&request->logs.notes, &request->baselines.notes);
+    verdict_warn(&request->logs.notes);
+    judge(request, verdict);
+    if (!request->json)
+        print_runs(request, verdict);
+    bool written = !request->html_path || write_page(request, verdict);
     return written && verdict_passed(verdict) ? EXIT_PASS : EXIT_FAIL;
 }
 
-int review_command(int argc, char **argv)
+int logreport_command(int argc, char **argv)
 {
     const char **names = calloc(2 * (size_t)argc, sizeof(*names));
     if (!names) {
         warnx("out of memory");
         return EXIT_FAIL;
     }
-    struct review review = {.names = names, .baseline_names = names + argc};
+    struct report_request request = {.names = names, .baseline_names = names + argc};
     struct verdict verdict = {0};
-    int status = parse(&review, argc, argv, &verdict) ? EXIT_PASS : EXIT_USAGE;
-    if (review.help)
+    int status = parse(&request, argc, argv, &verdict) ? EXIT_PASS : EXIT_USAGE;
+    if (request.help)
         option_table_usage(stdout);
     else if (status == EXIT_PASS)
-        status = examine(&review, &verdict);
+        status = examine(&request, &verdict);
     verdict_warn(&verdict);
-    if (review.json && !review.help && !print_json(&review, &verdict))
+    if (request.json && !request.help && !print_json(&request, &verdict))
         status = status ?: EXIT_FAIL;
     if (fflush(stdout) != 0 || ferror(stdout)) {
         warnx("cannot write to standard output");
         status = status ?: EXIT_FAIL;
     }
-    logs_free(&review.logs);
-    logs_free(&review.baselines);
+    logs_free(&request.logs);
+    logs_free(&request.baselines);
     free(names);
     return status;
 }

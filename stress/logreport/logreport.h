@@ -4,6 +4,6 @@
 #include <stdbool.h>
 
 /* It has a parser of its own, since here options may follow the files. */
-bool review_is_asked_for(char **argv);
+bool logreport_is_asked_for(char **argv);
 /* Returns the exit status. */
-int review_command(int argc, char **argv);
+int logreport_command(int argc, char **argv);

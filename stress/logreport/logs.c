@@ -58,7 +58,7 @@ static bool is_of_a_run(struct json_object *line)
     return false;
 }
 
-static void take_line(struct reading *reading, struct line *line)
+static void take_line(struct reading *reading, struct log_line *line)
 {
     char writer[32];
     snprintf(writer, sizeof(writer), "%s", string_at(line->record, "writer"));
@@ -111,7 +111,7 @@ static bool conclude(struct reading *reading, struct verdict *why)
 bool logs_read(struct logs *logs, FILE *file, const char *name, struct verdict *why)
 {
     struct reading reading = {.logs = logs, .name = name, .open = json_object_new_object()};
-    struct line line;
+    struct log_line line;
     lines_open(&reading.lines, file, &logs->budget);
     if (!reading.open)
         logs->budget.exceeded = "out of memory";

@@ -1,5 +1,5 @@
 /* A row for each node of a cluster, the worst first. */
-#include "stress/logreport/facts.h"
+#include "stress/logreport/describe.h"
 #include "stress/logreport/html.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/ranking.h"
@@ -9,7 +9,7 @@
 #define MAX_OTHER_ROWS 32U
 
 /* A node with no figures at all is the worst. */
-static double badness_of(const struct pairs *pairs, const struct node *node)
+static double badness_of(const struct pairs *pairs, const struct logged_node *node)
 {
     double worst = NAN;
     for (enum metric metric = 0; metric < METRICS; metric++)
@@ -28,9 +28,9 @@ static void write_heading(FILE *to, const struct pairs *pairs)
           to);
 }
 
-static void write_row(FILE *to, const struct pairs *pairs, const struct node *node)
+static void write_row(FILE *to, const struct pairs *pairs, const struct logged_node *node)
 {
-    struct fact untested = {""};
+    struct sentence untested = {""};
     fputs("<tr>", to);
     html_element(to, node->suspect ? "td class=\"bad\"" : "td", node->name);
     html_element(to, "td", string_at(node->entry, "address"));
@@ -45,7 +45,7 @@ static void write_row(FILE *to, const struct pairs *pairs, const struct node *no
     }
     fprintf(to, "<td class=\"n\">%zu<td class=\"n\">%zu<td class=\"n\">%zu", node->pairs,
             node->outliers, node->failures);
-    fact_add_list(&untested, value_at(node->entry, "untested_ports"), ", ");
+    sentence_add_list(&untested, value_at(node->entry, "untested_ports"), ", ");
     html_element(to, "td", untested.text);
     fputc('\n', to);
 }
@@ -53,7 +53,8 @@ static void write_row(FILE *to, const struct pairs *pairs, const struct node *no
 void page_nodes(FILE *to, const struct pairs *pairs, bool suspects)
 {
     struct ranking worst = {.room = suspects ? RANKING_MAX : MAX_OTHER_ROWS};
-    for (const struct node *node = pairs->nodes; node < pairs->nodes + pairs->node_count; node++)
+    for (const struct logged_node *node = pairs->nodes; node < pairs->nodes + pairs->node_count;
+         node++)
         if (node->suspect == suspects)
             ranking_add(&worst, (struct ranked){badness_of(pairs, node), node, NULL});
     if (!worst.count)

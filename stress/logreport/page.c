@@ -2,7 +2,7 @@
 
 #include <urds.h>
 
-#include "stress/logreport/facts.h"
+#include "stress/logreport/describe.h"
 #include "stress/logreport/html.h"
 #include "stress/logreport/units.h"
 #include "stress/logreport/value.h"
@@ -65,9 +65,9 @@ static void write_sentences(FILE *to, const char *tag, const struct verdict *sen
 static void write_verdict(FILE *to, const struct logs *logs, const struct verdict *verdict)
 {
     bool passed = verdict_passed(verdict);
-    struct fact suspects = {""};
+    struct sentence suspects = {""};
     struct json_object *names = logs_suspects(logs);
-    fact_add_list(&suspects, names, ", ");
+    sentence_add_list(&suspects, names, ", ");
     write_head(to, passed ? "Pass" : "FAIL");
     fprintf(to, "<header class=\"%s\"><h1>%s", passed ? "pass" : "fail", passed ? "Pass" : "FAIL");
     if (value_length(names))
@@ -80,7 +80,7 @@ static void write_verdict(FILE *to, const struct logs *logs, const struct verdic
     write_sentences(to, "p class=\"aside\"", &logs->notes);
 }
 
-static void write_fact(FILE *to, const char *label, const char *text)
+static void write_labelled(FILE *to, const char *label, const char *text)
 {
     fputs("<tr>", to);
     html_element(to, "th", label);
@@ -109,7 +109,7 @@ static void write_suspects(FILE *to, const struct run *run)
 static void write_run(FILE *to, const struct logs *logs, const struct run *run,
                       const struct run *baseline)
 {
-    const struct teller teller = {write_fact, to};
+    const struct printer printer = {write_labelled, to};
     const struct pairs *pairs = run->lead->pairs;
     if (logs->run_count > 1)
         fprintf(to, "<h2 id=\"run%td\">Run %td: %s</h2>\n", run - logs->runs + 1,
@@ -120,11 +120,11 @@ static void write_run(FILE *to, const struct logs *logs, const struct run *run,
     }
     if (baseline) {
         fputs("<h3>Against the baseline</h3><table class=\"facts\">\n", to);
-        facts_of_change(baseline, run, &teller);
+        describe_change(baseline, run, &printer);
         fputs("</table>\n", to);
     }
     fputs("<h3>The run</h3><table class=\"facts\">\n", to);
-    facts_of_run(run, &teller);
+    describe_run(run, &printer);
     fputs("</table>\n", to);
     page_timelines(to, run);
     page_spread(to, run, baseline);

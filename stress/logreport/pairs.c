@@ -40,7 +40,7 @@ void pairs_free(struct pairs *pairs)
     free(pairs);
 }
 
-const struct node *pairs_find(const struct pairs *pairs, const char *name)
+const struct logged_node *pairs_find(const struct pairs *pairs, const char *name)
 {
     struct json_object *number = value_at(pairs->index, name);
     return number ? &pairs->nodes[json_object_get_int(number)] : NULL;
@@ -57,14 +57,15 @@ static char *copy(const char *text, struct budget *budget)
 /* Returns -1 past a limit. */
 static int node_number(struct pairs *pairs, const char *name, struct budget *budget)
 {
-    const struct node *known = pairs_find(pairs, name);
+    const struct logged_node *known = pairs_find(pairs, name);
     if (known)
         return (int)(known - pairs->nodes);
     if (pairs->node_count == PAIRS_MAX_NODES)
         budget->exceeded = "a run has at most 65536 nodes";
     if (!budget_grow(budget, &pairs->nodes, pairs->node_count, sizeof(*pairs->nodes)))
         return -1;
-    pairs->nodes[pairs->node_count] = (struct node){.name = copy(name, budget), .place = UNPLACED};
+    pairs->nodes[pairs->node_count] =
+        (struct logged_node){.name = copy(name, budget), .place = UNPLACED};
     if (!pairs->nodes[pairs->node_count].name)
         return -1;
     jsonl_add_uint(pairs->index, name, pairs->node_count);
@@ -106,12 +107,12 @@ void pairs_add(struct pairs **made, struct json_object *object, struct budget *b
     int subnet = subnet_number(pairs, string_at(object, "subnet"), budget);
     if (!budget_grow(budget, &pairs->all, pairs->count, sizeof(*pairs->all)))
         return;
-    struct pair *pair = &pairs->all[pairs->count++];
-    *pair = (struct pair){.from = (uint16_t)from,
-                          .to = (uint16_t)to,
-                          .subnet = (uint8_t)subnet,
-                          .outlier = flag_at(object, "outlier"),
-                          .failed = flag_at(object, "error")};
+    struct logged_pair *pair = &pairs->all[pairs->count++];
+    *pair = (struct logged_pair){.from = (uint16_t)from,
+                                 .to = (uint16_t)to,
+                                 .subnet = (uint8_t)subnet,
+                                 .outlier = flag_at(object, "outlier"),
+                                 .failed = flag_at(object, "error")};
     for (enum metric metric = 0; metric < METRICS; metric++)
         pair->of[metric] = (float)number_at(object, metric_keys[metric]);
     if (pair->outlier || pair->failed)
@@ -134,7 +135,7 @@ static double median_in(const struct pairs *pairs, enum metric metric, size_t su
 {
     size_t count = 0;
     for (size_t i = 0; i < pairs->count; i++) {
-        const struct pair *pair = &pairs->all[i];
+        const struct logged_pair *pair = &pairs->all[i];
         if (!isnan(pair->of[metric]) && (subnet == PAIRS_MAX_SUBNETS || pair->subnet == subnet))
             values[count++] = pair->of[metric];
     }
@@ -147,7 +148,7 @@ static void find_node_medians(struct pairs *pairs, enum metric metric, float *va
     for (size_t i = 0, start = 0; i < pairs->node_count; start += pairs->nodes[i++].pairs)
         ends[i] = start;
     for (size_t i = 0; i < pairs->count; i++) {
-        const struct pair *pair = &pairs->all[i];
+        const struct logged_pair *pair = &pairs->all[i];
         if (!isnan(pair->of[metric])) {
             values[ends[pair->from]++] = pair->of[metric];
             values[ends[pair->to]++] = pair->of[metric];
@@ -175,7 +176,7 @@ static void find_medians(struct pairs *pairs, struct budget *budget)
     free(ends);
 }
 
-static void count_pair(struct node *node, const struct pair *pair)
+static void count_pair(struct logged_node *node, const struct logged_pair *pair)
 {
     node->pairs++;
     node->outliers += pair->outlier;

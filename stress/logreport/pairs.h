@@ -17,14 +17,14 @@ enum metric {
     METRICS
 };
 
-struct pair {
+struct logged_pair {
     float of[METRICS]; /* NAN if not measured */
     uint16_t from, to;
     uint8_t subnet;
     bool outlier, failed;
 };
 
-struct node {
+struct logged_node {
     char *name;
     struct json_object *entry; /* in the summary's nodes; may be NULL */
     double median[METRICS];    /* of the pairs that it is in */
@@ -34,8 +34,8 @@ struct node {
 };
 
 struct pairs {
-    struct pair *all;
-    struct node *nodes;
+    struct logged_pair *all;
+    struct logged_node *nodes;
     size_t count, node_count, subnet_count;
     char *subnets[PAIRS_MAX_SUBNETS]; /* empty for pairs that name none */
     double median[METRICS], subnet_median[PAIRS_MAX_SUBNETS][METRICS];
@@ -51,4 +51,4 @@ void pairs_add(struct pairs **pairs, struct json_object *pair, struct budget *bu
 void pairs_complete(struct pairs **pairs, struct json_object *summary, struct budget *budget);
 void pairs_free(struct pairs *pairs);
 /* NULL if there is none. */
-const struct node *pairs_find(const struct pairs *pairs, const char *name);
+const struct logged_node *pairs_find(const struct pairs *pairs, const char *name);

@@ -97,19 +97,19 @@ static void add_outage(struct record *record, enum outage_kind kind, double star
 }
 
 static void add_link_outage(struct record *record, struct json_object *line, double start_s,
-                            double end_s, const char *fate, struct budget *budget)
+                            double end_s, const char *outcome, struct budget *budget)
 {
     char text[256];
     bool requested = string_is(line, "reason", urds_reason_name(URDS_REASON_RESET));
-    snprintf(text, sizeof(text), "the link to %.64s %s: %.80s", string_at(line, "peer"), fate,
+    snprintf(text, sizeof(text), "the link to %.64s %s: %.80s", string_at(line, "peer"), outcome,
              string_at(line, "reason"));
     enum outage_kind reset = end_s - start_s < PROMPT_RESET_S ? OUTAGE_RESET : OUTAGE_STALL;
     add_outage(record, requested ? reset : OUTAGE_BREAK, start_s, end_s - start_s, text, budget);
 }
 
 /* Replaces the line that the map has under the key, or with keep false removes it. */
-static void file_line(struct json_object **map, const char *key, const struct line *line, bool keep,
-                      struct budget *budget)
+static void file_line(struct json_object **map, const char *key, const struct log_line *line,
+                      bool keep, struct budget *budget)
 {
     *map = *map ?: json_object_new_object();
     if (!*map)
@@ -123,7 +123,7 @@ static void file_line(struct json_object **map, const char *key, const struct li
     json_object_object_add(*map, key, json_object_get(line->record));
 }
 
-static void add_link_event(struct record *record, const struct line *line, bool up,
+static void add_link_event(struct record *record, const struct log_line *line, bool up,
                            struct budget *budget)
 {
     char key[KEY_TEXT];
@@ -147,7 +147,7 @@ static void add_silence(struct record *record, struct json_object *line, struct 
                seconds_at(line, "outage_s"), text, budget);
 }
 
-static void add_port(struct record *record, const struct line *line, struct budget *budget)
+static void add_port(struct record *record, const struct log_line *line, struct budget *budget)
 {
     char key[KEY_TEXT];
     snprintf(key, sizeof(key), "%.64s:%.0f", string_at(line->record, "device"),
@@ -155,7 +155,7 @@ static void add_port(struct record *record, const struct line *line, struct budg
     file_line(&record->ports, key, line, true, budget);
 }
 
-static void add_summary(struct record *record, struct line *line, struct budget *budget)
+static void add_summary(struct record *record, struct log_line *line, struct budget *budget)
 {
     if (number_at(line->record, "format") > SUMMARY_FORMAT)
         budget->exceeded = "this is a later format than 1: read it with the version that wrote it";
@@ -166,7 +166,7 @@ static void add_summary(struct record *record, struct line *line, struct budget 
     pairs_complete(&record->pairs, record->summary, budget);
 }
 
-void record_add(struct record *record, struct line *line, struct budget *budget)
+void record_add(struct record *record, struct log_line *line, struct budget *budget)
 {
     struct json_object *object = line->record;
     const char *type = string_at(object, "type");

@@ -48,7 +48,7 @@ struct record {
 };
 
 /* Takes over what the line holds. */
-void record_add(struct record *record, struct line *line, struct budget *budget);
+void record_add(struct record *record, struct log_line *line, struct budget *budget);
 /* Once it has all its lines. */
 void record_close(struct record *record, struct budget *budget);
 void record_free(struct record *record);

@@ -27,83 +27,85 @@ static void append(struct json_object *message)
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
 {
-    struct roll *roll = &member.roll;
+    struct cluster_state *cluster = &member.cluster;
     size_t next = 0;
     cluster_rig_open(&member, NODES, "");
-    roll->rank = 1;
-    roll->nodes[1].ports[roll->nodes[1].port_count++] =
-        (struct node_port){"rxe0:1", roll->nodes[1].address, 120};
-    append(wire_join(roll));
+    cluster->rank = 1;
+    cluster->nodes[1].ports[cluster->nodes[1].port_count++] =
+        (struct node_port){"rxe0:1", cluster->nodes[1].address, 120};
+    append(wire_join(cluster));
     cluster_rig_run(&member);
-    roll_pair(roll, 0, 1, 2)->unsent = roll_pair(roll, 0, 1, 3)->unsent = true;
-    roll_fail_pair(roll, 1, roll_pair(roll, 0, 1, 3), "no link");
-    roll->order.run_id = 1;
-    roll->order.act = ACT_DRAIN;
-    append(wire_join(roll));
-    append(wire_pairs(roll, 0, &next));
+    cluster_pair(cluster, 0, 1, 2)->unsent = cluster_pair(cluster, 0, 1, 3)->unsent = true;
+    cluster_fail_pair(cluster, 1, cluster_pair(cluster, 0, 1, 3), "no link");
+    cluster->command.run_id = 1;
+    cluster->command.phase = ROUND_DRAIN;
+    append(wire_join(cluster));
+    append(wire_pairs(cluster, 0, &next));
     append(wire_reason("a reason"));
-    append(wire_totals(&roll->nodes[1].totals));
-    append(wire_progress(&roll->nodes[1].progress));
-    append(wire_lane(roll, 0, 0));
-    append(wire_order(&roll->order));
-    append(wire_verdict(roll));
+    append(wire_totals(&cluster->nodes[1].totals));
+    append(wire_progress(&cluster->nodes[1].progress));
+    append(wire_subnet(cluster, 0, 0));
+    append(wire_command(&cluster->command));
+    append(wire_verdict(cluster));
     append(wire_refusal("a refusal"));
     emit(seed, strlen(seed));
-    roll_free(roll);
+    cluster_free(cluster);
 }
 
-static void check(const struct roll *roll)
+static void check(const struct cluster_state *cluster)
 {
-    if (strlen(roll->order.roster) != NODES || !roll_is_alive(roll, roll->rank) ||
-        (roll->order.step && roll->order.act != ACT_FINISH && roll->order.lane >= roll->lane_count))
+    if (strlen(cluster->command.rank_states) != NODES ||
+        !cluster_is_alive(cluster, cluster->rank) ||
+        (cluster->command.step && cluster->command.phase != ROUND_FINISH &&
+         cluster->command.subnet >= cluster->subnet_count))
         abort();
-    for (uint32_t i = 0; i < roll->verdict.count; i++)
-        for (const char *at = roll->verdict.reasons[i]; *at; at++)
+    for (uint32_t i = 0; i < cluster->verdict.count; i++)
+        for (const char *at = cluster->verdict.reasons[i]; *at; at++)
             if ((unsigned char)*at < ' ')
                 abort();
 }
 
-static void begin(struct conductor *conductor)
+static void begin(struct scheduler *scheduler)
 {
-    if (leader.roll.order.step)
+    if (leader.cluster.command.step)
         return;
-    conductor_begin(conductor, &leader.roll, 1);
-    leader.roll.order.run_id = 1;
+    scheduler_begin(scheduler, &leader.cluster, 1);
+    leader.cluster.command.run_id = 1;
 }
 
-static void deliver(struct json_object *message, struct conductor *conductor)
+static void deliver(struct json_object *message, struct scheduler *scheduler)
 {
-    static struct peer peers[CLUSTER_MAX_NODES];
+    static struct round_peer peers[CLUSTER_MAX_NODES];
     static struct verdict why;
-    enum ending ending = ENDING_NONE;
-    size_t rank = NO_PLACE;
+    enum connection_end ending = ENDING_NONE;
+    size_t rank = NO_INDEX;
     why.count = 0;
     if (!message_is(message, "join"))
-        wire_read_member(&leader.roll, 1, message, &why);
-    else if (wire_read_join(&leader.roll, message, &rank, &why) && rank)
-        wire_admit(&leader.roll, rank, message, &why);
-    begin(conductor);
+        wire_read_member(&leader.cluster, 1, message, &why);
+    else if (wire_read_join(&leader.cluster, message, &rank, &why) && rank)
+        wire_admit(&leader.cluster, rank, message, &why);
+    begin(scheduler);
     for (rank = 0; rank < NODES; rank++)
-        leader.roll.nodes[rank].progress.done = order_serial(&leader.roll.order);
-    conductor_advance(conductor, &leader.roll, 2);
+        leader.cluster.nodes[rank].progress.done = command_serial(&leader.cluster.command);
+    scheduler_advance(scheduler, &leader.cluster, 2);
 
     why.count = 0;
-    if (wire_read_leader(&member.roll, message, &ending, &why) != verdict_passed(&why))
+    if (wire_read_leader(&member.cluster, message, &ending, &why) != verdict_passed(&why))
         abort();
-    if (ending == ENDING_VERDICT && verdict_passed(&member.roll.verdict))
+    if (ending == ENDING_VERDICT && verdict_passed(&member.cluster.verdict))
         abort(); /* a rank that has not finished must never be told that it passed */
-    if (member.roll.order.step && member.roll.order.act != ACT_FINISH)
-        crew_find_peers(&member.roll, peers);
+    if (member.cluster.command.step && member.cluster.command.phase != ROUND_FINISH)
+        task_group_find_peers(&member.cluster, peers);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct report report;
-    static struct worker worker = {.report = &report};
-    struct conductor conductor = {0};
+    static struct rank_worker worker = {.report = &report};
+    struct scheduler scheduler = {0};
     cluster_rig_open(&leader, NODES, "");
     cluster_rig_open(&member, NODES, "");
-    member.roll.rank = 1;
+    member.cluster.rank = 1;
     for (size_t at = 0, length; at < size; at += length + 1) {
         const uint8_t *end = memchr(data + at, '\n', size - at);
         length = end ? (size_t)(end - data) - at : size - at;
@@ -111,17 +113,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         struct json_object *message =
             json_tokener_parse_ex(parser, (const char *)data + at, (int)length);
         if (json_object_is_type(message, json_type_object))
-            deliver(message, &conductor);
+            deliver(message, &scheduler);
         json_object_put(message);
         json_tokener_free(parser);
     }
-    struct grand_totals grand = ruling_make(&leader.roll);
+    struct cluster_totals sum = cluster_judge(&leader.cluster);
     if (!jsonl_enabled(&report.json))
         jsonl_open(&report.json, false, "/dev/null");
-    result_write(&report.json, &leader.roll, &worker, &grand);
-    check(&leader.roll);
-    check(&member.roll);
-    roll_free(&leader.roll);
-    roll_free(&member.roll);
+    result_write(&report.json, &leader.cluster, &worker, &sum);
+    check(&leader.cluster);
+    check(&member.cluster);
+    cluster_free(&leader.cluster);
+    cluster_free(&member.cluster);
     return 0;
 }

@@ -22,32 +22,33 @@ void cluster_rig_open(struct cluster_rig *rig, size_t nodes, const char *argumen
     sprintf(text, "n[0-%zu]", nodes - 1);
     if (options_parse(&rig->options, count, words) != OPTIONS_RUN ||
         hosts_parse(text, &hosts, (char[HOSTS_ERROR_TEXT]){0}, HOSTS_ERROR_TEXT) < 0 ||
-        !roll_init(&rig->roll, &rig->options, hosts))
+        !cluster_init(&rig->cluster, &rig->options, hosts))
         abort();
     rig->options.command = NULL;
     for (size_t rank = 0; rank < nodes; rank++) {
         sprintf(text, "10.0.%zu.%zu", rank / 200, 1 + rank % 200);
-        urds_addr_resolve(&rig->roll.nodes[rank].address, text, 0);
+        urds_addr_resolve(&rig->cluster.nodes[rank].address, text, 0);
     }
 }
 
 /* The pairs of each round, as lists through next, so that a round costs no more than its pairs. */
 struct rounds {
     uint32_t first[CLUSTER_MAX_NODES], *next;
-    size_t lane;
+    size_t subnet;
 };
 
-static void list_rounds(struct rounds *rounds, const struct roll *roll)
+static void list_rounds(struct rounds *rounds, const struct cluster_state *cluster)
 {
-    size_t places[CLUSTER_MAX_NODES], count = roll_places(roll, roll->order.lane, places);
-    size_t nodes = roll->hosts.count;
+    size_t positions[CLUSTER_MAX_NODES],
+        count = cluster_positions(cluster, cluster->command.subnet, positions);
+    size_t nodes = cluster->hosts.count;
     memset(rounds->first, 0, sizeof(rounds->first));
-    rounds->lane = roll->order.lane;
+    rounds->subnet = cluster->command.subnet;
     for (uint32_t pair = 1; pair < nodes * nodes; pair++) {
-        size_t from = places[pair / nodes], to = places[pair % nodes];
-        size_t round = from == NO_PLACE || to == NO_PLACE
+        size_t from = positions[pair / nodes], to = positions[pair % nodes];
+        size_t round = from == NO_INDEX || to == NO_INDEX
                            ? SCHEDULE_NEVER
-                           : schedule_round_of(roll->options->cluster.pattern, count, from, to);
+                           : schedule_round_of(cluster->options->cluster.pattern, count, from, to);
         if (round == SCHEDULE_NEVER)
             continue;
         rounds->next[pair] = rounds->first[round];
@@ -57,16 +58,17 @@ static void list_rounds(struct rounds *rounds, const struct roll *roll)
 
 static void run_pair(struct cluster_rig *rig, size_t from, size_t to)
 {
-    struct roll *roll = &rig->roll;
+    struct cluster_state *cluster = &rig->cluster;
     struct test test = {.rtt_us = 2, .bytes_per_s = 1e10};
-    if (roll->order.roster[from] != STANDING_OK || roll->order.roster[to] != STANDING_OK)
+    if (cluster->command.rank_states[from] != RANK_OK ||
+        cluster->command.rank_states[to] != RANK_OK)
         return;
-    struct pair *pair = roll_make_pair(roll, roll->order.lane, from, to);
+    struct cluster_pair *pair = cluster_make_pair(cluster, cluster->command.subnet, from, to);
     if (rig->fabric)
         rig->fabric(rig, from, to, &test);
-    pair_add_test(pair, roll, &test);
-    uint64_t *asker = roll->nodes[from].totals.tally.of,
-             *answerer = roll->nodes[to].totals.tally.of;
+    pair_add_test(pair, cluster, &test);
+    uint64_t *asker = cluster->nodes[from].totals.tally.of,
+             *answerer = cluster->nodes[to].totals.tally.of;
     asker[COUNT_REQUESTS_SENT]++;
     answerer[COUNT_REQUESTS_RECEIVED]++;
     answerer[COUNT_ACKS_SENT]++;
@@ -75,34 +77,34 @@ static void run_pair(struct cluster_rig *rig, size_t from, size_t to)
 
 static void run_round(struct cluster_rig *rig, struct rounds *rounds)
 {
-    struct roll *roll = &rig->roll;
-    if (rounds->lane != roll->order.lane)
-        list_rounds(rounds, roll);
+    struct cluster_state *cluster = &rig->cluster;
+    if (rounds->subnet != cluster->command.subnet)
+        list_rounds(rounds, cluster);
     rig->rounds++;
-    rig->retests += roll->order.retest;
-    for (uint32_t pair = rounds->first[roll->order.round]; pair; pair = rounds->next[pair])
-        run_pair(rig, pair / roll->hosts.count, pair % roll->hosts.count);
+    rig->retests += cluster->command.retest;
+    for (uint32_t pair = rounds->first[cluster->command.round]; pair; pair = rounds->next[pair])
+        run_pair(rig, pair / cluster->hosts.count, pair % cluster->hosts.count);
 }
 
-struct grand_totals cluster_rig_run(struct cluster_rig *rig)
+struct cluster_totals cluster_rig_run(struct cluster_rig *rig)
 {
-    struct roll *roll = &rig->roll;
-    size_t nodes = roll->hosts.count;
-    struct conductor conductor = {0};
-    struct rounds rounds = {.next = calloc(nodes * nodes, sizeof(uint32_t)), .lane = NO_PLACE};
+    struct cluster_state *cluster = &rig->cluster;
+    size_t nodes = cluster->hosts.count;
+    struct scheduler scheduler = {0};
+    struct rounds rounds = {.next = calloc(nodes * nodes, sizeof(uint32_t)), .subnet = NO_INDEX};
     int64_t now_ns = NS_PER_S;
-    conductor_begin(&conductor, roll, now_ns);
+    scheduler_begin(&scheduler, cluster, now_ns);
     do {
         now_ns += 100 * NS_PER_MS;
-        if (roll->order.act == ACT_DRAIN)
+        if (cluster->command.phase == ROUND_DRAIN)
             run_round(rig, &rounds);
         for (size_t rank = 0; rank < nodes; rank++)
-            roll->nodes[rank].progress.done = order_serial(&roll->order);
-    } while (!conductor_advance(&conductor, roll, now_ns));
+            cluster->nodes[rank].progress.done = command_serial(&cluster->command);
+    } while (!scheduler_advance(&scheduler, cluster, now_ns));
     for (size_t rank = 0; rank < nodes; rank++) {
-        roll->nodes[rank].totalled = roll_is_alive(roll, rank);
-        roll->nodes[rank].totals.drained = true;
+        cluster->nodes[rank].totalled = cluster_is_alive(cluster, rank);
+        cluster->nodes[rank].totals.drained = true;
     }
     free(rounds.next);
-    return ruling_make(roll);
+    return cluster_judge(cluster);
 }

@@ -1,4 +1,4 @@
-/* A cluster run with no processes: the real conductor and verdict, on a made-up fabric. */
+/* A cluster run with no processes: the real scheduler and verdict, on a made-up fabric. */
 #pragma once
 
 #include "stress/cluster/outliers.h"
@@ -6,7 +6,7 @@
 
 struct cluster_rig {
     struct options options;
-    struct roll roll;
+    struct cluster_state cluster;
     /* Turns a good result (2 us, 10 GB/s) into the one that this test of the pair gives. */
     void (*fabric)(struct cluster_rig *rig, size_t from, size_t to, struct test *test);
     size_t rounds, retests; /* that were run */
@@ -14,5 +14,5 @@ struct cluster_rig {
 
 /* The hosts are n0, n1 and so on, at 10.0.x.y. arguments are options of rds-stress, or "". */
 void cluster_rig_open(struct cluster_rig *rig, size_t nodes, const char *arguments);
-/* Each act takes 100 ms of made-up time. Ends with the verdict. */
-struct grand_totals cluster_rig_run(struct cluster_rig *rig);
+/* Each phase takes 100 ms of made-up time. Ends with the verdict. */
+struct cluster_totals cluster_rig_run(struct cluster_rig *rig);

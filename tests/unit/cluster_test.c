@@ -1,4 +1,4 @@
-/* The schedule, the lanes, the outliers and the blame of a cluster run, on made-up fabrics. */
+/* The schedule, the subnets, the outliers and the blame of a cluster run, on made-up fabrics. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -23,7 +23,7 @@ static uint64_t dice;
 static int free_rig(void **state)
 {
     (void)state;
-    roll_free(&rig.roll);
+    cluster_free(&rig.cluster);
     memset(&rig, 0, sizeof(rig));
     return 0;
 }
@@ -36,16 +36,17 @@ static void prepare(size_t nodes, const char *arguments, fabric_of *fabric)
 }
 
 /* suspects is such as " n1 n3". reason is part of the first reason, or NULL for a pass. */
-static void assert_ruling(const char *suspects, uint32_t reasons, const char *reason)
+static void assert_verdict(const char *suspects, uint32_t reasons, const char *reason)
 {
     char found[256] = "";
-    for (size_t rank = 0; rank < rig.roll.hosts.count && strlen(found) < 200; rank++)
-        if (rig.roll.nodes[rank].suspect)
+    for (size_t rank = 0; rank < rig.cluster.hosts.count && strlen(found) < 200; rank++)
+        if (rig.cluster.nodes[rank].suspect)
             sprintf(strchr(found, '\0'), " n%zu", rank);
     assert_string_equal(found, suspects);
-    if (rig.roll.verdict.count != reasons ||
-        (reason && !strstr(rig.roll.verdict.reasons[0], reason)))
-        fail_msg("%u reasons, the first: %s", rig.roll.verdict.count, rig.roll.verdict.reasons[0]);
+    if (rig.cluster.verdict.count != reasons ||
+        (reason && !strstr(rig.cluster.verdict.reasons[0], reason)))
+        fail_msg("%u reasons, the first: %s", rig.cluster.verdict.count,
+                 rig.cluster.verdict.reasons[0]);
 }
 
 static void run(size_t nodes, const char *arguments, fabric_of *fabric)
@@ -87,10 +88,10 @@ static void no_pattern_leaves_a_node_out(void **state)
             char arguments[64];
             sprintf(arguments, "--pattern %s", pattern_name(pattern));
             run(count, arguments, NULL);
-            assert_ruling("", 0, NULL);
+            assert_verdict("", 0, NULL);
             assert_int_equal(rig.rounds, schedule_rounds(pattern, count));
             for (size_t rank = 0; rank < count; rank++)
-                assert_true(tally_progress(&rig.roll.nodes[rank].totals.tally) > 0);
+                assert_true(tally_progress(&rig.cluster.nodes[rank].totals.tally) > 0);
         }
     }
 }
@@ -112,10 +113,10 @@ static void a_node_just_past_a_limit_is_blamed_alone(void **state)
     (void)state;
     for (size_t count = 3; count <= 8; count++) {
         run(count, "", n2_is_slow);
-        assert_ruling(" n2", 1, "a round trip of 4.4 us at best in 3 tests");
+        assert_verdict(" n2", 1, "a round trip of 4.4 us at best in 3 tests");
         assert_int_equal(rig.retests, 2 * (count == 3 ? 3 : count - 1));
         run(count, "", n2_is_narrow);
-        assert_ruling(" n2", 1, "9200.00 MB/s at best in 3 tests");
+        assert_verdict(" n2", 1, "9200.00 MB/s at best in 3 tests");
     }
 }
 
@@ -123,31 +124,31 @@ static void the_limits_are_options(void **state)
 {
     (void)state;
     run(4, "--outlier-latency 2.3", n2_is_slow);
-    assert_ruling("", 0, NULL);
+    assert_verdict("", 0, NULL);
     run(4, "--outlier-bandwidth 91%", n2_is_narrow);
-    assert_ruling("", 0, NULL);
+    assert_verdict("", 0, NULL);
     run(4, "--retests 0", n2_is_slow);
-    assert_ruling(" n2", 1, "in 1 test,");
+    assert_verdict(" n2", 1, "in 1 test,");
 }
 
 static void other_patterns_blame_as_far_as_they_can_tell(void **state)
 {
     (void)state;
     run(6, "--pattern ring", n2_is_slow);
-    assert_ruling(" n2", 1, "with 2 of its 2 peers");
+    assert_verdict(" n2", 1, "with 2 of its 2 peers");
     run(6, "--pattern all-to-one", n2_is_slow);
-    assert_ruling(" n2", 1, "with 1 of its 1 peers");
+    assert_verdict(" n2", 1, "with 1 of its 1 peers");
     run(6, "--pattern one-to-one", n2_is_slow);
-    assert_ruling(" n2 n3", 1, "--pattern pairs would tell which");
+    assert_verdict(" n2 n3", 1, "--pattern pairs would tell which");
 }
 
 static void bandwidth_is_not_judged_where_it_is_capped_or_shared(void **state)
 {
     (void)state;
     run(4, "--rate 1000", n2_is_narrow);
-    assert_ruling("", 0, NULL);
+    assert_verdict("", 0, NULL);
     run(4, "--pattern all-to-all", n2_is_narrow);
-    assert_ruling("", 0, NULL);
+    assert_verdict("", 0, NULL);
 }
 
 static void two_are_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
@@ -165,24 +166,24 @@ static void one_path_is_slow(struct cluster_rig *on, size_t from, size_t to, str
 static void every_pair_fails(struct cluster_rig *on, size_t from, size_t to, struct test *test)
 {
     (void)test;
-    roll_fail_pair(&on->roll, from, roll_make_pair(&on->roll, 0, from, to), "no link");
+    cluster_fail_pair(&on->cluster, from, cluster_make_pair(&on->cluster, 0, from, to), "no link");
 }
 
 static void blame_goes_to_nodes_only_where_they_explain_the_pairs(void **state)
 {
     (void)state;
     run(4, "", two_are_slow);
-    assert_ruling(" n0 n2", 2, "n0 does badly with 3 of its 3 peers");
+    assert_verdict(" n0 n2", 2, "n0 does badly with 3 of its 3 peers");
     run(6, "", one_path_is_slow);
-    assert_ruling("", 1, "n1 and n3 do badly together but well with others");
+    assert_verdict("", 1, "n1 and n3 do badly together but well with others");
     assert_int_equal(rig.retests, 2);
     run(3, "", every_pair_fails);
-    assert_ruling("", 4, "all 3 pairs do badly");
+    assert_verdict("", 4, "all 3 pairs do badly");
 }
 
 static void n2_is_slow_at_first(struct cluster_rig *on, size_t from, size_t to, struct test *test)
 {
-    if (!on->roll.order.retest)
+    if (!on->cluster.command.retest)
         n2_is_slow(on, from, to, test);
 }
 
@@ -190,7 +191,7 @@ static void a_good_retest_clears_an_outlier(void **state)
 {
     (void)state;
     run(8, "", n2_is_slow_at_first);
-    assert_ruling("", 0, NULL);
+    assert_verdict("", 0, NULL);
     assert_int_equal(rig.retests, 7);
 }
 
@@ -198,7 +199,7 @@ static void n2_is_erratic(struct cluster_rig *on, size_t from, size_t to, struct
 {
     static const double shares[] = {0.5, 0.3, 0.4};
     if (from == 2 || to == 2)
-        test->bytes_per_s *= shares[roll_make_pair(&on->roll, 0, from, to)->tests % 3];
+        test->bytes_per_s *= shares[cluster_make_pair(&on->cluster, 0, from, to)->tests % 3];
 }
 
 static void an_erratic_node_does_not_widen_its_own_limit(void **state)
@@ -206,27 +207,27 @@ static void an_erratic_node_does_not_widen_its_own_limit(void **state)
     (void)state;
     for (size_t count = 3; count <= 5; count++) {
         run(count, "", n2_is_erratic);
-        assert_ruling(" n2", 1, "n2 does badly");
+        assert_verdict(" n2", 1, "n2 does badly");
         run(count, "--pattern ring", n2_is_erratic);
-        assert_ruling(" n2", 1, "n2 does badly");
+        assert_verdict(" n2", 1, "n2 does badly");
     }
 }
 
 static void n2_is_narrow_at_first(struct cluster_rig *on, size_t from, size_t to, struct test *test)
 {
-    test->bytes_per_s *= !on->roll.order.retest && (from == 2 || to == 2) ? 0.1 : 1;
+    test->bytes_per_s *= !on->cluster.command.retest && (from == 2 || to == 2) ? 0.1 : 1;
 }
 
 static void a_brief_retest_does_not_clear_a_whole_soak(void **state)
 {
     (void)state;
     run(6, "--pattern ring --duration 48h", n2_is_narrow_at_first);
-    assert_ruling(" n2", 1, "1000.00 MB/s");
+    assert_verdict(" n2", 1, "1000.00 MB/s");
 }
 
 static void n2_is_slow_for_a_lap(struct cluster_rig *on, size_t from, size_t to, struct test *test)
 {
-    if (on->roll.order.lap == 5)
+    if (on->cluster.command.lap == 5)
         n2_is_slow(on, from, to, test);
 }
 
@@ -234,7 +235,7 @@ static void a_soak_remembers_a_node_that_was_slow_for_a_while(void **state)
 {
     (void)state;
     run(4, "--duration 1m", n2_is_slow_for_a_lap);
-    assert_ruling(" n2", 1, "4.4 us");
+    assert_verdict(" n2", 1, "4.4 us");
     assert_in_range(rig.rounds, 120, 122);
 }
 
@@ -259,9 +260,9 @@ static void noise_names_nobody_and_hides_no_bad_node(void **state)
     for (uint64_t seed = 1; seed <= 200; seed++) {
         dice = seed;
         run(4 + seed % 13, "", noisy);
-        assert_ruling("", 0, NULL);
+        assert_verdict("", 0, NULL);
         run(4 + seed % 13, "", noisy_and_n2_far_off);
-        assert_ruling(" n2", 1, "n2 does badly");
+        assert_verdict(" n2", 1, "n2 does badly");
     }
 }
 
@@ -269,21 +270,21 @@ static void n2_is_slow_until_a_signal(struct cluster_rig *on, size_t from, size_
                                       struct test *test)
 {
     n2_is_slow(on, from, to, test);
-    on->roll.nodes[1].progress.interrupted = on->rounds == 3;
+    on->cluster.nodes[1].progress.interrupted = on->rounds == 3;
 }
 
 static void an_outlier_that_a_signal_leaves_unconfirmed_is_no_pass(void **state)
 {
     (void)state;
     run(4, "", n2_is_slow_until_a_signal);
-    assert_ruling("", 1, "a signal ended the run before the pairs that are past a limit");
+    assert_verdict("", 1, "a signal ended the run before the pairs that are past a limit");
 }
 
 /* The port has the address 10.SUBNET.0.HOST/24, or none if subnet is 0. */
 static void give_port(size_t rank, const char *name, unsigned subnet, size_t host)
 {
     char text[32];
-    struct node *node = &rig.roll.nodes[rank];
+    struct cluster_node *node = &rig.cluster.nodes[rank];
     struct node_port *port = &node->ports[node->port_count++];
     snprintf(port->name, sizeof(port->name), "%s", name);
     sprintf(text, "10.%u.0.%zu", subnet, host);
@@ -308,15 +309,15 @@ static void all_ports_takes_each_port_that_shares_a_subnet(void **state)
     (void)state;
     const char *names[MAX_NODE_PORTS];
     run_with_ports("--all-ports");
-    assert_ruling(" n0", 1, "n0 has no address on 10.2.0.0/24, as most nodes do");
-    assert_int_equal(rig.roll.lane_count, 3);
-    assert_string_equal(rig.roll.lanes[1].name, "10.1.0.0/24#2");
+    assert_verdict(" n0", 1, "n0 has no address on 10.2.0.0/24, as most nodes do");
+    assert_int_equal(rig.cluster.subnet_count, 3);
+    assert_string_equal(rig.cluster.subnets[1].name, "10.1.0.0/24#2");
     assert_int_equal(rig.rounds, 3 + 3 + 1);
-    assert_int_equal(lanes_untested(&rig.roll, 1, names), 0);
-    assert_int_equal(lanes_untested(&rig.roll, 0, names), 1);
+    assert_int_equal(subnets_untested(&rig.cluster, 1, names), 0);
+    assert_int_equal(subnets_untested(&rig.cluster, 0, names), 1);
     assert_string_equal(names[0], "mlx5_1:1");
     run(3, "--all-ports", NULL);
-    assert_ruling("", 2, "no two nodes have an RDMA port");
+    assert_verdict("", 2, "no two nodes have an RDMA port");
 }
 
 static void names_on_a_management_network_lead_to_an_rdma_subnet(void **state)
@@ -324,15 +325,15 @@ static void names_on_a_management_network_lead_to_an_rdma_subnet(void **state)
     (void)state;
     const char *names[MAX_NODE_PORTS];
     run_with_ports("");
-    assert_ruling("", 0, NULL);
-    assert_string_equal(rig.roll.lanes[0].name, "10.1.0.0/24");
-    assert_int_equal(lanes_untested(&rig.roll, 2, names), 2);
+    assert_verdict("", 0, NULL);
+    assert_string_equal(rig.cluster.subnets[0].name, "10.1.0.0/24");
+    assert_int_equal(subnets_untested(&rig.cluster, 2, names), 2);
     run_with_ports("--device mlx5_1");
-    assert_ruling(" n0", 1,
-                  "n0 was not tested: it has no RDMA port with an address on 10.2.0.0/24");
+    assert_verdict(" n0", 1,
+                   "n0 was not tested: it has no RDMA port with an address on 10.2.0.0/24");
     run_with_ports("--transport tcp");
-    assert_string_equal(rig.roll.lanes[0].name, "");
-    assert_int_equal(lanes_untested(&rig.roll, 2, names), 3);
+    assert_string_equal(rig.cluster.subnets[0].name, "");
+    assert_int_equal(subnets_untested(&rig.cluster, 2, names), 3);
 }
 
 static void many_missing_nodes_share_a_sentence(void **state)
@@ -340,12 +341,12 @@ static void many_missing_nodes_share_a_sentence(void **state)
     (void)state;
     prepare(30, "", NULL);
     for (size_t rank = 10; rank < 30; rank++)
-        rig.roll.order.roster[rank] = STANDING_MISSING;
+        rig.cluster.command.rank_states[rank] = RANK_MISSING;
     cluster_rig_run(&rig);
     assert_int_equal(rig.rounds, 9);
-    assert_int_equal(rig.roll.verdict.count, 5);
-    assert_non_null(strstr(rig.roll.verdict.reasons[4], "16 more never appeared: n14 n15"));
-    assert_non_null(strstr(rig.roll.verdict.reasons[4], " n29"));
+    assert_int_equal(rig.cluster.verdict.count, 5);
+    assert_non_null(strstr(rig.cluster.verdict.reasons[4], "16 more never appeared: n14 n15"));
+    assert_non_null(strstr(rig.cluster.verdict.reasons[4], " n29"));
 }
 
 static double processor_seconds(void)
@@ -365,7 +366,7 @@ static void a_cluster_of_1024_is_judged_in_10_s_and_1_gib(void **state)
     struct rusage usage;
     double start = processor_seconds();
     run(nodes, "", n2_is_slow);
-    assert_ruling(" n2", 1, "n2 does badly");
+    assert_verdict(" n2", 1, "n2 does badly");
     assert_int_equal(rig.rounds, 3 * (nodes - 1));
     getrusage(RUSAGE_SELF, &usage);
     print_message("%zu nodes: %.1f s, %ld MiB\n", nodes, processor_seconds() - start,

@@ -1,0 +1,33 @@
+/* What there is to say of a run in words, for the terminal and the page alike. */
+#pragma once
+
+#include "stress/logreport/logs.h"
+
+#define SENTENCE_TEXT 2048
+
+/* The text is one line of printable UTF-8. */
+struct printer {
+    void (*print)(FILE *to, const char *label, const char *text);
+    FILE *to;
+};
+
+struct sentence {
+    char text[SENTENCE_TEXT];
+};
+
+/* Adds to the text, as far as there is room. */
+void sentence_add(struct sentence *sentence, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Tells it unless it is empty, and empties it. */
+void sentence_print(struct sentence *sentence, const char *label, const struct printer *printer);
+/* The strings of an array, with the separator between them. */
+void sentence_add_list(struct sentence *sentence, struct json_object *array, const char *separator);
+/* "ACTIVE at 100 Gb/s (4X EDR)", from the before or after of a port line. */
+void sentence_add_link(struct sentence *sentence, struct json_object *reading);
+/* What a run must share with another for their figures to be comparable. */
+void sentence_add_load(struct sentence *sentence, const struct record *record);
+
+void describe_run(const struct run *run, const struct printer *printer);
+/* compare.c */
+void describe_change(const struct run *baseline, const struct run *run,
+                     const struct printer *printer);
