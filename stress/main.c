@@ -6,10 +6,12 @@
 #include "common/cli/signals.h"
 #include "stress/cluster/cluster.h"
 #include "stress/logreport/logreport.h"
+#include "stress/option_table.h"
+#include "stress/options.h"
 #include "stress/pair/roles.h"
 #include "stress/pool/reset.h"
 
-static int run(const struct options *options, struct report *report)
+static int run(const struct pair_settings *options, struct report *report)
 {
     struct verdict why = {0};
     struct block block;
@@ -68,22 +70,27 @@ int main(int argc, char **argv)
     struct report report;
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (logreport_is_asked_for(argv))
-        return logreport_command(argc, argv);
+        return logreport_command(argc, argv, option_table_usage);
     int status = parse_keeping_complaint(&options, argc, argv, &complaint);
     if (status != OPTIONS_RUN && !options.unknown_name)
         return status == EXIT_PASS ? status : refuse_usage(argv, &complaint, status);
-    if (options.reset && !options.unknown_name)
-        return reset_command(&options);
+    if (options.reset && !options.unknown_name) {
+        struct reset_settings reset = options_for_reset(&options);
+        return reset_command(&reset);
+    }
 
     signals_install();
     signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no death of a task would show */
-    if (options.cluster.given)
-        return cluster_run(&options);
-    if (!report_open(&report, &options))
-        status = cannot_start(&report, "cannot open the log", options.log_path);
+    if (options.cluster.given) {
+        struct cluster_settings cluster = options_for_cluster(&options);
+        return cluster_run(&cluster);
+    }
+    struct pair_settings pair = options_for_pair(&options);
+    if (!report_open(&report, &options.output, &options.plan.limits))
+        status = cannot_start(&report, "cannot open the log", options.output.log_path);
     else if (options.unknown_name)
         status = cannot_start(&report, "invalid host name or address", options.unknown_name);
     else
-        status = run(&options, &report);
+        status = run(&pair, &report);
     return report_close(&report) ? status : EXIT_FAIL;
 }

@@ -7,6 +7,7 @@
 #include "common/base/number.h"
 #include "common/cli/endpoint_options.h"
 #include "stress/option_table.h"
+#include "stress/plan/address.h"
 
 #define FIRST_LONG_CODE 256
 #define MAX_OPTIONS 128
@@ -140,13 +141,13 @@ static const char *find_conflict(const struct options *options)
         return "--reset needs -s with the peer of a run that is going on, and no --local";
     if (options->sweep_text && (options->reset || !(options->send_name || options->local)))
         return "--sweep is for the active side: it needs -s or --local, and no --reset";
-    if (options->sweep_text && (options->plan.show_perfdata || options->show_histogram))
+    if (options->sweep_text && (options->plan.show_perfdata || options->output.show_histogram))
         return "--sweep prints one table: it cannot go with --show-perfdata or --show-histogram";
     if (options->duration_ns && options->plan.run_time_s)
         return "give either -T or --duration";
     if (options->for_report)
         return "--html and --baseline go with --report LOG...: give a run --log, then report it";
-    if (options->interval_ns && options->interval_ns < 10 * NS_PER_MS)
+    if (options->output.interval_ns && options->output.interval_ns < 10 * NS_PER_MS)
         return "--interval must be at least 10ms";
     if (options->plan.rate && options->plan.limits.min_rate > options->plan.rate)
         return "--min-rate is above --rate, so no run could pass";
@@ -189,7 +190,7 @@ int options_parse(struct options *options, int argc, char **argv)
                  .limits.max_reconnects = PLAN_UNLIMITED},
         .cluster = CLUSTER_DEFAULTS,
     };
-    options->command = argv + 1;
+    options->output.command = argv + 1;
     endpoint_options_init(&options->endpoint);
     int status = read_arguments(options, argc, argv);
     if (status != OPTIONS_RUN)
@@ -212,4 +213,49 @@ int options_parse(struct options *options, int argc, char **argv)
     bool resolved = resolve(options, &options->send_addr, options->send_name) &&
                     resolve(options, &options->receive_addr, options->receive_name);
     return resolved ? OPTIONS_RUN : EXIT_FAIL;
+}
+
+struct pair_settings options_for_pair(const struct options *options)
+{
+    return (struct pair_settings){
+        .plan = options->plan,
+        .endpoint = options->endpoint,
+        .cpus = options->cpus,
+        .sweep = options->sweep,
+        .send_name = options->send_name,
+        .receive_name = options->receive_name,
+        .send_addr = options->send_addr,
+        .receive_addr = options->receive_addr,
+        .duration_ns = options->duration_ns,
+        .outlier_us = options->outlier_us,
+        .abort_after_s = options->abort_after_s,
+        .local = options->local,
+        .serve = options->serve,
+        .report_cpu = options->report_cpu,
+        .cancel_sent_to = options->cancel_sent_to,
+    };
+}
+
+struct cluster_settings options_for_cluster(const struct options *options)
+{
+    return (struct cluster_settings){
+        .cluster = options->cluster,
+        .plan = options->plan,
+        .endpoint = options->endpoint,
+        .cpus = options->cpus,
+        .output = options->output,
+        .duration_ns = options->duration_ns,
+        .outlier_us = options->outlier_us,
+    };
+}
+
+struct reset_settings options_for_reset(const struct options *options)
+{
+    uint64_t port = options->port_given ? options->plan.port : 0;
+    return (struct reset_settings){
+        .peer_name = options->send_name,
+        .peer = options->send_addr,
+        .local = address_with_port(&options->receive_addr, port),
+        .tos = options->plan.tos,
+    };
 }

@@ -51,26 +51,27 @@ static const char *name_log(struct rank_process *self, const char *given)
 /* A launcher merges the output of all ranks, so only the leader has any. */
 static void set_output(struct rank_process *self, bool printing)
 {
-    const struct options *options = self->cluster.options;
+    const struct cluster_settings *options = self->cluster.options;
     struct report *report = &self->report;
     report->text = false;
-    report->details = printing && !options->json && options->details;
-    report->outages = printing && !options->json && !report->details;
-    report->json.to_stdout = printing && options->json;
-    report->progress.wanted = printing && !options->json && progress_is_possible();
+    report->details = printing && !options->output.json && options->output.details;
+    report->outages = printing && !options->output.json && !report->details;
+    report->json.to_stdout = printing && options->output.json;
+    report->progress.wanted = printing && !options->output.json && progress_is_possible();
 }
 
-static bool set_up(struct rank_process *self, const struct options *options, struct verdict *why)
+static bool set_up(struct rank_process *self, const struct cluster_settings *options,
+                   struct verdict *why)
 {
     struct cluster_state *cluster = &self->cluster;
-    struct options logging = *options;
+    struct output_settings logging = options->output;
     struct hosts hosts;
     if (identity_read_hosts(options, &hosts, why) && !cluster_init(cluster, options, hosts))
         verdict_fail(why, "out of memory for %zu hosts", hosts.count);
     if (!verdict_passed(why) || !identity_find(cluster, why))
         cluster->rank = NO_INDEX;
-    logging.log_path = name_log(self, options->log_path);
-    if (!report_open(&self->report, &logging))
+    logging.log_path = name_log(self, options->output.log_path);
+    if (!report_open(&self->report, &logging, &options->plan.limits))
         verdict_fail(why, "cannot open the log '%s'", logging.log_path);
     pool_raise_descriptor_limit();
     if (!verdict_passed(why) || !task_group_plan(&self->report.plan, cluster, why))
@@ -176,7 +177,7 @@ static void announce(struct rank_process *self)
     struct report *report = &self->report;
     struct cluster_totals sum = cluster_judge(cluster);
     progress_clear(&report->progress);
-    if (!cluster->options->json)
+    if (!cluster->options->output.json)
         result_print(cluster, &self->worker, &sum);
     result_write(&report->json, cluster, &self->worker, &sum);
     verdict_warn(&cluster->verdict);
@@ -196,7 +197,7 @@ static void conclude(struct rank_process *self)
     result_write(&self->report.json, cluster, &self->worker, NULL);
 }
 
-int cluster_run(const struct options *options)
+int cluster_run(const struct cluster_settings *options)
 {
     static struct rank_process self;
     struct verdict why = {0};

@@ -27,7 +27,8 @@ static const char *slurm_nodes(void)
     return step ? step : getenv("SLURM_JOB_NODELIST");
 }
 
-bool identity_read_hosts(const struct options *options, struct hosts *hosts, struct verdict *why)
+bool identity_read_hosts(const struct cluster_settings *options, struct hosts *hosts,
+                         struct verdict *why)
 {
     char error[HOSTS_ERROR_TEXT];
     const char *path = options->cluster.hosts_path, *nodes = slurm_nodes();

@@ -159,7 +159,7 @@ static double noise_of_best(const struct cluster_state *cluster, size_t subnet,
     return NAN;
 }
 
-static double limit_of(const struct options *options, enum measure measure,
+static double limit_of(const struct cluster_settings *options, enum measure measure,
                        const struct threshold *threshold)
 {
     double allowance = isnan(threshold->noise) ? 0 : NOISE_ALLOWANCE * threshold->noise;

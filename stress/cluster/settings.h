@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "stress/cluster/schedule.h"
+#include "stress/plan/settings.h"
 
 #define CLUSTER_MAX_NODES 4096U
 #define CLUSTER_MAX_RETESTS 20U
@@ -23,7 +24,13 @@ struct cluster_options {
     bool given; /* any of them was, which makes this a cluster run */
 };
 
-struct options;
-
-/* Reads the texts and fills in a cluster's defaults. Returns NULL, or what is wrong. */
-const char *cluster_options_finish(struct options *options);
+/* All that a rank needs of the command line. */
+struct cluster_settings {
+    struct cluster_options cluster;
+    struct plan plan;
+    struct urds_attr endpoint;
+    struct cpus cpus;
+    struct output_settings output;
+    uint64_t duration_ns; /* 0: one pass through the pattern */
+    uint64_t outlier_us;
+};

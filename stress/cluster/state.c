@@ -9,7 +9,8 @@
 #include "stress/plan/when.h"
 #include "stress/task/task.h"
 
-bool cluster_init(struct cluster_state *cluster, const struct options *options, struct hosts hosts)
+bool cluster_init(struct cluster_state *cluster, const struct cluster_settings *options,
+                  struct hosts hosts)
 {
     *cluster = (struct cluster_state){.options = options,
                                       .hosts = hosts,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/cli/hosts.h"
-#include "stress/options.h"
+#include "stress/cluster/settings.h"
 #include "stress/plan/totals.h"
 
 #define MAX_SUBNETS 16U
@@ -91,7 +91,7 @@ struct cluster_node {
 };
 
 struct cluster_state {
-    const struct options *options;
+    const struct cluster_settings *options;
     struct hosts hosts;
     size_t rank;
     struct command command;
@@ -102,7 +102,8 @@ struct cluster_state {
 };
 
 /* Takes over the hosts. Whatever the result, call cluster_free. */
-bool cluster_init(struct cluster_state *cluster, const struct options *options, struct hosts hosts);
+bool cluster_init(struct cluster_state *cluster, const struct cluster_settings *options,
+                  struct hosts hosts);
 void cluster_free(struct cluster_state *cluster);
 /* Makes room for this subnet and those before it. NULL if memory runs out. */
 struct subnet *cluster_make_subnet(struct cluster_state *cluster, size_t subnet);

@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "stress/pair/route.h"
+#include "stress/control/route.h"
 #include "stress/plan/address.h"
-#include "stress/task/message.h"
 #include "stress/task/pattern.h"
 
 #define PROBE_SHARE 10U /* with --under-load, probes get one part in this many of --rate */

@@ -77,7 +77,7 @@ static uint64_t hosts_digest(const struct hosts *hosts)
 }
 
 /* Of all that shapes the traffic or the verdict. Output, CPUs and the device are a node's own. */
-static uint64_t options_digest(const struct options *options)
+static uint64_t options_digest(const struct cluster_settings *options)
 {
     const struct plan *plan = &options->plan;
     const struct cluster_options *cluster = &options->cluster;

@@ -12,8 +12,7 @@
 #include "stress/logreport/page.h"
 #include "stress/logreport/units.h"
 #include "stress/logreport/value.h"
-#include "stress/option_table.h"
-#include "stress/options.h"
+#include "stress/plan/settings.h"
 
 #define USAGE                                                                                      \
     "--report takes LOG... and then any of --html FILE, --baseline LOG, --min-rate N, --max-p99 "  \
@@ -251,7 +250,7 @@ static int examine(struct report_request *request, struct verdict *verdict)
     return written && verdict_passed(verdict) ? EXIT_PASS : EXIT_FAIL;
 }
 
-int logreport_command(int argc, char **argv)
+int logreport_command(int argc, char **argv, void (*print_usage)(FILE *to))
 {
     const char **names = calloc(2 * (size_t)argc, sizeof(*names));
     if (!names) {
@@ -262,7 +261,7 @@ int logreport_command(int argc, char **argv)
     struct verdict verdict = {0};
     int status = parse(&request, argc, argv, &verdict) ? EXIT_PASS : EXIT_USAGE;
     if (request.help)
-        option_table_usage(stdout);
+        print_usage(stdout);
     else if (status == EXIT_PASS)
         status = examine(&request, &verdict);
     verdict_warn(&verdict);

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdio.h>
 
 /* It has a parser of its own, since here options may follow the files. */
 bool logreport_is_asked_for(char **argv);
 /* Returns the exit status. */
-int logreport_command(int argc, char **argv);
+int logreport_command(int argc, char **argv, void (*print_usage)(FILE *to));

@@ -17,9 +17,9 @@
 
 #define MAX_FAULTS_SHOWN 10U
 
-bool report_open(struct report *report, const struct options *options)
+bool report_open(struct report *report, const struct output_settings *options,
+                 const struct limits *limits)
 {
-    const struct limits *limits = &options->plan.limits;
     bool details = !options->json && (options->details || isatty(STDOUT_FILENO));
     *report = (struct report){
         .text = !options->json,

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/output/jsonl.h"
-#include "stress/options.h"
 #include "stress/output/perfdata.h"
 #include "stress/output/progress.h"
 #include "stress/output/stalls.h"
 #include "stress/plan/outcome.h"
 #include "stress/plan/port_health.h"
+#include "stress/plan/settings.h"
 #include "stress/pool/numa.h"
 
 /* The time that a row of text, or an "interval" line, is going to cover. */
@@ -47,7 +47,8 @@ struct report {
 };
 
 /* Both return false after a failed write, which they have reported. */
-bool report_open(struct report *report, const struct options *options);
+bool report_open(struct report *report, const struct output_settings *options,
+                 const struct limits *limits);
 bool report_close(struct report *report);
 /* Whether stdout is lost. Nobody is watching then, and the run should end. */
 bool report_failed(const struct report *report);

@@ -5,16 +5,15 @@
 
 #include "common/cli/signals.h"
 #include "stress/control/document.h"
+#include "stress/control/route.h"
 #include "stress/pair/roles.h"
-#include "stress/pair/route.h"
 #include "stress/pair/session.h"
 #include "stress/plan/address.h"
-#include "stress/task/message.h"
 
 #define PATIENCE_S 10
 #define STEP_MS 100
 
-bool active_plan(struct block *block, const struct options *options, struct verdict *why)
+bool active_plan(struct block *block, const struct pair_settings *options, struct verdict *why)
 {
     struct plan *plan = &block->plan;
     bool ipv6 = !urds_addr_is_ipv4(&options->send_addr);
@@ -167,7 +166,8 @@ static bool greet_stock(struct control *control, int answer, struct verdict *why
     return verdict_passed(why);
 }
 
-static bool shake_hands(const struct options *options, struct control *control, struct verdict *why)
+static bool shake_hands(const struct pair_settings *options, struct control *control,
+                        struct verdict *why)
 {
     struct block *block = &control->block;
     block->active = address_with_port(&control->channel.local, 0);
@@ -184,7 +184,8 @@ static bool shake_hands(const struct options *options, struct control *control, 
            route_to_stock(block, &options->endpoint, why);
 }
 
-int active_run(const struct options *options, const struct block *block, struct report *report)
+int active_run(const struct pair_settings *options, const struct block *block,
+               struct report *report)
 {
     struct control control = {.block = *block};
     struct verdict why = {0};

@@ -10,7 +10,7 @@
 #define FAILED_PATIENCE_NS (2 * NS_PER_S)
 
 struct passive_half {
-    struct options options;
+    struct pair_settings options;
     struct lobby *lobby;
 };
 
@@ -21,15 +21,16 @@ static int run_passive_half(const void *argument)
     return passive_serve(&half->options, half->lobby, &faults_only);
 }
 
-int local_run(const struct options *options, const struct block *block, struct report *report)
+int local_run(const struct pair_settings *options, const struct block *block, struct report *report)
 {
     struct verdict why = {0};
     struct urds_addr addr = address_with_port(&block->passive, block->plan.port);
     struct passive_half half = {.options = *options, .lobby = lobby_open(&addr, &why)};
     if (!half.lobby)
         return report_no_run(report, &why);
-    half.options.report_cpu = half.options.abort_after_s = half.options.outlier_us = 0;
-    struct options active = *options;
+    half.options.report_cpu = false;
+    half.options.abort_after_s = half.options.outlier_us = 0;
+    struct pair_settings active = *options;
     active.cpus = cpus_share(&options->cpus, 0);
     half.options.cpus = cpus_share(&options->cpus, 1);
     pid_t pid = child_start(run_passive_half, &half, SIGKILL);

@@ -28,7 +28,8 @@ static struct caller *await_caller(struct lobby *lobby, int64_t deadline_ns, str
     return NULL;
 }
 
-static void check_caller(const struct options *options, struct caller *caller, struct verdict *why)
+static void check_caller(const struct pair_settings *options, struct caller *caller,
+                         struct verdict *why)
 {
     char claimed[URDS_ADDR_TEXT], actual[URDS_ADDR_TEXT];
     const struct channel *channel = &caller->channel;
@@ -47,7 +48,7 @@ static void check_caller(const struct options *options, struct caller *caller, s
         verdict_fail(why, "two sides on one address cannot have the same task ports");
 }
 
-static void report_caller(const struct options *options, const struct channel *channel,
+static void report_caller(const struct pair_settings *options, const struct channel *channel,
                           struct report *report)
 {
     char host[URDS_ADDR_TEXT];
@@ -59,7 +60,7 @@ static void report_caller(const struct options *options, const struct channel *c
     report_line(report, "\n");
 }
 
-static int run_with(const struct options *options, struct lobby *lobby, struct caller *caller,
+static int run_with(const struct pair_settings *options, struct lobby *lobby, struct caller *caller,
                     struct report *report)
 {
     struct control control = {.channel.fd = -1, .block = caller->block, .lobby = lobby};
@@ -73,7 +74,7 @@ static int run_with(const struct options *options, struct lobby *lobby, struct c
     return session_run(options, &control, report);
 }
 
-static struct urds_addr listening_address(const struct options *options)
+static struct urds_addr listening_address(const struct pair_settings *options)
 {
     struct urds_addr addr = options->receive_addr;
     if (!options->receive_name)
@@ -82,7 +83,7 @@ static struct urds_addr listening_address(const struct options *options)
 }
 
 /* Returns NULL as await_caller does, or with the reason for a refusal that ends a single run. */
-static struct caller *await_run(const struct options *options, struct lobby *lobby,
+static struct caller *await_run(const struct pair_settings *options, struct lobby *lobby,
                                 int64_t deadline_ns, struct report *report, struct verdict *why)
 {
     char host[URDS_ADDR_TEXT];
@@ -107,7 +108,7 @@ static struct caller *await_run(const struct options *options, struct lobby *lob
     }
 }
 
-int passive_serve(const struct options *options, struct lobby *lobby, struct report *report)
+int passive_serve(const struct pair_settings *options, struct lobby *lobby, struct report *report)
 {
     for (bool sweeping = false;;) {
         struct verdict why = {0};
@@ -130,7 +131,7 @@ int passive_serve(const struct options *options, struct lobby *lobby, struct rep
     }
 }
 
-int passive_run(const struct options *options, struct report *report)
+int passive_run(const struct pair_settings *options, struct report *report)
 {
     struct verdict why = {0};
     struct urds_addr addr = listening_address(options);

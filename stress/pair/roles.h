@@ -2,19 +2,21 @@
 #pragma once
 
 #include "stress/control/lobby.h"
-#include "stress/options.h"
 #include "stress/output/report.h"
+#include "stress/plan/settings.h"
 
 /* Completes and checks the plan of an active side, or says what is wrong with the options. */
-bool active_plan(struct block *block, const struct options *options, struct verdict *why);
-int active_run(const struct options *options, const struct block *block, struct report *report);
+bool active_plan(struct block *block, const struct pair_settings *options, struct verdict *why);
+int active_run(const struct pair_settings *options, const struct block *block,
+               struct report *report);
 
-int passive_run(const struct options *options, struct report *report);
+int passive_run(const struct pair_settings *options, struct report *report);
 /* The same, on a listener that is already open. */
-int passive_serve(const struct options *options, struct lobby *lobby, struct report *report);
+int passive_serve(const struct pair_settings *options, struct lobby *lobby, struct report *report);
 
 /* The active side, against a passive side in a child process. */
-int local_run(const struct options *options, const struct block *block, struct report *report);
+int local_run(const struct pair_settings *options, const struct block *block,
+              struct report *report);
 
 /* --sweep: an active or local run for each step, until one fails. */
-int series_run(const struct options *options, struct report *report);
+int series_run(const struct pair_settings *options, struct report *report);

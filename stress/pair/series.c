@@ -14,10 +14,10 @@ static void fail_step(struct verdict *verdict, const struct sweep *sweep, unsign
     verdict->omitted += why->omitted;
 }
 
-static bool plan_step(struct block *block, const struct options *options, unsigned step,
+static bool plan_step(struct block *block, const struct pair_settings *options, unsigned step,
                       struct verdict *verdict)
 {
-    struct options changed = *options;
+    struct pair_settings changed = *options;
     struct verdict why = {0};
     sweep_apply(&options->sweep, step, &changed.plan);
     changed.plan.runs_to_follow = options->local ? 0 : options->sweep.count - 1 - step;
@@ -52,7 +52,7 @@ static void add_outcome(struct outcome *whole, const struct outcome *step)
     histogram_merge(&whole->rtt, &step->rtt);
 }
 
-static void run_step(const struct options *options, unsigned step, struct report *report,
+static void run_step(const struct pair_settings *options, unsigned step, struct report *report,
                      struct outcome *whole)
 {
     struct block block;
@@ -66,7 +66,7 @@ static void run_step(const struct options *options, unsigned step, struct report
     fail_step(&whole->verdict, &options->sweep, step, &outcome.verdict);
 }
 
-int series_run(const struct options *options, struct report *report)
+int series_run(const struct pair_settings *options, struct report *report)
 {
     const struct sweep *sweep = &options->sweep;
     struct outcome whole = {0};

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "stress/pair/route.h"
+#include "stress/control/route.h"
 #include "stress/pair/state.h"
 #include "stress/plan/address.h"
 
@@ -29,7 +29,7 @@ static struct urds_addr task_address(const struct block *block, bool active, uin
 static void describe_tasks(struct session *session)
 {
     const struct block *block = &session->control->block;
-    const struct options *options = session->options;
+    const struct pair_settings *options = session->options;
     for (uint64_t i = 0; i < block->plan.tasks; i++)
         session->remotes[i] =
             (struct remote_spec){.addr = task_address(block, !session->active, i),
@@ -197,7 +197,7 @@ static void take_turn(struct session *session)
                  session->now_ns);
 }
 
-int session_run(const struct options *options, struct control *control, struct report *report)
+int session_run(const struct pair_settings *options, struct control *control, struct report *report)
 {
     struct session session = {.options = options,
                               .plan = &control->block.plan,

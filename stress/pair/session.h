@@ -2,8 +2,9 @@
 #pragma once
 
 #include "stress/control/control.h"
-#include "stress/options.h"
 #include "stress/output/report.h"
+#include "stress/plan/settings.h"
 
 /* Returns the exit status, once the result is reported and the connection closed. */
-int session_run(const struct options *options, struct control *control, struct report *report);
+int session_run(const struct pair_settings *options, struct control *control,
+                struct report *report);

@@ -13,7 +13,7 @@ struct own_break {
 };
 
 struct session {
-    const struct options *options;
+    const struct pair_settings *options;
     const struct plan *plan;
     struct control *control;
     struct report *report;

@@ -6,7 +6,6 @@
 #include <urds.h>
 
 #include "common/base/clock.h"
-#include "stress/task/message.h"
 
 #define DEFAULT_OUTAGE_NS (10 * NS_PER_S)
 #define SEND_BUFFER_BYTES (UINT64_C(4) << 20) /* the library's default, per destination */

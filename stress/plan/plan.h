@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "common/output/verdict.h"
@@ -11,6 +12,10 @@
 #define PLAN_MAX_MEMORY (UINT64_C(8) << 30)
 #define PLAN_MAX_RATE (UINT64_C(1) << 32)
 #define PLAN_UNLIMITED ((uint64_t)INT64_MAX)
+
+/* Every message begins with a header, so none can be smaller than this. */
+#define HEADER_SIZE_IPV4 63U
+#define HEADER_SIZE_IPV6 96U
 
 enum rdma_mode {
     RDMA_ALTERNATE,
@@ -42,6 +47,11 @@ struct plan {
     uint64_t peers; /* in a cluster, the most hosts that this one has links to at a time */
     uint64_t stock; /* the peer is the stock tool; this one does not travel */
 };
+
+static inline size_t message_header_size(bool ipv6)
+{
+    return ipv6 ? HEADER_SIZE_IPV6 : HEADER_SIZE_IPV4;
+}
 
 /* The bytes of one READ or WRITE. */
 static inline uint64_t plan_transfer_bytes(const struct plan *plan)

@@ -117,12 +117,11 @@ void reset_desk_close(struct reset_desk *desk)
 }
 
 /* Returns the answer, or -errno. */
-static int ask(const struct options *options, unsigned number)
+static int ask(const struct reset_settings *options, unsigned number)
 {
-    struct urds_addr meant =
-        address_with_port(&options->receive_addr, options->port_given ? options->plan.port : 0);
+    struct urds_addr meant = options->local;
     struct sockaddr_un name;
-    socklen_t length = desk_name(&name, &options->send_addr, options->plan.tos, number);
+    socklen_t length = desk_name(&name, &options->peer, options->tos, number);
     struct pollfd desk = {.fd = open_socket(), .events = POLLIN};
     uint8_t what;
     int result;
@@ -139,24 +138,24 @@ static int ask(const struct options *options, unsigned number)
     return result;
 }
 
-int reset_command(const struct options *options)
+int reset_command(const struct reset_settings *options)
 {
     bool done = false, failed = false;
     for (unsigned number = 0; number < MAX_DESKS; number++) {
         int result = ask(options, number);
         if (result == ANSWER_DENIED)
             warnx("a run to %s belongs to another user: only that user or root can reset it",
-                  options->send_name);
+                  options->peer_name);
         else if (result == ANSWER_UNABLE)
             warnx("cannot reset a run to %s: this kernel's RDS has no way to reset a link",
-                  options->send_name);
+                  options->peer_name);
         else if (result < 0)
-            warnx("cannot reset a run to %s: %s", options->send_name, strerror(-result));
+            warnx("cannot reset a run to %s: %s", options->peer_name, strerror(-result));
         done |= result == ANSWER_DONE;
         failed |= result != ANSWER_DONE && result != ANSWER_NO_MATCH;
     }
     if (!done && !failed)
         warnx("nothing to reset: no run on this host goes to %s with ToS %" PRIu64,
-              options->send_name, options->plan.tos);
+              options->peer_name, options->tos);
     return failed ? EXIT_FAIL : EXIT_PASS;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/un.h>
 
-#include "stress/options.h"
+#include "stress/plan/settings.h"
 #include "stress/pool/pool.h"
 
 struct reset_desk {
@@ -25,4 +25,4 @@ void reset_desk_serve(struct reset_desk *desk, struct pool *pool);
 void reset_desk_close(struct reset_desk *desk);
 
 /* The command. Returns the exit status. */
-int reset_command(const struct options *options);
+int reset_command(const struct reset_settings *options);

@@ -8,8 +8,6 @@
 #include "stress/plan/bytes.h"
 #include "stress/plan/plan.h"
 
-#define HEADER_SIZE_IPV4 63U
-#define HEADER_SIZE_IPV6 96U
 #define MARKER_SIZE 16U
 
 enum header_offset {
@@ -53,11 +51,6 @@ struct rdma_fields {
 
 void rdma_fields_write(uint8_t *message, const struct rdma_fields *fields);
 struct rdma_fields rdma_fields_read(const uint8_t *message);
-
-static inline size_t message_header_size(bool ipv6)
-{
-    return ipv6 ? HEADER_SIZE_IPV6 : HEADER_SIZE_IPV4;
-}
 
 void header_form_init(struct header_form *form, const struct urds_addr *from,
                       const struct urds_addr *to, const struct plan *plan);

@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "stress/cluster/scheduler.h"
+#include "stress/options.h"
 
 #define MAX_WORDS 32
 
@@ -20,11 +21,13 @@ void cluster_rig_open(struct cluster_rig *rig, size_t nodes, const char *argumen
     while ((words[count] = strtok_r(rest, " ", &rest)))
         count++;
     sprintf(text, "n[0-%zu]", nodes - 1);
-    if (options_parse(&rig->options, count, words) != OPTIONS_RUN ||
+    struct options parsed;
+    if (options_parse(&parsed, count, words) != OPTIONS_RUN ||
         hosts_parse(text, &hosts, (char[HOSTS_ERROR_TEXT]){0}, HOSTS_ERROR_TEXT) < 0 ||
         !cluster_init(&rig->cluster, &rig->options, hosts))
         abort();
-    rig->options.command = NULL;
+    rig->options = options_for_cluster(&parsed);
+    rig->options.output.command = NULL;
     for (size_t rank = 0; rank < nodes; rank++) {
         sprintf(text, "10.0.%zu.%zu", rank / 200, 1 + rank % 200);
         urds_addr_resolve(&rig->cluster.nodes[rank].address, text, 0);

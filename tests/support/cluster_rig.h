@@ -5,7 +5,7 @@
 #include "stress/cluster/verdict.h"
 
 struct cluster_rig {
-    struct options options;
+    struct cluster_settings options;
     struct cluster_state cluster;
     /* Turns a good result (2 us, 10 GB/s) into the one that this test of the pair gives. */
     void (*fabric)(struct cluster_rig *rig, size_t from, size_t to, struct test *test);

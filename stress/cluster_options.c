@@ -1,5 +1,4 @@
-#include "stress/cluster/settings.h"
-
+/* The checks and defaults that apply to the options of a cluster run. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -18,7 +17,7 @@ static const char *find_conflict(const struct options *options)
         return "in a cluster run the hosts and --pattern say who sends to whom: it cannot go with "
                "-s, -r, -o, --local, --serve or --reset";
     if (options->sweep_text || plan->bursty || plan->bursts_in_step || options->report_cpu ||
-        plan->show_perfdata || options->show_histogram || options->abort_after_s ||
+        plan->show_perfdata || options->output.show_histogram || options->abort_after_s ||
         (options->endpoint.flags & URDS_OPEN_KERNEL_PEERS))
         return "--sweep, the bursty modes, -c, --show-perfdata, --show-histogram, --abort-after "
                "and --peer are for two hosts, not for a cluster run";

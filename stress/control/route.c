@@ -1,4 +1,4 @@
-#include "stress/pair/route.h"
+#include "stress/control/route.h"
 
 #include "stress/plan/address.h"
 
