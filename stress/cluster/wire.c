@@ -127,13 +127,13 @@ static void add_address(struct json_object *to, const char *key, const struct ur
 static bool read_address(struct json_object *value, struct urds_addr *address, struct verdict *why)
 {
     *address = (struct urds_addr){0};
-    return inet_pton(AF_INET6, field_as_text(value), &address->ip) == 1 ||
+    return inet_pton(AF_INET6, value_string(value), &address->ip) == 1 ||
            field_is_bad(why, "address");
 }
 
 static void read_text(struct json_object *message, const char *key, char *text, size_t room)
 {
-    text_safe(text, room, field_text(message, key), room);
+    text_safe(text, room, string_at(message, key), room);
 }
 
 /* NULL for anything but an array of at most so many. */
@@ -162,7 +162,7 @@ static bool read_command(const struct cluster_state *cluster, struct json_object
                          struct command *command, struct verdict *why)
 {
     static const char letters[] = {RANK_OK, RANK_MISSING, RANK_DIED, RANK_BROKEN, 0};
-    const char *rank_states = field_text(message, "roster");
+    const char *rank_states = string_at(message, "roster");
     size_t length = strlen(rank_states);
     if (length > cluster->hosts.count || rank_states[strspn(rank_states, letters)])
         return field_is_bad(why, "roster");
@@ -213,7 +213,7 @@ bool wire_read_join(const struct cluster_state *cluster, struct json_object *mes
         verdict_fail(why,
                      "it has rds-stress %.32s (protocol %" PRIu64 ") and %s has %s (protocol %d): "
                      "install the same version on all nodes",
-                     field_text(message, "version"), protocol, leader, URDS_VERSION, WIRE_PROTOCOL);
+                     string_at(message, "version"), protocol, leader, URDS_VERSION, WIRE_PROTOCOL);
     else if (!field_read(message, "hosts", INT64_MAX, &hosts, why) ||
              !field_read(message, "options", INT64_MAX, &options, why))
         return false;
@@ -345,8 +345,8 @@ static bool read_pair(struct cluster_state *cluster, size_t subnet, size_t from,
     if (!pair)
         return true;
     pair->breaks = (uint32_t)record.breaks;
-    if (field_text(object, "error")[0])
-        cluster_fail_pair(cluster, from, pair, field_text(object, "error"));
+    if (string_at(object, "error")[0])
+        cluster_fail_pair(cluster, from, pair, string_at(object, "error"));
     if (pair_is_outlier(pair))
         return true;
     pair->lap = (uint32_t)record.lap;
@@ -377,7 +377,7 @@ static bool read_pairs(struct cluster_state *cluster, size_t rank, struct json_o
 struct json_object *wire_totals(const struct totals *totals)
 {
     struct json_object *message = jsonl_line("totals");
-    fields_add_totals(message, totals);
+    totals_write(message, totals);
     return message;
 }
 
@@ -390,10 +390,10 @@ bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_ob
     if (message_is(message, "pairs"))
         return read_pairs(cluster, rank, message, why);
     if (message_is(message, "totals"))
-        return node->totalled = fields_read_totals(message, &node->totals, why);
+        return node->totalled = totals_read(message, &node->totals, why);
     if (!message_is(message, "reason"))
         return field_is_bad(why, "type");
-    verdict_fail(&node->reasons, "%s", field_text(message, "text"));
+    verdict_fail(&node->reasons, "%s", string_at(message, "text"));
     return true;
 }
 
@@ -476,13 +476,13 @@ struct json_object *wire_verdict(const struct cluster_state *cluster)
 static bool read_verdict(struct cluster_state *cluster, struct json_object *message,
                          struct verdict *why)
 {
-    const char *suspects = field_text(message, "suspects");
+    const char *suspects = string_at(message, "suspects");
     uint64_t omitted;
     if (!field_read(message, "reasons_omitted", UINT32_MAX, &omitted, why))
         return false;
     if (strlen(suspects) != cluster->hosts.count)
         return field_is_bad(why, "suspects");
-    if (verdict_passed(&cluster->verdict) && (strcmp(field_text(message, "verdict"), "pass") != 0 ||
+    if (verdict_passed(&cluster->verdict) && (strcmp(string_at(message, "verdict"), "pass") != 0 ||
                                               !cluster->nodes[cluster->rank].totalled))
         return field_is_bad(why, "verdict");
     cluster->verdict.omitted = (uint32_t)omitted;
@@ -499,12 +499,12 @@ bool wire_read_leader(struct cluster_state *cluster, struct json_object *message
     if (message_is(message, "lane"))
         return read_subnet(cluster, message, why);
     if (message_is(message, "reason")) {
-        verdict_fail(&cluster->verdict, "%s", field_text(message, "text"));
+        verdict_fail(&cluster->verdict, "%s", string_at(message, "text"));
     } else if (message_is(message, "busy")) {
         *ending = ENDING_BUSY;
     } else if (message_is(message, "refusal")) {
         verdict_fail(&cluster->verdict, "%s has no part in the run: %s",
-                     cluster->hosts.names[cluster->rank], field_text(message, "text"));
+                     cluster->hosts.names[cluster->rank], string_at(message, "text"));
         *ending = ENDING_REFUSED;
     } else if (message_is(message, "verdict")) {
         if (!read_verdict(cluster, message, why))

@@ -3,8 +3,8 @@
  * message. */
 #pragma once
 
+#include "common/output/json_read.h"
 #include "stress/cluster/state.h"
-#include "stress/control/fields.h"
 
 #define WIRE_PROTOCOL 1
 #define WIRE_ADDRESSES_AT_ONCE 256U

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 
 static void add_address(struct json_object *document, const char *ipv4_key, const char *ipv6_key,
@@ -35,15 +36,13 @@ struct json_object *document_write(const struct block *block, bool active)
     return document;
 }
 
-static bool flag(struct json_object *document, const char *key, bool missing)
-{
-    struct json_object *value = json_object_object_get(document, key);
-    return value ? json_object_get_int(value) != 0 : missing;
-}
-
 void document_read(struct json_object *document, struct plan *plan)
 {
-    plan->no_inq = !flag(document, "disable_inq", !plan->no_inq);
-    plan->bursts_in_step = flag(document, "sync_always_bursty", plan->bursts_in_step);
-    plan->bursty = flag(document, "always_bursty", plan->bursty) || plan->bursts_in_step;
+    if (value_at(document, "disable_inq"))
+        plan->no_inq = !flag_at(document, "disable_inq");
+    if (value_at(document, "sync_always_bursty"))
+        plan->bursts_in_step = flag_at(document, "sync_always_bursty");
+    if (value_at(document, "always_bursty"))
+        plan->bursty = flag_at(document, "always_bursty");
+    plan->bursty |= plan->bursts_in_step;
 }

@@ -51,7 +51,7 @@ static void read_reasons(struct json_object *message, struct verdict *into, cons
     if (!json_object_is_type(reasons, json_type_array))
         return;
     for (size_t i = 0; i < json_object_array_length(reasons) && i < STATUS_MAX_FAILURES; i++)
-        verdict_fail(into, "%s%s", prefix, field_as_text(json_object_array_get_idx(reasons, i)));
+        verdict_fail(into, "%s%s", prefix, value_string(json_object_array_get_idx(reasons, i)));
 }
 
 static struct json_object *introduction(const char *type, const struct limits *limits)
@@ -75,7 +75,7 @@ static bool read_introduction(struct json_object *message, const char *sender, c
     verdict_fail(why,
                  "the %s side is rds-stress %.32s (protocol %" PRIu64 ") and the %s side is "
                  "%s (protocol %d): install the same version on both",
-                 sender, field_text(message, "version"), protocol, reader, URDS_VERSION,
+                 sender, string_at(message, "version"), protocol, reader, URDS_VERSION,
                  MESSAGES_PROTOCOL);
     return false;
 }
@@ -105,11 +105,10 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
         (json_object_object_get(message, "bursty") &&
          !fields_read(message, burst_fields, plan, why)))
         return false;
-    int transport = urds_transport_parse(field_text(message, "transport"));
+    int transport = urds_transport_parse(string_at(message, "transport"));
     if (transport < 0) {
         verdict_fail(why, "rds-stress %.32s asks for the transport \"%.32s\", which %s lacks",
-                     field_text(message, "version"), field_text(message, "transport"),
-                     URDS_VERSION);
+                     string_at(message, "version"), string_at(message, "transport"), URDS_VERSION);
         return false;
     }
     plan->transport = (uint64_t)transport;
@@ -146,7 +145,7 @@ struct json_object *status_message(const struct status *status)
     jsonl_add_uint(message, "faults", status->faults);
     add_reasons(message, &status->failures);
     if (status->stage >= STAGE_TOTALLED)
-        fields_add_totals(message, &status->totals);
+        totals_write(message, &status->totals);
     if (status->stage >= STAGE_JUDGED)
         jsonl_add_string(message, "verdict", status->passed ? "pass" : "fail");
     return message;
@@ -158,17 +157,17 @@ bool status_read(struct json_object *message, struct status *status, struct verd
     struct totals totals = {0};
     if (!message_is(message, "status"))
         return field_is_bad(why, "type");
-    while (stage < STAGES && strcmp(field_text(message, "stage"), stage_name(stage)) != 0)
+    while (stage < STAGES && strcmp(string_at(message, "stage"), stage_name(stage)) != 0)
         stage++;
     if (stage == STAGES)
         return field_is_bad(why, "stage");
     if (!field_read(message, "progress", INT64_MAX, &status->progress, why) ||
         !field_read(message, "faults", INT64_MAX, &status->faults, why) ||
-        (stage >= STAGE_TOTALLED && !fields_read_totals(message, &totals, why)))
+        (stage >= STAGE_TOTALLED && !totals_read(message, &totals, why)))
         return false;
     status->stage = stage;
     status->totals = totals;
-    status->passed = strcmp(field_text(message, "verdict"), "pass") == 0;
+    status->passed = strcmp(string_at(message, "verdict"), "pass") == 0;
     read_reasons(message, &status->failures, "");
     return true;
 }

@@ -1,8 +1,9 @@
 /* The JSON messages between two of our own sides. docs/internals/stress.md describes them. */
 #pragma once
 
-#include "stress/control/fields.h"
+#include "common/output/json_read.h"
 #include "stress/plan/plan.h"
+#include "stress/plan/totals.h"
 
 #define MESSAGES_PROTOCOL 1
 #define STATUS_MAX_FAILURES 6U

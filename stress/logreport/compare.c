@@ -1,10 +1,12 @@
 /* --baseline: how a run differs from an earlier one. */
 #include <json-c/linkhash.h>
+#include <math.h>
+#include <string.h>
 
+#include "common/output/json_read.h"
 #include "stress/logreport/describe.h"
 #include "stress/logreport/ranking.h"
 #include "stress/logreport/units.h"
-#include "stress/logreport/value.h"
 
 #define MAX_CHANGES_LISTED 10U
 #define NOTABLE_FACTOR 1.1

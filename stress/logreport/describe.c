@@ -1,12 +1,14 @@
 #include "stress/logreport/describe.h"
 
 #include <json-c/linkhash.h>
+#include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include "common/base/text.h"
+#include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 #include "stress/logreport/units.h"
-#include "stress/logreport/value.h"
 
 #define MAX_PORTS_LISTED 16U
 #define MAX_HOSTS_LISTED 6U

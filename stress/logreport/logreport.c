@@ -3,15 +3,17 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/number.h"
+#include "common/output/json_read.h"
 #include "common/output/summary.h"
 #include "stress/logreport/describe.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/units.h"
-#include "stress/logreport/value.h"
 #include "stress/plan/settings.h"
 
 #define USAGE                                                                                      \

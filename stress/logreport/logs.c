@@ -1,10 +1,12 @@
 #include "stress/logreport/logs.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/output/json_read.h"
 #include "common/output/jsonl.h"
-#include "stress/logreport/value.h"
 
 #define RECORD_COST 2048U /* of its maps, and its place among the open ones */
 

@@ -4,7 +4,9 @@
 #include "stress/logreport/page.h"
 #include "stress/logreport/ranking.h"
 #include "stress/logreport/units.h"
-#include "stress/logreport/value.h"
+#include <math.h>
+
+#include "common/output/json_read.h"
 
 #define MAX_OTHER_ROWS 32U
 

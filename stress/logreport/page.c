@@ -1,11 +1,12 @@
 #include "stress/logreport/page.h"
 
+#include <math.h>
 #include <urds.h>
 
+#include "common/output/json_read.h"
 #include "stress/logreport/describe.h"
 #include "stress/logreport/html.h"
 #include "stress/logreport/units.h"
-#include "stress/logreport/value.h"
 
 #define MAX_RUNS_DRAWN 8U
 #define MAX_RUNS_LISTED 100U

@@ -1,10 +1,12 @@
 #include "stress/logreport/pairs.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "common/output/json_read.h"
 #include "common/output/jsonl.h"
-#include "stress/logreport/value.h"
 
 #define NODE_COST 512U /* its place in the index, and its medians */
 #define UNPLACED UINT32_MAX

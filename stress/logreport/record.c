@@ -1,12 +1,14 @@
 #include "stress/logreport/record.h"
 
 #include <json-c/linkhash.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <urds.h>
 
+#include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 #include "common/output/summary.h"
-#include "stress/logreport/value.h"
 
 #define KEY_TEXT 160
 #define PROMPT_RESET_S 1 /* that the link then stayed down, nobody asked for */

@@ -2,7 +2,9 @@
 #include "stress/logreport/axes.h"
 #include "stress/logreport/html.h"
 #include "stress/logreport/page.h"
-#include "stress/logreport/value.h"
+#include <math.h>
+
+#include "common/output/json_read.h"
 
 #define MAX_BUCKETS 512U /* more than any log of ours has */
 #define MARKS (sizeof(marks) / sizeof(marks[0]))

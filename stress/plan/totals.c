@@ -3,6 +3,15 @@
 #include <math.h>
 
 #include "common/base/clock.h"
+#include "common/output/jsonl.h"
+
+static const struct field totals_fields[] = {
+    {"measured_ns", offsetof(struct totals, measured_ns), INT64_MAX},
+    {"measured_acks", offsetof(struct totals, measured_acks), INT64_MAX},
+    {"p99_ns", offsetof(struct totals, p99_ns), INT64_MAX},
+    {"drained", offsetof(struct totals, drained), 1},
+    {0},
+};
 
 const char *count_name(enum count count)
 {
@@ -34,4 +43,23 @@ double totals_rate(const struct totals *totals)
     if (!totals->measured_ns)
         return NAN;
     return (double)totals->measured_acks * NS_PER_S / (double)totals->measured_ns;
+}
+
+void totals_write(struct json_object *message, const struct totals *totals)
+{
+    fields_add(message, totals_fields, totals);
+    for (enum count count = 0; count < COUNTS; count++)
+        jsonl_add_uint(message, count_name(count), totals->tally.of[count]);
+}
+
+bool totals_read(struct json_object *message, struct totals *totals, struct verdict *why)
+{
+    /* Counts are added together later, which must not overflow. Sums of time are only divided. */
+    for (enum count count = 0; count < COUNTS; count++) {
+        bool is_time = count == COUNT_RTT_NS || count == COUNT_SEND_NS;
+        if (!field_read(message, count_name(count), is_time ? UINT64_MAX : UINT64_MAX / COUNTS,
+                        &totals->tally.of[count], why))
+            return false;
+    }
+    return fields_read(message, totals_fields, totals, why);
 }

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "common/output/json_read.h"
+
 enum count {
     COUNT_REQUESTS_SENT,
     COUNT_REQUESTS_RECEIVED,
@@ -53,3 +55,7 @@ static inline uint64_t tally_progress(const struct tally *tally)
 const char *count_name(enum count count);
 /* Answered requests per second, or NAN if the run never began. */
 double totals_rate(const struct totals *totals);
+/* The totals as members of a control message. The reader returns false, and says why, if one is
+ * bad. */
+void totals_write(struct json_object *message, const struct totals *totals);
+bool totals_read(struct json_object *message, struct totals *totals, struct verdict *why);
