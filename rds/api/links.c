@@ -22,7 +22,7 @@ static int cancel(struct engine *engine, struct peer *peer)
         return 0;
     if (engine->reserved_peer == peer)
         engine->reserved_peer = NULL;
-    return (int)min_u64(outbox_cancel(peer), INT_MAX);
+    return (int)min_u64(send_queue_cancel(peer), INT_MAX);
 }
 
 int urds_cancel(struct urds_endpoint *endpoint, const struct urds_addr *peer)
@@ -54,7 +54,7 @@ int urds_reset(struct urds_endpoint *endpoint, const struct urds_addr *peer)
     engine->now = monotonic_now();
     cds_list_for_each_entry(each, &engine->peers, all) {
         if (each->state == PEER_UP && !each->failed && (!peer || each == only)) {
-            session_leave(each, WIRE_RESET);
+            session_close_link(each, WIRE_RESET);
             result++;
         }
     }

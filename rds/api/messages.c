@@ -160,7 +160,7 @@ ALWAYS_INLINE ssize_t receive_copy(struct engine *engine, struct urds_addr *from
 
     if (likely(length > 0))
         memcpy(data, lent, (size_t)length);
-    engine->lent_frame = NULL;
+    engine->borrowed_frame = NULL;
     return length;
 }
 
@@ -215,7 +215,7 @@ static NOINLINE ssize_t poll_and_receive(struct urds_endpoint *endpoint, struct 
 {
     if (receive_poll(&endpoint->engine))
         return receive_from_batch(endpoint, from, data, room);
-    if (unlikely(endpoint->engine.detour))
+    if (unlikely(endpoint->engine.receive_needs_slow_path))
         return receive_any(endpoint, from, data, room);
     gate_leave(endpoint);
     return -EAGAIN;
@@ -225,9 +225,9 @@ ssize_t urds_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *
 {
     struct engine *engine = &endpoint->engine;
 
-    if (!gate_try_enter(endpoint) || unlikely(engine->detour))
+    if (!gate_try_enter(endpoint) || unlikely(engine->receive_needs_slow_path))
         return receive_any(endpoint, from, data, room);
-    engine->lent_frame = NULL;
+    engine->borrowed_frame = NULL;
     if (engine->next_frame == engine->frames_end)
         return poll_and_receive(endpoint, from, data, room);
     return receive_from_batch(endpoint, from, data, room);
@@ -271,7 +271,7 @@ ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from,
 {
     struct engine *engine = &endpoint->engine;
 
-    if (!gate_try_enter(endpoint) || unlikely(engine->detour))
+    if (!gate_try_enter(endpoint) || unlikely(engine->receive_needs_slow_path))
         return borrow_any(endpoint, from, data);
 
     const struct frame *frame = engine->next_frame;
@@ -281,7 +281,7 @@ ssize_t urds_recv_borrow(struct urds_endpoint *endpoint, struct urds_addr *from,
     if (!peer)
         return borrow_any(endpoint, from, data);
 
-    engine->lent_frame = frame;
+    engine->borrowed_frame = frame;
     *data = (const uint8_t *)frame->data + HEADER_SIZE;
     return leave_with_message(endpoint, peer, frame->length - HEADER_SIZE);
 }
@@ -291,7 +291,7 @@ int urds_recv_release(struct urds_endpoint *endpoint)
     int result = gate_enter(endpoint);
 
     if (likely(!result))
-        receive_end_loan(&endpoint->engine);
+        receive_release_borrowed(&endpoint->engine);
     else if (result == GATE_DIVERT)
         DIVERT(endpoint, release);
     gate_leave(endpoint);

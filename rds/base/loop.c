@@ -1,8 +1,9 @@
-#include "rds/base/loop_owner.h"
+#include "rds/base/loop.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -66,7 +67,6 @@ void loop_remove(struct loop *loop, struct watch *watch)
 
 /* liburcu orders the queue with barriers of its own, which ThreadSanitizer cannot see. */
 #ifdef __SANITIZE_THREAD__
-#include <pthread.h>
 #include <sanitizer/tsan_interface.h>
 #else
 #define __tsan_release(address) ((void)0)

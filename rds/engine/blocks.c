@@ -18,7 +18,7 @@ static uint8_t class_for(size_t size)
 
 static size_t block_size(uint8_t size_class)
 {
-    return sizeof(struct block) + CLASS_CAPACITY(size_class);
+    return sizeof(struct queue_block) + CLASS_CAPACITY(size_class);
 }
 
 void pool_init(struct block_pool *pool, void *arena, size_t size)
@@ -34,35 +34,35 @@ void pool_fit_frame(struct block_pool *pool, uint32_t frame_size)
         pool->arena_class = class_for(frame_size);
 }
 
-static struct block *pop(struct block **list)
+static struct queue_block *pop(struct queue_block **list)
 {
-    struct block *block = *list;
+    struct queue_block *block = *list;
 
     if (block)
         *list = block->next;
     return block;
 }
 
-static struct block *take_from_arena(struct block_pool *pool)
+static struct queue_block *take_from_arena(struct block_pool *pool)
 {
-    struct block *block = pop(&pool->arena_free);
+    struct queue_block *block = pop(&pool->arena_free);
     size_t size = block_size(pool->arena_class);
 
     if (!block && (size_t)(pool->arena_end - pool->arena_unused) >= size) {
-        block = (struct block *)pool->arena_unused;
+        block = (struct queue_block *)pool->arena_unused;
         pool->arena_unused += size;
     }
     return block;
 }
 
-static struct block *take_from_heap(struct block_pool *pool, uint8_t size_class)
+static struct queue_block *take_from_heap(struct block_pool *pool, uint8_t size_class)
 {
-    struct block *block = pop(&pool->heap_free[size_class]);
+    struct queue_block *block = pop(&pool->heap_free[size_class]);
 
     pool->heap_used = true;
     if (block)
         return block;
-    return aligned_alloc(_Alignof(struct block), block_size(size_class));
+    return aligned_alloc(_Alignof(struct queue_block), block_size(size_class));
 }
 
 /* An answer between two large messages would otherwise take a large block for itself. */
@@ -71,25 +71,27 @@ static bool suits_arena(const struct block_pool *pool, uint8_t size_class)
     return size_class <= pool->arena_class && (size_class || !pool->arena_class);
 }
 
-struct block *pool_take(struct block_pool *pool, size_t size, bool outgoing)
+struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoing)
 {
     uint8_t size_class = class_for(size);
-    struct block *block = outgoing && suits_arena(pool, size_class) ? take_from_arena(pool) : NULL;
+    struct queue_block *block =
+        outgoing && suits_arena(pool, size_class) ? take_from_arena(pool) : NULL;
 
     if (block)
         size_class = pool->arena_class;
     else
         block = take_from_heap(pool, size_class);
     if (block)
-        *block = (struct block){.capacity = CLASS_CAPACITY(size_class), .size_class = size_class};
+        *block =
+            (struct queue_block){.capacity = CLASS_CAPACITY(size_class), .size_class = size_class};
     return block;
 }
 
-void pool_give(struct block_pool *pool, struct block *block)
+void pool_give(struct block_pool *pool, struct queue_block *block)
 {
     uintptr_t address = (uintptr_t)block;
     bool in_arena = address >= (uintptr_t)pool->arena && address < (uintptr_t)pool->arena_end;
-    struct block **list = in_arena ? &pool->arena_free : &pool->heap_free[block->size_class];
+    struct queue_block **list = in_arena ? &pool->arena_free : &pool->heap_free[block->size_class];
 
     block->next = *list;
     *list = block;
@@ -112,7 +114,7 @@ bool pool_trim(struct block_pool *pool)
     return keep;
 }
 
-static void make_last(struct chain *chain, struct block *block, uint8_t *tail)
+static void make_last(struct chain *chain, struct queue_block *block, uint8_t *tail)
 {
     block->next = NULL;
     chain->last = block;
@@ -120,7 +122,7 @@ static void make_last(struct chain *chain, struct block *block, uint8_t *tail)
     chain->limit = block->data + block->capacity;
 }
 
-void chain_append(struct chain *chain, struct block *block)
+void chain_append(struct chain *chain, struct queue_block *block)
 {
     if (chain->last) {
         chain->last->fill = chain->tail;
@@ -134,7 +136,7 @@ void chain_append(struct chain *chain, struct block *block)
 
 void chain_drop_first(struct chain *chain, struct block_pool *pool)
 {
-    struct block *block = chain->first;
+    struct queue_block *block = chain->first;
 
     chain->first = block->next;
     chain->bytes -= block->capacity;
@@ -149,18 +151,18 @@ void chain_clear(struct chain *chain, struct block_pool *pool)
         chain_drop_first(chain, pool);
 }
 
-struct cursor chain_start(const struct chain *chain)
+struct chain_cursor chain_start(const struct chain *chain)
 {
-    struct cursor cursor = {0};
+    struct chain_cursor cursor = {0};
 
     if (chain->first) {
-        cursor = (struct cursor){.at = chain->first->data, .block = chain->first};
+        cursor = (struct chain_cursor){.at = chain->first->data, .block = chain->first};
         cursor_advance(&cursor, chain, 0);
     }
     return cursor;
 }
 
-void cursor_advance(struct cursor *cursor, const struct chain *chain, size_t size)
+void cursor_advance(struct chain_cursor *cursor, const struct chain *chain, size_t size)
 {
     cursor->at += size;
     while (cursor->block && cursor->at == chain_fill(chain, cursor->block)) {
@@ -169,10 +171,10 @@ void cursor_advance(struct cursor *cursor, const struct chain *chain, size_t siz
     }
 }
 
-void chain_truncate(struct chain *chain, struct cursor from, struct block_pool *pool)
+void chain_truncate(struct chain *chain, struct chain_cursor from, struct block_pool *pool)
 {
     while (from.block->next) {
-        struct block *block = pop(&from.block->next);
+        struct queue_block *block = pop(&from.block->next);
 
         chain->bytes -= block->capacity;
         pool_give(pool, block);

@@ -9,8 +9,8 @@
 /* Capacities double from 16 KiB to 4 MiB, each with a little over for a record's header. */
 #define BLOCK_CLASSES 9
 
-struct block {
-    struct block *next;
+struct queue_block {
+    struct queue_block *next;
     uint8_t *fill;          /* the end of its records, once another block follows */
     uint64_t last_sequence; /* of an outgoing block, likewise */
     uint32_t capacity;
@@ -19,7 +19,7 @@ struct block {
 };
 
 struct block_pool {
-    struct block *arena_free, *heap_free[BLOCK_CLASSES];
+    struct queue_block *arena_free, *heap_free[BLOCK_CLASSES];
     uint8_t *arena, *arena_unused, *arena_end;
     uint8_t arena_class; /* of all its blocks */
     bool heap_used;      /* since the last trim */
@@ -30,15 +30,15 @@ void pool_init(struct block_pool *pool, void *arena, size_t size);
 /* Has the arena cut into blocks that hold a frame of this size. Only before the first is taken. */
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size);
 /* NULL if out of memory. Allocates only when more blocks are in use than lately. */
-struct block *pool_take(struct block_pool *pool, size_t size, bool outgoing);
-void pool_give(struct block_pool *pool, struct block *block);
+struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoing);
+void pool_give(struct block_pool *pool, struct queue_block *block);
 /* Frees the spare blocks if none was needed since the last call. True if some remain. */
 bool pool_trim(struct block_pool *pool);
 void pool_destroy(struct block_pool *pool);
 
 struct chain {
     uint8_t *tail, *limit; /* the free part of the last block */
-    struct block *first, *last;
+    struct queue_block *first, *last;
     size_t bytes; /* the capacity of its blocks */
 };
 
@@ -47,23 +47,23 @@ ALWAYS_INLINE bool chain_has_room(const struct chain *chain, size_t size)
     return size <= (uintptr_t)chain->limit - (uintptr_t)chain->tail;
 }
 
-static inline uint8_t *chain_fill(const struct chain *chain, const struct block *block)
+static inline uint8_t *chain_fill(const struct chain *chain, const struct queue_block *block)
 {
     return block == chain->last ? chain->tail : block->fill;
 }
 
-void chain_append(struct chain *chain, struct block *block);
+void chain_append(struct chain *chain, struct queue_block *block);
 void chain_drop_first(struct chain *chain, struct block_pool *pool);
 void chain_clear(struct chain *chain, struct block_pool *pool);
 
 /* A place in a chain. at is NULL past the last record. */
-struct cursor {
+struct chain_cursor {
     uint8_t *at;
-    struct block *block;
+    struct queue_block *block;
 };
 
-struct cursor chain_start(const struct chain *chain);
+struct chain_cursor chain_start(const struct chain *chain);
 /* Steps over size bytes, and on to the next record wherever it lies. */
-void cursor_advance(struct cursor *cursor, const struct chain *chain, size_t size);
+void cursor_advance(struct chain_cursor *cursor, const struct chain *chain, size_t size);
 /* Removes the record at the cursor and all after it. */
-void chain_truncate(struct chain *chain, struct cursor from, struct block_pool *pool);
+void chain_truncate(struct chain *chain, struct chain_cursor from, struct block_pool *pool);

@@ -113,7 +113,7 @@ static const char *take_write(struct peer *peer, struct extension part, uint32_t
                               const uint8_t *data, uint32_t length)
 {
     struct answers *answers = peer->answers;
-    uint8_t *place = region_reach(peer->engine, part.key, part.address, left, URDS_REGION_WRITE);
+    uint8_t *place = region_resolve(peer->engine, part.key, part.address, left, URDS_REGION_WRITE);
     bool refused = !place || answers->write_refused;
 
     if (!length || length > left)
@@ -146,8 +146,8 @@ static bool stage_answer(struct peer *peer, struct answer *answer)
 {
     while (answer->left && !answer->refused) {
         uint32_t length = min_u32(answer->left, FRAME_PAYLOAD);
-        const uint8_t *data = region_reach(peer->engine, answer->key, answer->address, answer->left,
-                                           URDS_REGION_READ);
+        const uint8_t *data = region_resolve(peer->engine, answer->key, answer->address,
+                                             answer->left, URDS_REGION_READ);
 
         answer->refused = !data;
         if (data && !stage(peer, (struct extension){.kind = EXTENSION_DATA}, 0, data, length))
@@ -175,8 +175,8 @@ bool copy_answer(struct peer *peer)
     return !answers->count;
 }
 
-const char *copy_absorb(struct peer *peer, const struct wire_header *header, const uint8_t *data,
-                        uint32_t length)
+const char *copy_receive_frame(struct peer *peer, const struct wire_header *header,
+                               const uint8_t *data, uint32_t length)
 {
     struct extension extension = extension_read(header);
 
@@ -198,8 +198,8 @@ const char *copy_absorb(struct peer *peer, const struct wire_header *header, con
 
 enum urds_status copy_locally(const struct engine *engine, const struct transfer *transfer)
 {
-    uint8_t *place = region_reach(engine, transfer->key, transfer->address, transfer->length,
-                                  transfer->writes ? URDS_REGION_WRITE : URDS_REGION_READ);
+    uint8_t *place = region_resolve(engine, transfer->key, transfer->address, transfer->length,
+                                    transfer->writes ? URDS_REGION_WRITE : URDS_REGION_READ);
 
     if (!place)
         return URDS_STATUS_REFUSED;

@@ -9,7 +9,7 @@
 
 static void set_window(struct peer *peer, uint32_t window)
 {
-    peer->transport->credits_lent += window - peer->window;
+    peer->transport->credits_allocated += window - peer->window;
     peer->window = window;
 }
 
@@ -46,7 +46,7 @@ static bool overbooks(const struct transport *transport)
 {
     uint32_t pool = transport->credit_pool;
 
-    return transport->may_overbook && BASE_CREDITS * transport->link_count > pool - pool / 4;
+    return transport->may_overcommit && BASE_CREDITS * transport->link_count > pool - pool / 4;
 }
 
 static uint32_t next_window(const struct peer *peer)
@@ -55,8 +55,8 @@ static uint32_t next_window(const struct peer *peer)
     uint32_t shared = shared_credits(transport);
     uint32_t fair = min_u32(BASE_CREDITS + shared / transport->credit_holders, MAX_WINDOW);
     uint32_t available =
-        peer->window +
-        subtract_or_zero(shared + BASE_CREDITS * transport->link_count, transport->credits_lent);
+        peer->window + subtract_or_zero(shared + BASE_CREDITS * transport->link_count,
+                                        transport->credits_allocated);
     uint32_t window = min_u32(min_u32(peer->window * WINDOW_GROWTH, fair), available);
 
     if (window < SMALL_WINDOW && overbooks(transport))
@@ -84,8 +84,8 @@ static void tell_grant(struct peer *peer)
 
 static void top_up(struct peer *peer)
 {
-    if (!peer->borrower) {
-        peer->borrower = true;
+    if (!peer->has_share) {
+        peer->has_share = true;
         peer->transport->credit_holders++;
     }
     set_window(peer, next_window(peer));
@@ -101,7 +101,7 @@ void credits_replenish(struct peer *peer)
 
     if (peer->receive_credits < peer->grant)
         receive_reject(peer, "it sent a frame that it had no credit for");
-    else if (inbox_is_full(engine))
+    else if (receive_queue_is_full(engine))
         hold_back(peer, &engine->awaiting_reader);
     else if (peer->assembly.block && !peer->assembly.admitted && !assembly_admit(peer))
         hold_back(peer, &engine->awaiting_room);
@@ -113,9 +113,9 @@ void credits_resume(struct cds_list_head *held_back)
 {
     struct cds_list_head waiting;
 
-    queue_take(&waiting, held_back);
+    list_move_all(&waiting, held_back);
     while (!cds_list_empty(&waiting)) {
-        struct peer *peer = cds_list_entry(queue_pop(&waiting), struct peer, held_back);
+        struct peer *peer = cds_list_entry(list_pop(&waiting), struct peer, held_back);
 
         if (peer->is_self)
             transmit_soon(peer);
@@ -135,8 +135,8 @@ void credits_open(struct peer *peer)
 
 void credits_end_share(struct peer *peer)
 {
-    peer->transport->credit_holders -= peer->borrower;
-    peer->borrower = false;
+    peer->transport->credit_holders -= peer->has_share;
+    peer->has_share = false;
 }
 
 void credits_close(struct peer *peer)

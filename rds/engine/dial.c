@@ -29,7 +29,7 @@ static uint64_t dial_patience(const struct peer *peer)
 
 static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
 {
-    peer->first_credits_withheld = inbox_is_full(peer->engine);
+    peer->first_credits_withheld = receive_queue_is_full(peer->engine);
     return hello_encode(&(struct hello){
         .version = WIRE_VERSION,
         .kind = (uint8_t)kind,
@@ -81,7 +81,7 @@ int session_route(struct engine *engine, const struct urds_addr *to, struct tran
     return engine->config.driver->route(engine, to, transport);
 }
 
-int session_introduce(struct engine *engine, const struct urds_addr *to, struct peer **made)
+int session_add_peer(struct engine *engine, const struct urds_addr *to, struct peer **made)
 {
     struct transport *transport = NULL;
     char name[URDS_ADDR_TEXT];
@@ -174,7 +174,7 @@ static void retire_link(struct peer *peer, const struct hello *request)
         link_failed(peer->link, URDS_REASON_DISCONNECTED, "it lost the link and dialled again");
     else
         link_failed(peer->link, URDS_REASON_RESTARTED, "a new endpoint dialled from its port");
-    links_reap(transport);
+    links_close_failed(transport);
 }
 
 static void accept_request(struct peer *peer, struct link *link, const struct hello *request)

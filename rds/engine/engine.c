@@ -59,13 +59,13 @@ void engine_add_transport(struct engine *engine, struct transport *transport)
 
 void engine_destroy(struct engine *engine)
 {
-    receive_end_loan(engine);
+    receive_release_borrowed(engine);
     receive_drain(engine, 0);
     engine->reserved_peer = NULL;
     while (!cds_list_empty(&engine->peers))
         session_abandon(cds_list_first_entry(&engine->peers, struct peer, all));
-    chain_clear(&engine->inbox.chain, &engine->pool);
-    engine->inbox = (struct inbox){0};
+    chain_clear(&engine->receive_queue.chain, &engine->pool);
+    engine->receive_queue = (struct receive_queue){0};
     publish_endpoint(engine);
     events_clear(engine);
     requests_destroy(engine);
@@ -89,7 +89,7 @@ static void reap_failed_links(struct engine *engine)
         session_end_link(cds_list_first_entry(&engine->failing, struct peer, failing));
 }
 
-void links_reap(struct transport *transport)
+void links_close_failed(struct transport *transport)
 {
     reap_failed_links(transport->engine);
 }

@@ -36,10 +36,10 @@ struct engine_config {
 };
 
 /* Messages that had to leave the transport's buffers before the program asked for them. */
-struct inbox {
+struct receive_queue {
     struct chain chain;
-    struct cursor oldest;
-    struct inbox_record *newest;
+    struct chain_cursor oldest;
+    struct received_message *newest;
     uint64_t count;
 };
 
@@ -50,12 +50,12 @@ struct engine {
     uint64_t hash_factor;
     uint8_t hash_shift;
     /* Receiving must look at the inbox or end a loan before it takes a frame. */
-    bool detour;
+    bool receive_needs_slow_path;
     bool saw_frames; /* since the last sweep */
     bool drained;    /* the last poll found nothing */
     uint64_t last_id;
     struct frame *next_frame, *frames_end;
-    const struct frame *lent_frame; /* in frames, until the next poll pins it */
+    const struct frame *borrowed_frame; /* in frames, until the next poll pins it */
     struct peer *reserved_peer;
     uint64_t reserved_after; /* that peer's count of messages; another one ends the reservation */
     size_t reserved_length;
@@ -68,7 +68,7 @@ struct engine {
     struct transport *transports[MAX_TRANSPORTS];
     unsigned transport_count;
     struct block_pool pool;
-    struct inbox inbox;
+    struct receive_queue receive_queue;
     struct transport *pinned_transport;
     struct link *pinned_link;
     struct cds_list_head peers, failing, awaiting_reader, awaiting_room;

@@ -18,7 +18,7 @@ struct queued_event {
 static struct queued_event *pop_oldest(struct engine *engine)
 {
     engine->event_count--;
-    return cds_list_entry(queue_pop(&engine->events), struct queued_event, node);
+    return cds_list_entry(list_pop(&engine->events), struct queued_event, node);
 }
 
 static void emit(struct peer *peer, struct urds_event *event)
@@ -119,7 +119,8 @@ bool events_take_undelivered(struct engine *engine, const struct urds_addr *peer
     return true;
 }
 
-void events_undeliverable(struct peer *peer, struct outbox_census census, const struct cause *cause)
+void events_undeliverable(struct peer *peer, struct send_queue_summary census,
+                          const struct cause *cause)
 {
     struct urds_event event = {
         .type = URDS_EVENT_UNDELIVERABLE,

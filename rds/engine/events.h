@@ -6,7 +6,7 @@
 void events_link_up(struct peer *peer);
 void events_link_down(struct peer *peer, bool was_up);
 /* Does nothing if the census is empty. */
-void events_undeliverable(struct peer *peer, struct outbox_census census,
+void events_undeliverable(struct peer *peer, struct send_queue_summary census,
                           const struct cause *cause);
 
 static inline bool events_waiting(const struct engine *engine)

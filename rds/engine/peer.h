@@ -1,8 +1,8 @@
 /* What an endpoint knows of one other endpoint. It outlives the links between them. */
 #pragma once
 
-#include <urcu/list.h>
-
+#include "rds/base/cause.h"
+#include "rds/base/list.h"
 #include "rds/engine/blocks.h"
 #include "rds/engine/wire.h"
 
@@ -11,18 +11,13 @@ enum peer_state {
     PEER_DIALING,
     PEER_ACCEPTED, /* we said yes, and await the dialler's first frame */
     PEER_UP,
-    PEER_LEAVING, /* we say a farewell, take no more messages, and wait for the peer to hang up */
-};
-
-struct cause {
-    enum urds_reason reason;
-    char detail[sizeof(((struct urds_event *)0)->detail)];
+    PEER_CLOSING, /* we say a farewell, take no more messages, and wait for the peer to hang up */
 };
 
 /* A message of several frames on its way in. */
 struct assembly {
-    struct block *block; /* NULL while a duplicate is being skipped */
-    uint64_t sequence;   /* 0 if there is none */
+    struct queue_block *block; /* NULL while a duplicate is being skipped */
+    uint64_t sequence;         /* 0 if there is none */
     uint32_t length, received;
     bool admitted; /* it has room for the whole message, not just for the frames in flight */
 };
@@ -33,8 +28,8 @@ struct peer {
     struct peer *same_bucket;
     struct link *link;
     int (*send)(struct link *link, const void *frame, uint32_t length);
-    struct chain outbox;  /* wire-format records, from the oldest unacknowledged one */
-    struct cursor unsent; /* the next record for this link; at is NULL if all have left */
+    struct chain send_queue;    /* wire-format records, from the oldest unacknowledged one */
+    struct chain_cursor unsent; /* the next record for this link; at is NULL if all have left */
     /* acked <= started <= last_queued. A message has started once any of it was sent. */
     uint64_t acked, started, last_queued;
     uint64_t last_received, ack_sent;
@@ -48,7 +43,7 @@ struct peer {
         struct {
             bool writer_blocked, awaits_ack; /* the second: for a notice */
         };
-        uint16_t minds_acks; /* either, in one load */
+        uint16_t waits_for_ack; /* either, in one load */
     };
 
     /* ---- Sending ---- */
@@ -63,7 +58,7 @@ struct peer {
     struct assembly assembly;
     struct cds_list_head held_back; /* on one of the engine's lists of peers refused credits */
     uint32_t window;                /* its part of the transport's pool */
-    bool borrower;                  /* it is sending, so it has a share of the pool */
+    bool has_share;                 /* it is sending, so it has a share of the pool */
     bool first_credits_withheld;    /* by our last hello */
     uint64_t other_frames;          /* received frames that completed no new message */
 
@@ -80,8 +75,8 @@ struct peer {
     bool is_self;
     uint64_t incarnation, remote_incarnation; /* the remote one is 0 before the first link */
     struct hello remote_hello;                /* the latest */
-    uint8_t farewell, farewell_heard;         /* enum wire_flag */
-    bool farewell_sent, failed, distrusted;
+    uint8_t close_flag, peer_close_flag;      /* enum wire_flag */
+    bool close_flag_sent, failed, broke_protocol;
     struct cds_list_head failing; /* on the engine's list between link_failed and the close */
     struct cause cause;           /* of the last failure */
     enum urds_reason reported_reason, outage_reason;
@@ -107,28 +102,5 @@ static inline bool peer_has_unacked(const struct peer *peer)
 
 static inline bool peer_is_linked(const struct peer *peer)
 {
-    return peer->state == PEER_UP || peer->state == PEER_LEAVING;
-}
-
-/* A node that points at itself is on no list. */
-static inline void enlist(struct cds_list_head *node, struct cds_list_head *list)
-{
-    if (cds_list_empty(node))
-        cds_list_add_tail(node, list);
-}
-
-/* Moves a list's members to a new head, so that a walk is not disturbed by those that return. */
-static inline void queue_take(struct cds_list_head *to, struct cds_list_head *from)
-{
-    CDS_INIT_LIST_HEAD(to);
-    cds_list_splice(from, to);
-    CDS_INIT_LIST_HEAD(from);
-}
-
-static inline struct cds_list_head *queue_pop(struct cds_list_head *list)
-{
-    struct cds_list_head *node = list->next;
-
-    cds_list_del_init(node);
-    return node;
+    return peer->state == PEER_UP || peer->state == PEER_CLOSING;
 }

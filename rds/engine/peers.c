@@ -105,7 +105,7 @@ void peer_forget(struct peer *peer)
     engine->peer_count--;
     engine->recent_peer = NULL;
     engine->writable |= peer->writer_blocked;
-    chain_clear(&peer->outbox, &engine->pool);
+    chain_clear(&peer->send_queue, &engine->pool);
     report_peer_gone(peer);
     free(peer->requests);
     free(peer);

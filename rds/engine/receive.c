@@ -9,18 +9,18 @@
 
 static NOINLINE void pin_loan(struct engine *engine)
 {
-    struct link *link = engine->lent_frame->link;
+    struct link *link = engine->borrowed_frame->link;
 
-    link->transport->ops->pin(link->transport, engine->lent_frame);
+    link->transport->ops->pin(link->transport, engine->borrowed_frame);
     engine->pinned_transport = link->transport;
     engine->pinned_link = link;
-    engine->lent_frame = NULL;
-    engine->detour = true;
+    engine->borrowed_frame = NULL;
+    engine->receive_needs_slow_path = true;
 }
 
 bool receive_refill(struct engine *engine)
 {
-    if (unlikely(engine->lent_frame))
+    if (unlikely(engine->borrowed_frame))
         pin_loan(engine);
     if (!cds_list_empty(&engine->due))
         transmit_due(engine);
@@ -39,13 +39,13 @@ bool receive_refill(struct engine *engine)
 
 static bool find_message(struct engine *engine, struct plain_frame *plain)
 {
-    for (unsigned polls = 0; !engine->inbox.count;) {
+    for (unsigned polls = 0; !engine->receive_queue.count;) {
         if (engine->next_frame == engine->frames_end &&
             (polls++ == PEEK_POLLS || !receive_refill(engine)))
-            return engine->inbox.count != 0;
+            return engine->receive_queue.count != 0;
         if (frame_is_plain(engine->next_frame, plain))
             return true;
-        absorb_frame(engine->next_frame++);
+        receive_frame_slowly(engine->next_frame++);
     }
     return true;
 }
@@ -61,24 +61,24 @@ void receive_drain(struct engine *engine, unsigned polls)
 {
     do {
         while (engine->next_frame != engine->frames_end)
-            absorb_frame(engine->next_frame++);
+            receive_frame_slowly(engine->next_frame++);
     } while (polls-- && receive_refill(engine));
-    if (engine->lent_frame)
+    if (engine->borrowed_frame)
         pin_loan(engine);
     for (unsigned i = 0; i < engine->polled_count; i++)
         engine->polled[i]->ops->poll(engine->polled[i], engine->frames, 0);
 }
 
-void receive_end_loan(struct engine *engine)
+void receive_release_borrowed(struct engine *engine)
 {
-    engine->lent_frame = NULL;
+    engine->borrowed_frame = NULL;
     if (engine->pinned_transport) {
         engine->pinned_transport->ops->unpin(engine->pinned_transport);
         engine->pinned_transport = NULL;
         engine->pinned_link = NULL;
     }
-    inbox_tidy(engine);
-    engine->detour = engine->inbox.count || engine->received_cookie;
+    receive_queue_reclaim(engine);
+    engine->receive_needs_slow_path = engine->receive_queue.count || engine->received_cookie;
 }
 
 static COLD ssize_t too_long(uint32_t length, size_t room)
@@ -92,7 +92,8 @@ static COLD ssize_t too_long(uint32_t length, size_t room)
 static ssize_t receive_from_inbox(struct engine *engine, struct urds_addr *from, size_t room,
                                   const void **data)
 {
-    const struct inbox_record *record = (const struct inbox_record *)engine->inbox.oldest.at;
+    const struct received_message *record =
+        (const struct received_message *)engine->receive_queue.oldest.at;
 
     if (record->length > room)
         return too_long(record->length, room);
@@ -100,7 +101,7 @@ static ssize_t receive_from_inbox(struct engine *engine, struct urds_addr *from,
         *from = record->from;
     *data = record->payload;
     engine->received_cookie = record->cookie;
-    inbox_pop(engine);
+    receive_queue_pop(engine);
     return record->length;
 }
 
@@ -109,11 +110,11 @@ ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t roo
 {
     struct plain_frame plain = {0};
 
-    if (engine->detour)
-        receive_end_loan(engine);
+    if (engine->receive_needs_slow_path)
+        receive_release_borrowed(engine);
     if (!find_message(engine, &plain))
         return -EAGAIN;
-    if (engine->inbox.count)
+    if (engine->receive_queue.count)
         return receive_from_inbox(engine, from, room, data);
     if (engine->next_frame->length - HEADER_SIZE > room)
         return too_long(engine->next_frame->length - HEADER_SIZE, room);

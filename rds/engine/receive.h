@@ -2,7 +2,7 @@
  *
  * A plain frame is one whole new message on a link in good order. It is handed to the program
  * where it lies. Every other frame, and every frame that must make way before the program asks
- * for it, goes through absorb_frame, and its messages into the inbox. */
+ * for it, goes through receive_frame_slowly, and its messages into the inbox. */
 #pragma once
 
 #include <errno.h>
@@ -15,11 +15,11 @@ bool receive_refill(struct engine *engine);
 bool receive_peek(struct engine *engine);
 /* Makes progress past any messages, for at most so many polls, and hands every frame back. */
 void receive_drain(struct engine *engine, unsigned polls);
-void receive_end_loan(struct engine *engine);
+void receive_release_borrowed(struct engine *engine);
 ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t room,
                        const void **data);
 
-void absorb_frame(const struct frame *frame);
+void receive_frame_slowly(const struct frame *frame);
 /* Drops the link of a peer that broke the protocol, and ignores the rest of its frames. */
 COLD void receive_reject(struct peer *peer, const char *offence);
 /* Opens or bars the fast path, after a change in the peer's state. */
@@ -53,15 +53,15 @@ ALWAYS_INLINE void note_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t
     peer->send_credits += credits;
 }
 
-ALWAYS_INLINE bool is_held_up(const struct peer *peer)
+ALWAYS_INLINE bool peer_is_waiting(const struct peer *peer)
 {
-    return peer->unsent.at || peer->minds_acks;
+    return peer->unsent.at || peer->waits_for_ack;
 }
 
 ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
 {
     note_ack_and_credits(peer, ack, credits);
-    if (unlikely(is_held_up(peer)))
+    if (unlikely(peer_is_waiting(peer)))
         receive_unblock(peer);
 }
 
@@ -93,7 +93,7 @@ ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_f
     struct peer *peer = frame->link->peer;
     uint32_t length = frame->length - HEADER_SIZE;
 
-    engine->lent_frame = frame;
+    engine->borrowed_frame = frame;
     *data = header + 1;
     if (from)
         *from = peer->addr;
@@ -112,7 +112,7 @@ ALWAYS_INLINE struct peer *receive_simply(struct engine *engine, struct urds_add
     struct peer *peer = frame->link->peer;
     struct plain_frame plain;
 
-    if (unlikely(is_held_up(peer) || !frame_is_plain(frame, &plain)))
+    if (unlikely(peer_is_waiting(peer) || !frame_is_plain(frame, &plain)))
         return NULL;
     note_arrival(peer, plain.sequence, frame->length - HEADER_SIZE);
     engine->next_frame = frame + 1;
@@ -149,10 +149,12 @@ ALWAYS_INLINE ssize_t receive_message(struct engine *engine, struct urds_addr *f
 {
     struct plain_frame plain;
 
-    engine->lent_frame = NULL;
-    if (likely(!engine->detour)) {
+    engine->borrowed_frame = NULL;
+    if (likely(!engine->receive_needs_slow_path)) {
         if (engine->next_frame == engine->frames_end && !receive_poll(engine))
-            return unlikely(engine->detour) ? receive_slowly(engine, from, room, data) : -EAGAIN;
+            return unlikely(engine->receive_needs_slow_path)
+                       ? receive_slowly(engine, from, room, data)
+                       : -EAGAIN;
         if (likely(frame_is_plain(engine->next_frame, &plain) &&
                    engine->next_frame->length - HEADER_SIZE <= room))
             return receive_plain(engine, &plain, from, data);

@@ -8,73 +8,77 @@
 /* The payload is already in place at the tail. */
 static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
 {
-    struct inbox *inbox = &peer->engine->inbox;
-    struct inbox_record *record = (struct inbox_record *)inbox->chain.tail;
+    struct receive_queue *receive_queue = &peer->engine->receive_queue;
+    struct received_message *record = (struct received_message *)receive_queue->chain.tail;
 
     record->from = peer->addr;
     record->sequence = sequence;
     record->cookie = 0;
     record->length = length;
     record->tos = peer->tos;
-    inbox->newest = record;
-    if (!inbox->count++)
-        inbox->oldest = (struct cursor){.at = inbox->chain.tail, .block = inbox->chain.last};
-    inbox->chain.tail += inbox_record_size(length);
-    peer->engine->detour = true;
+    receive_queue->newest = record;
+    if (!receive_queue->count++)
+        receive_queue->oldest = (struct chain_cursor){.at = receive_queue->chain.tail,
+                                                      .block = receive_queue->chain.last};
+    receive_queue->chain.tail += received_message_size(length);
+    peer->engine->receive_needs_slow_path = true;
     note_arrival(peer, sequence, length);
 }
 
-bool inbox_copy(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length)
+bool receive_queue_add(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length)
 {
-    struct chain *chain = &peer->engine->inbox.chain;
+    struct chain *chain = &peer->engine->receive_queue.chain;
 
-    if (!chain_has_room(chain, inbox_record_size(length))) {
-        struct block *block = pool_take(&peer->engine->pool, inbox_record_size(length), false);
+    if (!chain_has_room(chain, received_message_size(length))) {
+        struct queue_block *block =
+            pool_take(&peer->engine->pool, received_message_size(length), false);
 
         if (!block)
             return false;
         chain_append(chain, block);
     }
-    memcpy(((struct inbox_record *)chain->tail)->payload, payload, length);
+    memcpy(((struct received_message *)chain->tail)->payload, payload, length);
     queue_record(peer, sequence, length);
     return true;
 }
 
-void inbox_annotate(struct engine *engine, struct extension extension)
+void receive_queue_apply_extension(struct engine *engine, struct extension extension)
 {
-    engine->inbox.newest->cookie = extension.address;
+    engine->receive_queue.newest->cookie = extension.address;
     if (extension.key)
-        region_spend(engine, extension.key);
+        region_key_used(engine, extension.key);
 }
 
 static void resume_if_room(struct engine *engine)
 {
-    if (!cds_list_empty(&engine->awaiting_reader) && !inbox_is_full(engine))
+    if (!cds_list_empty(&engine->awaiting_reader) && !receive_queue_is_full(engine))
         credits_resume(&engine->awaiting_reader);
 }
 
-void inbox_pop(struct engine *engine)
+void receive_queue_pop(struct engine *engine)
 {
-    struct inbox *inbox = &engine->inbox;
-    const struct inbox_record *record = (const struct inbox_record *)inbox->oldest.at;
+    struct receive_queue *receive_queue = &engine->receive_queue;
+    const struct received_message *record =
+        (const struct received_message *)receive_queue->oldest.at;
 
-    cursor_advance(&inbox->oldest, &inbox->chain, inbox_record_size(record->length));
-    inbox->count--;
+    cursor_advance(&receive_queue->oldest, &receive_queue->chain,
+                   received_message_size(record->length));
+    receive_queue->count--;
     resume_if_room(engine);
 }
 
-void inbox_tidy(struct engine *engine)
+void receive_queue_reclaim(struct engine *engine)
 {
-    struct inbox *inbox = &engine->inbox;
+    struct receive_queue *receive_queue = &engine->receive_queue;
 
-    while (inbox->chain.first != inbox->oldest.block)
-        chain_drop_first(&inbox->chain, &engine->pool);
+    while (receive_queue->chain.first != receive_queue->oldest.block)
+        chain_drop_first(&receive_queue->chain, &engine->pool);
     resume_if_room(engine);
 }
 
-static uint8_t *assembly_payload(struct block *block)
+static uint8_t *assembly_payload(struct queue_block *block)
 {
-    return ((struct inbox_record *)block->data)->payload;
+    return ((struct received_message *)block->data)->payload;
 }
 
 bool assembly_admit(struct peer *peer)
@@ -85,7 +89,8 @@ bool assembly_admit(struct peer *peer)
     if (engine->assembling_bytes + assembly->length > engine->config.assembly_budget)
         return false;
 
-    struct block *whole = pool_take(&engine->pool, inbox_record_size(assembly->length), false);
+    struct queue_block *whole =
+        pool_take(&engine->pool, received_message_size(assembly->length), false);
 
     if (!whole) {
         link_failed(peer->link, URDS_REASON_RESOURCES, "no memory for a message of %u bytes",
@@ -114,7 +119,7 @@ bool assembly_begin(struct peer *peer, uint64_t sequence, uint32_t length)
 
     uint32_t in_flight = min_u32(length, (uint32_t)peer->receive_credits * peer->frame_payload);
 
-    peer->assembly.block = pool_take(&engine->pool, inbox_record_size(in_flight), false);
+    peer->assembly.block = pool_take(&engine->pool, received_message_size(in_flight), false);
     return peer->assembly.block != NULL;
 }
 
@@ -131,10 +136,10 @@ static void assembly_end(struct peer *peer)
 bool assembly_add(struct peer *peer, const void *piece, uint32_t length)
 {
     struct assembly *assembly = &peer->assembly;
-    struct block *block = assembly->block;
+    struct queue_block *block = assembly->block;
 
     if (block) {
-        if (inbox_record_size(assembly->received + length) > block->capacity)
+        if (received_message_size(assembly->received + length) > block->capacity)
             return false;
         memcpy(assembly_payload(block) + assembly->received, piece, length);
     }
@@ -142,7 +147,7 @@ bool assembly_add(struct peer *peer, const void *piece, uint32_t length)
     if (assembly->received < assembly->length)
         return true;
     if (block) {
-        chain_append(&peer->engine->inbox.chain, block);
+        chain_append(&peer->engine->receive_queue.chain, block);
         queue_record(peer, assembly->sequence, assembly->length);
     } else {
         peer->engine->counters[URDS_RECV_DROP_OLD_SEQ]++;

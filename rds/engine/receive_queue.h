@@ -3,7 +3,7 @@
 
 #include "rds/engine/engine.h"
 
-struct inbox_record {
+struct received_message {
     struct urds_addr from;
     uint64_t sequence, cookie;
     uint32_t length;
@@ -11,23 +11,24 @@ struct inbox_record {
     _Alignas(8) uint8_t payload[];
 };
 
-static inline size_t inbox_record_size(uint32_t length)
+static inline size_t received_message_size(uint32_t length)
 {
-    return align8(sizeof(struct inbox_record) + length);
+    return align8(sizeof(struct received_message) + length);
 }
 
-static inline bool inbox_is_full(const struct engine *engine)
+static inline bool receive_queue_is_full(const struct engine *engine)
 {
-    return engine->inbox.count && engine->inbox.chain.bytes >= engine->config.receive_buffer;
+    return engine->receive_queue.count &&
+           engine->receive_queue.chain.bytes >= engine->config.receive_buffer;
 }
 
 /* Queues a copy and counts it as received. False if out of memory. */
-bool inbox_copy(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length);
+bool receive_queue_add(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length);
 /* Acts on the extension of the message that was queued last. */
-void inbox_annotate(struct engine *engine, struct extension extension);
-/* Removes the oldest record, which stays readable until inbox_tidy. */
-void inbox_pop(struct engine *engine);
-void inbox_tidy(struct engine *engine);
+void receive_queue_apply_extension(struct engine *engine, struct extension extension);
+/* Removes the oldest record, which stays readable until receive_queue_reclaim. */
+void receive_queue_pop(struct engine *engine);
+void receive_queue_reclaim(struct engine *engine);
 
 /* False if out of memory. */
 bool assembly_begin(struct peer *peer, uint64_t sequence, uint32_t length);

@@ -11,7 +11,8 @@
 
 void receive_update_plain(struct peer *peer)
 {
-    bool in_good_order = peer->state == PEER_UP && !peer->assembly.sequence && !peer->distrusted;
+    bool in_good_order =
+        peer->state == PEER_UP && !peer->assembly.sequence && !peer->broke_protocol;
 
     peer->plain_limit =
         in_good_order ? HEADER_SIZE + min_u32(peer->engine->config.max_message, peer->frame_payload)
@@ -20,13 +21,13 @@ void receive_update_plain(struct peer *peer)
 
 static void stop_reading(struct peer *peer)
 {
-    peer->distrusted = true;
+    peer->broke_protocol = true;
     receive_update_plain(peer);
 }
 
 void receive_reject(struct peer *peer, const char *offence)
 {
-    peer->engine->counters[URDS_RECV_DROP_MALFORMED] += !peer->distrusted;
+    peer->engine->counters[URDS_RECV_DROP_MALFORMED] += !peer->broke_protocol;
     link_failed(peer->link, URDS_REASON_PROTOCOL, "%s", offence);
     stop_reading(peer);
 }
@@ -43,7 +44,7 @@ void receive_unblock(struct peer *peer)
     if (peer->unsent.at)
         transmit_soon(peer);
     if (peer->writer_blocked)
-        outbox_reclaim(peer);
+        send_queue_reclaim(peer);
     if (peer->awaits_ack)
         requests_note_ack(peer);
 }
@@ -74,8 +75,8 @@ static void absorb_control(struct peer *peer, const struct wire_header *header, 
     }
     peer->engine->counters[URDS_CONG_SEND_BLOCKED] += not_reading && !peer->peer_not_reading;
     peer->peer_not_reading = not_reading;
-    if (header->flags & WIRE_FAREWELLS) {
-        session_hear_farewell(peer, header->flags & WIRE_FAREWELLS);
+    if (header->flags & WIRE_CLOSE_FLAGS) {
+        session_receive_close(peer, header->flags & WIRE_CLOSE_FLAGS);
         stop_reading(peer);
     }
 }
@@ -114,7 +115,7 @@ static void absorb_whole_messages(struct peer *peer, struct wire_header header,
         }
         if (sequence <= peer->last_received) {
             peer->engine->counters[URDS_RECV_DROP_OLD_SEQ]++;
-        } else if (!inbox_copy(peer, sequence, frame->data + offset + HEADER_SIZE, length)) {
+        } else if (!receive_queue_add(peer, sequence, frame->data + offset + HEADER_SIZE, length)) {
             out_of_memory(peer, length);
             return;
         }
@@ -136,10 +137,10 @@ static void absorb_transfer(struct peer *peer, const struct wire_header *header,
                             const struct frame *frame)
 {
     /* While we leave, nothing ends, and the next link repeats it. */
-    const char *offence =
-        peer->state == PEER_UP
-            ? copy_absorb(peer, header, frame->data + HEADER_SIZE, frame->length - HEADER_SIZE)
-            : NULL;
+    const char *offence = peer->state == PEER_UP
+                              ? copy_receive_frame(peer, header, frame->data + HEADER_SIZE,
+                                                   frame->length - HEADER_SIZE)
+                              : NULL;
 
     if (offence)
         receive_reject(peer, offence);
@@ -167,16 +168,16 @@ static void absorb_data(struct peer *peer, const struct wire_header *header,
     else
         absorb_whole_messages(peer, *header, frame);
     if (extension.kind && peer->received != received)
-        inbox_annotate(peer->engine, extension);
+        receive_queue_apply_extension(peer->engine, extension);
     spend_receive_credit(peer);
 }
 
-void absorb_frame(const struct frame *frame)
+void receive_frame_slowly(const struct frame *frame)
 {
     struct peer *peer = frame->link->peer;
     struct wire_header header = copy_header(frame->data);
 
-    if (peer->distrusted)
+    if (peer->broke_protocol)
         return;
     if (peer->state == PEER_ACCEPTED)
         session_link_up(peer);

@@ -16,7 +16,7 @@ static struct transport *device_transport(const struct engine *engine)
     return NULL;
 }
 
-int region_enrol(struct engine *engine, struct registration *registration)
+int region_register_memory(struct engine *engine, struct registration *registration)
 {
     struct transport *transport = registration->handle ? NULL : device_transport(engine);
 
@@ -80,7 +80,7 @@ int region_renew(struct urds_region *region)
         return 0;
     forget_key(region);
 
-    int result = region_enrol(engine, &region->shared);
+    int result = region_register_memory(engine, &region->shared);
 
     if (result)
         return result;
@@ -130,7 +130,7 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
     region->shared.access = flags & REGION_ACCESS;
     cds_list_add(&region->node, &engine->regions);
 
-    int result = flags ? region_renew(region) : region_enrol(engine, &region->shared);
+    int result = flags ? region_renew(region) : region_register_memory(engine, &region->shared);
 
     if (result)
         region_destroy(region);
@@ -160,8 +160,8 @@ uint64_t region_cookie(const struct urds_region *region)
     return has_key(region) ? (uint64_t)region->shared.address << 32 | region->key : 0;
 }
 
-uint8_t *region_reach(const struct engine *engine, uint32_t key, uint64_t address, uint32_t length,
-                      unsigned access)
+uint8_t *region_resolve(const struct engine *engine, uint32_t key, uint64_t address,
+                        uint32_t length, unsigned access)
 {
     const struct urds_region *region = find(engine, key);
 
@@ -176,7 +176,7 @@ uint8_t *region_reach(const struct engine *engine, uint32_t key, uint64_t addres
     return region->shared.memory + offset;
 }
 
-void region_spend(struct engine *engine, uint32_t key)
+void region_key_used(struct engine *engine, uint32_t key)
 {
     struct urds_region *region = find(engine, key);
 

@@ -24,17 +24,17 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
 /* Gives it a key, unless it has one that works. */
 int region_renew(struct urds_region *region);
 /* Makes sure that the device, if there is one, knows the memory. */
-int region_enrol(struct engine *engine, struct registration *registration);
+int region_register_memory(struct engine *engine, struct registration *registration);
 
 void region_destroy(struct urds_region *region);
 void regions_destroy(struct engine *engine);
 /* 0 if it has no key. */
 uint64_t region_cookie(const struct urds_region *region);
 /* The memory, if the key grants this access to the whole range. Else NULL. */
-uint8_t *region_reach(const struct engine *engine, uint32_t key, uint64_t address, uint32_t length,
-                      unsigned access);
+uint8_t *region_resolve(const struct engine *engine, uint32_t key, uint64_t address,
+                        uint32_t length, unsigned access);
 /* The message of a transfer that used this key has arrived. */
-void region_spend(struct engine *engine, uint32_t key);
+void region_key_used(struct engine *engine, uint32_t key);
 
 static inline struct registration *region_for_buffers(struct urds_region *region)
 {

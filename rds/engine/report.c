@@ -41,7 +41,7 @@ static uint64_t wall_time(const struct engine *engine, uint64_t time)
 
 void report_link(const struct peer *peer, struct urds_link_info *info)
 {
-    struct outbox_census census = outbox_census(peer, peer->last_queued);
+    struct send_queue_summary census = send_queue_summary(peer, peer->last_queued);
     bool linked = peer_is_linked(peer);
 
     *info = (struct urds_link_info){
@@ -107,10 +107,10 @@ static void add_message(struct listing *listing, struct urds_queued_message mess
 
 static void list_inbox(struct listing *listing, const struct engine *engine)
 {
-    struct cursor cursor = engine->inbox.oldest;
+    struct chain_cursor cursor = engine->receive_queue.oldest;
 
     while (cursor.at && has_room(listing, URDS_QUEUE_RECEIVE)) {
-        const struct inbox_record *record = (const struct inbox_record *)cursor.at;
+        const struct received_message *record = (const struct received_message *)cursor.at;
 
         add_message(listing, (struct urds_queued_message){.local = engine->config.local,
                                                           .peer = record->from,
@@ -118,7 +118,8 @@ static void list_inbox(struct listing *listing, const struct engine *engine)
                                                           .length = record->length,
                                                           .queue = URDS_QUEUE_RECEIVE,
                                                           .tos = record->tos});
-        cursor_advance(&cursor, &engine->inbox.chain, inbox_record_size(record->length));
+        cursor_advance(&cursor, &engine->receive_queue.chain,
+                       received_message_size(record->length));
     }
 }
 
@@ -127,9 +128,9 @@ static void list_outbox(struct listing *listing, const struct peer *peer, enum u
 {
     if (after >= last || !has_room(listing, queue))
         return;
-    for (struct cursor cursor = outbox_after(peer, after);
+    for (struct chain_cursor cursor = send_queue_after(peer, after);
          cursor.at && record_sequence(cursor.at) <= last && has_room(listing, queue);
-         outbox_next(peer, &cursor))
+         send_queue_next(peer, &cursor))
         add_message(listing, (struct urds_queued_message){.local = peer->local,
                                                           .peer = peer->addr,
                                                           .sequence = record_sequence(cursor.at),
@@ -147,7 +148,7 @@ void publish_endpoint(struct engine *engine)
     if (!engine->publisher)
         return;
     report_counters(engine, values);
-    publisher_counters(engine->publisher, values, inbox_is_full(engine));
+    publisher_counters(engine->publisher, values, receive_queue_is_full(engine));
     listing.count = 0;
     memset(listing.in_queue, 0, sizeof(listing.in_queue));
     list_inbox(&listing, engine);

@@ -18,7 +18,7 @@ struct request *request_take(struct engine *engine, uint32_t pieces)
     struct request *request = NULL;
 
     if (!cds_list_empty(&engine->spare_requests))
-        request = request_at(queue_pop(&engine->spare_requests));
+        request = request_at(list_pop(&engine->spare_requests));
     if (request && request->capacity >= pieces)
         return request;
     free(request);
@@ -140,7 +140,7 @@ void requests_rewind(struct peer *peer)
 static int post_on_device(struct peer *peer, struct transfer *transfer)
 {
     for (uint32_t i = 0; !transfer->done && i < transfer->piece_count; i++)
-        if (region_enrol(peer->engine, transfer->pieces[i].registration))
+        if (region_register_memory(peer->engine, transfer->pieces[i].registration))
             return -EFAULT;
     return peer->transport->ops->memory->post(peer->link, transfer);
 }
@@ -173,7 +173,7 @@ unsigned requests_read_notices(struct engine *engine, struct urds_notice *notice
     unsigned filled = 0;
 
     while (filled < count && !cds_list_empty(&engine->notices)) {
-        struct request *request = request_at(queue_pop(&engine->notices));
+        struct request *request = request_at(list_pop(&engine->notices));
 
         notices[filled++] =
             (struct urds_notice){.token = request->token, .status = request->status};

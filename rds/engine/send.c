@@ -13,7 +13,7 @@ static int find_or_introduce(struct engine *engine, const struct urds_addr *to, 
     struct urds_addr key = peer_key(engine, to);
 
     *found = peer_find(engine, &key);
-    return *found ? 0 : session_introduce(engine, &key, found);
+    return *found ? 0 : session_add_peer(engine, &key, found);
 }
 
 int send_prepare_slowly(struct engine *engine, const struct urds_addr *to, size_t length,
@@ -25,18 +25,18 @@ int send_prepare_slowly(struct engine *engine, const struct urds_addr *to, size_
 
     int result = find_or_introduce(engine, to, found);
 
-    if (result || chain_has_room(&(*found)->outbox, record_size(length)))
+    if (result || chain_has_room(&(*found)->send_queue, record_size(length)))
         return result;
     /* Acknowledgements may be waiting behind messages that the program has not asked for. */
     if ((*found)->writer_blocked)
         receive_drain(engine, POLLS_FOR_ROOM);
-    return outbox_grow(*found, length);
+    return send_queue_grow(*found, length);
 }
 
 void send_defer(struct peer *peer, uint8_t *record, unsigned flags)
 {
     if (!peer->unsent.at)
-        peer->unsent = (struct cursor){.at = record, .block = peer->outbox.last};
+        peer->unsent = (struct chain_cursor){.at = record, .block = peer->send_queue.last};
     if (flags & URDS_MORE) {
         transmit_soon(peer);
         return;

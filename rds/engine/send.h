@@ -22,7 +22,7 @@ ALWAYS_INLINE struct peer *send_ready_peer(struct engine *engine, const struct u
     struct peer *peer = peer_find_again(engine, to);
 
     if (likely(peer && length <= FRAME_PAYLOAD &&
-               chain_has_room(&peer->outbox, record_size(length))))
+               chain_has_room(&peer->send_queue, record_size(length))))
         return peer;
     return NULL;
 }
@@ -36,17 +36,17 @@ ALWAYS_INLINE int send_prepare(struct engine *engine, const struct urds_addr *to
 
 ALWAYS_INLINE uint8_t *send_payload(const struct peer *peer)
 {
-    return peer->outbox.tail + HEADER_SIZE;
+    return peer->send_queue.tail + HEADER_SIZE;
 }
 
 /* Numbers and queues the message whose payload has been written at send_payload. */
 ALWAYS_INLINE uint8_t *send_enqueue(struct engine *engine, struct peer *peer, uint32_t length)
 {
-    uint8_t *record = peer->outbox.tail;
+    uint8_t *record = peer->send_queue.tail;
     struct wire_header *header = (struct wire_header *)record;
     uint64_t sequence = ++engine->last_id;
 
-    peer->outbox.tail = record + record_size(length);
+    peer->send_queue.tail = record + record_size(length);
     peer->last_queued = sequence;
     peer->sent++;
     peer->sent_bytes += length;

@@ -32,28 +32,28 @@ static inline bool record_is_void(const uint8_t *record)
            extension_read((const struct wire_header *)record).kind == EXTENSION_VOID;
 }
 
-static inline void outbox_next(const struct peer *peer, struct cursor *cursor)
+static inline void send_queue_next(const struct peer *peer, struct chain_cursor *cursor)
 {
-    cursor_advance(cursor, &peer->outbox, record_size(record_length(cursor->at)));
+    cursor_advance(cursor, &peer->send_queue, record_size(record_length(cursor->at)));
 }
 
 /* Makes room at the tail for a message of this length: 0, -EAGAIN or -ENOMEM. */
-int outbox_grow(struct peer *peer, size_t length);
+int send_queue_grow(struct peer *peer, size_t length);
 /* Frees the blocks that hold only acknowledged messages, and tells a blocked writer. */
-void outbox_reclaim(struct peer *peer);
+void send_queue_reclaim(struct peer *peer);
 /* The first message with a sequence above this one. */
-struct cursor outbox_after(const struct peer *peer, uint64_t sequence);
+struct chain_cursor send_queue_after(const struct peer *peer, uint64_t sequence);
 /* Makes every unacknowledged message wait for the next link. */
-void outbox_rewind(struct peer *peer);
+void send_queue_rewind(struct peer *peer);
 /* Stops trying to deliver the messages up to this sequence. The peer has no working link. */
-void outbox_discard(struct peer *peer, uint64_t last);
+void send_queue_discard(struct peer *peer, uint64_t last);
 /* Returns how many messages were removed. */
-uint64_t outbox_cancel(struct peer *peer);
+uint64_t send_queue_cancel(struct peer *peer);
 
-struct outbox_census {
+struct send_queue_summary {
     uint64_t first, last; /* sequences */
     uint64_t started, unstarted;
 };
 
 /* Counts the unacknowledged messages up to this sequence. */
-struct outbox_census outbox_census(const struct peer *peer, uint64_t last);
+struct send_queue_summary send_queue_summary(const struct peer *peer, uint64_t last);

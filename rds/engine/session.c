@@ -82,10 +82,10 @@ void session_detach(struct peer *peer)
     peer->answers = NULL;
     cds_list_del_init(&peer->failing);
     peer->link = NULL;
-    peer->failed = peer->distrusted = peer->farewell_sent = false;
-    peer->farewell = peer->farewell_heard = 0;
+    peer->failed = peer->broke_protocol = peer->close_flag_sent = false;
+    peer->close_flag = peer->peer_close_flag = 0;
     set_state(peer, PEER_DOWN, NEVER);
-    outbox_rewind(peer);
+    send_queue_rewind(peer);
 }
 
 PRINTF_LIKE(3)
@@ -117,9 +117,9 @@ void link_failed(struct link *link, enum urds_reason reason, const char *format,
 
 static void give_up_on_messages(struct peer *peer, uint64_t last, const struct cause *cause)
 {
-    events_undeliverable(peer, outbox_census(peer, last), cause);
+    events_undeliverable(peer, send_queue_summary(peer, last), cause);
     requests_discard(peer, peer->acked, last, URDS_STATUS_DROPPED);
-    outbox_discard(peer, last);
+    send_queue_discard(peer, last);
 }
 
 /* A peer with a new incarnation no longer knows what it received, so a replay could double a
@@ -167,17 +167,17 @@ void session_link_up(struct peer *peer)
     publish_peer(peer);
 }
 
-void session_leave(struct peer *peer, uint8_t farewell)
+void session_close_link(struct peer *peer, uint8_t close_flag)
 {
-    peer->farewell = farewell;
+    peer->close_flag = close_flag;
     peer->send_credits = 0;
-    set_state(peer, PEER_LEAVING, peer->engine->now + FAREWELL_PATIENCE);
+    set_state(peer, PEER_CLOSING, peer->engine->now + FAREWELL_PATIENCE);
     transmit_control_soon(peer);
 }
 
-void session_hear_farewell(struct peer *peer, uint8_t farewell)
+void session_receive_close(struct peer *peer, uint8_t close_flag)
 {
-    peer->farewell_heard = farewell;
+    peer->peer_close_flag = close_flag;
     link_failed(peer->link, URDS_REASON_CLOSED, "it said goodbye");
 }
 
@@ -201,7 +201,7 @@ static void end_session(struct peer *peer)
 
 static void close_in_order(struct peer *peer)
 {
-    uint8_t heard = peer->farewell_heard & (WIRE_GOODBYE | WIRE_IDLE);
+    uint8_t heard = peer->peer_close_flag & (WIRE_GOODBYE | WIRE_IDLE);
     bool final = (heard & WIRE_GOODBYE) || peer->engine->closing;
 
     set_cause(&peer->cause, URDS_REASON_CLOSED, "%s",
@@ -264,8 +264,8 @@ static void schedule_redial(struct peer *peer)
 
 static bool ends_in_order(const struct peer *peer)
 {
-    return (peer->farewell_heard & (WIRE_GOODBYE | WIRE_IDLE)) || peer->engine->closing ||
-           (peer->farewell == WIRE_IDLE && peer->farewell_sent);
+    return (peer->peer_close_flag & (WIRE_GOODBYE | WIRE_IDLE)) || peer->engine->closing ||
+           (peer->close_flag == WIRE_IDLE && peer->close_flag_sent);
 }
 
 void session_end_link(struct peer *peer)
@@ -274,9 +274,9 @@ void session_end_link(struct peer *peer)
         close_in_order(peer);
         return;
     }
-    if (peer->farewell == WIRE_RESET)
+    if (peer->close_flag == WIRE_RESET)
         set_cause(&peer->cause, URDS_REASON_RESET, "asked for on this side");
-    else if (peer->farewell_heard)
+    else if (peer->peer_close_flag)
         set_cause(&peer->cause, URDS_REASON_RESET, "asked for by the peer");
     if (peer_is_linked(peer))
         note_outage(peer);
@@ -322,10 +322,10 @@ void session_close_all(struct engine *engine)
     engine->reserved_peer = NULL;
     cds_list_for_each_entry_safe(peer, next, &engine->peers, all) {
         if (peer->state == PEER_UP)
-            session_leave(peer, WIRE_GOODBYE);
-        else if (peer->state == PEER_LEAVING && !peer->farewell_sent)
-            peer->farewell = WIRE_GOODBYE;
-        else if (peer->state != PEER_LEAVING)
+            session_close_link(peer, WIRE_GOODBYE);
+        else if (peer->state == PEER_CLOSING && !peer->close_flag_sent)
+            peer->close_flag = WIRE_GOODBYE;
+        else if (peer->state != PEER_CLOSING)
             session_abandon(peer);
     }
 }

@@ -11,7 +11,7 @@
 /* Whether and how this endpoint could reach a new peer. Fails through explain(). */
 int session_route(struct engine *engine, const struct urds_addr *to, struct transport **transport);
 /* Makes the record of a peer that the program names for the first time, and dials it. */
-int session_introduce(struct engine *engine, const struct urds_addr *to, struct peer **made);
+int session_add_peer(struct engine *engine, const struct urds_addr *to, struct peer **made);
 void session_dial(struct peer *peer);
 
 /* ---- session.c: links coming and going ---- */
@@ -35,8 +35,8 @@ void session_give_up(struct peer *peer);
 /* Forgets the peer with no more said. */
 void session_abandon(struct peer *peer);
 
-/* Ends a working link by agreement. The farewell is one of WIRE_FAREWELLS. */
-void session_leave(struct peer *peer, uint8_t farewell);
-void session_hear_farewell(struct peer *peer, uint8_t farewell);
+/* Ends a working link by agreement. The farewell is one of WIRE_CLOSE_FLAGS. */
+void session_close_link(struct peer *peer, uint8_t close_flag);
+void session_receive_close(struct peer *peer, uint8_t close_flag);
 /* Says goodbye to every peer. It is over when the engine has none left. */
 void session_close_all(struct engine *engine);

@@ -58,7 +58,7 @@ static int add_piece(struct request *request, const struct urds_buffer *buffer)
     transfer->length += (uint32_t)buffer->length;
 
     /* While the device is away the request waits, as a message would. */
-    int result = region_enrol(buffer->region->engine, registration);
+    int result = region_register_memory(buffer->region->engine, registration);
 
     return result == -ENETDOWN ? 0 : result;
 }
@@ -111,7 +111,7 @@ static int make_room_for_request(struct peer *peer)
 /* Returns the record, which has not left. */
 static uint8_t *queue_message(struct peer *peer, const struct urds_request *given)
 {
-    uint8_t *record = peer->outbox.tail;
+    uint8_t *record = peer->send_queue.tail;
     struct wire_header *header = (struct wire_header *)record;
 
     if (given->length)

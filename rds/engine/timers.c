@@ -89,7 +89,7 @@ static void close_if_idle(struct peer *peer)
 
     if (engine->config.idle_close && !peer_has_unacked(peer) && cds_list_empty(&peer->held_back) &&
         is_due(engine, used_at + engine->config.idle_close))
-        session_leave(peer, WIRE_IDLE);
+        session_close_link(peer, WIRE_IDLE);
 }
 
 static void sweep_working_link(struct peer *peer)
@@ -100,7 +100,7 @@ static void sweep_working_link(struct peer *peer)
         peer->trouble_since = 0;
     if (peer->send_credits > BASE_CREDITS && is_due(engine, peer->sent_at + CREDIT_IDLE))
         credits_give_back(peer);
-    if (peer->borrower && is_due(engine, peer->received_at + CREDIT_IDLE))
+    if (peer->has_share && is_due(engine, peer->received_at + CREDIT_IDLE))
         credits_end_share(peer);
     acknowledge_in_time(peer);
     keep_alive(peer);
@@ -111,7 +111,7 @@ static void sweep_missing_link(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
-    if (peer->state != PEER_LEAVING && is_due(engine, peer->trouble_since + engine->config.give_up))
+    if (peer->state != PEER_CLOSING && is_due(engine, peer->trouble_since + engine->config.give_up))
         session_give_up(peer);
     else if (!is_due(engine, peer->deadline))
         return;
@@ -127,7 +127,7 @@ static void sweep_peer(struct peer *peer)
 {
     bool active = note_activity(peer);
 
-    outbox_reclaim(peer);
+    send_queue_reclaim(peer);
     if (active || peer->state != PEER_UP)
         publish_peer(peer);
     if (peer->is_self || peer->failed)

@@ -20,7 +20,7 @@ ALWAYS_INLINE bool stage(struct peer *peer, struct wire_header *header, uint32_t
 /* The last of the records from this one on that fit one frame together. */
 static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
 {
-    const uint8_t *fill = chain_fill(&peer->outbox, peer->unsent.block);
+    const uint8_t *fill = chain_fill(&peer->send_queue, peer->unsent.block);
 
     for (uint8_t *last = first;;) {
         uint8_t *end = last + HEADER_SIZE + record_length(last);
@@ -43,7 +43,7 @@ static bool stage_packed(struct peer *peer)
     if (!stage(peer, (struct wire_header *)first, length, NULL, 0))
         return false;
     peer->started = record_sequence(last);
-    cursor_advance(&peer->unsent, &peer->outbox, align8(length));
+    cursor_advance(&peer->unsent, &peer->send_queue, align8(length));
     return true;
 }
 
@@ -56,7 +56,7 @@ static bool goes_in_place(const struct peer *peer, const uint8_t *record)
  * the first is neither acknowledged nor a replay, none is. */
 static bool stage_in_place(struct peer *peer)
 {
-    const uint8_t *fill = chain_fill(&peer->outbox, peer->unsent.block);
+    const uint8_t *fill = chain_fill(&peer->send_queue, peer->unsent.block);
     uint8_t *record = peer->unsent.at;
 
     do {
@@ -67,7 +67,7 @@ static bool stage_in_place(struct peer *peer)
         peer->started = record_sequence(record);
         peer->unsent.at = record += record_size(length);
     } while (record != fill && peer->send_credits && goes_in_place(peer, record));
-    cursor_advance(&peer->unsent, &peer->outbox, 0);
+    cursor_advance(&peer->unsent, &peer->send_queue, 0);
     return true;
 }
 
@@ -92,7 +92,7 @@ static bool stage_copy(struct peer *peer, bool replay)
     peer->unsent_offset += piece;
     if (piece == left) {
         peer->unsent_offset = 0;
-        outbox_next(peer, &peer->unsent);
+        send_queue_next(peer, &peer->unsent);
     }
     return true;
 }
@@ -103,7 +103,7 @@ static bool stage_next(struct peer *peer)
     bool replay = sequence <= peer->replay_until;
 
     if (sequence <= peer->acked && !peer->unsent_offset) {
-        outbox_next(peer, &peer->unsent);
+        send_queue_next(peer, &peer->unsent);
         return true;
     }
     if (replay || !goes_in_place(peer, peer->unsent.at))
@@ -127,7 +127,7 @@ static bool send_messages(struct peer *peer)
         room = stage_next(peer);
     peer->transport->ops->push(peer->link);
     if (peer->writer_blocked)
-        outbox_reclaim(peer);
+        send_queue_reclaim(peer);
     return room;
 }
 
@@ -145,12 +145,12 @@ static bool send_control(struct peer *peer)
     if (!ask && !peer->control_owed && !peer->probe_owed && !peer->grant)
         return true;
 
-    struct wire_header header = {.flags = peer->farewell,
+    struct wire_header header = {.flags = peer->close_flag,
                                  .credits_returned = peer->credits_to_return};
 
     if (ask || peer->probe_owed)
         header.flags |= WIRE_ACK_REQUIRED;
-    if (!cds_list_empty(&peer->held_back) && inbox_is_full(peer->engine))
+    if (!cds_list_empty(&peer->held_back) && receive_queue_is_full(peer->engine))
         header.flags |= WIRE_NOT_READING;
     stamp_header(peer, &header);
     if (peer->send(peer->link, &header, HEADER_SIZE))
@@ -159,7 +159,7 @@ static bool send_control(struct peer *peer)
     peer->ack_asked |= ask;
     peer->control_owed = peer->probe_owed = false;
     peer->credits_to_return = 0;
-    peer->farewell_sent = peer->farewell != 0;
+    peer->close_flag_sent = peer->close_flag != 0;
     peer->engine->counters[URDS_SEND_CONTROL]++;
     return true;
 }
@@ -186,10 +186,11 @@ static bool copy_to_self(struct peer *peer, const uint8_t *record)
 {
     if (record_is_void(record))
         return true;
-    if (inbox_is_full(peer->engine) ||
-        !inbox_copy(peer, record_sequence(record), record + HEADER_SIZE, record_length(record)))
+    if (receive_queue_is_full(peer->engine) ||
+        !receive_queue_add(peer, record_sequence(record), record + HEADER_SIZE,
+                           record_length(record)))
         return false;
-    inbox_annotate(peer->engine, extension_read((const struct wire_header *)record));
+    receive_queue_apply_extension(peer->engine, extension_read((const struct wire_header *)record));
     return true;
 }
 
@@ -202,13 +203,13 @@ static void deliver_to_self(struct peer *peer)
         const uint8_t *record = peer->unsent.at;
 
         if (!copy_to_self(peer, record)) {
-            enlist(&peer->held_back, &engine->awaiting_reader);
+            list_add_once(&peer->held_back, &engine->awaiting_reader);
             break;
         }
         peer->acked = peer->started = record_sequence(record);
-        outbox_next(peer, &peer->unsent);
+        send_queue_next(peer, &peer->unsent);
     }
-    outbox_reclaim(peer);
+    send_queue_reclaim(peer);
     requests_note_ack(peer);
 }
 
@@ -216,7 +217,7 @@ void transmit(struct peer *peer)
 {
     if (peer->is_self)
         deliver_to_self(peer);
-    else if (!peer_is_linked(peer) || peer->failed || peer->farewell_sent)
+    else if (!peer_is_linked(peer) || peer->failed || peer->close_flag_sent)
         return;
     else if (!send_all(peer))
         transmit_soon(peer);
@@ -226,12 +227,12 @@ void transmit_due(struct engine *engine)
 {
     struct cds_list_head due;
 
-    queue_take(&due, &engine->due);
+    list_move_all(&due, &engine->due);
     /* Whoever went first goes last next time, or it would always win a shared send queue. */
     struct cds_list_head *first = due.next;
 
     while (!cds_list_empty(&due))
-        transmit(cds_list_entry(queue_pop(&due), struct peer, due));
+        transmit(cds_list_entry(list_pop(&due), struct peer, due));
     if (engine->due.next == first) {
         cds_list_del(first);
         cds_list_add_tail(first, &engine->due);

@@ -12,7 +12,7 @@ void transmit_ask_for_ack(struct peer *peer);
 /* Sends at the next poll, by when a message may have carried the same news for free. */
 static inline void transmit_soon(struct peer *peer)
 {
-    enlist(&peer->due, &peer->engine->due);
+    list_add_once(&peer->due, &peer->engine->due);
 }
 
 static inline void transmit_control_soon(struct peer *peer)

@@ -1,33 +1,14 @@
 /* What two endpoints say to each other. docs/internals/protocol.md is the specification. */
 #pragma once
 
-#include <endian.h>
-
+#include "rds/base/wire_header.h"
 #include "rds/transport/transport.h"
 
-/* The kernel's 48-byte header. Integers are big-endian. A sequence of 0 marks a control frame. */
-struct wire_header {
-    uint64_t sequence;
-    uint64_t ack;
-    uint32_t length; /* of the whole message, not of the fragment */
-    uint16_t source_port, destination_port;
-    uint8_t flags;
-    uint8_t credits_granted;
-    uint8_t credits_returned; /* padding to the kernel */
-    uint8_t padding[3];
-    uint16_t checksum; /* 0, "not computed": every transport checks its own bytes */
-    uint8_t extensions[16];
-};
-
-#define HEADER_SIZE 48U
 #define FRAME_PAYLOAD (FRAME_MAX - HEADER_SIZE)
-_Static_assert(HEADER_SIZE == URDS_FRAME_HEADER && FRAME_MAX == URDS_MIN_FRAME_SIZE,
-               "as in urds.h");
-_Static_assert(sizeof(struct wire_header) == HEADER_SIZE, "the header has no hidden padding");
+_Static_assert(FRAME_MAX == URDS_MIN_FRAME_SIZE, "urds.h states the default frame size");
 
+/* The header flags that only our own protocol has. */
 enum wire_flag {
-    WIRE_ACK_REQUIRED = 0x02,
-    WIRE_RETRANSMITTED = 0x04,
     WIRE_EXTENDED = 0x08, /* ours: extensions holds a struct extension */
     /* The rest are ours too, and appear on control frames only. */
     WIRE_NOT_READING = 0x10,
@@ -36,7 +17,7 @@ enum wire_flag {
     WIRE_RESET = 0x80,
 };
 
-#define WIRE_FAREWELLS (WIRE_GOODBYE | WIRE_IDLE | WIRE_RESET)
+#define WIRE_CLOSE_FLAGS (WIRE_GOODBYE | WIRE_IDLE | WIRE_RESET)
 #define WIRE_VERSION 1
 
 /* Each side of a new link may send this many frames unasked, and never gives these back. */

@@ -27,7 +27,7 @@ static int compare_routes(const void *first, const void *second)
     if (!order)
         order = memcmp(&a->local.ip, &b->local.ip, sizeof(a->local.ip));
     if (!order)
-        order = (int)a->carrier->id - (int)b->carrier->id;
+        order = (int)a->transport->id - (int)b->transport->id;
     return order ? order : a->tos - b->tos;
 }
 
@@ -43,9 +43,9 @@ void gw_connection_free(struct gw_connection *connection)
     struct urds_gateway *gateway = connection->gateway;
     struct urds_link_info info;
 
-    if (connection->line) {
-        gw_line_fail(connection->line, URDS_REASON_CLOSED, "the gateway has stopped");
-        gw_line_reap(connection);
+    if (connection->link) {
+        gw_link_fail(connection->link, URDS_REASON_CLOSED, "the gateway has stopped");
+        gw_link_close_failed(connection);
     }
     if (connection->next_socket >= 0)
         close(connection->next_socket);
@@ -66,7 +66,7 @@ static bool forget_one(struct urds_gateway *gateway)
     struct gw_connection *connection;
 
     cds_list_for_each_entry(connection, &gateway->connections, all) {
-        if (!connection->line && gw_is_empty(&connection->flows)) {
+        if (!connection->link && list_is_empty(&connection->flows)) {
             gw_connection_free(connection);
             return true;
         }
@@ -74,7 +74,7 @@ static bool forget_one(struct urds_gateway *gateway)
     return false;
 }
 
-struct gw_connection *gw_connection_for(struct urds_gateway *gateway, const struct gw_route *route)
+struct gw_connection *gw_connection_get(struct urds_gateway *gateway, const struct gw_route *route)
 {
     struct gw_connection *connection = gw_connection_find(gateway, route);
 
@@ -90,7 +90,8 @@ struct gw_connection *gw_connection_for(struct urds_gateway *gateway, const stru
     }
     connection->gateway = gateway;
     connection->next_socket = -1;
-    connection->info.path = (struct urds_path){.transport = route->carrier->id, .tos = route->tos};
+    connection->info.path =
+        (struct urds_path){.transport = route->transport->id, .tos = route->tos};
     /* Above all that an earlier gateway sent, so that nothing passes for a duplicate of that. */
     connection->next_sequence = clock_read(CLOCK_REALTIME);
     CDS_INIT_LIST_HEAD(&connection->active);
@@ -104,53 +105,53 @@ struct gw_connection *gw_connection_for(struct urds_gateway *gateway, const stru
     return connection;
 }
 
-void gw_touch(struct gw_connection *connection)
+void gw_connection_schedule(struct gw_connection *connection)
 {
     connection->deadline = connection->gateway->deadline = 0;
-    enlist(&connection->active, &connection->gateway->active);
+    list_add_once(&connection->active, &connection->gateway->active);
 }
 
-void gw_line_fail(struct gw_line *line, enum urds_reason reason, const char *format, ...)
+void gw_link_fail(struct gw_link *link, enum urds_reason reason, const char *format, ...)
 {
     va_list arguments;
 
-    if (line->failure.reason)
+    if (link->failure.reason)
         return;
-    line->open = false;
-    line->failure.reason = reason;
+    link->open = false;
+    link->failure.reason = reason;
     va_start(arguments, format);
-    vsnprintf(line->failure.detail, sizeof(line->failure.detail), format, arguments);
+    vsnprintf(link->failure.detail, sizeof(link->failure.detail), format, arguments);
     va_end(arguments);
-    gw_touch(line->connection);
+    gw_connection_schedule(link->connection);
 }
 
-void gw_line_leave(struct gw_line *line, enum urds_reason reason, const char *detail)
+void gw_link_shut_down(struct gw_link *link, enum urds_reason reason, const char *detail)
 {
-    if (line->leave_by)
+    if (link->shutdown_deadline)
         return;
-    line->leave_by = line->connection->gateway->now + LEAVE_PATIENCE;
-    line->parting.reason = reason;
-    snprintf(line->parting.detail, sizeof(line->parting.detail), "%s", detail);
-    line->connection->ack_due = true;
-    gw_touch(line->connection);
+    link->shutdown_deadline = link->connection->gateway->now + LEAVE_PATIENCE;
+    link->shutdown_cause.reason = reason;
+    snprintf(link->shutdown_cause.detail, sizeof(link->shutdown_cause.detail), "%s", detail);
+    link->connection->ack_due = true;
+    gw_connection_schedule(link->connection);
 }
 
-void gw_line_left(struct gw_line *line)
+void gw_link_finish_shutdown(struct gw_link *link)
 {
-    gw_line_fail(line, line->parting.reason, "%s", line->parting.detail);
+    gw_link_fail(link, link->shutdown_cause.reason, "%s", link->shutdown_cause.detail);
 }
 
-void gw_connection_summon(struct gw_connection *connection)
+void gw_connection_request_dial(struct gw_connection *connection)
 {
     connection->wanted_until = connection->gateway->now + SUMMONS_LIFE;
     connection->dial_at = 0;
-    gw_touch(connection);
+    gw_connection_schedule(connection);
 }
 
 static void close_line(struct gw_connection *connection)
 {
-    connection->route.carrier->close(connection->line);
-    connection->line = NULL;
+    connection->route.transport->close(connection->link);
+    connection->link = NULL;
     connection->up = false;
     connection->ack = 0; /* one from an earlier link could free what a restarted kernel resends */
     gw_reader_clear(&connection->reader);
@@ -166,12 +167,12 @@ static void back_off(struct gw_connection *connection)
     connection->dial_at = gateway->now + ceiling / 2 + gw_random(gateway) % (ceiling / 2);
 }
 
-void gw_line_reap(struct gw_connection *connection)
+void gw_link_close_failed(struct gw_connection *connection)
 {
     uint64_t now = connection->gateway->now;
     bool was_up = connection->up;
 
-    connection->cause = connection->line->failure;
+    connection->cause = connection->link->failure;
     close_line(connection);
     back_off(connection);
     if (was_up) {
@@ -180,8 +181,8 @@ void gw_line_reap(struct gw_connection *connection)
         if (connection->cause.reason != URDS_REASON_SILENT)
             connection->progress_at = now;
         /* Over TCP, what the kernel still has to send may depend on our dial. */
-        if (connection->route.carrier->is_stream)
-            gw_connection_summon(connection);
+        if (connection->route.transport->is_stream)
+            gw_connection_request_dial(connection);
         else
             connection->dial_at = now + KERNEL_HEAD_START;
     } else if (!connection->failing_since) {
@@ -190,38 +191,38 @@ void gw_line_reap(struct gw_connection *connection)
     gw_report_down(connection, was_up);
 }
 
-void gw_line_adopt(struct gw_connection *connection, struct gw_line *line)
+void gw_link_attach(struct gw_connection *connection, struct gw_link *link)
 {
     if (connection->up) {
-        gw_line_fail(connection->line, URDS_REASON_DISCONNECTED, "the kernel dialled again");
-        gw_line_reap(connection);
-    } else if (connection->line) {
+        gw_link_fail(connection->link, URDS_REASON_DISCONNECTED, "the kernel dialled again");
+        gw_link_close_failed(connection);
+    } else if (connection->link) {
         close_line(connection);
     }
-    line->connection = connection;
-    connection->line = line;
+    link->connection = connection;
+    connection->link = link;
     connection->dial_ends = connection->gateway->now + DIAL_PATIENCE;
     cds_list_del(&connection->all);
     cds_list_add_tail(&connection->all, &connection->gateway->connections);
-    gw_touch(connection);
+    gw_connection_schedule(connection);
 }
 
 /* The kernel keeps the last map that it got, from whichever gateway, until it gets another. */
-void gw_line_opened(struct gw_line *line)
+void gw_link_opened(struct gw_link *link)
 {
-    line->open = !line->failure.reason;
-    line->connection->map_due = true;
-    gw_touch(line->connection);
+    link->open = !link->failure.reason;
+    link->connection->map_due = true;
+    gw_connection_schedule(link->connection);
 }
 
-void gw_line_heard(struct gw_connection *connection)
+void gw_link_established(struct gw_connection *connection)
 {
     connection->up = true;
     connection->backoff = connection->failing_since = connection->wanted_until = 0;
     connection->frame_at = connection->dial_ends = connection->gateway->now;
-    connection->route.carrier->describe(connection->line, &connection->info.path);
+    connection->route.transport->describe(connection->link, &connection->info.path);
     /* The kernel remembers how many sockets the last owner of our address wanted. */
-    if (connection->route.carrier->is_stream)
+    if (connection->route.transport->is_stream)
         gw_post_own(connection, GW_PROBE_PORT, GW_PING_PORT);
     gw_report_up(connection);
 }
@@ -230,15 +231,15 @@ static void dial(struct gw_connection *connection)
 {
     connection->info.attempts++;
     connection->info.attempt_ns = clock_read(CLOCK_REALTIME);
-    if (gw_listen(connection->gateway, connection->route.carrier) == 0) {
-        connection->route.carrier->dial(connection);
+    if (gw_listen(connection->gateway, connection->route.transport) == 0) {
+        connection->route.transport->dial(connection);
     } else {
         connection->cause.reason = URDS_REASON_PORT_DOWN;
         snprintf(connection->cause.detail, sizeof(connection->cause.detail), "%s",
                  urds_last_error());
         gw_report_down(connection, false);
     }
-    if (!connection->line)
+    if (!connection->link)
         back_off(connection);
 }
 
@@ -247,7 +248,7 @@ static uint64_t run_without_line(struct gw_connection *connection)
     const struct urds_gateway *gateway = connection->gateway;
 
     if (gateway->stopping ||
-        (gw_is_empty(&connection->flows) && gateway->now >= connection->wanted_until))
+        (list_is_empty(&connection->flows) && gateway->now >= connection->wanted_until))
         return NEVER;
     if (gateway->now >= connection->dial_at)
         dial(connection);
@@ -259,7 +260,8 @@ static uint64_t keep_alive(struct gw_connection *connection)
 {
     uint64_t now = connection->gateway->now;
 
-    if (!connection->up || connection->route.carrier->is_stream || gw_is_empty(&connection->flows))
+    if (!connection->up || connection->route.transport->is_stream ||
+        list_is_empty(&connection->flows))
         return NEVER;
     if (now >= connection->frame_at + KEEPALIVE) {
         connection->ack_due = true;
@@ -270,8 +272,8 @@ static uint64_t keep_alive(struct gw_connection *connection)
 
 static uint64_t line_deadline(const struct gw_connection *connection)
 {
-    if (connection->line->leave_by)
-        return connection->line->leave_by;
+    if (connection->link->shutdown_deadline)
+        return connection->link->shutdown_deadline;
     if (!connection->up)
         return connection->dial_ends;
     if (!gw_awaits_kernel(connection))
@@ -281,40 +283,40 @@ static uint64_t line_deadline(const struct gw_connection *connection)
                                    : connection->dial_ends);
 }
 
-static void time_out(struct gw_line *line)
+static void time_out(struct gw_link *link)
 {
-    if (line->leave_by)
-        gw_line_left(line);
-    else if (line->connection->up)
-        gw_line_leave(line, URDS_REASON_SILENT, "the kernel has taken nothing for 10 s");
+    if (link->shutdown_deadline)
+        gw_link_finish_shutdown(link);
+    else if (link->connection->up)
+        gw_link_shut_down(link, URDS_REASON_SILENT, "the kernel has taken nothing for 10 s");
     else
-        gw_line_fail(line, URDS_REASON_NO_ANSWER, "no link came of the dial in 5 s");
+        gw_link_fail(link, URDS_REASON_NO_ANSWER, "no link came of the dial in 5 s");
 }
 
 static uint64_t run_line(struct gw_connection *connection)
 {
-    struct gw_line *line = connection->line;
+    struct gw_link *link = connection->link;
     uint64_t deadline = keep_alive(connection);
 
-    if (!line->failure.reason)
-        deadline = min_u64(deadline, connection->route.carrier->pump(line));
+    if (!link->failure.reason)
+        deadline = min_u64(deadline, connection->route.transport->progress(link));
     if (connection->gateway->now >= line_deadline(connection))
-        time_out(line);
+        time_out(link);
     deadline = min_u64(deadline, line_deadline(connection));
-    if (!line->failure.reason)
+    if (!link->failure.reason)
         return deadline;
-    gw_line_reap(connection);
+    gw_link_close_failed(connection);
     return 0;
 }
 
 uint64_t gw_connection_run(struct gw_connection *connection)
 {
-    uint64_t deadline = connection->line ? run_line(connection) : run_without_line(connection);
+    uint64_t deadline = connection->link ? run_line(connection) : run_without_line(connection);
     struct gw_flow *flow;
 
     if (connection->up)
         return deadline;
     cds_list_for_each_entry(flow, &connection->flows, of_connection)
-        deadline = min_u64(deadline, gw_flow_check_patience(flow));
+        deadline = min_u64(deadline, gw_flow_check_timeout(flow));
     return deadline;
 }

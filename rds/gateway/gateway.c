@@ -18,7 +18,7 @@
 #define RELISTEN_INTERVAL SECOND
 #define QUIET_PATIENCE (300 * MILLISECOND)
 
-static const struct gw_carrier *const carriers[] = {&gw_rc, &gw_tcp};
+static const struct gw_transport *const transports[] = {&gw_rc, &gw_tcp};
 
 uint32_t gw_random(struct urds_gateway *gateway)
 {
@@ -32,17 +32,17 @@ uint16_t gw_free_port(struct urds_gateway *gateway, const struct urds_addr *loca
     for (uint32_t i = 0; i < EPHEMERAL_COUNT; i++) {
         uint16_t port = (uint16_t)(EPHEMERAL_FIRST + (start + i) % EPHEMERAL_COUNT);
 
-        if (!gw_tenant_find(gateway, local, port))
+        if (!gw_client_find(gateway, local, port))
             return port;
     }
     return 0;
 }
 
-static int check_local_kernel(const struct gw_carrier *carrier)
+static int check_local_kernel(const struct gw_transport *transport)
 {
-    const char *module = carrier->is_stream ? "rds_tcp" : "rds_rdma";
+    const char *module = transport->is_stream ? "rds_tcp" : "rds_rdma";
 
-    if (carrier->is_stream ? !kernel_has_tcp() : !kernel_has_rdma_anywhere())
+    if (transport->is_stream ? !kernel_has_tcp() : !kernel_has_rdma_anywhere())
         return 0;
     return explain(-EADDRINUSE,
                    "this host's kernel RDS (%s) uses all its addresses, and a peer would take our "
@@ -50,28 +50,28 @@ static int check_local_kernel(const struct gw_carrier *carrier)
                    module);
 }
 
-int gw_listen(struct urds_gateway *gateway, const struct gw_carrier *carrier)
+int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport)
 {
     uint32_t only = gateway->attr.transport;
-    int result = check_local_kernel(carrier);
+    int result = check_local_kernel(transport);
 
     if (result)
         return result;
-    if (only != URDS_TRANSPORT_AUTO && only != carrier->id)
+    if (only != URDS_TRANSPORT_AUTO && only != transport->id)
         return explain(-EPROTONOSUPPORT,
                        "the gateway serves only %s, not %s; start rdsd without --transport",
-                       urds_transport_name(only), urds_transport_name(carrier->id));
-    return carrier->listen(gateway);
+                       urds_transport_name(only), urds_transport_name(transport->id));
+    return transport->listen(gateway);
 }
 
-void gw_run_tenants(struct urds_gateway *gateway)
+void gw_run_clients(struct urds_gateway *gateway)
 {
     CDS_LIST_HEAD(due);
 
     cds_list_splice(&gateway->busy, &due);
     CDS_INIT_LIST_HEAD(&gateway->busy);
-    while (!gw_is_empty(&due))
-        gw_tenant_run(cds_list_first_entry(&due, struct gw_tenant, busy));
+    while (!list_is_empty(&due))
+        gw_client_run(cds_list_first_entry(&due, struct gw_client, busy));
 }
 
 static void wake_at(struct urds_gateway *gateway, uint64_t time)
@@ -112,13 +112,13 @@ static void run_chores(struct urds_gateway *gateway)
     wake_at(gateway, min_u64(gateway->relisten_at, gateway->publish_at));
 }
 
-void gw_turn(struct urds_gateway *gateway)
+void gw_run_once(struct urds_gateway *gateway)
 {
-    gw_run_tenants(gateway);
-    gateway->deadline = gw_is_empty(&gateway->busy) ? NEVER : 0;
+    gw_run_clients(gateway);
+    gateway->deadline = list_is_empty(&gateway->busy) ? NEVER : 0;
     run_connections(gateway);
-    while (!gw_is_empty(&gateway->with_news))
-        gw_tenant_ring(cds_list_first_entry(&gateway->with_news, struct gw_tenant, with_news));
+    while (!list_is_empty(&gateway->to_wake))
+        gw_client_wake(cds_list_first_entry(&gateway->to_wake, struct gw_client, to_wake));
     run_chores(gateway);
 }
 
@@ -129,18 +129,18 @@ static void sleep_and_turn(struct urds_gateway *gateway, uint64_t until)
     gateway->now = monotonic_now();
     if (gateway->loop.control_ready)
         loop_run_control(&gateway->loop);
-    gw_turn(gateway);
+    gw_run_once(gateway);
 }
 
 static bool is_busy(const struct gw_connection *connection)
 {
     return connection->up && (connection->pings_open || gw_awaits_kernel(connection) ||
-                              !gw_is_empty(&connection->turns));
+                              !list_is_empty(&connection->turns));
 }
 
 static bool has_line(const struct gw_connection *connection)
 {
-    return connection->line;
+    return connection->link;
 }
 
 static bool any_connection(const struct urds_gateway *gateway,
@@ -165,9 +165,9 @@ static void leave_politely(struct urds_gateway *gateway)
     while (gateway->now < until && any_connection(gateway, is_busy))
         sleep_and_turn(gateway, until);
     cds_list_for_each_entry(connection, &gateway->connections, all) {
-        connection->map_due |= !gw_is_empty(&gateway->congested);
-        if (connection->line)
-            gw_line_leave(connection->line, URDS_REASON_CLOSED, "the gateway has stopped");
+        connection->map_due |= !list_is_empty(&gateway->congested);
+        if (connection->link)
+            gw_link_shut_down(connection->link, URDS_REASON_CLOSED, "the gateway has stopped");
     }
     while (any_connection(gateway, has_line))
         sleep_and_turn(gateway, NEVER);
@@ -185,9 +185,9 @@ static void *serve(void *argument)
 
 int gw_init(struct urds_gateway *gateway)
 {
-    struct cds_list_head *lists[] = {
-        &gateway->connections, &gateway->active,    &gateway->tenants, &gateway->busy,
-        &gateway->with_news,   &gateway->congested, &gateway->devices};
+    struct cds_list_head *lists[] = {&gateway->connections, &gateway->active,  &gateway->clients,
+                                     &gateway->busy,        &gateway->to_wake, &gateway->congested,
+                                     &gateway->devices};
 
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         CDS_INIT_LIST_HEAD(lists[i]);
@@ -202,30 +202,30 @@ int gw_init(struct urds_gateway *gateway)
 void gw_destroy(struct urds_gateway *gateway)
 {
     gateway->stopping = true;
-    while (!gw_is_empty(&gateway->tenants))
-        gw_tenant_remove(cds_list_first_entry(&gateway->tenants, struct gw_tenant, all));
+    while (!list_is_empty(&gateway->clients))
+        gw_client_remove(cds_list_first_entry(&gateway->clients, struct gw_client, all));
     gw_publish(gateway);
-    while (!gw_is_empty(&gateway->connections))
+    while (!list_is_empty(&gateway->connections))
         gw_connection_free(cds_list_first_entry(&gateway->connections, struct gw_connection, all));
-    for (size_t i = 0; i < COUNT_OF(carriers); i++)
-        carriers[i]->stop_listening(gateway);
-    if (gateway->door.watch.active)
-        listener_close(&gateway->door);
+    for (size_t i = 0; i < COUNT_OF(transports); i++)
+        transports[i]->stop_listening(gateway);
+    if (gateway->client_listener.watch.active)
+        listener_close(&gateway->client_listener);
     publisher_close(gateway->publisher);
     loop_close(&gateway->loop);
 }
 
 static int open_door(struct urds_gateway *gateway)
 {
-    const struct transport_config config = {.loop = &gateway->loop, .max_peers = WAITLIST_LIMIT};
+    const struct transport_config config = {.loop = &gateway->loop, .max_peers = PENDING_LIMIT};
     int fd = relay_bind(&gateway->attr.local);
 
     if (fd == -EADDRINUSE)
         return explain(fd, "another gateway to kernel peers is running; one serves all users");
-    gateway->door =
-        (struct listener){.greeting_size = 1, .greet = gw_greet, .dismiss = dispose_of_socket};
+    gateway->client_listener = (struct listener){
+        .greeting_size = 1, .on_greeting = gw_accept_client, .close_socket = deferred_close_socket};
 
-    int result = fd < 0 ? fd : listener_open(&gateway->door, &config, fd);
+    int result = fd < 0 ? fd : listener_open(&gateway->client_listener, &config, fd);
 
     return result ? explain(result, "cannot open the gateway's socket: %s", strerror(-result)) : 0;
 }
@@ -236,16 +236,16 @@ static int listen_for_kernels(struct urds_gateway *gateway)
     bool automatic = gateway->attr.transport == URDS_TRANSPORT_AUTO;
     int result = 0;
 
-    for (size_t i = 0; i < COUNT_OF(carriers); i++) {
-        const struct gw_carrier *carrier = carriers[i];
+    for (size_t i = 0; i < COUNT_OF(transports); i++) {
+        const struct gw_transport *transport = transports[i];
 
-        if (!automatic && carrier->id != gateway->attr.transport)
+        if (!automatic && transport->id != gateway->attr.transport)
             continue;
-        result = gw_listen(gateway, carrier);
-        gateway->serves[carrier->id] = !result;
+        result = gw_listen(gateway, transport);
+        gateway->serves[transport->id] = !result;
         if (result == -ENODEV && automatic && verbs_awaits_first_device())
             gateway->relisten_at = gateway->now + RELISTEN_INTERVAL;
-        if (result && result != -ENODEV && !check_local_kernel(carrier))
+        if (result && result != -ENODEV && !check_local_kernel(transport))
             return result;
     }
     return gateway->serves[URDS_TRANSPORT_VERBS] ? 0 : result;

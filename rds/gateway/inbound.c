@@ -34,9 +34,9 @@ static void answer_ping(struct gw_connection *connection, uint16_t port)
 }
 
 /* The tenant whose own ping this answers, if any. */
-static struct gw_tenant *match_pong(struct gw_connection *connection, uint16_t port)
+static struct gw_client *match_pong(struct gw_connection *connection, uint16_t port)
 {
-    struct gw_tenant *tenant = NULL;
+    struct gw_client *client = NULL;
     struct gw_flow *flow;
 
     cds_list_for_each_entry(flow, &connection->flows, of_connection) {
@@ -44,10 +44,10 @@ static struct gw_tenant *match_pong(struct gw_connection *connection, uint16_t p
             break;
         if (flow->fence_port == port)
             flow->fenced = true;
-        else if (flow->fenced && flow->tenant->local.port == port)
-            tenant = flow->tenant;
+        else if (flow->fenced && flow->client->local.port == port)
+            client = flow->client;
     }
-    return tenant;
+    return client;
 }
 
 /* False if the message must wait. One for a port that nobody has is discarded, as a kernel does. */
@@ -55,22 +55,22 @@ static bool dispatch(struct gw_connection *connection, const struct gw_header *h
 {
     struct urds_gateway *gateway = connection->gateway;
     uint16_t port = header->destination_port;
-    struct gw_tenant *tenant;
+    struct gw_client *client;
 
     if (port == GW_PING_PORT) {
         answer_ping(connection, header->source_port);
         return true;
     }
     if (header->source_port == GW_PING_PORT) {
-        tenant = match_pong(connection, port);
-        if (tenant && !gw_tenant_deliver(tenant, connection))
+        client = match_pong(connection, port);
+        if (client && !gw_client_deliver(client, connection))
             return false;
         connection->pings_open -= connection->pings_open > 0;
         return true;
     }
-    tenant = gw_tenant_find(gateway, &connection->route.local, port);
-    if (tenant)
-        return gw_tenant_deliver(tenant, connection);
+    client = gw_client_find(gateway, &connection->route.local, port);
+    if (client)
+        return gw_client_deliver(client, connection);
     return gateway->is_private || gateway->now >= gateway->opened_at + HOMECOMING;
 }
 
@@ -95,12 +95,12 @@ bool gw_can_receive(struct gw_connection *connection)
 {
     struct gw_reader *reader = &connection->reader;
 
-    if (connection->line->failure.reason)
+    if (connection->link->failure.reason)
         return false;
     if (!gw_reader_is_whole(reader))
         return true;
     if (!connection->up)
-        gw_line_heard(connection);
+        gw_link_established(connection);
     if (gw_header_is_map(&reader->header))
         take_map(connection);
     else if (!take_message(connection, &reader->header))
@@ -109,13 +109,13 @@ bool gw_can_receive(struct gw_connection *connection)
     return true;
 }
 
-static void take_reading(struct gw_connection *connection, enum gw_reading reading)
+static void take_reading(struct gw_connection *connection, enum gw_read_result reading)
 {
     if (reading == GW_READ_WHOLE) {
         gw_can_receive(connection);
     } else if (reading == GW_READ_MALFORMED) {
         connection->gateway->counters[URDS_RECV_DROP_MALFORMED]++;
-        gw_line_fail(connection->line, URDS_REASON_PROTOCOL, "%s", connection->reader.complaint);
+        gw_link_fail(connection->link, URDS_REASON_PROTOCOL, "%s", connection->reader.complaint);
     }
 }
 

@@ -16,8 +16,8 @@ struct rc_device {
     uint8_t read_depth;
 };
 
-struct rc_line {
-    struct gw_line base;
+struct rc_link {
+    struct gw_link base;
     struct rdma_cm_id *id;
     bool dialling, connected;
     uint8_t read_depth;
@@ -33,9 +33,9 @@ struct rc_line {
     bool armed;
 };
 
-static inline struct rc_line *rc_line_of(const struct gw_line *line)
+static inline struct rc_link *rc_link_of(const struct gw_link *link)
 {
-    return container_of(line, struct rc_line, base);
+    return container_of(link, struct rc_link, base);
 }
 
 /* ---- rc_connect.c ---- */
@@ -54,7 +54,7 @@ void rc_free_devices(struct urds_gateway *gateway);
 /* ---- rc_data.c ---- */
 
 /* These make the queue pair, and connect it. If they cannot, the line has failed. */
-bool rc_equip(struct rc_line *line);
-bool rc_start(struct rc_line *line);
-void rc_strip(struct rc_line *line);
-uint64_t rc_pump(struct gw_line *base);
+bool rc_equip(struct rc_link *link);
+bool rc_start(struct rc_link *link);
+void rc_strip(struct rc_link *link);
+uint64_t rc_pump(struct gw_link *base);

@@ -13,7 +13,7 @@
 /* A copy, because destroying an id waits until its events are acknowledged, which frees them. */
 struct cm_event {
     struct rdma_cm_event event;
-    uint8_t terms[GW_TERMS_MAX];
+    uint8_t private_data[GW_PRIVATE_DATA_MAX];
     size_t terms_length;
 };
 
@@ -29,91 +29,91 @@ static uint16_t port_for(const struct urds_addr *addr)
     return urds_addr_is_ipv4(addr) ? GW_RC_PORT_IPV4 : GW_PORT;
 }
 
-static void fail_call(struct rc_line *line, enum urds_reason reason, const char *call)
+static void fail_call(struct rc_link *link, enum urds_reason reason, const char *call)
 {
-    gw_line_fail(&line->base, reason, "%s failed: %s", call, strerror(errno));
+    gw_link_fail(&link->base, reason, "%s failed: %s", call, strerror(errno));
 }
 
-static void rc_close(struct gw_line *base)
+static void rc_close(struct gw_link *base)
 {
-    struct rc_line *line = rc_line_of(base);
+    struct rc_link *link = rc_link_of(base);
 
-    if (line->connected)
-        rdma_disconnect(line->id);
-    rc_strip(line);
-    if (line->id)
-        rdma_destroy_id(line->id);
-    free(line);
+    if (link->connected)
+        rdma_disconnect(link->id);
+    rc_strip(link);
+    if (link->id)
+        rdma_destroy_id(link->id);
+    free(link);
 }
 
-static void rc_describe(const struct gw_line *base, struct urds_path *path)
+static void rc_describe(const struct gw_link *base, struct urds_path *path)
 {
-    const struct rc_line *line = rc_line_of(base);
+    const struct rc_link *link = rc_link_of(base);
     struct ibv_qp_init_attr shape;
     struct ibv_qp_attr attr = {0};
 
-    ibv_query_qp(line->qp, &attr, IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_AV, &shape);
-    verbs_describe_id(line->id, (uint8_t)attr.path_mtu, path);
-    path->qp_number = line->qp->qp_num;
+    ibv_query_qp(link->qp, &attr, IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_AV, &shape);
+    verbs_describe_id(link->id, (uint8_t)attr.path_mtu, path);
+    path->qp_number = link->qp->qp_num;
     path->peer_qp_number = attr.dest_qp_num;
     path->service_level = attr.ah_attr.sl;
 }
 
 /* Calls rdma_connect or rdma_accept. Both sides may READ as deeply as they can agree on. */
-static bool offer(struct rc_line *line, struct gw_terms terms,
+static bool offer(struct rc_link *link, struct gw_private_data private_data,
                   int (*call)(struct rdma_cm_id *, struct rdma_conn_param *))
 {
-    const struct gw_route *route = &line->base.connection->route;
-    uint8_t bytes[GW_TERMS_MAX];
+    const struct gw_route *route = &link->base.connection->route;
+    uint8_t bytes[GW_PRIVATE_DATA_MAX];
 
-    if (!rc_equip(line) || (!line->dialling && !rc_start(line)))
+    if (!rc_equip(link) || (!link->dialling && !rc_start(link)))
         return false;
-    terms.sender = route->local.ip;
-    terms.receiver = route->remote.ip;
-    terms.tos = route->tos;
+    private_data.sender = route->local.ip;
+    private_data.receiver = route->remote.ip;
+    private_data.tos = route->tos;
 
     struct rdma_conn_param parameters = {
         .private_data = bytes,
-        .private_data_len = gw_terms_encode(&terms, bytes),
-        .responder_resources = line->read_depth,
-        .initiator_depth = line->read_depth,
+        .private_data_len = gw_private_data_encode(&private_data, bytes),
+        .responder_resources = link->read_depth,
+        .initiator_depth = link->read_depth,
         .retry_count = RETRY_COUNT,
         .rnr_retry_count = RNR_RETRY_FOREVER,
-        .qp_num = line->qp->qp_num,
+        .qp_num = link->qp->qp_num,
     };
 
-    if (!call(line->id, &parameters))
+    if (!call(link->id, &parameters))
         return true;
-    fail_call(line, URDS_REASON_DISCONNECTED, line->dialling ? "connecting" : "accepting");
+    fail_call(link, URDS_REASON_DISCONNECTED, link->dialling ? "connecting" : "accepting");
     return false;
 }
 
 static void rc_dial(struct gw_connection *connection)
 {
-    struct rc_line *line = calloc(1, sizeof(*line));
+    struct rc_link *link = calloc(1, sizeof(*link));
     struct gw_route route = connection->route;
     struct sockaddr_storage remote;
     struct fault fault;
 
-    if (!line)
+    if (!link)
         return;
-    line->dialling = true;
-    line->read_depth = UINT8_MAX;
-    gw_line_adopt(connection, &line->base);
-    if (rc_bind(connection->gateway, &route.local, &line->id)) {
-        gw_line_fail(&line->base, URDS_REASON_PORT_DOWN, "%s", urds_last_error());
+    link->dialling = true;
+    link->read_depth = UINT8_MAX;
+    gw_link_attach(connection, &link->base);
+    if (rc_bind(connection->gateway, &route.local, &link->id)) {
+        gw_link_fail(&link->base, URDS_REASON_PORT_DOWN, "%s", urds_last_error());
         return;
     }
-    line->id->context = line;
-    if (verbs_check_port(line->id, &fault)) {
-        gw_line_fail(&line->base, fault.reason, "%s", fault.text);
+    link->id->context = link;
+    if (verbs_check_port(link->id, &fault)) {
+        gw_link_fail(&link->base, fault.reason, "%s", fault.text);
         return;
     }
     route.remote.port = port_for(&route.remote);
     urds_addr_to_sockaddr(&route.remote, &remote);
-    if (rdma_set_option(line->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &route.tos, 1) ||
-        rdma_resolve_addr(line->id, NULL, (struct sockaddr *)&remote, RESOLVE_TIMEOUT_MS))
-        fail_call(line, URDS_REASON_NO_ROUTE, "resolving the address");
+    if (rdma_set_option(link->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &route.tos, 1) ||
+        rdma_resolve_addr(link->id, NULL, (struct sockaddr *)&remote, RESOLVE_TIMEOUT_MS))
+        fail_call(link, URDS_REASON_NO_ROUTE, "resolving the address");
 }
 
 /* A kernel that reads anything above 1 here never dials or accepts again. */
@@ -125,104 +125,105 @@ static void reject(struct rdma_cm_id *id)
 }
 
 static bool read_request(const struct cm_event *request, struct gw_route *route,
-                         struct gw_terms *terms)
+                         struct gw_private_data *private_data)
 {
     struct rdma_cm_id *id = request->event.id;
 
     if (urds_addr_from_sockaddr(&route->local, rdma_get_local_addr(id)) ||
         urds_addr_from_sockaddr(&route->remote, rdma_get_peer_addr(id)) ||
-        !gw_terms_decode(terms, request->terms, request->terms_length,
-                         urds_addr_is_ipv4(&route->local)))
+        !gw_private_data_decode(private_data, request->private_data, request->terms_length,
+                                urds_addr_is_ipv4(&route->local)))
         return false;
     route->local.port = route->remote.port = 0;
-    route->tos = terms->tos;
-    return IN6_ARE_ADDR_EQUAL(&terms->sender, &route->remote.ip) &&
-           IN6_ARE_ADDR_EQUAL(&terms->receiver, &route->local.ip);
+    route->tos = private_data->tos;
+    return IN6_ARE_ADDR_EQUAL(&private_data->sender, &route->remote.ip) &&
+           IN6_ARE_ADDR_EQUAL(&private_data->receiver, &route->local.ip);
 }
 
 /* A kernel that is dialling rejects our dial, so its request replaces whatever we have. */
 static void take_request(struct urds_gateway *gateway, const struct cm_event *request)
 {
-    struct gw_route route = {.carrier = &gw_rc};
+    struct gw_route route = {.transport = &gw_rc};
     struct rdma_cm_id *id = request->event.id;
-    struct gw_terms terms;
-    struct gw_connection *connection = !gateway->stopping && read_request(request, &route, &terms)
-                                           ? gw_connection_for(gateway, &route)
-                                           : NULL;
-    struct rc_line *line = connection ? calloc(1, sizeof(*line)) : NULL;
+    struct gw_private_data private_data;
+    struct gw_connection *connection =
+        !gateway->stopping && read_request(request, &route, &private_data)
+            ? gw_connection_get(gateway, &route)
+            : NULL;
+    struct rc_link *link = connection ? calloc(1, sizeof(*link)) : NULL;
 
-    if (!line) {
+    if (!link) {
         gateway->counters[URDS_CONN_REFUSED]++;
         reject(id);
         rdma_destroy_id(id);
         return;
     }
-    id->context = line;
-    line->id = id;
-    line->read_depth = read_depth_of(request);
-    gw_line_adopt(connection, &line->base);
-    if (!offer(line, terms, rdma_accept))
+    id->context = link;
+    link->id = id;
+    link->read_depth = read_depth_of(request);
+    gw_link_attach(connection, &link->base);
+    if (!offer(link, private_data, rdma_accept))
         reject(id);
 }
 
-static void take_link(struct rc_line *line)
+static void take_link(struct rc_link *link)
 {
-    line->connected = true;
-    line->dialling = false;
-    gw_line_opened(&line->base);
+    link->connected = true;
+    link->dialling = false;
+    gw_link_opened(&link->base);
 }
 
-static void take_answer(struct rc_line *line, const struct cm_event *answer)
+static void take_answer(struct rc_link *link, const struct cm_event *answer)
 {
-    struct gw_terms terms;
+    struct gw_private_data private_data;
 
-    line->read_depth = (uint8_t)min_u32(line->read_depth, read_depth_of(answer));
-    if (!gw_terms_decode(&terms, answer->terms, answer->terms_length,
-                         urds_addr_is_ipv4(&line->base.connection->route.local)))
-        gw_line_fail(&line->base, URDS_REASON_PROTOCOL,
+    link->read_depth = (uint8_t)min_u32(link->read_depth, read_depth_of(answer));
+    if (!gw_private_data_decode(&private_data, answer->private_data, answer->terms_length,
+                                urds_addr_is_ipv4(&link->base.connection->route.local)))
+        gw_link_fail(&link->base, URDS_REASON_PROTOCOL,
                      "the answer names none of the versions 3.1, 4.0 and 4.1 of RDS");
-    else if (rc_start(line) && !rdma_establish(line->id))
-        take_link(line);
+    else if (rc_start(link) && !rdma_establish(link->id))
+        take_link(link);
     else
-        fail_call(line, URDS_REASON_DISCONNECTED, "confirming the kernel's answer");
+        fail_call(link, URDS_REASON_DISCONNECTED, "confirming the kernel's answer");
 }
 
-static void take_failure(struct rc_line *line, const struct rdma_cm_event *event)
+static void take_failure(struct rc_link *link, const struct rdma_cm_event *event)
 {
     struct fault fault;
 
-    verbs_cm_fault(&fault, line->dialling, event->event, event->status);
+    verbs_cm_fault(&fault, link->dialling, event->event, event->status);
     if (fault.reason == URDS_REASON_REJECTED)
-        gw_line_fail(&line->base, fault.reason,
+        gw_link_fail(&link->base, fault.reason,
                      "the kernel rejects our dials (status %d): it is dialling too, or has not "
                      "finished with its last link, as while a socket there holds a region",
                      event->status);
-    if (line->base.connection->up)
-        rc_pump(&line->base); /* the last acknowledgements may have come with the disconnect */
-    gw_line_fail(&line->base, fault.reason, "%s", fault.text);
+    if (link->base.connection->up)
+        rc_pump(&link->base); /* the last acknowledgements may have come with the disconnect */
+    gw_link_fail(&link->base, fault.reason, "%s", fault.text);
 }
 
-static void take_line_event(struct rc_line *line, const struct cm_event *copy)
+static void take_line_event(struct rc_link *link, const struct cm_event *copy)
 {
     switch (copy->event.event) {
     case RDMA_CM_EVENT_ADDR_RESOLVED:
-        if (rdma_resolve_route(line->id, RESOLVE_TIMEOUT_MS))
-            fail_call(line, URDS_REASON_NO_ROUTE, "resolving the route");
+        if (rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS))
+            fail_call(link, URDS_REASON_NO_ROUTE, "resolving the route");
         break;
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
-        offer(line, (struct gw_terms){.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR},
+        offer(link, (struct gw_private_data){.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR},
               rdma_connect);
         break;
     case RDMA_CM_EVENT_CONNECT_RESPONSE:
-        take_answer(line, copy);
+        take_answer(link, copy);
         break;
     case RDMA_CM_EVENT_ESTABLISHED:
-        take_link(line);
+        take_link(link);
         break;
     case RDMA_CM_EVENT_TIMEWAIT_EXIT:
         break;
     default:
-        take_failure(line, &copy->event);
+        take_failure(link, &copy->event);
     }
 }
 
@@ -235,19 +236,19 @@ static void take_events(struct watch *watch, uint32_t epoll_events)
     for (int i = 0; i < EVENTS_PER_TURN && !rdma_get_cm_event(gateway->channel, &event); i++) {
         const struct rdma_conn_param *given = &event->param.conn;
         struct cm_event copy = {.event = *event};
-        struct rc_line *line = event->id->context;
+        struct rc_link *link = event->id->context;
 
         if (given->private_data) {
-            copy.terms_length = min_u32(given->private_data_len, GW_TERMS_MAX);
-            memcpy(copy.terms, given->private_data, copy.terms_length);
+            copy.terms_length = min_u32(given->private_data_len, GW_PRIVATE_DATA_MAX);
+            memcpy(copy.private_data, given->private_data, copy.terms_length);
         }
         rdma_ack_cm_event(event);
         if (copy.event.event == RDMA_CM_EVENT_CONNECT_REQUEST)
             take_request(gateway, &copy);
         else if (copy.event.event == RDMA_CM_EVENT_DEVICE_REMOVAL && copy.event.id->verbs)
             rc_lose_device(gateway, copy.event.id->verbs);
-        else if (line && !line->base.failure.reason)
-            take_line_event(line, &copy);
+        else if (link && !link->base.failure.reason)
+            take_line_event(link, &copy);
     }
 }
 
@@ -351,12 +352,12 @@ static void rc_stop_listening(struct urds_gateway *gateway)
         rdma_destroy_event_channel(gateway->channel);
 }
 
-const struct gw_carrier gw_rc = {
+const struct gw_transport gw_rc = {
     .id = URDS_TRANSPORT_VERBS,
     .listen = rc_listen,
     .stop_listening = rc_stop_listening,
     .dial = rc_dial,
-    .pump = rc_pump,
+    .progress = rc_pump,
     .describe = rc_describe,
     .close = rc_close,
 };

@@ -66,23 +66,23 @@ void rc_lose_device(struct urds_gateway *gateway, struct ibv_context *name)
 {
     struct rc_device *device = find_device(gateway, name);
     struct gw_connection *connection;
-    struct gw_tenant *tenant;
+    struct gw_client *client;
 
     verbs_sever(name);
     cds_list_for_each_entry(connection, &gateway->connections, all) {
-        const struct rc_line *line = connection->line && connection->route.carrier == &gw_rc
-                                         ? rc_line_of(connection->line)
+        const struct rc_link *link = connection->link && connection->route.transport == &gw_rc
+                                         ? rc_link_of(connection->link)
                                          : NULL;
 
-        if (line && line->id && line->id->verbs == name) {
-            gw_line_fail(connection->line, URDS_REASON_DEVICE_GONE, "%s was removed",
+        if (link && link->id && link->id->verbs == name) {
+            gw_link_fail(connection->link, URDS_REASON_DEVICE_GONE, "%s was removed",
                          verbs_device_name(name));
-            gw_line_reap(connection);
+            gw_link_close_failed(connection);
         }
     }
-    cds_list_for_each_entry(tenant, &gateway->tenants, all)
-        if (tenant->device == device)
-            gw_regions_close(tenant);
+    cds_list_for_each_entry(client, &gateway->clients, all)
+        if (client->device == device)
+            gw_regions_close(client);
     for (size_t i = 0; i < COUNT_OF(gateway->rc_listeners); i++) {
         if (gateway->rc_listeners[i] && gateway->rc_listeners[i]->verbs == name) {
             rdma_destroy_id(gateway->rc_listeners[i]);

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static enum gw_reading refuse(struct gw_reader *reader, const char *complaint)
+static enum gw_read_result refuse(struct gw_reader *reader, const char *complaint)
 {
     reader->header_filled = 0;
     reader->complaint = complaint;
     return GW_READ_MALFORMED;
 }
 
-static enum gw_reading begin(struct gw_reader *reader, const struct gw_header *header)
+static enum gw_read_result begin(struct gw_reader *reader, const struct gw_header *header)
 {
     if (header->length > GW_MAX_MESSAGE)
         return refuse(reader, "a message claims more than 1 MiB");
@@ -26,7 +26,7 @@ static enum gw_reading begin(struct gw_reader *reader, const struct gw_header *h
     return GW_READ_MORE;
 }
 
-static enum gw_reading append(struct gw_reader *reader, const uint8_t *bytes, uint32_t length)
+static enum gw_read_result append(struct gw_reader *reader, const uint8_t *bytes, uint32_t length)
 {
     if (length)
         memcpy(reader->payload + reader->filled, bytes, length);
@@ -46,7 +46,7 @@ static bool is_same_message(const struct gw_header *first, const struct gw_heade
            first->destination_port == next->destination_port;
 }
 
-enum gw_reading gw_read_frame(struct gw_reader *reader, const uint8_t *frame, size_t length)
+enum gw_read_result gw_read_frame(struct gw_reader *reader, const uint8_t *frame, size_t length)
 {
     struct gw_header header;
 
@@ -63,14 +63,14 @@ enum gw_reading gw_read_frame(struct gw_reader *reader, const uint8_t *frame, si
     if (!is_same_message(&reader->header, &header))
         return refuse(reader, "a fragment belongs to another message");
 
-    uint32_t due = min_u32(header.length - reader->filled, GW_FRAGMENT);
+    uint32_t due = min_u32(header.length - reader->filled, GW_FRAGMENT_SIZE);
 
     if (length - HEADER_SIZE < due)
         return refuse(reader, "a fragment is too short");
     return append(reader, frame + HEADER_SIZE, due);
 }
 
-enum gw_reading gw_read_stream(struct gw_reader *reader, const uint8_t *bytes, size_t *length)
+enum gw_read_result gw_read_stream(struct gw_reader *reader, const uint8_t *bytes, size_t *length)
 {
     uint32_t of_header = (uint32_t)min_u64(HEADER_SIZE - reader->header_filled, *length);
     struct gw_header header;

@@ -3,7 +3,7 @@
 
 #include "rds/gateway/wire.h"
 
-enum gw_reading {
+enum gw_read_result {
     GW_READ_MORE,
     GW_READ_WHOLE, /* header and payload hold a message until gw_reader_next */
     GW_READ_MALFORMED,
@@ -20,10 +20,10 @@ struct gw_reader {
     const char *complaint; /* what was malformed */
 };
 
-enum gw_reading gw_read_frame(struct gw_reader *reader, const uint8_t *frame, size_t length);
+enum gw_read_result gw_read_frame(struct gw_reader *reader, const uint8_t *frame, size_t length);
 /* Stops at the end of a message. *length is what there is going in, and what was used coming out.
  */
-enum gw_reading gw_read_stream(struct gw_reader *reader, const uint8_t *bytes, size_t *length);
+enum gw_read_result gw_read_stream(struct gw_reader *reader, const uint8_t *bytes, size_t *length);
 void gw_reader_next(struct gw_reader *reader);
 /* Frees its memory, and leaves it ready for a new link. */
 void gw_reader_clear(struct gw_reader *reader);

@@ -5,16 +5,16 @@
 /* A kernel also rejects when dials cross, or while it is cleaning up. That soon passes. */
 #define REJECTION_GRACE (2 * SECOND)
 
-static void count_for_tenant(const struct gw_flow *flow, enum urds_counter counter)
+static void count_for_client(const struct gw_flow *flow, enum urds_counter counter)
 {
-    atomic_fetch_add(&flow->tenant->relay.board->counters[counter], 1);
+    atomic_fetch_add(&flow->client->relay.control->counters[counter], 1);
 }
 
 void gw_count(struct gw_flow *flow, enum urds_counter counter)
 {
     flow->connection->gateway->counters[counter]++;
-    if (flow->tenant)
-        count_for_tenant(flow, counter);
+    if (flow->client)
+        count_for_client(flow, counter);
 }
 
 static void fill_in(const struct gw_connection *connection, struct urds_event *event,
@@ -31,18 +31,18 @@ static void fill_in(const struct gw_connection *connection, struct urds_event *e
     }
 }
 
-void gw_tell_flow(struct gw_flow *flow, struct urds_event *event, const struct cause *cause)
+void gw_report_to_flow(struct gw_flow *flow, struct urds_event *event, const struct cause *cause)
 {
-    struct gw_tenant *tenant = flow->tenant;
+    struct gw_client *client = flow->client;
 
     fill_in(flow->connection, event, cause);
-    event->local = tenant->local;
+    event->local = client->local;
     event->peer.port = flow->port;
     if (event->type == URDS_EVENT_LINK_UP)
-        count_for_tenant(flow, URDS_CONN_ESTABLISHED);
-    if (!gw_tenant_write(tenant, RELAY_EVENTS, event, sizeof(*event)))
-        atomic_fetch_add(&tenant->relay.board->events_dropped, 1);
-    gw_tenant_note(tenant, RELAY_NEWS_EVENT);
+        count_for_client(flow, URDS_CONN_ESTABLISHED);
+    if (!gw_client_write(client, RELAY_EVENTS, event, sizeof(*event)))
+        atomic_fetch_add(&client->relay.control->events_dropped, 1);
+    gw_client_wake_later(client, RELAY_WAKE_EVENT);
 }
 
 static void announce(struct gw_connection *connection, struct urds_event *event,
@@ -72,7 +72,7 @@ void gw_report_up(struct gw_connection *connection)
     cds_list_for_each_entry(flow, &connection->flows, of_connection) {
         struct urds_event own = {.type = URDS_EVENT_LINK_UP};
 
-        gw_tell_flow(flow, flow->reported ? &event : &own, NULL);
+        gw_report_to_flow(flow, flow->reported ? &event : &own, NULL);
         flow->reported = URDS_REASON_NONE;
     }
 }
@@ -106,9 +106,9 @@ void gw_report_down(struct gw_connection *connection, bool was_up)
         connection->info.reset_ns = event.time_ns;
     }
     cds_list_for_each_entry(flow, &connection->flows, of_connection) {
-        count_for_tenant(flow, counter);
+        count_for_client(flow, counter);
         if (is_news(&flow->reported, cause->reason))
-            gw_tell_flow(flow, &event, cause);
+            gw_report_to_flow(flow, &event, cause);
     }
 }
 
@@ -116,7 +116,7 @@ static enum urds_link_state state_of(const struct gw_connection *connection,
                                      const struct gw_flow *flow)
 {
     if (!connection->up)
-        return connection->line ? URDS_LINK_CONNECTING : URDS_LINK_DOWN;
+        return connection->link ? URDS_LINK_CONNECTING : URDS_LINK_DOWN;
     return flow && gw_flow_is_congested(flow) ? URDS_LINK_CONGESTED : URDS_LINK_UP;
 }
 
@@ -145,7 +145,7 @@ void gw_publish(struct urds_gateway *gateway)
     struct gw_connection *connection;
     struct urds_link_info info;
 
-    publisher_counters(gateway->publisher, gateway->counters, !gw_is_empty(&gateway->congested));
+    publisher_counters(gateway->publisher, gateway->counters, !list_is_empty(&gateway->congested));
     cds_list_for_each_entry(connection, &gateway->connections, all) {
         gw_describe(connection, NULL, &info);
         publisher_link(gateway->publisher, &connection->published_slot, &info);

@@ -23,8 +23,8 @@ struct buffer {
     uint8_t bytes[BUFFER_SIZE];
 };
 
-struct tcp_line {
-    struct gw_line base;
+struct gw_tcp_link {
+    struct gw_link base;
     struct watch watch;
     int socket;
     bool connecting, knocking, readable, writes_ended;
@@ -33,9 +33,9 @@ struct tcp_line {
     struct buffer in, out;
 };
 
-static struct tcp_line *tcp_line_of(const struct gw_line *line)
+static struct gw_tcp_link *tcp_link_of(const struct gw_link *link)
 {
-    return container_of(line, struct tcp_line, base);
+    return container_of(link, struct gw_tcp_link, base);
 }
 
 static bool is_lower(const struct gw_route *route)
@@ -43,9 +43,9 @@ static bool is_lower(const struct gw_route *route)
     return memcmp(&route->local.ip, &route->remote.ip, sizeof(route->local.ip)) < 0;
 }
 
-static void fail(struct tcp_line *line, const char *action, int error)
+static void fail(struct gw_tcp_link *link, const char *action, int error)
 {
-    gw_line_fail(&line->base, socket_reason(error), "%s: %s", action, strerror(error));
+    gw_link_fail(&link->base, socket_reason(error), "%s: %s", action, strerror(error));
 }
 
 static void set_option(int socket, int level, int name, int value)
@@ -55,38 +55,38 @@ static void set_option(int socket, int level, int name, int value)
 
 static void socket_ready(struct watch *watch, uint32_t events)
 {
-    struct tcp_line *line = container_of(watch, struct tcp_line, watch);
+    struct gw_tcp_link *link = container_of(watch, struct gw_tcp_link, watch);
 
-    line->readable |= line->connecting || events != EPOLLOUT;
-    gw_touch(line->base.connection);
+    link->readable |= link->connecting || events != EPOLLOUT;
+    gw_connection_schedule(link->base.connection);
 }
 
-static struct tcp_line *new_line(struct gw_connection *connection, int socket)
+static struct gw_tcp_link *new_line(struct gw_connection *connection, int socket)
 {
-    struct tcp_line *line = calloc(1, sizeof(*line));
+    struct gw_tcp_link *link = calloc(1, sizeof(*link));
 
-    if (!line) {
+    if (!link) {
         close(socket);
         return NULL;
     }
-    gw_line_adopt(connection, &line->base);
-    line->socket = socket;
-    line->watch.ready = socket_ready;
+    gw_link_attach(connection, &link->base);
+    link->socket = socket;
+    link->watch.ready = socket_ready;
     set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
     set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_STEP);
     set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_STEP);
     set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_STEP);
-    return line;
+    return link;
 }
 
-static void watch_socket(struct tcp_line *line)
+static void watch_socket(struct gw_tcp_link *link)
 {
-    int result = loop_add(&line->base.connection->gateway->loop, &line->watch, WATCH_DATA,
-                          line->socket, EPOLLIN | EPOLLOUT | EPOLLET);
+    int result = loop_add(&link->base.connection->gateway->loop, &link->watch, WATCH_DATA,
+                          link->socket, EPOLLIN | EPOLLOUT | EPOLLET);
 
     if (result)
-        fail(line, "watching the socket", -result);
+        fail(link, "watching the socket", -result);
 }
 
 static int open_socket(const struct urds_addr *local)
@@ -97,12 +97,12 @@ static int open_socket(const struct urds_addr *local)
 
 static void take_next_socket(struct gw_connection *connection)
 {
-    struct tcp_line *line = new_line(connection, connection->next_socket);
+    struct gw_tcp_link *link = new_line(connection, connection->next_socket);
 
     connection->next_socket = -1;
-    if (line) {
-        watch_socket(line);
-        gw_line_opened(&line->base);
+    if (link) {
+        watch_socket(link);
+        gw_link_opened(&link->base);
     }
 }
 
@@ -111,23 +111,23 @@ static void dial_or_knock(struct gw_connection *connection)
     struct gw_route route = connection->route;
     struct sockaddr_storage local, remote;
     int fd = open_socket(&route.local), error = errno;
-    struct tcp_line *line = new_line(connection, fd);
+    struct gw_tcp_link *link = new_line(connection, fd);
 
-    if (!line)
+    if (!link)
         return;
     route.remote.port = GW_PORT;
-    line->connecting = true;
-    line->knocking = !is_lower(&route);
+    link->connecting = true;
+    link->knocking = !is_lower(&route);
     if (fd < 0)
-        fail(line, "socket", error);
+        fail(link, "socket", error);
     else if (bind(fd, (struct sockaddr *)&local, urds_addr_to_sockaddr(&route.local, &local)))
-        fail(line, "bind", errno);
+        fail(link, "bind", errno);
     else if (connect(fd, (struct sockaddr *)&remote,
                      urds_addr_to_sockaddr(&route.remote, &remote)) &&
              errno != EINPROGRESS)
-        fail(line, "connect", errno);
+        fail(link, "connect", errno);
     else
-        watch_socket(line);
+        watch_socket(link);
 }
 
 static void drop_next_socket(struct gw_connection *connection)
@@ -148,53 +148,53 @@ static void tcp_dial(struct gw_connection *connection)
         dial_or_knock(connection);
 }
 
-static void drop_socket(struct tcp_line *line)
+static void drop_socket(struct gw_tcp_link *link)
 {
-    loop_remove(&line->base.connection->gateway->loop, &line->watch);
-    if (line->socket >= 0)
-        close(line->socket);
-    line->socket = -1;
+    loop_remove(&link->base.connection->gateway->loop, &link->watch);
+    if (link->socket >= 0)
+        close(link->socket);
+    link->socket = -1;
 }
 
-static void tcp_close(struct gw_line *base)
+static void tcp_close(struct gw_link *base)
 {
-    drop_socket(tcp_line_of(base));
-    free(tcp_line_of(base));
+    drop_socket(tcp_link_of(base));
+    free(tcp_link_of(base));
 }
 
 /* After a knock the line waits, with no socket, for the kernel's dial to replace it. */
-static void finish_connecting(struct tcp_line *line)
+static void finish_connecting(struct gw_tcp_link *link)
 {
     int error = 0;
 
-    getsockopt(line->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
-    line->connecting = false;
-    if (error && !(line->knocking && (error == ECONNRESET || error == EPIPE)))
-        fail(line, "connect", error);
-    else if (line->knocking)
-        drop_socket(line);
+    getsockopt(link->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
+    link->connecting = false;
+    if (error && !(link->knocking && (error == ECONNRESET || error == EPIPE)))
+        fail(link, "connect", error);
+    else if (link->knocking)
+        drop_socket(link);
     else
-        gw_line_opened(&line->base);
+        gw_link_opened(&link->base);
 }
 
-static void end_of_stream(struct tcp_line *line, int error)
+static void end_of_stream(struct gw_tcp_link *link, int error)
 {
-    if (line->base.leave_by)
-        gw_line_left(&line->base);
-    else if (!line->base.connection->up)
-        gw_line_fail(&line->base, URDS_REASON_REJECTED,
+    if (link->base.shutdown_deadline)
+        gw_link_finish_shutdown(&link->base);
+    else if (!link->base.connection->up)
+        gw_link_fail(&link->base, URDS_REASON_REJECTED,
                      "the kernel closed the socket unused: it may still hold an earlier link");
     else if (error)
-        fail(line, "the socket", error);
+        fail(link, "the socket", error);
     else
-        gw_line_fail(&line->base, URDS_REASON_DISCONNECTED, "the kernel closed the socket");
+        gw_link_fail(&link->base, URDS_REASON_DISCONNECTED, "the kernel closed the socket");
 }
 
 /* The kernel never resends what TCP has acknowledged, so a line ends only once all is read. */
-static void receive(struct tcp_line *line)
+static void receive(struct gw_tcp_link *link)
 {
-    struct gw_connection *connection = line->base.connection;
-    struct buffer *in = &line->in;
+    struct gw_connection *connection = link->base.connection;
+    struct buffer *in = &link->in;
 
     for (int reads = 0; gw_can_receive(connection);) {
         if (in->start < in->end) {
@@ -202,113 +202,113 @@ static void receive(struct tcp_line *line)
                 (uint32_t)gw_receive_stream(connection, in->bytes + in->start, in->end - in->start);
             continue;
         }
-        if (!line->readable || reads++ == READS_PER_TURN)
+        if (!link->readable || reads++ == READS_PER_TURN)
             return;
 
-        ssize_t length = recv(line->socket, in->bytes, BUFFER_SIZE, 0);
+        ssize_t length = recv(link->socket, in->bytes, BUFFER_SIZE, 0);
 
-        line->readable = length > 0;
+        link->readable = length > 0;
         in->start = 0;
         in->end = length > 0 ? (uint32_t)length : 0;
         if (!length || (length < 0 && errno != EAGAIN))
-            end_of_stream(line, length ? errno : line->write_error);
+            end_of_stream(link, length ? errno : link->write_error);
     }
 }
 
-static void refill(struct tcp_line *line)
+static void refill(struct gw_tcp_link *link)
 {
-    struct buffer *out = &line->out;
-    struct gw_piece piece;
+    struct buffer *out = &link->out;
+    struct gw_fragment fragment;
 
     out->start = out->end = 0;
     while (out->end + GW_FRAME_MAX <= BUFFER_SIZE &&
-           gw_next_frame(line->base.connection, out->bytes + out->end, &piece)) {
-        out->end += piece.offset ? 0 : HEADER_SIZE;
-        memcpy(out->bytes + out->end, piece.data, piece.length);
-        out->end += piece.length;
+           gw_next_frame(link->base.connection, out->bytes + out->end, &fragment)) {
+        out->end += fragment.offset ? 0 : HEADER_SIZE;
+        memcpy(out->bytes + out->end, fragment.data, fragment.length);
+        out->end += fragment.length;
     }
 }
 
 /* Returns whether it should be called again at once. */
-static bool transmit(struct tcp_line *line)
+static bool transmit(struct gw_tcp_link *link)
 {
-    struct buffer *out = &line->out;
+    struct buffer *out = &link->out;
 
     if (out->start == out->end)
-        refill(line);
+        refill(link);
     if (out->start == out->end) {
-        line->writes_ended = line->base.leave_by && !shutdown(line->socket, SHUT_WR);
+        link->writes_ended = link->base.shutdown_deadline && !shutdown(link->socket, SHUT_WR);
         return false;
     }
 
     ssize_t length =
-        send(line->socket, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL);
+        send(link->socket, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL);
 
     if (length < 0 && errno != EAGAIN) {
-        line->write_error = errno;
-        line->writes_ended = line->readable = true;
+        link->write_error = errno;
+        link->writes_ended = link->readable = true;
     }
     if (length < 0)
-        return line->writes_ended;
+        return link->writes_ended;
     out->start += (uint32_t)length;
-    line->written += (uint64_t)length;
+    link->written += (uint64_t)length;
     return true;
 }
 
 /* Looks less and less often while nothing is acknowledged. */
-static uint64_t collect_acks(struct tcp_line *line)
+static uint64_t collect_acks(struct gw_tcp_link *link)
 {
-    struct gw_connection *connection = line->base.connection;
+    struct gw_connection *connection = link->base.connection;
     uint64_t now = connection->gateway->now;
     int unacked;
 
     if (!gw_awaits_kernel(connection))
         return NEVER;
-    if (!ioctl(line->socket, SIOCOUTQ, &unacked))
+    if (!ioctl(link->socket, SIOCOUTQ, &unacked))
         gw_stream_acknowledged(connection,
-                               line->written - min_u64((uint64_t)unacked, line->written));
+                               link->written - min_u64((uint64_t)unacked, link->written));
     if (!gw_awaits_kernel(connection))
         return NEVER;
     return now + min_u64(ACK_POLL_FIRST + (now - connection->progress_at), ACK_POLL_LAST);
 }
 
-static uint64_t tcp_pump(struct gw_line *base)
+static uint64_t tcp_pump(struct gw_link *base)
 {
-    struct tcp_line *line = tcp_line_of(base);
+    struct gw_tcp_link *link = tcp_link_of(base);
 
-    if (line->connecting && line->readable)
-        finish_connecting(line);
+    if (link->connecting && link->readable)
+        finish_connecting(link);
     if (!base->open) {
-        if (base->leave_by)
-            gw_line_left(base);
+        if (base->shutdown_deadline)
+            gw_link_finish_shutdown(base);
         return NEVER;
     }
-    receive(line);
+    receive(link);
 
-    bool busy = base->open && !line->writes_ended && transmit(line);
-    uint64_t deadline = collect_acks(line);
+    bool busy = base->open && !link->writes_ended && transmit(link);
+    uint64_t deadline = collect_acks(link);
 
     if (gw_reader_is_whole(&base->connection->reader))
         return busy ? 0 : base->connection->gateway->now + GW_STALL_RETRY;
-    return busy || line->readable ? 0 : deadline;
+    return busy || link->readable ? 0 : deadline;
 }
 
 static bool read_route(int socket, struct gw_route *route)
 {
     struct sockaddr_storage local, remote;
 
-    *route = (struct gw_route){.carrier = &gw_tcp};
+    *route = (struct gw_route){.transport = &gw_tcp};
     return !getsockname(socket, (struct sockaddr *)&local, &(socklen_t){sizeof(local)}) &&
            !getpeername(socket, (struct sockaddr *)&remote, &(socklen_t){sizeof(remote)}) &&
            !urds_addr_from_sockaddr(&route->local, (struct sockaddr *)&local) &&
            !urds_addr_from_sockaddr(&route->remote, (struct sockaddr *)&remote);
 }
 
-static void tcp_describe(const struct gw_line *base, struct urds_path *path)
+static void tcp_describe(const struct gw_link *base, struct urds_path *path)
 {
     struct gw_route route;
 
-    read_route(tcp_line_of(base)->socket, &route);
+    read_route(tcp_link_of(base)->socket, &route);
     path->tcp_port = route.local.port;
     path->peer_tcp_port = route.remote.port;
 }
@@ -327,7 +327,7 @@ static void take_socket(struct listener *listener, int socket)
     if (!gateway->stopping && read_route(socket, &route) &&
         !IN6_ARE_ADDR_EQUAL(&route.local.ip, &route.remote.ip)) {
         route.local.port = route.remote.port = 0;
-        connection = gw_connection_for(gateway, &route);
+        connection = gw_connection_get(gateway, &route);
     }
     if (!connection || is_lower(&route))
         close(socket);
@@ -339,14 +339,14 @@ static void take_socket(struct listener *listener, int socket)
         drop_next_socket(connection);
         connection->next_socket = socket;
         connection->next_socket_at = gateway->now;
-        if (!connection->line || !connection->line->open) {
+        if (!connection->link || !connection->link->open) {
             take_next_socket(connection);
             return;
         }
     }
     /* If the kernel has restarted, any bytes on the old socket will bring its reset. */
     connection->map_due = connection->up;
-    gw_connection_summon(connection);
+    gw_connection_request_dial(connection);
 }
 
 static int tcp_listen(struct urds_gateway *gateway)
@@ -375,7 +375,7 @@ static int tcp_listen(struct urds_gateway *gateway)
         close(fd);
         return listener_explain(-error, "tcp", &local);
     }
-    *listener = (struct listener){.greet = take_socket, .dismiss = dismiss};
+    *listener = (struct listener){.on_greeting = take_socket, .close_socket = dismiss};
 
     int result = listener_open(
         listener, &(struct transport_config){.loop = &gateway->loop, .max_peers = 1}, fd);
@@ -389,13 +389,13 @@ static void tcp_stop_listening(struct urds_gateway *gateway)
         listener_close(&gateway->tcp_listener);
 }
 
-const struct gw_carrier gw_tcp = {
+const struct gw_transport gw_tcp = {
     .id = URDS_TRANSPORT_TCP,
     .is_stream = true,
     .listen = tcp_listen,
     .stop_listening = tcp_stop_listening,
     .dial = tcp_dial,
-    .pump = tcp_pump,
+    .progress = tcp_pump,
     .describe = tcp_describe,
     .close = tcp_close,
 };

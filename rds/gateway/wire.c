@@ -113,17 +113,18 @@ static size_t address_size(bool is_ipv4)
     return is_ipv4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
 }
 
-uint8_t gw_terms_encode(const struct gw_terms *terms, uint8_t bytes[GW_TERMS_MAX])
+uint8_t gw_private_data_encode(const struct gw_private_data *private_data,
+                               uint8_t bytes[GW_PRIVATE_DATA_MAX])
 {
-    const struct terms_tail tail = {.major = terms->major,
-                                    .minor = terms->minor,
+    const struct terms_tail tail = {.major = private_data->major,
+                                    .minor = private_data->minor,
                                     .minors = htobe16(SUPPORTED_MINORS),
-                                    .tos = terms->tos};
-    size_t size = address_size(IN6_IS_ADDR_V4MAPPED(&terms->sender));
+                                    .tos = private_data->tos};
+    size_t size = address_size(IN6_IS_ADDR_V4MAPPED(&private_data->sender));
     size_t skipped = sizeof(struct in6_addr) - size;
 
-    memcpy(bytes, terms->sender.s6_addr + skipped, size);
-    memcpy(bytes + size, terms->receiver.s6_addr + skipped, size);
+    memcpy(bytes, private_data->sender.s6_addr + skipped, size);
+    memcpy(bytes + size, private_data->receiver.s6_addr + skipped, size);
     memcpy(bytes + 2 * size, &tail, sizeof(tail));
     return (uint8_t)(2 * size + sizeof(tail));
 }
@@ -136,7 +137,8 @@ static struct in6_addr read_address(const uint8_t *bytes, size_t size)
     return ip;
 }
 
-bool gw_terms_decode(struct gw_terms *terms, const uint8_t *bytes, size_t length, bool is_ipv4)
+bool gw_private_data_decode(struct gw_private_data *private_data, const uint8_t *bytes,
+                            size_t length, bool is_ipv4)
 {
     size_t size = address_size(is_ipv4);
     struct terms_tail tail;
@@ -144,10 +146,10 @@ bool gw_terms_decode(struct gw_terms *terms, const uint8_t *bytes, size_t length
     if (length < 2 * size + sizeof(tail) - sizeof(tail.padding))
         return false;
     memcpy(&tail, bytes + 2 * size, offsetof(struct terms_tail, padding));
-    *terms = (struct gw_terms){.sender = read_address(bytes, size),
-                               .receiver = read_address(bytes + size, size),
-                               .major = tail.major,
-                               .minor = tail.minor,
-                               .tos = tail.tos};
+    *private_data = (struct gw_private_data){.sender = read_address(bytes, size),
+                                             .receiver = read_address(bytes + size, size),
+                                             .major = tail.major,
+                                             .minor = tail.minor,
+                                             .tos = tail.tos};
     return tail.minor <= 1 && (tail.major == 4 || (tail.major == 3 && tail.minor == 1));
 }

@@ -1,10 +1,13 @@
 /* Kernel RDS's header and connect data, as Linux writes and reads them. */
 #pragma once
 
-#include "rds/engine/wire.h"
+#include <stdbool.h>
 
-#define GW_FRAGMENT 4096U
-#define GW_FRAME_MAX (HEADER_SIZE + GW_FRAGMENT)
+#include "rds/base/util.h"
+#include "rds/base/wire_header.h"
+
+#define GW_FRAGMENT_SIZE 4096U
+#define GW_FRAME_MAX (HEADER_SIZE + GW_FRAGMENT_SIZE)
 #define GW_MAX_MESSAGE (1U << 20) /* also the most in one READ or WRITE */
 #define GW_MAP_SIZE 8192U         /* one bit per port */
 #define GW_FLAG_MAP 0x01U
@@ -45,16 +48,18 @@ static inline void gw_map_add(uint8_t map[GW_MAP_SIZE], uint16_t port)
 }
 
 /* What an RC request and its answer carry. */
-struct gw_terms {
+struct gw_private_data {
     struct in6_addr sender, receiver;
     uint8_t major, minor, tos;
 };
 
-#define GW_TERMS_MAX 56U
+#define GW_PRIVATE_DATA_MAX 56U
 #define GW_VERSION_MAJOR 3
 #define GW_VERSION_MINOR 1
 
 /* Returns the length, which depends on the family of the addresses. */
-uint8_t gw_terms_encode(const struct gw_terms *terms, uint8_t bytes[GW_TERMS_MAX]);
+uint8_t gw_private_data_encode(const struct gw_private_data *private_data,
+                               uint8_t bytes[GW_PRIVATE_DATA_MAX]);
 /* False if the bytes are too few, or name a version whose frames are not these. */
-bool gw_terms_decode(struct gw_terms *terms, const uint8_t *bytes, size_t length, bool is_ipv4);
+bool gw_private_data_decode(struct gw_private_data *private_data, const uint8_t *bytes,
+                            size_t length, bool is_ipv4);

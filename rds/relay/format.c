@@ -12,7 +12,7 @@
 #define BOARD_SPAN (4 * RELAY_PAGE)
 #define MESSAGE_OVERHANG (GW_MAX_MESSAGE + RELAY_PAGE)
 
-_Static_assert(sizeof(struct relay_board) <= BOARD_SPAN, "the board fits its span");
+_Static_assert(sizeof(struct relay_control) <= BOARD_SPAN, "the board fits its span");
 
 /* Incoming messages are acknowledged as they are stored, so that ring must also hold all that
  * kernels have sent by the time they learn that the port is congested. */
@@ -25,11 +25,12 @@ static const struct {
     [RELAY_NOTICES] = {RELAY_PAGE, RELAY_PAGE},
 };
 
-_Static_assert(RELAY_TICKETS * sizeof(struct relay_notice) <= RELAY_PAGE, "every notice has room");
+_Static_assert(RELAY_REQUEST_IDS * sizeof(struct relay_notice) <= RELAY_PAGE,
+               "every notice has room");
 
 size_t relay_memory_size(void)
 {
-    size_t size = BOARD_SPAN + RELAY_STAGE_SIZE;
+    size_t size = BOARD_SPAN + RELAY_BOUNCE_SIZE;
 
     for (size_t i = 0; i < RELAY_RINGS; i++)
         size += shapes[i].size + shapes[i].overhang;
@@ -43,28 +44,28 @@ int relay_map(struct relay *relay, int fd, bool is_gateway)
 
     if (result)
         return result;
-    relay->board = memory;
+    relay->control = memory;
 
     uint8_t *next = (uint8_t *)memory + BOARD_SPAN;
 
     for (size_t i = 0; i < RELAY_RINGS; i++) {
-        struct gw_ring *ring = &relay->rings[i];
+        struct relay_ring *ring = &relay->rings[i];
 
-        *ring = (struct gw_ring){
-            .cursors = &relay->board->cursors[i], .bytes = next, .size = shapes[i].size};
+        *ring = (struct relay_ring){
+            .cursors = &relay->control->cursors[i], .bytes = next, .size = shapes[i].size};
         if ((i == RELAY_OUTGOING) == is_gateway)
-            gw_ring_open_reader(ring);
+            relay_ring_open_reader(ring);
         else
-            gw_ring_open_writer(ring);
+            relay_ring_open_writer(ring);
         next += shapes[i].size + shapes[i].overhang;
     }
-    relay->stage = next;
+    relay->bounce = next;
     return 0;
 }
 
 void relay_unmap(struct relay *relay)
 {
-    shared_memory_unmap(relay->board, relay_memory_size());
+    shared_memory_unmap(relay->control, relay_memory_size());
 }
 
 static bool is_well_formed(const struct relay_envelope *envelope)
@@ -72,20 +73,20 @@ static bool is_well_formed(const struct relay_envelope *envelope)
     return envelope->length <= GW_MAX_MESSAGE && envelope->flow < RELAY_FLOWS &&
            envelope->transfer <= URDS_TRANSFER_WRITE &&
            envelope->transfer_length <= GW_MAX_MESSAGE &&
-           relay_stage_holds(envelope->stage_offset, envelope->transfer_length) &&
+           relay_bounce_holds(envelope->bounce_offset, envelope->transfer_length) &&
            (envelope->transfer || !envelope->silent);
 }
 
-int relay_peek(struct gw_ring *ring, struct relay_envelope *envelope, const uint8_t **payload)
+int relay_peek(struct relay_ring *ring, struct relay_envelope *envelope, const uint8_t **payload)
 {
-    const uint8_t *record = gw_ring_peek(ring, sizeof(*envelope));
+    const uint8_t *record = relay_ring_peek(ring, sizeof(*envelope));
 
     if (!record)
         return -EAGAIN;
     memcpy(envelope, record, sizeof(*envelope));
     atomic_signal_fence(memory_order_seq_cst); /* from here on, only the copy is read */
     if (!is_well_formed(envelope) ||
-        gw_ring_peek(ring, relay_record_size(envelope->length)) != record)
+        relay_ring_peek(ring, relay_record_size(envelope->length)) != record)
         return -EPROTO;
     *payload = record + sizeof(*envelope);
     return 0;
@@ -121,25 +122,25 @@ int relay_connect(const struct urds_addr *local)
 }
 
 /* A socket that is too full for this is readable already. */
-void relay_ring_bell(int socket)
+void relay_send_doorbell(int socket)
 {
-    packet_send(socket, "", RELAY_BELL, NULL, 0);
+    packet_send(socket, "", RELAY_DOORBELL_SIZE, NULL, 0);
 }
 
 ssize_t relay_receive(int socket, void *packet, size_t size, int *memory)
 {
-    struct enclosures enclosures;
-    ssize_t length = packet_peek(socket, packet, size, &enclosures);
+    struct packet_ancillary ancillary;
+    ssize_t length = packet_peek(socket, packet, size, &ancillary);
 
     if (length <= 0)
         return length ? length : -ECONNRESET;
-    if ((enclosures.flags & (MSG_TRUNC | MSG_CTRUNC)) || enclosures.count != (memory ? 1 : 0) ||
-        ((size_t)length != size && length != RELAY_BELL)) {
-        dispose_of_descriptors(enclosures.fds, enclosures.count);
+    if ((ancillary.flags & (MSG_TRUNC | MSG_CTRUNC)) || ancillary.count != (memory ? 1 : 0) ||
+        ((size_t)length != size && length != RELAY_DOORBELL_SIZE)) {
+        deferred_close_all(ancillary.fds, ancillary.count);
         return -EPROTO;
     }
     if (memory)
-        *memory = enclosures.fds[0];
+        *memory = ancillary.fds[0];
     packet_take(socket);
     return length;
 }

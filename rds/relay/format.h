@@ -12,10 +12,10 @@
 #include "rds/relay/ring.h"
 
 #define RELAY_MAGIC 0x75726731U /* changes with the layout of anything here */
-#define RELAY_BELL 1
-#define RELAY_FLOWS 4096U   /* destinations with messages under way */
-#define RELAY_TICKETS 4096U /* requests whose notice has not been read */
-#define RELAY_STAGE_SIZE (1ULL << 30)
+#define RELAY_DOORBELL_SIZE 1
+#define RELAY_FLOWS 4096U       /* destinations with messages under way */
+#define RELAY_REQUEST_IDS 4096U /* requests whose notice has not been read */
+#define RELAY_BOUNCE_SIZE (1ULL << 30)
 #define RELAY_PAGE (64U << 10) /* no machine's pages are larger */
 
 /* Each record of the two message rings: this, then the payload. */
@@ -26,31 +26,31 @@ struct relay_envelope {
     uint32_t key; /* that the message's transfer uses */
     /* The rest is for outgoing messages only. */
     uint64_t id;
-    uint64_t remote_address, stage_offset;
+    uint64_t remote_address, bounce_offset;
     uint32_t transfer_length;
-    uint32_t flow;   /* which tally counts it */
-    uint32_t ticket; /* 0, or the name of the notice that is wanted */
+    uint32_t flow;       /* which tally counts it */
+    uint32_t request_id; /* 0, or the name of the notice that is wanted */
     uint8_t transfer, silent, reserved[2];
 };
 
 struct relay_notice {
-    uint32_t ticket, status;
+    uint32_t request_id, status;
 };
 
 /* How much of what was sent to one destination the gateway has finished with. */
-struct relay_tally {
+struct relay_completions {
     _Atomic uint64_t messages, bytes;
     _Atomic uint64_t acknowledged_id, undelivered;
 };
 
-enum relay_news {
-    RELAY_NEWS_MESSAGE = URDS_READABLE,
-    RELAY_NEWS_PROGRESS = URDS_WRITABLE,
-    RELAY_NEWS_EVENT = URDS_EVENT,
-    RELAY_NEWS_NOTICE = URDS_NOTICE,
+enum relay_wake {
+    RELAY_WAKE_MESSAGE = URDS_READABLE,
+    RELAY_WAKE_PROGRESS = URDS_WRITABLE,
+    RELAY_WAKE_EVENT = URDS_EVENT,
+    RELAY_WAKE_NOTICE = URDS_NOTICE,
 };
 
-enum relay_ring {
+enum relay_ring_id {
     RELAY_OUTGOING, /* the only one that the endpoint writes */
     RELAY_INCOMING,
     RELAY_EVENTS,
@@ -58,25 +58,26 @@ enum relay_ring {
     RELAY_RINGS
 };
 
-struct relay_board {
-    struct gw_cursors cursors[RELAY_RINGS];
+struct relay_control {
+    struct relay_ring_cursors cursors[RELAY_RINGS];
     _Alignas(128) _Atomic uint32_t gateway_asleep;
-    _Alignas(128) _Atomic uint32_t awaited; /* enum relay_news that the endpoint sleeps for */
-    _Atomic uint64_t relief; /* 0, or a position: once it has read that far, the endpoint rings */
+    _Alignas(128) _Atomic uint32_t wake_mask; /* enum relay_wake that the endpoint sleeps for */
+    _Atomic uint64_t
+        low_water; /* 0, or a position: once it has read that far, the endpoint rings */
     _Atomic uint64_t events_dropped;
     _Atomic uint32_t keys_lost; /* they went with their device */
     _Alignas(128) _Atomic uint64_t counters[URDS_COUNTERS];
-    struct relay_tally tallies[RELAY_FLOWS];
+    struct relay_completions completions[RELAY_FLOWS];
 };
 
 /* One side's view of the memory. */
 struct relay {
-    struct relay_board *board;
-    struct gw_ring rings[RELAY_RINGS];
-    uint8_t *stage; /* copies of regions, and the data of transfers */
+    struct relay_control *control;
+    struct relay_ring rings[RELAY_RINGS];
+    uint8_t *bounce; /* copies of regions, and the data of transfers */
 };
 
-enum relay_verb {
+enum relay_opcode {
     RELAY_ATTACH = 1, /* comes first, with the memory */
     RELAY_LINK,
     RELAY_CANCEL,
@@ -86,15 +87,15 @@ enum relay_verb {
 };
 
 struct relay_call {
-    uint32_t magic, serial, verb;
+    uint32_t magic, serial, opcode;
     uint32_t flow;         /* RELAY_FLOWS: none */
     struct urds_addr addr; /* the endpoint's own to attach, else the peer's */
     uint32_t transport, tos, receive_buffer, give_up_ms;
-    uint64_t stage_offset, length;
+    uint64_t bounce_offset, length;
     uint32_t region_flags, key;
 };
 
-struct relay_answer {
+struct relay_reply {
     uint32_t serial;
     int32_t result;
     uint32_t key, reserved;
@@ -106,16 +107,16 @@ size_t relay_memory_size(void);
 int relay_map(struct relay *relay, int fd, bool is_gateway);
 void relay_unmap(struct relay *relay);
 /* Copies out the next envelope and points at its payload. -EAGAIN, or -EPROTO if malformed. */
-int relay_peek(struct gw_ring *ring, struct relay_envelope *envelope, const uint8_t **payload);
+int relay_peek(struct relay_ring *ring, struct relay_envelope *envelope, const uint8_t **payload);
 
 static inline size_t relay_record_size(uint32_t length)
 {
     return sizeof(struct relay_envelope) + length;
 }
 
-static inline bool relay_stage_holds(uint64_t offset, uint64_t length)
+static inline bool relay_bounce_holds(uint64_t offset, uint64_t length)
 {
-    return length <= RELAY_STAGE_SIZE && offset <= RELAY_STAGE_SIZE - length;
+    return length <= RELAY_BOUNCE_SIZE && offset <= RELAY_BOUNCE_SIZE - length;
 }
 
 /* No kernel is at our own address, or at one of the other family, and port 1 is reserved. */
@@ -131,7 +132,7 @@ int relay_check_transport(uint32_t transport);
 /* The socket of the gateway for an address, or with :: for all. These give it, or -errno. */
 int relay_bind(const struct urds_addr *local);
 int relay_connect(const struct urds_addr *local);
-void relay_ring_bell(int socket);
+void relay_send_doorbell(int socket);
 /* Takes a bell or a packet of that size, and returns its length. If memory is not NULL, one
  * descriptor must come with it. -EAGAIN, -EPROTO, or -ECONNRESET once the other side has gone. */
 ssize_t relay_receive(int socket, void *packet, size_t size, int *memory);

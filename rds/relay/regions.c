@@ -11,21 +11,21 @@ struct region {
     bool once;
 };
 
-int gw_regions_open(struct gw_tenant *tenant)
+int gw_regions_open(struct gw_client *client)
 {
-    struct urds_addr local = tenant->local;
+    struct urds_addr local = client->local;
     struct rdma_cm_id *probe;
 
     local.port = 0;
 
-    int result = tenant->device ? 0 : rc_bind(tenant->gateway, &local, &probe);
+    int result = client->device ? 0 : rc_bind(client->gateway, &local, &probe);
 
-    if (tenant->device || result)
+    if (client->device || result)
         return result;
-    verbs_describe_id(probe, 0, &tenant->path);
-    tenant->device = rc_device_for(tenant->gateway, probe, &local);
-    if (!tenant->device)
-        result = explain(-EIO, "the gateway cannot open %s: %m", tenant->path.device);
+    verbs_describe_id(probe, 0, &client->path);
+    client->device = rc_device_for(client->gateway, probe, &local);
+    if (!client->device)
+        result = explain(-EIO, "the gateway cannot open %s: %m", client->path.device);
     rdma_destroy_id(probe);
     return result;
 }
@@ -37,14 +37,14 @@ static unsigned access_for(uint32_t flags)
 }
 
 /* A cookie has only 32 bits for the address, so every region begins at address 0. */
-int gw_region_register(struct gw_tenant *tenant, const struct relay_call *call, uint32_t *key)
+int gw_region_register(struct gw_client *client, const struct relay_call *call, uint32_t *key)
 {
     char limit[32];
 
-    if (tenant->carrier != &gw_rc || !relay_stage_holds(call->stage_offset, call->length))
+    if (client->transport != &gw_rc || !relay_bounce_holds(call->bounce_offset, call->length))
         return explain(-EINVAL, "the gateway cannot register that region");
 
-    int result = gw_regions_open(tenant);
+    int result = gw_regions_open(client);
 
     if (result)
         return result;
@@ -54,7 +54,7 @@ int gw_region_register(struct gw_tenant *tenant, const struct relay_call *call, 
     if (!region)
         return explain(-ENOMEM, "the gateway has no memory for a region");
     region->once = call->region_flags & URDS_REGION_ONCE;
-    region->mr = ibv_reg_mr_iova2(tenant->device->pd, tenant->relay.stage + call->stage_offset,
+    region->mr = ibv_reg_mr_iova2(client->device->pd, client->relay.bounce + call->bounce_offset,
                                   call->length, 0, access_for(call->region_flags));
     if (!region->mr) {
         int error = errno;
@@ -66,7 +66,7 @@ int gw_region_register(struct gw_tenant *tenant, const struct relay_call *call, 
                        (unsigned long long)call->length, strerror(error),
                        verbs_memlock_limit(limit));
     }
-    cds_list_add_tail(&region->node, &tenant->regions);
+    cds_list_add_tail(&region->node, &client->regions);
     *key = region->mr->rkey;
     return 0;
 }
@@ -78,11 +78,11 @@ static void release(struct region *region)
     free(region);
 }
 
-void gw_region_release(struct gw_tenant *tenant, uint32_t key, bool only_if_once)
+void gw_region_release(struct gw_client *client, uint32_t key, bool only_if_once)
 {
     struct region *region;
 
-    cds_list_for_each_entry(region, &tenant->regions, node) {
+    cds_list_for_each_entry(region, &client->regions, node) {
         if (region->mr->rkey == key) {
             if (region->once || !only_if_once)
                 release(region);
@@ -91,13 +91,13 @@ void gw_region_release(struct gw_tenant *tenant, uint32_t key, bool only_if_once
     }
 }
 
-void gw_regions_close(struct gw_tenant *tenant)
+void gw_regions_close(struct gw_client *client)
 {
     struct region *region, *next;
 
-    cds_list_for_each_entry_safe(region, next, &tenant->regions, node)
+    cds_list_for_each_entry_safe(region, next, &client->regions, node)
         release(region);
-    if (tenant->device)
-        atomic_store(&tenant->relay.board->keys_lost, 1);
-    tenant->device = NULL;
+    if (client->device)
+        atomic_store(&client->relay.control->keys_lost, 1);
+    client->device = NULL;
 }

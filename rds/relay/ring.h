@@ -13,14 +13,14 @@
 
 #include "rds/base/util.h"
 
-struct gw_cursors {
+struct relay_ring_cursors {
     _Alignas(128) _Atomic uint64_t head;
     _Atomic uint64_t start; /* the writer skipped to here; stored before any head beyond it */
     _Alignas(128) _Atomic uint64_t tail;
 };
 
-struct gw_ring {
-    struct gw_cursors *cursors;
+struct relay_ring {
+    struct relay_ring_cursors *cursors;
     uint8_t *bytes;
     uint64_t size;         /* a power of two */
     uint64_t position;     /* this side's */
@@ -28,18 +28,18 @@ struct gw_ring {
 };
 
 /* Both carry on from where an earlier writer or reader stopped. Set the first three fields. */
-void gw_ring_open_writer(struct gw_ring *ring);
-void gw_ring_open_reader(struct gw_ring *ring);
+void relay_ring_open_writer(struct relay_ring *ring);
+void relay_ring_open_reader(struct relay_ring *ring);
 
 /* size is at most the overhang. NULL if there is no room. */
-void *gw_ring_reserve(struct gw_ring *ring, size_t size);
+void *relay_ring_reserve(struct relay_ring *ring, size_t size);
 /* Where the record that is committed next must lie. */
-void *gw_ring_place(const struct gw_ring *ring);
-void gw_ring_commit(struct gw_ring *ring, size_t size);
-uint64_t gw_ring_unread(const struct gw_ring *ring);
+void *relay_ring_reserved(const struct relay_ring *ring);
+void relay_ring_commit(struct relay_ring *ring, size_t size);
+uint64_t relay_ring_unread(const struct relay_ring *ring);
 /* Takes back all that is unread. There must be no reader. */
-void gw_ring_discard(struct gw_ring *ring);
+void relay_ring_discard(struct relay_ring *ring);
 
 /* The next record, if at least that many bytes are there, else NULL. */
-const void *gw_ring_peek(struct gw_ring *ring, size_t size);
-void gw_ring_consume(struct gw_ring *ring, size_t size);
+const void *relay_ring_peek(struct relay_ring *ring, size_t size);
+void relay_ring_consume(struct relay_ring *ring, size_t size);

@@ -13,121 +13,121 @@
 #define HELD_MAX (256U << 20) /* past this, messages stay in the tenant's own ring */
 #define RECEIVE_BUFFER_MAX (64U << 20)
 
-struct gw_tenant *gw_tenant_find(struct urds_gateway *gateway, const struct urds_addr *local,
+struct gw_client *gw_client_find(struct urds_gateway *gateway, const struct urds_addr *local,
                                  uint16_t port)
 {
     const struct urds_addr key = {.ip = local->ip, .port = port};
-    struct gw_tenant **found = tfind(&key, &gateway->tenant_tree, addr_compare);
+    struct gw_client **found = tfind(&key, &gateway->client_tree, addr_compare);
 
     return found ? *found : NULL;
 }
 
-struct gw_route gw_tenant_route(const struct gw_tenant *tenant, const struct urds_addr *peer)
+struct gw_route gw_client_route(const struct gw_client *client, const struct urds_addr *peer)
 {
-    uint32_t scope = tenant->local.scope_id;
+    uint32_t scope = client->local.scope_id;
 
     return (struct gw_route){
-        .local = {.ip = tenant->local.ip, .scope_id = scope},
+        .local = {.ip = client->local.ip, .scope_id = scope},
         .remote = {.ip = peer->ip, .scope_id = IN6_IS_ADDR_LINKLOCAL(&peer->ip) ? scope : 0},
-        .carrier = tenant->carrier,
-        .tos = tenant->path.tos,
+        .transport = client->transport,
+        .tos = client->path.tos,
     };
 }
 
-static void wake(struct gw_tenant *tenant)
+static void wake(struct gw_client *client)
 {
-    enlist(&tenant->busy, &tenant->gateway->busy);
-    tenant->gateway->deadline = 0;
+    list_add_once(&client->busy, &client->gateway->busy);
+    client->gateway->deadline = 0;
 }
 
-void gw_tenant_note(struct gw_tenant *tenant, enum relay_news news)
+void gw_client_wake_later(struct gw_client *client, enum relay_wake pending_wakes)
 {
-    tenant->news |= news;
-    enlist(&tenant->with_news, &tenant->gateway->with_news);
+    client->pending_wakes |= pending_wakes;
+    list_add_once(&client->to_wake, &client->gateway->to_wake);
 }
 
-void gw_tenant_ring(struct gw_tenant *tenant)
+void gw_client_wake(struct gw_client *client)
 {
-    _Atomic uint32_t *awaited = &tenant->relay.board->awaited;
+    _Atomic uint32_t *awaited = &client->relay.control->wake_mask;
 
-    if ((atomic_load(awaited) & tenant->news) && atomic_exchange(awaited, 0))
-        relay_ring_bell(tenant->watch.fd);
-    if (tenant->throttled && tenant->held < HELD_MAX)
-        wake(tenant);
-    tenant->news = 0;
-    cds_list_del_init(&tenant->with_news);
+    if ((atomic_load(awaited) & client->pending_wakes) && atomic_exchange(awaited, 0))
+        relay_send_doorbell(client->watch.fd);
+    if (client->throttled && client->held < HELD_MAX)
+        wake(client);
+    client->pending_wakes = 0;
+    cds_list_del_init(&client->to_wake);
 }
 
-static void set_congested(struct gw_tenant *tenant, bool congested)
+static void set_congested(struct gw_client *client, bool congested)
 {
     struct gw_connection *connection;
 
-    if (congested != gw_is_empty(&tenant->congested))
+    if (congested != list_is_empty(&client->congested))
         return;
     if (congested)
-        cds_list_add(&tenant->congested, &tenant->gateway->congested);
+        cds_list_add(&client->congested, &client->gateway->congested);
     else
-        cds_list_del_init(&tenant->congested);
-    cds_list_for_each_entry(connection, &tenant->gateway->connections, all) {
-        if (connection->line &&
-            IN6_ARE_ADDR_EQUAL(&connection->route.local.ip, &tenant->local.ip)) {
+        cds_list_del_init(&client->congested);
+    cds_list_for_each_entry(connection, &client->gateway->connections, all) {
+        if (connection->link &&
+            IN6_ARE_ADDR_EQUAL(&connection->route.local.ip, &client->local.ip)) {
             connection->map_due = true;
-            gw_touch(connection);
+            gw_connection_schedule(connection);
         }
     }
 }
 
 /* As in the kernel, a port is congested from when its limit is passed until half is left. */
-static void review_congestion(struct gw_tenant *tenant)
+static void review_congestion(struct gw_client *client)
 {
-    const struct gw_ring *ring = &tenant->relay.rings[RELAY_INCOMING];
-    uint64_t half = tenant->receive_buffer / 2;
+    const struct relay_ring *ring = &client->relay.rings[RELAY_INCOMING];
+    uint64_t half = client->receive_buffer / 2;
 
-    if (gw_is_empty(&tenant->congested) && gw_ring_unread(ring) <= tenant->receive_buffer)
+    if (list_is_empty(&client->congested) && relay_ring_unread(ring) <= client->receive_buffer)
         return;
-    atomic_store(&tenant->relay.board->relief, ring->position - half);
-    set_congested(tenant, gw_ring_unread(ring) > half);
+    atomic_store(&client->relay.control->low_water, ring->position - half);
+    set_congested(client, relay_ring_unread(ring) > half);
 }
 
-bool gw_tenant_write(struct gw_tenant *tenant, enum relay_ring ring, const void *record,
+bool gw_client_write(struct gw_client *client, enum relay_ring_id ring, const void *record,
                      size_t size)
 {
-    void *place = gw_ring_reserve(&tenant->relay.rings[ring], size);
+    void *place = relay_ring_reserve(&client->relay.rings[ring], size);
 
     if (place) {
         memcpy(place, record, size);
-        gw_ring_commit(&tenant->relay.rings[ring], size);
+        relay_ring_commit(&client->relay.rings[ring], size);
     }
     return place;
 }
 
-bool gw_tenant_deliver(struct gw_tenant *tenant, const struct gw_connection *connection)
+bool gw_client_deliver(struct gw_client *client, const struct gw_connection *connection)
 {
     const struct gw_header *header = &connection->reader.header;
-    struct gw_ring *ring = &tenant->relay.rings[RELAY_INCOMING];
+    struct relay_ring *ring = &client->relay.rings[RELAY_INCOMING];
     struct relay_envelope envelope = {
-        .peer = gw_tenant_route(tenant, &connection->route.remote).remote,
+        .peer = gw_client_route(client, &connection->route.remote).remote,
         .cookie = header->cookie,
         .length = header->length,
         .key = header->used_key,
     };
-    uint8_t *place = gw_ring_reserve(ring, relay_record_size(header->length));
+    uint8_t *place = relay_ring_reserve(ring, relay_record_size(header->length));
 
     if (!place)
         return false;
     if (header->used_key)
-        gw_region_release(tenant, header->used_key, true);
+        gw_region_release(client, header->used_key, true);
     envelope.peer.port = header->source_port;
     memcpy(place, &envelope, sizeof(envelope));
     if (header->length)
         memcpy(place + sizeof(envelope), connection->reader.payload, header->length);
-    atomic_fetch_add(&tenant->relay.board->counters[URDS_RECV_QUEUED], 1);
-    atomic_fetch_add(&tenant->relay.board->counters[URDS_RECV_BYTES], header->length);
-    gw_ring_commit(ring, relay_record_size(header->length));
-    tenant->gateway->counters[URDS_RECV_QUEUED]++;
-    tenant->gateway->counters[URDS_RECV_BYTES] += header->length;
-    gw_tenant_note(tenant, RELAY_NEWS_MESSAGE);
-    review_congestion(tenant);
+    atomic_fetch_add(&client->relay.control->counters[URDS_RECV_QUEUED], 1);
+    atomic_fetch_add(&client->relay.control->counters[URDS_RECV_BYTES], header->length);
+    relay_ring_commit(ring, relay_record_size(header->length));
+    client->gateway->counters[URDS_RECV_QUEUED]++;
+    client->gateway->counters[URDS_RECV_BYTES] += header->length;
+    gw_client_wake_later(client, RELAY_WAKE_MESSAGE);
+    review_congestion(client);
     return true;
 }
 
@@ -137,146 +137,146 @@ static bool leads_to(const struct gw_flow *flow, const struct urds_addr *peer)
            IN6_ARE_ADDR_EQUAL(&flow->connection->route.remote.ip, &peer->ip);
 }
 
-static int take_message(struct gw_tenant *tenant, const struct relay_envelope *envelope,
+static int take_message(struct gw_client *client, const struct relay_envelope *envelope,
                         const uint8_t *payload)
 {
-    struct gw_flow **flow = &tenant->flow_table[envelope->flow];
+    struct gw_flow **flow = &client->flow_table[envelope->flow];
 
-    if (!relay_can_reach(&tenant->local, &envelope->peer) ||
-        (envelope->transfer && tenant->carrier->is_stream))
+    if (!relay_can_reach(&client->local, &envelope->peer) ||
+        (envelope->transfer && client->transport->is_stream))
         return -EPROTO;
     if (*flow && !leads_to(*flow, &envelope->peer)) {
         gw_flow_close(*flow);
         *flow = NULL;
     }
     if (!*flow)
-        *flow =
-            gw_flow_open(tenant, &envelope->peer, &tenant->relay.board->tallies[envelope->flow]);
+        *flow = gw_flow_open(client, &envelope->peer,
+                             &client->relay.control->completions[envelope->flow]);
     return *flow && gw_flow_post(*flow, envelope, payload) ? 0 : -ENOMEM;
 }
 
-int gw_tenant_collect(struct gw_tenant *tenant, unsigned most)
+int gw_client_read_outgoing(struct gw_client *client, unsigned most)
 {
-    struct gw_ring *ring = &tenant->relay.rings[RELAY_OUTGOING];
+    struct relay_ring *ring = &client->relay.rings[RELAY_OUTGOING];
     struct relay_envelope envelope;
     const uint8_t *payload;
 
     for (; most; most--) {
-        tenant->throttled = tenant->held >= HELD_MAX;
-        if (tenant->throttled || tenant->gateway->stopping)
+        client->throttled = client->held >= HELD_MAX;
+        if (client->throttled || client->gateway->stopping)
             return 0;
 
         int result = relay_peek(ring, &envelope, &payload);
 
         if (result == -EAGAIN)
             return 0;
-        if (result || (result = take_message(tenant, &envelope, payload)))
+        if (result || (result = take_message(client, &envelope, payload)))
             return result;
-        gw_ring_consume(ring, relay_record_size(envelope.length));
-        gw_tenant_note(tenant, RELAY_NEWS_PROGRESS);
+        relay_ring_consume(ring, relay_record_size(envelope.length));
+        gw_client_wake_later(client, RELAY_WAKE_PROGRESS);
     }
     return 1;
 }
 
-void gw_tenant_run(struct gw_tenant *tenant)
+void gw_client_run(struct gw_client *client)
 {
-    int result = tenant->called ? gw_answer_calls(tenant) : 0;
+    int result = client->called ? gw_answer_calls(client) : 0;
 
-    tenant->called = false;
-    cds_list_del_init(&tenant->busy);
+    client->called = false;
+    cds_list_del_init(&client->busy);
     if (!result)
-        result = gw_tenant_collect(tenant, MESSAGES_PER_TURN);
+        result = gw_client_read_outgoing(client, MESSAGES_PER_TURN);
     if (!result) {
-        atomic_store(&tenant->relay.board->gateway_asleep, 1);
-        result = gw_tenant_collect(tenant, 1);
+        atomic_store(&client->relay.control->gateway_asleep, 1);
+        result = gw_client_read_outgoing(client, 1);
     }
     if (result < 0) {
-        gw_tenant_remove(tenant);
+        gw_client_remove(client);
         return;
     }
     if (result)
-        wake(tenant);
-    review_congestion(tenant);
+        wake(client);
+    review_congestion(client);
 }
 
 static void socket_ready(struct watch *watch, uint32_t events)
 {
-    struct gw_tenant *tenant = container_of(watch, struct gw_tenant, watch);
+    struct gw_client *client = container_of(watch, struct gw_client, watch);
 
     (void)events;
-    tenant->called = true;
-    wake(tenant);
+    client->called = true;
+    wake(client);
 }
 
-static void free_tenant(struct gw_tenant *tenant)
+static void free_client(struct gw_client *client)
 {
-    loop_remove(&tenant->gateway->loop, &tenant->watch);
-    gw_regions_close(tenant);
-    relay_unmap(&tenant->relay);
-    free(tenant);
+    loop_remove(&client->gateway->loop, &client->watch);
+    gw_regions_close(client);
+    relay_unmap(&client->relay);
+    free(client);
 }
 
-static int furnish(struct gw_tenant *tenant, int socket, int memory)
+static int furnish(struct gw_client *client, int socket, int memory)
 {
-    int result = relay_map(&tenant->relay, memory, true);
+    int result = relay_map(&client->relay, memory, true);
 
     if (result)
         return explain(result, "the gateway cannot map the endpoint's memory: %s",
                        strerror(-result));
-    if (tenant->carrier == &gw_rc && (result = gw_regions_open(tenant)))
+    if (client->transport == &gw_rc && (result = gw_regions_open(client)))
         return result;
-    result = loop_add(&tenant->gateway->loop, &tenant->watch, WATCH_DATA, socket, EPOLLIN);
-    if (!result && !tsearch(tenant, &tenant->gateway->tenant_tree, addr_compare))
+    result = loop_add(&client->gateway->loop, &client->watch, WATCH_DATA, socket, EPOLLIN);
+    if (!result && !tsearch(client, &client->gateway->client_tree, addr_compare))
         return explain(-ENOMEM, "the gateway has no memory for an endpoint");
     return result;
 }
 
-struct gw_tenant *gw_tenant_admit(struct urds_gateway *gateway, const struct relay_call *call,
-                                  const struct gw_carrier *carrier, int socket, int memory,
-                                  int *result)
+struct gw_client *gw_client_add(struct urds_gateway *gateway, const struct relay_call *call,
+                                const struct gw_transport *transport, int socket, int memory,
+                                int *result)
 {
-    struct gw_tenant *tenant = calloc(1, sizeof(*tenant));
+    struct gw_client *client = calloc(1, sizeof(*client));
 
-    if (!tenant) {
+    if (!client) {
         *result = explain(-ENOMEM, "the gateway has no memory for an endpoint");
         return NULL;
     }
-    tenant->local = call->addr;
-    tenant->gateway = gateway;
-    tenant->carrier = carrier;
-    tenant->watch.ready = socket_ready;
-    tenant->path.transport = carrier->id;
-    tenant->path.tos = carrier->is_stream ? 0 : (uint8_t)call->tos;
-    tenant->give_up = call->give_up_ms * MILLISECOND;
-    tenant->receive_buffer = min_u32(call->receive_buffer, RECEIVE_BUFFER_MAX);
-    CDS_INIT_LIST_HEAD(&tenant->busy);
-    CDS_INIT_LIST_HEAD(&tenant->with_news);
-    CDS_INIT_LIST_HEAD(&tenant->congested);
-    CDS_INIT_LIST_HEAD(&tenant->flows);
-    CDS_INIT_LIST_HEAD(&tenant->regions);
-    *result = furnish(tenant, socket, memory);
+    client->local = call->addr;
+    client->gateway = gateway;
+    client->transport = transport;
+    client->watch.ready = socket_ready;
+    client->path.transport = transport->id;
+    client->path.tos = transport->is_stream ? 0 : (uint8_t)call->tos;
+    client->give_up = call->give_up_ms * MILLISECOND;
+    client->receive_buffer = min_u32(call->receive_buffer, RECEIVE_BUFFER_MAX);
+    CDS_INIT_LIST_HEAD(&client->busy);
+    CDS_INIT_LIST_HEAD(&client->to_wake);
+    CDS_INIT_LIST_HEAD(&client->congested);
+    CDS_INIT_LIST_HEAD(&client->flows);
+    CDS_INIT_LIST_HEAD(&client->regions);
+    *result = furnish(client, socket, memory);
     if (*result) {
-        free_tenant(tenant);
+        free_client(client);
         return NULL;
     }
-    cds_list_add(&tenant->all, &gateway->tenants);
-    wake(tenant);
-    return tenant;
+    cds_list_add(&client->all, &gateway->clients);
+    wake(client);
+    return client;
 }
 
 /* The socket is closed last: that tells the endpoint that nobody touches its memory any more. */
-void gw_tenant_remove(struct gw_tenant *tenant)
+void gw_client_remove(struct gw_client *client)
 {
     struct gw_flow *flow, *next;
-    int socket = tenant->watch.fd;
+    int socket = client->watch.fd;
 
-    cds_list_for_each_entry_safe(flow, next, &tenant->flows, of_tenant)
+    cds_list_for_each_entry_safe(flow, next, &client->flows, of_client)
         gw_flow_close(flow);
-    set_congested(tenant, false);
-    tdelete(tenant, &tenant->gateway->tenant_tree, addr_compare);
-    cds_list_del(&tenant->all);
-    cds_list_del(&tenant->busy);
-    cds_list_del(&tenant->with_news);
-    free_tenant(tenant);
-    dispose_of_socket(socket);
+    set_congested(client, false);
+    tdelete(client, &client->gateway->client_tree, addr_compare);
+    cds_list_del(&client->all);
+    cds_list_del(&client->busy);
+    cds_list_del(&client->to_wake);
+    free_client(client);
+    deferred_close_socket(socket);
 }

@@ -100,7 +100,7 @@ static void close_elsewhere(int fd)
     unlock_queue();
 }
 
-void dispose_of_descriptor(int fd)
+void deferred_close(int fd)
 {
     bool is_memory = fcntl(fd, F_GET_SEALS) >= 0;
     if (is_memory)
@@ -109,13 +109,13 @@ void dispose_of_descriptor(int fd)
         close_elsewhere(fd);
 }
 
-void dispose_of_descriptors(const int *fds, int count)
+void deferred_close_all(const int *fds, int count)
 {
     for (int i = 0; i < count; i++)
-        dispose_of_descriptor(fds[i]);
+        deferred_close(fds[i]);
 }
 
-void dispose_of_socket(int socket)
+void deferred_close_socket(int socket)
 {
     shutdown(socket, SHUT_RDWR);
     if (user_is_trusted(peer_user(socket)))

@@ -11,7 +11,7 @@ bool user_is_trusted(uid_t user);
 /* The user at the other end of a Unix socket, or (uid_t)-1. */
 uid_t peer_user(int socket);
 
-void dispose_of_descriptor(int fd);
-void dispose_of_descriptors(const int *fds, int count);
+void deferred_close(int fd);
+void deferred_close_all(const int *fds, int count);
 /* The peer sees the hang-up before this returns. */
-void dispose_of_socket(int socket);
+void deferred_close_socket(int socket);

@@ -14,7 +14,7 @@
 #define RETRY_PAUSE (50 * MILLISECOND)
 
 struct caller {
-    struct waiter waiter;
+    struct pending_socket pending_socket;
     struct watch watch;
     struct listener *listener;
 };
@@ -30,16 +30,16 @@ static int forget_caller(struct caller *caller)
 {
     int fd = caller->watch.fd;
     loop_remove(caller->listener->loop, &caller->watch);
-    waitlist_remove(&caller->listener->waitlist, &caller->waiter);
+    pending_remove(&caller->listener->pending, &caller->pending_socket);
     free(caller);
     return fd;
 }
 
-static void evict_caller(struct waiter *waiter)
+static void evict_caller(struct pending_socket *pending_socket)
 {
-    struct caller *caller = container_of(waiter, struct caller, waiter);
+    struct caller *caller = container_of(pending_socket, struct caller, pending_socket);
     struct listener *listener = caller->listener;
-    listener->dismiss(forget_caller(caller));
+    listener->close_socket(forget_caller(caller));
 }
 
 static void caller_ready(struct watch *watch, uint32_t events)
@@ -47,9 +47,9 @@ static void caller_ready(struct watch *watch, uint32_t events)
     struct caller *caller = container_of(watch, struct caller, watch);
     struct listener *listener = caller->listener;
     if (has_greeted(listener, watch->fd))
-        listener->greet(listener, forget_caller(caller));
+        listener->on_greeting(listener, forget_caller(caller));
     else if (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR))
-        evict_caller(&caller->waiter);
+        evict_caller(&caller->pending_socket);
 }
 
 static void await_greeting(struct listener *listener, int fd)
@@ -60,12 +60,12 @@ static void await_greeting(struct listener *listener, int fd)
         /* Edge-triggered, because part of a greeting stays unread. */
         if (loop_add(listener->loop, &caller->watch, WATCH_CONTROL, fd,
                      EPOLLIN | EPOLLRDHUP | EPOLLET) == 0) {
-            waitlist_add(&listener->waitlist, &caller->waiter, evict_caller);
+            pending_add(&listener->pending, &caller->pending_socket, evict_caller);
             return;
         }
     }
     free(caller);
-    listener->dismiss(fd);
+    listener->close_socket(fd);
 }
 
 /* The socket stays readable while accept fails for want of a descriptor, so stop watching it. */
@@ -90,14 +90,14 @@ static void accept_callers(struct watch *watch, uint32_t events)
     for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
         int fd = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0 && has_greeted(listener, fd)) {
-            listener->greet(listener, fd);
+            listener->on_greeting(listener, fd);
         } else if (fd >= 0) {
             await_greeting(listener, fd);
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != ECONNABORTED) {
             /* Only the first turn knows that someone is waiting for the descriptor. */
-            if (turn == 0 && !waitlist_evict_oldest(&listener->waitlist))
+            if (turn == 0 && !pending_evict_oldest(&listener->pending))
                 pause_accepting(listener);
             return;
         }
@@ -108,7 +108,7 @@ int listener_open(struct listener *listener, const struct transport_config *conf
 {
     listener->loop = config->loop;
     listener->watch.ready = accept_callers;
-    int result = waitlist_open(&listener->waitlist, config->loop, config->max_peers);
+    int result = pending_open(&listener->pending, config->loop, config->max_peers);
     if (result == 0)
         result = alarm_open(config->loop, &listener->retry, resume_accepting);
     if (result == 0 && listen(fd, SOMAXCONN) < 0)
@@ -117,7 +117,7 @@ int listener_open(struct listener *listener, const struct transport_config *conf
         result = loop_add(config->loop, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);
     if (result < 0) {
         alarm_close(config->loop, &listener->retry);
-        waitlist_close(&listener->waitlist);
+        pending_close(&listener->pending);
         close(fd);
     }
     return result;
@@ -130,10 +130,10 @@ void listener_close(struct listener *listener)
     /* This frees a TCP port even if a child that has yet to exec holds a copy of the socket. */
     shutdown(fd, SHUT_RDWR);
     for (int caller; (caller = accept4(fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        listener->dismiss(caller);
+        listener->close_socket(caller);
     close(fd);
     alarm_close(listener->loop, &listener->retry);
-    waitlist_close(&listener->waitlist);
+    pending_close(&listener->pending);
 }
 
 static const char *remedy_for(int code)

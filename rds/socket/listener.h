@@ -10,13 +10,13 @@ struct listener {
     /* Set by the transport before listener_open. */
     uint32_t greeting_size;
     /* Takes over a non-blocking socket with at least greeting_size bytes to read. */
-    void (*greet)(struct listener *listener, int fd);
+    void (*on_greeting)(struct listener *listener, int fd);
     /* Closes the socket of a caller that never got that far. */
-    void (*dismiss)(int fd);
+    void (*close_socket)(int fd);
 
     struct loop *loop;
     struct watch watch, retry;
-    struct waitlist waitlist;
+    struct pending_list pending;
 };
 
 /* Listens on a bound, non-blocking socket, which it closes on failure. Returns -errno. */

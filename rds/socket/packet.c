@@ -62,7 +62,7 @@ int packet_send(int socket, const void *data, size_t length, const int *fds, int
     return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
 }
 
-ssize_t packet_peek(int socket, void *data, size_t room, struct enclosures *enclosures)
+ssize_t packet_peek(int socket, void *data, size_t room, struct packet_ancillary *ancillary)
 {
     union control control = {0};
     struct iovec part = {data, room};
@@ -70,15 +70,15 @@ ssize_t packet_peek(int socket, void *data, size_t room, struct enclosures *encl
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof(control)};
-    *enclosures = (struct enclosures){0};
+    *ancillary = (struct packet_ancillary){0};
     ssize_t length = recvmsg(socket, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (length < 0)
         return -errno;
     size_t size =
         control.header.cmsg_type == SCM_RIGHTS ? control.header.cmsg_len - CMSG_LEN(0) : 0;
-    memcpy(enclosures->fds, control.room + CMSG_LEN(0), size);
-    enclosures->count = (int)(size / sizeof(int));
-    enclosures->flags = message.msg_flags;
+    memcpy(ancillary->fds, control.room + CMSG_LEN(0), size);
+    ancillary->count = (int)(size / sizeof(int));
+    ancillary->flags = message.msg_flags;
     return length;
 }
 

@@ -11,7 +11,7 @@
 #define PACKET_NAME_SIZE 107 /* what follows the zero byte that makes a name abstract */
 
 /* What came with a packet. */
-struct enclosures {
+struct packet_ancillary {
     int fds[PACKET_FDS_MAX];
     int count;
     int flags; /* MSG_TRUNC, MSG_CTRUNC */
@@ -22,6 +22,6 @@ int packet_bind(const char *name);
 int packet_connect(const char *name);
 
 int packet_send(int socket, const void *data, size_t length, const int *fds, int fd_count);
-ssize_t packet_peek(int socket, void *data, size_t room, struct enclosures *enclosures);
+ssize_t packet_peek(int socket, void *data, size_t room, struct packet_ancillary *ancillary);
 /* Only for a packet that proved to be good. */
 void packet_take(int socket);

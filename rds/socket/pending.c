@@ -2,57 +2,58 @@
 
 #include "rds/socket/alarm.h"
 
-static struct waiter *oldest(struct waitlist *list)
+static struct pending_socket *oldest(struct pending_list *list)
 {
-    return cds_list_first_entry(&list->waiters, struct waiter, node);
+    return cds_list_first_entry(&list->sockets, struct pending_socket, node);
 }
 
 static void evict_overdue(struct watch *timer, uint32_t events)
 {
     (void)events;
-    struct waitlist *list = container_of(timer, struct waitlist, timer);
+    struct pending_list *list = container_of(timer, struct pending_list, timer);
     uint64_t now = monotonic_now();
     while (list->count && oldest(list)->deadline <= now)
-        waitlist_evict_oldest(list);
+        pending_evict_oldest(list);
     alarm_set(timer, list->count ? oldest(list)->deadline : NEVER);
 }
 
-int waitlist_open(struct waitlist *list, struct loop *loop, uint32_t limit)
+int pending_open(struct pending_list *list, struct loop *loop, uint32_t limit)
 {
-    *list = (struct waitlist){.loop = loop, .limit = min_u32(limit, WAITLIST_LIMIT)};
-    CDS_INIT_LIST_HEAD(&list->waiters);
+    *list = (struct pending_list){.loop = loop, .limit = min_u32(limit, PENDING_LIMIT)};
+    CDS_INIT_LIST_HEAD(&list->sockets);
     return alarm_open(loop, &list->timer, evict_overdue);
 }
 
-void waitlist_close(struct waitlist *list)
+void pending_close(struct pending_list *list)
 {
-    while (waitlist_evict_oldest(list))
+    while (pending_evict_oldest(list))
         continue;
     alarm_close(list->loop, &list->timer);
 }
 
-void waitlist_add(struct waitlist *list, struct waiter *waiter, void (*evict)(struct waiter *))
+void pending_add(struct pending_list *list, struct pending_socket *pending_socket,
+                 void (*evict)(struct pending_socket *))
 {
     if (list->count >= list->limit)
-        waitlist_evict_oldest(list);
-    waiter->evict = evict;
-    waiter->deadline = monotonic_now() + WAITLIST_PATIENCE;
-    cds_list_add_tail(&waiter->node, &list->waiters);
+        pending_evict_oldest(list);
+    pending_socket->evict = evict;
+    pending_socket->deadline = monotonic_now() + PENDING_TIMEOUT;
+    cds_list_add_tail(&pending_socket->node, &list->sockets);
     if (list->count++ == 0)
-        alarm_set(&list->timer, waiter->deadline);
+        alarm_set(&list->timer, pending_socket->deadline);
 }
 
-void waitlist_remove(struct waitlist *list, struct waiter *waiter)
+void pending_remove(struct pending_list *list, struct pending_socket *pending_socket)
 {
-    cds_list_del(&waiter->node);
+    cds_list_del(&pending_socket->node);
     list->count--;
 }
 
-bool waitlist_evict_oldest(struct waitlist *list)
+bool pending_evict_oldest(struct pending_list *list)
 {
     if (list->count == 0)
         return false;
-    struct waiter *waiter = oldest(list);
-    waiter->evict(waiter);
+    struct pending_socket *pending_socket = oldest(list);
+    pending_socket->evict(pending_socket);
     return true;
 }

@@ -5,28 +5,29 @@
 #include "rds/base/loop.h"
 #include "rds/transport/transport.h"
 
-#define WAITLIST_LIMIT 256U
-#define WAITLIST_PATIENCE (5 * SECOND)
+#define PENDING_LIMIT 256U
+#define PENDING_TIMEOUT (5 * SECOND)
 
-struct waiter {
+struct pending_socket {
     struct cds_list_head node;
     uint64_t deadline;
-    /* Its time is up, or its place is needed. It calls waitlist_remove. */
-    void (*evict)(struct waiter *waiter);
+    /* Its time is up, or its place is needed. It calls pending_remove. */
+    void (*evict)(struct pending_socket *pending_socket);
 };
 
-struct waitlist {
+struct pending_list {
     struct loop *loop;
-    struct cds_list_head waiters; /* oldest first */
+    struct cds_list_head sockets; /* oldest first */
     uint32_t count, limit;
     struct watch timer;
 };
 
-int waitlist_open(struct waitlist *list, struct loop *loop, uint32_t limit);
+int pending_open(struct pending_list *list, struct loop *loop, uint32_t limit);
 /* Evicts everyone. */
-void waitlist_close(struct waitlist *list);
+void pending_close(struct pending_list *list);
 /* A full list evicts its oldest, so that a flood of idle sockets cannot lock a real peer out. */
-void waitlist_add(struct waitlist *list, struct waiter *waiter, void (*evict)(struct waiter *));
-void waitlist_remove(struct waitlist *list, struct waiter *waiter);
+void pending_add(struct pending_list *list, struct pending_socket *pending_socket,
+                 void (*evict)(struct pending_socket *));
+void pending_remove(struct pending_list *list, struct pending_socket *pending_socket);
 /* False if the list is empty. */
-bool waitlist_evict_oldest(struct waitlist *list);
+bool pending_evict_oldest(struct pending_list *list);

@@ -7,21 +7,21 @@
 void contents_init(struct contents *contents)
 {
     *contents = (struct contents){
-        .links = LIST_OF(struct urds_link_info),
-        .messages = LIST_OF(struct urds_queued_message),
-        .pairs = LIST_OF(struct urds_pair_view),
-        .history = LIST_OF(struct urds_history_view),
-        .folded = LIST_OF(uint64_t),
+        .links = ARRAY_OF(struct urds_link_info),
+        .messages = ARRAY_OF(struct urds_queued_message),
+        .pairs = ARRAY_OF(struct urds_pair_view),
+        .history = ARRAY_OF(struct urds_history_view),
+        .folded = ARRAY_OF(uint64_t),
     };
 }
 
 void contents_free(struct contents *contents)
 {
-    list_free(&contents->links);
-    list_free(&contents->messages);
-    list_free(&contents->pairs);
-    list_free(&contents->history);
-    list_free(&contents->folded);
+    array_free(&contents->links);
+    array_free(&contents->messages);
+    array_free(&contents->pairs);
+    array_free(&contents->history);
+    array_free(&contents->folded);
 }
 
 int id_order(const void *a, const void *b)
@@ -79,8 +79,8 @@ int contents_add(struct contents *sum, const struct contents *file)
 {
     for (size_t i = 0; i < COUNT_OF(sum->counters.values); i++)
         add(&sum->counters.values[i], file->counters.values[i]);
-    return list_append(&sum->pairs, file->pairs.items, file->pairs.count)
-               ?: list_append(&sum->history, file->history.items, file->history.count);
+    return array_append(&sum->pairs, file->pairs.items, file->pairs.count)
+               ?: array_append(&sum->history, file->history.items, file->history.count);
 }
 
 void contents_settle(struct contents *sum)
@@ -88,7 +88,7 @@ void contents_settle(struct contents *sum)
     struct urds_pair_view *pairs = sum->pairs.items;
     size_t kept = 0;
 
-    list_sort(&sum->pairs, pair_order);
+    array_sort(&sum->pairs, pair_order);
     for (size_t i = 0; i < sum->pairs.count; i++) {
         if (kept && pair_order(&pairs[kept - 1], &pairs[i]) == 0)
             pair_add(&pairs[kept - 1], &pairs[i]);
@@ -96,5 +96,5 @@ void contents_settle(struct contents *sum)
             pairs[kept++] = pairs[i];
     }
     sum->pairs.count = kept;
-    list_sort(&sum->history, history_order);
+    array_sort(&sum->history, history_order);
 }

@@ -1,19 +1,19 @@
 /* What one state file holds, once read, and how the figures of several add up. */
 #pragma once
 
+#include "rds/state/array.h"
 #include "rds/state/format.h"
-#include "rds/state/list.h"
 
 struct contents {
     struct state_header header;
     uint64_t inode;
     bool alive;
     struct state_counters counters;
-    struct list links;    /* struct urds_link_info */
-    struct list messages; /* struct urds_queued_message */
-    struct list pairs;    /* struct urds_pair_view */
-    struct list history;  /* struct urds_history_view */
-    struct list folded;   /* uint64_t */
+    struct array links;    /* struct urds_link_info */
+    struct array messages; /* struct urds_queued_message */
+    struct array pairs;    /* struct urds_pair_view */
+    struct array history;  /* struct urds_history_view */
+    struct array folded;   /* uint64_t */
 };
 
 void contents_init(struct contents *contents);
@@ -24,5 +24,5 @@ int contents_add(struct contents *sum, const struct contents *file);
 /* Leaves one item per pair, in order, and the history in order of time. */
 void contents_settle(struct contents *sum);
 
-list_order pair_order, id_order;
+array_order pair_order, id_order;
 void pair_add(struct urds_pair_view *sum, const struct urds_pair_view *more);

@@ -87,7 +87,7 @@ static int take_link(struct contents *contents, struct urds_link_info *link)
         return 0;
     link->size = sizeof(*link);
     clean_text(link->path.device, sizeof(link->path.device));
-    return list_append(&contents->links, link, 1);
+    return array_append(&contents->links, link, 1);
 }
 
 static int take_history(struct contents *contents, struct urds_history_view *entry)
@@ -100,7 +100,7 @@ static int take_history(struct contents *contents, struct urds_history_view *ent
     clean_owner(&entry->owner, contents->header.owner.uid);
     clean_text(entry->event.path.device, sizeof(entry->event.path.device));
     clean_text(entry->event.detail, sizeof(entry->event.detail));
-    return list_append(&contents->history, entry, 1);
+    return array_append(&contents->history, entry, 1);
 }
 
 static int take_record(struct contents *contents, enum cell_kind kind, const char *bytes)
@@ -115,15 +115,15 @@ static int take_record(struct contents *contents, enum cell_kind kind, const cha
     case CELL_MESSAGES:
         if (record.messages.count > PUBLISHED_MESSAGES_MAX)
             return -EPROTO;
-        return list_append(&contents->messages, record.messages.list, record.messages.count);
+        return array_append(&contents->messages, record.messages.list, record.messages.count);
     case CELL_LINK:
         return take_link(contents, &record.link);
     case CELL_PAIR:
-        return list_append(&contents->pairs, &record.pair, 1);
+        return array_append(&contents->pairs, &record.pair, 1);
     case CELL_HISTORY:
         return take_history(contents, &record.history);
     default:
-        return list_append(&contents->folded, &record.id, 1);
+        return array_append(&contents->folded, &record.id, 1);
     }
 }
 
@@ -252,15 +252,15 @@ static int note_kill(struct contents *contents)
     const struct urds_link_info *link;
     const struct urds_history_view *earlier;
 
-    for (size_t i = 0; (link = list_at(&contents->links, i)); i++)
+    for (size_t i = 0; (link = array_at(&contents->links, i)); i++)
         entry.open_links += link->state != URDS_LINK_CLOSED;
-    for (size_t i = 0; (earlier = list_at(&contents->history, i)); i++)
+    for (size_t i = 0; (earlier = array_at(&contents->history, i)); i++)
         if (earlier->event.time_ns > entry.event.time_ns)
             entry.event.time_ns = earlier->event.time_ns;
-    return list_append(&contents->history, &entry, 1);
+    return array_append(&contents->history, &entry, 1);
 }
 
-static void drop_routine_history(struct list *history)
+static void drop_routine_history(struct array *history)
 {
     struct urds_history_view *entries = history->items;
     size_t kept = 0;

@@ -21,8 +21,8 @@ struct user {
 };
 
 struct scan {
-    struct list *files, *warnings;
-    struct list users;
+    struct array *files, *warnings;
+    struct array users;
     const char *root;
     uint64_t network;
 };
@@ -31,12 +31,12 @@ static struct user *find_user(struct scan *scan, uid_t uid)
 {
     struct user fresh = {uid, SCAN_USER_ENTRIES_MAX, SCAN_USER_BYTES_MAX, false}, *user;
 
-    for (size_t i = 0; (user = list_at(&scan->users, i)); i++)
+    for (size_t i = 0; (user = array_at(&scan->users, i)); i++)
         if (user->uid == uid)
             return user;
-    if (list_append(&scan->users, &fresh, 1) != 0)
+    if (array_append(&scan->users, &fresh, 1) != 0)
         return NULL;
-    return list_at(&scan->users, scan->users.count - 1);
+    return array_at(&scan->users, scan->users.count - 1);
 }
 
 static int warn(struct scan *scan, struct user *user, const char *cause)
@@ -48,7 +48,7 @@ static int warn(struct scan *scan, struct user *user, const char *cause)
     user->warned = true;
     snprintf(warning.text, sizeof(warning.text), "some state of user %u in %s is left out: %s",
              user->uid, scan->root, cause);
-    return list_append(scan->warnings, &warning, 1);
+    return array_append(scan->warnings, &warning, 1);
 }
 
 /* Only this process's own troubles fail a scan. A file's cost its owner a warning. */
@@ -77,7 +77,7 @@ static int judge(struct scan *scan, struct user *user, int error)
 
 static int keep(struct scan *scan, struct contents *file)
 {
-    int error = list_append(scan->files, file, 1);
+    int error = array_append(scan->files, file, 1);
 
     if (error)
         contents_free(file);
@@ -126,13 +126,13 @@ static int read_totals(struct scan *scan, struct user *user, int folder, struct 
 }
 
 /* Drops the files from first on whose ids are listed; NULL lists them all. */
-static void drop_files(struct list *files, size_t first, const struct list *ids)
+static void drop_files(struct array *files, size_t first, const struct array *ids)
 {
     struct contents *all = files->items;
     size_t kept = first;
 
     for (size_t i = first; i < files->count; i++) {
-        if (!ids || list_sorted_has(ids, &all[i].header.owner.endpoint_id, id_order))
+        if (!ids || array_sorted_has(ids, &all[i].header.owner.endpoint_id, id_order))
             contents_free(&all[i]);
         else
             all[kept++] = all[i];
@@ -158,7 +158,7 @@ static int try_folder(struct scan *scan, struct user *user, int folder)
         contents_free(&totals);
         return -EAGAIN;
     }
-    list_sort(&totals.folded, id_order);
+    array_sort(&totals.folded, id_order);
     drop_files(scan->files, first, &totals.folded);
     return totals.header.magic ? keep(scan, &totals) : 0;
 }
@@ -198,7 +198,7 @@ static int warn_of_flood(struct scan *scan)
     snprintf(warning.text, sizeof(warning.text),
              "some state in %s is left out: it has more entries than can be read in 10 s",
              scan->root);
-    return list_append(scan->warnings, &warning, 1);
+    return array_append(scan->warnings, &warning, 1);
 }
 
 static int read_root(struct scan *scan)
@@ -229,9 +229,9 @@ static bool same_directory(const char *a, const char *b)
     return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-int state_scan(struct list *files, struct list *warnings)
+int state_scan(struct array *files, struct array *warnings)
 {
-    struct scan scan = {files, warnings, LIST_OF(struct user), NULL, state_network_namespace()};
+    struct scan scan = {files, warnings, ARRAY_OF(struct user), NULL, state_network_namespace()};
     const char *roots[STATE_ROOTS_MAX];
     unsigned count = state_roots(roots);
     int error = 0;
@@ -242,7 +242,7 @@ int state_scan(struct list *files, struct list *warnings)
         scan.root = roots[i];
         error = read_root(&scan);
     }
-    list_free(&scan.users);
+    array_free(&scan.users);
     if (error)
         return explain(error, "cannot read the state directory %s: %s", scan.root,
                        strerror(-error));

@@ -12,4 +12,4 @@ struct scan_warning {
 };
 
 /* Appends to files (struct contents) and to warnings (struct scan_warning). */
-int state_scan(struct list *files, struct list *warnings);
+int state_scan(struct array *files, struct array *warnings);

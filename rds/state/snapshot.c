@@ -12,9 +12,9 @@
 
 struct urds_snapshot {
     struct contents sum;
-    struct list endpoints; /* struct urds_endpoint_view */
-    struct list links;     /* struct urds_link_view */
-    struct list warnings;  /* struct scan_warning */
+    struct array endpoints; /* struct urds_endpoint_view */
+    struct array links;     /* struct urds_link_view */
+    struct array warnings;  /* struct scan_warning */
 };
 
 static int ip_order(const struct urds_addr *a, const struct urds_addr *b)
@@ -87,60 +87,60 @@ static int add_endpoint(struct urds_snapshot *snapshot, const struct contents *f
         .updated_ns = file->counters.updated_ns,
     };
 
-    return list_append(&snapshot->endpoints, &view, 1)
-               ?: list_append(&snapshot->sum.messages, file->messages.items, file->messages.count);
+    return array_append(&snapshot->endpoints, &view, 1)
+               ?: array_append(&snapshot->sum.messages, file->messages.items, file->messages.count);
 }
 
 static int add_links(struct urds_snapshot *snapshot, const struct contents *file, size_t endpoint)
 {
-    struct urds_link_view view = {.endpoint = list_at(&snapshot->endpoints, endpoint)};
+    struct urds_link_view view = {.endpoint = array_at(&snapshot->endpoints, endpoint)};
     const struct urds_link_info *info;
     int error = 0;
 
-    for (size_t i = 0; !error && (info = list_at(&file->links, i)); i++) {
+    for (size_t i = 0; !error && (info = array_at(&file->links, i)); i++) {
         view.info = *info;
-        error = list_append(&snapshot->links, &view, 1);
+        error = array_append(&snapshot->links, &view, 1);
     }
     return error;
 }
 
-static int build(struct urds_snapshot *snapshot, struct list *files)
+static int build(struct urds_snapshot *snapshot, struct array *files)
 {
     const struct contents *file;
     int error = 0;
 
-    list_sort(files, file_order);
-    for (size_t i = 0; !error && (file = list_at(files, i)); i++)
+    array_sort(files, file_order);
+    for (size_t i = 0; !error && (file = array_at(files, i)); i++)
         error = contents_add(&snapshot->sum, file)
                     ?: file->alive ? add_endpoint(snapshot, file)
                                    : 0;
     /* Only now do the endpoints stay where they are, for links to point at. */
-    for (size_t i = 0, endpoint = 0; !error && (file = list_at(files, i)); i++)
+    for (size_t i = 0, endpoint = 0; !error && (file = array_at(files, i)); i++)
         if (file->alive)
             error = add_links(snapshot, file, endpoint++);
     if (error)
         return explain(error, "out of memory while reading the endpoints' state");
     contents_settle(&snapshot->sum);
-    list_sort(&snapshot->links, link_order);
-    list_sort(&snapshot->sum.messages, message_order);
+    array_sort(&snapshot->links, link_order);
+    array_sort(&snapshot->sum.messages, message_order);
     return 0;
 }
 
 int urds_snapshot_take(struct urds_snapshot **snapshot)
 {
     struct urds_snapshot *taken = malloc(sizeof(*taken));
-    struct list files = LIST_OF(struct contents);
+    struct array files = ARRAY_OF(struct contents);
 
     if (!taken)
         return explain(-ENOMEM, "out of memory for a snapshot");
     contents_init(&taken->sum);
-    taken->endpoints = LIST_OF(struct urds_endpoint_view);
-    taken->links = LIST_OF(struct urds_link_view);
-    taken->warnings = LIST_OF(struct scan_warning);
+    taken->endpoints = ARRAY_OF(struct urds_endpoint_view);
+    taken->links = ARRAY_OF(struct urds_link_view);
+    taken->warnings = ARRAY_OF(struct scan_warning);
     int error = state_scan(&files, &taken->warnings) ?: build(taken, &files);
     for (size_t i = 0; i < files.count; i++)
-        contents_free(list_at(&files, i));
-    list_free(&files);
+        contents_free(array_at(&files, i));
+    array_free(&files);
     if (error)
         urds_snapshot_free(taken);
     else
@@ -153,9 +153,9 @@ void urds_snapshot_free(struct urds_snapshot *snapshot)
     if (!snapshot)
         return;
     contents_free(&snapshot->sum);
-    list_free(&snapshot->endpoints);
-    list_free(&snapshot->links);
-    list_free(&snapshot->warnings);
+    array_free(&snapshot->endpoints);
+    array_free(&snapshot->links);
+    array_free(&snapshot->warnings);
     free(snapshot);
 }
 
@@ -169,34 +169,34 @@ uint64_t urds_snapshot_counter(const struct urds_snapshot *snapshot, enum urds_c
 const struct urds_endpoint_view *urds_snapshot_endpoint(const struct urds_snapshot *snapshot,
                                                         size_t index)
 {
-    return list_at(&snapshot->endpoints, index);
+    return array_at(&snapshot->endpoints, index);
 }
 
 const struct urds_link_view *urds_snapshot_link(const struct urds_snapshot *snapshot, size_t index)
 {
-    return list_at(&snapshot->links, index);
+    return array_at(&snapshot->links, index);
 }
 
 const struct urds_pair_view *urds_snapshot_pair(const struct urds_snapshot *snapshot, size_t index)
 {
-    return list_at(&snapshot->sum.pairs, index);
+    return array_at(&snapshot->sum.pairs, index);
 }
 
 const struct urds_queued_message *urds_snapshot_message(const struct urds_snapshot *snapshot,
                                                         size_t index)
 {
-    return list_at(&snapshot->sum.messages, index);
+    return array_at(&snapshot->sum.messages, index);
 }
 
 const struct urds_history_view *urds_snapshot_history(const struct urds_snapshot *snapshot,
                                                       size_t index)
 {
-    return list_at(&snapshot->sum.history, index);
+    return array_at(&snapshot->sum.history, index);
 }
 
 const char *urds_snapshot_warning(const struct urds_snapshot *snapshot, size_t index)
 {
-    const struct scan_warning *warning = list_at(&snapshot->warnings, index);
+    const struct scan_warning *warning = array_at(&snapshot->warnings, index);
 
     return warning ? warning->text : NULL;
 }

@@ -20,7 +20,7 @@ struct found {
 };
 
 struct survey {
-    struct list ended, totals; /* struct found */
+    struct array ended, totals; /* struct found */
 };
 
 static int network_order(const void *a, const void *b)
@@ -65,9 +65,9 @@ static void survey_file(int folder, struct state_name name, struct survey *surve
         return;
     struct found found = {.name = name, .changed = status.st_mtime};
     if (name.id == STATE_TOTALS_ID)
-        list_append(&survey->totals, &found, 1);
+        array_append(&survey->totals, &found, 1);
     else if (!is_being_made(&status) && !state_file_is_alive(fd))
-        list_append(&survey->ended, &found, 1);
+        array_append(&survey->ended, &found, 1);
     close(fd);
 }
 
@@ -85,23 +85,23 @@ static void survey_folder(int folder, struct survey *survey)
     closedir(listing);
 }
 
-static int append_cells(struct list *bytes, enum cell_kind kind, const void *records, size_t count)
+static int append_cells(struct array *bytes, enum cell_kind kind, const void *records, size_t count)
 {
     struct cell cell = {
         .kind = (uint8_t)kind, .copies = 1, .length = (uint16_t)cell_record_size(kind)};
     int error = 0;
 
     for (size_t i = 0; i < count && !error; i++)
-        error = list_append(bytes, &cell, sizeof(cell))
-                    ?: list_append(bytes, (const char *)records + i * cell.length, cell.length);
+        error = array_append(bytes, &cell, sizeof(cell))
+                    ?: array_append(bytes, (const char *)records + i * cell.length, cell.length);
     return error;
 }
 
-static int encode(const struct contents *totals, struct list *bytes)
+static int encode(const struct contents *totals, struct array *bytes)
 {
     struct state_header header = {.magic = STATE_MAGIC,
                                   .folded_count = totals->header.folded_count};
-    int error = list_append(bytes, &header, sizeof(header))
+    int error = array_append(bytes, &header, sizeof(header))
                     ?: append_cells(bytes, CELL_COUNTERS, &totals->counters, 1)
                     ?: append_cells(bytes, CELL_PAIR, totals->pairs.items, totals->pairs.count)
                     ?: append_cells(bytes, CELL_HISTORY, totals->history.items, totals->history.count)
@@ -112,7 +112,7 @@ static int encode(const struct contents *totals, struct list *bytes)
     return error;
 }
 
-static bool replace_file(int folder, struct state_name name, const struct list *bytes)
+static bool replace_file(int folder, struct state_name name, const struct array *bytes)
 {
     char text[STATE_NAME_SIZE];
 
@@ -131,16 +131,16 @@ static bool replace_file(int folder, struct state_name name, const struct list *
 
 static bool save(int folder, struct state_name name, struct contents *totals)
 {
-    struct list bytes = LIST_OF(char);
+    struct array bytes = ARRAY_OF(char);
 
     contents_settle(totals);
-    list_sort(&totals->pairs, use_order);
-    list_keep_last(&totals->pairs, STATE_PAIRS_MAX);
-    list_keep_last(&totals->history, TOTALS_HISTORY_KEPT);
-    list_keep_last(&totals->folded, TOTALS_IDS_KEPT);
+    array_sort(&totals->pairs, use_order);
+    array_keep_last(&totals->pairs, STATE_PAIRS_MAX);
+    array_keep_last(&totals->history, TOTALS_HISTORY_KEPT);
+    array_keep_last(&totals->folded, TOTALS_IDS_KEPT);
     bool saved = encode(totals, &bytes) == 0 && state_size_allowed(bytes.count) &&
                  replace_file(folder, name, &bytes);
-    list_free(&bytes);
+    array_free(&bytes);
     return saved;
 }
 
@@ -157,7 +157,7 @@ static bool take_in(int folder, struct state_name name, struct contents *totals)
 {
     struct contents file;
     bool taken = load_own(folder, name, &file) && contents_add(totals, &file) == 0 &&
-                 list_append(&totals->folded, &name.id, 1) == 0;
+                 array_append(&totals->folded, &name.id, 1) == 0;
 
     totals->header.folded_count++;
     contents_free(&file);
@@ -168,19 +168,19 @@ static bool take_in(int folder, struct state_name name, struct contents *totals)
 static size_t remove_folded(int folder, const struct contents *totals, struct found *files,
                             size_t count)
 {
-    struct list ids = LIST_OF(uint64_t);
+    struct array ids = ARRAY_OF(uint64_t);
     size_t left = 0;
 
-    if (list_append(&ids, totals->folded.items, totals->folded.count) != 0)
+    if (array_append(&ids, totals->folded.items, totals->folded.count) != 0)
         return 0;
-    list_sort(&ids, id_order);
+    array_sort(&ids, id_order);
     for (size_t i = 0; i < count; i++) {
-        if (list_sorted_has(&ids, &files[i].name.id, id_order))
+        if (array_sorted_has(&ids, &files[i].name.id, id_order))
             remove_file(folder, files[i].name);
         else
             files[left++] = files[i];
     }
-    list_free(&ids);
+    array_free(&ids);
     return left;
 }
 
@@ -201,23 +201,23 @@ static bool fold_network(int folder, struct found *files, size_t count)
 }
 
 /* Namespaces come and go without telling us, so the totals left alone longest make way. */
-static void remove_oldest_totals(int folder, struct list *totals)
+static void remove_oldest_totals(int folder, struct array *totals)
 {
     const struct found *file;
 
-    list_sort(totals, newest_first);
-    for (size_t i = TOTALS_FILES_KEPT; (file = list_at(totals, i)); i++)
+    array_sort(totals, newest_first);
+    for (size_t i = TOTALS_FILES_KEPT; (file = array_at(totals, i)); i++)
         remove_file(folder, file->name);
 }
 
 static bool fold_round(int folder)
 {
-    struct survey survey = {.ended = LIST_OF(struct found), .totals = LIST_OF(struct found)};
+    struct survey survey = {.ended = ARRAY_OF(struct found), .totals = ARRAY_OF(struct found)};
     bool progress = false;
 
     survey_folder(folder, &survey);
     remove_oldest_totals(folder, &survey.totals);
-    list_sort(&survey.ended, network_order);
+    array_sort(&survey.ended, network_order);
     struct found *files = survey.ended.items;
     for (size_t first = 0, end; first < survey.ended.count; first = end) {
         end = first + 1;
@@ -225,8 +225,8 @@ static bool fold_round(int folder)
             end++;
         progress |= fold_network(folder, &files[first], end - first);
     }
-    list_free(&survey.ended);
-    list_free(&survey.totals);
+    array_free(&survey.ended);
+    array_free(&survey.totals);
     return progress;
 }
 

@@ -1,9 +1,16 @@
 /* The contract between the engine and a transport.
  *
- * A transport carries opaque frames over links: in order, whole and at most once, until the link
- * fails. Numbering, acknowledgement, credits, keepalive, dial deadlines and redials are the
- * engine's. Everything here runs on the endpoint's current owner, one thread at a time, so a
- * transport has no locks. None of its calls may block. */
+ * A transport carries opaque frames over links, and a link is one connection: a queue pair, a
+ * socket or a pair of rings. It delivers each frame whole, in order and at most once, until the
+ * link fails. The engine does the rest: sequence numbers, acknowledgements, credits, keepalives,
+ * connection timeouts and reconnecting. To "dial" is to be the side that connects.
+ *
+ * Everything here runs on the endpoint's current owner (see rds/base/loop.h), one thread at a time,
+ * so a transport needs no locks. None of its calls may block.
+ *
+ * To add a transport, write a transport_open_fn and a struct transport_ops in a new folder beside
+ * this file, name it in enum urds_transport and rds/base/names.c, and open it in
+ * rds/backend/native/transports.c. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,9 +18,9 @@
 
 #include "rds/base/util.h"
 
-#define FRAME_MIN 48U   /* a bare header */
-#define FRAME_MAX 8192U /* two packets at the largest RDMA MTU; but see large_frame */
-#define HELLO_SIZE 32U  /* connect data; rdma_cm allows 56 */
+#define FRAME_MIN 48U   /* a header with no payload */
+#define FRAME_MAX 8192U /* two packets at the largest RDMA MTU; see also large_frame */
+#define HELLO_SIZE 32U  /* private data of a connection; rdma_cm allows 56 */
 
 struct engine;
 struct loop;
@@ -24,32 +31,35 @@ struct transport {
     const struct transport_ops *ops;
     /* Set by the transport: how many frames all its peers together may have on their way here. */
     uint32_t credit_pool;
-    /* Frames beyond the pool would only wait and be tried again, and lately there was no backlog.
-     */
-    bool may_overbook;
-    /* If not 0, frames may be this long, both ways, on links whose other end takes them too. */
+    /* Set by the transport while it is safe to grant more credits than the pool holds: a frame that
+     * finds no buffer is merely retried, and there has been no backlog lately. */
+    bool may_overcommit;
+    /* If this is not 0, frames may be this long in both directions, on links whose other end also
+     * accepts that size. */
     uint32_t large_frame;
-    /* The engine's; they start zeroed. */
-    uint32_t credits_lent, credit_holders, link_count;
+    /* The remaining fields belong to the engine, and must start zeroed. */
+    uint32_t credits_allocated, credit_holders, link_count;
     struct engine *engine;
 };
 
-/* The head of a transport's own link struct. */
+/* A transport embeds this in its own link struct. */
 struct link {
     struct transport *transport;
-    struct peer *peer; /* the engine's */
+    struct peer *peer; /* belongs to the engine */
 };
 
-/* A received frame. data is 8-byte aligned and may lie in memory that the peer can write, but
- * length is the transport's own reading, from FRAME_MIN to FRAME_MAX or large_frame. */
+/* A received frame. The data is 8-byte aligned, and may lie in memory that the peer can still
+ * write. The length is a private copy that the transport has checked: it is at least FRAME_MIN, and
+ * at most FRAME_MAX or large_frame. */
 struct frame {
     const uint8_t *data;
     struct link *link;
     uint32_t length;
-    uint32_t tag; /* the transport's, for pin */
+    uint32_t tag; /* for the transport's own use, to identify the frame in pin */
 };
 
-/* Connect data, opaque to transports. Pad what a peer sent with zeros, or cut it, to fit. */
+/* The private data that is exchanged while connecting. It is opaque to transports. If the peer sent
+ * less, pad it with zeros; if more, truncate it. */
 struct hello_bytes {
     uint8_t bytes[HELLO_SIZE];
 };
@@ -64,57 +74,65 @@ struct transport_ops {
     enum urds_transport id;
     const struct memory_ops *memory; /* memory.h; NULL if transfers go by copying */
 
-    /* ---- Fast path: no lock, no allocation, no system call that the medium does not need. ----
+    /* ---- Fast path: no lock, no allocation, and no system call that the medium does not need.
      *
-     * A send gives 0, or -EAGAIN when there is no room; the engine then tries again after each
-     * poll, and an armed transport must wake its owner when room appears. On a failed link it
-     * calls link_failed and gives -EAGAIN. Sends begin on a dialled link after link_accepted, and
-     * on an accepted one after its first frame was polled.
+     * send and stage return 0, or -EAGAIN if there is no room. The engine then tries again after
+     * each poll, and an armed transport must wake its owner when room appears. On a failed link
+     * they call link_failed and return -EAGAIN. The engine starts sending on a dialled link after
+     * link_accepted, and on an accepted link after it has polled that link's first frame.
      *
-     * The bytes are valid only during the call, with one exception: a frame given in one piece
-     * that lies in the send arena stays as it is until the peer has it or the link is closed. */
+     * The bytes are valid only during the call, with one exception. A frame that is passed as one
+     * buffer and lies in the send arena stays unchanged until the peer has it or the link is
+     * closed, so the transport may send it without copying. */
 
-    /* Sends one frame now. Nothing is staged on the link. */
+    /* Sends one frame at once. The engine never calls it while frames are staged on the link. */
     int (*send)(struct link *link, const void *frame, uint32_t length);
-    /* Adds a frame of head and body (which may be empty) to a batch. After staging, even if that
-     * gave -EAGAIN, the engine calls push on that link before it makes any other call. */
+    /* Adds a frame to the link's batch. The frame is the head followed by the body, which may be
+     * empty. After staging, even if that returned -EAGAIN, the engine calls push on the link before
+     * it calls anything else. */
     int (*stage)(struct link *link, const void *head, uint32_t head_length, const void *body,
                  uint32_t body_length);
+    /* Sends the batch. */
     void (*push)(struct link *link);
-    /* Takes back the frames of the last poll, then hands out up to max more, fairly among links.
-     * Gives 0 only if none is waiting, or max is 0. Never hands out a closed link's frames. */
+    /* Takes back the frames that the last poll returned, and returns up to max new ones, chosen
+     * fairly among the links. It returns 0 only if no frame is waiting or max is 0. It never
+     * returns a frame of a closed link. */
     unsigned (*poll)(struct transport *transport, struct frame *frames, unsigned max);
-    /* Asks that a WATCH_DATA descriptor become ready at the next frame. The engine polls once more
-     * before it sleeps. It may arm again without having slept. */
+    /* Asks that a WATCH_DATA descriptor become ready when the next frame arrives. The engine polls
+     * once more before it sleeps, and may arm again without having slept. */
     void (*arm)(struct transport *transport);
 
-    /* ---- Loans ---- */
+    /* ---- Frames that the application has borrowed ---- */
 
-    /* Keeps one frame of the last poll readable through later polls, the closing of its link and
-     * the loss of its device, until unpin. At most one frame is pinned at a time. */
+    /* Keeps one frame of the last poll readable until unpin, even through later polls, the closing
+     * of its link and the loss of its device. At most one frame is pinned at a time. */
     void (*pin)(struct transport *transport, const struct frame *frame);
     void (*unpin)(struct transport *transport);
 
     /* ---- Links. The engine holds no frame when it closes one. ---- */
 
-    /* Starts a dial. Its outcome, even one known at once, is told by link_accepted, link_rejected
-     * or link_failed; so the transport sets link->peer before it can fail. NULL: out of memory. */
+    /* Starts to connect, and returns NULL only if out of memory. The transport reports the outcome,
+     * even one that it knows at once, through link_accepted, link_rejected or link_failed. It must
+     * therefore set link->peer before anything can fail. */
     struct link *(*dial)(struct transport *transport, struct peer *peer, const struct route *route,
                          const struct hello_bytes *hello);
-    /* The two answers to link_requested, called from within it. A failed accept calls link_failed
-     * and, where it can, turns the dialler away. reject frees the link. */
+    /* The engine calls one of these two from within link_requested. An accept that fails calls
+     * link_failed and, if it can, rejects the connection. reject frees the link. */
     void (*accept)(struct link *link, const struct hello_bytes *hello);
     void (*reject)(struct link *link, const struct hello_bytes *hello);
-    /* Frees a link in any state, and lets the peer notice. Afterwards nothing reads the link's
-     * frames from the send arena. Frames already sent should still get their chance to arrive. */
+    /* Frees a link in any state, in a way that the peer notices. Afterwards nothing may read the
+     * link's frames from the send arena. Frames that were already sent should still be given the
+     * chance to arrive. */
     void (*close)(struct link *link);
 
-    /* Fills in a zeroed path, but for transport and tos: the link's, or with NULL the local end. */
+    /* Fills in a zeroed path, except for its transport and tos fields. It describes the link, or
+     * only the local end if link is NULL. */
     void (*describe)(struct transport *transport, const struct link *link, struct urds_path *path);
-    /* Housekeeping, about every 50 ms under traffic. Returns when it must next run, or NEVER.
-     * Times are CLOCK_MONOTONIC in nanoseconds. The engine holds no frame. */
+    /* Periodic work, which runs about every 50 ms while there is traffic. It returns the time at
+     * which it must next run, or NEVER. Times are CLOCK_MONOTONIC, in nanoseconds. The engine holds
+     * no frame during the call. */
     uint64_t (*tick)(struct transport *transport, uint64_t now);
-    /* Every link that the engine knew of is closed, and nothing is pinned. */
+    /* By the time of this call the engine has closed all its links, and no frame is pinned. */
     void (*destroy)(struct transport *transport);
 };
 
@@ -125,8 +143,9 @@ struct transport_config {
     const char *device; /* "DEV", "DEV:PORT" or NULL; valid only while opening */
     uint32_t receive_frames, frame_size;
     uint32_t keepalive_ms;
-    uint32_t max_peers; /* also the limit on dials that have come in and not yet said hello */
-    /* Page-aligned memory where most outgoing frames lie, for a transport that sends in place. */
+    uint32_t max_peers; /* also limits incoming connections that have not yet sent a hello */
+    /* The send arena is page-aligned memory in which most outgoing frames lie. A transport can
+     * register it once and then send from it without copying. */
     void *send_arena;
     size_t send_arena_size;
 };
@@ -137,22 +156,24 @@ typedef int transport_open_fn(const struct transport_config *config, struct tran
 
 /* ---- Calls into the engine ----
  *
- * The first three may close other links, and the link itself. Make them only from a WATCH_CONTROL
- * handler, from a work item or from tick, and do not touch the link afterwards. */
+ * The first three may close any link, including the one that is passed. Call them only from a
+ * WATCH_CONTROL handler, a work item or tick, and do not touch the link afterwards. */
 
-/* A peer dials in. The addresses are as the medium reports them; their ports are ignored. */
+/* A peer asks to connect. Pass the addresses as the medium reports them; their ports are
+ * ignored. */
 void link_requested(struct link *link, const struct urds_addr *local,
                     const struct urds_addr *remote, const struct hello_bytes *hello);
 void link_accepted(struct link *link, const struct hello_bytes *hello);
-/* Something listens there, and turned the dial away with this data (all zeros if none). */
+/* A listener rejected our request. hello is the private data of the rejection, or all zeros. */
 void link_rejected(struct link *link, const struct hello_bytes *hello);
 
-/* Callable from anywhere, any number of times; the first cause counts. It only takes note. Later
- * the engine polls until nothing is left, so that a last goodbye is seen, and then calls close.
- * The text says what was observed; the engine adds the peer, the path and a general remedy. */
+/* Marks the link as failed. It may be called from anywhere and any number of times, and the first
+ * cause is kept. The engine later polls until nothing is left, so that it sees a last goodbye, and
+ * then calls close. The text should say what was observed. The engine adds the peer, the path and a
+ * general remedy. */
 PRINTF_LIKE(3)
 __attribute__((cold)) void link_failed(struct link *link, enum urds_reason reason,
                                        const char *format, ...);
-/* Closes every failed link before it returns, for a transport that must let go of a device. The
- * same rule holds as for the first three. */
-void links_reap(struct transport *transport);
+/* Closes every failed link before it returns, for a transport that must release a device. Call it
+ * only where link_requested may be called. */
+void links_close_failed(struct transport *transport);

@@ -35,8 +35,8 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
                make_step((struct gw_header){.sequence = 2, .source_port = 1, .paths = 8}, 0),
                make_step((struct gw_header){.sequence = 3, .destination_port = PORT}, 0),
                make_step((struct gw_header){1, 0, 0, 0, 0, 2, PORT, 0, WIRE_RETRANSMITTED}, 0),
-               make_step((struct gw_header){.ack = UINT64_MAX}, 0), make_step(map, GW_FRAGMENT),
-               make_step(map, GW_FRAGMENT)}};
+               make_step((struct gw_header){.ack = UINT64_MAX}, 0),
+               make_step(map, GW_FRAGMENT_SIZE), make_step(map, GW_FRAGMENT_SIZE)}};
 
     for (; seed.is_stream < 2; seed.is_stream++)
         emit(&seed, sizeof(seed));
@@ -48,9 +48,9 @@ static void feed(struct gateway_rig *rig, const struct step *step)
     uint8_t *bytes = calloc(1, length ? length : 1);
 
     memcpy(bytes, step->bytes, min_u64(length, sizeof(step->bytes)));
-    if (!rig->carrier.is_stream)
+    if (!rig->transport.is_stream)
         gw_receive_frame(rig->connection, bytes, length);
-    for (size_t at = 0; rig->carrier.is_stream && at < length && gw_can_receive(rig->connection);)
+    for (size_t at = 0; rig->transport.is_stream && at < length && gw_can_receive(rig->connection);)
         at += gw_receive_stream(rig->connection, bytes + at, length - at);
     free(bytes);
 }
@@ -66,14 +66,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     guest_send(&guest, &rig, GW_PING_PORT, (struct relay_envelope){0});
     guest_send(&guest, &rig, 2, (struct relay_envelope){.length = 5000});
     for (size_t at = 1; at + sizeof(struct step) <= size; at += sizeof(struct step)) {
-        if (!rig.connection->line || rig.connection->line->failure.reason)
+        if (!rig.connection->link || rig.connection->link->failure.reason)
             gateway_rig_connect(&rig, 0);
         feed(&rig, (const struct step *)(data + at));
         gateway_rig_take(&rig, &(struct gw_header){0});
     }
     while ((result = guest_receive(&guest, &rig)) >= 0)
         continue;
-    if (result != -EAGAIN || !gw_tenant_find(&rig.gateway, &rig.route.local, PORT))
+    if (result != -EAGAIN || !gw_client_find(&rig.gateway, &rig.route.local, PORT))
         abort();
     guest_detach(&guest, &rig);
     gateway_rig_close(&rig);

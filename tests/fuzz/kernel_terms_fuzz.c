@@ -7,26 +7,28 @@
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
 {
-    struct gw_terms terms = {.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR};
-    uint8_t bytes[GW_TERMS_MAX];
+    struct gw_private_data private_data = {.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR};
+    uint8_t bytes[GW_PRIVATE_DATA_MAX];
 
-    emit(bytes, gw_terms_encode(&terms, bytes));
-    terms.sender.s6_addr16[5] = UINT16_MAX;
-    emit(bytes, gw_terms_encode(&terms, bytes));
+    emit(bytes, gw_private_data_encode(&private_data, bytes));
+    private_data.sender.s6_addr16[5] = UINT16_MAX;
+    emit(bytes, gw_private_data_encode(&private_data, bytes));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct gw_terms terms, echoed;
-    uint8_t bytes[GW_TERMS_MAX];
+    struct gw_private_data private_data, echoed;
+    uint8_t bytes[GW_PRIVATE_DATA_MAX];
 
     for (int is_ipv4 = 0; is_ipv4 < 2; is_ipv4++) {
-        if (!gw_terms_decode(&terms, data, size, is_ipv4) ||
-            IN6_IS_ADDR_V4MAPPED(&terms.sender) != is_ipv4)
+        if (!gw_private_data_decode(&private_data, data, size, is_ipv4) ||
+            IN6_IS_ADDR_V4MAPPED(&private_data.sender) != is_ipv4)
             continue;
-        if (!gw_terms_decode(&echoed, bytes, gw_terms_encode(&terms, bytes), is_ipv4) ||
-            !IN6_ARE_ADDR_EQUAL(&terms.sender, &echoed.sender) ||
-            !IN6_ARE_ADDR_EQUAL(&terms.receiver, &echoed.receiver) || terms.tos != echoed.tos)
+        if (!gw_private_data_decode(&echoed, bytes, gw_private_data_encode(&private_data, bytes),
+                                    is_ipv4) ||
+            !IN6_ARE_ADDR_EQUAL(&private_data.sender, &echoed.sender) ||
+            !IN6_ARE_ADDR_EQUAL(&private_data.receiver, &echoed.receiver) ||
+            private_data.tos != echoed.tos)
             abort();
     }
     return 0;

@@ -27,13 +27,13 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
 {
     const struct urds_addr peer = {.ip.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 2}, .port = 9};
     const struct step steps[] = {
-        {ENVELOPE, .envelope = {.peer = peer, .length = 5000, .id = 1, .ticket = 1}},
+        {ENVELOPE, .envelope = {.peer = peer, .length = 5000, .id = 1, .request_id = 1}},
         {ENVELOPE,
          .envelope = {peer, .id = 2, .transfer = URDS_TRANSFER_READ, .transfer_length = 9}},
-        {CALL, .call = {.verb = RELAY_LINK, .addr = peer}},
-        {CALL, .call = {.verb = RELAY_CANCEL}},
+        {CALL, .call = {.opcode = RELAY_LINK, .addr = peer}},
+        {CALL, .call = {.opcode = RELAY_CANCEL}},
         {CURSORS, .cursors = {RELAY_INCOMING, 8, 8, 8}},
-        {CALL, .call = {.verb = RELAY_RESET}},
+        {CALL, .call = {.opcode = RELAY_RESET}},
     };
 
     for (size_t count = 1; count <= COUNT_OF(steps); count++)
@@ -42,12 +42,13 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
 
 static void perform(struct guest *guest, const struct step *step)
 {
-    struct gw_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
-    struct gw_cursors *cursors = &guest->relay.board->cursors[step->cursors[0] % RELAY_RINGS];
+    struct relay_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
+    struct relay_ring_cursors *cursors =
+        &guest->relay.control->cursors[step->cursors[0] % RELAY_RINGS];
 
     if (step->kind % KINDS == ENVELOPE) {
-        memcpy(gw_ring_place(ring), &step->envelope, sizeof(step->envelope));
-        gw_ring_commit(ring, relay_record_size(step->envelope.length % (1U << 21)));
+        memcpy(relay_ring_reserved(ring), &step->envelope, sizeof(step->envelope));
+        relay_ring_commit(ring, relay_record_size(step->envelope.length % (1U << 21)));
     } else if (step->kind % KINDS == CALL) {
         packet_send(guest->socket, &step->call, sizeof(step->call), NULL, 0);
     } else {
@@ -55,18 +56,18 @@ static void perform(struct guest *guest, const struct step *step)
         cursors->start = step->cursors[2];
         cursors->tail = step->cursors[3];
     }
-    relay_ring_bell(guest->socket);
+    relay_send_doorbell(guest->socket);
 }
 
 /* Plays the line: takes what is sent, and completes transfers. */
 static void carry(struct gateway_rig *rig)
 {
-    static const uint8_t fetched[GW_FRAGMENT];
-    struct gw_piece piece;
+    static const uint8_t fetched[GW_FRAGMENT_SIZE];
+    struct gw_fragment fragment;
 
     gateway_rig_take(rig, &(struct gw_header){0});
-    for (int i = 0; i < 2 && gw_next_transfer(rig->connection, &piece); i++)
-        gw_transfer_advance(rig->connection, fetched, piece.length);
+    for (int i = 0; i < 2 && gw_next_transfer(rig->connection, &fragment); i++)
+        gw_transfer_advance(rig->connection, fetched, fragment.length);
 }
 
 static void kernel_sends(struct gateway_rig *rig, uint16_t port)

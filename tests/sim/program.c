@@ -97,7 +97,7 @@ void program_cancel(struct world *world, unsigned from, unsigned to)
 
     program_read_events(world, from);
     if (peer)
-        model_cancelled(&world->model, from, to, outbox_cancel(peer), peer_is_linked(peer));
+        model_cancelled(&world->model, from, to, send_queue_cancel(peer), peer_is_linked(peer));
 }
 
 /* An acknowledgement means "arrived", not "read", so the ledger must see all that arrived. */

@@ -87,7 +87,7 @@ static void break_something(struct world *world, struct sim_node *node,
         if (end)
             sim_cut(end, below(world, 4), below(world, 4));
     } else if (peer && peer->state == PEER_UP && !peer->failed) {
-        session_leave(peer, WIRE_RESET);
+        session_close_link(peer, WIRE_RESET);
     }
 }
 
@@ -161,7 +161,8 @@ static void check_bounds(const struct world *world, const struct sim_node *node)
     const struct transport *transport = &node->transport;
     uint32_t promised = world->overbooks ? SMALL_WINDOW : BASE_CREDITS;
 
-    sim_check(transport->credits_lent <= transport->credit_pool + promised * transport->link_count,
+    sim_check(transport->credits_allocated <=
+                  transport->credit_pool + promised * transport->link_count,
               "more credits are out than the pool holds");
     sim_check(node->engine.assembling_bytes <= node->engine.config.assembly_budget,
               "reassembly is over its budget");
@@ -173,7 +174,7 @@ static void storm(struct world *world, const struct weather *weather)
         unsigned index = below(world, world->node_count);
         struct sim_node *node = &world->net->nodes[index];
 
-        node->transport.may_overbook = world->overbooks && below(world, 4);
+        node->transport.may_overcommit = world->overbooks && below(world, 4);
         if (!node->alive) {
             if (!below(world, 20))
                 start(world, index);

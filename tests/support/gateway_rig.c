@@ -13,40 +13,40 @@ static int listen_nowhere(struct urds_gateway *gateway)
 
 static void dial_in_vain(struct gw_connection *connection)
 {
-    gw_line_adopt(connection, calloc(1, sizeof(struct gw_line)));
-    gw_line_fail(connection->line, URDS_REASON_NO_LISTENER, "the test has not connected");
+    gw_link_attach(connection, calloc(1, sizeof(struct gw_link)));
+    gw_link_fail(connection->link, URDS_REASON_NO_LISTENER, "the test has not connected");
 }
 
-static uint64_t pump(struct gw_line *line)
+static uint64_t progress(struct gw_link *link)
 {
-    gw_can_receive(line->connection);
+    gw_can_receive(link->connection);
     return NEVER;
 }
 
-static void describe(const struct gw_line *line, struct urds_path *path)
+static void describe(const struct gw_link *link, struct urds_path *path)
 {
-    (void)line;
+    (void)link;
     (void)path;
 }
 
-static void close_line(struct gw_line *line)
+static void close_line(struct gw_link *link)
 {
-    free(line);
+    free(link);
 }
 
 void gateway_rig_open(struct gateway_rig *rig, bool is_stream)
 {
     *rig = (struct gateway_rig){
         .gateway.is_private = true,
-        .carrier = {is_stream ? URDS_TRANSPORT_TCP : URDS_TRANSPORT_VERBS, is_stream,
-                    listen_nowhere, NULL, dial_in_vain, pump, describe, close_line},
+        .transport = {is_stream ? URDS_TRANSPORT_TCP : URDS_TRANSPORT_VERBS, is_stream,
+                      listen_nowhere, NULL, dial_in_vain, progress, describe, close_line},
         .route = {.local.ip.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 1},
                   .remote.ip.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 2},
-                  .carrier = &rig->carrier},
+                  .transport = &rig->transport},
     };
     if (gw_init(&rig->gateway))
         abort();
-    rig->connection = gw_connection_for(&rig->gateway, &rig->route);
+    rig->connection = gw_connection_get(&rig->gateway, &rig->route);
 }
 
 void gateway_rig_close(struct gateway_rig *rig)
@@ -58,13 +58,13 @@ void gateway_rig_run(struct gateway_rig *rig, uint64_t elapsed)
 {
     rig->gateway.now += elapsed;
     loop_sleep(&rig->gateway.loop, 0);
-    gw_turn(&rig->gateway);
+    gw_run_once(&rig->gateway);
 }
 
 void gateway_rig_connect(struct gateway_rig *rig, uint16_t congested_port)
 {
-    gw_line_adopt(rig->connection, calloc(1, sizeof(struct gw_line)));
-    gw_line_opened(rig->connection->line);
+    gw_link_attach(rig->connection, calloc(1, sizeof(struct gw_link)));
+    gw_link_opened(rig->connection->link);
     gateway_rig_send_map(rig, congested_port);
 }
 
@@ -84,12 +84,12 @@ void gateway_rig_send(struct gateway_rig *rig, struct gw_header header, const ui
 
     gw_header_encode(&header, frame);
     do {
-        uint32_t length = min_u32(header.length - offset, GW_FRAGMENT);
+        uint32_t length = min_u32(header.length - offset, GW_FRAGMENT_SIZE);
         size_t skipped = offset ? HEADER_SIZE : 0;
 
         if (payload)
             memcpy(frame + HEADER_SIZE, payload + offset, length);
-        if (rig->carrier.is_stream)
+        if (rig->transport.is_stream)
             gw_receive_stream(rig->connection, frame + skipped, HEADER_SIZE + length - skipped);
         else
             gw_receive_frame(rig->connection, frame, HEADER_SIZE + length);
@@ -100,10 +100,10 @@ void gateway_rig_send(struct gateway_rig *rig, struct gw_header header, const ui
 bool gateway_rig_take(struct gateway_rig *rig, struct gw_header *header)
 {
     uint8_t bytes[HEADER_SIZE];
-    struct gw_piece piece = {0};
+    struct gw_fragment fragment = {0};
 
-    while (!piece.last)
-        if (!rig->connection->line || !gw_next_frame(rig->connection, bytes, &piece))
+    while (!fragment.last)
+        if (!rig->connection->link || !gw_next_frame(rig->connection, bytes, &fragment))
             return false;
     return gw_header_decode(header, bytes);
 }
@@ -119,7 +119,7 @@ void guest_attach(struct guest *guest, struct gateway_rig *rig, uint16_t port,
     *guest = (struct guest){0};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets) ||
         relay_map(&guest->relay, memory, false) ||
-        !gw_tenant_admit(&rig->gateway, &call, &rig->carrier, sockets[0], memory, &result))
+        !gw_client_add(&rig->gateway, &call, &rig->transport, sockets[0], memory, &result))
         abort();
     guest->socket = sockets[1];
     close(memory);
@@ -135,29 +135,30 @@ void guest_detach(struct guest *guest, struct gateway_rig *rig)
 void guest_send(struct guest *guest, struct gateway_rig *rig, uint16_t port,
                 struct relay_envelope envelope)
 {
-    struct gw_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
+    struct relay_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
 
     envelope.peer = rig->route.remote;
     envelope.peer.port = port;
     envelope.flow = port % RELAY_FLOWS;
     envelope.id = ++guest->last_id;
-    memcpy(gw_ring_reserve(ring, relay_record_size(envelope.length)), &envelope, sizeof(envelope));
-    gw_ring_commit(ring, relay_record_size(envelope.length));
-    relay_ring_bell(guest->socket);
+    memcpy(relay_ring_reserve(ring, relay_record_size(envelope.length)), &envelope,
+           sizeof(envelope));
+    relay_ring_commit(ring, relay_record_size(envelope.length));
+    relay_send_doorbell(guest->socket);
     gateway_rig_run(rig, 0);
 }
 
 int guest_receive(struct guest *guest, struct gateway_rig *rig)
 {
-    struct gw_ring *ring = &guest->relay.rings[RELAY_INCOMING];
+    struct relay_ring *ring = &guest->relay.rings[RELAY_INCOMING];
     struct relay_envelope envelope;
     const uint8_t *payload;
     int result = relay_peek(ring, &envelope, &payload);
 
     if (result)
         return result;
-    gw_ring_consume(ring, relay_record_size(envelope.length));
-    relay_ring_bell(guest->socket);
+    relay_ring_consume(ring, relay_record_size(envelope.length));
+    relay_send_doorbell(guest->socket);
     gateway_rig_run(rig, 0);
     return (int)envelope.length;
 }

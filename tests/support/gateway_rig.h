@@ -11,7 +11,7 @@ struct guest {
 
 struct gateway_rig {
     struct urds_gateway gateway;
-    struct gw_carrier carrier;
+    struct gw_transport transport;
     struct gw_route route;
     struct gw_connection *connection;
 };

@@ -116,7 +116,7 @@ void sim_kill(struct sim_node *node, bool host_crashed)
             sim_cut(end, false, false);
     }
     engine_destroy(&node->engine);
-    sim_check(!node->transport.credits_lent && !node->transport.credit_holders &&
+    sim_check(!node->transport.credits_allocated && !node->transport.credit_holders &&
                   !node->transport.link_count && !node->engine.assembling_bytes &&
                   !node->engine.dials && !node->pinned && cds_list_empty(&node->lent),
               "a destroyed engine's accounts do not balance");
@@ -177,7 +177,7 @@ bool sim_step(struct sim_link *end)
     if (end->notice) {
         deliver_notice(end);
     } else if (end->flying_count) {
-        struct sim_frame *frame = cds_list_entry(queue_pop(&end->flying), struct sim_frame, node);
+        struct sim_frame *frame = cds_list_entry(list_pop(&end->flying), struct sim_frame, node);
 
         end->flying_count--;
         sim_frame_read(frame);

@@ -111,7 +111,7 @@ static unsigned sim_poll(struct transport *transport, struct frame *frames, unsi
     cds_list_for_each_entry(end, &node->net->links, all) {
         while (end->node == node && count < max && !cds_list_empty(&end->arrived)) {
             struct sim_frame *frame =
-                cds_list_entry(queue_pop(&end->arrived), struct sim_frame, node);
+                cds_list_entry(list_pop(&end->arrived), struct sim_frame, node);
 
             cds_list_add_tail(&frame->node, &node->lent);
             frames[count++] = (struct frame){frame->data, &end->link, frame->length, 0};

@@ -31,7 +31,7 @@ static void a_flood_of_mute_callers_meets_a_limit_and_a_deadline_and_locks_nobod
     (void)state;
     enum {
         SURPLUS = 44,
-        FLOOD = WAITLIST_LIMIT + SURPLUS
+        FLOOD = PENDING_LIMIT + SURPLUS
     };
     struct rig *server = rig_open(open_transport), *client = rig_open(open_transport);
     int callers[FLOOD];

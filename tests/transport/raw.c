@@ -35,7 +35,7 @@ bool raw_shm_take_answer(struct raw_shm *raw)
     REQUIRE(shared_memory_map(fds[0], sizeof(struct bell_board), &board) == 0);
     REQUIRE(shared_memory_map(fds[1], LINK_MEMORY, &raw->memory) == 0);
     REQUIRE(ftruncate(fds[0], 0) < 0 && ftruncate(fds[1], 0) < 0);
-    dispose_of_descriptors(fds, 2);
+    deferred_close_all(fds, 2);
     raw->bell = (struct bell){board, answer.bell, raw->socket};
     return true;
 }

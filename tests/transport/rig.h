@@ -2,7 +2,7 @@
  * every dial and notes what it is told. Programs that use it link with $(RIG_LDFLAGS). */
 #pragma once
 
-#include "rds/base/loop_owner.h"
+#include "rds/base/loop.h"
 #include "rds/transport/shm/doorbell.h"
 #include "rds/transport/shm/greeting.h"
 

@@ -168,7 +168,7 @@ static void a_closed_link_hears_the_peers_end_without_waiting_for_its_deadline(v
 {
     (void)state;
     int socket = raw_tcp_link(server);
-    const struct waitlist *lingering = &tcp_of(server->transport)->listener.waitlist;
+    const struct pending_list *lingering = &tcp_of(server->transport)->listener.pending;
     struct pollfd near_end = {.fd = tcp_link_of(rig_newest(server)->link)->socket,
                               .events = POLLIN};
     rig_drop(rig_newest(server));

@@ -18,7 +18,7 @@ static void *dispose_of_a_pipe(void *token)
 
     if (pipe(ends))
         return NULL;
-    dispose_of_descriptor(ends[1]);
+    deferred_close(ends[1]);
 
     ssize_t length = read(ends[0], &byte, 1);
 

@@ -106,7 +106,7 @@ static void a_peer_that_ignores_credits_cannot_fill_memory(void **state)
     }
     sim_service(a);
     expect_event(a, URDS_EVENT_LINK_DOWN, URDS_REASON_PROTOCOL);
-    assert_in_range(a->engine.inbox.chain.bytes, 1, 4 * MIB);
+    assert_in_range(a->engine.receive_queue.chain.bytes, 1, 4 * MIB);
 }
 
 static unsigned frames_for_a_message(uint32_t length)
@@ -272,20 +272,20 @@ static void new_links_add_nothing_to_a_full_inbox(void **state)
         sim_run(net, SIM_SETTLE);
     }
 
-    uint64_t unread = b->engine.inbox.count;
+    uint64_t unread = b->engine.receive_queue.count;
 
     for (int i = 0; i < 50; i++) {
-        session_leave(peer_find(&a->engine, &b->addr), WIRE_RESET);
+        session_close_link(peer_find(&a->engine, &b->addr), WIRE_RESET);
         sim_run(net, SIM_SETTLE);
     }
-    assert_int_equal(b->engine.inbox.count, unread);
+    assert_int_equal(b->engine.receive_queue.count, unread);
     assert_int_equal(link_between(a, b).state, URDS_LINK_CONGESTED);
 
     struct wire_header uninvited = {.sequence = htobe64(1000000)};
 
     sim_inject(sim_end(b, a), &uninvited, HEADER_SIZE);
     sim_run(net, SIM_SETTLE);
-    assert_int_equal(b->engine.inbox.count, unread);
+    assert_int_equal(b->engine.receive_queue.count, unread);
     assert_int_equal(b->engine.counters[URDS_RECV_DROP_MALFORMED], 1);
     for (int round = 0; round < 10; round++) {
         received += sim_read_all(b);
@@ -300,7 +300,7 @@ static void a_message_sent_after_a_cancel_gets_its_own_time(void **state)
     sim_kill(b, false);
     sim_send_to(a, b, 1);
     sim_run(net, SECOND);
-    assert_int_equal(outbox_cancel(peer_find(&a->engine, &b->addr)), 1);
+    assert_int_equal(send_queue_cancel(peer_find(&a->engine, &b->addr)), 1);
     sim_run(net, 58 * SECOND);
     sim_send_to(a, b, 1);
     sim_run(net, 5 * SECOND);
@@ -351,8 +351,8 @@ static void busy_peers_share_the_pool_and_idle_ones_give_it_back(void **state)
         assert_int_equal(peer_find(&a->engine, &net->nodes[i].addr)->window,
                          net->credit_pool / (SIM_NODES - 1));
     sim_run(net, 3 * SECOND);
-    assert_int_equal(a->transport.credits_lent, BASE_CREDITS * (SIM_NODES - 1));
-    assert_null(peer_find(&b->engine, &a->addr)->outbox.first);
+    assert_int_equal(a->transport.credits_allocated, BASE_CREDITS * (SIM_NODES - 1));
+    assert_null(peer_find(&b->engine, &a->addr)->send_queue.first);
 }
 
 static void link_everyone_to_a(void)
@@ -403,7 +403,7 @@ static void credits_of_a_small_window_wait_for_an_answer_or_for_need(void **stat
 static void crowd_a(void)
 {
     a->transport.credit_pool = BASE_CREDITS * (SIM_NODES - 1);
-    a->transport.may_overbook = true;
+    a->transport.may_overcommit = true;
     link_everyone_to_a();
     sim_run(net, 3 * SECOND);
 }
@@ -453,12 +453,12 @@ static void a_backlog_narrows_overbooked_windows(void **state)
     crowd_a();
     for (unsigned i = 1; i < SIM_NODES; i++)
         assert_true(sim_link_works(&net->nodes[i], a));
-    assert_in_range(a->transport.credits_lent, SMALL_WINDOW * (SIM_NODES - 1), UINT32_MAX);
-    a->transport.may_overbook = false;
+    assert_in_range(a->transport.credits_allocated, SMALL_WINDOW * (SIM_NODES - 1), UINT32_MAX);
+    a->transport.may_overcommit = false;
     send_from_everyone(100);
     sim_run(net, 40 * MILLISECOND);
     assert_int_equal(sim_read_all(a), 100 * (SIM_NODES - 1));
-    assert_int_equal(a->transport.credits_lent, BASE_CREDITS * (SIM_NODES - 1));
+    assert_int_equal(a->transport.credits_allocated, BASE_CREDITS * (SIM_NODES - 1));
 }
 
 static void unread_events_are_bounded_and_their_loss_is_told(void **state)
@@ -466,7 +466,7 @@ static void unread_events_are_bounded_and_their_loss_is_told(void **state)
     (void)state;
     assert_true(sim_link_works(a, b));
     for (int i = 0; i < 1000; i++) {
-        session_leave(peer_find(&a->engine, &b->addr), WIRE_RESET);
+        session_close_link(peer_find(&a->engine, &b->addr), WIRE_RESET);
         sim_run(net, 10 * MILLISECOND);
     }
 

@@ -96,20 +96,20 @@ static void send_to(uint16_t port, uint32_t length)
 
 static uint64_t settled(void)
 {
-    return guest.relay.board->tallies[THEIRS].messages;
+    return guest.relay.control->completions[THEIRS].messages;
 }
 
 static struct urds_event next_event_of(enum urds_event_type type)
 {
-    struct gw_ring *ring = &guest.relay.rings[RELAY_EVENTS];
+    struct relay_ring *ring = &guest.relay.rings[RELAY_EVENTS];
     struct urds_event event = {0};
 
     while (event.type != type) {
-        const struct urds_event *next = gw_ring_peek(ring, sizeof(event));
+        const struct urds_event *next = relay_ring_peek(ring, sizeof(event));
 
         assert_non_null(next);
         event = *next;
-        gw_ring_consume(ring, sizeof(event));
+        relay_ring_consume(ring, sizeof(event));
     }
     return event;
 }
@@ -206,7 +206,7 @@ static void an_endpoint_that_dies_frees_its_port_and_its_messages_are_not_replay
     assert_true(next_map_has_our_port());
     guest_detach(&guest, &rig);
     assert_false(next_map_has_our_port());
-    assert_null(gw_tenant_find(&rig.gateway, &rig.route.local, OURS));
+    assert_null(gw_client_find(&rig.gateway, &rig.route.local, OURS));
     guest_attach(&guest, &rig, OURS, BUFFER);
     reconnect();
     assert_nothing_sent();
@@ -214,10 +214,10 @@ static void an_endpoint_that_dies_frees_its_port_and_its_messages_are_not_replay
 
 static void a_message_that_the_endpoint_cannot_hold_is_not_acknowledged(void **state)
 {
-    struct gw_tenant *tenant = gw_tenant_find(&rig.gateway, &rig.route.local, OURS);
+    struct gw_client *client = gw_client_find(&rig.gateway, &rig.route.local, OURS);
 
     (void)state;
-    tenant->relay.rings[RELAY_INCOMING].size = guest.relay.rings[RELAY_INCOMING].size = 4096;
+    client->relay.rings[RELAY_INCOMING].size = guest.relay.rings[RELAY_INCOMING].size = 4096;
     kernel_sends(1, 3000, 0);
     kernel_sends(2, 3000, WIRE_ACK_REQUIRED);
     assert_false(gw_can_receive(rig.connection));
@@ -272,7 +272,7 @@ static void past_the_give_up_time_the_endpoint_learns_which_messages_are_in_doub
     next_sent();
     send_to(THEIRS, 1);
     send_to(THEIRS, 1);
-    gw_line_fail(rig.connection->line, URDS_REASON_TRANSFER, "cut");
+    gw_link_fail(rig.connection->link, URDS_REASON_TRANSFER, "cut");
     gateway_rig_run(&rig, 0);
     gateway_rig_run(&rig, 59 * SECOND);
     assert_int_equal(settled(), 0);
@@ -287,23 +287,25 @@ static void past_the_give_up_time_the_endpoint_learns_which_messages_are_in_doub
 
 static void a_transfer_that_is_cut_short_is_repeated_before_its_message_leaves(void **state)
 {
-    struct gw_piece piece;
+    struct gw_fragment fragment;
 
     (void)state;
-    guest_send(&guest, &rig, THEIRS,
-               (struct relay_envelope){
-                   .transfer = URDS_TRANSFER_READ, .transfer_length = 3, .key = 7, .ticket = 1});
+    guest_send(
+        &guest, &rig, THEIRS,
+        (struct relay_envelope){
+            .transfer = URDS_TRANSFER_READ, .transfer_length = 3, .key = 7, .request_id = 1});
     send_to(THEIRS, 5);
     for (int attempt = 0; attempt < 2; attempt++) {
         reconnect();
         assert_nothing_sent();
-        assert_true(gw_next_transfer(rig.connection, &piece));
-        assert_int_equal(piece.offset, 0);
+        assert_true(gw_next_transfer(rig.connection, &fragment));
+        assert_int_equal(fragment.offset, 0);
     }
     gw_transfer_advance(rig.connection, (const uint8_t *)"abc", 3);
-    assert_false(gw_next_transfer(rig.connection, &piece));
-    assert_memory_equal(guest.relay.stage, "abc", 3);
-    assert_non_null(gw_ring_peek(&guest.relay.rings[RELAY_NOTICES], sizeof(struct relay_notice)));
+    assert_false(gw_next_transfer(rig.connection, &fragment));
+    assert_memory_equal(guest.relay.bounce, "abc", 3);
+    assert_non_null(
+        relay_ring_peek(&guest.relay.rings[RELAY_NOTICES], sizeof(struct relay_notice)));
     assert_int_equal(next_sent().used_key, 7);
     assert_int_equal(next_sent().length, 5);
 }

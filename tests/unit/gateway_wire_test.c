@@ -53,29 +53,30 @@ static void extensions_have_the_kernels_layout(void **state)
 
 static void connect_data_has_the_kernels_layout_and_versions(void **state)
 {
-    struct gw_terms terms = {.sender.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 1},
-                             .receiver.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 2},
-                             .major = 3,
-                             .minor = 1,
-                             .tos = 8};
-    uint8_t bytes[GW_TERMS_MAX];
+    struct gw_private_data private_data = {.sender.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 1},
+                                           .receiver.s6_addr = {[10] = 0xff, 0xff, 192, 0, 2, 2},
+                                           .major = 3,
+                                           .minor = 1,
+                                           .tos = 8};
+    uint8_t bytes[GW_PRIVATE_DATA_MAX];
 
     (void)state;
-    assert_int_equal(gw_terms_encode(&terms, bytes), 32);
+    assert_int_equal(gw_private_data_encode(&private_data, bytes), 32);
     assert_memory_equal(bytes, ((uint8_t[32]){192, 0, 2, 1, 192, 0, 2, 2, 3, 1, 0, 3, 8}), 32);
-    assert_false(gw_terms_decode(&terms, bytes, 27, true));
+    assert_false(gw_private_data_decode(&private_data, bytes, 27, true));
     for (unsigned version = 0; version < 60; version++) {
         bytes[8] = version / 10;
         bytes[9] = version % 10;
-        assert_int_equal(gw_terms_decode(&terms, bytes, sizeof(bytes), true),
+        assert_int_equal(gw_private_data_decode(&private_data, bytes, sizeof(bytes), true),
                          version == 31 || version == 40 || version == 41);
     }
-    terms.sender = terms.receiver = in6addr_loopback;
-    assert_int_equal(gw_terms_encode(&terms, bytes), 56);
+    private_data.sender = private_data.receiver = in6addr_loopback;
+    assert_int_equal(gw_private_data_encode(&private_data, bytes), 56);
     assert_int_equal(bytes[36], 8);
 }
 
-static enum gw_reading read_frame(struct gw_reader *reader, struct gw_header header, size_t payload)
+static enum gw_read_result read_frame(struct gw_reader *reader, struct gw_header header,
+                                      size_t payload)
 {
     uint8_t frame[GW_FRAME_MAX] = {0};
 
@@ -153,25 +154,25 @@ static void a_ring_that_never_empties_keeps_its_records_and_frees_its_pages(void
     const size_t size = 700008, lag = 3;
     int memory = shared_memory_create("ring", relay_memory_size());
     struct relay gateway, endpoint;
-    struct gw_ring *writer = &gateway.rings[RELAY_INCOMING];
-    struct gw_ring *reader = &endpoint.rings[RELAY_INCOMING];
+    struct relay_ring *writer = &gateway.rings[RELAY_INCOMING];
+    struct relay_ring *reader = &endpoint.rings[RELAY_INCOMING];
 
     (void)state;
     assert_int_equal(relay_map(&gateway, memory, true), 0);
     assert_int_equal(relay_map(&endpoint, memory, false), 0);
     for (uint64_t number = 0; number < 900; number++) {
-        uint64_t *record = gw_ring_reserve(writer, size);
+        uint64_t *record = relay_ring_reserve(writer, size);
 
         record[0] = record[size / 8 - 1] = number;
-        gw_ring_commit(writer, size);
+        relay_ring_commit(writer, size);
         if (number < lag)
             continue;
 
-        const uint64_t *oldest = gw_ring_peek(reader, size);
+        const uint64_t *oldest = relay_ring_peek(reader, size);
 
         assert_int_equal(oldest[0], number - lag);
         assert_int_equal(oldest[size / 8 - 1], number - lag);
-        gw_ring_consume(reader, size);
+        relay_ring_consume(reader, size);
     }
     assert_true(writer->position > 2 * writer->size);
     assert_in_range(resident_bytes(memory), 1, 40 * (size_t)getpagesize());

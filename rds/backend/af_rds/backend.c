@@ -10,7 +10,7 @@
 #include "rds/backend/af_rds/detect.h"
 #include "rds/backend/af_rds/endpoint.h"
 #include "rds/base/device_pin.h"
-#include "rds/base/eventfd.h"
+#include "rds/base/loop.h"
 
 static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
 static CDS_LIST_HEAD(endpoints);

@@ -10,6 +10,7 @@
 #include "rds/backend/native/gate.h"
 #include "rds/backend/native/supervise.h"
 #include "rds/base/error.h"
+#include "rds/base/shared_watch.h"
 #include "rds/base/thread.h"
 #include "rds/state/publisher.h"
 
@@ -20,7 +21,6 @@
 static struct {
     pthread_mutex_t life; /* holders, the two descriptors and the thread */
     pthread_mutex_t list; /* held whenever the thread is not asleep or in a shared handler */
-    pthread_mutex_t shared;
     unsigned holders;
     int wake_fd, shared_epoll;
     pthread_t thread;
@@ -29,50 +29,12 @@ static struct {
 } control = {
     .life = PTHREAD_MUTEX_INITIALIZER,
     .list = PTHREAD_MUTEX_INITIALIZER,
-    .shared = PTHREAD_MUTEX_INITIALIZER,
     .endpoints = CDS_LIST_HEAD_INIT(control.endpoints),
 };
 
 void control_wake(void)
 {
     eventfd_raise(control.wake_fd);
-}
-
-int shared_watch_start(struct shared_watch *watch)
-{
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = watch};
-
-    pthread_mutex_lock(&control.shared);
-
-    int error = epoll_ctl(control.shared_epoll, EPOLL_CTL_ADD, watch->fd, &event) ? errno : 0;
-
-    pthread_mutex_unlock(&control.shared);
-    return error ? explain(-error, "cannot watch a device for events: %s", strerror(error)) : 0;
-}
-
-void shared_watch_mute(struct shared_watch *watch)
-{
-    epoll_ctl(control.shared_epoll, EPOLL_CTL_DEL, watch->fd, NULL);
-}
-
-void shared_watch_stop(struct shared_watch *watch)
-{
-    pthread_mutex_lock(&control.shared);
-    shared_watch_mute(watch);
-    pthread_mutex_unlock(&control.shared);
-}
-
-static void run_shared_handler(void)
-{
-    struct epoll_event event;
-
-    pthread_mutex_lock(&control.shared);
-    if (epoll_wait(control.shared_epoll, &event, 1, 0) == 1) {
-        struct shared_watch *watch = event.data.ptr;
-
-        watch->ready(watch);
-    }
-    pthread_mutex_unlock(&control.shared);
 }
 
 /* Looks after every endpoint, and notes what to sleep on and until when. */
@@ -111,7 +73,7 @@ static void *control_main(void *unused)
         if (fds[0].revents)
             eventfd_clear(control.wake_fd);
         if (fds[1].revents)
-            run_shared_handler();
+            shared_watches_run();
         pthread_mutex_lock(&control.list);
     }
     pthread_mutex_unlock(&control.list);
@@ -139,21 +101,21 @@ static void stop_thread(void)
 static void close_descriptors(void)
 {
     close(control.wake_fd);
-    close(control.shared_epoll);
+    shared_watches_close();
 }
 
 static void before_fork(void)
 {
     pthread_mutex_lock(&control.life);
     pthread_mutex_lock(&control.list);
-    pthread_mutex_lock(&control.shared);
+    shared_watches_lock();
     loop_lock_watches();
 }
 
 static void after_fork(void)
 {
     loop_unlock_watches();
-    pthread_mutex_unlock(&control.shared);
+    shared_watches_unlock();
     pthread_mutex_unlock(&control.list);
     pthread_mutex_unlock(&control.life);
 }
@@ -183,7 +145,7 @@ static void watch_forks(void)
 static int open_descriptors(void)
 {
     control.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    control.shared_epoll = epoll_create1(EPOLL_CLOEXEC);
+    control.shared_epoll = shared_watches_open();
     if (control.wake_fd >= 0 && control.shared_epoll >= 0)
         return 0;
 

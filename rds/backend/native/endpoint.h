@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "rds/backend/backend.h"
-#include "rds/base/loop_owner.h"
+#include "rds/base/loop.h"
 #include "rds/engine/engine.h"
 
 /* The control thread's own notes on an endpoint. */

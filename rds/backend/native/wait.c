@@ -305,7 +305,7 @@ int endpoint_wind_down(struct urds_endpoint *endpoint)
     uint64_t undeliverable = engine->counters[URDS_SEND_UNDELIVERABLE];
     uint64_t deadline = monotonic_now() + endpoint->linger;
 
-    receive_end_loan(engine);
+    receive_release_borrowed(engine);
     while (await_acks(endpoint, NULL, (int64_t)time_until(deadline)) == -EINTR)
         continue;
     engine_settle(engine, monotonic_now());
@@ -375,7 +375,8 @@ uint64_t endpoint_stand_in(struct urds_endpoint *endpoint)
     receive_drain(engine, DRAIN_POLLS);
     engine_arm(engine);
     receive_drain(engine, DRAIN_POLLS);
-    if (!endpoint->announced && ready_mask(engine, endpoint->armed_for, engine->inbox.count)) {
+    if (!endpoint->announced &&
+        ready_mask(engine, endpoint->armed_for, engine->receive_queue.count)) {
         endpoint->announced = true;
         eventfd_raise(endpoint->loop.ready_fd);
     }

@@ -14,7 +14,7 @@
 #define CALL_PATIENCE (10 * SECOND)
 #define LOOK_INTERVAL (50 * MILLISECOND)
 
-static int await_answer(const struct client *client, int socket, struct relay_answer *answer)
+static int await_answer(const struct client *client, int socket, struct relay_reply *answer)
 {
     uint64_t deadline = monotonic_now() + CALL_PATIENCE;
 
@@ -26,7 +26,7 @@ static int await_answer(const struct client *client, int socket, struct relay_an
             ppoll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, &left, NULL);
         else if (length < 0)
             return explain(-ECONNRESET, "the gateway has gone; start `rdsd --gateway` again");
-        else if (length != RELAY_BELL && answer->serial == client->serial)
+        else if (length != RELAY_DOORBELL_SIZE && answer->serial == client->serial)
             return 0;
     }
     return explain(-ETIMEDOUT, "the gateway has not answered in 10 s; check that the process that "
@@ -34,12 +34,12 @@ static int await_answer(const struct client *client, int socket, struct relay_an
 }
 
 static int call_on(struct client *client, int socket, struct relay_call call,
-                   struct relay_answer *answer)
+                   struct relay_reply *answer)
 {
-    *answer = (struct relay_answer){0};
+    *answer = (struct relay_reply){0};
     call.magic = RELAY_MAGIC;
     call.serial = ++client->serial;
-    packet_send(socket, &call, sizeof(call), &client->memory, call.verb == RELAY_ATTACH);
+    packet_send(socket, &call, sizeof(call), &client->memory, call.opcode == RELAY_ATTACH);
 
     int result = await_answer(client, socket, answer);
 
@@ -49,9 +49,9 @@ static int call_on(struct client *client, int socket, struct relay_call call,
                    answer->explanation);
 }
 
-int client_call(struct client *client, struct relay_call call, struct relay_answer *answer)
+int client_call(struct client *client, struct relay_call call, struct relay_reply *answer)
 {
-    struct relay_answer unwanted;
+    struct relay_reply unwanted;
 
     if (!client_is_attached(client))
         return explain(-ECONNRESET, "the gateway has gone; start `rdsd --gateway` again");
@@ -65,18 +65,18 @@ int client_call(struct client *client, struct relay_call call, struct relay_answ
 
 int client_attach(struct client *client, int socket)
 {
-    const struct relay_call call = {.verb = RELAY_ATTACH,
+    const struct relay_call call = {.opcode = RELAY_ATTACH,
                                     .addr = client->attr.local,
                                     .transport = client->attr.transport,
                                     .tos = client->attr.tos,
                                     .receive_buffer = client->attr.receive_buffer,
                                     .give_up_ms = client->attr.give_up_ms};
-    struct relay_answer answer;
+    struct relay_reply answer;
     int result = call_on(client, socket, call, &answer);
 
     if (result ||
         (result = loop_add(&client->loop, &client->socket, WATCH_DATA, socket, EPOLLIN))) {
-        dispose_of_socket(socket);
+        deferred_close_socket(socket);
         return result;
     }
     client->attr.local.port = answer.link.local.port;
@@ -92,7 +92,7 @@ void client_hang_up(struct client *client)
     if (!client_is_attached(client))
         return;
     loop_remove(&client->loop, &client->socket);
-    dispose_of_socket(client->socket.fd);
+    deferred_close_socket(client->socket.fd);
 }
 
 void client_add_event(struct client *client, const struct destination *destination,
@@ -101,7 +101,7 @@ void client_add_event(struct client *client, const struct destination *destinati
     struct own_event *own = malloc(sizeof(*own));
 
     if (!own) {
-        atomic_fetch_add(&client->relay.board->events_dropped, 1);
+        atomic_fetch_add(&client->relay.control->events_dropped, 1);
         return;
     }
     event.size = sizeof(event);
@@ -123,7 +123,7 @@ static void lose_gateway(struct client *client, uint64_t now)
     for (uint32_t i = 0; i < client->destination_count; i++) {
         client_add_event(client, client->destinations[i],
                          (struct urds_event){.type = URDS_EVENT_LINK_DOWN, .was_up = 1});
-        atomic_fetch_add(&client->relay.board->counters[URDS_CONN_RESET], 1);
+        atomic_fetch_add(&client->relay.control->counters[URDS_CONN_RESET], 1);
     }
     client_forget_keys(client);
     client_abandon(client, true);
@@ -146,7 +146,7 @@ static void seek_gateway(struct client *client, uint64_t now)
 void client_tend(struct client *client, bool at_once)
 {
     uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
-    struct relay_answer late;
+    struct relay_reply late;
 
     if (!at_once && now < client->next_look)
         return;

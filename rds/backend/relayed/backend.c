@@ -37,13 +37,13 @@ static uint64_t last_id(const void *state)
     return ((const struct client *)state)->last_id;
 }
 
-static struct relay_call call_about(struct client *client, enum relay_verb verb,
+static struct relay_call call_about(struct client *client, enum relay_opcode verb,
                                     const struct urds_addr *peer)
 {
     const struct destination *known = client_find(client, peer);
 
     return (struct relay_call){
-        .verb = verb, .addr = *peer, .flow = known ? known->index : RELAY_FLOWS};
+        .opcode = verb, .addr = *peer, .flow = known ? known->index : RELAY_FLOWS};
 }
 
 static int cancel(void *state, const struct urds_addr *peer)
@@ -102,14 +102,14 @@ static void counters(void *state, uint64_t values[URDS_COUNTERS])
     const struct client *client = state;
 
     for (size_t i = 0; i < URDS_COUNTERS; i++)
-        values[i] = atomic_load(&client->relay.board->counters[i]);
+        values[i] = atomic_load(&client->relay.control->counters[i]);
 }
 
 static int describe_link(void *state, const struct urds_addr *peer, struct urds_link_info *info)
 {
     struct client *client = state;
     const struct destination *known = client_find(client, peer);
-    struct relay_answer answer;
+    struct relay_reply answer;
     int result = client_check_peer(client, peer);
 
     if (!result)

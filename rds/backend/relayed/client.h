@@ -59,7 +59,7 @@ struct client {
     uint64_t received_cookie;
 
     struct cds_list_head regions, ended;
-    struct errand *errands[RELAY_TICKETS];
+    struct errand *errands[RELAY_REQUEST_IDS];
     uint32_t errand_count, next_ticket;
     struct span *free_spans[STAGE_CLASSES];
     uint64_t stage_used;
@@ -76,7 +76,7 @@ void client_free(struct client *client);
 int client_attach(struct client *client, int socket);
 void client_hang_up(struct client *client);
 /* Asks the gateway, and waits for its answer. answer may be NULL. Fails through explain(). */
-int client_call(struct client *client, struct relay_call call, struct relay_answer *answer);
+int client_call(struct client *client, struct relay_call call, struct relay_reply *answer);
 /* Notices that the gateway has gone or come back. Unless told to, it looks only now and then. */
 void client_tend(struct client *client, bool at_once);
 void client_add_event(struct client *client, const struct destination *destination,

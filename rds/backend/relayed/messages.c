@@ -14,10 +14,10 @@ struct destination *client_find(struct client *client, const struct urds_addr *a
     return found ? *found : NULL;
 }
 
-static struct relay_tally *tally_of(const struct client *client,
-                                    const struct destination *destination)
+static struct relay_completions *tally_of(const struct client *client,
+                                          const struct destination *destination)
 {
-    return &client->relay.board->tallies[destination->index];
+    return &client->relay.control->completions[destination->index];
 }
 
 uint64_t client_under_way(const struct client *client, const struct destination *destination)
@@ -51,7 +51,7 @@ static struct destination *spare_destination(struct client *client)
     }
     for (uint32_t i = 0; i < count; i++) {
         spare = client->destinations[(client->last_id + i) % count];
-        if (!client_under_way(client, spare) && gw_is_empty(&spare->blocked)) {
+        if (!client_under_way(client, spare) && list_is_empty(&spare->blocked)) {
             tdelete(spare, &client->destination_tree, addr_compare);
             spare->sent = spare->sent_bytes = spare->received = spare->received_bytes = 0;
             return spare;
@@ -82,17 +82,17 @@ static int find_or_add(struct client *client, const struct urds_addr *to,
 static bool has_room(struct client *client, const struct destination *destination, uint32_t length)
 {
     uint64_t bytes = destination->bytes - atomic_load(&tally_of(client, destination)->bytes);
-    const struct gw_ring *ring = &client->relay.rings[RELAY_OUTGOING];
+    const struct relay_ring *ring = &client->relay.rings[RELAY_OUTGOING];
 
     return bytes < client->attr.send_buffer &&
-           gw_ring_unread(ring) + align8(relay_record_size(length)) <= ring->size;
+           relay_ring_unread(ring) + align8(relay_record_size(length)) <= ring->size;
 }
 
 void client_block(struct client *client, struct destination *destination, uint32_t length)
 {
     destination->blocked_length = length;
-    enlist(&destination->blocked, &client->blocked);
-    atomic_fetch_add(&client->relay.board->counters[URDS_SEND_QUEUE_FULL], 1);
+    list_add_once(&destination->blocked, &client->blocked);
+    atomic_fetch_add(&client->relay.control->counters[URDS_SEND_QUEUE_FULL], 1);
 }
 
 bool client_is_writable(struct client *client, bool forget)
@@ -100,7 +100,7 @@ bool client_is_writable(struct client *client, bool forget)
     struct destination *destination, *next;
     bool writable = false;
 
-    if (client->errand_count == RELAY_TICKETS)
+    if (client->errand_count == RELAY_REQUEST_IDS)
         return false;
     cds_list_for_each_entry_safe(destination, next, &client->blocked, blocked) {
         if (!has_room(client, destination, destination->blocked_length))
@@ -129,8 +129,8 @@ int client_reserve(void *state, const struct urds_addr *to, size_t length, void 
     if (result)
         return result;
     client->reserved = has_room(client, destination, (uint32_t)length)
-                           ? gw_ring_reserve(&client->relay.rings[RELAY_OUTGOING],
-                                             relay_record_size((uint32_t)length))
+                           ? relay_ring_reserve(&client->relay.rings[RELAY_OUTGOING],
+                                                relay_record_size((uint32_t)length))
                            : NULL;
     if (!client->reserved) {
         client_block(client, destination, (uint32_t)length);
@@ -144,16 +144,16 @@ int client_reserve(void *state, const struct urds_addr *to, size_t length, void 
 
 static void ring_if_asleep(struct client *client)
 {
-    _Atomic uint32_t *asleep = &client->relay.board->gateway_asleep;
+    _Atomic uint32_t *asleep = &client->relay.control->gateway_asleep;
 
     if (client_is_attached(client) && atomic_load(asleep) && atomic_exchange(asleep, 0))
-        relay_ring_bell(client->socket.fd);
+        relay_send_doorbell(client->socket.fd);
 }
 
 int client_commit(struct client *client, struct relay_envelope envelope)
 {
     struct destination *destination = client->reserved_for;
-    struct gw_ring *ring = &client->relay.rings[RELAY_OUTGOING];
+    struct relay_ring *ring = &client->relay.rings[RELAY_OUTGOING];
     size_t size = relay_record_size(envelope.length);
 
     if (!destination || envelope.length > client->reserved_length)
@@ -169,28 +169,28 @@ int client_commit(struct client *client, struct relay_envelope envelope)
     destination->bytes += size;
     destination->sent++;
     destination->sent_bytes += envelope.length;
-    atomic_fetch_add(&client->relay.board->counters[URDS_SEND_QUEUED], 1);
-    atomic_fetch_add(&client->relay.board->counters[URDS_SEND_BYTES], envelope.length);
+    atomic_fetch_add(&client->relay.control->counters[URDS_SEND_QUEUED], 1);
+    atomic_fetch_add(&client->relay.control->counters[URDS_SEND_BYTES], envelope.length);
 
     /* If the gateway went since the reservation, the ring has moved on from there. */
-    uint8_t *record = gw_ring_place(ring);
+    uint8_t *record = relay_ring_reserved(ring);
 
     if (record != client->reserved)
         memmove(record, client->reserved, size);
     memcpy(record, &envelope, sizeof(envelope));
-    gw_ring_commit(ring, size);
+    relay_ring_commit(ring, size);
     ring_if_asleep(client);
     return 0;
 }
 
 void client_abandon(struct client *client, bool in_doubt)
 {
-    gw_ring_discard(&client->relay.rings[RELAY_OUTGOING]);
+    relay_ring_discard(&client->relay.rings[RELAY_OUTGOING]);
     client_collect_notices(client);
     client_drop_errands(client);
     for (uint32_t i = 0; i < client->destination_count; i++) {
         const struct destination *destination = client->destinations[i];
-        struct relay_tally *tally = tally_of(client, destination);
+        struct relay_completions *tally = tally_of(client, destination);
         uint64_t count = client_under_way(client, destination);
         uint64_t after = atomic_load(&tally->acknowledged_id);
 
@@ -205,7 +205,7 @@ void client_abandon(struct client *client, bool in_doubt)
                 .in_doubt = in_doubt ? count : 0,
                 .unsent = in_doubt ? 0 : count,
             });
-        atomic_fetch_add(&client->relay.board->counters[URDS_SEND_UNDELIVERABLE], count);
+        atomic_fetch_add(&client->relay.control->counters[URDS_SEND_UNDELIVERABLE], count);
         atomic_fetch_add(&tally->undelivered, count);
         atomic_store(&tally->messages, destination->messages);
         atomic_store(&tally->bytes, destination->bytes);
@@ -223,25 +223,25 @@ void client_forget_destinations(struct client *client)
 void client_end_loan(void *state)
 {
     struct client *client = state;
-    struct gw_ring *ring = &client->relay.rings[RELAY_INCOMING];
-    _Atomic uint64_t *relief = &client->relay.board->relief;
+    struct relay_ring *ring = &client->relay.rings[RELAY_INCOMING];
+    _Atomic uint64_t *relief = &client->relay.control->low_water;
 
     if (!client->loan)
         return;
-    gw_ring_consume(ring, client->loan);
+    relay_ring_consume(ring, client->loan);
     client->loan = 0;
 
     uint64_t position = atomic_load(relief);
 
     if (position && ring->position >= position && atomic_exchange(relief, 0) &&
         client_is_attached(client))
-        relay_ring_bell(client->socket.fd);
+        relay_send_doorbell(client->socket.fd);
 }
 
 bool client_is_readable(struct client *client)
 {
-    return gw_ring_peek(&client->relay.rings[RELAY_INCOMING],
-                        align8(client->loan) + sizeof(struct relay_envelope));
+    return relay_ring_peek(&client->relay.rings[RELAY_INCOMING],
+                           align8(client->loan) + sizeof(struct relay_envelope));
 }
 
 ssize_t client_borrow(struct client *client, struct urds_addr *from, size_t room, const void **data)

@@ -23,7 +23,7 @@ struct span *client_take_span(struct client *client, size_t length)
 
     if (span) {
         client->free_spans[order] = span->next_free;
-    } else if (relay_stage_holds(client->stage_used, 1ULL << order) &&
+    } else if (relay_bounce_holds(client->stage_used, 1ULL << order) &&
                (span = malloc(sizeof(*span)))) {
         *span = (struct span){.offset = client->stage_used, .order = order};
         client->stage_used += 1ULL << order;
@@ -44,7 +44,7 @@ void client_give_span(struct client *client, struct span *span)
 
 static uint8_t *staged_bytes(const struct staged_region *region)
 {
-    return region->client->relay.stage + region->span->offset;
+    return region->client->relay.bounce + region->span->offset;
 }
 
 static void carry_changes(const struct staged_region *region, uint8_t *to, const uint8_t *from)
@@ -73,22 +73,22 @@ static void fetch_changes(const struct staged_region *region)
 
 static void notice_lost_keys(struct client *client)
 {
-    if (atomic_exchange(&client->relay.board->keys_lost, 0))
+    if (atomic_exchange(&client->relay.control->keys_lost, 0))
         client_forget_keys(client);
 }
 
 /* Without a key nobody else has the stage, so it is simply overwritten. */
 static int get_key(struct staged_region *region)
 {
-    struct relay_answer answer;
+    struct relay_reply answer;
 
     notice_lost_keys(region->client);
     memcpy(region->twin, region->memory, region->length);
     memcpy(staged_bytes(region), region->twin, region->length);
 
     int result = client_call(region->client,
-                             (struct relay_call){.verb = RELAY_REGISTER,
-                                                 .stage_offset = region->span->offset,
+                             (struct relay_call){.opcode = RELAY_REGISTER,
+                                                 .bounce_offset = region->span->offset,
                                                  .length = region->length,
                                                  .region_flags = region->flags},
                              &answer);
@@ -159,7 +159,7 @@ int client_release(void *state, struct urds_region *given)
         return explain(-EBUSY, "%u buffers in the region belong to transfers that have not ended",
                        region->users);
 
-    const struct relay_call call = {.verb = RELAY_RELEASE, .key = region->key};
+    const struct relay_call call = {.opcode = RELAY_RELEASE, .key = region->key};
     bool still_exposed = region->key && client_call(client, call, NULL) == -ETIMEDOUT;
 
     if (region->key)

@@ -52,7 +52,7 @@ static int measure(const struct client *client, const struct urds_request *reque
 
 static void copy_buffers(const struct client *client, const struct errand *errand)
 {
-    uint8_t *staged = client->relay.stage + errand->span->offset;
+    uint8_t *staged = client->relay.bounce + errand->span->offset;
 
     for (const struct urds_buffer *buffer = errand->buffers;
          buffer < errand->buffers + errand->buffer_count; staged += buffer++->length) {
@@ -82,14 +82,14 @@ static int begin_errand(struct client *client, const struct urds_request *reques
         region_of(request->buffers[i].region)->users++;
     }
     if (count)
-        envelope->stage_offset = errand->span->offset;
+        envelope->bounce_offset = errand->span->offset;
     if (count && request->transfer == URDS_TRANSFER_WRITE)
         copy_buffers(client, errand);
     while (client->errands[client->next_ticket])
-        client->next_ticket = (client->next_ticket + 1) % RELAY_TICKETS;
+        client->next_ticket = (client->next_ticket + 1) % RELAY_REQUEST_IDS;
     client->errands[client->next_ticket] = errand;
     client->errand_count++;
-    envelope->ticket = client->next_ticket + 1;
+    envelope->request_id = client->next_ticket + 1;
     return 0;
 }
 
@@ -112,7 +112,7 @@ int client_request(void *state, const struct urds_request *request)
     }
     if ((result = client_reserve(client, &request->peer, request->length, &payload)))
         return result;
-    if (wants_notice && client->errand_count == RELAY_TICKETS) {
+    if (wants_notice && client->errand_count == RELAY_REQUEST_IDS) {
         client_block(client, client->reserved_for, envelope.length);
         result = -EAGAIN;
     }
@@ -146,20 +146,20 @@ static void end_errand(struct client *client, uint32_t index, enum urds_status s
 
 void client_collect_notices(struct client *client)
 {
-    struct gw_ring *ring = &client->relay.rings[RELAY_NOTICES];
+    struct relay_ring *ring = &client->relay.rings[RELAY_NOTICES];
     const struct relay_notice *notice;
 
     for (uint32_t left = client->errand_count;
-         left && (notice = gw_ring_peek(ring, sizeof(*notice))); left--) {
-        end_errand(client, (notice->ticket - 1) % RELAY_TICKETS, notice->status);
-        gw_ring_consume(ring, sizeof(*notice));
+         left && (notice = relay_ring_peek(ring, sizeof(*notice))); left--) {
+        end_errand(client, (notice->request_id - 1) % RELAY_REQUEST_IDS, notice->status);
+        relay_ring_consume(ring, sizeof(*notice));
     }
 }
 
 void client_drop_errands(struct client *client)
 {
-    for (uint32_t i = 0; client->errand_count && i < RELAY_TICKETS; i++)
-        end_errand(client, (client->next_ticket + 1 + i) % RELAY_TICKETS, URDS_STATUS_DROPPED);
+    for (uint32_t i = 0; client->errand_count && i < RELAY_REQUEST_IDS; i++)
+        end_errand(client, (client->next_ticket + 1 + i) % RELAY_REQUEST_IDS, URDS_STATUS_DROPPED);
 }
 
 int client_next_notices(void *state, struct urds_notice *notices, unsigned count)
@@ -169,7 +169,7 @@ int client_next_notices(void *state, struct urds_notice *notices, unsigned count
     unsigned filled = 0;
 
     client_collect_notices(client);
-    if (gw_is_empty(&client->ended))
+    if (list_is_empty(&client->ended))
         return -EAGAIN;
     cds_list_for_each_entry_safe(errand, next, &client->ended, node) {
         if (filled == count)

@@ -10,8 +10,9 @@
 
 static bool has_event(struct client *client)
 {
-    return !gw_is_empty(&client->own_events) || atomic_load(&client->relay.board->events_dropped) ||
-           gw_ring_peek(&client->relay.rings[RELAY_EVENTS], sizeof(struct urds_event));
+    return !list_is_empty(&client->own_events) ||
+           atomic_load(&client->relay.control->events_dropped) ||
+           relay_ring_peek(&client->relay.rings[RELAY_EVENTS], sizeof(struct urds_event));
 }
 
 static bool is_flushed(const struct client *client, const struct destination *only)
@@ -29,19 +30,19 @@ static unsigned check(struct client *client, unsigned wanted, const struct desti
     if (wanted & FLUSHED)
         return is_flushed(client, flushing) ? FLUSHED : 0;
     client_collect_notices(client);
-    return wanted &
-           ((client_is_readable(client) ? URDS_READABLE : 0) |
-            (client_is_writable(client, wanted & URDS_WRITABLE) ? URDS_WRITABLE : 0) |
-            (has_event(client) ? URDS_EVENT : 0) | (gw_is_empty(&client->ended) ? 0 : URDS_NOTICE));
+    return wanted & ((client_is_readable(client) ? URDS_READABLE : 0) |
+                     (client_is_writable(client, wanted & URDS_WRITABLE) ? URDS_WRITABLE : 0) |
+                     (has_event(client) ? URDS_EVENT : 0) |
+                     (list_is_empty(&client->ended) ? 0 : URDS_NOTICE));
 }
 
 static unsigned arm(struct client *client, unsigned wanted, const struct destination *flushing)
 {
     unsigned news = wanted & ~(URDS_WRITABLE | FLUSHED);
 
-    if ((wanted & FLUSHED) || ((wanted & URDS_WRITABLE) && !gw_is_empty(&client->blocked)))
-        news |= RELAY_NEWS_PROGRESS;
-    atomic_store(&client->relay.board->awaited, news);
+    if ((wanted & FLUSHED) || ((wanted & URDS_WRITABLE) && !list_is_empty(&client->blocked)))
+        news |= RELAY_WAKE_PROGRESS;
+    atomic_store(&client->relay.control->wake_mask, news);
     return check(client, wanted, flushing);
 }
 
@@ -99,7 +100,7 @@ static bool take_undelivered(const struct client *client, struct destination *de
     uint64_t told = destination->undelivered_told;
 
     destination->undelivered_told =
-        atomic_load(&client->relay.board->tallies[destination->index].undelivered);
+        atomic_load(&client->relay.control->completions[destination->index].undelivered);
     return told != destination->undelivered_told;
 }
 
@@ -131,13 +132,13 @@ int client_flush(void *state, const struct urds_addr *peer, int64_t timeout_ns)
 int client_next_event(void *state, struct urds_event *event)
 {
     struct client *client = state;
-    struct gw_ring *ring = &client->relay.rings[RELAY_EVENTS];
+    struct relay_ring *ring = &client->relay.rings[RELAY_EVENTS];
     uint64_t dropped;
 
     client_tend(client, false);
 
-    const struct urds_event *told = gw_ring_peek(ring, sizeof(*told));
-    struct own_event *own = gw_is_empty(&client->own_events)
+    const struct urds_event *told = relay_ring_peek(ring, sizeof(*told));
+    struct own_event *own = list_is_empty(&client->own_events)
                                 ? NULL
                                 : cds_list_first_entry(&client->own_events, struct own_event, node);
 
@@ -149,8 +150,8 @@ int client_next_event(void *state, struct urds_event *event)
         *event = *told;
         event->detail[sizeof(event->detail) - 1] = '\0';
         event->path.device[sizeof(event->path.device) - 1] = '\0';
-        gw_ring_consume(ring, sizeof(*told));
-    } else if ((dropped = atomic_exchange(&client->relay.board->events_dropped, 0))) {
+        relay_ring_consume(ring, sizeof(*told));
+    } else if ((dropped = atomic_exchange(&client->relay.control->events_dropped, 0))) {
         *event = (struct urds_event){.type = URDS_EVENT_OVERFLOW,
                                      .time_ns = clock_read(CLOCK_REALTIME),
                                      .local = client->attr.local,

@@ -36,7 +36,7 @@ void shm_close(struct link *base)
     loop_remove(shm->loop, &link->control);
     loop_remove(shm->loop, &link->wake);
     if (link->socket >= 0)
-        dispose_of_socket(link->socket);
+        deferred_close_socket(link->socket);
     board_leave(shm, link);
     cds_list_del(&link->node);
     free(link);
@@ -139,7 +139,7 @@ static void answered(struct watch *watch, uint32_t events)
         return;
     }
     int result = count < 0 ? count : take_acceptance(link, &answer, fds);
-    dispose_of_descriptors(fds, count);
+    deferred_close_all(fds, count);
     if (result == 0) {
         link_accepted(&link->link, &answer.hello);
         return;
@@ -211,7 +211,7 @@ void shm_greet(struct listener *listener, int fd)
     struct shm *shm = container_of(listener, struct shm, listener);
     struct shm_link *link = link_new(shm);
     if (!link) {
-        dispose_of_socket(fd);
+        deferred_close_socket(fd);
         return;
     }
     link->socket = fd;
@@ -219,7 +219,7 @@ void shm_greet(struct listener *listener, int fd)
     int fds[PACKET_FDS_MAX];
     int count = greeting_receive(fd, &dial, fds);
     bool mapped = count > 0 && map_peer_board(link, fds[0], dial.bell) == 0;
-    dispose_of_descriptors(fds, count);
+    deferred_close_all(fds, count);
     if (!mapped || !is_plausible(shm, &dial)) {
         shm_reject(&link->link, &(struct hello_bytes){{0}});
         return;

@@ -30,17 +30,17 @@ static int judge(const struct greeting *greeting, size_t length, int flags, int 
 
 int greeting_receive(int socket, struct greeting *greeting, int fds[PACKET_FDS_MAX])
 {
-    struct enclosures enclosures;
+    struct packet_ancillary ancillary;
     *greeting = (struct greeting){0};
-    ssize_t length = packet_peek(socket, greeting, sizeof(*greeting), &enclosures);
+    ssize_t length = packet_peek(socket, greeting, sizeof(*greeting), &ancillary);
     if (length < 0)
         return (int)length;
-    memcpy(fds, enclosures.fds, (size_t)enclosures.count * sizeof(int));
-    int result = judge(greeting, (size_t)length, enclosures.flags, enclosures.count);
+    memcpy(fds, ancillary.fds, (size_t)ancillary.count * sizeof(int));
+    int result = judge(greeting, (size_t)length, ancillary.flags, ancillary.count);
     if (result >= 0)
         packet_take(socket);
     else
-        dispose_of_descriptors(fds, enclosures.count);
+        deferred_close_all(fds, ancillary.count);
     return result;
 }
 

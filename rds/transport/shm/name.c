@@ -39,7 +39,7 @@ static bool has_wildcard_listener(uint16_t port)
 {
     int fd = connect_to_wildcard(port);
     if (fd >= 0)
-        dispose_of_socket(fd);
+        deferred_close_socket(fd);
     return fd >= 0 || fd == -EAGAIN;
 }
 

@@ -108,7 +108,9 @@ int shm_transport_open(const struct transport_config *config, struct transport *
         .transport = {.ops = &shm_ops, .credit_pool = SOCKET_CREDIT_POOL},
         .has_barrier = shm_register_barrier(),
         .loop = config->loop,
-        .listener = {.greeting_size = 1, .greet = shm_greet, .dismiss = dispose_of_socket},
+        .listener = {.greeting_size = 1,
+                     .on_greeting = shm_greet,
+                     .close_socket = deferred_close_socket},
         .local = config->local,
         .wildcard = config->wildcard,
     };

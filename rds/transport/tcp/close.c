@@ -42,10 +42,10 @@ static bool wind_down(struct tcp_link *link)
     return discard_input(link) && (result == 0 || result == -EAGAIN);
 }
 
-static void stop_lingering(struct waiter *waiter)
+static void stop_lingering(struct pending_socket *pending_socket)
 {
-    struct tcp_link *link = container_of(waiter, struct tcp_link, closing);
-    waitlist_remove(&tcp_of(link->link.transport)->listener.waitlist, waiter);
+    struct tcp_link *link = container_of(pending_socket, struct tcp_link, closing);
+    pending_remove(&tcp_of(link->link.transport)->listener.pending, pending_socket);
     discard_input(link);
     link_free(link);
 }
@@ -73,7 +73,7 @@ void tcp_close(struct link *base)
     tcp_stop_streaming(link);
     buffer_give(&tcp->pool, link->in);
     if (working && watch_for_the_end(tcp, link) && wind_down(link)) {
-        waitlist_add(&tcp->listener.waitlist, &link->closing, stop_lingering);
+        pending_add(&tcp->listener.pending, &link->closing, stop_lingering);
     } else {
         link_free(link);
     }

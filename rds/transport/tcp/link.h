@@ -16,7 +16,7 @@ struct tcp_link {
     bool failed;                /* nothing more can be sent */
 
     struct watch control;
-    struct waiter closing;
+    struct pending_socket closing;
     struct tcp_greeting greeting; /* ours until it is sent, then the peer's */
     uint32_t greeting_received;
     uint16_t port, peer_port;

@@ -118,8 +118,8 @@ int tcp_open(const struct transport_config *config, struct transport **transport
         .loop = config->loop,
         .wake.ready = woken,
         .listener = {.greeting_size = sizeof(struct tcp_greeting),
-                     .greet = tcp_greet,
-                     .dismiss = dismiss},
+                     .on_greeting = tcp_greet,
+                     .close_socket = dismiss},
     };
     CDS_INIT_LIST_HEAD(&tcp->ready);
     CDS_INIT_LIST_HEAD(&tcp->streaming);

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "rds/base/shared_watch.h"
 #include "rds/transport/verbs/internal.h"
 
 struct event_source {

@@ -43,7 +43,7 @@ struct verbs {
     struct device *devices; /* poll rotates this list */
     struct device *lender;  /* whose buffer is pinned */
     uint32_t lent_buffer;
-    uint32_t calm_frames; /* since the last full poll, while may_overbook is off */
+    uint32_t calm_frames; /* since the last full poll, while may_overcommit is off */
 
     struct transport_config config;
     struct device_pin pin;

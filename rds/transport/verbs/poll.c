@@ -30,7 +30,7 @@ static int post_spent(struct device *device)
 
 ALWAYS_INLINE void note_backlog(struct verbs *verbs)
 {
-    verbs->base.may_overbook = false;
+    verbs->base.may_overcommit = false;
     verbs->calm_frames = 0;
 }
 
@@ -39,12 +39,12 @@ static void note_calm(struct verbs *verbs, uint32_t frames)
 {
     verbs->calm_frames += frames;
     if (verbs->calm_frames >= verbs->config.receive_frames)
-        verbs->base.may_overbook = verbs_shows_backlog(&verbs->config);
+        verbs->base.may_overcommit = verbs_shows_backlog(&verbs->config);
 }
 
 static NOINLINE void repost(struct device *device)
 {
-    if (!device->verbs->base.may_overbook)
+    if (!device->verbs->base.may_overcommit)
         note_calm(device->verbs, device->spent_count);
 
     int error = post_spent(device);

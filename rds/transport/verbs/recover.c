@@ -20,7 +20,7 @@ void verbs_lose_device(struct verbs *verbs, struct ibv_context *context, bool re
     cds_list_for_each_entry(link, &verbs->links, node)
         if (runs_on(link, context))
             verbs_fail(link, URDS_REASON_DEVICE_GONE, "%s %s", verbs_device_name(context), cause);
-    links_reap(&verbs->base);
+    links_close_failed(&verbs->base);
     if (removed)
         verbs_drop_parked(verbs, context);
     if (verbs->listener && verbs->listener->verbs == context)

@@ -117,7 +117,7 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     /* The other sixth takes control frames, a pinned frame and buffers that await reposting. */
     verbs->base.credit_pool = config->receive_frames * 5 / 6;
     verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
-    verbs->base.may_overbook = verbs_shows_backlog(config);
+    verbs->base.may_overcommit = verbs_shows_backlog(config);
     verbs->config = *config;
     verbs->config.device = NULL;
     CDS_INIT_LIST_HEAD(&verbs->links);

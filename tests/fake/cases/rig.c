@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "rds/base/shared_watch.h"
 #include "rds/transport/memory.h"
 #include "rds/transport/verbs/verbs.h"
 
@@ -13,13 +14,13 @@
 #define MOST_WATCHES 32
 
 static struct rig {
-    struct loop hosts[MOST_HOSTS];
+    struct rig_host hosts[MOST_HOSTS];
     struct peer peers[MOST_PEERS];
     uint32_t frame_size;
     unsigned host_count, peer_count;
     struct {
         struct watch *watch;
-        struct loop *host;
+        struct rig_host *host;
     } watches[MOST_WATCHES];
     struct shared_watch *shared[MOST_WATCHES];
     struct work_item *work[MOST_WATCHES];
@@ -30,7 +31,7 @@ static struct rig {
 
 /* ---- The host ---- */
 
-int loop_add(struct loop *host, struct watch *watch, enum watch_kind kind, int fd,
+int loop_add(struct loop *loop, struct watch *watch, enum watch_kind kind, int fd,
              uint32_t epoll_events)
 {
     unsigned i = 0;
@@ -39,22 +40,22 @@ int loop_add(struct loop *host, struct watch *watch, enum watch_kind kind, int f
     while (rig.watches[i].watch)
         assert_true(++i < MOST_WATCHES);
     rig.watches[i].watch = watch;
-    rig.watches[i].host = host;
+    rig.watches[i].host = container_of(loop, struct rig_host, loop);
     watch->fd = fd;
     watch->kind = kind;
     return 0;
 }
 
-void loop_remove(struct loop *host, struct watch *watch)
+void loop_remove(struct loop *loop, struct watch *watch)
 {
     for (unsigned i = 0; i < MOST_WATCHES; i++)
-        if (rig.watches[i].watch == watch && rig.watches[i].host == host)
+        if (rig.watches[i].watch == watch && &rig.watches[i].host->loop == loop)
             rig.watches[i].watch = NULL;
 }
 
-void loop_post(struct loop *host, struct work_item *work)
+void loop_post(struct loop *loop, struct work_item *work)
 {
-    assert_true(host && rig.work_count < MOST_WATCHES);
+    assert_true(loop && rig.work_count < MOST_WATCHES);
     rig.work[rig.work_count++] = work;
 }
 
@@ -121,9 +122,9 @@ static struct peer *new_peer(void)
     return &rig.peers[rig.peer_count++];
 }
 
-static struct loop *host_of(const struct transport *transport)
+static struct rig_host *host_of(const struct transport *transport)
 {
-    struct loop *host = rig.hosts;
+    struct rig_host *host = rig.hosts;
 
     while (host->transport != transport)
         host++;
@@ -174,7 +175,7 @@ void transfer_ended(struct link *link, enum urds_status status)
     fail_msg("a transfer that nobody posted ended with status %d", status);
 }
 
-void links_reap(struct transport *transport)
+void links_close_failed(struct transport *transport)
 {
     for (struct peer *peer = rig.peers; peer < rig.peers + rig.peer_count; peer++)
         if (peer->link && peer->link->transport == transport && peer->reason)
@@ -188,7 +189,7 @@ int rig_reset(void **state)
     (void)state;
     for (unsigned i = 0; i < rig.peer_count; i++)
         rig_close(&rig.peers[i]);
-    for (struct loop *host = rig.hosts; host < rig.hosts + rig.host_count; host++) {
+    for (struct rig_host *host = rig.hosts; host < rig.hosts + rig.host_count; host++) {
         if (host->transport)
             host->transport->ops->destroy(host->transport);
         free(host->arena);
@@ -214,14 +215,14 @@ static struct urds_addr address_of(const char *text)
     return addr;
 }
 
-static int open_on(struct loop **opened, const char *address, uint16_t port, const char *device)
+static int open_on(struct rig_host **opened, const char *address, uint16_t port, const char *device)
 {
     assert_true(rig.host_count < MOST_HOSTS);
-    struct loop *host = &rig.hosts[rig.host_count++];
+    struct rig_host *host = &rig.hosts[rig.host_count++];
     host->arena = aligned_alloc(4096, RIG_ARENA_SIZE);
     host->local = address_of(address);
     host->local.port = port;
-    struct transport_config config = {.loop = host,
+    struct transport_config config = {.loop = &host->loop,
                                       .local = host->local,
                                       .wildcard = strcmp(address, "::") == 0,
                                       .device = device,
@@ -238,32 +239,32 @@ void rig_use_frames(uint32_t size)
     rig.frame_size = size;
 }
 
-int rig_try_open(struct loop **host, const char *address, const char *device)
+int rig_try_open(struct rig_host **host, const char *address, const char *device)
 {
     return open_on(host, address, RIG_PORT, device);
 }
 
-struct loop *rig_open_port(const char *address, uint16_t port)
+struct rig_host *rig_open_port(const char *address, uint16_t port)
 {
-    struct loop *host;
+    struct rig_host *host;
 
     if (open_on(&host, address, port, NULL) != 0)
         fail_msg("%s", urds_last_error());
     return host;
 }
 
-struct loop *rig_open(const char *address)
+struct rig_host *rig_open(const char *address)
 {
     return rig_open_port(address, RIG_PORT);
 }
 
-bool rig_tick(struct loop *host)
+bool rig_tick(struct rig_host *host)
 {
     rig.now += SECOND;
     return host->transport->ops->tick(host->transport, rig.now) != NEVER;
 }
 
-struct peer *rig_dial(struct loop *from, const char *address, uint8_t tos)
+struct peer *rig_dial(struct rig_host *from, const char *address, uint8_t tos)
 {
     struct route route = {from->local, address_of(address), tos};
     struct peer *peer = rig.dialler = new_peer();
@@ -275,7 +276,7 @@ struct peer *rig_dial(struct loop *from, const char *address, uint8_t tos)
     return peer;
 }
 
-struct peer *rig_connect(struct loop *from, const char *address)
+struct peer *rig_connect(struct rig_host *from, const char *address)
 {
     struct peer *peer = rig_dial(from, address, 0);
 
@@ -307,12 +308,12 @@ int rig_send(struct peer *peer, uint8_t value, uint32_t length)
     return peer->link->transport->ops->send(peer->link, frame, length);
 }
 
-unsigned rig_poll(struct loop *host, struct frame *frames, unsigned max)
+unsigned rig_poll(struct rig_host *host, struct frame *frames, unsigned max)
 {
     return host->transport->ops->poll(host->transport, frames, max);
 }
 
-unsigned rig_drain(struct loop *host)
+unsigned rig_drain(struct rig_host *host)
 {
     struct frame frames[16];
     unsigned total = 0;

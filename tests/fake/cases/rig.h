@@ -28,7 +28,8 @@ struct peer {
 };
 
 /* An endpoint. */
-struct loop {
+struct rig_host {
+    struct loop loop; /* only its address is used */
     struct transport *transport;
     struct urds_addr local;
     uint8_t *arena;
@@ -43,23 +44,23 @@ struct fake_device *rig_device(const char *address, struct fake_settings setting
 /* For the endpoints that are opened from now until the reset. */
 void rig_use_frames(uint32_t size);
 /* The address :: opens a wildcard endpoint. */
-int rig_try_open(struct loop **host, const char *address, const char *device);
-struct loop *rig_open(const char *address);
-struct loop *rig_open_port(const char *address, uint16_t port);
+int rig_try_open(struct rig_host **host, const char *address, const char *device);
+struct rig_host *rig_open(const char *address);
+struct rig_host *rig_open_port(const char *address, uint16_t port);
 /* Runs handlers and work until nothing is left to do. */
 void rig_settle(void);
 /* Runs the endpoint's tick a second later than the last one. Returns whether it wants another. */
-bool rig_tick(struct loop *host);
-struct peer *rig_dial(struct loop *from, const char *address, uint8_t tos);
+bool rig_tick(struct rig_host *host);
+struct peer *rig_dial(struct rig_host *from, const char *address, uint8_t tos);
 /* A dial that must succeed. */
-struct peer *rig_connect(struct loop *from, const char *address);
+struct peer *rig_connect(struct rig_host *from, const char *address);
 void rig_close(struct peer *peer);
 struct urds_path rig_path(struct peer *peer);
 /* Sends length bytes of one value from the stack. */
 int rig_send(struct peer *peer, uint8_t value, uint32_t length);
-unsigned rig_poll(struct loop *host, struct frame *frames, unsigned max);
+unsigned rig_poll(struct rig_host *host, struct frame *frames, unsigned max);
 /* Polls until nothing is left, and returns how many frames there were. */
-unsigned rig_drain(struct loop *host);
+unsigned rig_drain(struct rig_host *host);
 /* The next frame must be length bytes of that value, on that end's link. */
 struct frame rig_expect(struct peer *at, uint8_t value, uint32_t length);
 void rig_expect_failure(const struct peer *peer, enum urds_reason reason, const char *words);
@@ -71,7 +72,7 @@ void assert_contains(const char *text, const char *part);
 
 struct scene {
     struct fake_device *near_device, *far_device;
-    struct loop *near, *far;
+    struct rig_host *near, *far;
     struct peer *out, *in;
 };
 

@@ -146,7 +146,7 @@ static void the_listener_follows_its_address_to_another_device(UNUSED_STATE)
     rig_settle();
     assert_true(rig_tick(scene.far));
     rig_device(FAR, (struct fake_settings){.name = "far1"});
-    links_reap(scene.far->transport);
+    links_close_failed(scene.far->transport);
     assert_false(rig_tick(scene.far));
     struct peer *out = rig_connect(scene.near, FAR);
     assert_string_equal(rig_path(out->far_end).device, "far1");
@@ -190,7 +190,7 @@ static void a_fatal_device_error_rebuilds_the_queues(UNUSED_STATE)
 
 static void a_wildcard_serves_devices_and_families_as_they_come_and_go(UNUSED_STATE)
 {
-    struct loop *wildcard = rig_open("::");
+    struct rig_host *wildcard = rig_open("::");
 
     assert_true(rig_tick(wildcard));
     struct fake_device *first = rig_device(FAR, (struct fake_settings){.name = "far0"});

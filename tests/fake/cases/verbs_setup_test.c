@@ -18,7 +18,7 @@ static void assert_gid(const struct in6_addr *gid, const char *expected)
 
 static void assert_open_fails(const char *address, const char *device, int code, const char *words)
 {
-    struct loop *host;
+    struct rig_host *host;
 
     assert_int_equal(rig_try_open(&host, address, device), code);
     assert_contains(urds_last_error(), words);
@@ -66,7 +66,7 @@ static void the_port_and_gid_follow_the_source_address(UNUSED_STATE)
 
 static void a_named_device_is_checked(UNUSED_STATE)
 {
-    struct loop *host;
+    struct rig_host *host;
 
     rig_device(NEAR, (struct fake_settings){.name = "mlx5_0", .ports = 2});
     rig_device(FAR, (struct fake_settings){.name = "mlx5_1"});
@@ -149,7 +149,7 @@ static void unequal_mtus_use_the_smaller_whoever_dials(UNUSED_STATE)
 {
     rig_device(NEAR, (struct fake_settings){.name = "near0", .mtu = IBV_MTU_4096});
     rig_device(FAR, (struct fake_settings){.name = "far0", .mtu = IBV_MTU_1024});
-    struct loop *near = rig_open(NEAR), *far = rig_open(FAR);
+    struct rig_host *near = rig_open(NEAR), *far = rig_open(FAR);
     struct peer *ends[] = {rig_connect(near, FAR), rig_connect(far, NEAR)};
 
     for (size_t i = 0; i < COUNT_OF(ends); i++) {

@@ -171,27 +171,27 @@ static void frames_of_mixed_sizes_on_several_links_never_share_a_slot(UNUSED_STA
 static void a_backlog_ends_overbooking_for_a_while_even_if_sends_complete_in_it(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
-    const bool *may_overbook = &scene.near->transport->may_overbook;
+    const bool *may_overcommit = &scene.near->transport->may_overcommit;
     struct frame frames[32];
 
     assert_int_equal(rig_send(scene.in, 1, 64), 0);
     assert_int_equal(rig_drain(scene.near), 1);
-    assert_true(*may_overbook);
+    assert_true(*may_overcommit);
     for (int i = 0; i < 20; i++) {
         assert_int_equal(rig_send(scene.in, 1, 64), 0);
         assert_int_equal(rig_send(scene.out, 1, FRAME_MAX), 0);
     }
     assert_in_range(rig_poll(scene.near, frames, COUNT_OF(frames)), 1, 20);
-    assert_false(*may_overbook);
+    assert_false(*may_overcommit);
     rig_drain(scene.near);
     for (int i = 0; i < RIG_FRAMES; i++) {
         if (i == RIG_FRAMES / 2)
-            assert_false(*may_overbook);
+            assert_false(*may_overcommit);
         assert_int_equal(rig_send(scene.in, 1, 64), 0);
         assert_int_equal(rig_drain(scene.near), 1);
         rig_drain(scene.far);
     }
-    assert_true(*may_overbook);
+    assert_true(*may_overcommit);
 }
 
 /* Each send fails, signalled or not, while every receive buffer has a completion waiting too. */
