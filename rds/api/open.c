@@ -5,9 +5,10 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
-#include "rds/backend/native/control.h"
 #include "rds/backend/native/gate.h"
+#include "rds/backend/native/supervise.h"
 #include "rds/base/error.h"
+#include "rds/base/fork.h"
 #include "rds/base/interfaces.h"
 #include "rds/base/sized.h"
 #include "rds/state/publisher.h"
@@ -15,6 +16,34 @@
 #define MIB (1U << 20)
 #define SEND_ARENA_SIZE MIB
 #define RECEIVE_QUEUE_SIZE (3 * MIB)
+
+static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
+static CDS_LIST_HEAD(endpoints);
+
+static void lock_endpoints(void)
+{
+    pthread_mutex_lock(&endpoints_lock);
+}
+
+static void unlock_endpoints(void)
+{
+    pthread_mutex_unlock(&endpoints_lock);
+}
+
+static void disown_endpoints(void)
+{
+    struct urds_endpoint *endpoint;
+
+    cds_list_for_each_entry(endpoint, &endpoints, in_process) {
+        atomic_fetch_or(&endpoint->gate, GATE_FORKED);
+        loop_disown(&endpoint->loop);
+        publisher_disown(endpoint->engine.publisher);
+    }
+    CDS_INIT_LIST_HEAD(&endpoints);
+    unlock_endpoints();
+}
+
+FORK_HANDLERS(FORK_ORDER_ENDPOINTS, lock_endpoints, unlock_endpoints, disown_endpoints)
 
 static void apply_defaults(struct urds_attr *attr)
 {
@@ -168,7 +197,11 @@ static int go_live(struct urds_endpoint *endpoint, const struct urds_attr *attr)
             .receive_buffer = attr->receive_buffer,
             .max_peers = attr->max_peers,
         });
-        result = control_supervise(endpoint);
+        endpoint->supervision.task.run = supervise;
+        control_thread_add(&endpoint->supervision.task);
+        lock_endpoints();
+        cds_list_add(&endpoint->in_process, &endpoints);
+        unlock_endpoints();
     }
     if (result)
         stop_engine(endpoint);
@@ -200,7 +233,7 @@ int urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
 
     if (backend)
         return backend_open(endpoint, backend, &settings);
-    if (result || (result = control_hold()))
+    if (result || (result = control_thread_hold()))
         return result;
 
     struct urds_endpoint *opened = calloc(1, sizeof(*opened));
@@ -208,7 +241,7 @@ int urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
     result = opened ? set_up(opened, &settings) : explain(-ENOMEM, "no memory for an endpoint");
     if (result) {
         free(opened);
-        control_release();
+        control_thread_release();
         return result;
     }
     *endpoint = opened;
@@ -227,12 +260,15 @@ int urds_close(struct urds_endpoint *endpoint)
     if (result)
         return result < 0 ? result : backend_close(endpoint);
     result = endpoint_wind_down(endpoint);
-    control_dismiss(endpoint);
+    lock_endpoints();
+    cds_list_del(&endpoint->in_process);
+    unlock_endpoints();
+    control_thread_remove(&endpoint->supervision.task);
     stop_engine(endpoint);
     loop_close(&endpoint->loop);
     pthread_mutex_destroy(&endpoint->custody);
     free(endpoint);
-    control_release();
+    control_thread_release();
     return result;
 }
 

@@ -102,3 +102,16 @@ int addr_compare(const void *first, const void *second)
 
     return a->port != b->port ? a->port - b->port : memcmp(&a->ip, &b->ip, sizeof(a->ip));
 }
+
+int addr_check_destination(const struct urds_addr *local, const struct urds_addr *to)
+{
+    char source[URDS_ADDR_TEXT], destination[URDS_ADDR_TEXT];
+
+    if (!addr_names_one_host(to))
+        return explain(-EINVAL, "cannot send to %s; give the address of one host",
+                       urds_addr_host(to, destination));
+    if (urds_addr_is_ipv4(to) != urds_addr_is_ipv4(local))
+        return explain(-EAFNOSUPPORT, "cannot send from %s to %s; use one address family",
+                       urds_addr_host(local, source), urds_addr_host(to, destination));
+    return 0;
+}

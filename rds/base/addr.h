@@ -12,3 +12,6 @@
 bool addr_names_one_host(const struct urds_addr *addr);
 /* By port and IP address alone, for trees whose items begin with an address. */
 int addr_compare(const void *first, const void *second);
+/* Checks that an endpoint bound to local could send to this address at all. Returns 0, or fails
+ * through explain() with -EINVAL or -EAFNOSUPPORT. */
+int addr_check_destination(const struct urds_addr *local, const struct urds_addr *to);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "rds/base/error.h"
+#include "rds/base/fork.h"
 
 #define CONTROL_BATCH 64
 #define SLEEP_BATCH 64
@@ -17,15 +18,18 @@
 
 static pthread_mutex_t watches_lock = PTHREAD_MUTEX_INITIALIZER;
 
-void loop_lock_watches(void)
+static void lock_watches(void)
 {
     pthread_mutex_lock(&watches_lock);
 }
 
-void loop_unlock_watches(void)
+static void unlock_watches(void)
 {
     pthread_mutex_unlock(&watches_lock);
 }
+
+/* The child of a fork walks the lists of watches, so none may be half-way through a change. */
+FORK_HANDLERS(FORK_ORDER_WATCHES, lock_watches, unlock_watches, unlock_watches)
 
 static int change_watch(struct loop *loop, struct watch *watch, int operation, uint32_t events)
 {
@@ -43,9 +47,9 @@ int loop_add(struct loop *loop, struct watch *watch, enum watch_kind kind, int f
     if (change_watch(loop, watch, EPOLL_CTL_ADD, epoll_events))
         return explain(-errno, "cannot watch a descriptor: %m; check fs.epoll.max_user_watches");
     watch->active = true;
-    loop_lock_watches();
+    lock_watches();
     cds_list_add(&watch->node, &loop->watches);
-    loop_unlock_watches();
+    unlock_watches();
     return 0;
 }
 
@@ -60,9 +64,9 @@ void loop_remove(struct loop *loop, struct watch *watch)
         return;
     change_watch(loop, watch, EPOLL_CTL_DEL, 0);
     watch->active = false;
-    loop_lock_watches();
+    lock_watches();
     cds_list_del(&watch->node);
-    loop_unlock_watches();
+    unlock_watches();
 }
 
 /* liburcu orders the queue with barriers of its own, which ThreadSanitizer cannot see. */

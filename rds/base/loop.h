@@ -80,9 +80,6 @@ bool loop_run_control(struct loop *loop);
 /* Sleeps until a descriptor is ready, and runs the WATCH_DATA handlers. Returns 0 or -EINTR. */
 int loop_sleep(struct loop *loop, uint64_t timeout);
 
-/* Hold this lock across a fork, so that the child finds every list of watches consistent. */
-void loop_lock_watches(void);
-void loop_unlock_watches(void);
 /* Closes all the loop's descriptors in the child of a fork. It is async-signal-safe. */
 void loop_disown(struct loop *loop);
 

@@ -64,21 +64,17 @@ void session_dial(struct peer *peer)
 
 int session_route(struct engine *engine, const struct urds_addr *to, struct transport **transport)
 {
-    const struct urds_addr *local = &engine->config.local;
-    char name[URDS_ADDR_TEXT], own_name[URDS_ADDR_TEXT];
+    char name[URDS_ADDR_TEXT];
 
     if (engine->config.answer_only)
         return explain(-ENOTCONN,
                        "a wildcard endpoint only answers, and has no link from %s; "
                        "bind to one address to send first",
                        urds_addr_text(to, name));
-    if (!addr_names_one_host(to))
-        return explain(-EINVAL, "cannot send to %s; give the address of one host",
-                       urds_addr_host(to, name));
-    if (urds_addr_is_ipv4(to) != urds_addr_is_ipv4(local))
-        return explain(-EAFNOSUPPORT, "cannot send from %s to %s; use one address family",
-                       urds_addr_host(local, own_name), urds_addr_host(to, name));
-    return engine->config.driver->route(engine, to, transport);
+
+    int result = addr_check_destination(&engine->config.local, to);
+
+    return result ? result : engine->config.driver->route(engine, to, transport);
 }
 
 int session_add_peer(struct engine *engine, const struct urds_addr *to, struct peer **made)

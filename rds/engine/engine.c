@@ -42,7 +42,7 @@ int engine_init(struct engine *engine, const struct engine_config *config, uint6
     CDS_INIT_LIST_HEAD(&engine->failing);
     CDS_INIT_LIST_HEAD(&engine->awaiting_reader);
     CDS_INIT_LIST_HEAD(&engine->awaiting_room);
-    CDS_INIT_LIST_HEAD(&engine->events);
+    event_queue_init(&engine->events);
     CDS_INIT_LIST_HEAD(&engine->regions);
     CDS_INIT_LIST_HEAD(&engine->notices);
     CDS_INIT_LIST_HEAD(&engine->spare_requests);

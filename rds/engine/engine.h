@@ -4,6 +4,8 @@
  * in, so a test can run it on virtual time. */
 #pragma once
 
+#include "rds/base/event_queue.h"
+#include "rds/base/undelivered.h"
 #include "rds/engine/peer.h"
 
 #define POLL_BATCH 32
@@ -85,14 +87,8 @@ struct engine {
     uint64_t open_requests;
     uint64_t received_cookie; /* while it is set, so is detour: the fast path never clears it */
 
-    struct cds_list_head events;
-    uint32_t event_count;
-    uint64_t events_dropped;
-    /* A tsearch tree of the addresses with undeliverable messages that no flush has owned up to.
-     * Once one could not be added, any peer may be among them. */
-    void *undelivered;
-    bool undelivered_overflow;
-    uint32_t undelivered_count;
+    struct event_queue events;
+    struct undelivered undelivered;
 
     uint64_t counters[URDS_COUNTERS]; /* without the traffic of present peers */
     struct publisher *publisher;

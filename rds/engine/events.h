@@ -11,7 +11,7 @@ void events_undeliverable(struct peer *peer, struct send_queue_summary census,
 
 static inline bool events_waiting(const struct engine *engine)
 {
-    return engine->event_count || engine->events_dropped;
+    return event_queue_is_readable(&engine->events);
 }
 
 bool events_next(struct engine *engine, struct urds_event *event);

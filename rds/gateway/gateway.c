@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "rds/backend/af_rds/detect.h"
 #include "rds/base/addr.h"
 #include "rds/base/error.h"
+#include "rds/base/kernel_rds.h"
 #include "rds/base/sized.h"
 #include "rds/base/thread.h"
 #include "rds/socket/deferred_close.h"

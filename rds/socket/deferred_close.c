@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "rds/base/fork.h"
 #include "rds/base/thread.h"
 
 /* With all of them stuck, descriptors queue up: that can cost new links, but stops no old one. */
@@ -52,10 +53,7 @@ __attribute__((no_sanitize("thread"))) static void forget_closers(void)
     closers = 0;
 }
 
-static void prepare_for_forks(void)
-{
-    pthread_atfork(NULL, NULL, forget_closers);
-}
+FORK_HANDLERS(FORK_ORDER_DEFERRED_CLOSE, NULL, NULL, forget_closers)
 
 static void *run_closer(void *unused)
 {
@@ -85,13 +83,12 @@ static bool start_closer(void)
 
 static void close_elsewhere(int fd)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct doomed *doomed = malloc(sizeof(*doomed));
     if (!doomed) {
         close(fd);
         return;
     }
-    pthread_once(&once, prepare_for_forks);
+    fork_handlers_install();
     lock_queue();
     *doomed = (struct doomed){queue, fd};
     queue = doomed;

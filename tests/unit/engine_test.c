@@ -329,7 +329,7 @@ static void redials_back_off_with_jitter_and_resume_quickly(void **state)
     sim_run(net, 30 * SECOND);
     assert_in_range(link_between(a, c).attempts, 100, 300);
     assert_int_not_equal(link_between(a, c).attempt_ns, link_between(b, c).attempt_ns);
-    assert_int_equal(a->engine.event_count, 1);
+    assert_int_equal(a->engine.events.count, 1);
     sim_start(net, 2, sim_default_config());
     sim_run(net, 300 * MILLISECOND);
     assert_int_equal(sim_read_all(c), 2);
@@ -470,7 +470,7 @@ static void unread_events_are_bounded_and_their_loss_is_told(void **state)
         sim_run(net, 10 * MILLISECOND);
     }
 
-    uint32_t kept = a->engine.event_count;
+    uint32_t kept = a->engine.events.count;
 
     assert_in_range(kept, 1024, 1100);
     assert_int_equal(expect_event(a, URDS_EVENT_OVERFLOW, URDS_REASON_NONE).unsent, 2001 - kept);

@@ -4,12 +4,7 @@
 #include <stdbool.h>
 #include <urds.h>
 
-bool kernel_has_rds(void);
-/* Whether sockets of this network namespace can use rds_rdma; whether they can use rds_tcp. */
-bool kernel_has_rdma(void);
-bool kernel_has_tcp(void);
-/* rds_rdma serves the first namespace only, but holds its ports against all of them. */
-bool kernel_has_rdma_anywhere(void);
+#include "rds/base/kernel_rds.h"
 
 /* The numbers of the socket family and the option level, which some kernels choose for
  * themselves. */

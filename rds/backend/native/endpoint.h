@@ -5,15 +5,14 @@
 #include <stdatomic.h>
 
 #include "rds/backend/backend.h"
+#include "rds/base/control_thread.h"
 #include "rds/base/loop.h"
 #include "rds/engine/engine.h"
 
 /* The control thread's own notes on an endpoint. */
 struct supervision {
-    struct cds_list_head node;
-    uint64_t next_look;
+    struct control_task task;
     uint64_t claim_after; /* when an unanswered nudge means that the program is elsewhere */
-    bool woken;
 };
 
 struct urds_endpoint {
@@ -33,6 +32,7 @@ struct urds_endpoint {
     struct loop loop;
     struct supervision supervision;
     struct backend backend;
+    struct cds_list_head in_process;
 };
 
 /* ---- transports.c ---- */

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "rds/backend/native/control.h"
 #include "rds/base/barrier.h"
+#include "rds/base/control_thread.h"
 #include "rds/base/error.h"
 
 void gate_init(struct urds_endpoint *endpoint)
@@ -32,7 +32,7 @@ static void end_claim(struct urds_endpoint *endpoint)
     pthread_mutex_lock(&endpoint->custody);
     atomic_fetch_and(&endpoint->gate, ~(unsigned)GATE_CLAIMED);
     pthread_mutex_unlock(&endpoint->custody);
-    control_wake();
+    control_thread_wake();
 }
 
 int gate_refuse_child(void)

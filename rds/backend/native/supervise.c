@@ -18,8 +18,8 @@ static bool stand_in(struct urds_endpoint *endpoint, uint64_t now, bool may_clai
     bool had = atomic_load(&endpoint->gate) & GATE_CLAIMED;
     bool has = had || (may_claim && gate_claim(endpoint));
 
-    if (has && (!had || notes->woken || now >= notes->next_look))
-        notes->next_look = endpoint_stand_in(endpoint);
+    if (has && (!had || notes->task.fd_ready || now >= notes->task.next_run))
+        notes->task.next_run = endpoint_stand_in(endpoint);
     pthread_mutex_unlock(&endpoint->custody);
     return has;
 }
@@ -29,12 +29,14 @@ static void nudge(struct urds_endpoint *endpoint, uint64_t now)
     struct supervision *notes = &endpoint->supervision;
     uint64_t interval = atomic_load(&endpoint->sleeping) ? SLEEPER_INTERVAL : SWEEP_INTERVAL;
 
-    atomic_fetch_or(&endpoint->gate, notes->woken ? GATE_CONTROL : GATE_NUDGE);
-    notes->next_look = notes->claim_after = now + (notes->woken ? CONTROL_PATIENCE : interval);
+    atomic_fetch_or(&endpoint->gate, notes->task.fd_ready ? GATE_CONTROL : GATE_NUDGE);
+    notes->task.next_run = notes->claim_after =
+        now + (notes->task.fd_ready ? CONTROL_PATIENCE : interval);
 }
 
-int supervise(struct urds_endpoint *endpoint, uint64_t now)
+int supervise(struct control_task *task, uint64_t now)
 {
+    struct urds_endpoint *endpoint = container_of(task, struct urds_endpoint, supervision.task);
     struct supervision *notes = &endpoint->supervision;
     bool unanswered = atomic_load(&endpoint->gate) & (GATE_NUDGE | GATE_CONTROL);
 
@@ -43,8 +45,8 @@ int supervise(struct urds_endpoint *endpoint, uint64_t now)
         return endpoint->loop.sleep_epoll;
     }
     if (!notes->claim_after) { /* the program is new, or has just come back */
-        notes->next_look = notes->claim_after = now + SWEEP_INTERVAL;
-    } else if (notes->woken || now >= notes->next_look) {
+        notes->task.next_run = notes->claim_after = now + SWEEP_INTERVAL;
+    } else if (notes->task.fd_ready || now >= notes->task.next_run) {
         nudge(endpoint, now);
     }
     return atomic_load(&endpoint->gate) & GATE_CONTROL ? -1 : endpoint->loop.control_epoll;

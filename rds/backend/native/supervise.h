@@ -5,4 +5,4 @@
 
 /* Returns the descriptor that should wake the thread for this endpoint, or -1. The time by which
  * to call again is in its supervision. */
-int supervise(struct urds_endpoint *endpoint, uint64_t now);
+int supervise(struct control_task *task, uint64_t now);

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "rds/backend/native/control.h"
 #include "rds/backend/relayed/client.h"
+#include "rds/base/control_thread.h"
 #include "rds/base/device_pin.h"
 #include "rds/base/error.h"
+#include "rds/base/fork.h"
 #include "rds/base/shared_memory.h"
 #include "rds/socket/alarm.h"
 #include "rds/state/publisher.h"
@@ -52,11 +53,7 @@ static void after_fork_in_child(void)
     unlock_process();
 }
 
-/* This follows control_hold, so that our lock is taken before those of the control thread. */
-static void watch_forks(void)
-{
-    pthread_atfork(lock_process, unlock_process, after_fork_in_child);
-}
+FORK_HANDLERS(FORK_ORDER_PRIVATE_GATEWAYS, lock_process, unlock_process, after_fork_in_child)
 
 static void note_readiness(struct watch *socket, uint32_t events)
 {
@@ -181,21 +178,19 @@ static struct client *new_client(const struct urds_attr *attr)
 
 int client_open(struct client **opened, const struct urds_attr *attr)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     int result = relay_check_transport(attr->transport);
 
     if (!result && IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip))
         result = explain(-EINVAL, "an endpoint for kernel peers needs an address other than ::");
-    if (result || (result = control_hold()))
+    if (result || (result = control_thread_hold()))
         return result;
-    pthread_once(&once, watch_forks);
 
     struct client *client = new_client(attr);
 
     if (!client || (result = loop_open(&client->loop))) {
         result = client ? result : explain(-ENOMEM, "no memory for an endpoint");
         free(client);
-        control_release();
+        control_thread_release();
     } else if ((result = go_live(client, attr->device))) {
         client_free(client);
     } else {
@@ -238,5 +233,5 @@ void client_free(struct client *client)
     alarm_close(&client->loop, &client->retry);
     loop_close(&client->loop);
     free(client);
-    control_release();
+    control_thread_release();
 }

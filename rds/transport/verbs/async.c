@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "rds/base/fork.h"
 #include "rds/base/shared_watch.h"
 #include "rds/transport/verbs/internal.h"
 
@@ -154,12 +155,14 @@ static void start_afresh_in_child(void)
     CDS_INIT_LIST_HEAD(&sources);
 }
 
+FORK_HANDLERS(FORK_ORDER_RDMA, NULL, NULL, start_afresh_in_child)
+
 static void prepare_for_forks(void)
 {
     /* A kernel that does not copy pinned pages at a fork needs them hidden from the child. */
     if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
         ibv_fork_init();
-    pthread_atfork(NULL, NULL, start_afresh_in_child);
+    fork_handlers_install();
 }
 
 int verbs_subscribe(struct device *device, struct fault *fault)

@@ -1,0 +1,26 @@
+/* The control thread, of which a process has at most one. It runs the handlers of shared watches
+ * (see shared_watch.h), and background tasks such as the upkeep of an endpoint. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <urcu/list.h>
+
+struct control_task {
+    /* Called each time that the thread wakes, for whatever reason. Returns the descriptor that
+     * should wake the thread for this task, or -1. */
+    int (*run)(struct control_task *task, uint64_t now);
+    uint64_t next_run; /* set by run: the latest time for the next call */
+    bool fd_ready;     /* set for run: the descriptor that it returned last has become readable */
+    struct cds_list_head node;
+};
+
+/* The thread runs for as long as somebody holds it. Hold it for the whole life of any task or
+ * shared watch. Each holder may have one task. Fails through explain(). */
+int control_thread_hold(void);
+void control_thread_release(void);
+
+void control_thread_add(struct control_task *task);
+/* Once this returns, the task is not running and will not run again. */
+void control_thread_remove(struct control_task *task);
+void control_thread_wake(void);

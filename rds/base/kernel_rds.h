@@ -1,0 +1,14 @@
+/* Which of kernel RDS's modules are loaded. These only read files, because opening an AF_RDS
+ * socket could make the kernel load a module. */
+#pragma once
+
+#include <stdbool.h>
+
+bool kernel_has_rds(void);
+/* Whether sockets in this network namespace can use rds_rdma. */
+bool kernel_has_rdma(void);
+/* Whether sockets in this network namespace can use rds_tcp. */
+bool kernel_has_tcp(void);
+/* Whether rds_rdma is loaded at all. It serves only the initial network namespace, but its ports
+ * are taken in every namespace. */
+bool kernel_has_rdma_anywhere(void);
