@@ -11,14 +11,14 @@
 #include "stress/pair/roles.h"
 #include "stress/pool/reset.h"
 
-static int run(const struct pair_settings *options, struct report *report)
+static int run(const struct pair_settings *options, struct run_report *report)
 {
     struct verdict why = {0};
-    struct block block;
+    struct stock_block block;
     if (!options->send_name)
         return passive_run(options, report);
     if (options->sweep.count)
-        return series_run(options, report);
+        return sweep_run(options, report);
     if (!active_plan(&block, options, &why))
         return report_no_run(report, &why);
     return options->local ? local_run(options, &block, report)
@@ -26,7 +26,7 @@ static int run(const struct pair_settings *options, struct report *report)
 }
 
 /* Stderr has the cause already, and a reader of JSON still needs its summary. */
-static int cannot_start(struct report *report, const char *problem, const char *name)
+static int cannot_start(struct run_report *report, const char *problem, const char *name)
 {
     struct verdict why = {0};
     verdict_fail(&why, "%s '%s'", problem, name);
@@ -56,7 +56,7 @@ static int parse_keeping_complaint(struct options *options, int argc, char **arg
 /* The parser stops at the first mistake, which may come before --json. */
 static int refuse_usage(char **argv, const struct verdict *complaint, int status)
 {
-    struct report report = {0};
+    struct run_report report = {0};
     for (char **word = argv + 1; *word; word++)
         report.json.to_stdout |= strcmp(*word, "--json") == 0;
     report_no_run(&report, complaint);
@@ -67,7 +67,7 @@ int main(int argc, char **argv)
 {
     struct verdict complaint = {0};
     struct options options;
-    struct report report;
+    struct run_report report;
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (logreport_is_asked_for(argv))
         return logreport_command(argc, argv, option_table_usage);

@@ -23,7 +23,7 @@ enum {
 
 struct rank_process {
     struct cluster_state cluster;
-    struct report report;
+    struct run_report report;
     struct rank_worker worker;
     struct follower follower;
     struct members members;
@@ -52,7 +52,7 @@ static const char *name_log(struct rank_process *self, const char *given)
 static void set_output(struct rank_process *self, bool printing)
 {
     const struct cluster_settings *options = self->cluster.options;
-    struct report *report = &self->report;
+    struct run_report *report = &self->report;
     report->text = false;
     report->details = printing && !options->output.json && options->output.details;
     report->outages = printing && !options->output.json && !report->details;
@@ -174,7 +174,7 @@ static void take_part(struct rank_process *self)
 static void announce(struct rank_process *self)
 {
     struct cluster_state *cluster = &self->cluster;
-    struct report *report = &self->report;
+    struct run_report *report = &self->report;
     struct cluster_totals sum = cluster_judge(cluster);
     progress_clear(&report->progress);
     if (!cluster->options->output.json)

@@ -104,8 +104,8 @@ void result_write(struct jsonl *out, const struct cluster_state *cluster,
                   const struct rank_worker *worker, const struct cluster_totals *sum)
 {
     const struct totals *own = &cluster->nodes[cluster->rank].totals;
-    const uint64_t *faults = sum ? sum->tally.of : own->tally.of;
-    uint64_t breaks = own->tally.of[COUNT_BREAKS];
+    const uint64_t *faults = sum ? sum->counts.of : own->counts.of;
+    uint64_t breaks = own->counts.of[COUNT_BREAKS];
     bool ran = faults[COUNT_LINKS],
          complete = sum ? sum->complete : verdict_passed(&cluster->verdict);
     if (!jsonl_enabled(out))
@@ -113,8 +113,8 @@ void result_write(struct jsonl *out, const struct cluster_state *cluster,
     struct json_object *line = summary_line(&(struct summary){
         .verdict = &cluster->verdict,
         .path = worker->path.transport ? &worker->path : NULL,
-        .sent = own->tally.of[COUNT_REQUESTS_SENT],
-        .received = own->tally.of[COUNT_ACKS_RECEIVED],
+        .sent = own->counts.of[COUNT_REQUESTS_SENT],
+        .received = own->counts.of[COUNT_ACKS_RECEIVED],
         .lost = known(faults[COUNT_LOST], ran && complete),
         .duplicated = known(faults[COUNT_DUPLICATED], ran),
         .reordered = known(faults[COUNT_REORDERED], ran),
@@ -123,7 +123,7 @@ void result_write(struct jsonl *out, const struct cluster_state *cluster,
         .rtt = &worker->rtt,
         .requests_per_s = totals_rate(own),
     });
-    const struct report *report = worker->report;
+    const struct run_report *report = worker->report;
     summary_add_time(line, clock_wall_ns());
     jsonl_add_double(line, "duration_s",
                      report->started ? (double)(worker->finished_ns - report->began_ns) / NS_PER_S

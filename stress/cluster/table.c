@@ -113,7 +113,7 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
                   const struct cluster_totals *sum)
 {
     char text[SUMMARY_TEXT];
-    const uint64_t *counts = sum->tally.of;
+    const uint64_t *counts = sum->counts.of;
     printf("cluster:    %zu nodes, pattern %s\n", cluster->hosts.count,
            pattern_name(cluster->options->cluster.pattern));
     if (worker->path.transport)

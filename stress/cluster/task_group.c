@@ -5,7 +5,7 @@
 
 #include "stress/control/route.h"
 #include "stress/plan/address.h"
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 
 #define PROBE_SHARE 10U /* with --under-load, probes get one part in this many of --rate */
 
@@ -68,7 +68,7 @@ static struct plan plan_for(const struct cluster_state *cluster, const struct pl
         plan.rate = probing ? probes : MAX(plan.rate - probes, 1);
     }
     plan.transport = cluster->subnets[cluster->command.subnet].transport;
-    plan.run_id = pattern_seed(cluster->command.run_id, cluster->command.step);
+    plan.run_id = seed_mix(cluster->command.run_id, cluster->command.step);
     return plan;
 }
 
@@ -89,7 +89,7 @@ bool task_group_start(struct task_group *task_group, const struct cluster_state 
                       size_t count, struct verdict *why)
 {
     *task_group =
-        (struct task_group){.plan = plan_for(cluster, plan, probing), .pool.notice_fd = -1};
+        (struct task_group){.plan = plan_for(cluster, plan, probing), .pool.update_fd = -1};
     size_t tasks = task_group->plan.tasks;
     task_group->remotes = calloc(count * tasks, sizeof(*task_group->remotes));
     if (!task_group->remotes) {
@@ -121,14 +121,14 @@ void task_group_stop(struct task_group *task_group, struct verdict *why)
 {
     pool_stop(&task_group->pool, why);
     free(task_group->remotes);
-    *task_group = (struct task_group){.pool.notice_fd = -1};
+    *task_group = (struct task_group){.pool.update_fd = -1};
 }
 
 struct peer_status task_group_peer_status(const struct task_group *task_group, size_t peer)
 {
     struct peer_status status = {0};
     for (unsigned task = 0; task < task_group->pool.count; task++) {
-        const struct peer_board *board = &pool_peers(&task_group->pool, task)[peer];
+        const struct peer_stats *board = &pool_peer_stats(&task_group->pool, task)[peer];
         if (board->failed && !status.failure)
             status.failure = board->failure;
         status.answers_per_s += board->answers_per_s;

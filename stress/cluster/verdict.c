@@ -145,7 +145,7 @@ static bool judge_coverage(struct cluster_state *cluster)
     return !coverage.failed;
 }
 
-static size_t list_sides(const struct cluster_state *cluster, struct side *sides,
+static size_t list_sides(const struct cluster_state *cluster, struct run_side *sides,
                          struct cluster_totals *sum)
 {
     size_t count = 0;
@@ -155,18 +155,18 @@ static size_t list_sides(const struct cluster_state *cluster, struct side *sides
                          (node->totalled && node->totals.drained);
         if (!node->totalled)
             continue;
-        struct side *side = &sides[count++];
+        struct run_side *side = &sides[count++];
         snprintf(side->name, sizeof(side->name), "%s", cluster->hosts.names[rank]);
         side->totals = node->totals;
         side->requests = node->totals.measured_ns > 0;
         for (enum count each = 0; each < COUNTS; each++)
-            sum->tally.of[each] += node->totals.tally.of[each];
+            sum->counts.of[each] += node->totals.counts.of[each];
     }
     return count;
 }
 
 /* The totals balance only if nothing was dropped, but each node's limits hold regardless. */
-static void judge_totals(struct cluster_state *cluster, struct side *sides, size_t count,
+static void judge_totals(struct cluster_state *cluster, struct run_side *sides, size_t count,
                          bool complete)
 {
     struct limits limits = cluster->options->plan.limits;
@@ -189,7 +189,7 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
 {
     struct cluster_totals sum = {.complete = true};
     uint64_t allowed = cluster->options->plan.limits.max_reconnects;
-    struct side *sides = calloc(cluster->hosts.count, sizeof(*sides));
+    struct run_side *sides = calloc(cluster->hosts.count, sizeof(*sides));
     if (!sides) {
         verdict_fail(&cluster->verdict, "out of memory for the verdict");
         return (struct cluster_totals){0};

@@ -5,7 +5,7 @@
 
 /* What the nodes that sent their totals add up to. */
 struct cluster_totals {
-    struct tally tally;
+    struct counts counts;
     uint64_t reconnects, unrequested_reconnects;
     bool complete; /* every message of every node is accounted for */
 };

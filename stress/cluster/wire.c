@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/output/jsonl.h"
 #include "stress/plan/address.h"
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 
 #define MAX_STEP (UINT64_C(1) << 48)
 #define MAX_FIGURE (UINT64_C(1) << 50)
@@ -64,7 +64,7 @@ static const struct field record_fields[] = {
 static uint64_t mix_bytes(uint64_t digest, const void *bytes, size_t length)
 {
     for (size_t i = 0; i < length; i++)
-        digest = pattern_seed(digest, ((const uint8_t *)bytes)[i]);
+        digest = seed_mix(digest, ((const uint8_t *)bytes)[i]);
     return digest;
 }
 
@@ -113,7 +113,7 @@ static uint64_t options_digest(const struct cluster_settings *options)
                                (uint64_t)(cluster->bandwidth_percent * 1000)};
     uint64_t digest = 0;
     for (size_t i = 0; i < sizeof(values) / sizeof(values[0]); i++)
-        digest = pattern_seed(digest, values[i]);
+        digest = seed_mix(digest, values[i]);
     return digest & INT64_MAX;
 }
 

@@ -12,7 +12,7 @@
 #define TURN_MS 50
 #define CLOSING_TURN_MS 5
 #define CLOSE_TIMEOUT_NS (30 * NS_PER_S)
-#define MAX_NOTICES_A_TURN 1024U
+#define MAX_UPDATES_PER_TURN 1024U
 #define QUIET_SHARE 4   /* the quiet fabric is probed for one part in this many of --round-time */
 #define LEAST_PROBES 5U /* of each peer, for a median */
 
@@ -26,40 +26,41 @@ static struct pool *pool_of(struct rank_worker *worker, unsigned task_group)
     return &worker->task_groups[task_group].pool;
 }
 
-void worker_init(struct rank_worker *worker, struct cluster_state *cluster, struct report *report)
+void worker_init(struct rank_worker *worker, struct cluster_state *cluster,
+                 struct run_report *report)
 {
     worker->cluster = cluster;
     worker->report = report;
     worker->totals.drained = true;
     worker->no_pool.earlier_rtt = &worker->rtt;
     for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-        pool_of(worker, task_group)->notice_fd = -1;
+        pool_of(worker, task_group)->update_fd = -1;
 }
 
 void worker_poll_fds(const struct rank_worker *worker, struct pollfd fds[TASK_GROUPS])
 {
     for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
         fds[task_group] =
-            (struct pollfd){.fd = worker->task_groups[task_group].pool.notice_fd, .events = POLLIN};
+            (struct pollfd){.fd = worker->task_groups[task_group].pool.update_fd, .events = POLLIN};
 }
 
 /* Probes count only by their faults and breaks, so that requests are all of one size. */
 static struct sample take_sample(struct rank_worker *worker)
 {
     struct sample sample = {
-        .time_ns = clock_now_ns(), .spare_ns = -1, .tally = worker->totals.tally};
+        .time_ns = clock_now_ns(), .spare_ns = -1, .counts = worker->totals.counts};
     if (worker->state != TASKS_WORKING)
         return sample;
-    struct tally load = pool_tally(pool_of(worker, TASKS_LOAD));
-    struct tally probes = pool_tally(pool_of(worker, TASKS_PROBE));
+    struct counts load = pool_counts(pool_of(worker, TASKS_LOAD));
+    struct counts probes = pool_counts(pool_of(worker, TASKS_PROBE));
     for (enum count count = 0; count < COUNTS; count++)
-        sample.tally.of[count] += load.of[count] + (count >= COUNT_LOST ? probes.of[count] : 0);
+        sample.counts.of[count] += load.of[count] + (count >= COUNT_LOST ? probes.of[count] : 0);
     return sample;
 }
 
 static void watch_port(struct rank_worker *worker)
 {
-    struct report *report = worker->report;
+    struct run_report *report = worker->report;
     const struct node_port *port =
         subnets_port(worker->cluster, worker->command.subnet, worker->cluster->rank);
     struct urds_path path = {0};
@@ -74,7 +75,7 @@ static void watch_port(struct rank_worker *worker)
 static void log_start(struct rank_worker *worker)
 {
     const struct cluster_state *cluster = worker->cluster;
-    struct report *report = worker->report;
+    struct run_report *report = worker->report;
     numa_warning(pool_of(worker, TASKS_LOAD), report->numa);
     struct json_object *line =
         report_start_line(report, worker->path.transport ? &worker->path : NULL);
@@ -133,12 +134,12 @@ static void end_load(struct rank_worker *worker, int64_t now_ns)
     if (requests) {
         worker->totals.measured_ns += (uint64_t)(now_ns - worker->entered_ns);
         worker->totals.measured_acks +=
-            pool_tally(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED];
+            pool_counts(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED];
     }
     report_stalls(worker->report, now_ns, true);
 }
 
-static double median_us(struct rank_worker *worker, size_t peer, enum window window)
+static double median_us(struct rank_worker *worker, size_t peer, enum probe_window window)
 {
     const struct histogram *rtt = pool_probe_rtt(pool_of(worker, TASKS_PROBE), peer, window);
     return rtt->count ? (double)histogram_percentile(rtt, 50) / NS_PER_US : 0;
@@ -180,7 +181,7 @@ static void add_round(struct rank_worker *worker, bool drained)
     if (pool_of(worker, TASKS_LOAD)->earlier_rtt)
         worker->rtt = rtt;
     worker->report->pool = &worker->no_pool;
-    worker->totals.tally = take_sample(worker).tally;
+    worker->totals.counts = take_sample(worker).counts;
     worker->totals.drained &= drained;
     worker->state = TASKS_DRAINED;
 }
@@ -192,7 +193,7 @@ static void begin_closing(struct rank_worker *worker, int64_t now_ns)
         add_round(worker, false);
     }
     for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-        pool_order(pool_of(worker, task_group), PHASE_CLOSE);
+        pool_set_phase(pool_of(worker, task_group), PHASE_CLOSE);
     worker->state = TASKS_CLOSING;
     worker->entered_ns = now_ns;
 }
@@ -257,29 +258,29 @@ static void enter_phase(struct rank_worker *worker, int64_t now_ns)
     end_load(worker, now_ns);
     worker->entered_ns = now_ns;
     if (worker->command.phase == ROUND_PROBE) {
-        pool_order(probe, PHASE_RUN);
+        pool_set_phase(probe, PHASE_RUN);
     } else if (worker->command.phase == ROUND_LOAD) {
         if (worker->cluster->options->cluster.under_load)
-            pool_order_window(probe, WINDOW_LOADED);
+            pool_set_window(probe, WINDOW_LOADED);
         else
-            pool_order(probe, PHASE_DRAIN);
-        pool_order(load, PHASE_RUN);
+            pool_set_phase(probe, PHASE_DRAIN);
+        pool_set_phase(load, PHASE_RUN);
         worker->loading = true;
     } else {
         for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-            pool_order(pool_of(worker, task_group),
-                       worker->command.phase == ROUND_GREET ? PHASE_GREET : PHASE_DRAIN);
+            pool_set_phase(pool_of(worker, task_group),
+                           worker->command.phase == ROUND_GREET ? PHASE_GREET : PHASE_DRAIN);
     }
 }
 
 /* A window lasts its time, and then until every peer that is still there has been measured. */
-static bool has_measured(struct rank_worker *worker, enum window window, int64_t now_ns)
+static bool has_measured(struct rank_worker *worker, enum probe_window window, int64_t now_ns)
 {
     const struct cluster_options *options = &worker->cluster->options->cluster;
     bool loaded = window == WINDOW_LOADED, any = false;
     uint64_t length_ns = loaded ? worker->command.length_ns : options->round_ns / QUIET_SHARE;
     for (size_t i = 0; i < worker->peer_count; i++) {
-        const struct peer_board *probed = &pool_peers(pool_of(worker, TASKS_PROBE), 0)[i];
+        const struct peer_stats *probed = &pool_peer_stats(pool_of(worker, TASKS_PROBE), 0)[i];
         any |= !worker->peers[i].dropped;
         if (worker->peers[i].dropped || !worker->peers[i].requested)
             continue;
@@ -331,14 +332,14 @@ static bool has_finished_phase(struct rank_worker *worker, int64_t now_ns)
     }
 }
 
-static void read_notices(struct rank_worker *worker, struct pool *pool)
+static void read_updates(struct rank_worker *worker, struct pool *pool)
 {
-    struct notice notice;
-    for (unsigned i = 0; i < MAX_NOTICES_A_TURN && pool_next_notice(pool, &notice); i++) {
-        if (notice.kind == NOTICE_FAULT)
-            report_fault(worker->report, notice.text);
-        else if (notice.kind == NOTICE_EVENT && worker->state == TASKS_WORKING)
-            report_event(worker->report, &notice.event);
+    struct task_update update;
+    for (unsigned i = 0; i < MAX_UPDATES_PER_TURN && pool_next_update(pool, &update); i++) {
+        if (update.kind == UPDATE_FAULT)
+            report_fault(worker->report, update.text);
+        else if (update.kind == UPDATE_EVENT && worker->state == TASKS_WORKING)
+            report_event(worker->report, &update.event);
     }
 }
 
@@ -364,7 +365,7 @@ static void check_task_groups(struct rank_worker *worker, int64_t now_ns)
 
 static void finish(struct rank_worker *worker)
 {
-    struct report *report = worker->report;
+    struct run_report *report = worker->report;
     struct cluster_node *node = own_node(worker);
     struct sample sample = take_sample(worker);
     if (node->totalled)
@@ -416,10 +417,10 @@ static void follow_command(struct rank_worker *worker, int64_t now_ns)
 
 int worker_turn(struct rank_worker *worker, int64_t now_ns)
 {
-    struct report *report = worker->report;
+    struct run_report *report = worker->report;
     struct cluster_node *node = own_node(worker);
     for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-        read_notices(worker, pool_of(worker, task_group));
+        read_updates(worker, pool_of(worker, task_group));
     if (worker->state == TASKS_CLOSING)
         await_closing(worker, now_ns);
     else if (worker->state != TASKS_NONE)

@@ -15,9 +15,9 @@ enum {
 
 struct rank_worker {
     struct cluster_state *cluster;
-    struct report *report;  /* which has the plan */
-    struct command command; /* the one that it is at, which may lag behind the cluster's */
-    int64_t entered_ns;     /* that phase */
+    struct run_report *report; /* which has the plan */
+    struct command command;    /* the one that it is at, which may lag behind the cluster's */
+    int64_t entered_ns;        /* that phase */
     struct task_group task_groups[TASK_GROUPS];
     enum {
         TASKS_NONE,
@@ -36,7 +36,8 @@ struct rank_worker {
     int64_t finished_ns;
 };
 
-void worker_init(struct rank_worker *worker, struct cluster_state *cluster, struct report *report);
+void worker_init(struct rank_worker *worker, struct cluster_state *cluster,
+                 struct run_report *report);
 /* Call at least ten times a second. Returns how long it can wait, in milliseconds. */
 int worker_turn(struct rank_worker *worker, int64_t now_ns);
 void worker_poll_fds(const struct rank_worker *worker, struct pollfd fds[TASK_GROUPS]);

@@ -11,7 +11,7 @@
 #define REDIAL_SILENCE_NS (3 * NS_PER_S)
 #define REDIAL_PAUSE_NS (200 * NS_PER_MS)
 
-void control_introduce(struct control *control, bool resuming)
+void control_send_opening(struct control *control, bool resuming)
 {
     uint8_t bytes[BLOCK_MAX_SIZE + 1];
     size_t size = block_encode(bytes, &control->block);
@@ -26,7 +26,7 @@ void control_adopt(struct control *control, struct caller *caller)
     channel_close(&control->channel, 0);
     control->channel = caller->channel;
     caller->channel.fd = -1;
-    control->told_ns = 0;
+    control->status_sent_ns = 0;
 }
 
 nfds_t control_poll_fds(const struct control *control, struct pollfd fds[CONTROL_FDS])
@@ -39,14 +39,14 @@ nfds_t control_poll_fds(const struct control *control, struct pollfd fds[CONTROL
     return CONTROL_FDS;
 }
 
-void control_listen(struct control *control, int64_t now_ns, struct verdict *why)
+void control_receive(struct control *control, int64_t now_ns, struct verdict *why)
 {
     struct channel *channel = &control->channel;
     if (control->state == CONTROL_DIALLING)
         return;
     channel_fill(channel);
     if (control->block.plan.stock) {
-        control->stock_went |= channel->length > 0;
+        control->stock_ready |= channel->length > 0;
         channel_skip(channel, channel->length);
         return;
     }
@@ -77,9 +77,9 @@ static void redial(struct control *control, int64_t now_ns)
     if (control->state != CONTROL_DIALLING)
         return;
     if (channel_connected(channel, 0)) {
-        control_introduce(control, true);
+        control_send_opening(control, true);
         control->state = CONTROL_AWAITING_ANSWER;
-        control->told_ns = 0;
+        control->status_sent_ns = 0;
     }
     control->peer_gone = channel->fd < 0 && channel->error == ECONNREFUSED;
 }
@@ -102,7 +102,7 @@ static void answer_caller(struct control *control)
     caller_refuse(caller, &why);
 }
 
-void control_mend(struct control *control, int64_t now_ns)
+void control_reconnect(struct control *control, int64_t now_ns)
 {
     if (control->lobby)
         answer_caller(control);
@@ -110,11 +110,12 @@ void control_mend(struct control *control, int64_t now_ns)
         redial(control, now_ns);
 }
 
-void control_tell(struct control *control, const struct status *status, bool news, int64_t now_ns)
+void control_send_status(struct control *control, const struct side_status *status, bool changed,
+                         int64_t now_ns)
 {
     if (control->block.plan.stock || control->state == CONTROL_DIALLING ||
-        (!news && now_ns - control->told_ns < HEARTBEAT_NS))
+        (!changed && now_ns - control->status_sent_ns < HEARTBEAT_NS))
         return;
-    control->told_ns = now_ns;
+    control->status_sent_ns = now_ns;
     channel_send(&control->channel, status_message(status));
 }

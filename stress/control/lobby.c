@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
-#include "stress/control/document.h"
 #include "stress/control/messages.h"
+#include "stress/control/stock_json.h"
 #include "stress/plan/address.h"
 
-#define HANDSHAKE_PATIENCE_NS (10 * NS_PER_S)
+#define HANDSHAKE_TIMEOUT_NS (10 * NS_PER_S)
 #define MAX_ACCEPTS_A_TURN 4U
 
 static bool is_ipv6(const struct caller *caller)
@@ -21,7 +21,7 @@ static bool is_ipv6(const struct caller *caller)
 static void read_block(struct caller *caller)
 {
     struct channel *channel = &caller->channel;
-    struct block *block = &caller->block;
+    struct stock_block *block = &caller->block;
     size_t size = block_decode(block, channel->input, channel->length, is_ipv6(caller));
     if (size && block->mark != BLOCK_MARK_OURS && block->mark != BLOCK_MARK_STOCK) {
         channel_close(channel, EPROTO);
@@ -42,7 +42,7 @@ static enum handshake advance_stock(struct caller *caller, struct verdict *why)
         struct json_object *document = channel_take(&caller->channel);
         if (!document)
             return HANDSHAKE_UNFINISHED;
-        document_read(document, plan);
+        stock_json_read(document, plan);
         json_object_put(document);
     }
     plan->active_port = plan->port;
@@ -141,7 +141,7 @@ struct caller *lobby_next(struct lobby *lobby, struct verdict *why)
         channel_fill(&seat->channel);
         if (caller_advance(seat, why) != HANDSHAKE_UNFINISHED)
             return seat;
-        if (clock_now_ns() - seat->arrived_ns > HANDSHAKE_PATIENCE_NS)
+        if (clock_now_ns() - seat->arrived_ns > HANDSHAKE_TIMEOUT_NS)
             channel_close(&seat->channel, ETIMEDOUT);
     }
     return NULL;

@@ -4,16 +4,16 @@
 
 #include <poll.h>
 
-#include "stress/control/block.h"
 #include "stress/control/channel.h"
+#include "stress/control/stock_block.h"
 
 #define LOBBY_SEATS 32U
 #define LOBBY_FDS (1 + LOBBY_SEATS)
 
 struct caller {
     struct channel channel;
-    struct block block; /* with all of the plan, once the handshake is over */
-    bool answered;      /* its block has been read */
+    struct stock_block block; /* with all of the plan, once the handshake is over */
+    bool answered;            /* its block has been read */
     bool resuming;
     int64_t arrived_ns;
 };

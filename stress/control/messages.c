@@ -54,7 +54,7 @@ static void read_reasons(struct json_object *message, struct verdict *into, cons
         verdict_fail(into, "%s%s", prefix, value_string(json_object_array_get_idx(reasons, i)));
 }
 
-static struct json_object *introduction(const char *type, const struct limits *limits)
+static struct json_object *versioned_message(const char *type, const struct limits *limits)
 {
     struct json_object *message = jsonl_line(type);
     jsonl_add_int(message, "protocol", MESSAGES_PROTOCOL);
@@ -64,8 +64,8 @@ static struct json_object *introduction(const char *type, const struct limits *l
 }
 
 /* sender and reader are "active" and "passive", so the sentence is right on both sides. */
-static bool read_introduction(struct json_object *message, const char *sender, const char *reader,
-                              struct limits *limits, struct verdict *why)
+static bool read_versioned_message(struct json_object *message, const char *sender,
+                                   const char *reader, struct limits *limits, struct verdict *why)
 {
     uint64_t protocol;
     if (!field_read(message, "protocol", INT64_MAX, &protocol, why))
@@ -82,7 +82,7 @@ static bool read_introduction(struct json_object *message, const char *sender, c
 
 struct json_object *hello_message(const struct plan *plan, bool resuming)
 {
-    struct json_object *message = introduction(resuming ? "resume" : "hello", &plan->limits);
+    struct json_object *message = versioned_message(resuming ? "resume" : "hello", &plan->limits);
     fields_add(message, plan_fields, plan);
     if (plan->runs_to_follow)
         jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
@@ -100,7 +100,7 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
     *resuming = message_is(message, "resume");
     if (!*resuming && !message_is(message, "hello"))
         return field_is_bad(why, "type");
-    if (!read_introduction(message, "active", "passive", &plan->limits, why) ||
+    if (!read_versioned_message(message, "active", "passive", &plan->limits, why) ||
         !fields_read(message, plan_fields, plan, why) ||
         (json_object_object_get(message, "bursty") &&
          !fields_read(message, burst_fields, plan, why)))
@@ -117,14 +117,14 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
 
 struct json_object *welcome_message(const struct limits *limits)
 {
-    return introduction("welcome", limits);
+    return versioned_message("welcome", limits);
 }
 
 bool welcome_read(struct json_object *message, struct limits *limits, struct verdict *why)
 {
     uint32_t reasons = why->count;
     if (message_is(message, "welcome"))
-        return read_introduction(message, "passive", "active", limits, why);
+        return read_versioned_message(message, "passive", "active", limits, why);
     if (message_is(message, "refusal"))
         read_reasons(message, why, "the passive side refused the run: ");
     return why->count == reasons && field_is_bad(why, "type");
@@ -137,7 +137,7 @@ struct json_object *refusal_message(const struct verdict *reasons)
     return message;
 }
 
-struct json_object *status_message(const struct status *status)
+struct json_object *status_message(const struct side_status *status)
 {
     struct json_object *message = jsonl_line("status");
     jsonl_add_string(message, "stage", stage_name(status->stage));
@@ -151,7 +151,7 @@ struct json_object *status_message(const struct status *status)
     return message;
 }
 
-bool status_read(struct json_object *message, struct status *status, struct verdict *why)
+bool status_read(struct json_object *message, struct side_status *status, struct verdict *why)
 {
     enum stage stage = status->stage;
     struct totals totals = {0};

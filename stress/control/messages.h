@@ -25,7 +25,7 @@ enum stage {
 
 /* All that one side has to tell the other. Each status replaces the one before, so a broken
  * connection loses nothing. */
-struct status {
+struct side_status {
     enum stage stage;
     uint64_t progress, faults; /* so far */
     struct verdict failures;   /* those that the totals do not show */
@@ -42,5 +42,5 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming,
 struct json_object *welcome_message(const struct limits *limits);
 bool welcome_read(struct json_object *message, struct limits *limits, struct verdict *why);
 struct json_object *refusal_message(const struct verdict *reasons);
-struct json_object *status_message(const struct status *status);
-bool status_read(struct json_object *message, struct status *status, struct verdict *why);
+struct json_object *status_message(const struct side_status *status);
+bool status_read(struct json_object *message, struct side_status *status, struct verdict *why);

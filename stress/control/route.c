@@ -2,7 +2,7 @@
 
 #include "stress/plan/address.h"
 
-void route_choose(struct block *block, const struct urds_attr *wanted)
+void route_choose(struct stock_block *block, const struct urds_attr *wanted)
 {
     if (wanted->flags & URDS_OPEN_KERNEL_PEERS)
         block->plan.transport = URDS_TRANSPORT_KERNEL;
@@ -12,7 +12,7 @@ void route_choose(struct block *block, const struct urds_attr *wanted)
         block->plan.transport = wanted->transport;
 }
 
-bool route_to_stock(struct block *block, const struct urds_attr *wanted, struct verdict *why)
+bool route_to_stock(struct stock_block *block, const struct urds_attr *wanted, struct verdict *why)
 {
     char peer[URDS_ADDR_TEXT];
     urds_addr_host(&block->passive, peer);

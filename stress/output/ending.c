@@ -31,7 +31,7 @@ static double per_second(const struct outcome *outcome, uint64_t count)
 static void add_sides(struct json_object *line, const struct outcome *outcome)
 {
     struct json_object *sides = jsonl_add_array(line, "sides");
-    for (const struct side *side = outcome->sides; side < outcome->sides + outcome->side_count;
+    for (const struct run_side *side = outcome->sides; side < outcome->sides + outcome->side_count;
          side++) {
         struct json_object *object = jsonl_add_object(sides, NULL);
         jsonl_add_string(object, "name", side->name);
@@ -39,11 +39,11 @@ static void add_sides(struct json_object *line, const struct outcome *outcome)
                          side->requests ? totals_rate(&side->totals) : NAN);
         jsonl_add_bool(object, "drained", side->totals.drained);
         for (enum count count = 0; count < COUNTS; count++)
-            jsonl_add_uint(object, count_name(count), side->totals.tally.of[count]);
+            jsonl_add_uint(object, count_name(count), side->totals.counts.of[count]);
     }
 }
 
-void report_summary_line(struct report *report, const struct outcome *outcome)
+void report_summary_line(struct run_report *report, const struct outcome *outcome)
 {
     const struct totals *own = &outcome->sides[0].totals;
     struct reconnects reconnects = judge_reconnects(outcome->sides, outcome->side_count);
@@ -51,8 +51,8 @@ void report_summary_line(struct report *report, const struct outcome *outcome)
     struct json_object *line = summary_line(&(struct summary){
         .verdict = &outcome->verdict,
         .path = outcome->path.transport ? &outcome->path : NULL,
-        .sent = own->tally.of[COUNT_REQUESTS_SENT],
-        .received = own->tally.of[COUNT_ACKS_RECEIVED],
+        .sent = own->counts.of[COUNT_REQUESTS_SENT],
+        .received = own->counts.of[COUNT_ACKS_RECEIVED],
         .lost = faults(outcome, COUNT_LOST),
         .duplicated = faults(outcome, COUNT_DUPLICATED),
         .reordered = faults(outcome, COUNT_REORDERED),
@@ -75,10 +75,10 @@ void report_summary_line(struct report *report, const struct outcome *outcome)
     jsonl_write(&report->json, line);
 }
 
-static void print_details(const struct report *report, const struct outcome *outcome)
+static void print_details(const struct run_report *report, const struct outcome *outcome)
 {
     char text[SUMMARY_TEXT];
-    const uint64_t *own = outcome->sides[0].totals.tally.of;
+    const uint64_t *own = outcome->sides[0].totals.counts.of;
     struct reconnects reconnects = judge_reconnects(outcome->sides, outcome->side_count);
     printf("\nrequests:   %" PRIu64 " sent, %" PRIu64 " answered, %" PRIu64 " served\n",
            own[COUNT_REQUESTS_SENT], own[COUNT_ACKS_RECEIVED], own[COUNT_ACKS_SENT]);
@@ -102,7 +102,7 @@ static void print_details(const struct report *report, const struct outcome *out
         puts("peer:       the stock rds-stress, so these figures cover this side only");
 }
 
-int report_outcome(struct report *report, const struct outcome *outcome)
+int report_outcome(struct run_report *report, const struct outcome *outcome)
 {
     bool passed = verdict_passed(&outcome->verdict);
     if (report->kept) {
@@ -123,7 +123,7 @@ int report_outcome(struct report *report, const struct outcome *outcome)
     return passed ? EXIT_PASS : EXIT_FAIL;
 }
 
-int report_no_run(struct report *report, const struct verdict *why)
+int report_no_run(struct run_report *report, const struct verdict *why)
 {
     return report_outcome(report, &(struct outcome){.verdict = *why});
 }

@@ -82,7 +82,7 @@ static double growth(uint64_t before, uint64_t after)
     return after > before ? (double)(after - before) : 0;
 }
 
-void perfdata_row(struct perfdata *perfdata, const struct plan *plan, const struct rates *rates)
+void perfdata_row(struct perfdata *perfdata, const struct plan *plan, const struct row_rates *rates)
 {
     struct perfdata before = *perfdata;
     double ticks = 0;

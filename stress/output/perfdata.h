@@ -28,4 +28,5 @@ struct perfdata {
 
 /* Prints the header. */
 void perfdata_start(struct perfdata *perfdata, bool of_kernel);
-void perfdata_row(struct perfdata *perfdata, const struct plan *plan, const struct rates *rates);
+void perfdata_row(struct perfdata *perfdata, const struct plan *plan,
+                  const struct row_rates *rates);

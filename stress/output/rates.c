@@ -11,18 +11,18 @@ static double ratio(double amount, double per)
     return per > 0 ? amount / per : NAN;
 }
 
-struct rates rates_between(const struct plan *plan, const struct sample *from,
-                           const struct sample *to)
+struct row_rates rates_between(const struct plan *plan, const struct sample *from,
+                               const struct sample *to)
 {
     double grown[COUNTS], ns = (double)(to->time_ns - from->time_ns), seconds = ns / NS_PER_S;
     for (enum count count = 0; count < COUNTS; count++)
-        grown[count] = (double)(to->tally.of[count] - from->tally.of[count]);
+        grown[count] = (double)(to->counts.of[count] - from->counts.of[count]);
     double bytes =
         (grown[COUNT_REQUESTS_SENT] + grown[COUNT_REQUESTS_RECEIVED]) * (double)plan->request_size +
         (grown[COUNT_ACKS_SENT] + grown[COUNT_ACKS_RECEIVED]) * (double)plan->ack_size;
     double transfer_kib = (double)plan_transfer_bytes(plan) / 1024;
     double spare = ratio((double)(to->spare_ns - from->spare_ns), ns);
-    return (struct rates){
+    return (struct row_rates){
         .seconds = seconds,
         .sent = ratio(grown[COUNT_REQUESTS_SENT], seconds),
         .received = ratio(grown[COUNT_REQUESTS_RECEIVED], seconds),
@@ -41,7 +41,7 @@ double rates_or(double value, double unmeasured)
     return isnan(value) ? unmeasured : value;
 }
 
-const char *rates_row_text(const struct plan *plan, const struct rates *rates,
+const char *rates_row_text(const struct plan *plan, const struct row_rates *rates,
                            char text[RATES_TEXT])
 {
     snprintf(text, RATES_TEXT, "%4" PRIu64 " %6.0f %6.0f %10.2f %10.2f %10.2f %7.2f %8.2f %5.2f",

@@ -4,7 +4,7 @@
 #include "stress/plan/outcome.h"
 
 /* NAN stands for what was not measured. */
-struct rates {
+struct row_rates {
     double seconds;
     double sent, received, answered; /* requests a second */
     double kib;                      /* a second, of requests and acks in both directions */
@@ -12,13 +12,13 @@ struct rates {
     double send_us, rtt_us, cpu_percent;
 };
 
-struct rates rates_between(const struct plan *plan, const struct sample *from,
-                           const struct sample *to);
+struct row_rates rates_between(const struct plan *plan, const struct sample *from,
+                               const struct sample *to);
 
 #define RATES_TEXT 256
 
 /* The stock columns, with no newline. Returns text. */
-const char *rates_row_text(const struct plan *plan, const struct rates *rates,
+const char *rates_row_text(const struct plan *plan, const struct row_rates *rates,
                            char text[RATES_TEXT]);
 /* For the stock formats, which have no way to say "not measured". */
 double rates_or(double value, double unmeasured);

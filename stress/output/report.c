@@ -17,11 +17,11 @@
 
 #define MAX_FAULTS_SHOWN 10U
 
-bool report_open(struct report *report, const struct output_settings *options,
+bool report_open(struct run_report *report, const struct output_settings *options,
                  const struct limits *limits)
 {
     bool details = !options->json && (options->details || isatty(STDOUT_FILENO));
-    *report = (struct report){
+    *report = (struct run_report){
         .text = !options->json,
         .details = details,
         .warnings = true,
@@ -39,7 +39,7 @@ bool report_open(struct report *report, const struct output_settings *options,
     return opened;
 }
 
-bool report_close(struct report *report)
+bool report_close(struct run_report *report)
 {
     progress_clear(&report->progress);
     health_free(&report->health);
@@ -49,12 +49,12 @@ bool report_close(struct report *report)
     return jsonl_close(&report->json) == 0 && written;
 }
 
-bool report_failed(const struct report *report)
+bool report_failed(const struct run_report *report)
 {
     return (report->text && ferror(stdout)) || report->json.stdout_lost;
 }
 
-void report_check_log(struct report *report, struct verdict *verdict)
+void report_check_log(struct run_report *report, struct verdict *verdict)
 {
     if (report->json.log_error)
         verdict_fail(verdict, "the log %s has lost lines: %s", report->json.log_path,
@@ -62,7 +62,7 @@ void report_check_log(struct report *report, struct verdict *verdict)
     report->json.log_error = 0;
 }
 
-void report_line(struct report *report, const char *format, ...)
+void report_line(struct run_report *report, const char *format, ...)
 {
     if (!report->text)
         return;
@@ -74,7 +74,7 @@ void report_line(struct report *report, const char *format, ...)
     fflush(stdout);
 }
 
-void report_params(struct report *report, const struct plan *plan)
+void report_params(struct run_report *report, const struct plan *plan)
 {
     const char *const labels[] = {"Tasks", "Req size", "ACK size", "RDMA size"};
     const uint64_t values[] = {plan->tasks, plan->request_size, plan->ack_size, plan->rdma_size};
@@ -91,7 +91,7 @@ void report_params(struct report *report, const struct plan *plan)
     report_line(report, "\n\n");
 }
 
-void report_trace(struct report *report, const char *stage)
+void report_trace(struct run_report *report, const char *stage)
 {
     char now[WHEN_TEXT];
     if (!report->warnings || !report->plan.trace)
@@ -100,7 +100,7 @@ void report_trace(struct report *report, const char *stage)
     warnx("%s: %s", when_wall_text(clock_wall_ns(), now), stage);
 }
 
-void report_refusal(struct report *report, const struct urds_addr *caller,
+void report_refusal(struct run_report *report, const struct urds_addr *caller,
                     const struct verdict *why)
 {
     char text[URDS_ADDR_TEXT];
@@ -137,7 +137,7 @@ static void add_limits(struct json_object *line, const struct limits *limits)
         jsonl_add_uint(object, "max_reconnects", limits->max_reconnects);
 }
 
-struct json_object *report_start_line(const struct report *report, const struct urds_path *path)
+struct json_object *report_start_line(const struct run_report *report, const struct urds_path *path)
 {
     const struct plan *plan = &report->plan;
     struct json_object *line = jsonl_line("start");
@@ -163,13 +163,13 @@ struct json_object *report_start_line(const struct report *report, const struct 
 
 /* Scripts look for the stock line, although between our own the tasks start as soon as their links
  * are up. */
-void report_plan(struct report *report, const struct plan *plan)
+void report_plan(struct run_report *report, const struct plan *plan)
 {
     report->plan = *plan;
     report_line(report, "negotiated options, tasks will start in 2 seconds\n");
 }
 
-void report_setting(struct report *report, const struct urds_path *path, const char *numa)
+void report_setting(struct run_report *report, const struct urds_path *path, const char *numa)
 {
     char text[SUMMARY_TEXT];
     if (report->details && path)
@@ -180,7 +180,7 @@ void report_setting(struct report *report, const struct urds_path *path, const c
         report_line(report, "packing: several messages per frame (--pack)\n");
 }
 
-void report_start(struct report *report, const struct urds_path *path)
+void report_start(struct run_report *report, const struct urds_path *path)
 {
     const struct plan *plan = &report->plan;
     report->started = true;
@@ -209,7 +209,7 @@ static void print_event(FILE *to, const struct urds_event *event)
         fprintf(to, "%s: %s\n", when, urds_event_text(event, text));
 }
 
-void report_event(struct report *report, const struct urds_event *event)
+void report_event(struct run_report *report, const struct urds_event *event)
 {
     char text[URDS_EVENT_TEXT];
     bool routine = event->type == URDS_EVENT_LINK_UP
@@ -236,7 +236,7 @@ void report_event(struct report *report, const struct urds_event *event)
         print_event(stderr, event);
 }
 
-static void show_stall(struct report *report, const struct stall *stall, bool ended)
+static void show_stall(struct run_report *report, const struct stall *stall, bool ended)
 {
     char when[WHEN_TEXT], local[URDS_ADDR_TEXT], length[NUMBER_TEXT];
     const struct urds_addr *first = &report->pool->setup->endpoint.local;
@@ -260,7 +260,7 @@ static void show_stall(struct report *report, const struct stall *stall, bool en
             ended ? "" : ", when the run stopped");
 }
 
-void report_stalls(struct report *report, int64_t now_ns, bool stopping)
+void report_stalls(struct run_report *report, int64_t now_ns, bool stopping)
 {
     struct stall stall;
     /* A paced burst reads no answer until it is full. */
@@ -272,7 +272,7 @@ void report_stalls(struct report *report, int64_t now_ns, bool stopping)
         show_stall(report, &stall, false);
 }
 
-void report_fault(struct report *report, const char *text)
+void report_fault(struct run_report *report, const char *text)
 {
     if (!report->faults || report->faults_shown == MAX_FAULTS_SHOWN)
         return;

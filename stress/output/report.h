@@ -17,7 +17,7 @@ struct period {
 };
 
 /* All zeros is a report that says nothing. */
-struct report {
+struct run_report {
     bool text, details; /* the stock lines on stdout; our own among them */
     bool warnings;      /* failures on stderr */
     bool outages;       /* on stderr too, where neither details nor JSON show them */
@@ -47,46 +47,47 @@ struct report {
 };
 
 /* Both return false after a failed write, which they have reported. */
-bool report_open(struct report *report, const struct output_settings *options,
+bool report_open(struct run_report *report, const struct output_settings *options,
                  const struct limits *limits);
-bool report_close(struct report *report);
+bool report_close(struct run_report *report);
 /* Whether stdout is lost. Nobody is watching then, and the run should end. */
-bool report_failed(const struct report *report);
+bool report_failed(const struct run_report *report);
 
 /* A stock line, or part of one. */
-void report_line(struct report *report, const char *format, ...)
+void report_line(struct run_report *report, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-void report_params(struct report *report, const struct plan *plan);
-void report_trace(struct report *report, const char *stage);
-void report_refusal(struct report *report, const struct urds_addr *caller,
+void report_params(struct run_report *report, const struct plan *plan);
+void report_trace(struct run_report *report, const char *stage);
+void report_refusal(struct run_report *report, const struct urds_addr *caller,
                     const struct verdict *why);
-void report_plan(struct report *report, const struct plan *plan);
+void report_plan(struct run_report *report, const struct plan *plan);
 /* What bears on the figures: the path, which may be NULL, --pack and a NUMA warning. */
-void report_setting(struct report *report, const struct urds_path *path, const char *numa);
+void report_setting(struct run_report *report, const struct urds_path *path, const char *numa);
 /* The "start" line, for a runner that adds members. report_start writes it as it is. */
-struct json_object *report_start_line(const struct report *report, const struct urds_path *path);
-void report_start(struct report *report, const struct urds_path *path);
-void report_event(struct report *report, const struct urds_event *event);
-void report_fault(struct report *report, const char *text);
+struct json_object *report_start_line(const struct run_report *report,
+                                      const struct urds_path *path);
+void report_start(struct run_report *report, const struct urds_path *path);
+void report_event(struct run_report *report, const struct urds_event *event);
+void report_fault(struct run_report *report, const char *text);
 
 /* Call ten times a second or more while requests are sent, and with stopping as they stop. */
-void report_stalls(struct report *report, int64_t now_ns, bool stopping);
+void report_stalls(struct run_report *report, int64_t now_ns, bool stopping);
 /* Adds a reason if the log has lost a line since the last such check. */
-void report_check_log(struct report *report, struct verdict *verdict);
+void report_check_log(struct run_report *report, struct verdict *verdict);
 
 /* rows.c. A row covers the time from one sample to the next. */
-void report_first_sample(struct report *report, const struct sample *sample);
-int64_t report_next_row_ns(const struct report *report);
-void report_row(struct report *report, const struct sample *sample);
-void report_last_sample(struct report *report, const struct sample *sample);
-void report_average(struct report *report, const struct outcome *outcome);
+void report_first_sample(struct run_report *report, const struct sample *sample);
+int64_t report_next_row_ns(const struct run_report *report);
+void report_row(struct run_report *report, const struct sample *sample);
+void report_last_sample(struct run_report *report, const struct sample *sample);
+void report_average(struct run_report *report, const struct outcome *outcome);
 
 /* steps.c. A step of a sweep runs with a report of its own, which then becomes one row. */
-struct report report_for_step(const struct report *report, struct outcome *outcome);
-void report_step(struct report *report, const struct report *step, bool first);
+struct run_report report_for_step(const struct run_report *report, struct outcome *outcome);
+void report_step(struct run_report *report, const struct run_report *step, bool first);
 
 /* ending.c. These two return the exit status. */
-int report_outcome(struct report *report, const struct outcome *outcome);
-int report_no_run(struct report *report, const struct verdict *why);
+int report_outcome(struct run_report *report, const struct outcome *outcome);
+int report_no_run(struct run_report *report, const struct verdict *why);
 /* Only the last JSON line. */
-void report_summary_line(struct report *report, const struct outcome *outcome);
+void report_summary_line(struct run_report *report, const struct outcome *outcome);

@@ -16,7 +16,7 @@ static struct period first_period(const struct sample *sample, int64_t length_ns
     return (struct period){*sample, length_ns, sample->time_ns + length_ns};
 }
 
-void report_first_sample(struct report *report, const struct sample *sample)
+void report_first_sample(struct run_report *report, const struct sample *sample)
 {
     report->began_ns = sample->time_ns;
     report->row = first_period(sample, NS_PER_S);
@@ -25,15 +25,15 @@ void report_first_sample(struct report *report, const struct sample *sample)
     memset(&report->stalls, 0, sizeof(report->stalls));
 }
 
-int64_t report_next_row_ns(const struct report *report)
+int64_t report_next_row_ns(const struct run_report *report)
 {
     return MIN(report->row.end_ns, report->record.end_ns);
 }
 
-static struct rates close_period(struct period *period, const struct plan *plan,
-                                 const struct sample *sample)
+static struct row_rates close_period(struct period *period, const struct plan *plan,
+                                     const struct sample *sample)
 {
-    struct rates rates = rates_between(plan, &period->from, sample);
+    struct row_rates rates = rates_between(plan, &period->from, sample);
     period->from = *sample;
     while (period->end_ns <= sample->time_ns)
         period->end_ns += period->length_ns;
@@ -41,7 +41,7 @@ static struct rates close_period(struct period *period, const struct plan *plan,
 }
 
 /* The tasks write as we read, so a round trip may fall to the next record. */
-static void take_recent_rtt(struct report *report, struct histogram *recent)
+static void take_recent_rtt(struct run_report *report, struct histogram *recent)
 {
     struct histogram all;
     pool_rtt(report->pool, &all);
@@ -54,9 +54,9 @@ static void take_recent_rtt(struct report *report, struct histogram *recent)
     report->recorded_rtt = all;
 }
 
-static void write_record(struct report *report, const struct sample *sample)
+static void write_record(struct run_report *report, const struct sample *sample)
 {
-    struct rates rates = close_period(&report->record, &report->plan, sample);
+    struct row_rates rates = close_period(&report->record, &report->plan, sample);
     if (!jsonl_enabled(&report->json) || (report->plan.summary_only && !report->interval_ns))
         return;
     struct histogram recent = {0};
@@ -77,20 +77,20 @@ static void write_record(struct report *report, const struct sample *sample)
     jsonl_write(&report->json, line);
 }
 
-static void show_progress(struct report *report, const struct sample *sample,
-                          const struct rates *rates)
+static void show_progress(struct run_report *report, const struct sample *sample,
+                          const struct row_rates *rates)
 {
     char note[128];
     snprintf(note, sizeof(note), "%.0f requests/s, %" PRIu64 " reconnects, %" PRIu64 " faults",
              fmax(rates_or(rates->answered, 0), rates_or(rates->received, 0)),
-             sample->tally.of[COUNT_BREAKS], tally_faults(&sample->tally));
+             sample->counts.of[COUNT_BREAKS], counts_faults(&sample->counts));
     progress_show(&report->progress, sample->time_ns - report->began_ns, report->length_ns, note);
 }
 
-static void print_row(struct report *report, const struct sample *sample)
+static void print_row(struct run_report *report, const struct sample *sample)
 {
     char text[RATES_TEXT];
-    struct rates rates = close_period(&report->row, &report->plan, sample);
+    struct row_rates rates = close_period(&report->row, &report->plan, sample);
     progress_clear(&report->progress);
     if (!report->plan.summary_only && report->text && report->plan.show_perfdata)
         perfdata_row(&report->perfdata, &report->plan, &rates);
@@ -99,7 +99,7 @@ static void print_row(struct report *report, const struct sample *sample)
     show_progress(report, sample, &rates);
 }
 
-void report_row(struct report *report, const struct sample *sample)
+void report_row(struct run_report *report, const struct sample *sample)
 {
     if (sample->time_ns >= report->record.end_ns)
         write_record(report, sample);
@@ -107,17 +107,17 @@ void report_row(struct report *report, const struct sample *sample)
         print_row(report, sample);
 }
 
-static bool is_worth_closing(const struct period *period, const struct sample *sample)
+static bool is_long_enough(const struct period *period, const struct sample *sample)
 {
     return sample->time_ns - period->from.time_ns >= MIN(period->length_ns, NS_PER_S) / 2;
 }
 
 /* The two sides stop a moment apart, and should still print as many rows. */
-void report_last_sample(struct report *report, const struct sample *sample)
+void report_last_sample(struct run_report *report, const struct sample *sample)
 {
-    if (is_worth_closing(&report->record, sample))
+    if (is_long_enough(&report->record, sample))
         write_record(report, sample);
-    if (is_worth_closing(&report->row, sample))
+    if (is_long_enough(&report->row, sample))
         print_row(report, sample);
     progress_clear(&report->progress);
 }
@@ -140,10 +140,10 @@ static void print_histogram(const struct histogram *rtt)
                rtt->count ? 100 * (double)counts[row] / (double)rtt->count : 0);
 }
 
-void report_average(struct report *report, const struct outcome *outcome)
+void report_average(struct run_report *report, const struct outcome *outcome)
 {
     char text[RATES_TEXT];
-    struct rates rates = rates_between(&report->plan, &outcome->first, &outcome->last);
+    struct row_rates rates = rates_between(&report->plan, &outcome->first, &outcome->last);
     if (!report->plan.summary_only)
         puts("---------------------------------------------");
     printf("%s  (average)\n", rates_row_text(&report->plan, &rates, text));

@@ -5,17 +5,17 @@
 #include "common/output/summary.h"
 #include "stress/output/report.h"
 
-struct report report_for_step(const struct report *report, struct outcome *outcome)
+struct run_report report_for_step(const struct run_report *report, struct outcome *outcome)
 {
-    return (struct report){.faults = true,
-                           .outages = report->outages || report->details,
-                           .json = report->json,
-                           .command = report->command,
-                           .interval_ns = report->interval_ns,
-                           .kept = outcome};
+    return (struct run_report){.faults = true,
+                               .outages = report->outages || report->details,
+                               .json = report->json,
+                               .command = report->command,
+                               .interval_ns = report->interval_ns,
+                               .kept = outcome};
 }
 
-static void print_heading(struct report *report, const struct report *step)
+static void print_heading(struct run_report *report, const struct run_report *step)
 {
     report_setting(report, &step->kept->path, step->numa);
     report_line(report, "%8s %6s %11s %11s %10s %10s %6s  %s\n", "size", "depth", "requests/s",
@@ -28,8 +28,8 @@ static const char *percentile_text(const struct histogram *rtt, double percent, 
     return rtt->count ? text : "-";
 }
 
-static void log_step(struct report *report, const struct outcome *outcome,
-                     const struct rates *rates)
+static void log_step(struct run_report *report, const struct outcome *outcome,
+                     const struct row_rates *rates)
 {
     struct json_object *line = jsonl_line("step");
     summary_add_time(line, clock_wall_ns());
@@ -43,7 +43,7 @@ static void log_step(struct report *report, const struct outcome *outcome,
     jsonl_write(&report->json, line);
 }
 
-void report_step(struct report *report, const struct report *step, bool first)
+void report_step(struct run_report *report, const struct run_report *step, bool first)
 {
     const struct outcome *outcome = step->kept;
     char p50[32], p99[32];
@@ -51,7 +51,7 @@ void report_step(struct report *report, const struct report *step, bool first)
     if (!outcome->first.time_ns)
         return;
     report->plan = step->plan;
-    struct rates rates = rates_between(&step->plan, &outcome->first, &outcome->last);
+    struct row_rates rates = rates_between(&step->plan, &outcome->first, &outcome->last);
     if (first)
         print_heading(report, step);
     report_line(report, "%8" PRIu64 " %6" PRIu64 " %11.0f %11.2f %10s %10s %6.2f  %s\n",

@@ -4,24 +4,25 @@
 #include <unistd.h>
 
 #include "common/cli/signals.h"
-#include "stress/control/document.h"
 #include "stress/control/route.h"
+#include "stress/control/stock_json.h"
 #include "stress/pair/roles.h"
 #include "stress/pair/session.h"
 #include "stress/plan/address.h"
 
-#define PATIENCE_S 10
+#define HANDSHAKE_TIMEOUT_S 10
 #define STEP_MS 100
 
-bool active_plan(struct block *block, const struct pair_settings *options, struct verdict *why)
+bool active_plan(struct stock_block *block, const struct pair_settings *options,
+                 struct verdict *why)
 {
     struct plan *plan = &block->plan;
     bool ipv6 = !urds_addr_is_ipv4(&options->send_addr);
-    *block = (struct block){.plan = options->plan,
-                            .passive = options->send_addr,
-                            .active = options->receive_addr,
-                            .mark = BLOCK_MARK_OURS,
-                            .json = options->plan.bursty || options->plan.no_inq};
+    *block = (struct stock_block){.plan = options->plan,
+                                  .passive = options->send_addr,
+                                  .active = options->receive_addr,
+                                  .mark = BLOCK_MARK_OURS,
+                                  .json = options->plan.bursty || options->plan.no_inq};
     if (!plan->ack_size)
         plan->ack_size = message_header_size(ipv6);
     plan->active_port = plan->port;
@@ -45,7 +46,7 @@ static bool keep_waiting(struct channel *channel, int64_t start_ns)
 {
     if (signals_stop_requested())
         channel_close(channel, EINTR);
-    else if (clock_now_ns() - start_ns > PATIENCE_S * NS_PER_S)
+    else if (clock_now_ns() - start_ns > HANDSHAKE_TIMEOUT_S * NS_PER_S)
         channel_close(channel, ETIMEDOUT);
     return channel->fd >= 0;
 }
@@ -66,7 +67,7 @@ static bool is_worth_retrying(int error)
            error == ETIMEDOUT;
 }
 
-static bool dial(struct control *control, struct report *report, struct verdict *why)
+static bool dial(struct control *control, struct run_report *report, struct verdict *why)
 {
     char host[URDS_ADDR_TEXT];
     struct urds_addr to = address_with_port(&control->block.passive, control->block.plan.port);
@@ -162,21 +163,21 @@ static bool greet_stock(struct control *control, int answer, struct verdict *why
         verdict_fail(why, "Remote server does not support json option exchange. Leave out "
                           "--disable-inq and the bursty modes, which need stock 2.3.9 or later");
     else if (control->block.json)
-        json_object_put(ask(channel, document_write(&control->block, true), why));
+        json_object_put(ask(channel, stock_json_write(&control->block, true), why));
     return verdict_passed(why);
 }
 
-static bool shake_hands(const struct pair_settings *options, struct control *control,
-                        struct verdict *why)
+static bool handshake(const struct pair_settings *options, struct control *control,
+                      struct verdict *why)
 {
-    struct block *block = &control->block;
+    struct stock_block *block = &control->block;
     block->active = address_with_port(&control->channel.local, 0);
     if (address_same_host(&block->active, &block->passive))
         block->plan.active_port = block->plan.port + block->plan.tasks;
     route_choose(block, &options->endpoint);
     if (!plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why))
         return false;
-    control_introduce(control, false);
+    control_send_opening(control, false);
     int answer = read_answer(&control->channel, clock_now_ns(), why);
     if (answer == BLOCK_ANSWER_OURS)
         return greet_ours(control, why);
@@ -184,14 +185,14 @@ static bool shake_hands(const struct pair_settings *options, struct control *con
            route_to_stock(block, &options->endpoint, why);
 }
 
-int active_run(const struct pair_settings *options, const struct block *block,
-               struct report *report)
+int active_run(const struct pair_settings *options, const struct stock_block *block,
+               struct run_report *report)
 {
     struct control control = {.block = *block};
     struct verdict why = {0};
     if (block->plan.show_params)
         report_params(report, &block->plan);
-    if (dial(&control, report, &why) && shake_hands(options, &control, &why))
+    if (dial(&control, report, &why) && handshake(options, &control, &why))
         return session_run(options, &control, report);
     channel_close(&control.channel, 0);
     return report_no_run(report, &why);

@@ -9,18 +9,18 @@
 
 #define MIN_SILENCE_NS NS_PER_S
 #define SETUP_SILENCE_NS (10 * NS_PER_S)
-#define STANDSTILL_MARGIN_NS (10 * NS_PER_S)
-#define FAILED_PATIENCE_NS (4 * NS_PER_S)
+#define NO_PROGRESS_MARGIN_NS (10 * NS_PER_S)
+#define FAILED_TIMEOUT_NS (4 * NS_PER_S)
 #define FAILED_SILENCE_NS (2 * NS_PER_S)
 
-static void note_progress(struct session *session)
+static void note_progress(struct pair_session *session)
 {
-    const struct status *peer = &session->control->peer;
-    struct status *own = &session->own;
-    if (tally_progress(&session->tally) != own->progress)
+    const struct side_status *peer = &session->control->peer;
+    struct side_status *own = &session->own;
+    if (counts_progress(&session->counts) != own->progress)
         session->moved_ns = session->now_ns;
-    own->progress = tally_progress(&session->tally);
-    own->faults = tally_faults(&session->tally);
+    own->progress = counts_progress(&session->counts);
+    own->faults = counts_faults(&session->counts);
     uint64_t progress = own->progress + own->stage + peer->progress + peer->stage;
     if (progress != session->progress_seen || own->stage == STAGE_RUNNING)
         session->progressed_ns = session->now_ns;
@@ -28,7 +28,7 @@ static void note_progress(struct session *session)
 }
 
 /* While messages arrive the peer is alive, whatever has become of the control connection. */
-static void check_peer(struct session *session)
+static void check_peer(struct pair_session *session)
 {
     const struct control *control = session->control;
     char since[WHEN_TEXT];
@@ -47,7 +47,7 @@ static void check_peer(struct session *session)
                  session->own.stage >= STAGE_DRAINED ? ", so it never confirmed the verdict" : "");
 }
 
-static void fail_standstill(struct session *session)
+static void fail_no_progress(struct pair_session *session)
 {
     char since[WHEN_TEXT], cause[URDS_EVENT_TEXT] = "no link has reported a failure";
     const char *peer = session->outcome.sides[PEER_SIDE].name;
@@ -57,7 +57,7 @@ static void fail_standstill(struct session *session)
     if (session->own.stage == STAGE_LINKING)
         verdict_fail(&session->own.failures,
                      "%" PRIu64 " of %" PRIu64 " links to %s came up, and none since %s: %s",
-                     session->tally.of[COUNT_LINKS], session->plan->tasks * session->plan->tasks,
+                     session->counts.of[COUNT_LINKS], session->plan->tasks * session->plan->tasks,
                      peer, since, cause);
     else
         verdict_fail(
@@ -65,19 +65,19 @@ static void fail_standstill(struct session *session)
             stage_name(session->own.stage), peer, stage_name(session->control->peer.stage));
 }
 
-static bool is_at_standstill(const struct session *session)
+static bool has_made_no_progress(const struct pair_session *session)
 {
     /* Binding shows no progress until it is over, and the pool has its own limit on it. */
     if (session->own.stage <= STAGE_BOUND)
         return session->now_ns - session->progressed_ns >
-               task_silence_limit_ns(session->plan, PHASE_BIND) + STANDSTILL_MARGIN_NS;
+               task_silence_limit_ns(session->plan, PHASE_BIND) + NO_PROGRESS_MARGIN_NS;
     return session->now_ns - session->progressed_ns >
-           limits_outage_ns(&session->plan->limits) + STANDSTILL_MARGIN_NS;
+           limits_outage_ns(&session->plan->limits) + NO_PROGRESS_MARGIN_NS;
 }
 
-void session_check_deadlines(struct session *session)
+void session_check_deadlines(struct pair_session *session)
 {
-    struct status *own = &session->own;
+    struct side_status *own = &session->own;
     const struct control *control = session->control;
     note_progress(session);
     if (own->stage == STAGE_DONE)
@@ -85,8 +85,8 @@ void session_check_deadlines(struct session *session)
     if (session->plan->stock)
         stock_check_peer(session);
     check_peer(session);
-    if (!session->failed_ns && is_at_standstill(session))
-        fail_standstill(session);
+    if (!session->failed_ns && has_made_no_progress(session))
+        fail_no_progress(session);
     if (!session->failed_ns && own->stage < STAGE_RUNNING && signals_stop_requested())
         verdict_fail(&own->failures, "nothing moved: a signal came before the run began");
     if (!session->failed_ns &&
@@ -95,6 +95,6 @@ void session_check_deadlines(struct session *session)
 
     /* The verdict is known by now: all that is left to wait for is the peer's counts. */
     if (session->failed_ns && own->stage >= STAGE_DRAINED)
-        session->abandoned |= session->now_ns - session->failed_ns > FAILED_PATIENCE_NS ||
+        session->abandoned |= session->now_ns - session->failed_ns > FAILED_TIMEOUT_NS ||
                               session->now_ns - control->heard_ns > FAILED_SILENCE_NS;
 }

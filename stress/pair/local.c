@@ -6,8 +6,8 @@
 #include "stress/plan/address.h"
 #include "stress/pool/child.h"
 
-#define PASSED_PATIENCE_NS (60 * NS_PER_S)
-#define FAILED_PATIENCE_NS (2 * NS_PER_S)
+#define PASSED_TIMEOUT_NS (60 * NS_PER_S)
+#define FAILED_TIMEOUT_NS (2 * NS_PER_S)
 
 struct passive_half {
     struct pair_settings options;
@@ -17,11 +17,12 @@ struct passive_half {
 static int run_passive_half(const void *argument)
 {
     const struct passive_half *half = argument;
-    struct report faults_only = {.faults = true};
+    struct run_report faults_only = {.faults = true};
     return passive_serve(&half->options, half->lobby, &faults_only);
 }
 
-int local_run(const struct pair_settings *options, const struct block *block, struct report *report)
+int local_run(const struct pair_settings *options, const struct stock_block *block,
+              struct run_report *report)
 {
     struct verdict why = {0};
     struct urds_addr addr = address_with_port(&block->passive, block->plan.port);
@@ -40,6 +41,6 @@ int local_run(const struct pair_settings *options, const struct block *block, st
         return report_no_run(report, &why);
     }
     int status = active_run(&active, block, report);
-    child_finish(pid, clock_now_ns() + (status ? FAILED_PATIENCE_NS : PASSED_PATIENCE_NS));
+    child_finish(pid, clock_now_ns() + (status ? FAILED_TIMEOUT_NS : PASSED_TIMEOUT_NS));
     return status;
 }

@@ -1,12 +1,12 @@
 /* The passive side: it serves one run, or with --serve one after another. */
 #include "common/cli/signals.h"
-#include "stress/control/document.h"
+#include "stress/control/stock_json.h"
 #include "stress/pair/roles.h"
 #include "stress/pair/session.h"
 #include "stress/plan/address.h"
 
 #define STEP_MS 100
-#define NEXT_RUN_PATIENCE_NS (30 * NS_PER_S)
+#define NEXT_RUN_TIMEOUT_NS (30 * NS_PER_S)
 #define REFUSAL_REPORT_INTERVAL_NS NS_PER_S
 
 /* Returns NULL at a signal or the deadline. */
@@ -33,7 +33,7 @@ static void check_caller(const struct pair_settings *options, struct caller *cal
 {
     char claimed[URDS_ADDR_TEXT], actual[URDS_ADDR_TEXT];
     const struct channel *channel = &caller->channel;
-    struct block *block = &caller->block;
+    struct stock_block *block = &caller->block;
     block->passive = address_with_port(&channel->local, 0);
     block->active.scope_id = channel->peer.scope_id;
     /* Or anyone could have this host load a third one. */
@@ -49,7 +49,7 @@ static void check_caller(const struct pair_settings *options, struct caller *cal
 }
 
 static void report_caller(const struct pair_settings *options, const struct channel *channel,
-                          struct report *report)
+                          struct run_report *report)
 {
     char host[URDS_ADDR_TEXT];
     report_line(report, "accepted connection from %s:%u", urds_addr_host(&channel->peer, host),
@@ -61,7 +61,7 @@ static void report_caller(const struct pair_settings *options, const struct chan
 }
 
 static int run_with(const struct pair_settings *options, struct lobby *lobby, struct caller *caller,
-                    struct report *report)
+                    struct run_report *report)
 {
     struct control control = {.channel.fd = -1, .block = caller->block, .lobby = lobby};
     limits_merge(&control.block.plan.limits, &options->plan.limits);
@@ -69,7 +69,7 @@ static int run_with(const struct pair_settings *options, struct lobby *lobby, st
     if (!control.block.plan.stock)
         channel_send(&control.channel, welcome_message(&options->plan.limits));
     else if (control.block.json)
-        channel_send(&control.channel, document_write(&control.block, false));
+        channel_send(&control.channel, stock_json_write(&control.block, false));
     report_caller(options, &control.channel, report);
     return session_run(options, &control, report);
 }
@@ -84,7 +84,7 @@ static struct urds_addr listening_address(const struct pair_settings *options)
 
 /* Returns NULL as await_caller does, or with the reason for a refusal that ends a single run. */
 static struct caller *await_run(const struct pair_settings *options, struct lobby *lobby,
-                                int64_t deadline_ns, struct report *report, struct verdict *why)
+                                int64_t deadline_ns, struct run_report *report, struct verdict *why)
 {
     char host[URDS_ADDR_TEXT];
     struct urds_addr addr = listening_address(options);
@@ -108,11 +108,12 @@ static struct caller *await_run(const struct pair_settings *options, struct lobb
     }
 }
 
-int passive_serve(const struct pair_settings *options, struct lobby *lobby, struct report *report)
+int passive_serve(const struct pair_settings *options, struct lobby *lobby,
+                  struct run_report *report)
 {
     for (bool sweeping = false;;) {
         struct verdict why = {0};
-        int64_t deadline_ns = sweeping ? clock_now_ns() + NEXT_RUN_PATIENCE_NS : INT64_MAX;
+        int64_t deadline_ns = sweeping ? clock_now_ns() + NEXT_RUN_TIMEOUT_NS : INT64_MAX;
         struct caller *caller = await_run(options, lobby, deadline_ns, report, &why);
         if (!caller && options->serve)
             return EXIT_PASS;
@@ -131,7 +132,7 @@ int passive_serve(const struct pair_settings *options, struct lobby *lobby, stru
     }
 }
 
-int passive_run(const struct pair_settings *options, struct report *report)
+int passive_run(const struct pair_settings *options, struct run_report *report)
 {
     struct verdict why = {0};
     struct urds_addr addr = listening_address(options);

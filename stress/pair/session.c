@@ -9,10 +9,10 @@
 #include "stress/plan/address.h"
 
 #define TURN_NS (50 * NS_PER_MS)
-#define FAREWELL_NS NS_PER_S
-#define MAX_NOTICES_A_TURN 1024U
+#define LINGER_NS NS_PER_S
+#define MAX_UPDATES_PER_TURN 1024U
 
-static void describe_side(struct side *side, const struct block *block, bool active)
+static void describe_side(struct run_side *side, const struct stock_block *block, bool active)
 {
     char host[URDS_ADDR_TEXT];
     snprintf(side->name, sizeof(side->name), "the %s side (%s)", active ? "active" : "passive",
@@ -20,15 +20,15 @@ static void describe_side(struct side *side, const struct block *block, bool act
     side->requests = active || !block->plan.one_way;
 }
 
-static struct urds_addr task_address(const struct block *block, bool active, uint64_t task)
+static struct urds_addr task_address(const struct stock_block *block, bool active, uint64_t task)
 {
     return active ? address_with_port(&block->active, block->plan.active_port + 1 + task)
                   : address_with_port(&block->passive, block->plan.port + 1 + task);
 }
 
-static void describe_tasks(struct session *session)
+static void describe_tasks(struct pair_session *session)
 {
-    const struct block *block = &session->control->block;
+    const struct stock_block *block = &session->control->block;
     const struct pair_settings *options = session->options;
     for (uint64_t i = 0; i < block->plan.tasks; i++)
         session->remotes[i] =
@@ -49,16 +49,17 @@ static void describe_tasks(struct session *session)
 }
 
 /* Where the sides share an address, one desk will do: a second would reset each link twice. */
-static void open_desk(struct session *session)
+static void open_reset_socket(struct pair_session *session)
 {
-    const struct block *block = &session->control->block;
+    const struct stock_block *block = &session->control->block;
     struct urds_addr local = address_with_port(&session->setup.endpoint.local, block->plan.port);
-    session->desk.fd = -1;
+    session->reset_socket.fd = -1;
     if (session->active || !address_same_host(&block->active, &block->passive))
-        reset_desk_open(&session->desk, &local, &session->remotes[0].addr, block->plan.tos);
+        reset_socket_open(&session->reset_socket, &local, &session->remotes[0].addr,
+                          block->plan.tos);
 }
 
-static void set_priority(struct session *session, int policy)
+static void set_priority(struct pair_session *session, int policy)
 {
     struct sched_param priority = {.sched_priority = policy == SCHED_RR};
     if (session->plan->realtime && sched_setscheduler(0, policy, &priority) < 0)
@@ -67,20 +68,22 @@ static void set_priority(struct session *session, int policy)
                      errno, strerror(errno));
 }
 
-static void set_up(struct session *session)
+static void set_up(struct pair_session *session)
 {
     describe_side(&session->outcome.sides[OWN_SIDE], &session->control->block, session->active);
     describe_side(&session->outcome.sides[PEER_SIDE], &session->control->block, !session->active);
     describe_tasks(session);
     session->outcome.stock_peer = session->plan->stock;
-    if (session->options->report_cpu && soak_start(&session->soak, &session->own.failures))
-        report_line(session->report, "started %u cycle soaking processes\n", session->soak.count);
+    if (session->options->report_cpu &&
+        cpu_spinners_start(&session->spinners, &session->own.failures))
+        report_line(session->report, "started %u cycle soaking processes\n",
+                    session->spinners.count);
     report_plan(session->report, session->plan);
     pool_start(&session->pool, &session->setup, &session->own.failures);
     session->report->pool = &session->pool;
     session->report->length_ns = session->active ? (int64_t)session->options->duration_ns
                                                  : (int64_t)session->plan->run_time_s * NS_PER_S;
-    open_desk(session);
+    open_reset_socket(session);
     set_priority(session, SCHED_RR);
     session->control->heard_ns = session->progressed_ns = clock_now_ns();
 }
@@ -94,40 +97,41 @@ static void follow_break(struct own_break *seen, const struct urds_event *event,
         *seen = (struct own_break){.event = *event, .time_ns = now_ns};
     else if (event->type == URDS_EVENT_LINK_UP && address_equal(&event->peer, &seen->event.peer) &&
              address_equal(&event->local, &seen->event.local))
-        seen->mended = true;
+        seen->recovered = true;
 }
 
-static void read_notices(struct session *session)
+static void read_updates(struct pair_session *session)
 {
-    struct notice notice;
-    for (unsigned i = 0; i < MAX_NOTICES_A_TURN && pool_next_notice(&session->pool, &notice); i++) {
-        if (notice.kind == NOTICE_FAULT)
-            report_fault(session->report, notice.text);
-        if (notice.kind != NOTICE_EVENT)
+    struct task_update update;
+    for (unsigned i = 0; i < MAX_UPDATES_PER_TURN && pool_next_update(&session->pool, &update);
+         i++) {
+        if (update.kind == UPDATE_FAULT)
+            report_fault(session->report, update.text);
+        if (update.kind != UPDATE_EVENT)
             continue;
-        if (notice.event.type == URDS_EVENT_LINK_DOWN)
-            session->last_link_failure = notice.event;
-        follow_break(&session->own_break, &notice.event, session->now_ns);
-        report_event(session->report, &notice.event);
+        if (update.event.type == URDS_EVENT_LINK_DOWN)
+            session->last_link_failure = update.event;
+        follow_break(&session->own_break, &update.event, session->now_ns);
+        report_event(session->report, &update.event);
     }
 }
 
 /* Failures that follow the first are its echoes, and those after the totals concern no message. */
-static void check_tasks(struct session *session)
+static void check_tasks(struct pair_session *session)
 {
-    struct verdict unheeded;
-    unheeded.count = unheeded.omitted = 0;
-    bool heeded = !session->failed_ns && session->own.stage < STAGE_TOTALLED;
-    pool_check(&session->pool, session->now_ns, heeded ? &session->own.failures : &unheeded);
-    session->tally = pool_tally(&session->pool);
+    struct verdict ignored;
+    ignored.count = ignored.omitted = 0;
+    bool counted = !session->failed_ns && session->own.stage < STAGE_TOTALLED;
+    pool_check(&session->pool, session->now_ns, counted ? &session->own.failures : &ignored);
+    session->counts = pool_counts(&session->pool);
 }
 
-static int64_t run_end_ns(const struct session *session, uint64_t length_ns)
+static int64_t run_end_ns(const struct pair_session *session, uint64_t length_ns)
 {
     return length_ns ? session->outcome.first.time_ns + (int64_t)length_ns : INT64_MAX;
 }
 
-static void abort_run(struct session *session)
+static void abort_run(struct pair_session *session)
 {
     verdict_fail(&session->outcome.verdict, "--abort-after ended the run");
     session->outcome.cut_short = true;
@@ -136,7 +140,7 @@ static void abort_run(struct session *session)
     raise(SIGALRM);
 }
 
-static void attend_run(struct session *session)
+static void monitor_run(struct pair_session *session)
 {
     if (session->now_ns >= report_next_row_ns(session->report)) {
         struct sample sample = session_sample(session);
@@ -145,17 +149,18 @@ static void attend_run(struct session *session)
     report_stalls(session->report, session->now_ns, false);
     if (session->now_ns >= run_end_ns(session, session->options->abort_after_s * NS_PER_S))
         abort_run(session);
-    reset_desk_serve(&session->desk, &session->pool);
+    reset_socket_serve(&session->reset_socket, &session->pool);
 }
 
-static void sleep_until_needed(struct session *session)
+static void sleep_until_needed(struct pair_session *session)
 {
     struct pollfd fds[CONTROL_FDS + 2];
     nfds_t count = control_poll_fds(session->control, fds);
     int64_t now_ns = clock_now_ns(), until_ns = now_ns + TURN_NS;
-    fds[count++] = (struct pollfd){.fd = session->pool.notice_fd, .events = POLLIN};
+    fds[count++] = (struct pollfd){.fd = session->pool.update_fd, .events = POLLIN};
     if (session->own.stage == STAGE_RUNNING) {
-        fds[count++] = (struct pollfd){.fd = reset_desk_fd(&session->desk), .events = POLLIN};
+        fds[count++] =
+            (struct pollfd){.fd = reset_socket_fd(&session->reset_socket), .events = POLLIN};
         until_ns = MIN(until_ns, report_next_row_ns(session->report));
         if (session->active)
             until_ns = MIN(until_ns, run_end_ns(session, session->options->duration_ns));
@@ -168,42 +173,43 @@ static void sleep_until_needed(struct session *session)
 }
 
 /* The side that is done stays until it knows that its verdict got through, if that takes little. */
-static bool is_over(const struct session *session)
+static bool is_over(const struct pair_session *session)
 {
     const struct control *control = session->control;
     if (session->own.stage < STAGE_DONE)
         return session->abandoned;
     return control->peer.stage == STAGE_DONE || control->peer_gone || session->plan->stock ||
-           session->now_ns - session->stage_ns > FAREWELL_NS;
+           session->now_ns - session->stage_ns > LINGER_NS;
 }
 
-static void take_turn(struct session *session)
+static void take_turn(struct pair_session *session)
 {
     struct control *control = session->control;
     uint32_t failures = session->own.failures.count;
-    bool news = false;
+    bool changed = false;
     session->now_ns = clock_now_ns();
-    control_listen(control, session->now_ns, &session->own.failures);
-    read_notices(session);
+    control_receive(control, session->now_ns, &session->own.failures);
+    read_updates(session);
     check_tasks(session);
     session_check_deadlines(session);
     while (session_advance(session))
-        news = true;
+        changed = true;
     if (session->own.stage == STAGE_RUNNING)
-        attend_run(session);
+        monitor_run(session);
     if (!is_over(session) && (control->peer.stage < STAGE_JUDGED || control->channel.fd < 0))
-        control_mend(control, session->now_ns);
-    control_tell(control, &session->own, news || session->own.failures.count != failures,
-                 session->now_ns);
+        control_reconnect(control, session->now_ns);
+    control_send_status(control, &session->own, changed || session->own.failures.count != failures,
+                        session->now_ns);
 }
 
-int session_run(const struct pair_settings *options, struct control *control, struct report *report)
+int session_run(const struct pair_settings *options, struct control *control,
+                struct run_report *report)
 {
-    struct session session = {.options = options,
-                              .plan = &control->block.plan,
-                              .control = control,
-                              .report = report,
-                              .active = !control->lobby};
+    struct pair_session session = {.options = options,
+                                   .plan = &control->block.plan,
+                                   .control = control,
+                                   .report = report,
+                                   .active = !control->lobby};
     set_up(&session);
     for (take_turn(&session); !is_over(&session); take_turn(&session))
         sleep_until_needed(&session);
@@ -211,8 +217,8 @@ int session_run(const struct pair_settings *options, struct control *control, st
 
     set_priority(&session, SCHED_OTHER);
     channel_close(&control->channel, 0);
-    reset_desk_close(&session.desk);
-    soak_stop(&session.soak);
+    reset_socket_close(&session.reset_socket);
+    cpu_spinners_stop(&session.spinners);
     pool_stop(&session.pool, &session.outcome.verdict);
     report->pool = NULL;
     if (!report->health.finished)

@@ -7,4 +7,4 @@
 
 /* Returns the exit status, once the result is reported and the connection closed. */
 int session_run(const struct pair_settings *options, struct control *control,
-                struct report *report);
+                struct run_report *report);

@@ -8,47 +8,48 @@
 #define FAILED_DRAIN_NS (1500 * NS_PER_MS)
 #define BREAK_MARGIN_NS (2 * NS_PER_S)
 
-struct sample session_sample(const struct session *session)
+struct sample session_sample(const struct pair_session *session)
 {
-    return (struct sample){.time_ns = clock_now_ns(),
-                           .spare_ns = session->soak.count ? soak_spare_ns(&session->soak) : -1,
-                           .tally = pool_tally(&session->pool)};
+    return (struct sample){
+        .time_ns = clock_now_ns(),
+        .spare_ns = session->spinners.count ? cpu_spinners_spare_ns(&session->spinners) : -1,
+        .counts = pool_counts(&session->pool)};
 }
 
-static uint64_t work_of(const struct session *session, unsigned task)
+static uint64_t work_of(const struct pair_session *session, unsigned task)
 {
     bool requests = session->outcome.sides[OWN_SIDE].requests;
     return pool_task_count(&session->pool, task, requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT);
 }
 
 /* Before the run begins, while a slow reading cannot yet pass for an outage. */
-static void watch_port(struct session *session)
+static void watch_port(struct pair_session *session)
 {
-    struct report *report = session->report;
+    struct run_report *report = session->report;
     if (health_is_judged(&session->plan->limits) || jsonl_enabled(&report->json) || report->details)
         health_watch(&report->health, pool_path(&session->pool));
 }
 
-void session_check_ports(struct session *session, struct verdict *verdict)
+void session_check_ports(struct pair_session *session, struct verdict *verdict)
 {
-    struct report *report = session->report;
+    struct run_report *report = session->report;
     health_finish(&report->health);
     health_log(&report->health, &report->json);
     health_judge(&report->health, &session->plan->limits, verdict);
 }
 
-static void start_requests(struct session *session)
+static void start_requests(struct pair_session *session)
 {
     numa_warning(&session->pool, session->report->numa);
     for (unsigned i = 0; i < session->pool.count; i++)
         session->burn_in[i] = work_of(session, i);
     report_start(session->report, pool_path(&session->pool));
     session->outcome.first = session_sample(session);
-    pool_order(&session->pool, PHASE_RUN);
+    pool_set_phase(&session->pool, PHASE_RUN);
     report_first_sample(session->report, &session->outcome.first);
 }
 
-static void stop_requests(struct session *session)
+static void stop_requests(struct pair_session *session)
 {
     struct outcome *outcome = &session->outcome;
     outcome->last = session_sample(session);
@@ -60,23 +61,23 @@ static void stop_requests(struct session *session)
     }
     if (signals_stop_requested())
         pool_note_interrupt(&session->pool);
-    pool_order(&session->pool, PHASE_DRAIN);
+    pool_set_phase(&session->pool, PHASE_DRAIN);
     report_stalls(session->report, outcome->last.time_ns, true);
     report_last_sample(session->report, &outcome->last);
-    reset_desk_close(&session->desk);
+    reset_socket_close(&session->reset_socket);
 }
 
 /* The peer's timer may have run out first, but an operator at either end needs this end's device
  * and status. A link that came back counts if it is recent: where only large packets are dropped,
  * it returns and fails again. */
-static void add_own_break(struct session *session)
+static void add_own_break(struct pair_session *session)
 {
     char text[URDS_EVENT_TEXT];
     struct verdict *failures = &session->own.failures;
     const struct own_break *seen = &session->own_break;
     int64_t recent_ns = limits_outage_ns(&session->plan->limits) + BREAK_MARGIN_NS;
     if (!session->failed_ns || !seen->event.type ||
-        (seen->mended && session->failed_ns - seen->time_ns > recent_ns))
+        (seen->recovered && session->failed_ns - seen->time_ns > recent_ns))
         return;
     urds_event_text(&seen->event, text);
     for (uint32_t i = 0; i < failures->count; i++)
@@ -85,7 +86,7 @@ static void add_own_break(struct session *session)
     verdict_fail(failures, "%s", text);
 }
 
-static void take_totals(struct session *session)
+static void take_totals(struct pair_session *session)
 {
     struct outcome *outcome = &session->outcome;
     const struct urds_path *path = pool_path(&session->pool);
@@ -94,10 +95,10 @@ static void take_totals(struct session *session)
         outcome->path = *path;
     pool_rtt(&session->pool, &outcome->rtt);
     outcome->sides[OWN_SIDE].totals = session->own.totals = (struct totals){
-        .tally = pool_tally(&session->pool),
+        .counts = pool_counts(&session->pool),
         .measured_ns = (uint64_t)(outcome->last.time_ns - outcome->first.time_ns),
-        .measured_acks = outcome->last.tally.of[COUNT_ACKS_RECEIVED] -
-                         outcome->first.tally.of[COUNT_ACKS_RECEIVED],
+        .measured_acks = outcome->last.counts.of[COUNT_ACKS_RECEIVED] -
+                         outcome->first.counts.of[COUNT_ACKS_RECEIVED],
         .p99_ns = histogram_percentile(&outcome->rtt, 99),
         .drained = drained,
     };
@@ -108,10 +109,10 @@ static void take_totals(struct session *session)
         session_check_ports(session, &session->own.failures);
 }
 
-static void judge(struct session *session)
+static void judge(struct pair_session *session)
 {
     struct outcome *outcome = &session->outcome;
-    const struct status *peer = &session->control->peer;
+    const struct side_status *peer = &session->control->peer;
     struct verdict *verdict = &outcome->verdict;
     if (peer->stage >= STAGE_TOTALLED) {
         outcome->sides[PEER_SIDE].totals = peer->totals;
@@ -123,8 +124,8 @@ static void judge(struct session *session)
                      peer->failures.reasons[i]);
     judge_faults(verdict, outcome->sides, outcome->side_count);
     outcome->cut_short = session->failed_ns || !health_explains(&session->own.failures) ||
-                         tally_faults(&outcome->sides[OWN_SIDE].totals.tally) ||
-                         tally_faults(&outcome->sides[PEER_SIDE].totals.tally);
+                         counts_faults(&outcome->sides[OWN_SIDE].totals.counts) ||
+                         counts_faults(&outcome->sides[PEER_SIDE].totals.counts);
     if (!session->failed_ns && session->plan->stock)
         stock_judge(session);
     else if (!session->failed_ns && outcome->side_count == 2)
@@ -133,7 +134,7 @@ static void judge(struct session *session)
 }
 
 /* A run with no end of its own stops at its first fault, or nobody would learn the verdict. */
-static bool should_stop(const struct session *session)
+static bool should_stop(const struct pair_session *session)
 {
     uint64_t duration_ns = session->options->duration_ns;
     if (session->failed_ns || signals_stop_requested() || report_failed(session->report) ||
@@ -141,23 +142,24 @@ static bool should_stop(const struct session *session)
         pool_reached(&session->pool, TASK_DRAINED))
         return true;
     if (!session->active)
-        return session->plan->stock && !session->plan->run_time_s && tally_faults(&session->tally);
+        return session->plan->stock && !session->plan->run_time_s &&
+               counts_faults(&session->counts);
     if (duration_ns)
         return session->now_ns - session->outcome.first.time_ns >= (int64_t)duration_ns;
-    return tally_faults(&session->tally) || session->control->peer.faults;
+    return counts_faults(&session->counts) || session->control->peer.faults;
 }
 
-bool session_has_drained(const struct session *session)
+bool session_has_drained(const struct pair_session *session)
 {
     return pool_reached(&session->pool, TASK_DRAINED) ||
            (session->failed_ns && session->now_ns - session->failed_ns > FAILED_DRAIN_NS);
 }
 
-static bool may_leave(const struct session *session)
+static bool is_stage_done(const struct pair_session *session)
 {
     enum stage stage = session->own.stage, peer = session->control->peer.stage;
     if (session->plan->stock && stage != STAGE_BINDING && stage != STAGE_RUNNING)
-        return stock_may_leave(session);
+        return stock_is_stage_done(session);
     switch (stage) {
     case STAGE_BINDING:
         return pool_reached(&session->pool, TASK_BOUND);
@@ -174,16 +176,16 @@ static bool may_leave(const struct session *session)
     }
 }
 
-bool session_advance(struct session *session)
+bool session_advance(struct pair_session *session)
 {
-    static void (*const on_entry[STAGES])(struct session *) = {
+    static void (*const on_entry[STAGES])(struct pair_session *) = {
         [STAGE_LINKED] = watch_port,      [STAGE_RUNNING] = start_requests,
         [STAGE_DRAINING] = stop_requests, [STAGE_TOTALLED] = take_totals,
         [STAGE_JUDGED] = judge,
     };
     if (session->failed_ns && session->own.stage < STAGE_RUNNING)
         session->own.stage = STAGE_DRAINED;
-    else if (may_leave(session))
+    else if (is_stage_done(session))
         session->own.stage++;
     else
         return false;
@@ -192,13 +194,13 @@ bool session_advance(struct session *session)
     if (session->plan->stock)
         stock_enter(session);
     else if (session->own.stage == STAGE_LINKING)
-        pool_order(&session->pool, PHASE_GREET);
+        pool_set_phase(&session->pool, PHASE_GREET);
     if (on_entry[session->own.stage])
         on_entry[session->own.stage](session);
     return true;
 }
 
-void session_conclude(struct session *session)
+void session_conclude(struct pair_session *session)
 {
     struct outcome *outcome = &session->outcome;
     const char *peer = outcome->sides[PEER_SIDE].name;

@@ -9,24 +9,24 @@
 struct own_break {
     struct urds_event event; /* if its type is set */
     int64_t time_ns;
-    bool mended;
+    bool recovered;
 };
 
-struct session {
+struct pair_session {
     const struct pair_settings *options;
     const struct plan *plan;
     struct control *control;
-    struct report *report;
+    struct run_report *report;
     bool active;
 
     struct remote_spec remotes[PLAN_MAX_TASKS];
     struct task_setup setup;
     struct pool pool;
-    struct soak soak;
-    struct reset_desk desk;
+    struct cpu_spinners spinners;
+    struct reset_socket reset_socket;
 
-    struct status own;
-    struct tally tally; /* as of now_ns */
+    struct side_status own;
+    struct counts counts; /* as of now_ns */
     struct outcome outcome;
     uint64_t burn_in[PLAN_MAX_TASKS];    /* each task's work before the measured period */
     struct urds_event last_link_failure; /* if its type is set */
@@ -35,7 +35,7 @@ struct session {
     int64_t now_ns, stage_ns;
     int64_t moved_ns;      /* when a task here last received anything */
     int64_t progressed_ns; /* when either side last did, or changed its stage */
-    int64_t went_ns;       /* when the timetable of a stock peer began */
+    int64_t stock_go_ns;   /* when the timetable of a stock peer began */
     int64_t failed_ns;     /* 0 while neither side has a failure */
     uint64_t progress_seen;
     bool abandoned; /* there is no more to be had from the peer */
@@ -47,21 +47,21 @@ enum {
 };
 
 /* stages.c */
-struct sample session_sample(const struct session *session);
+struct sample session_sample(const struct pair_session *session);
 /* Or, after a failure, has tried for long enough. */
-bool session_has_drained(const struct session *session);
+bool session_has_drained(const struct pair_session *session);
 /* Takes the last reading of the port, logs it, and adds what is wrong with it. */
-void session_check_ports(struct session *session, struct verdict *verdict);
+void session_check_ports(struct pair_session *session, struct verdict *verdict);
 /* Moves on by one stage if it can. */
-bool session_advance(struct session *session);
+bool session_advance(struct pair_session *session);
 /* Completes the outcome, at whatever stage the session has ended. */
-void session_conclude(struct session *session);
+void session_conclude(struct pair_session *session);
 
 /* stock.c. What takes the place of the peer's status, if it is the stock tool. */
-void stock_enter(struct session *session);
-bool stock_may_leave(const struct session *session);
-void stock_check_peer(struct session *session);
-void stock_judge(struct session *session);
+void stock_enter(struct pair_session *session);
+bool stock_is_stage_done(const struct pair_session *session);
+void stock_check_peer(struct pair_session *session);
+void stock_judge(struct pair_session *session);
 
 /* deadlines.c. Fails or abandons the session if something has taken too long. */
-void session_check_deadlines(struct session *session);
+void session_check_deadlines(struct pair_session *session);

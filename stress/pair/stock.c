@@ -7,35 +7,35 @@
 #define STOP_PAUSE_NS NS_PER_S
 #define EARLY_STOP_NS (250 * NS_PER_MS) /* and a thousandth, as two clocks drift apart */
 
-static void say_go(struct session *session)
+static void send_go(struct pair_session *session)
 {
     struct control *control = session->control;
     channel_write(&control->channel, &(uint8_t){control->block.json ? BLOCK_GO_JSON : BLOCK_GO}, 1);
 }
 
-void stock_enter(struct session *session)
+void stock_enter(struct pair_session *session)
 {
     enum stage stage = session->own.stage;
     if (stage == STAGE_LINKING)
-        session->went_ns = session->now_ns;
+        session->stock_go_ns = session->now_ns;
     if (session->active ? stage == STAGE_BOUND && session->control->block.json
                         : stage == STAGE_LINKING)
-        say_go(session);
+        send_go(session);
     else if (stage == STAGE_LINKED)
-        pool_order(&session->pool, PHASE_BURN_IN);
+        pool_set_phase(&session->pool, PHASE_BURN_IN);
     else if (stage >= STAGE_DRAINING)
         channel_close(&session->control->channel, 0);
 }
 
-bool stock_may_leave(const struct session *session)
+bool stock_is_stage_done(const struct pair_session *session)
 {
     switch (session->own.stage) {
     case STAGE_BOUND:
-        return session->control->stock_went || !session->control->block.json;
+        return session->control->stock_ready || !session->control->block.json;
     case STAGE_LINKING:
-        return session->now_ns - session->went_ns >= START_PAUSE_NS;
+        return session->now_ns - session->stock_go_ns >= START_PAUSE_NS;
     case STAGE_LINKED:
-        return session->now_ns - session->went_ns >= BURN_IN_END_NS;
+        return session->now_ns - session->stock_go_ns >= BURN_IN_END_NS;
     case STAGE_DRAINING:
         return session->now_ns - session->stage_ns >= STOP_PAUSE_NS && session_has_drained(session);
     default:
@@ -45,14 +45,14 @@ bool stock_may_leave(const struct session *session)
 
 /* Hanging up is both how a stock active side ends a run and all that shows of its death. Its
  * time is counted from the go byte, so that no delay on this side makes it look early. */
-static bool was_due_to_stop(const struct session *session)
+static bool was_due_to_stop(const struct pair_session *session)
 {
     int64_t due_ns = BURN_IN_END_NS + (int64_t)session->plan->run_time_s * NS_PER_S;
-    return !session->active && session->went_ns &&
-           clock_now_ns() - session->went_ns >= due_ns - EARLY_STOP_NS - due_ns / 1000;
+    return !session->active && session->stock_go_ns &&
+           clock_now_ns() - session->stock_go_ns >= due_ns - EARLY_STOP_NS - due_ns / 1000;
 }
 
-void stock_check_peer(struct session *session)
+void stock_check_peer(struct pair_session *session)
 {
     char when[WHEN_TEXT];
     struct control *control = session->control;
@@ -70,11 +70,11 @@ void stock_check_peer(struct session *session)
                      channel_error_text(&control->channel));
 }
 
-void stock_judge(struct session *session)
+void stock_judge(struct pair_session *session)
 {
     struct outcome *outcome = &session->outcome;
     enum count work = outcome->sides[OWN_SIDE].requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT;
-    if (outcome->last.tally.of[work] == outcome->first.tally.of[work])
+    if (outcome->last.counts.of[work] == outcome->first.counts.of[work])
         verdict_fail(&outcome->verdict, "nothing moved: no request was answered after the burn-in");
     judge_run(&outcome->verdict, &session->plan->limits, outcome->sides, 1);
 }

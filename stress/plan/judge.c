@@ -5,11 +5,11 @@
 
 #include "common/base/number.h"
 
-uint64_t judge_sum(const struct side *sides, size_t count, enum count what)
+uint64_t judge_sum(const struct run_side *sides, size_t count, enum count what)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += sides[i].totals.tally.of[what];
+        sum += sides[i].totals.counts.of[what];
     return sum;
 }
 
@@ -20,12 +20,12 @@ static uint64_t excess(uint64_t a, uint64_t b)
 
 /* Both ends of a link see it break, so sides are compared, not added. A reset can break the link
  * before word of it gets through, so the resets done elsewhere excuse as many breaks. */
-struct reconnects judge_reconnects(const struct side *sides, size_t count)
+struct reconnects judge_reconnects(const struct run_side *sides, size_t count)
 {
     uint64_t resets = judge_sum(sides, count, COUNT_RESETS);
     struct reconnects found = {0};
     for (size_t i = 0; i < count; i++) {
-        const uint64_t *of = sides[i].totals.tally.of;
+        const uint64_t *of = sides[i].totals.counts.of;
         uint64_t excused = MAX(of[COUNT_RESET_BREAKS], resets);
         found.all = MAX(found.all, of[COUNT_BREAKS]);
         found.unrequested = MAX(found.unrequested, excess(of[COUNT_BREAKS], excused));
@@ -33,11 +33,11 @@ struct reconnects judge_reconnects(const struct side *sides, size_t count)
     return found;
 }
 
-void judge_faults(struct verdict *verdict, const struct side *sides, size_t count)
+void judge_faults(struct verdict *verdict, const struct run_side *sides, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         for (enum count fault = COUNT_LOST; fault <= COUNT_CORRUPT; fault++) {
-            uint64_t messages = sides[i].totals.tally.of[fault];
+            uint64_t messages = sides[i].totals.counts.of[fault];
             if (messages)
                 verdict_fail(verdict, "%" PRIu64 " %s to %s %s %s", messages,
                              messages == 1 ? "message" : "messages", sides[i].name,
@@ -46,10 +46,10 @@ void judge_faults(struct verdict *verdict, const struct side *sides, size_t coun
     }
 }
 
-static void judge_balance(struct verdict *verdict, const struct side *sides, size_t count)
+static void judge_balance(struct verdict *verdict, const struct run_side *sides, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (tally_faults(&sides[i].totals.tally))
+        if (counts_faults(&sides[i].totals.counts))
             return;
     uint64_t sent = judge_sum(sides, count, COUNT_REQUESTS_SENT);
     uint64_t arrived = judge_sum(sides, count, COUNT_REQUESTS_RECEIVED);
@@ -71,7 +71,7 @@ static void judge_balance(struct verdict *verdict, const struct side *sides, siz
 }
 
 static void judge_speed(struct verdict *verdict, const struct limits *limits,
-                        const struct side *side)
+                        const struct run_side *side)
 {
     char measured[NUMBER_TEXT], limit[NUMBER_TEXT];
     double rate = side->totals.measured_ns ? totals_rate(&side->totals) : 0;
@@ -85,7 +85,7 @@ static void judge_speed(struct verdict *verdict, const struct limits *limits,
                      number_duration_text((int64_t)limits->max_p99_ns, limit));
 }
 
-void judge_run(struct verdict *verdict, const struct limits *limits, const struct side *sides,
+void judge_run(struct verdict *verdict, const struct limits *limits, const struct run_side *sides,
                size_t count)
 {
     if (count > 1)
@@ -93,7 +93,7 @@ void judge_run(struct verdict *verdict, const struct limits *limits, const struc
     for (size_t i = 0; i < count; i++) {
         if (!sides[i].totals.drained)
             verdict_fail(verdict, "%s did not account for every message", sides[i].name);
-        if (sides[i].requests && !sides[i].totals.tally.of[COUNT_REQUESTS_SENT] &&
+        if (sides[i].requests && !sides[i].totals.counts.of[COUNT_REQUESTS_SENT] &&
             judge_sum(sides, count, COUNT_REQUESTS_SENT))
             verdict_fail(verdict, "nothing moved from %s: it sent no request", sides[i].name);
         if (sides[i].requests)

@@ -9,7 +9,7 @@
 
 #define SIDE_NAME_TEXT 112
 
-struct side {
+struct run_side {
     char name[SIDE_NAME_TEXT]; /* "the passive side (192.0.2.1)" */
     bool requests;
     struct totals totals;
@@ -19,12 +19,12 @@ struct reconnects {
     uint64_t all, unrequested;
 };
 
-struct reconnects judge_reconnects(const struct side *sides, size_t count);
-uint64_t judge_sum(const struct side *sides, size_t count, enum count what);
+struct reconnects judge_reconnects(const struct run_side *sides, size_t count);
+uint64_t judge_sum(const struct run_side *sides, size_t count, enum count what);
 /* Adds a reason for each kind of damage that messages suffered. Any of the sides may be left out.
  */
-void judge_faults(struct verdict *verdict, const struct side *sides, size_t count);
+void judge_faults(struct verdict *verdict, const struct run_side *sides, size_t count);
 /* Adds every other reason. It needs a run that was not cut short, and all its sides but a stock
  * one, which gives no totals. */
-void judge_run(struct verdict *verdict, const struct limits *limits, const struct side *sides,
+void judge_run(struct verdict *verdict, const struct limits *limits, const struct run_side *sides,
                size_t count);

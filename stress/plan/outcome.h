@@ -11,7 +11,7 @@
 struct sample {
     int64_t time_ns;
     int64_t spare_ns; /* the CPU time of a -c spinner; negative without -c */
-    struct tally tally;
+    struct counts counts;
 };
 
 /* All zeros, with a reason in the verdict, is a run that never began. */
@@ -19,7 +19,7 @@ struct outcome {
     struct verdict verdict;
     bool cut_short;            /* by a failure, as opposed to a limit missed */
     bool stock_peer;           /* whose totals are never known */
-    struct side sides[2];      /* this one first */
+    struct run_side sides[2];  /* this one first */
     size_t side_count;         /* of those whose totals are known */
     struct sample first, last; /* the measured period; 0 if there was none */
     struct histogram rtt;

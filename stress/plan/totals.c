@@ -49,7 +49,7 @@ void totals_write(struct json_object *message, const struct totals *totals)
 {
     fields_add(message, totals_fields, totals);
     for (enum count count = 0; count < COUNTS; count++)
-        jsonl_add_uint(message, count_name(count), totals->tally.of[count]);
+        jsonl_add_uint(message, count_name(count), totals->counts.of[count]);
 }
 
 bool totals_read(struct json_object *message, struct totals *totals, struct verdict *why)
@@ -58,7 +58,7 @@ bool totals_read(struct json_object *message, struct totals *totals, struct verd
     for (enum count count = 0; count < COUNTS; count++) {
         bool is_time = count == COUNT_RTT_NS || count == COUNT_SEND_NS;
         if (!field_read(message, count_name(count), is_time ? UINT64_MAX : UINT64_MAX / COUNTS,
-                        &totals->tally.of[count], why))
+                        &totals->counts.of[count], why))
             return false;
     }
     return fields_read(message, totals_fields, totals, why);

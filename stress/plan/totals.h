@@ -27,28 +27,28 @@ enum count {
     COUNTS
 };
 
-struct tally {
+struct counts {
     uint64_t of[COUNTS];
 };
 
 struct totals {
-    struct tally tally;                  /* of the whole run */
+    struct counts counts;                /* of the whole run */
     uint64_t measured_ns, measured_acks; /* from the start until requests stopped */
     uint64_t p99_ns;
     uint64_t drained; /* 1 if every message is accounted for */
 };
 
-static inline uint64_t tally_faults(const struct tally *tally)
+static inline uint64_t counts_faults(const struct counts *counts)
 {
-    return tally->of[COUNT_LOST] + tally->of[COUNT_DUPLICATED] + tally->of[COUNT_REORDERED] +
-           tally->of[COUNT_CORRUPT];
+    return counts->of[COUNT_LOST] + counts->of[COUNT_DUPLICATED] + counts->of[COUNT_REORDERED] +
+           counts->of[COUNT_CORRUPT];
 }
 
 /* Grows whenever anything arrives from a remote task. */
-static inline uint64_t tally_progress(const struct tally *tally)
+static inline uint64_t counts_progress(const struct counts *counts)
 {
-    return tally->of[COUNT_LINKS] + tally->of[COUNT_REQUESTS_RECEIVED] +
-           tally->of[COUNT_ACKS_RECEIVED];
+    return counts->of[COUNT_LINKS] + counts->of[COUNT_REQUESTS_RECEIVED] +
+           counts->of[COUNT_ACKS_RECEIVED];
 }
 
 /* The name in JSON. */

@@ -10,7 +10,7 @@
 #include "common/base/clock.h"
 
 /* A process that is stuck in a driver does not die even of SIGKILL. */
-#define DEATH_PATIENCE_NS (5 * NS_PER_S)
+#define DEATH_TIMEOUT_NS (5 * NS_PER_S)
 
 pid_t child_start(int (*body)(const void *), const void *argument, int death_signal)
 {
@@ -49,7 +49,7 @@ int child_finish(pid_t pid, int64_t deadline_ns)
     int status = W_EXITCODE(0, SIGKILL);
     if (!reap_by(pid, &status, deadline_ns)) {
         kill(pid, SIGKILL);
-        reap_by(pid, &status, clock_now_ns() + DEATH_PATIENCE_NS);
+        reap_by(pid, &status, clock_now_ns() + DEATH_TIMEOUT_NS);
     }
     return status;
 }

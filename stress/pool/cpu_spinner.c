@@ -17,12 +17,12 @@ static int spin(const void *cpu)
     return 0;
 }
 
-bool soak_start(struct soak *soak, struct verdict *why)
+bool cpu_spinners_start(struct cpu_spinners *spinners, struct verdict *why)
 {
     cpu_set_t allowed;
     CPU_ZERO(&allowed);
     sched_getaffinity(0, sizeof(allowed), &allowed);
-    soak->count = 0;
+    spinners->count = 0;
     for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (!CPU_ISSET(cpu, &allowed))
             continue;
@@ -31,26 +31,26 @@ bool soak_start(struct soak *soak, struct verdict *why)
             verdict_fail(why, "cannot start the spinners of -c: %s", strerror(-pid));
             return false;
         }
-        soak->pids[soak->count++] = pid;
+        spinners->pids[spinners->count++] = pid;
     }
     return true;
 }
 
-void soak_stop(struct soak *soak)
+void cpu_spinners_stop(struct cpu_spinners *spinners)
 {
-    for (unsigned i = 0; i < soak->count; i++)
-        kill(soak->pids[i], SIGKILL);
-    for (; soak->count; soak->count--)
-        child_finish(soak->pids[soak->count - 1], 0);
+    for (unsigned i = 0; i < spinners->count; i++)
+        kill(spinners->pids[i], SIGKILL);
+    for (; spinners->count; spinners->count--)
+        child_finish(spinners->pids[spinners->count - 1], 0);
 }
 
-int64_t soak_spare_ns(const struct soak *soak)
+int64_t cpu_spinners_spare_ns(const struct cpu_spinners *spinners)
 {
     int64_t spare_ns = 0;
-    for (unsigned i = 0; i < soak->count; i++) {
+    for (unsigned i = 0; i < spinners->count; i++) {
         clockid_t clock;
-        if (clock_getcpuclockid(soak->pids[i], &clock) == 0)
-            spare_ns += clock_read_ns(clock) / soak->count;
+        if (clock_getcpuclockid(spinners->pids[i], &clock) == 0)
+            spare_ns += clock_read_ns(clock) / spinners->count;
     }
     return spare_ns;
 }

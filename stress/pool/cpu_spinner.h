@@ -6,13 +6,13 @@
 
 #include "common/output/verdict.h"
 
-struct soak {
+struct cpu_spinners {
     unsigned count;
     pid_t pids[CPU_SETSIZE];
 };
 
-/* Whatever the result, call soak_stop. */
-bool soak_start(struct soak *soak, struct verdict *why);
-void soak_stop(struct soak *soak);
+/* Whatever the result, call cpu_spinners_stop. */
+bool cpu_spinners_start(struct cpu_spinners *spinners, struct verdict *why);
+void cpu_spinners_stop(struct cpu_spinners *spinners);
 /* The mean CPU time that a spinner has had so far. */
-int64_t soak_spare_ns(const struct soak *soak);
+int64_t cpu_spinners_spare_ns(const struct cpu_spinners *spinners);

@@ -20,7 +20,7 @@ static bool read_word(const char *folder, const char *name, const char *leaf, ch
     return found;
 }
 
-static bool may_leave(pid_t pid, const struct ranges *near)
+static bool is_stage_done(pid_t pid, const struct ranges *near)
 {
     cpu_set_t allowed;
     if (!pid || sched_getaffinity(pid, sizeof(allowed), &allowed) < 0)
@@ -45,7 +45,7 @@ const char *numa_warning(const struct pool *pool, char text[NUMA_TEXT])
         !ranges_parse(&near, list, UINT16_MAX))
         return text;
     for (unsigned i = 0; i < pool->count; i++)
-        far += may_leave(pool->pids[i], &near);
+        far += is_stage_done(pool->pids[i], &near);
     if (far)
         snprintf(text, NUMA_TEXT,
                  "%u of %u tasks %s on another NUMA node than %s, which is on node %.8s: use "

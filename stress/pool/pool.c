@@ -13,16 +13,16 @@
 #include "stress/plan/when.h"
 #include "stress/pool/child.h"
 
-#define NOTICE_PIPE_BYTES (1 << 20)
+#define UPDATE_PIPE_BYTES (1 << 20)
 #define CHECK_INTERVAL_NS (50 * NS_PER_MS)
-#define CLOSE_PATIENCE_NS (20 * NS_PER_S) /* for each task in turn */
-#define FAILED_CLOSE_PATIENCE_NS NS_PER_S /* for all together */
-#define MAX_TASKS_BLAMED 2U
+#define CLOSE_TIMEOUT_NS (20 * NS_PER_S) /* for each task in turn */
+#define FAILED_CLOSE_TIMEOUT_NS NS_PER_S /* for all together */
+#define MAX_TASKS_REPORTED 2U
 #define MAX_DIALS 4U /* at a time: more would time out on a slow host, and be dialled again */
 
 struct pool_memory {
-    struct orders orders;
-    struct board boards[];
+    struct task_commands commands;
+    struct task_stats all_stats[];
 };
 
 /* The boards of the tasks are followed by those of their peers, and then by a probe's histograms.
@@ -32,30 +32,31 @@ static size_t memory_size(const struct pool *pool)
     const struct task_setup *setup = pool->setup;
     return sizeof(struct pool_memory) +
            setup->plan->tasks *
-               (sizeof(struct board) + setup->peer_count * sizeof(struct peer_board)) +
+               (sizeof(struct task_stats) + setup->peer_count * sizeof(struct peer_stats)) +
            (setup->probing ? setup->peer_count * sizeof(struct histogram[WINDOWS]) : 0);
 }
 
-struct peer_board *pool_peers(const struct pool *pool, unsigned task)
+struct peer_stats *pool_peer_stats(const struct pool *pool, unsigned task)
 {
-    struct peer_board *first = (void *)&pool->memory->boards[pool->setup->plan->tasks];
+    struct peer_stats *first = (void *)&pool->memory->all_stats[pool->setup->plan->tasks];
     return first + task * pool->setup->peer_count;
 }
 
 static void *probe_histograms(const struct pool *pool)
 {
-    return pool_peers(pool, (unsigned)pool->setup->plan->tasks);
+    return pool_peer_stats(pool, (unsigned)pool->setup->plan->tasks);
 }
 
-const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer, enum window window)
+const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer,
+                                       enum probe_window window)
 {
     const struct histogram *all = probe_histograms(pool);
     return &all[peer * WINDOWS + window];
 }
 
-static int run_task(const void *ties)
+static int run_task(const void *args)
 {
-    return task_main(ties);
+    return task_main(args);
 }
 
 void pool_raise_descriptor_limit(void)
@@ -67,20 +68,20 @@ void pool_raise_descriptor_limit(void)
     }
 }
 
-static int fork_tasks(struct pool *pool, int notice_fd)
+static int fork_tasks(struct pool *pool, int update_fd)
 {
-    struct task_ties ties = {.setup = pool->setup,
-                             .orders = &pool->memory->orders,
-                             .boards = pool->memory->boards,
+    struct task_args args = {.setup = pool->setup,
+                             .commands = &pool->memory->commands,
+                             .all_stats = pool->memory->all_stats,
                              .probe_rtt = probe_histograms(pool),
-                             .notice_fd = notice_fd};
+                             .update_fd = update_fd};
     int death_signal = pool->setup->cancel_sent_to ? TASK_ORPHAN_SIGNAL : SIGKILL;
     for (; pool->count < pool->setup->plan->tasks; pool->count++) {
-        ties.index = pool->count;
-        ties.peers = pool_peers(pool, pool->count);
-        ties.board = &pool->memory->boards[pool->count];
-        pool->memory->orders.alive_ns = ties.board->alive_ns = clock_now_ns();
-        pid_t pid = child_start(run_task, &ties, death_signal);
+        args.index = pool->count;
+        args.peers = pool_peer_stats(pool, pool->count);
+        args.stats = &pool->memory->all_stats[pool->count];
+        pool->memory->commands.alive_ns = args.stats->alive_ns = clock_now_ns();
+        pid_t pid = child_start(run_task, &args, death_signal);
         if (pid < 0)
             return pid;
         pool->pids[pool->count] = pid;
@@ -98,8 +99,8 @@ static int set_up(struct pool *pool)
     pool->memory = memory;
     if (pipe2(ends, O_NONBLOCK | O_CLOEXEC) < 0)
         return -errno;
-    pool->notice_fd = ends[0];
-    fcntl(ends[0], F_SETPIPE_SZ, NOTICE_PIPE_BYTES);
+    pool->update_fd = ends[0];
+    fcntl(ends[0], F_SETPIPE_SZ, UPDATE_PIPE_BYTES);
     pool_raise_descriptor_limit();
     int result = fork_tasks(pool, ends[1]);
     close(ends[1]);
@@ -108,7 +109,7 @@ static int set_up(struct pool *pool)
 
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why)
 {
-    *pool = (struct pool){.setup = setup, .notice_fd = -1};
+    *pool = (struct pool){.setup = setup, .update_fd = -1};
     int result = set_up(pool);
     if (result < 0)
         verdict_fail(why, "cannot start task %u: %s; lower -t, or raise the limits (ulimit -a)",
@@ -123,59 +124,59 @@ static void wake_all(const struct pool *pool)
             kill(pool->pids[i], TASK_WAKE_SIGNAL);
 }
 
-static void admit_diallers(struct pool *pool)
+static void update_dial_limit(struct pool *pool)
 {
-    unsigned diallers = MAX_DIALS;
+    unsigned dial_limit = MAX_DIALS;
     for (unsigned i = 0; i < pool->count; i++)
-        diallers += pool->memory->boards[i].dialled_all;
-    pool->memory->orders.diallers = diallers;
+        dial_limit += pool->memory->all_stats[i].dialled_all;
+    pool->memory->commands.dial_limit = dial_limit;
 }
 
-void pool_order(struct pool *pool, enum phase phase)
+void pool_set_phase(struct pool *pool, enum task_phase phase)
 {
     if (!pool->memory)
         return;
-    admit_diallers(pool);
-    pool->memory->orders.alive_ns = clock_now_ns();
-    pool->memory->orders.phase = phase;
+    update_dial_limit(pool);
+    pool->memory->commands.alive_ns = clock_now_ns();
+    pool->memory->commands.phase = phase;
     wake_all(pool);
 }
 
-void pool_order_window(struct pool *pool, enum window window)
+void pool_set_window(struct pool *pool, enum probe_window window)
 {
-    pool->memory->orders.window = window;
+    pool->memory->commands.window = window;
 }
 
 void pool_abandon(struct pool *pool, size_t peer)
 {
     for (unsigned i = 0; i < pool->count; i++)
-        pool_peers(pool, i)[peer].abandoned = true;
+        pool_peer_stats(pool, i)[peer].abandoned = true;
     wake_all(pool);
 }
 
-void pool_order_reset(struct pool *pool)
+void pool_request_reset(struct pool *pool)
 {
-    pool->memory->orders.resets++;
+    pool->memory->commands.resets++;
     wake_all(pool);
 }
 
 bool pool_reset_done(const struct pool *pool)
 {
     for (unsigned i = 0; i < pool->count; i++)
-        if (pool->memory->boards[i].resets != pool->memory->orders.resets)
+        if (pool->memory->all_stats[i].resets != pool->memory->commands.resets)
             return false;
     return true;
 }
 
 bool pool_reset_refused(const struct pool *pool)
 {
-    return pool->memory->boards[0].cannot_reset;
+    return pool->memory->all_stats[0].cannot_reset;
 }
 
 void pool_note_interrupt(struct pool *pool)
 {
     if (pool->memory)
-        pool->memory->orders.interrupted = true;
+        pool->memory->commands.interrupted = true;
 }
 
 static const char *task_text(const struct pool *pool, unsigned task, char text[URDS_ADDR_TEXT])
@@ -185,7 +186,7 @@ static const char *task_text(const struct pool *pool, unsigned task, char text[U
     return urds_addr_text(&addr, text);
 }
 
-static void blame_exit(const struct pool *pool, unsigned task, int status, struct verdict *why)
+static void report_exit(const struct pool *pool, unsigned task, int status, struct verdict *why)
 {
     char addr[URDS_ADDR_TEXT], when[WHEN_TEXT];
     verdict_fail(why, "child pid %d exited with %s %d: it was the task at %s, at %s",
@@ -196,19 +197,19 @@ static void blame_exit(const struct pool *pool, unsigned task, int status, struc
 
 static bool check_process(struct pool *pool, unsigned task, int64_t now_ns, struct verdict *why)
 {
-    const struct board *board = &pool->memory->boards[task];
+    const struct task_stats *stats = &pool->memory->all_stats[task];
     char addr[URDS_ADDR_TEXT], since[WHEN_TEXT];
     int status;
     if (waitpid(pool->pids[task], &status, WNOHANG) > 0) {
-        if (board->failed)
-            verdict_fail(why, "%s", board->failure);
+        if (stats->failed)
+            verdict_fail(why, "%s", stats->failure);
         else
-            blame_exit(pool, task, status, why);
+            report_exit(pool, task, status, why);
         pool->pids[task] = 0;
         return false;
     }
-    int64_t alive_ns = board->alive_ns;
-    if (now_ns - alive_ns <= task_silence_limit_ns(pool->setup->plan, pool->memory->orders.phase))
+    int64_t alive_ns = stats->alive_ns;
+    if (now_ns - alive_ns <= task_silence_limit_ns(pool->setup->plan, pool->memory->commands.phase))
         return true;
     verdict_fail(why, "the task at %s (pid %d) has not run since %s, which is past --max-outage",
                  task_text(pool, task, addr), pool->pids[task], when_text(alive_ns, since));
@@ -222,30 +223,30 @@ void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why)
         pool->checked_ns = now_ns;
     if (!pool->memory)
         return;
-    pool->memory->orders.alive_ns = now_ns;
-    admit_diallers(pool);
-    for (unsigned i = 0, blamed = 0; i < pool->count && blamed < MAX_TASKS_BLAMED; i++) {
-        const struct board *board = &pool->memory->boards[i];
-        if (board->failed)
-            verdict_fail(why, "%s", board->failure);
-        blamed += board->failed || (due && pool->pids[i] && !check_process(pool, i, now_ns, why));
+    pool->memory->commands.alive_ns = now_ns;
+    update_dial_limit(pool);
+    for (unsigned i = 0, reported = 0; i < pool->count && reported < MAX_TASKS_REPORTED; i++) {
+        const struct task_stats *stats = &pool->memory->all_stats[i];
+        if (stats->failed)
+            verdict_fail(why, "%s", stats->failure);
+        reported += stats->failed || (due && pool->pids[i] && !check_process(pool, i, now_ns, why));
     }
 }
 
-bool pool_next_notice(struct pool *pool, struct notice *notice)
+bool pool_next_update(struct pool *pool, struct task_update *update)
 {
-    ssize_t length = pool->notice_fd < 0 ? -1 : read(pool->notice_fd, notice, sizeof(*notice));
+    ssize_t length = pool->update_fd < 0 ? -1 : read(pool->update_fd, update, sizeof(*update));
     if (length == 0) {
-        close(pool->notice_fd);
-        pool->notice_fd = -1;
+        close(pool->update_fd);
+        pool->update_fd = -1;
     }
-    return length == sizeof(*notice);
+    return length == sizeof(*update);
 }
 
 bool pool_reached(const struct pool *pool, enum task_state state)
 {
     for (unsigned i = 0; i < pool->count; i++)
-        if (pool->memory->boards[i].state < state)
+        if (pool->memory->all_stats[i].state < state)
             return false;
     return pool->count == pool->setup->plan->tasks;
 }
@@ -253,7 +254,7 @@ bool pool_reached(const struct pool *pool, enum task_state state)
 bool pool_has_dialled(const struct pool *pool)
 {
     for (unsigned i = 0; i < pool->count; i++)
-        if (!pool->memory->boards[i].dialled_all)
+        if (!pool->memory->all_stats[i].dialled_all)
             return false;
     return true;
 }
@@ -272,12 +273,12 @@ bool pool_has_closed(const struct pool *pool)
 
 uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count)
 {
-    return atomic_load_explicit(&pool->memory->boards[task].counts[count], memory_order_relaxed);
+    return atomic_load_explicit(&pool->memory->all_stats[task].counts[count], memory_order_relaxed);
 }
 
-struct tally pool_tally(const struct pool *pool)
+struct counts pool_counts(const struct pool *pool)
 {
-    struct tally sum = {0};
+    struct counts sum = {0};
     for (unsigned i = 0; i < pool->count; i++)
         for (enum count count = 0; count < COUNTS; count++)
             sum.of[count] += pool_task_count(pool, i, count);
@@ -288,30 +289,30 @@ void pool_rtt(const struct pool *pool, struct histogram *rtt)
 {
     *rtt = pool->earlier_rtt ? *pool->earlier_rtt : (struct histogram){0};
     for (unsigned i = 0; i < pool->count; i++)
-        histogram_merge(rtt, &pool->memory->boards[i].rtt);
+        histogram_merge(rtt, &pool->memory->all_stats[i].rtt);
 }
 
 const struct urds_path *pool_path(const struct pool *pool)
 {
-    const struct board *first = pool->count ? &pool->memory->boards[0] : NULL;
+    const struct task_stats *first = pool->count ? &pool->memory->all_stats[0] : NULL;
     return first && first->state >= TASK_LINKED && first->path.transport ? &first->path : NULL;
 }
 
 void pool_stop(struct pool *pool, struct verdict *verdict)
 {
     int64_t start_ns = clock_now_ns();
-    pool_order(pool, PHASE_CLOSE);
+    pool_set_phase(pool, PHASE_CLOSE);
     for (unsigned i = 0; i < pool->count; i++) {
         bool passing = verdict_passed(verdict);
         if (!pool->pids[i])
             continue;
-        int status = child_finish(pool->pids[i], passing ? clock_now_ns() + CLOSE_PATIENCE_NS
-                                                         : start_ns + FAILED_CLOSE_PATIENCE_NS);
+        int status = child_finish(pool->pids[i], passing ? clock_now_ns() + CLOSE_TIMEOUT_NS
+                                                         : start_ns + FAILED_CLOSE_TIMEOUT_NS);
         if (status && passing)
-            blame_exit(pool, i, status, verdict);
+            report_exit(pool, i, status, verdict);
     }
-    if (pool->notice_fd >= 0)
-        close(pool->notice_fd);
+    if (pool->update_fd >= 0)
+        close(pool->update_fd);
     if (pool->memory)
         munmap(pool->memory, memory_size(pool));
 }

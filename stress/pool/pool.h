@@ -9,7 +9,7 @@ struct pool {
     unsigned count;             /* tasks started */
     pid_t pids[PLAN_MAX_TASKS]; /* 0 once reaped */
     struct pool_memory *memory;
-    int notice_fd; /* readable when pool_next_notice has something; -1 with no pool */
+    int update_fd; /* readable when pool_next_update has something; -1 with no pool */
     int64_t checked_ns;
     const struct histogram
         *earlier_rtt; /* if set, pool_rtt adds these: a run may have many pools */
@@ -22,11 +22,11 @@ bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdic
 /* Closes every endpoint and frees the pool. Tasks get less time if the run has already failed. */
 void pool_stop(struct pool *pool, struct verdict *verdict);
 
-void pool_order(struct pool *pool, enum phase phase);
-void pool_order_window(struct pool *pool, enum window window);
+void pool_set_phase(struct pool *pool, enum task_phase phase);
+void pool_set_window(struct pool *pool, enum probe_window window);
 /* The tasks drop this peer. */
 void pool_abandon(struct pool *pool, size_t peer);
-void pool_order_reset(struct pool *pool);
+void pool_request_reset(struct pool *pool);
 bool pool_reset_done(const struct pool *pool);
 /* Once it is done: whether the transport has no way to. */
 bool pool_reset_refused(const struct pool *pool);
@@ -35,7 +35,7 @@ void pool_note_interrupt(struct pool *pool);
 /* Call at least ten times a second: it shows the tasks that their parent is alive. Adds a reason
  * for the first few tasks that have failed, died or stopped. */
 void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why);
-bool pool_next_notice(struct pool *pool, struct notice *notice);
+bool pool_next_update(struct pool *pool, struct task_update *update);
 /* Whether every task is in this state or a later one. */
 bool pool_reached(const struct pool *pool, enum task_state state);
 
@@ -45,10 +45,11 @@ bool pool_has_dialled(const struct pool *pool);
 bool pool_has_closed(const struct pool *pool);
 
 /* One task's board for each peer. */
-struct peer_board *pool_peers(const struct pool *pool, unsigned task);
+struct peer_stats *pool_peer_stats(const struct pool *pool, unsigned task);
 /* Of a probing pool that has drained. */
-const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer, enum window window);
-struct tally pool_tally(const struct pool *pool);
+const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer,
+                                       enum probe_window window);
+struct counts pool_counts(const struct pool *pool);
 uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count);
 /* Exact once the tasks have drained. */
 void pool_rtt(const struct pool *pool, struct histogram *rtt);

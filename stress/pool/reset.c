@@ -9,9 +9,9 @@
 
 #include "stress/plan/address.h"
 
-#define MAX_DESKS 64U /* runs to one address with one ToS */
-#define MAX_REQUESTS_A_TURN 16U
-#define ANSWER_PATIENCE_MS 30000
+#define RESET_MAX_SOCKETS 64U /* runs to one address with one ToS */
+#define MAX_REQUESTS_PER_TURN 16U
+#define ANSWER_TIMEOUT_MS 30000
 
 enum answer {
     ANSWER_NO_MATCH,
@@ -20,8 +20,8 @@ enum answer {
     ANSWER_UNABLE,
 };
 
-static socklen_t desk_name(struct sockaddr_un *name, const struct urds_addr *peer, uint64_t tos,
-                           unsigned number)
+static socklen_t reset_socket_name(struct sockaddr_un *name, const struct urds_addr *peer,
+                                   uint64_t tos, unsigned number)
 {
     char host[URDS_ADDR_TEXT];
     *name = (struct sockaddr_un){.sun_family = AF_UNIX};
@@ -39,48 +39,49 @@ static int open_socket(void)
     return fd;
 }
 
-void reset_desk_open(struct reset_desk *desk, const struct urds_addr *local,
-                     const struct urds_addr *peer, uint64_t tos)
+void reset_socket_open(struct reset_socket *reset_socket, const struct urds_addr *local,
+                       const struct urds_addr *peer, uint64_t tos)
 {
-    *desk = (struct reset_desk){.fd = open_socket(), .local = *local};
-    for (unsigned number = 0; number < MAX_DESKS; number++) {
+    *reset_socket = (struct reset_socket){.fd = open_socket(), .local = *local};
+    for (unsigned number = 0; number < RESET_MAX_SOCKETS; number++) {
         struct sockaddr_un name;
-        socklen_t length = desk_name(&name, peer, tos, number);
-        if (bind(desk->fd, (struct sockaddr *)&name, length) == 0)
+        socklen_t length = reset_socket_name(&name, peer, tos, number);
+        if (bind(reset_socket->fd, (struct sockaddr *)&name, length) == 0)
             return;
     }
-    reset_desk_close(desk);
+    reset_socket_close(reset_socket);
 }
 
-int reset_desk_fd(const struct reset_desk *desk)
+int reset_socket_fd(const struct reset_socket *reset_socket)
 {
-    return desk->asker_length ? -1 : desk->fd;
+    return reset_socket->requester_length ? -1 : reset_socket->fd;
 }
 
-static void answer(struct reset_desk *desk, uint8_t what)
+static void answer(struct reset_socket *reset_socket, uint8_t what)
 {
-    sendto(desk->fd, &what, 1, 0, (struct sockaddr *)&desk->asker, desk->asker_length);
-    desk->asker_length = 0;
+    sendto(reset_socket->fd, &what, 1, 0, (struct sockaddr *)&reset_socket->requester,
+           reset_socket->requester_length);
+    reset_socket->requester_length = 0;
 }
 
 /* A request is the local address and control port of the runs meant; zeros match any. Returns what
  * its answer will be, or -1 if there is no request. */
-static int take_request(struct reset_desk *desk)
+static int take_request(struct reset_socket *reset_socket)
 {
-    struct urds_addr meant;
+    struct urds_addr wanted;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
-    struct msghdr message = {.msg_name = &desk->asker,
-                             .msg_namelen = sizeof(desk->asker),
-                             .msg_iov = &(struct iovec){&meant, sizeof(meant)},
+    struct msghdr message = {.msg_name = &reset_socket->requester,
+                             .msg_namelen = sizeof(reset_socket->requester),
+                             .msg_iov = &(struct iovec){&wanted, sizeof(wanted)},
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof(control)};
-    ssize_t length = recvmsg(desk->fd, &message, 0);
+    ssize_t length = recvmsg(reset_socket->fd, &message, 0);
     if (length < 0)
         return -1;
-    desk->asker_length = message.msg_namelen;
-    if (length != sizeof(meant) || (meant.port && meant.port != desk->local.port) ||
-        !(address_is_any(&meant) || address_same_host(&meant, &desk->local)))
+    reset_socket->requester_length = message.msg_namelen;
+    if (length != sizeof(wanted) || (wanted.port && wanted.port != reset_socket->local.port) ||
+        !(address_is_any(&wanted) || address_same_host(&wanted, &reset_socket->local)))
         return ANSWER_NO_MATCH;
     struct cmsghdr *header = CMSG_FIRSTHDR(&message);
     struct ucred sender;
@@ -90,58 +91,59 @@ static int take_request(struct reset_desk *desk)
     return sender.uid == 0 || sender.uid == getuid() ? ANSWER_DONE : ANSWER_DENIED;
 }
 
-void reset_desk_serve(struct reset_desk *desk, struct pool *pool)
+void reset_socket_serve(struct reset_socket *reset_socket, struct pool *pool)
 {
-    if (desk->asker_length && pool_reset_done(pool))
-        answer(desk, pool_reset_refused(pool) ? ANSWER_UNABLE : ANSWER_DONE);
-    for (unsigned i = 0; i < MAX_REQUESTS_A_TURN && reset_desk_fd(desk) >= 0; i++) {
-        int outcome = take_request(desk);
+    if (reset_socket->requester_length && pool_reset_done(pool))
+        answer(reset_socket, pool_reset_refused(pool) ? ANSWER_UNABLE : ANSWER_DONE);
+    for (unsigned i = 0; i < MAX_REQUESTS_PER_TURN && reset_socket_fd(reset_socket) >= 0; i++) {
+        int outcome = take_request(reset_socket);
         if (outcome < 0)
             return;
         if (outcome == ANSWER_DONE)
-            pool_order_reset(pool);
+            pool_request_reset(pool);
         else
-            answer(desk, (uint8_t)outcome);
+            answer(reset_socket, (uint8_t)outcome);
     }
 }
 
-void reset_desk_close(struct reset_desk *desk)
+void reset_socket_close(struct reset_socket *reset_socket)
 {
-    if (desk->fd < 0)
+    if (reset_socket->fd < 0)
         return;
-    shutdown(desk->fd, SHUT_RD);
-    while (desk->asker_length || take_request(desk) >= 0)
-        answer(desk, ANSWER_NO_MATCH);
-    close(desk->fd);
-    desk->fd = -1;
+    shutdown(reset_socket->fd, SHUT_RD);
+    while (reset_socket->requester_length || take_request(reset_socket) >= 0)
+        answer(reset_socket, ANSWER_NO_MATCH);
+    close(reset_socket->fd);
+    reset_socket->fd = -1;
 }
 
 /* Returns the answer, or -errno. */
 static int ask(const struct reset_settings *options, unsigned number)
 {
-    struct urds_addr meant = options->local;
+    struct urds_addr wanted = options->local;
     struct sockaddr_un name;
-    socklen_t length = desk_name(&name, &options->peer, options->tos, number);
-    struct pollfd desk = {.fd = open_socket(), .events = POLLIN};
+    socklen_t length = reset_socket_name(&name, &options->peer, options->tos, number);
+    struct pollfd reset_socket = {.fd = open_socket(), .events = POLLIN};
     uint8_t what;
     int result;
-    if (desk.fd < 0)
+    if (reset_socket.fd < 0)
         return -errno;
-    if (connect(desk.fd, (struct sockaddr *)&name, length) < 0 ||
-        send(desk.fd, &meant, sizeof(meant), MSG_NOSIGNAL) < 0)
+    if (connect(reset_socket.fd, (struct sockaddr *)&name, length) < 0 ||
+        send(reset_socket.fd, &wanted, sizeof(wanted), MSG_NOSIGNAL) < 0)
         result = errno == ECONNREFUSED || errno == EPIPE ? ANSWER_NO_MATCH : -errno;
-    else if (poll(&desk, 1, ANSWER_PATIENCE_MS) == 1 && recv(desk.fd, &what, 1, 0) == 1)
+    else if (poll(&reset_socket, 1, ANSWER_TIMEOUT_MS) == 1 &&
+             recv(reset_socket.fd, &what, 1, 0) == 1)
         result = what;
     else
         result = -ETIMEDOUT;
-    close(desk.fd);
+    close(reset_socket.fd);
     return result;
 }
 
 int reset_command(const struct reset_settings *options)
 {
     bool done = false, failed = false;
-    for (unsigned number = 0; number < MAX_DESKS; number++) {
+    for (unsigned number = 0; number < RESET_MAX_SOCKETS; number++) {
         int result = ask(options, number);
         if (result == ANSWER_DENIED)
             warnx("a run to %s belongs to another user: only that user or root can reset it",

@@ -8,21 +8,21 @@
 #include "stress/plan/settings.h"
 #include "stress/pool/pool.h"
 
-struct reset_desk {
+struct reset_socket {
     int fd;                 /* -1 if closed */
     struct urds_addr local; /* with the control port */
-    struct sockaddr_un asker;
-    socklen_t asker_length; /* not 0 while the tasks carry out a request */
+    struct sockaddr_un requester;
+    socklen_t requester_length; /* not 0 while the tasks carry out a request */
 };
 
 /* A run that cannot open its desk goes on without. */
-void reset_desk_open(struct reset_desk *desk, const struct urds_addr *local,
-                     const struct urds_addr *peer, uint64_t tos);
+void reset_socket_open(struct reset_socket *reset_socket, const struct urds_addr *local,
+                       const struct urds_addr *peer, uint64_t tos);
 /* What to poll for requests, or -1. */
-int reset_desk_fd(const struct reset_desk *desk);
-void reset_desk_serve(struct reset_desk *desk, struct pool *pool);
+int reset_socket_fd(const struct reset_socket *reset_socket);
+void reset_socket_serve(struct reset_socket *reset_socket, struct pool *pool);
 /* Tells whoever still waits that there is nothing to reset. */
-void reset_desk_close(struct reset_desk *desk);
+void reset_socket_close(struct reset_socket *reset_socket);
 
 /* The command. Returns the exit status. */
 int reset_command(const struct reset_settings *options);

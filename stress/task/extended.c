@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "stress/plan/when.h"
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 #include "stress/task/rdma.h"
 
 /* A token is the index of the remote task, above a slot or this. */
@@ -14,15 +14,15 @@ bool extended_prepare(struct task *task)
 {
     const struct plan *plan = &task->plan;
     size_t most = MAX(plan->request_size, plan->ack_size);
-    size_t header = task->remotes.all[0].send_form.size;
+    size_t header = task->remotes.all[0].send_template.size;
     /* Mainline kernels have no notices for plain sends. */
-    task->notified = plan->async && task->ties.setup->endpoint.transport != URDS_TRANSPORT_KERNEL;
+    task->notified = plan->async && task->args.setup->endpoint.transport != URDS_TRANSPORT_KERNEL;
     task->extended = plan->rdma_size || plan->stock || task->notified;
     if (!task->extended)
         return true;
     task->outgoing = calloc(1, most);
     if (!task->outgoing)
-        return task_lacks_memory(task);
+        return task_fail_no_memory(task);
     if (plan->stock && plan->verify) {
         stock_payload_fill(task->outgoing + header, most - header);
         task->stock_payload = task->outgoing + header;
@@ -48,7 +48,7 @@ static int submit(struct task *task, struct remote *remote, uint32_t slot,
         return result;
     if (request->transfer)
         remote->rdma[slot].local.op = (uint8_t)request->transfer;
-    remote->awaited += request->transfer || task->notified;
+    remote->notices_awaited += request->transfer || task->notified;
     return 0;
 }
 
@@ -86,7 +86,7 @@ int extended_send(struct task *task, struct remote *remote, struct header header
     const struct plan *plan = &task->plan;
     struct urds_request request = request_to(remote, flags);
     struct rdma_fields fields = {0};
-    size_t skip = remote->send_form.size;
+    size_t skip = remote->send_template.size;
     int result;
     if (remote->rdma && header.op == OP_ACK) {
         struct rdma_slot *slot = &remote->rdma[header.slot];
@@ -98,11 +98,11 @@ int extended_send(struct task *task, struct remote *remote, struct header header
     }
     request.data = task->outgoing;
     request.length = header.op == OP_ACK ? plan->ack_size : plan->request_size;
-    header_write(task->outgoing, &remote->send_form, header);
+    header_write(task->outgoing, &remote->send_template, header);
     rdma_fields_write(task->outgoing, &fields);
     if (plan->verify && !plan->stock)
-        pattern_fill(task->outgoing + skip, request.length - skip,
-                     pattern_seed(remote->send_key, remote->next_sequence));
+        seeded_payload_fill(task->outgoing + skip, request.length - skip,
+                            seed_mix(remote->send_key, remote->next_sequence));
     result = submit(task, remote, header.slot, &request);
     if (result == 0 && header.op == OP_ACK && remote->owed_begun)
         remote->owed_begun--;
@@ -115,10 +115,10 @@ static void take_notice(struct task *task, const struct urds_notice *notice)
     struct remote *remote = &task->remotes.all[notice->token >> 32];
     uint32_t slot = (uint32_t)notice->token;
     bool done = notice->status == URDS_STATUS_DONE;
-    remote->awaited--;
+    remote->notices_awaited--;
     if (slot != NO_TRANSFER)
         rdma_end(task, remote, &remote->rdma[slot], done);
-    if (!done && !task_has_left_stock(task))
+    if (!done && !task_stock_run_is_over(task))
         task_fail_remote(task, remote,
                          "%s to %s failed at %s: %s; rds-info --history shows the link's events",
                          slot == NO_TRANSFER ? "a send" : "an RDMA transfer",

@@ -4,9 +4,9 @@
 
 #include "common/base/number.h"
 #include "stress/plan/when.h"
-#include "stress/task/engine.h"
+#include "stress/task/internal.h"
 
-#define RESET_PATIENCE_NS NS_PER_S
+#define RESET_TIMEOUT_NS NS_PER_S
 /* Shared memory has no doorbell or system call for a large batch to spread, and with one the two
  * ends would often take turns rather than work at once. */
 #define SHM_BATCH_MESSAGES 16U
@@ -18,18 +18,18 @@ void task_greet_next(struct task *task)
     struct remote_table *remotes = &task->remotes;
     while (task->greeted < remotes->count) {
         struct remote *remote =
-            &remotes->all[(task->ties.index + task->greeted++) % remotes->count];
-        if (remote->spec.dialled && remote->heard == MARKER_NONE) {
+            &remotes->all[(task->args.index + task->greeted++) % remotes->count];
+        if (remote->spec.dialled && remote->marker_received == MARKER_NONE) {
             task->dialling++;
             task->dialled_ns = remote->dialled_ns = task->now_ns;
             remote_queue_push(&task->ready, remote);
             return;
         }
     }
-    if (task->dialling || task->ties.board->dialled_all)
+    if (task->dialling || task->args.stats->dialled_all)
         return;
-    task->ties.board->dialled_all = true;
-    task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
+    task->args.stats->dialled_all = true;
+    task_send_update(task, &(struct task_update){.kind = UPDATE_STATS});
 }
 
 static uint64_t library_breaks(struct task *task)
@@ -39,20 +39,20 @@ static uint64_t library_breaks(struct task *task)
     return values[URDS_CONN_RESET];
 }
 
-void task_post_linked(struct task *task)
+void task_publish_linked(struct task *task)
 {
     struct urds_link_info link = {.size = sizeof(link)};
     const struct remote *remote = task->remotes.all;
     while (remote->dropped && remote + 1 < task->remotes.all + task->remotes.count)
         remote++;
     if (urds_link(task->endpoint, &remote->spec.addr, &link) == 0)
-        task->ties.board->path = link.path;
+        task->args.stats->path = link.path;
     if (link.path.transport == URDS_TRANSPORT_SHM && task->batch > SHM_BATCH_MESSAGES)
         task->batch = SHM_BATCH_MESSAGES;
     task->breaks_before_run = library_breaks(task);
     for (size_t i = 0; i < task->remotes.count; i++)
         task->remotes.all[i].breaks = 0;
-    task_post_state(task, TASK_LINKED);
+    task_publish_state(task, TASK_LINKED);
 }
 
 void task_end_greeting(struct task *task, struct remote *remote)
@@ -61,24 +61,24 @@ void task_end_greeting(struct task *task, struct remote *remote)
         task->dialling--;
         task_greet_next(task);
     }
-    if (!--task->unheard)
-        task_post_linked(task);
+    if (!--task->hellos_awaited)
+        task_publish_linked(task);
 }
 
 void task_note_hello(struct task *task, struct remote *remote)
 {
     task_count(task, COUNT_LINKS, 1);
-    remote->heard = MARKER_HELLO;
+    remote->marker_received = MARKER_HELLO;
     task_end_greeting(task, remote);
 }
 
-void task_leave_stock(struct task *task)
+void task_stop_stock_run(struct task *task)
 {
     char peer[URDS_ADDR_TEXT], local[URDS_ADDR_TEXT];
     for (size_t i = 0; i < task->remotes.count; i++) {
         const struct remote *remote = &task->remotes.all[i];
         if (remote->spec.requested ? !remote->answers
-                                   : remote->ledger.next == first_sequence(&task->plan))
+                                   : remote->sequences.next == first_sequence(&task->plan))
             task_fail(task, "nothing moved between %s and %s in the whole run",
                       urds_addr_text(&task->local, local),
                       urds_addr_text(&remote->spec.addr, peer));
@@ -119,7 +119,7 @@ static void note_link_down(struct task *task, struct remote *remote, const struc
         task_fail_remote(task, remote, "the peer's task at %s left in mid-run, at %s",
                          urds_addr_text(&event->peer, peer),
                          when_wall_text((int64_t)event->time_ns, when));
-    else if (event->reason == URDS_REASON_RESOURCES && remote->heard == MARKER_NONE)
+    else if (event->reason == URDS_REASON_RESOURCES && remote->marker_received == MARKER_NONE)
         task_fail(task, "%s", urds_event_text(event, text));
 }
 
@@ -134,7 +134,7 @@ static void note_event(struct task *task, struct remote *remote, const struct ur
         if (address_equal(&task->last_failure.peer, &event->peer))
             task->last_failure.type = 0;
     } else if (event->type == URDS_EVENT_UNDELIVERABLE && !remote_is_drained(remote) &&
-               !task_has_left_stock(task)) {
+               !task_stock_run_is_over(task)) {
         task_fail_remote(task, remote, "at %s: %s", when_wall_text((int64_t)event->time_ns, when),
                          urds_event_text(event, text));
     }
@@ -152,36 +152,36 @@ static uint64_t breaks_in_run(struct task *task)
 
 void task_read_events(struct task *task)
 {
-    struct notice notice = {.kind = NOTICE_EVENT, .event.size = sizeof(notice.event)};
-    while (urds_next_event(task->endpoint, &notice.event) == 0) {
-        struct remote *remote = remote_find(&task->remotes, &notice.event.peer);
+    struct task_update update = {.kind = UPDATE_EVENT, .event.size = sizeof(update.event)};
+    while (urds_next_event(task->endpoint, &update.event) == 0) {
+        struct remote *remote = remote_find(&task->remotes, &update.event.peer);
         if (remote)
-            note_event(task, remote, &notice.event);
-        if ((remote && !remote->dropped) || notice.event.type == URDS_EVENT_OVERFLOW)
-            task_post_notice(task, &notice);
+            note_event(task, remote, &update.event);
+        if ((remote && !remote->dropped) || update.event.type == URDS_EVENT_OVERFLOW)
+            task_send_update(task, &update);
     }
 
-    if (task->ties.board->state >= TASK_LINKED)
-        task->ties.board->counts[COUNT_BREAKS] = breaks_in_run(task);
+    if (task->args.stats->state >= TASK_LINKED)
+        task->args.stats->counts[COUNT_BREAKS] = breaks_in_run(task);
 }
 
 /* A reset waits a little for the links to recover from the one before, so that each one counts. */
 void task_serve_reset(struct task *task)
 {
-    uint64_t ordered = atomic_load_explicit(&task->ties.orders->resets, memory_order_relaxed);
-    if (ordered == task->ties.board->resets)
+    uint64_t ordered = atomic_load_explicit(&task->args.commands->resets, memory_order_relaxed);
+    if (ordered == task->args.stats->resets)
         return;
     if (!task->reset_by_ns)
-        task->reset_by_ns = task->now_ns + RESET_PATIENCE_NS;
+        task->reset_by_ns = task->now_ns + RESET_TIMEOUT_NS;
     if (task->links_down && task->now_ns < task->reset_by_ns)
         return;
     int links = urds_reset(task->endpoint, NULL);
     if (links > 0)
         task_count(task, COUNT_RESETS, (uint64_t)links);
-    task->ties.board->cannot_reset = links < 0;
+    task->args.stats->cannot_reset = links < 0;
     task->reset_by_ns = 0;
-    task->ties.board->resets = ordered;
-    task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
+    task->args.stats->resets = ordered;
+    task_send_update(task, &(struct task_update){.kind = UPDATE_STATS});
 }
 
 static bool concerns(const struct urds_event *event, const struct remote *remote)
@@ -211,18 +211,19 @@ static void fail_stalled(struct task *task, struct remote *remote)
 void task_check_stalls(struct task *task)
 {
     int64_t limit_ns = limits_outage_ns(&task->plan.limits);
-    for (size_t i = 0; i < task->remotes.count && !task_has_left_stock(task); i++) {
+    for (size_t i = 0; i < task->remotes.count && !task_stock_run_is_over(task); i++) {
         struct remote *remote = &task->remotes.all[i];
-        bool ending = remote->said >= MARKER_LAST_REQUEST || task->phase >= PHASE_DRAIN;
+        bool ending = remote->marker_sent >= MARKER_LAST_REQUEST || task->phase >= PHASE_DRAIN;
         bool waiting = ending ? !remote_is_drained(remote) : remote->open > 0;
-        uint64_t progress = ending ? remote->ledger.next + remote->heard : remote->answers;
+        uint64_t progress =
+            ending ? remote->sequences.next + remote->marker_received : remote->answers;
         /* The measure changes as the run ends, and that is no progress. */
-        bool moved = progress != remote->watched && ending == remote->watched_ending;
-        remote->watched_ending = ending;
+        bool moved = progress != remote->last_progress && ending == remote->was_ending;
+        remote->was_ending = ending;
         if (!waiting || moved || !remote->waiting_since_ns)
             remote->waiting_since_ns = task->now_ns;
         else if (task->now_ns - remote->waiting_since_ns > limit_ns)
             fail_stalled(task, remote);
-        remote->watched = progress;
+        remote->last_progress = progress;
     }
 }

@@ -6,7 +6,7 @@ enum marker_offset {
     MARKER_RUN = 0,
     MARKER_SEQUENCE = 8,
     MARKER_KIND = 12,
-    MARKER_SEAL = 14,
+    MARKER_CHECKSUM = 14,
 };
 
 enum rdma_offset {
@@ -42,32 +42,32 @@ struct rdma_fields rdma_fields_read(const uint8_t *message)
                                 .count = (uint32_t)bytes_get(message + RDMA_COUNT, 4)};
 }
 
-void header_form_init(struct header_form *form, const struct urds_addr *from,
-                      const struct urds_addr *to, const struct plan *plan)
+void header_template_init(struct header_template *template, const struct urds_addr *from,
+                          const struct urds_addr *to, const struct plan *plan)
 {
     bool ipv6 = !urds_addr_is_ipv4(from);
-    *form = (struct header_form){.size = (uint32_t)message_header_size(ipv6),
-                                 .seal_mask = plan->stock ? 0 : UINT16_MAX,
-                                 .has_rdma = plan->rdma_size || plan->stock};
+    *template = (struct header_template){.size = (uint32_t)message_header_size(ipv6),
+                                         .checksum_mask = plan->stock ? 0 : UINT16_MAX,
+                                         .has_rdma = plan->rdma_size || plan->stock};
     if (ipv6) {
-        memcpy(form->bytes + HEADER_IPV6, &from->ip, sizeof(from->ip));
-        memcpy(form->bytes + HEADER_IPV6 + sizeof(from->ip), &to->ip, sizeof(to->ip));
+        memcpy(template->bytes + HEADER_IPV6, &from->ip, sizeof(from->ip));
+        memcpy(template->bytes + HEADER_IPV6 + sizeof(from->ip), &to->ip, sizeof(to->ip));
     } else {
-        memcpy(form->bytes + HEADER_IPV4, from->ip.s6_addr + ADDRESS_IPV4_AT, 4);
-        memcpy(form->bytes + HEADER_IPV4 + 4, to->ip.s6_addr + ADDRESS_IPV4_AT, 4);
+        memcpy(template->bytes + HEADER_IPV4, from->ip.s6_addr + ADDRESS_IPV4_AT, 4);
+        memcpy(template->bytes + HEADER_IPV4 + 4, to->ip.s6_addr + ADDRESS_IPV4_AT, 4);
     }
-    bytes_put(form->bytes + HEADER_PORTS, 2, from->port);
-    bytes_put(form->bytes + HEADER_PORTS + 2, 2, to->port);
+    bytes_put(template->bytes + HEADER_PORTS, 2, from->port);
+    bytes_put(template->bytes + HEADER_PORTS + 2, 2, to->port);
 }
 
 void marker_write(uint8_t message[MARKER_SIZE], enum marker marker, uint64_t run_id,
                   uint32_t next_sequence)
 {
-    struct header sealed = {.sequence = next_sequence, .slot = (uint16_t)marker};
+    struct header checked = {.sequence = next_sequence, .slot = (uint16_t)marker};
     bytes_put(message + MARKER_RUN, 8, run_id);
     bytes_put(message + MARKER_SEQUENCE, 4, next_sequence);
     bytes_put(message + MARKER_KIND, 2, marker);
-    bytes_put(message + MARKER_SEAL, 2, header_seal(sealed));
+    bytes_put(message + MARKER_CHECKSUM, 2, header_checksum(checked));
 }
 
 enum marker marker_read(const uint8_t *message, size_t length, uint64_t run_id,

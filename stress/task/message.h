@@ -18,7 +18,7 @@ enum header_offset {
     HEADER_OP = 18,
     HEADER_RDMA = 19,
     HEADER_RETRY = 60,
-    HEADER_SEAL = 61,
+    HEADER_CHECKSUM = 61,
     HEADER_IPV6 = 64,
 };
 
@@ -35,11 +35,11 @@ struct header {
 };
 
 /* What all headers in one direction of a pair have in common. */
-struct header_form {
+struct header_template {
     uint8_t bytes[HEADER_SIZE_IPV6];
     uint32_t size;
-    uint16_t seal_mask; /* 0 for a stock peer, which has no check value */
-    bool has_rdma;      /* the fields from HEADER_RDMA vary, and are checked elsewhere */
+    uint16_t checksum_mask; /* 0 for a stock peer, which has no check value */
+    bool has_rdma;          /* the fields from HEADER_RDMA vary, and are checked elsewhere */
 };
 
 /* The fields for remote memory. An ack echoes those of its request, with the cookie filled in. */
@@ -52,51 +52,52 @@ struct rdma_fields {
 void rdma_fields_write(uint8_t *message, const struct rdma_fields *fields);
 struct rdma_fields rdma_fields_read(const uint8_t *message);
 
-void header_form_init(struct header_form *form, const struct urds_addr *from,
-                      const struct urds_addr *to, const struct plan *plan);
+void header_template_init(struct header_template *template, const struct urds_addr *from,
+                          const struct urds_addr *to, const struct plan *plan);
 
 /* Without this check value, a damaged sequence number would pass for a loss and a duplicate. */
-static inline uint16_t header_seal(struct header header)
+static inline uint16_t header_checksum(struct header header)
 {
     uint64_t fields = (uint64_t)header.sequence << 24 | (uint64_t)header.slot << 8 | header.op;
     return (uint16_t)(fields * UINT64_C(0x9e3779b97f4a7c15) >> 48);
 }
 
-static inline void header_write(uint8_t *message, const struct header_form *form,
+static inline void header_write(uint8_t *message, const struct header_template *template,
                                 struct header header)
 {
-    if (form->size == HEADER_SIZE_IPV4)
-        memcpy(message, form->bytes, HEADER_SIZE_IPV4);
+    if (template->size == HEADER_SIZE_IPV4)
+        memcpy(message, template->bytes, HEADER_SIZE_IPV4);
     else
-        memcpy(message, form->bytes, HEADER_SIZE_IPV6);
+        memcpy(message, template->bytes, HEADER_SIZE_IPV6);
     bytes_put(message + HEADER_SEQUENCE, 4, header.sequence);
     bytes_put(message + HEADER_SLOT, 2, header.slot);
     message[HEADER_OP] = header.op;
-    bytes_put(message + HEADER_SEAL, 2, header_seal(header) & form->seal_mask);
+    bytes_put(message + HEADER_CHECKSUM, 2, header_checksum(header) & template->checksum_mask);
 }
 
-static inline bool header_fits(const uint8_t *message, const struct header_form *form, size_t from,
-                               size_t to)
+static inline bool header_fits(const uint8_t *message, const struct header_template *template,
+                               size_t from, size_t to)
 {
-    return memcmp(message + from, form->bytes + from, to - from) == 0;
+    return memcmp(message + from, template->bytes + from, to - from) == 0;
 }
 
 /* Whether the message begins with an undamaged header of this form. */
-static inline __attribute__((always_inline)) bool header_read(struct header *header,
-                                                              const struct header_form *form,
-                                                              const uint8_t *message, size_t length)
+static inline __attribute__((always_inline)) bool
+header_read(struct header *header, const struct header_template *template, const uint8_t *message,
+            size_t length)
 {
-    if (length < form->size)
+    if (length < template->size)
         return false;
     header->sequence = (uint32_t)bytes_get(message + HEADER_SEQUENCE, 4);
     header->slot = (uint16_t)bytes_get(message + HEADER_SLOT, 2);
     header->op = message[HEADER_OP];
     return (header->op == OP_REQUEST || header->op == OP_ACK) &&
-           !((bytes_get(message + HEADER_SEAL, 2) ^ header_seal(*header)) & form->seal_mask) &&
-           header_fits(message, form, HEADER_IPV4, HEADER_SLOT) &&
-           (header_fits(message, form, HEADER_RDMA, HEADER_SEAL) || form->has_rdma) &&
-           (form->size == HEADER_SIZE_IPV4 ||
-            header_fits(message, form, HEADER_SIZE_IPV4, HEADER_SIZE_IPV6));
+           !((bytes_get(message + HEADER_CHECKSUM, 2) ^ header_checksum(*header)) &
+             template->checksum_mask) &&
+           header_fits(message, template, HEADER_IPV4, HEADER_SLOT) &&
+           (header_fits(message, template, HEADER_RDMA, HEADER_CHECKSUM) || template->has_rdma) &&
+           (template->size == HEADER_SIZE_IPV4 ||
+            header_fits(message, template, HEADER_SIZE_IPV4, HEADER_SIZE_IPV6));
 }
 
 /* A task sends each of these to a remote task once, in this order. They travel behind the messages

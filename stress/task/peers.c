@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "common/base/clock.h"
-#include "stress/task/engine.h"
+#include "stress/task/internal.h"
 
 #define NEXT_DIAL_NS NS_PER_S /* how long one unanswered dial holds up the next */
 #define LEAST_GREETING_NS (10 * NS_PER_S)
@@ -19,15 +19,15 @@ static void drop(struct task *task, struct remote *remote)
 {
     if (remote->dropped)
         return;
-    bool unheard = remote->heard == MARKER_NONE;
+    bool hellos_awaited = remote->marker_received == MARKER_NONE;
     task->drained += !remote_is_drained(remote);
     task->links_down -= remote->down;
     remote->dropped = true;
     remote->down = false;
-    remote->said = remote->heard = MARKER_LAST_ACK;
+    remote->marker_sent = remote->marker_received = MARKER_LAST_ACK;
     remote->owed = remote->owed_begun = 0;
     urds_cancel(task->endpoint, &remote->spec.addr);
-    if (unheard)
+    if (hellos_awaited)
         task_end_greeting(task, remote);
 }
 
@@ -44,24 +44,24 @@ void task_fail_remote(struct task *task, struct remote *remote, const char *form
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    if (!task->ties.setup->peer_count) {
+    if (!task->args.setup->peer_count) {
         task_fail(task, "%s", text);
     } else if (!remote->dropped) {
-        struct peer_board *board = &task->ties.peers[peer_of(task, remote)];
-        snprintf(board->failure, sizeof(board->failure), "%.*s", PEER_FAILURE_TEXT - 1, text);
-        board->failed = true;
+        struct peer_stats *stats = &task->args.peers[peer_of(task, remote)];
+        snprintf(stats->failure, sizeof(stats->failure), "%.*s", PEER_FAILURE_TEXT - 1, text);
+        stats->failed = true;
         drop_peer(task, peer_of(task, remote));
-        task_post_notice(task, &(struct notice){.kind = NOTICE_BOARD});
+        task_send_update(task, &(struct task_update){.kind = UPDATE_STATS});
     }
 }
 
 /* Only the side that dials keeps time. By the next phase, every dial that can succeed has. */
-static void check_greeting(struct task *task, struct remote *remote, enum phase phase)
+static void check_greeting(struct task *task, struct remote *remote, enum task_phase phase)
 {
     char peer[URDS_ADDR_TEXT], text[URDS_EVENT_TEXT];
     int64_t limit_ns = MAX(limits_outage_ns(&task->plan.limits), LEAST_GREETING_NS);
     bool late = remote->dialled_ns && task->now_ns - remote->dialled_ns > limit_ns;
-    if (remote->heard != MARKER_NONE || (phase <= PHASE_GREET && !late))
+    if (remote->marker_received != MARKER_NONE || (phase <= PHASE_GREET && !late))
         return;
     const struct urds_event *failure = &task->last_failure;
     const char *cause = remote->dialled_ns ? "the dial met silence" : "no dial from it arrived";
@@ -71,61 +71,62 @@ static void check_greeting(struct task *task, struct remote *remote, enum phase 
                      urds_addr_text(&remote->spec.addr, peer), cause);
 }
 
-static void post_figures(struct task *task, size_t peer)
+static void publish_figures(struct task *task, size_t peer)
 {
-    struct peer_board *board = &task->ties.peers[peer];
+    struct peer_stats *stats = &task->args.peers[peer];
     const struct remote *first = &task->remotes.all[peer * task->plan.tasks];
     uint64_t answers = 0, breaks = 0;
     for (const struct remote *remote = first; remote < first + task->plan.tasks; remote++) {
         answers += remote->answers;
         breaks += remote->breaks;
     }
-    if (!task->unheard)
-        board->breaks = breaks;
+    if (!task->hellos_awaited)
+        stats->breaks = breaks;
     /* A load that was stopped at once has its first answers only as it drains. */
-    bool measuring = task_is_requesting(task) || !(board->answers_per_s > 0);
+    bool measuring = task_is_requesting(task) || !(stats->answers_per_s > 0);
     if (measuring && answers && !first->dropped && task->now_ns > task->requesting_ns)
-        board->answers_per_s =
+        stats->answers_per_s =
             (double)answers * NS_PER_S / (double)(task->now_ns - task->requesting_ns);
 }
 
-void peers_post_figures(struct task *task)
+void peers_publish_figures(struct task *task)
 {
-    for (size_t peer = 0; peer < task->ties.setup->peer_count; peer++)
-        post_figures(task, peer);
+    for (size_t peer = 0; peer < task->args.setup->peer_count; peer++)
+        publish_figures(task, peer);
 }
 
-void peers_do_chores(struct task *task, enum phase phase)
+void peers_run_checks(struct task *task, enum task_phase phase)
 {
-    for (size_t peer = 0; peer < task->ties.setup->peer_count; peer++) {
-        struct peer_board *board = &task->ties.peers[peer];
-        if (!board->abandoned || board->released)
+    for (size_t peer = 0; peer < task->args.setup->peer_count; peer++) {
+        struct peer_stats *stats = &task->args.peers[peer];
+        if (!stats->abandoned || stats->released)
             continue;
         drop_peer(task, peer);
         task_read_events(task);
-        board->released = true;
+        stats->released = true;
     }
-    peers_post_figures(task);
-    for (size_t i = 0; task->unheard && i < task->remotes.count; i++)
+    peers_publish_figures(task);
+    for (size_t i = 0; task->hellos_awaited && i < task->remotes.count; i++)
         check_greeting(task, &task->remotes.all[i], phase);
     if (task->dialling && task->now_ns - task->dialled_ns > NEXT_DIAL_NS)
         task_greet_next(task);
 }
 
-static void pass_turn(struct task *task)
+static void probe_next_peer(struct task *task)
 {
     struct remote *all = task->remotes.all;
     size_t count = task->remotes.count, last = task->probed ? (size_t)(task->probed - all) : 0;
     for (size_t i = 0; !task->probed && i < count; i++)
-        all[i].asking = false;
-    all[last].asking = false;
+        all[i].may_request = false;
+    all[last].may_request = false;
     task->probed = &all[last];
-    for (size_t i = 1; i <= count && !task->probed->asking; i++) {
+    for (size_t i = 1; i <= count && !task->probed->may_request; i++) {
         task->probed = &all[(last + i) % count];
-        task->probed->asking = task->probed->spec.requested && task->probed->heard == MARKER_HELLO;
+        task->probed->may_request =
+            task->probed->spec.requested && task->probed->marker_received == MARKER_HELLO;
     }
     task->probed_answers = task->probed->answers;
-    if (task->probed->asking)
+    if (task->probed->may_request)
         remote_queue_push(&task->ready, task->probed);
 }
 
@@ -136,13 +137,14 @@ void peers_probe(struct task *task)
         return;
     if (remote && remote->answers != task->probed_answers) {
         size_t peer = peer_of(task, remote);
-        enum window window = atomic_load_explicit(&task->ties.orders->window, memory_order_relaxed);
-        struct histogram *rtt = &task->ties.probe_rtt[peer][window];
+        enum probe_window window =
+            atomic_load_explicit(&task->args.commands->window, memory_order_relaxed);
+        struct histogram *rtt = &task->args.probe_rtt[peer][window];
         histogram_add(rtt, (uint64_t)(task->now_ns - remote->sent_ns[0]));
-        atomic_store_explicit(&task->ties.peers[peer].probes[window], rtt->count,
+        atomic_store_explicit(&task->args.peers[peer].probes[window], rtt->count,
                               memory_order_relaxed);
-    } else if (remote && !(remote->asking && remote->dropped)) {
+    } else if (remote && !(remote->may_request && remote->dropped)) {
         return;
     }
-    pass_turn(task);
+    probe_next_peer(task);
 }

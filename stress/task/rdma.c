@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 
 static unsigned offer_flags(const struct plan *plan)
 {
@@ -17,7 +17,7 @@ static bool register_buffer(struct task *task, struct rdma_buffer *buffer, unsig
     if (urds_region_register(task->endpoint, buffer->data, plan_transfer_bytes(&task->plan), flags,
                              &buffer->region) == 0)
         return true;
-    task_break(task, "register its RDMA buffers, which -t, -d, -D and -I multiply");
+    task_abort(task, "register its RDMA buffers, which -t, -d, -D and -I multiply");
     return false;
 }
 
@@ -28,7 +28,7 @@ static bool prepare_buffers(struct task *task, struct remote *remote, bool offer
     uint8_t *memory =
         mmap(NULL, plan->depth * room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
-        return task_lacks_memory(task);
+        return task_fail_no_memory(task);
     for (uint32_t i = 0; i < plan->depth; i++) {
         struct rdma_buffer *buffer = offered ? &remote->rdma[i].offered : &remote->rdma[i].local;
         buffer->data = memory + i * room + plan->rdma_alignment;
@@ -44,7 +44,7 @@ bool rdma_prepare(struct task *task)
         struct remote *remote = &task->remotes.all[i];
         remote->rdma = calloc(task->plan.depth, sizeof(*remote->rdma));
         if (!remote->rdma)
-            return task_lacks_memory(task);
+            return task_fail_no_memory(task);
         if ((remote->spec.requested && !prepare_buffers(task, remote, true)) ||
             (remote->spec.served && !prepare_buffers(task, remote, false)))
             return false;
@@ -57,7 +57,7 @@ static void fill(const struct plan *plan, const struct rdma_buffer *buffer)
     if (plan->verify && plan->stock)
         stock_data_fill(buffer->data, plan_transfer_bytes(plan), buffer->pattern);
     else if (plan->verify)
-        pattern_fill(buffer->data, plan_transfer_bytes(plan), buffer->pattern);
+        seeded_payload_fill(buffer->data, plan_transfer_bytes(plan), buffer->pattern);
 }
 
 /* No two transfers have one pattern, so data that never came is as wrong as damaged data. The stock
@@ -68,8 +68,8 @@ static void check(struct task *task, struct remote *remote, const struct rdma_bu
     size_t length = plan->stock ? plan->rdma_size : plan_transfer_bytes(plan), wrong = 0, first = 0;
     if (plan->verify && plan->stock)
         wrong = stock_data_damage(buffer->data, length, buffer->pattern, &first);
-    else if (plan->verify && !pattern_matches(buffer->data, length, buffer->pattern))
-        wrong = pattern_damage(buffer->data, length, buffer->pattern, &first);
+    else if (plan->verify && !seeded_payload_matches(buffer->data, length, buffer->pattern))
+        wrong = seeded_payload_damage(buffer->data, length, buffer->pattern, &first);
     if (!wrong)
         return;
     task_count(task, COUNT_CORRUPT, 1);
@@ -97,7 +97,7 @@ struct rdma_fields rdma_offer(struct task *task, struct remote *remote, uint32_t
     buffer->op = next_op(task, remote);
     if (!buffer->op)
         return (struct rdma_fields){0};
-    buffer->pattern = pattern_seed(~remote->send_key, remote->next_sequence);
+    buffer->pattern = seed_mix(~remote->send_key, remote->next_sequence);
     if (buffer->op == URDS_TRANSFER_READ)
         fill(plan, buffer);
     request->offer = buffer->region;
@@ -112,25 +112,25 @@ struct rdma_fields rdma_offer(struct task *task, struct remote *remote, uint32_t
 struct rdma_fields rdma_attach(struct task *task, struct rdma_slot *slot,
                                struct urds_request *request)
 {
-    static struct urds_buffer pieces[URDS_MAX_BUFFERS];
+    static struct urds_buffer buffers[URDS_MAX_BUFFERS];
     const struct plan *plan = &task->plan;
     for (size_t i = 0; i < plan->rdma_buffers; i++)
-        pieces[i] = (struct urds_buffer){slot->local.region, slot->local.data + i * plan->rdma_size,
-                                         plan->rdma_size};
+        buffers[i] = (struct urds_buffer){slot->local.region,
+                                          slot->local.data + i * plan->rdma_size, plan->rdma_size};
     slot->local.pattern = slot->asked.pattern;
     if (slot->asked.op == URDS_TRANSFER_WRITE)
         fill(plan, &slot->local);
     else if (plan->rdma_fence)
         request->flags |= URDS_FENCE;
     request->transfer = slot->asked.op;
-    request->buffers = pieces;
+    request->buffers = buffers;
     request->buffer_count = (uint32_t)plan->rdma_buffers;
     request->cookie = slot->asked.cookie;
     request->offset = slot->asked.offset;
     return slot->asked;
 }
 
-static void count_misfit(struct task *task, struct remote *remote, struct header header)
+static void count_bad_fields(struct task *task, struct remote *remote, struct header header)
 {
     task_count(task, COUNT_CORRUPT, 1);
     task_describe_fault(task, remote, "the %s for slot %u has bogus RDMA fields",
@@ -169,7 +169,7 @@ static bool take_ack(struct task *task, struct remote *remote, struct rdma_buffe
     if (plan->rdma_once || plan->rdma_cache)
         return fits;
     if (urds_region_release(task->endpoint, buffer->region) < 0)
-        task_break(task, "release a region");
+        task_abort(task, "release a region");
     else
         register_buffer(task, buffer, offer_flags(plan));
     return fits;
@@ -182,7 +182,7 @@ void rdma_take(struct task *task, struct remote *remote, struct header header,
     struct rdma_fields fields = rdma_fields_read(message);
     if (!(header.op == OP_ACK ? take_ack(task, remote, &slot->offered, fields)
                               : take_request(task, remote, slot, fields)))
-        count_misfit(task, remote, header);
+        count_bad_fields(task, remote, header);
 }
 
 void rdma_end(struct task *task, struct remote *remote, struct rdma_slot *slot, bool done)

@@ -2,7 +2,7 @@
  * of each pair has buffers of its own, all registered before the run, so no task waits for one. */
 #pragma once
 
-#include "stress/task/engine.h"
+#include "stress/task/internal.h"
 
 struct rdma_buffer {
     uint8_t *data;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "common/base/clock.h"
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 #include "stress/task/rdma.h"
 
 #define COLD __attribute__((cold, noinline))
@@ -21,19 +21,19 @@ static uint64_t ordinal(const struct task *task, uint64_t sequence)
 
 static void recount_lost(struct task *task, const struct remote *remote, uint64_t lost_before)
 {
-    uint64_t lost = ledger_lost(&remote->ledger);
+    uint64_t lost = sequence_lost(&remote->sequences);
     task_count(task, COUNT_LOST, lost - lost_before);
     if (lost > lost_before)
         task_describe_fault(task, remote,
                             "%" PRIu64 " missing among the first %" PRIu64 " messages", lost,
-                            remote->ledger.next - first_sequence(&task->plan));
+                            remote->sequences.next - first_sequence(&task->plan));
 }
 
 /* Returns whether the message is new. */
-COLD static bool take_out_of_turn(struct task *task, struct remote *remote, uint64_t sequence)
+COLD static bool take_out_of_order(struct task *task, struct remote *remote, uint64_t sequence)
 {
-    uint64_t lost = ledger_lost(&remote->ledger);
-    enum arrival arrival = ledger_enter(&remote->ledger, sequence);
+    uint64_t lost = sequence_lost(&remote->sequences);
+    enum arrival arrival = sequence_record(&remote->sequences, sequence);
     recount_lost(task, remote, lost);
     if (arrival != ARRIVAL_NEW) {
         task_count(task, arrival == ARRIVAL_LATE ? COUNT_REORDERED : COUNT_DUPLICATED, 1);
@@ -43,10 +43,10 @@ COLD static bool take_out_of_turn(struct task *task, struct remote *remote, uint
     return arrival != ARRIVAL_DUPLICATE;
 }
 
-COLD static void take_headless(struct task *task, struct remote *remote, const uint8_t *message,
-                               size_t length)
+COLD static void take_without_header(struct task *task, struct remote *remote,
+                                     const uint8_t *message, size_t length)
 {
-    uint64_t lost = ledger_lost(&remote->ledger);
+    uint64_t lost = sequence_lost(&remote->sequences);
     uint32_t next_sequence;
     if (!length && task->plan.rdma_size && !task->plan.rdma_fence)
         return; /* it carried a READ */
@@ -54,16 +54,16 @@ COLD static void take_headless(struct task *task, struct remote *remote, const u
                              ? MARKER_NONE
                              : marker_read(message, length, task->plan.run_id, &next_sequence);
     if (marker == MARKER_NONE) {
-        remote->ledger.unreadable++;
+        remote->sequences.unreadable++;
         task_count(task, COUNT_CORRUPT, 1);
         task_describe_fault(task, remote, "a message of %zu bytes has a bogus header", length);
-    } else if (marker > remote->heard) {
-        if (remote->heard == MARKER_NONE)
+    } else if (marker > remote->marker_received) {
+        if (remote->marker_received == MARKER_NONE)
             task_note_hello(task, remote);
-        remote->heard = marker;
-        ledger_expect(&remote->ledger, ledger_widen(&remote->ledger, next_sequence));
+        remote->marker_received = marker;
+        sequence_expect(&remote->sequences, sequence_widen(&remote->sequences, next_sequence));
     } else {
-        task_count(task, marker == remote->heard ? COUNT_DUPLICATED : COUNT_REORDERED, 1);
+        task_count(task, marker == remote->marker_received ? COUNT_DUPLICATED : COUNT_REORDERED, 1);
         return;
     }
     recount_lost(task, remote, lost);
@@ -80,12 +80,12 @@ COLD static void count_bad_body(struct task *task, struct remote *remote, uint64
                             ordinal(task, sequence), length, agreed);
         return;
     }
-    size_t header = remote->receive_form.size, first = 0;
+    size_t header = remote->receive_template.size, first = 0;
     size_t wrong =
         task->stock_payload
             ? bytes_damage(message + header, task->stock_payload, length - header, &first)
-            : pattern_damage(message + header, length - header,
-                             pattern_seed(remote->receive_key, sequence), &first);
+            : seeded_payload_damage(message + header, length - header,
+                                    seed_mix(remote->receive_key, sequence), &first);
     task_describe_fault(task, remote,
                         "message %" PRIu64 " has a corrupted payload at offset %zu; %zu out of %zu "
                         "bytes corrupted",
@@ -99,8 +99,8 @@ COLD static void count_unexpected(struct task *task, struct remote *remote, stru
                         header.op == OP_ACK ? "an ack" : "a request", header.slot);
 }
 
-INLINE void settle(struct task *task, struct batch *batch, struct remote *remote,
-                   struct header header, const uint8_t *message, bool extended)
+INLINE void match_slot(struct task *task, struct batch *batch, struct remote *remote,
+                       struct header header, const uint8_t *message, bool extended)
 {
     uint32_t depth = (uint32_t)task->plan.depth;
     if (header.slot >= depth || (header.op == OP_ACK ? !remote->open : remote->owed == depth)) {
@@ -121,50 +121,50 @@ INLINE void settle(struct task *task, struct batch *batch, struct remote *remote
     remote_queue_push(&task->ready, remote);
 }
 
-static bool payload_matches(const struct task *task, const struct remote *remote,
-                            const uint8_t *payload, size_t length, uint64_t sequence)
+static bool payload_is_intact(const struct task *task, const struct remote *remote,
+                              const uint8_t *payload, size_t length, uint64_t sequence)
 {
     if (task->stock_payload)
         return memcmp(payload, task->stock_payload, length) == 0;
-    return pattern_matches(payload, length, pattern_seed(remote->receive_key, sequence));
+    return seeded_payload_matches(payload, length, seed_mix(remote->receive_key, sequence));
 }
 
 /* With --async, the stock tool repeats a message that its kernel may have dropped. */
 COLD static bool is_stock_retry(const struct task *task, const struct remote *remote,
                                 const uint8_t *message, uint64_t sequence)
 {
-    return task->plan.stock && message[HEADER_RETRY] && sequence < remote->ledger.next;
+    return task->plan.stock && message[HEADER_RETRY] && sequence < remote->sequences.next;
 }
 
 INLINE void take(struct task *task, struct batch *batch, struct remote *remote,
                  const uint8_t *message, size_t length, bool extended)
 {
     struct header header;
-    if (!header_read(&header, &remote->receive_form, message, length)) {
-        take_headless(task, remote, message, length);
+    if (!header_read(&header, &remote->receive_template, message, length)) {
+        take_without_header(task, remote, message, length);
         return;
     }
-    uint64_t sequence = ledger_widen(&remote->ledger, header.sequence);
-    if (sequence == remote->ledger.next)
-        remote->ledger.next++;
+    uint64_t sequence = sequence_widen(&remote->sequences, header.sequence);
+    if (sequence == remote->sequences.next)
+        remote->sequences.next++;
     else if (is_stock_retry(task, remote, message, sequence) ||
-             !take_out_of_turn(task, remote, sequence))
+             !take_out_of_order(task, remote, sequence))
         return;
 
     size_t agreed = header.op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
-    size_t skip = remote->receive_form.size;
-    if (length != agreed || (task->plan.verify && !payload_matches(task, remote, message + skip,
-                                                                   length - skip, sequence)))
+    size_t skip = remote->receive_template.size;
+    if (length != agreed || (task->plan.verify && !payload_is_intact(task, remote, message + skip,
+                                                                     length - skip, sequence)))
         count_bad_body(task, remote, sequence, message, length, agreed);
-    settle(task, batch, remote, header, message, extended);
+    match_slot(task, batch, remote, header, message, extended);
 }
 
 /* A round trip runs from before its request's batch was sent until after its ack's was received,
  * so sharing clock readings never makes it look shorter than it was. */
 static void record(struct task *task, const struct batch *batch)
 {
-    struct histogram *rtt = &task->ties.board->rtt;
-    uint64_t outlier_us = task->ties.setup->outlier_us, sum_before = rtt->sum;
+    struct histogram *rtt = &task->args.stats->rtt;
+    uint64_t outlier_us = task->args.setup->outlier_us, sum_before = rtt->sum;
     for (unsigned i = 0, end = 0; i < batch->acks; i = end) {
         uint64_t ns = (uint64_t)(task->now_ns - batch->sent_ns[i]);
         end++;
@@ -191,7 +191,7 @@ INLINE unsigned receive(struct task *task, unsigned most, bool extended)
         ssize_t length = urds_recv_borrow(task->endpoint, &from, &message);
         if (length < 0) {
             if (length != -EAGAIN)
-                task_break(task, "receive");
+                task_abort(task, "receive");
             break;
         }
         if (!remote || !address_equal(&remote->spec.addr, &from))

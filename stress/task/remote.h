@@ -15,11 +15,11 @@ static inline uint64_t first_sequence(const struct plan *plan)
 
 struct remote {
     struct remote_spec spec;
-    uint8_t queued; /* the bits of the queues that hold it */
-    bool asking;    /* it is requested, and a probe has not moved on to another */
-    bool dropped;   /* its peer has failed, and nothing more is sent to it or expected of it */
+    uint8_t queued;   /* the bits of the queues that hold it */
+    bool may_request; /* it is requested, and a probe has not moved on to another */
+    bool dropped;     /* its peer has failed, and nothing more is sent to it or expected of it */
     bool down;
-    enum marker said, heard;
+    enum marker marker_sent, marker_received;
 
     uint64_t next_sequence;
     uint32_t open, next_slot; /* our requests that await an ack; the slot of the next */
@@ -27,19 +27,19 @@ struct remote {
     uint32_t owed, owed_first;
     uint16_t *owed_slots; /* a ring of the requests that await our ack */
 
-    struct ledger ledger;
+    struct sequence_tracker sequences;
     uint64_t send_key, receive_key;
-    struct header_form send_form, receive_form;
+    struct header_template send_template, receive_template;
 
-    uint64_t answers, watched; /* acks received; the sign of progress at the last look */
-    bool watched_ending;       /* which of the two signs that was */
+    uint64_t answers, last_progress; /* acks received; the sign of progress at the last look */
+    bool was_ending;                 /* which of the two signs that was */
     int64_t waiting_since_ns;
     int64_t dialled_ns; /* when it was greeted from here, or 0 */
     uint64_t breaks;
 
-    struct rdma_slot *rdma; /* by slot; NULL without -D */
-    uint32_t awaited;       /* notices that have yet to come */
-    uint32_t owed_begun;    /* the owed acks, from the first, whose unfenced READ has begun */
+    struct rdma_slot *rdma;   /* by slot; NULL without -D */
+    uint32_t notices_awaited; /* notices that have yet to come */
+    uint32_t owed_begun;      /* the owed acks, from the first, whose unfenced READ has begun */
 };
 
 struct remote_table {
@@ -61,8 +61,8 @@ bool remote_table_init(struct remote_table *table, const struct task_setup *setu
                        const struct urds_addr *local);
 bool remote_queue_init(struct remote_queue *queue, const struct remote_table *table, uint8_t bit);
 
-static inline struct remote **remote_place(const struct remote_table *table,
-                                           const struct urds_addr *addr)
+static inline struct remote **remote_bucket(const struct remote_table *table,
+                                            const struct urds_addr *addr)
 {
     uint64_t halves[2];
     memcpy(halves, &addr->ip, sizeof(halves));
@@ -78,12 +78,12 @@ static inline struct remote **remote_place(const struct remote_table *table,
 static inline struct remote *remote_find(const struct remote_table *table,
                                          const struct urds_addr *addr)
 {
-    return *remote_place(table, addr);
+    return *remote_bucket(table, addr);
 }
 
 static inline bool remote_is_drained(const struct remote *remote)
 {
-    return remote->said == MARKER_LAST_ACK && remote->heard == MARKER_LAST_ACK;
+    return remote->marker_sent == MARKER_LAST_ACK && remote->marker_received == MARKER_LAST_ACK;
 }
 
 static inline size_t remote_queue_length(const struct remote_queue *queue)

@@ -3,25 +3,25 @@
 #include <sys/param.h>
 
 #include "common/base/clock.h"
-#include "stress/task/engine.h"
-#include "stress/task/pattern.h"
+#include "stress/task/internal.h"
+#include "stress/task/payload.h"
 
 #define TIMING_INTERVAL_NS (100 * NS_PER_US)
 #define MAX_CATCH_UP_NS (50 * NS_PER_MS)
 
-__attribute__((cold, noinline)) static void note_refusal(struct task *task, struct remote *remote,
-                                                         int error)
+__attribute__((cold, noinline)) static void note_send_error(struct task *task,
+                                                            struct remote *remote, int error)
 {
     if (error == -EAGAIN)
         remote_queue_push(&task->blocked, remote);
     else if (error != -EINPROGRESS)
-        task_break(task, "send");
+        task_abort(task, "send");
 }
 
 static inline bool accepted(struct task *task, struct remote *remote, int result)
 {
     if (result < 0)
-        note_refusal(task, remote, result);
+        note_send_error(task, remote, result);
     return result >= 0;
 }
 
@@ -29,17 +29,17 @@ INLINE bool send_plain(struct task *task, struct remote *remote, uint8_t op, uin
                        bool more)
 {
     size_t length = op == OP_ACK ? task->plan.ack_size : task->plan.request_size;
-    size_t skip = remote->send_form.size;
+    size_t skip = remote->send_template.size;
     void *room;
     if (!accepted(task, remote,
                   urds_send_reserve(task->endpoint, &remote->spec.addr, length, &room)))
         return false;
     uint8_t *message = room;
-    header_write(message, &remote->send_form,
+    header_write(message, &remote->send_template,
                  (struct header){(uint32_t)remote->next_sequence, (uint16_t)slot, op});
     if (task->plan.verify)
-        pattern_fill(message + skip, length - skip,
-                     pattern_seed(remote->send_key, remote->next_sequence));
+        seeded_payload_fill(message + skip, length - skip,
+                            seed_mix(remote->send_key, remote->next_sequence));
     else if (length > skip)
         memset(message + skip, 0, length - skip); /* or old memory would go out */
     if (!accepted(task, remote, urds_send_commit(task->endpoint, length, more ? URDS_MORE : 0)))
@@ -105,27 +105,28 @@ INLINE uint32_t send_requests(struct task *task, struct remote *remote, uint32_t
 /* A remote task's last request ends ours too, so a run drains even with no control connection. */
 static bool is_stopping(const struct task *task, const struct remote *remote)
 {
-    return task->phase >= PHASE_DRAIN || remote->heard >= MARKER_LAST_REQUEST;
+    return task->phase >= PHASE_DRAIN || remote->marker_received >= MARKER_LAST_REQUEST;
 }
 
 static uint32_t requests_wanted(const struct task *task, const struct remote *remote)
 {
-    if (!remote->asking || !task_is_requesting(task) || is_stopping(task, remote))
+    if (!remote->may_request || !task_is_requesting(task) || is_stopping(task, remote))
         return 0;
-    return (uint32_t)MIN(task->plan.depth, task->allowance - remote->answers) - remote->open;
+    return (uint32_t)MIN(task->plan.depth, task->request_limit - remote->answers) - remote->open;
 }
 
 static enum marker marker_due(const struct task *task, const struct remote *remote)
 {
     if (task->plan.stock)
         return MARKER_NONE;
-    switch (remote->said) {
+    switch (remote->marker_sent) {
     case MARKER_NONE:
         return MARKER_HELLO;
     case MARKER_HELLO:
         return is_stopping(task, remote) ? MARKER_LAST_REQUEST : MARKER_NONE;
     case MARKER_LAST_REQUEST:
-        return remote->heard >= MARKER_LAST_REQUEST && !remote->owed && !remote->awaited
+        return remote->marker_received >= MARKER_LAST_REQUEST && !remote->owed &&
+                       !remote->notices_awaited
                    ? MARKER_LAST_ACK
                    : MARKER_NONE;
     default:
@@ -141,7 +142,7 @@ static void send_markers(struct task *task, struct remote *remote)
         if (!accepted(task, remote,
                       urds_send(task->endpoint, &remote->spec.addr, message, sizeof(message), 0)))
             return;
-        remote->said = marker;
+        remote->marker_sent = marker;
         task_note_marker(task, remote);
     }
 }
@@ -149,7 +150,7 @@ static void send_markers(struct task *task, struct remote *remote)
 /* Sends at most a batch, so that no remote task starves the others. Returns how many messages. */
 INLINE uint32_t serve(struct task *task, struct remote *remote, bool extended)
 {
-    if (extended && task_has_left_stock(task))
+    if (extended && task_stock_run_is_over(task))
         return 0;
     uint32_t wanted = requests_wanted(task, remote);
     if (wanted && task->plan.rate) {
@@ -170,7 +171,7 @@ INLINE uint32_t serve(struct task *task, struct remote *remote, bool extended)
     return sent;
 }
 
-void task_rouse_all(struct task *task)
+void task_mark_all_ready(struct task *task)
 {
     for (size_t i = 0; i < task->remotes.count; i++)
         remote_queue_push(&task->ready, &task->remotes.all[i]);
@@ -183,7 +184,7 @@ void task_start_pacing(struct task *task)
     /* The tasks of a side take turns, so together they keep to the rate from the first second. */
     double spacing_ns = (double)NS_PER_S / (double)task->plan.rate;
     task->interval_ns = spacing_ns * (double)task->plan.tasks;
-    task->paced_from_ns = task->now_ns + (int64_t)(spacing_ns * task->ties.index);
+    task->paced_from_ns = task->now_ns + (int64_t)(spacing_ns * task->args.index);
 }
 
 int64_t task_next_paced_ns(const struct task *task)

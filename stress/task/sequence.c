@@ -3,54 +3,54 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void remove_gap(struct ledger *ledger, unsigned index)
+static void remove_gap(struct sequence_tracker *sequences, unsigned index)
 {
-    ledger->gap_count--;
-    memmove(&ledger->gaps[index], &ledger->gaps[index + 1],
-            (ledger->gap_count - index) * sizeof(struct gap));
+    sequences->gap_count--;
+    memmove(&sequences->gaps[index], &sequences->gaps[index + 1],
+            (sequences->gap_count - index) * sizeof(struct gap));
 }
 
-static void add_gap(struct ledger *ledger, uint64_t first, uint64_t end)
+static void add_gap(struct sequence_tracker *sequences, uint64_t first, uint64_t end)
 {
-    if (!ledger->gaps)
-        ledger->gaps = calloc(LEDGER_MAX_GAPS, sizeof(struct gap));
-    if (first == end || !ledger->gaps)
+    if (!sequences->gaps)
+        sequences->gaps = calloc(SEQUENCE_MAX_GAPS, sizeof(struct gap));
+    if (first == end || !sequences->gaps)
         return;
-    if (ledger->gap_count == LEDGER_MAX_GAPS)
-        remove_gap(ledger, 0);
-    ledger->gaps[ledger->gap_count++] = (struct gap){first, end};
+    if (sequences->gap_count == SEQUENCE_MAX_GAPS)
+        remove_gap(sequences, 0);
+    sequences->gaps[sequences->gap_count++] = (struct gap){first, end};
 }
 
-void ledger_expect(struct ledger *ledger, uint64_t end)
+void sequence_expect(struct sequence_tracker *sequences, uint64_t end)
 {
-    if ((int64_t)(end - ledger->next) <= 0)
+    if ((int64_t)(end - sequences->next) <= 0)
         return;
-    add_gap(ledger, ledger->next, end);
-    ledger->missing += end - ledger->next;
-    ledger->next = end;
+    add_gap(sequences, sequences->next, end);
+    sequences->missing += end - sequences->next;
+    sequences->next = end;
 }
 
-enum arrival ledger_enter(struct ledger *ledger, uint64_t sequence)
+enum arrival sequence_record(struct sequence_tracker *sequences, uint64_t sequence)
 {
-    ledger_expect(ledger, sequence);
-    if (sequence == ledger->next) {
-        ledger->next++;
+    sequence_expect(sequences, sequence);
+    if (sequence == sequences->next) {
+        sequences->next++;
         return ARRIVAL_NEW;
     }
-    for (unsigned i = 0; i < ledger->gap_count; i++) {
-        struct gap gap = ledger->gaps[i];
+    for (unsigned i = 0; i < sequences->gap_count; i++) {
+        struct gap gap = sequences->gaps[i];
         if (sequence < gap.first || sequence >= gap.end)
             continue;
-        remove_gap(ledger, i);
-        add_gap(ledger, gap.first, sequence);
-        add_gap(ledger, sequence + 1, gap.end);
-        ledger->missing--;
+        remove_gap(sequences, i);
+        add_gap(sequences, gap.first, sequence);
+        add_gap(sequences, sequence + 1, gap.end);
+        sequences->missing--;
         return ARRIVAL_LATE;
     }
     return ARRIVAL_DUPLICATE;
 }
 
-void ledger_free(struct ledger *ledger)
+void sequence_free(struct sequence_tracker *sequences)
 {
-    free(ledger->gaps);
+    free(sequences->gaps);
 }

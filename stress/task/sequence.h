@@ -5,14 +5,14 @@
 #include <stdint.h>
 
 /* Past this many, the oldest gap stays lost, and its message would count as a duplicate. */
-#define LEDGER_MAX_GAPS 256U
+#define SEQUENCE_MAX_GAPS 256U
 
 struct gap {
     uint64_t first, end;
 };
 
 /* Zero it and set next. Sequence numbers have 32 bits on the wire and 64 here. */
-struct ledger {
+struct sequence_tracker {
     uint64_t next;
     uint64_t missing;    /* in all gaps */
     uint64_t unreadable; /* messages too damaged to name their number: each explains one missing */
@@ -27,17 +27,18 @@ enum arrival {
 };
 
 /* The full number nearest to the expected one. */
-static inline uint64_t ledger_widen(const struct ledger *ledger, uint32_t sequence)
+static inline uint64_t sequence_widen(const struct sequence_tracker *sequences, uint32_t sequence)
 {
-    return ledger->next + (uint64_t)(int64_t)(int32_t)(sequence - (uint32_t)ledger->next);
+    return sequences->next + (uint64_t)(int64_t)(int32_t)(sequence - (uint32_t)sequences->next);
 }
 
-static inline uint64_t ledger_lost(const struct ledger *ledger)
+static inline uint64_t sequence_lost(const struct sequence_tracker *sequences)
 {
-    return ledger->missing > ledger->unreadable ? ledger->missing - ledger->unreadable : 0;
+    return sequences->missing > sequences->unreadable ? sequences->missing - sequences->unreadable
+                                                      : 0;
 }
 
-enum arrival ledger_enter(struct ledger *ledger, uint64_t sequence);
+enum arrival sequence_record(struct sequence_tracker *sequences, uint64_t sequence);
 /* Notes that every number below end has been sent. */
-void ledger_expect(struct ledger *ledger, uint64_t end);
-void ledger_free(struct ledger *ledger);
+void sequence_expect(struct sequence_tracker *sequences, uint64_t end);
+void sequence_free(struct sequence_tracker *sequences);

@@ -7,26 +7,26 @@
 
 #include "common/base/number.h"
 #include "stress/plan/when.h"
-#include "stress/task/engine.h"
+#include "stress/task/internal.h"
 
-#define CHORES_INTERVAL_NS (50 * NS_PER_MS)
+#define CHECK_INTERVAL_NS (50 * NS_PER_MS)
 #define SETUP_SILENCE_NS (30 * NS_PER_S)
 #define GIVE_UP_MARGIN_MS 60000
-#define TASKS_PER_CHORES_INTERVAL 4U
-#define MAX_CHORES_FACTOR 5U
+#define TASKS_PER_CHECK_INTERVAL 4U
+#define MAX_CHECK_INTERVAL_FACTOR 5U
 #define LINKS_PER_KEEPALIVE_S 16U
 #define MAX_KEEPALIVE_S 15U
 #define DEFAULT_MAX_PEERS 4096U
 #define LARGEST_FRAME_PAYLOAD (URDS_MAX_FRAME_SIZE - URDS_FRAME_HEADER)
 #define LINKS_AT_LARGEST_FRAME 4U
 
-static struct urds_endpoint *_Atomic waiter;
+static struct urds_endpoint *_Atomic endpoint_to_wake;
 static atomic_bool woken, orphaned;
 
 static void wake(int number)
 {
     int saved_errno = errno;
-    struct urds_endpoint *endpoint = waiter;
+    struct urds_endpoint *endpoint = endpoint_to_wake;
     if (number == TASK_ORPHAN_SIGNAL)
         orphaned = true;
     woken = true;
@@ -46,7 +46,7 @@ static void catch_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase)
+int64_t task_silence_limit_ns(const struct plan *plan, enum task_phase phase)
 {
     /* Tasks that open their endpoints together on one slow CPU all finish late. */
     int64_t setup_ns = SETUP_SILENCE_NS + (int64_t)plan->tasks * NS_PER_S;
@@ -55,10 +55,11 @@ int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase)
 
 /* Wake-ups and probes grow with the tasks and links of the whole host, and on a slow one they would
  * crowd out the run itself. --max-outage finds a silent peer whatever these are. */
-static int64_t chores_interval_ns(const struct plan *plan)
+static int64_t check_interval_ns(const struct plan *plan)
 {
-    uint64_t factor = MIN(MAX(plan->tasks / TASKS_PER_CHORES_INTERVAL, 1), MAX_CHORES_FACTOR);
-    return CHORES_INTERVAL_NS * (int64_t)factor;
+    uint64_t factor =
+        MIN(MAX(plan->tasks / TASKS_PER_CHECK_INTERVAL, 1), MAX_CHECK_INTERVAL_FACTOR);
+    return CHECK_INTERVAL_NS * (int64_t)factor;
 }
 
 static uint32_t keepalive_ms(const struct task *task)
@@ -79,7 +80,7 @@ static uint32_t frame_size(const struct task *task, uint32_t largest_message)
 
 static bool open_endpoint(struct task *task)
 {
-    struct urds_attr attr = task->ties.setup->endpoint;
+    struct urds_attr attr = task->args.setup->endpoint;
     attr.local = task->local;
     attr.tos = (uint32_t)task->plan.tos;
     attr.keepalive_ms = keepalive_ms(task);
@@ -92,20 +93,20 @@ static bool open_endpoint(struct task *task)
     attr.give_up_ms = (uint32_t)MIN(
         limits_outage_ns(&task->plan.limits) / NS_PER_MS + GIVE_UP_MARGIN_MS, INT32_MAX);
     if (urds_open(&task->endpoint, &attr) < 0) {
-        task_break(task,
+        task_abort(task,
                    attr.transport == URDS_TRANSPORT_KERNEL
                        ? "open its endpoint on kernel RDS (a host without it needs --peer kernel)"
                        : "open its endpoint");
         return false;
     }
-    waiter = task->endpoint;
+    endpoint_to_wake = task->endpoint;
     return true;
 }
 
 /* Before anything is allocated, so that the task's memory lies on its CPU's node. */
 static bool pin(struct task *task)
 {
-    if (cpus_pin_task(task->ties.setup->cpus, task->ties.index))
+    if (cpus_pin_task(task->args.setup->cpus, task->args.index))
         return true;
     task_fail(task, "a task cannot move to its CPU: %s; check --cpus", strerror(errno));
     return false;
@@ -113,18 +114,18 @@ static bool pin(struct task *task)
 
 static bool allocate(struct task *task)
 {
-    if (remote_table_init(&task->remotes, task->ties.setup, &task->local) &&
+    if (remote_table_init(&task->remotes, task->args.setup, &task->local) &&
         remote_queue_init(&task->ready, &task->remotes, 1) &&
         remote_queue_init(&task->blocked, &task->remotes, 2) &&
         remote_queue_init(&task->paced, &task->remotes, 4))
         return true;
-    return task_lacks_memory(task);
+    return task_fail_no_memory(task);
 }
 
-static void enter_phase(struct task *task, enum phase phase)
+static void enter_phase(struct task *task, enum task_phase phase)
 {
     if (task->phase == PHASE_BURN_IN)
-        memset(&task->ties.board->rtt, 0, sizeof(task->ties.board->rtt));
+        memset(&task->args.stats->rtt, 0, sizeof(task->args.stats->rtt));
     bool starting = !task_is_requesting(task);
     task->phase = phase;
     if (starting && task_is_requesting(task)) {
@@ -132,16 +133,16 @@ static void enter_phase(struct task *task, enum phase phase)
         task_start_pacing(task);
     }
     if (task_is_requesting(task) || phase == PHASE_DRAIN)
-        task_rouse_all(task);
+        task_mark_all_ready(task);
     if (task->plan.stock && phase == PHASE_DRAIN)
-        task_leave_stock(task);
+        task_stop_stock_run(task);
 }
 
 /* Traffic from the tasks of a stopped parent would hide it from the peer for ever. */
 static void check_parent(struct task *task)
 {
     char since[WHEN_TEXT];
-    int64_t alive_ns = atomic_load_explicit(&task->ties.orders->alive_ns, memory_order_relaxed);
+    int64_t alive_ns = atomic_load_explicit(&task->args.commands->alive_ns, memory_order_relaxed);
     if (task->now_ns - alive_ns <= task_silence_limit_ns(&task->plan, task->phase))
         return;
     task_fail(task,
@@ -151,19 +152,20 @@ static void check_parent(struct task *task)
     task->broken = true;
 }
 
-static void do_chores(struct task *task)
+static void run_checks(struct task *task)
 {
-    enum phase phase = atomic_load_explicit(&task->ties.orders->phase, memory_order_relaxed);
-    atomic_store_explicit(&task->ties.board->alive_ns, task->now_ns, memory_order_relaxed);
-    if (task->ties.setup->peer_count)
-        peers_do_chores(task, phase);
+    enum task_phase phase = atomic_load_explicit(&task->args.commands->phase, memory_order_relaxed);
+    atomic_store_explicit(&task->args.stats->alive_ns, task->now_ns, memory_order_relaxed);
+    if (task->args.setup->peer_count)
+        peers_run_checks(task, phase);
     if (phase != task->phase)
         enter_phase(task, phase);
-    if (phase == PHASE_GREET && !task->greeted && task->ties.index < task->ties.orders->diallers)
+    if (phase == PHASE_GREET && !task->greeted &&
+        task->args.index < task->args.commands->dial_limit)
         task_greet_next(task);
-    if (task->plan.stock && task->ties.board->state < TASK_LINKED &&
-        task->remotes.all[0].ledger.next != first_sequence(&task->plan))
-        task_post_linked(task);
+    if (task->plan.stock && task->args.stats->state < TASK_LINKED &&
+        task->remotes.all[0].sequences.next != first_sequence(&task->plan))
+        task_publish_linked(task);
     task_read_events(task);
     task_serve_reset(task);
     task_check_stalls(task);
@@ -178,7 +180,7 @@ static void wait_for_work(struct task *task, int64_t until_ns)
                   URDS_READABLE | URDS_WRITABLE | URDS_EVENT | (task->extended ? URDS_NOTICE : 0),
                   MAX(until_ns - task->now_ns, 0));
     if (found < 0 && found != -EINTR)
-        task_break(task, "wait");
+        task_abort(task, "wait");
     if (found <= 0)
         return;
     if ((unsigned)found & URDS_EVENT) {
@@ -191,18 +193,18 @@ static void wait_for_work(struct task *task, int64_t until_ns)
 
 static void run(struct task *task)
 {
-    int64_t chores_ns = 0;
-    bool drained = false, probing = task->ties.setup->probing;
+    int64_t checks_due_ns = 0;
+    bool drained = false, probing = task->args.setup->probing;
     while (task->phase != PHASE_CLOSE && !task->broken) {
         bool bursty = task->plan.bursty;
         bool busy =
             task_receive(task, bursty && burst_is_filling(task) ? 0 : task->batch) == task->batch;
         if (task->extended)
             extended_read_notices(task);
-        if (task->now_ns >= chores_ns || atomic_load_explicit(&woken, memory_order_relaxed)) {
+        if (task->now_ns >= checks_due_ns || atomic_load_explicit(&woken, memory_order_relaxed)) {
             woken = false;
-            do_chores(task);
-            chores_ns = task->now_ns + chores_interval_ns(&task->plan);
+            run_checks(task);
+            checks_due_ns = task->now_ns + check_interval_ns(&task->plan);
         }
         int64_t wake_ns = bursty ? burst_advance(task) : INT64_MAX;
         if (probing)
@@ -211,12 +213,12 @@ static void run(struct task *task)
         if (task->drained == task->remotes.count && !drained) {
             drained = true;
             task_read_events(task);
-            peers_post_figures(task);
-            task_post_state(task, TASK_DRAINED);
+            peers_publish_figures(task);
+            task_publish_state(task, TASK_DRAINED);
         }
         busy = busy || remote_queue_length(&task->ready) || task->phase == PHASE_CLOSE;
         if (!busy)
-            wait_for_work(task, MIN(MIN(chores_ns, wake_ns), task_next_paced_ns(task)));
+            wait_for_work(task, MIN(MIN(checks_due_ns, wake_ns), task_next_paced_ns(task)));
         else if (remote_queue_length(&task->blocked))
             wait_for_work(task, 0);
     }
@@ -229,37 +231,37 @@ static void cancel_all(struct task *task)
         const struct urds_addr *addr = &task->remotes.all[i].spec.addr;
         int64_t start_ns = clock_now_ns();
         urds_cancel(task->endpoint, addr);
-        if (!task->ties.setup->quiet)
+        if (!task->args.setup->quiet)
             printf("RDS_CANCEL_SENT_TO(%s:%d)[%d] took %" PRId64 " msec\n",
                    urds_addr_host(addr, host), addr->port, getpid(),
                    (clock_now_ns() - start_ns) / NS_PER_MS);
     }
 }
 
-int task_main(const struct task_ties *ties)
+int task_main(const struct task_args *args)
 {
-    const struct task_setup *setup = ties->setup;
+    const struct task_setup *setup = args->setup;
     static struct task task;
-    task.ties = *ties;
+    task.args = *args;
     task.plan = *setup->plan;
     task.local =
-        address_with_port(&setup->endpoint.local, setup->endpoint.local.port + ties->index);
+        address_with_port(&setup->endpoint.local, setup->endpoint.local.port + args->index);
     uint64_t fitting = 2 * BATCH_BYTES / (task.plan.request_size + task.plan.ack_size);
     task.batch = (unsigned)MAX(MIN(fitting, BATCH_MESSAGES), 2);
     task.plan.bursty &= setup->remotes[0].requested;
-    task.allowance = task.plan.bursty ? 0 : UINT64_MAX;
-    task.unheard = setup->remote_count;
+    task.request_limit = task.plan.bursty ? 0 : UINT64_MAX;
+    task.hellos_awaited = setup->remote_count;
     catch_signals();
     if (!pin(&task) || !allocate(&task) || !open_endpoint(&task))
         return 1;
     task.broken = !extended_prepare(&task);
     if (!task.broken)
-        task_post_state(&task, TASK_BOUND);
+        task_publish_state(&task, TASK_BOUND);
 
     run(&task);
-    if (setup->cancel_sent_to && (orphaned || ties->orders->interrupted))
+    if (setup->cancel_sent_to && (orphaned || args->commands->interrupted))
         cancel_all(&task);
-    waiter = NULL;
+    endpoint_to_wake = NULL;
     urds_close(task.endpoint);
     return task.broken;
 }

@@ -17,7 +17,7 @@
 #define TASK_CACHE_LINE 128
 #define PEER_FAILURE_TEXT 640
 
-enum phase {
+enum task_phase {
     PHASE_BIND,    /* open the endpoint, and answer whoever comes */
     PHASE_GREET,   /* bring the links up */
     PHASE_BURN_IN, /* send requests, but forget their round trips afterwards */
@@ -27,20 +27,20 @@ enum phase {
 };
 
 /* Which of a peer's histograms a probe's round trips go to. */
-enum window {
+enum probe_window {
     WINDOW_QUIET,
     WINDOW_LOADED,
     WINDOWS
 };
 
 /* Written by the parent alone. No order publishes other data, so relaxed loads will do. */
-struct orders {
-    _Atomic enum phase phase;
+struct task_commands {
+    _Atomic enum task_phase phase;
     _Atomic int64_t alive_ns;
-    _Atomic unsigned diallers; /* tasks with a lower index may dial */
+    _Atomic unsigned dial_limit; /* tasks with a lower index may dial */
     _Atomic uint64_t resets;
     _Atomic bool interrupted;
-    _Atomic enum window window;
+    _Atomic enum probe_window window;
 };
 
 enum task_state {
@@ -52,7 +52,7 @@ enum task_state {
 
 /* Written by one task alone. A sequentially consistent store to state publishes the path (from
  * TASK_LINKED) and the final figures (TASK_DRAINED); one to failed publishes the failure. */
-struct board {
+struct task_stats {
     _Alignas(TASK_CACHE_LINE) _Atomic uint64_t counts[COUNTS];
     _Atomic enum task_state state;
     _Atomic bool failed;
@@ -68,7 +68,7 @@ struct board {
 
 /* What one task knows of one peer: a host of a cluster, with all its tasks. The parent writes only
  * abandoned. A sequentially consistent store to failed publishes the failure. */
-struct peer_board {
+struct peer_stats {
     _Atomic bool abandoned, failed;
     _Atomic bool released;        /* once abandoned: the task's counts no longer have its breaks */
     _Atomic double answers_per_s; /* since requests began */
@@ -79,11 +79,11 @@ struct peer_board {
 
 /* A task writes these to a pipe, to wake the parent and give it something to show. One may be
  * dropped if the pipe is full, so the verdict rests on the boards alone. */
-struct notice {
+struct task_update {
     enum {
-        NOTICE_BOARD, /* the state has changed, the task has failed, or a reset is done */
-        NOTICE_EVENT,
-        NOTICE_FAULT,
+        UPDATE_STATS, /* the state has changed, the task has failed, or a reset is done */
+        UPDATE_EVENT,
+        UPDATE_FAULT,
     } kind;
     union {
         struct urds_event event;
@@ -113,18 +113,18 @@ struct task_setup {
     bool cancel_sent_to, quiet;
 };
 
-struct task_ties {
+struct task_args {
     const struct task_setup *setup;
     unsigned index;
-    const struct orders *orders;
-    struct board *board;
-    const struct board *boards; /* of all the pool's tasks */
-    struct peer_board *peers;
+    const struct task_commands *commands;
+    struct task_stats *stats;
+    const struct task_stats *all_stats; /* of all the pool's tasks */
+    struct peer_stats *peers;
     struct histogram (*probe_rtt)[WINDOWS]; /* by peer; TASK_DRAINED publishes them */
-    int notice_fd;
+    int update_fd;
 };
 
 /* How long a task or its parent may give no sign of life before the other gives up on it. */
-int64_t task_silence_limit_ns(const struct plan *plan, enum phase phase);
+int64_t task_silence_limit_ns(const struct plan *plan, enum task_phase phase);
 /* The life of a task process. Returns its exit status. */
-int task_main(const struct task_ties *ties);
+int task_main(const struct task_args *args);

@@ -100,7 +100,7 @@ static void deliver(struct json_object *message, struct scheduler *scheduler)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct report report;
+    static struct run_report report;
     static struct rank_worker worker = {.report = &report};
     struct scheduler scheduler = {0};
     cluster_rig_open(&leader, NODES, "");

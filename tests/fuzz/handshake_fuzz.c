@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "stress/control/control.h"
-#include "stress/control/document.h"
+#include "stress/control/stock_json.h"
 #include "stress/plan/judge.h"
 #include "stress/task/message.h"
 #include "tests/fuzz/fuzz.h"
@@ -20,7 +20,7 @@ static size_t append(uint8_t *input, size_t size, struct json_object *message)
     return size + 4 + length;
 }
 
-static void emit_stock(void (*emit)(const void *, size_t), uint8_t form, struct block block)
+static void emit_stock(void (*emit)(const void *, size_t), uint8_t form, struct stock_block block)
 {
     uint8_t input[4096] = {form};
     block.mark = BLOCK_MARK_STOCK;
@@ -28,25 +28,25 @@ static void emit_stock(void (*emit)(const void *, size_t), uint8_t form, struct 
     block.plan.rdma_size = 4096;
     block.plan.rdma_buffers = 2;
     size_t size = 1 + block_encode(input + 1, &block) + 1;
-    size_t end = append(input, size, document_write(&block, true));
+    size_t end = append(input, size, stock_json_write(&block, true));
     memcpy(input + size, &(uint32_t){(uint32_t)(end - size - 4)}, 4); /* in the host's order */
     emit(input, end);
 }
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
 {
-    static struct status status = {.stage = STAGE_JUDGED, .totals.tally.of = {5, 5, 5, 5}};
+    static struct side_status status = {.stage = STAGE_JUDGED, .totals.counts.of = {5, 5, 5, 5}};
     verdict_fail(&status.failures, "a reason");
     for (uint8_t form = 0; form < 3; form++) {
         uint8_t input[4096] = {form};
-        struct block block = {.plan = {.depth = 4,
-                                       .request_size = 1024,
-                                       .ack_size = 96,
-                                       .port = 4000,
-                                       .active_port = 4000,
-                                       .tasks = 2,
-                                       .tos = form},
-                              .mark = BLOCK_MARK_OURS};
+        struct stock_block block = {.plan = {.depth = 4,
+                                             .request_size = 1024,
+                                             .ack_size = 96,
+                                             .port = 4000,
+                                             .active_port = 4000,
+                                             .tasks = 2,
+                                             .tos = form},
+                                    .mark = BLOCK_MARK_OURS};
         urds_addr_resolve(&block.passive, form & 1 ? "::1" : "127.0.0.1", 0);
         block.active = block.passive;
         emit_stock(emit, form, block);
@@ -73,7 +73,8 @@ static void check_plan(const struct plan *plan, bool ipv6)
         abort();
 }
 
-static void read_later_messages(struct channel *channel, struct status *status, struct verdict *why)
+static void read_later_messages(struct channel *channel, struct side_status *status,
+                                struct verdict *why)
 {
     for (struct json_object *message; (message = channel_take(channel)); json_object_put(message)) {
         struct limits limits = {0};
@@ -81,7 +82,8 @@ static void read_later_messages(struct channel *channel, struct status *status, 
             welcome_read(message, &limits, why);
             continue;
         }
-        struct side sides[2] = {{.requests = true}, {.requests = true, .totals = status->totals}};
+        struct run_side sides[2] = {{.requests = true},
+                                    {.requests = true, .totals = status->totals}};
         judge_faults(why, sides, 2);
         judge_run(why, &limits, sides, 2);
     }
@@ -101,7 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct caller caller = {.channel.fd = -1};
     struct channel *channel = &caller.channel;
-    struct status status = {0};
+    struct side_status status = {0};
     struct verdict why = {0};
     enum handshake state = HANDSHAKE_UNFINISHED;
     bool ipv6 = data[0] & 1;

@@ -2,8 +2,8 @@
 #include <sys/socket.h>
 
 #include "common/base/clock.h"
-#include "stress/control/block.h"
 #include "stress/control/channel.h"
+#include "stress/control/stock_block.h"
 #include "tests/inject/inject.h"
 
 #define MUTE_NS (4 * NS_PER_S)
@@ -33,7 +33,7 @@ static ssize_t send_as_another_version(int fd, const void *bytes, size_t length,
 
 static ssize_t send_as_stock(int fd, const void *bytes, size_t length, int flags)
 {
-    struct block block;
+    struct stock_block block;
     uint8_t copy[BLOCK_MAX_SIZE + 1] = {0};
     size_t size = block_decode(&block, bytes, length, length == sizeof(copy));
     if (size + 1 != length || !size || block.mark != BLOCK_MARK_OURS)

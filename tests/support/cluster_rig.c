@@ -70,8 +70,8 @@ static void run_pair(struct cluster_rig *rig, size_t from, size_t to)
     if (rig->fabric)
         rig->fabric(rig, from, to, &test);
     pair_add_test(pair, cluster, &test);
-    uint64_t *asker = cluster->nodes[from].totals.tally.of,
-             *answerer = cluster->nodes[to].totals.tally.of;
+    uint64_t *asker = cluster->nodes[from].totals.counts.of,
+             *answerer = cluster->nodes[to].totals.counts.of;
     asker[COUNT_REQUESTS_SENT]++;
     answerer[COUNT_REQUESTS_RECEIVED]++;
     answerer[COUNT_ACKS_SENT]++;

@@ -12,7 +12,7 @@
 
 #include "common/base/clock.h"
 #include "stress/cluster/subnets.h"
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 #include "tests/support/cluster_rig.h"
 
 typedef void fabric_of(struct cluster_rig *rig, size_t from, size_t to, struct test *test);
@@ -91,7 +91,7 @@ static void no_pattern_leaves_a_node_out(void **state)
             assert_verdict("", 0, NULL);
             assert_int_equal(rig.rounds, schedule_rounds(pattern, count));
             for (size_t rank = 0; rank < count; rank++)
-                assert_true(tally_progress(&rig.cluster.nodes[rank].totals.tally) > 0);
+                assert_true(counts_progress(&rig.cluster.nodes[rank].totals.counts) > 0);
         }
     }
 }
@@ -243,7 +243,7 @@ static void a_soak_remembers_a_node_that_was_slow_for_a_while(void **state)
 static void noisy(struct cluster_rig *on, size_t from, size_t to, struct test *test)
 {
     (void)on, (void)from, (void)to;
-    dice = pattern_seed(dice, 1);
+    dice = seed_mix(dice, 1);
     test->bytes_per_s *= 1 - 0.3 * (double)(dice >> 48) / 65536;
     test->rtt_us *= 1 + 2 * (double)(dice >> 32 & 0xffff) / 65536;
 }

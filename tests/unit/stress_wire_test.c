@@ -6,9 +6,9 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
-#include "stress/control/document.h"
+#include "stress/control/stock_json.h"
 #include "stress/task/message.h"
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 
 static struct urds_addr address(const char *host, uint16_t port)
 {
@@ -17,26 +17,26 @@ static struct urds_addr address(const char *host, uint16_t port)
     return addr;
 }
 
-static struct block example(const char *passive, const char *active, uint64_t tos)
+static struct stock_block example(const char *passive, const char *active, uint64_t tos)
 {
-    return (struct block){.plan = {.depth = 0x01020304,
-                                   .request_size = 1024,
-                                   .ack_size = 96,
-                                   .port = 4000,
-                                   .tasks = 3,
-                                   .run_time_s = 7,
-                                   .verify = 1,
-                                   .one_way = 1,
-                                   .connect_retries = 9,
-                                   .tos = tos},
-                          .passive = address(passive, 0),
-                          .active = address(active, 0),
-                          .mark = BLOCK_MARK_OURS};
+    return (struct stock_block){.plan = {.depth = 0x01020304,
+                                         .request_size = 1024,
+                                         .ack_size = 96,
+                                         .port = 4000,
+                                         .tasks = 3,
+                                         .run_time_s = 7,
+                                         .verify = 1,
+                                         .one_way = 1,
+                                         .connect_retries = 9,
+                                         .tos = tos},
+                                .passive = address(passive, 0),
+                                .active = address(active, 0),
+                                .mark = BLOCK_MARK_OURS};
 }
 
-static void assert_round_trip(const struct block *block, const uint8_t *bytes, size_t size)
+static void assert_round_trip(const struct stock_block *block, const uint8_t *bytes, size_t size)
 {
-    struct block decoded;
+    struct stock_block decoded;
     bool ipv6 = !urds_addr_is_ipv4(&block->passive);
     for (size_t length = 0; length < size; length++)
         assert_int_equal(block_decode(&decoded, bytes, length, ipv6), 0);
@@ -49,7 +49,7 @@ static void the_options_block_has_the_three_stock_forms(void **state)
 {
     (void)state;
     uint8_t bytes[BLOCK_MAX_SIZE];
-    struct block block = example("192.0.2.1", "192.0.2.2", 0);
+    struct stock_block block = example("192.0.2.1", "192.0.2.2", 0);
     assert_int_equal(block_encode(bytes, &block), 59);
     assert_memory_equal(bytes, "\1\2\3\4\0\0\4\0\0\0\0\x60", 12);
     assert_memory_equal(bytes + 16, "\xc0\0\2\1\xc0\0\2\2\x0f\xa0\0\3\0\0\0\7\0\0\0\1", 20);
@@ -71,11 +71,11 @@ static void the_options_block_has_the_three_stock_forms(void **state)
     assert_round_trip(&block, bytes, 113);
 }
 
-static size_t write_header(uint8_t *message, struct header_form *form, const char *from,
+static size_t write_header(uint8_t *message, struct header_template *form, const char *from,
                            const char *to)
 {
     struct urds_addr source = address(from, 4001), destination = address(to, 4002);
-    header_form_init(form, &source, &destination, &(struct plan){0});
+    header_template_init(form, &source, &destination, &(struct plan){0});
     header_write(message, form, (struct header){0x01020304, 0x0506, OP_ACK});
     return form->size;
 }
@@ -83,7 +83,7 @@ static size_t write_header(uint8_t *message, struct header_form *form, const cha
 static void the_header_has_the_stock_layout(void **state)
 {
     (void)state;
-    struct header_form form;
+    struct header_template form;
     uint8_t message[HEADER_SIZE_IPV6];
     assert_int_equal(write_header(message, &form, "192.0.2.1", "192.0.2.2"), 63);
     assert_memory_equal(message, "\1\2\3\4\xc0\0\2\1\xc0\0\2\2\x0f\xa1\x0f\xa2\5\6\2\0", 20);
@@ -96,7 +96,7 @@ static void the_header_has_the_stock_layout(void **state)
 static void any_damaged_byte_of_a_header_is_noticed(void **state)
 {
     (void)state;
-    struct header_form form;
+    struct header_template form;
     struct header header;
     uint8_t message[HEADER_SIZE_IPV6];
     size_t size = write_header(message, &form, "::1", "::2");
@@ -116,15 +116,16 @@ static void any_damaged_byte_of_a_payload_is_found_at_every_length(void **state)
     (void)state;
     for (size_t length = 1; length < 300; length++) {
         uint8_t *room = malloc(length + 1), *payload = room + 1;
-        uint64_t seed = pattern_seed(1, length);
+        uint64_t seed = seed_mix(1, length);
         size_t first;
-        pattern_fill(payload, length, seed);
-        assert_true(pattern_matches(payload, length, seed));
-        assert_true(length < 8 || !pattern_matches(payload, length, pattern_seed(1, length + 1)));
+        seeded_payload_fill(payload, length, seed);
+        assert_true(seeded_payload_matches(payload, length, seed));
+        assert_true(length < 8 ||
+                    !seeded_payload_matches(payload, length, seed_mix(1, length + 1)));
         for (size_t at = 0; at < length; at++) {
             payload[at] ^= 0x10;
-            assert_false(pattern_matches(payload, length, seed));
-            assert_int_equal(pattern_damage(payload, length, seed, &first), 1);
+            assert_false(seeded_payload_matches(payload, length, seed));
+            assert_int_equal(seeded_payload_damage(payload, length, seed, &first), 1);
             assert_int_equal(first, at);
             payload[at] ^= 0x10;
         }
@@ -136,9 +137,9 @@ static void a_stock_header_has_no_check_value_and_the_stock_rdma_fields(void **s
 {
     (void)state;
     struct urds_addr addr = address("192.0.2.1", 4001);
-    struct header_form form;
+    struct header_template form;
     uint8_t message[HEADER_SIZE_IPV6];
-    header_form_init(&form, &addr, &addr, &(struct plan){.stock = 1});
+    header_template_init(&form, &addr, &addr, &(struct plan){.stock = 1});
     header_write(message, &form, (struct header){7, 1, OP_REQUEST});
     rdma_fields_write(message, &(struct rdma_fields){1, 2, 3, 4, 5, 6, URDS_TRANSFER_WRITE});
     uint8_t expected[HEADER_SIZE_IPV4] = {
@@ -165,20 +166,20 @@ static void the_json_form_keeps_the_stock_oddities(void **state)
 {
     (void)state;
     uint8_t bytes[BLOCK_MAX_SIZE];
-    struct block block = example("10.0.0.1", "128.0.0.0", 0);
+    struct stock_block block = example("10.0.0.1", "128.0.0.0", 0);
     block.json = true;
     assert_int_equal(block_encode(bytes, &block), 77);
     assert_memory_equal(bytes, "2.0.7\0\0\0json", 13);
 
     block.plan.bursts_in_step = 1;
-    struct json_object *document = document_write(&block, true);
+    struct json_object *document = stock_json_write(&block, true);
     assert_int_equal(json_object_object_length(document), 36);
     assert_int_equal(number_at(document, "send_addr"), 167772161);
     assert_int_equal(number_at(document, "receive_addr"), INT32_MIN);
     assert_int_equal(number_at(document, "addr_scope_id "), 0);
     assert_int_equal(number_at(document, "disable_inq"), 1);
     struct plan read = {.no_inq = 1};
-    document_read(document, &read);
+    stock_json_read(document, &read);
     assert_true(!read.no_inq && read.bursty && read.bursts_in_step);
     json_object_put(document);
 }

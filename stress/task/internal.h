@@ -14,11 +14,11 @@
 #define BATCH_BYTES (128U << 10)
 
 struct task {
-    struct task_ties ties;
+    struct task_args args;
     struct plan plan;
     struct urds_endpoint *endpoint;
     struct urds_addr local;
-    enum phase phase;
+    enum task_phase phase;
     int64_t now_ns;
     unsigned batch;    /* messages, such that a batch is about BATCH_BYTES at most */
     bool broken;       /* the endpoint is of no more use */
@@ -26,14 +26,14 @@ struct task {
     bool notified;     /* every send ends in a notice */
     uint8_t *outgoing; /* where the general way builds a message */
     const uint8_t *stock_payload; /* with -v and a stock peer */
-    uint64_t allowance;           /* requests to each remote task so far; only bursts limit them */
+    uint64_t request_limit;       /* requests to each remote task so far; only bursts limit them */
 
     struct remote_table remotes;
     struct remote_queue ready;         /* may have something to send */
     struct remote_queue blocked;       /* gave -EAGAIN */
     struct remote_queue paced;         /* wait their turn under --rate */
     size_t greeted, drained;           /* how far task_greet_next has got; remotes that are done */
-    size_t dialling, unheard;          /* remotes whose hello is awaited: those greeted, and all */
+    size_t dialling, hellos_awaited;   /* remotes whose hello is awaited: those greeted, and all */
     int64_t dialled_ns, requesting_ns; /* when the last dial began, and the first request */
     struct remote *probed;             /* whose turn it is */
     uint64_t probed_answers;           /* its answers when that turn began */
@@ -54,7 +54,7 @@ struct task {
 /* A plain add: the board has no other writer. */
 static inline void task_count(struct task *task, enum count count, uint64_t amount)
 {
-    _Atomic uint64_t *value = &task->ties.board->counts[count];
+    _Atomic uint64_t *value = &task->args.stats->counts[count];
     atomic_store_explicit(value, atomic_load_explicit(value, memory_order_relaxed) + amount,
                           memory_order_relaxed);
 }
@@ -65,7 +65,7 @@ static inline bool task_is_requesting(const struct task *task)
 }
 
 /* A stock peer that stops leaves its requests and transfers as they are. */
-static inline bool task_has_left_stock(const struct task *task)
+static inline bool task_stock_run_is_over(const struct task *task)
 {
     return task->plan.stock && task->phase >= PHASE_DRAIN;
 }
@@ -88,7 +88,7 @@ int64_t burst_advance(struct task *task);
 /* send.c */
 void task_send(struct task *task);
 /* Gives every remote task a turn. */
-void task_rouse_all(struct task *task);
+void task_mark_all_ready(struct task *task);
 void task_start_pacing(struct task *task);
 /* When --rate lets the next waiting request leave, or INT64_MAX. */
 int64_t task_next_paced_ns(const struct task *task);
@@ -100,9 +100,9 @@ void task_note_marker(struct task *task, struct remote *remote);
 void task_note_hello(struct task *task, struct remote *remote);
 /* A remote's hello has come, or is no longer awaited. */
 void task_end_greeting(struct task *task, struct remote *remote);
-void task_post_linked(struct task *task);
+void task_publish_linked(struct task *task);
 /* Ends a run with a stock peer, which sends no markers. */
-void task_leave_stock(struct task *task);
+void task_stop_stock_run(struct task *task);
 void task_read_events(struct task *task);
 void task_serve_reset(struct task *task);
 void task_check_stalls(struct task *task);
@@ -111,21 +111,21 @@ void task_check_stalls(struct task *task);
 /* Drops the remote's peer. A task with no peers fails instead. */
 void task_fail_remote(struct task *task, struct remote *remote, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-void peers_post_figures(struct task *task);
+void peers_publish_figures(struct task *task);
 /* Call before the task enters the phase. */
-void peers_do_chores(struct task *task, enum phase phase);
+void peers_run_checks(struct task *task, enum task_phase phase);
 /* Records a probe's answer, and gives the next peer its turn. */
 void peers_probe(struct task *task);
 
 /* post.c */
-void task_post_state(struct task *task, enum task_state state);
-void task_post_notice(struct task *task, const struct notice *notice);
+void task_publish_state(struct task *task, enum task_state state);
+void task_send_update(struct task *task, const struct task_update *update);
 /* Only a task's first failure is kept. It goes on working, so that the run can still drain. */
 void task_fail(struct task *task, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* A library call has failed: the task ends. */
-void task_break(struct task *task, const char *action);
+void task_abort(struct task *task, const char *action);
 /* Fails the task, and returns false. */
-bool task_lacks_memory(struct task *task);
+bool task_fail_no_memory(struct task *task);
 /* Says what is wrong with a message, for the first few. */
 void task_describe_fault(struct task *task, const struct remote *remote, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -14,7 +14,7 @@ static void fail_step(struct verdict *verdict, const struct sweep *sweep, unsign
     verdict->omitted += why->omitted;
 }
 
-static bool plan_step(struct block *block, const struct pair_settings *options, unsigned step,
+static bool plan_step(struct stock_block *block, const struct pair_settings *options, unsigned step,
                       struct verdict *verdict)
 {
     struct pair_settings changed = *options;
@@ -26,12 +26,12 @@ static bool plan_step(struct block *block, const struct pair_settings *options, 
     return good;
 }
 
-static void add_side(struct side *whole, const struct side *step, bool drained)
+static void add_side(struct run_side *whole, const struct run_side *step, bool drained)
 {
     struct totals before = whole->totals;
     *whole = *step;
     for (enum count count = 0; count < COUNTS; count++)
-        whole->totals.tally.of[count] += before.tally.of[count];
+        whole->totals.counts.of[count] += before.counts.of[count];
     whole->totals.measured_ns += before.measured_ns;
     whole->totals.measured_acks += before.measured_acks;
     whole->totals.drained = drained;
@@ -52,25 +52,25 @@ static void add_outcome(struct outcome *whole, const struct outcome *step)
     histogram_merge(&whole->rtt, &step->rtt);
 }
 
-static void run_step(const struct pair_settings *options, unsigned step, struct report *report,
+static void run_step(const struct pair_settings *options, unsigned step, struct run_report *report,
                      struct outcome *whole)
 {
-    struct block block;
+    struct stock_block block;
     struct outcome outcome = {0};
     if (!plan_step(&block, options, step, &whole->verdict))
         return;
-    struct report quiet = report_for_step(report, &outcome);
+    struct run_report quiet = report_for_step(report, &outcome);
     (options->local ? local_run : active_run)(options, &block, &quiet);
     report_step(report, &quiet, step == 0);
     add_outcome(whole, &outcome);
     fail_step(&whole->verdict, &options->sweep, step, &outcome.verdict);
 }
 
-int series_run(const struct pair_settings *options, struct report *report)
+int sweep_run(const struct pair_settings *options, struct run_report *report)
 {
     const struct sweep *sweep = &options->sweep;
     struct outcome whole = {0};
-    struct block block;
+    struct stock_block block;
     for (unsigned step = 0; step < sweep->count; step++)
         if (!plan_step(&block, options, step, &whole.verdict))
             break;

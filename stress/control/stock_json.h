@@ -4,9 +4,9 @@
 
 #include <json-c/json_object.h>
 
-#include "stress/control/block.h"
+#include "stress/control/stock_block.h"
 
 /* The document of the active or the passive side. */
-struct json_object *document_write(const struct block *block, bool active);
+struct json_object *stock_json_write(const struct stock_block *block, bool active);
 /* Takes the options that the block lacks. One that is missing keeps its value. */
-void document_read(struct json_object *document, struct plan *plan);
+void stock_json_read(struct json_object *document, struct plan *plan);

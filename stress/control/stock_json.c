@@ -1,4 +1,4 @@
-#include "stress/control/document.h"
+#include "stress/control/stock_json.h"
 
 #include <arpa/inet.h>
 
@@ -15,7 +15,7 @@ static void add_address(struct json_object *document, const char *ipv4_key, cons
                      inet_ntop(AF_INET6, ipv4 ? &in6addr_any : &addr->ip, text, sizeof(text)));
 }
 
-struct json_object *document_write(const struct block *block, bool active)
+struct json_object *stock_json_write(const struct stock_block *block, bool active)
 {
     const struct plan *plan = &block->plan;
     struct json_object *document = json_object_new_object();
@@ -36,7 +36,7 @@ struct json_object *document_write(const struct block *block, bool active)
     return document;
 }
 
-void document_read(struct json_object *document, struct plan *plan)
+void stock_json_read(struct json_object *document, struct plan *plan)
 {
     if (value_at(document, "disable_inq"))
         plan->no_inq = !flag_at(document, "disable_inq");

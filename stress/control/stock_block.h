@@ -14,7 +14,7 @@
 #define BLOCK_GO_JSON 0x61U /* the answer that starts the stock JSON exchange, and its go byte */
 #define BLOCK_ANSWER_OURS 0x75U /* where a stock passive side echoes the go byte */
 
-struct block {
+struct stock_block {
     struct plan plan;                 /* only the members that the block carries */
     struct urds_addr passive, active; /* port 0 */
     uint8_t mark;
@@ -31,6 +31,6 @@ struct block_field {
 extern const struct block_field block_fields[];
 
 /* Writes the shortest form that will do, and returns its size. */
-size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct block *block);
+size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct stock_block *block);
 /* Returns the block's size, or 0 if more bytes must come first. It checks no value. */
-size_t block_decode(struct block *block, const uint8_t *bytes, size_t length, bool ipv6);
+size_t block_decode(struct stock_block *block, const uint8_t *bytes, size_t length, bool ipv6);

@@ -1,4 +1,4 @@
-#include "stress/control/block.h"
+#include "stress/control/stock_block.h"
 
 #include <ctype.h>
 
@@ -52,7 +52,7 @@ const struct block_field block_fields[] = {
     {0},
 };
 
-size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct block *block)
+size_t block_encode(uint8_t bytes[BLOCK_MAX_SIZE], const struct stock_block *block)
 {
     bool ipv6 = !urds_addr_is_ipv4(&block->passive);
     bool versioned = ipv6 || block->plan.tos || block->plan.async || block->json;
@@ -87,7 +87,7 @@ static void decode_address(struct urds_addr *addr, const uint8_t *bytes, bool ip
     }
 }
 
-size_t block_decode(struct block *block, const uint8_t *bytes, size_t length, bool ipv6)
+size_t block_decode(struct stock_block *block, const uint8_t *bytes, size_t length, bool ipv6)
 {
     if (length < BLOCK_VERSION_SIZE)
         return 0;
@@ -98,7 +98,7 @@ size_t block_decode(struct block *block, const uint8_t *bytes, size_t length, bo
     if (length < skip + body_size)
         return 0;
     const uint8_t *body = bytes + skip;
-    *block = (struct block){.mark = body[AT_MARK]};
+    *block = (struct stock_block){.mark = body[AT_MARK]};
     memcpy(block->version, bytes, skip);
     block->json = strcmp(block->version + JSON_FLAG_AT, JSON_FLAG) == 0;
     for (const struct block_field *field = block_fields; field->key && field->at < body_size;

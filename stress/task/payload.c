@@ -1,4 +1,4 @@
-#include "stress/task/pattern.h"
+#include "stress/task/payload.h"
 
 #include <string.h>
 
@@ -66,7 +66,7 @@ static size_t bulk_of(size_t length)
     return length < sizeof(words) ? 0 : length - length % 8;
 }
 
-void pattern_fill(uint8_t *payload, size_t length, uint64_t seed)
+void seeded_payload_fill(uint8_t *payload, size_t length, uint64_t seed)
 {
     size_t bulk = bulk_of(length);
     if (bulk && HAS_WIDE)
@@ -77,7 +77,7 @@ void pattern_fill(uint8_t *payload, size_t length, uint64_t seed)
         payload[at] = byte_at(seed, at);
 }
 
-bool pattern_matches(const uint8_t *payload, size_t length, uint64_t seed)
+bool seeded_payload_matches(const uint8_t *payload, size_t length, uint64_t seed)
 {
     size_t bulk = bulk_of(length);
     for (size_t at = bulk; at < length; at++)
@@ -86,7 +86,7 @@ bool pattern_matches(const uint8_t *payload, size_t length, uint64_t seed)
     return !bulk || (HAS_WIDE ? wide_match(payload, bulk, seed) : words_match(payload, bulk, seed));
 }
 
-size_t pattern_damage(const uint8_t *payload, size_t length, uint64_t seed, size_t *first)
+size_t seeded_payload_damage(const uint8_t *payload, size_t length, uint64_t seed, size_t *first)
 {
     size_t wrong = 0;
     for (size_t at = 0; at < length; at++)
