@@ -6,8 +6,8 @@ LINT_C := $(filter %.c,$(LINT_FILES))
 LINT_SHELL = $(filter %.bash,$(LINT_FILES)) $(shell grep -lE '^#!.*\b(ba)?sh$$' $(LINT_FILES))
 TIDY_STAMPS := $(LINT_C:%.c=build/tidy/%.ok)
 
-.PHONY: lint lint-format lint-tidy lint-shell
-lint: lint-format lint-shell lint-tidy
+.PHONY: lint lint-format lint-layers lint-tidy lint-shell
+lint: lint-format lint-layers lint-shell lint-tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(filter %.c %.h,$(LINT_FILES))
@@ -17,6 +17,9 @@ lint-format:
 lint-shell:
 	@shellcheck --external-sources $(sort $(LINT_SHELL))
 	@shellcheck --external-sources --exclude=SC2154,SC2034,SC2016 $(filter %.bats,$(LINT_FILES))
+
+lint-layers:
+	@scripts/lint-layers
 
 lint-tidy: $(TIDY_STAMPS)
 
