@@ -1,5 +1,5 @@
 # `make fuzz` builds each tests/fuzz/NAME_fuzz.c and runs it; `make fuzz-NAME` does one.
-# tests/fuzz/README.md says how to write a target.
+# docs/internals/testing.md says how to write a target.
 
 FUZZ_SECONDS ?= 3
 FUZZ_SEED ?= 1

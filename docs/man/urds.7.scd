@@ -160,7 +160,7 @@ Like kernel RDS, urds authenticates nobody and encrypts nothing.
 
 The package's documentation, usually in _/usr/share/doc/urds_, has a whole program
 in _examples/hello.c_, recipes for the tools in _docs/user/guide.md_, the trust model in
-_docs/reference/trust.md_, and the limits of each transport.
+_docs/reference/trust.md_, and the limits in _docs/reference/limits.md_.
 
 # SEE ALSO
 

@@ -30,8 +30,8 @@ the last three some may have.
 
 # THE PROMISE
 
-This is for verbs, shm and tcp. In the documentation, _docs/internals/transports.md_ and
-_docs/user/kernel-peers.md_ say what differs with kernel RDS at either end.
+This is for verbs, shm and tcp. In the documentation, _docs/user/kernel-peers.md_
+says what differs with kernel RDS at either end.
 
 - A transfer's message leaves only after the data has moved, and later messages to
   that peer wait behind it. So *URDS_FENCE* always holds here; give it anyway where

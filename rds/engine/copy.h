@@ -1,4 +1,4 @@
-/* Transfers by copying, for transports with no device. docs/internals/remote-memory.md has the
+/* Transfers by copying, for transports with no device. docs/internals/protocol.md has the
  * frames.
  *
  * They need no credit, so a full inbox does not stop them, just as it would not stop an adapter.

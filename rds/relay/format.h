@@ -1,4 +1,4 @@
-/* What passes between an endpoint and its gateway. docs/user/kernel-peers.md is the specification.
+/* What passes between an endpoint and its gateway. docs/internals/protocol.md has an overview.
  *
  * The endpoint makes the memory, so what it holds outlives a gateway. Neither trusts the other.
  * A side that means to sleep says so on the board and then looks at the rings once more; the other

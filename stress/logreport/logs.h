@@ -1,4 +1,4 @@
-/* Saved logs, sorted into runs. docs/reference/log.md describes the format and the limits. */
+/* Saved logs, sorted into runs. docs/reference/json.md describes the format and the limits. */
 #pragma once
 
 #include "common/output/verdict.h"

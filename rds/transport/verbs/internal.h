@@ -1,5 +1,5 @@
-/* What the files of the verbs transport share. docs/internals/verbs.md gives the reasons for the
- * numbers. */
+/* What the files of the verbs transport share. docs/internals/transports.md gives the reasons for
+ * the numbers. */
 #pragma once
 
 #include <infiniband/verbs.h>
