@@ -111,6 +111,7 @@ static struct json_object *peer_event_line(const char *type, const struct urds_e
     jsonl_add_string(line, "peer", urds_addr_text(&event->peer, peer));
     summary_add_path(line, &event->path);
     jsonl_add_string(line, "reason", event->reason ? urds_reason_name(event->reason) : NULL);
+    jsonl_add_nonzero(line, "reason_code", event->reason);
     jsonl_add_string(line, "detail", event->detail);
     return line;
 }

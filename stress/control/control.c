@@ -88,7 +88,7 @@ static void answer_caller(struct control *control)
 {
     char host[URDS_ADDR_TEXT];
     struct verdict why;
-    why.count = why.omitted = 0;
+    verdict_clear(&why);
     struct caller *caller = lobby_next(control->lobby, &why);
     if (!caller)
         return;

@@ -1,6 +1,7 @@
 #include "stress/control/messages.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <urds.h>
 
@@ -38,20 +39,40 @@ const char *stage_name(enum stage stage)
     return names[stage];
 }
 
+/* The first release sends no codes. It marks a fault of a port by these first words, and looks for
+ * them. */
+static const char port_health_words[] = "RDMA port ";
+
+static enum reason_code code_of_old_reason(const char *text)
+{
+    return strncmp(text, port_health_words, strlen(port_health_words)) == 0 ? REASON_PORT_HEALTH
+                                                                            : REASON_OTHER;
+}
+
 static void add_reasons(struct json_object *message, const struct verdict *verdict)
 {
+    char text[VERDICT_REASON_TEXT + 32];
     struct json_object *reasons = jsonl_add_array(message, "reasons");
-    for (uint32_t i = 0; i < verdict->count && i < STATUS_MAX_FAILURES; i++)
-        jsonl_add_string(reasons, NULL, verdict->reasons[i]);
+    struct json_object *codes = jsonl_add_array(message, "codes");
+    for (uint32_t i = 0; i < verdict->count && i < STATUS_MAX_FAILURES; i++) {
+        bool needs_mark = verdict->codes[i] == REASON_PORT_HEALTH &&
+                          code_of_old_reason(verdict->reasons[i]) != REASON_PORT_HEALTH;
+        snprintf(text, sizeof(text), "%s%s", needs_mark ? "RDMA port fault: " : "",
+                 verdict->reasons[i]);
+        jsonl_add_string(reasons, NULL, text);
+        jsonl_add_string(codes, NULL, reason_code_name(verdict->codes[i]));
+    }
 }
 
 static void read_reasons(struct json_object *message, struct verdict *into, const char *prefix)
 {
-    struct json_object *reasons = json_object_object_get(message, "reasons");
-    if (!json_object_is_type(reasons, json_type_array))
-        return;
-    for (size_t i = 0; i < json_object_array_length(reasons) && i < STATUS_MAX_FAILURES; i++)
-        verdict_fail(into, "%s%s", prefix, value_string(json_object_array_get_idx(reasons, i)));
+    struct json_object *reasons = value_at(message, "reasons"), *codes = value_at(message, "codes");
+    for (size_t i = 0; i < value_length(reasons) && i < STATUS_MAX_FAILURES; i++) {
+        const char *text = value_string(value_item(reasons, i));
+        enum reason_code code = codes ? reason_code_parse(value_string(value_item(codes, i)))
+                                      : code_of_old_reason(text);
+        verdict_fail_as(into, code, "%s%s", prefix, text);
+    }
 }
 
 static struct json_object *versioned_message(const char *type, const struct limits *limits)

@@ -98,11 +98,22 @@ static void add_outage(struct record *record, enum outage_kind kind, double star
     snprintf(outage->text, sizeof(outage->text), "%s", text);
 }
 
+/* The enum urds_reason of a link event. Logs of the first release have only its words, and of those
+ * the report needs these two. */
+static double link_reason(struct json_object *line)
+{
+    if (value_at(line, "reason_code"))
+        return number_at(line, "reason_code");
+    if (string_is(line, "reason", "reset on request"))
+        return URDS_REASON_RESET;
+    return string_is(line, "reason", "closed") ? URDS_REASON_CLOSED : URDS_REASON_NONE;
+}
+
 static void add_link_outage(struct record *record, struct json_object *line, double start_s,
                             double end_s, const char *outcome, struct budget *budget)
 {
     char text[256];
-    bool requested = string_is(line, "reason", urds_reason_name(URDS_REASON_RESET));
+    bool requested = link_reason(line) == URDS_REASON_RESET;
     snprintf(text, sizeof(text), "the link to %.64s %s: %.80s", string_at(line, "peer"), outcome,
              string_at(line, "reason"));
     enum outage_kind reset = end_s - start_s < PROMPT_RESET_S ? OUTAGE_RESET : OUTAGE_STALL;
@@ -135,8 +146,7 @@ static void add_link_event(struct record *record, const struct log_line *line, b
     if (up)
         add_link_outage(record, event, time_s - seconds_at(event, "outage_s"), time_s, "was down",
                         budget);
-    if (up || (flag_at(event, "was_up") &&
-               !string_is(event, "reason", urds_reason_name(URDS_REASON_CLOSED))))
+    if (up || (flag_at(event, "was_up") && link_reason(event) != URDS_REASON_CLOSED))
         file_line(&record->down, key, line, !up, budget);
 }
 

@@ -89,8 +89,7 @@ void session_check_deadlines(struct pair_session *session)
         fail_no_progress(session);
     if (!session->failed_ns && own->stage < STAGE_RUNNING && signals_stop_requested())
         verdict_fail(&own->failures, "nothing moved: a signal came before the run began");
-    if (!session->failed_ns &&
-        !(health_explains(&own->failures) && health_explains(&control->peer.failures)))
+    if (!session->failed_ns && (has_fatal_failure(own) || has_fatal_failure(&control->peer)))
         session->failed_ns = session->now_ns;
 
     /* The verdict is known by now: all that is left to wait for is the peer's counts. */

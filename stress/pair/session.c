@@ -90,10 +90,7 @@ static void set_up(struct pair_session *session)
 
 static void follow_break(struct own_break *seen, const struct urds_event *event, int64_t now_ns)
 {
-    bool seen_here = event->reason == URDS_REASON_TRANSFER ||
-                     event->reason == URDS_REASON_PORT_DOWN ||
-                     event->reason == URDS_REASON_DEVICE_GONE;
-    if (event->type == URDS_EVENT_LINK_DOWN && event->was_up && seen_here)
+    if (event_is_local_break(event))
         *seen = (struct own_break){.event = *event, .time_ns = now_ns};
     else if (event->type == URDS_EVENT_LINK_UP && address_equal(&event->peer, &seen->event.peer) &&
              address_equal(&event->local, &seen->event.local))
@@ -120,7 +117,7 @@ static void read_updates(struct pair_session *session)
 static void check_tasks(struct pair_session *session)
 {
     struct verdict ignored;
-    ignored.count = ignored.omitted = 0;
+    verdict_clear(&ignored);
     bool counted = !session->failed_ns && session->own.stage < STAGE_TOTALLED;
     pool_check(&session->pool, session->now_ns, counted ? &session->own.failures : &ignored);
     session->counts = pool_counts(&session->pool);

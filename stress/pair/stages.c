@@ -1,5 +1,4 @@
 /* The steps of a session, which the two sides take together. */
-#include <string.h>
 #include <sys/param.h>
 
 #include "common/cli/signals.h"
@@ -79,11 +78,8 @@ static void add_own_break(struct pair_session *session)
     if (!session->failed_ns || !seen->event.type ||
         (seen->recovered && session->failed_ns - seen->time_ns > recent_ns))
         return;
-    urds_event_text(&seen->event, text);
-    for (uint32_t i = 0; i < failures->count; i++)
-        if (strstr(failures->reasons[i], text))
-            return;
-    verdict_fail(failures, "%s", text);
+    if (!verdict_count_of(failures, REASON_LOCAL_BREAK))
+        verdict_fail_as(failures, REASON_LOCAL_BREAK, "%s", urds_event_text(&seen->event, text));
 }
 
 static void take_totals(struct pair_session *session)
@@ -120,10 +116,10 @@ static void judge(struct pair_session *session)
     }
     verdict_merge(verdict, &session->own.failures);
     for (uint32_t i = 0; i < peer->failures.count; i++)
-        verdict_fail(verdict, "%s reports: %s", outcome->sides[PEER_SIDE].name,
-                     peer->failures.reasons[i]);
+        verdict_fail_as(verdict, peer->failures.codes[i], "%s reports: %s",
+                        outcome->sides[PEER_SIDE].name, peer->failures.reasons[i]);
     judge_faults(verdict, outcome->sides, outcome->side_count);
-    outcome->cut_short = session->failed_ns || !health_explains(&session->own.failures) ||
+    outcome->cut_short = session->failed_ns || has_fatal_failure(&session->own) ||
                          counts_faults(&outcome->sides[OWN_SIDE].totals.counts) ||
                          counts_faults(&outcome->sides[PEER_SIDE].totals.counts);
     if (!session->failed_ns && session->plan->stock)

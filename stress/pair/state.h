@@ -46,6 +46,13 @@ enum {
     PEER_SIDE
 };
 
+/* Whether there is a failure that stops the run. A fault of a port does not: it is found after the
+ * traffic has ended, and leaves the other limits to be judged. */
+static inline bool has_fatal_failure(const struct side_status *status)
+{
+    return status->failures.count > verdict_count_of(&status->failures, REASON_PORT_HEALTH);
+}
+
 /* stages.c */
 struct sample session_sample(const struct pair_session *session);
 /* Or, after a failure, has tried for long enough. */

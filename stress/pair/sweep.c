@@ -9,8 +9,9 @@ static void fail_step(struct verdict *verdict, const struct sweep *sweep, unsign
                       const struct verdict *why)
 {
     for (uint32_t i = 0; i < why->count; i++)
-        verdict_fail(verdict, "at %s %" PRIu64 ", step %u of %u: %s", sweep_name(sweep),
-                     sweep->values[step], step + 1, sweep->count, why->reasons[i]);
+        verdict_fail_as(verdict, why->codes[i], "at %s %" PRIu64 ", step %u of %u: %s",
+                        sweep_name(sweep), sweep->values[step], step + 1, sweep->count,
+                        why->reasons[i]);
     verdict->omitted += why->omitted;
 }
 

@@ -13,7 +13,6 @@
 #include "common/output/summary.h"
 #include "stress/plan/ethernet.h"
 
-#define REASON_PREFIX "RDMA port "
 #define LINK_TEXT 96
 #define SINGLE_LANE_GBPS 100 /* from NDR on, one lane can be a whole InfiniBand link */
 
@@ -143,15 +142,18 @@ static void judge_link(const struct health_port *port, const char *name, struct 
     char was[LINK_TEXT], now[LINK_TEXT];
     const struct port *before = port->before, *after = port->after;
     if (!before || !after)
-        verdict_fail(verdict, "%s could not be read %s the run: see rds-info --devices", name,
-                     before ? "after" : "before");
+        verdict_fail_as(verdict, REASON_PORT_HEALTH,
+                        "%s could not be read %s the run: see rds-info --devices", name,
+                        before ? "after" : "before");
     else if (strcmp(after->state, "ACTIVE") != 0 || after->rate_gbps < before->rate_gbps ||
              (after->width < before->width && after->rate_gbps == before->rate_gbps))
-        verdict_fail(verdict, "%s degraded from %s to %s: check its cable and switch port", name,
-                     link_text(before, was), link_text(after, now));
+        verdict_fail_as(verdict, REASON_PORT_HEALTH,
+                        "%s degraded from %s to %s: check its cable and switch port", name,
+                        link_text(before, was), link_text(after, now));
     else if (lacks_lanes(after))
-        verdict_fail(verdict, "%s is degraded to one lane, %s: check its cable and switch port",
-                     name, link_text(after, now));
+        verdict_fail_as(verdict, REASON_PORT_HEALTH,
+                        "%s is degraded to one lane, %s: check its cable and switch port", name,
+                        link_text(after, now));
 }
 
 static void judge_counters(const struct health_port *port, const struct limits *limits,
@@ -166,9 +168,9 @@ static void judge_counters(const struct health_port *port, const struct limits *
                    rise_of(port, counter));
     }
     if (risen[0])
-        verdict_fail(verdict,
-                     "%s counted errors during the run (%s): check its cable and switch port", name,
-                     risen);
+        verdict_fail_as(verdict, REASON_PORT_HEALTH,
+                        "%s counted errors during the run (%s): check its cable and switch port",
+                        name, risen);
 }
 
 void health_judge(const struct health *health, const struct limits *limits, struct verdict *verdict)
@@ -178,19 +180,11 @@ void health_judge(const struct health *health, const struct limits *limits, stru
     for (size_t i = 0; i < health->count && health_is_judged(limits); i++) {
         const struct health_port *port = health->ports[i];
         char name[256];
-        snprintf(name, sizeof(name), REASON_PREFIX "%s:%u of %s", port->device, port->number,
+        snprintf(name, sizeof(name), "RDMA port %s:%u of %s", port->device, port->number,
                  host.nodename);
         judge_link(port, name, verdict);
         judge_counters(port, limits, name, verdict);
     }
-}
-
-bool health_explains(const struct verdict *failures)
-{
-    for (uint32_t i = 0; i < failures->count; i++)
-        if (strncmp(failures->reasons[i], REASON_PREFIX, strlen(REASON_PREFIX)) != 0)
-            return false;
-    return true;
 }
 
 static void add_reading(struct json_object *line, const char *key, const struct port *port)

@@ -33,8 +33,6 @@ static inline bool health_is_judged(const struct limits *limits)
  * in the listed error counters. */
 void health_judge(const struct health *health, const struct limits *limits,
                   struct verdict *verdict);
-/* Whether every reason is one of health_judge's, so that the traffic itself ran its course. */
-bool health_explains(const struct verdict *failures);
 
 /* Writes a "port" line for each port: its first reading, or after health_finish both. */
 void health_log(const struct health *health, struct jsonl *out);

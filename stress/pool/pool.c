@@ -202,7 +202,7 @@ static bool check_process(struct pool *pool, unsigned task, int64_t now_ns, stru
     int status;
     if (waitpid(pool->pids[task], &status, WNOHANG) > 0) {
         if (stats->failed)
-            verdict_fail(why, "%s", stats->failure);
+            verdict_fail_as(why, stats->failure_code, "%s", stats->failure);
         else
             report_exit(pool, task, status, why);
         pool->pids[task] = 0;
@@ -228,7 +228,7 @@ void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why)
     for (unsigned i = 0, reported = 0; i < pool->count && reported < MAX_TASKS_REPORTED; i++) {
         const struct task_stats *stats = &pool->memory->all_stats[i];
         if (stats->failed)
-            verdict_fail(why, "%s", stats->failure);
+            verdict_fail_as(why, stats->failure_code, "%s", stats->failure);
         reported += stats->failed || (due && pool->pids[i] && !check_process(pool, i, now_ns, why));
     }
 }

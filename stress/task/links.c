@@ -189,18 +189,29 @@ static bool concerns(const struct urds_event *event, const struct remote *remote
     return event->type && address_same_host(&event->peer, &remote->spec.addr);
 }
 
+/* NULL if no event explains it. The break that began the stall says more than the redials, or than
+ * a link that came back only to fail again. */
+static const struct urds_event *cause_of_stall(const struct task *task, const struct remote *remote)
+{
+    if (concerns(&task->last_break, remote) && task->last_break_ns >= remote->waiting_since_ns)
+        return &task->last_break;
+    return remote->down && concerns(&task->last_failure, remote) ? &task->last_failure : NULL;
+}
+
 static void fail_stalled(struct task *task, struct remote *remote)
 {
     char peer[URDS_ADDR_TEXT], since[WHEN_TEXT], limit[NUMBER_TEXT], text[URDS_EVENT_TEXT];
-    const char *cause = "its link is up, so the path is down, the task is stopped or too slow, or "
-                        "a message was lost";
-    /* The break that began the stall says more than the redials, or a link that came back only to
-     * fail again. */
-    if (concerns(&task->last_break, remote) && task->last_break_ns >= remote->waiting_since_ns)
-        cause = urds_event_text(&task->last_break, text);
-    else if (remote->down)
-        cause = concerns(&task->last_failure, remote) ? urds_event_text(&task->last_failure, text)
-                                                      : "its link is down";
+    const struct urds_event *event = cause_of_stall(task, remote);
+    const char *cause = remote->down
+                            ? "its link is down"
+                            : "its link is up, so the path is down, the task is stopped or "
+                              "too slow, or a message was lost";
+    if (event)
+        cause = urds_event_text(event, text);
+    /* The store to failed, which follows, publishes the code along with the text. */
+    if (event && event_is_local_break(event) && !task->args.setup->peer_count &&
+        !task->args.stats->failed)
+        task->args.stats->failure_code = REASON_LOCAL_BREAK;
     task_fail_remote(task, remote, "no answer from %s since %s, which is past --max-outage %s: %s",
                      urds_addr_text(&remote->spec.addr, peer),
                      when_text(remote->waiting_since_ns, since),

@@ -62,6 +62,7 @@ struct task_stats {
     _Atomic uint64_t resets; /* how many of those ordered are done */
     _Atomic uint64_t bursts; /* how many are all answered */
     struct urds_path path;
+    enum reason_code failure_code;
     char failure[VERDICT_REASON_TEXT];
     struct histogram rtt;
 };
@@ -123,6 +124,15 @@ struct task_args {
     struct histogram (*probe_rtt)[WINDOWS]; /* by peer; TASK_DRAINED publishes them */
     int update_fd;
 };
+
+/* Whether a working link broke for a cause that this host saw, rather than by the peer hanging up.
+ */
+static inline bool event_is_local_break(const struct urds_event *event)
+{
+    return event->type == URDS_EVENT_LINK_DOWN && event->was_up &&
+           (event->reason == URDS_REASON_TRANSFER || event->reason == URDS_REASON_PORT_DOWN ||
+            event->reason == URDS_REASON_DEVICE_GONE);
+}
 
 /* How long a task or its parent may give no sign of life before the other gives up on it. */
 int64_t task_silence_limit_ns(const struct plan *plan, enum task_phase phase);

@@ -6,6 +6,7 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
+#include "stress/control/messages.h"
 #include "stress/control/stock_json.h"
 #include "stress/task/message.h"
 #include "stress/task/payload.h"
@@ -156,7 +157,7 @@ static void the_stock_payload_has_its_known_bytes(void **state)
     assert_memory_equal(payload + 254, "\x8d\x10\x0c\x68\x24\x40\xbc\x98", 8);
 }
 
-static int64_t number_at(struct json_object *document, const char *key)
+static int64_t integer_at(struct json_object *document, const char *key)
 {
     assert_non_null(json_object_object_get(document, key));
     return json_object_get_int64(json_object_object_get(document, key));
@@ -174,14 +175,33 @@ static void the_json_form_keeps_the_stock_oddities(void **state)
     block.plan.bursts_in_step = 1;
     struct json_object *document = stock_json_write(&block, true);
     assert_int_equal(json_object_object_length(document), 36);
-    assert_int_equal(number_at(document, "send_addr"), 167772161);
-    assert_int_equal(number_at(document, "receive_addr"), INT32_MIN);
-    assert_int_equal(number_at(document, "addr_scope_id "), 0);
-    assert_int_equal(number_at(document, "disable_inq"), 1);
+    assert_int_equal(integer_at(document, "send_addr"), 167772161);
+    assert_int_equal(integer_at(document, "receive_addr"), INT32_MIN);
+    assert_int_equal(integer_at(document, "addr_scope_id "), 0);
+    assert_int_equal(integer_at(document, "disable_inq"), 1);
     struct plan read = {.no_inq = 1};
     stock_json_read(document, &read);
     assert_true(!read.no_inq && read.bursty && read.bursts_in_step);
     json_object_put(document);
+}
+
+static void reasons_keep_their_codes_on_the_wire_whatever_their_words(void **state)
+{
+    static struct side_status sent, received, from_release;
+    static struct verdict why;
+    (void)state;
+    verdict_fail_as(&sent.failures, REASON_PORT_HEALTH, "the cable is bad");
+    verdict_fail(&sent.failures, "RDMA port names were not what this is about");
+    struct json_object *message = status_message(&sent);
+    assert_true(status_read(message, &received, &why));
+    assert_int_equal(received.failures.codes[0], REASON_PORT_HEALTH);
+    assert_int_equal(received.failures.codes[1], REASON_OTHER);
+
+    json_object_object_del(message, "codes");
+    assert_true(status_read(message, &from_release, &why));
+    assert_string_equal(from_release.failures.reasons[0], "RDMA port fault: the cable is bad");
+    assert_int_equal(from_release.failures.codes[0], REASON_PORT_HEALTH);
+    json_object_put(message);
 }
 
 int main(void)
@@ -189,6 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_options_block_has_the_three_stock_forms),
         cmocka_unit_test(the_header_has_the_stock_layout),
+        cmocka_unit_test(reasons_keep_their_codes_on_the_wire_whatever_their_words),
         cmocka_unit_test(a_stock_header_has_no_check_value_and_the_stock_rdma_fields),
         cmocka_unit_test(the_stock_payload_has_its_known_bytes),
         cmocka_unit_test(the_json_form_keeps_the_stock_oddities),
