@@ -333,6 +333,11 @@ struct urds_link_info {
     uint64_t attempts, resets;       /* dials; working links that ended without a goodbye */
     uint64_t attempt_ns, connected_ns, reset_ns; /* the last of each, since 1970; 0 if never */
     uint32_t send_credits, receive_credits;
+    /* On tcp, the socket's own counts of packets with data while a link was up. They are 0 on
+     * the other transports, and in a snapshot. packets_sent includes packets_resent.
+     * packets_duplicated counts the resends that the peer reported it already had, so the packets
+     * that were lost on the way to the peer are about packets_resent minus packets_duplicated. */
+    uint64_t packets_sent, packets_resent, packets_duplicated;
 };
 
 /* The link to a peer. Where there is none, the state is URDS_LINK_CLOSED and the path is the one
@@ -360,7 +365,7 @@ struct urds_queued_message {
 }
 #endif
 
-#include "include/urds_inspect.h"
-#include "include/urds_remote.h"
+#include "urds_inspect.h"
+#include "urds_remote.h"
 
 #endif

@@ -62,37 +62,26 @@
     <elf-symbol name='urds_version' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_wait' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='rds/base/addr.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='rds/api/links.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='944' id='d8449f07'>
-      <subrange length='118' type-id='f0981eeb' id='d3d55f9f'/>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='1568' id='3581cd0d'>
+      <subrange length='196' type-id='f0981eeb' id='3ff32305'/>
     </array-type-def>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='112' id='f01a039e'>
-      <subrange length='14' type-id='f0981eeb' id='48882d96'/>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='512' id='59daf3ef'>
+      <subrange length='64' type-id='f0981eeb' id='b10be967'/>
     </array-type-def>
+    <enum-decl name='urds_transport' id='63079668'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='URDS_TRANSPORT_AUTO' value='0'/>
+      <enumerator name='URDS_TRANSPORT_VERBS' value='1'/>
+      <enumerator name='URDS_TRANSPORT_SHM' value='2'/>
+      <enumerator name='URDS_TRANSPORT_TCP' value='3'/>
+      <enumerator name='URDS_TRANSPORT_KERNEL' value='4'/>
+    </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <class-decl name='in6_addr' size-in-bits='128' is-struct='yes' visibility='default' id='f6ed712a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='__in6_u' type-id='ac5ab595' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sockaddr' size-in-bits='128' is-struct='yes' visibility='default' id='5221b18a'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='sa_family' type-id='376fda66' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='16'>
-        <var-decl name='sa_data' type-id='f01a039e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='sockaddr_storage' size-in-bits='1024' is-struct='yes' visibility='default' id='06b72fe4'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='ss_family' type-id='376fda66' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='16'>
-        <var-decl name='__ss_padding' type-id='d8449f07' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='960'>
-        <var-decl name='__ss_align' type-id='f0981eeb' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='urds_addr' size-in-bits='192' is-struct='yes' visibility='default' id='2beb199b'>
@@ -109,148 +98,6 @@
         <var-decl name='via' type-id='149c6638' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__socklen_t' type-id='f0981eec' id='83f97a0a'/>
-    <typedef-decl name='__uint16_t' type-id='f0981eed' id='253c2d2a'/>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
-    <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
-    <typedef-decl name='sa_family_t' type-id='f0981eed' id='376fda66'/>
-    <typedef-decl name='socklen_t' type-id='83f97a0a' id='6b2697b0'/>
-    <typedef-decl name='uint16_t' type-id='253c2d2a' id='149c6638'/>
-    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
-    <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
-    <array-type-def dimensions='1' type-id='149c6638' size-in-bits='128' id='8559ca65'>
-      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='128' id='6f6d70c7'>
-      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='b96825af' size-in-bits='128' id='fa9986a5'>
-      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
-    </array-type-def>
-    <union-decl name='__anonymous_union__' size-in-bits='128' is-anonymous='yes' visibility='default' id='ac5ab595'>
-      <data-member access='public'>
-        <var-decl name='__u6_addr8' type-id='fa9986a5' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__u6_addr16' type-id='8559ca65' visibility='default'/>
-      </data-member>
-      <data-member access='public'>
-        <var-decl name='__u6_addr32' type-id='6f6d70c7' visibility='default'/>
-      </data-member>
-    </union-decl>
-    <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
-    <type-decl name='unsigned short int' size-in-bits='16' id='f0981eed'/>
-    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <qualified-type-def type-id='5221b18a' const='yes' id='9fb24b7f'/>
-    <pointer-type-def type-id='9fb24b7f' size-in-bits='64' id='baac96cf'/>
-    <qualified-type-def type-id='2beb199b' const='yes' id='b2cd8038'/>
-    <pointer-type-def type-id='b2cd8038' size-in-bits='64' id='8b809c56'/>
-    <pointer-type-def type-id='06b72fe4' size-in-bits='64' id='e37f0342'/>
-    <pointer-type-def type-id='2beb199b' size-in-bits='64' id='600867bb'/>
-    <function-decl name='urds_addr_is_ipv4' mangled-name='urds_addr_is_ipv4' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_ipv4@@URDS_0.1'>
-      <parameter type-id='8b809c56'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_addr_from_sockaddr' mangled-name='urds_addr_from_sockaddr' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_from_sockaddr@@URDS_0.1'>
-      <parameter type-id='600867bb'/>
-      <parameter type-id='baac96cf'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_addr_to_sockaddr' mangled-name='urds_addr_to_sockaddr' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_to_sockaddr@@URDS_0.1'>
-      <parameter type-id='8b809c56'/>
-      <parameter type-id='e37f0342'/>
-      <return type-id='6b2697b0'/>
-    </function-decl>
-    <function-decl name='urds_addr_resolve' mangled-name='urds_addr_resolve' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_resolve@@URDS_0.1'>
-      <parameter type-id='600867bb'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='149c6638'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_addr_host' mangled-name='urds_addr_host' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_host@@URDS_0.1'>
-      <parameter type-id='8b809c56'/>
-      <parameter type-id='26a90f95'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_addr_text' mangled-name='urds_addr_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_text@@URDS_0.1'>
-      <parameter type-id='8b809c56'/>
-      <parameter type-id='26a90f95'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='rds/base/error.c' language='LANG_C11'>
-    <function-decl name='urds_last_error' mangled-name='urds_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_last_error@@URDS_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='rds/base/names.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='1568' id='3581cd0d'>
-      <subrange length='196' type-id='f0981eeb' id='3ff32305'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='512' id='59daf3ef'>
-      <subrange length='64' type-id='f0981eeb' id='b10be967'/>
-    </array-type-def>
-    <enum-decl name='urds_counter' id='4f23bd65'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='URDS_SEND_QUEUED' value='0'/>
-      <enumerator name='URDS_SEND_BYTES' value='1'/>
-      <enumerator name='URDS_RECV_QUEUED' value='2'/>
-      <enumerator name='URDS_RECV_BYTES' value='3'/>
-      <enumerator name='URDS_CONN_RESET' value='4'/>
-      <enumerator name='URDS_CONN_ESTABLISHED' value='5'/>
-      <enumerator name='URDS_CONN_DIAL_FAILED' value='6'/>
-      <enumerator name='URDS_CONN_REFUSED' value='7'/>
-      <enumerator name='URDS_SEND_QUEUE_FULL' value='8'/>
-      <enumerator name='URDS_SEND_RETRANSMITTED' value='9'/>
-      <enumerator name='URDS_SEND_UNDELIVERABLE' value='10'/>
-      <enumerator name='URDS_SEND_CONTROL' value='11'/>
-      <enumerator name='URDS_RECV_CONTROL' value='12'/>
-      <enumerator name='URDS_RECV_DROP_OLD_SEQ' value='13'/>
-      <enumerator name='URDS_RECV_DROP_MALFORMED' value='14'/>
-      <enumerator name='URDS_CONG_SEND_BLOCKED' value='15'/>
-      <enumerator name='URDS_RECV_PING' value='16'/>
-      <enumerator name='URDS_SEND_PONG' value='17'/>
-      <enumerator name='URDS_COUNTERS' value='18'/>
-    </enum-decl>
-    <enum-decl name='urds_link_state' id='b4b0fe9d'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='URDS_LINK_DOWN' value='0'/>
-      <enumerator name='URDS_LINK_CONNECTING' value='1'/>
-      <enumerator name='URDS_LINK_UP' value='2'/>
-      <enumerator name='URDS_LINK_CONGESTED' value='3'/>
-      <enumerator name='URDS_LINK_CLOSED' value='4'/>
-    </enum-decl>
-    <enum-decl name='urds_reason' id='065294d7'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='URDS_REASON_NONE' value='0'/>
-      <enumerator name='URDS_REASON_NO_ROUTE' value='1'/>
-      <enumerator name='URDS_REASON_NO_LISTENER' value='2'/>
-      <enumerator name='URDS_REASON_NO_ANSWER' value='3'/>
-      <enumerator name='URDS_REASON_REJECTED' value='4'/>
-      <enumerator name='URDS_REASON_PORT_DOWN' value='5'/>
-      <enumerator name='URDS_REASON_DEVICE_GONE' value='6'/>
-      <enumerator name='URDS_REASON_RESOURCES' value='7'/>
-      <enumerator name='URDS_REASON_TRANSFER' value='8'/>
-      <enumerator name='URDS_REASON_DISCONNECTED' value='9'/>
-      <enumerator name='URDS_REASON_SILENT' value='10'/>
-      <enumerator name='URDS_REASON_PROTOCOL' value='11'/>
-      <enumerator name='URDS_REASON_RESET' value='12'/>
-      <enumerator name='URDS_REASON_RESTARTED' value='13'/>
-      <enumerator name='URDS_REASON_CLOSED' value='14'/>
-      <enumerator name='URDS_REASON_KERNEL' value='15'/>
-    </enum-decl>
-    <enum-decl name='urds_transport' id='63079668'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='URDS_TRANSPORT_AUTO' value='0'/>
-      <enumerator name='URDS_TRANSPORT_VERBS' value='1'/>
-      <enumerator name='URDS_TRANSPORT_SHM' value='2'/>
-      <enumerator name='URDS_TRANSPORT_TCP' value='3'/>
-      <enumerator name='URDS_TRANSPORT_KERNEL' value='4'/>
-    </enum-decl>
     <class-decl name='urds_event' size-in-bits='3392' is-struct='yes' visibility='default' id='7de31b00'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -295,87 +142,7 @@
         <var-decl name='detail' type-id='3581cd0d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='urds_path' size-in-bits='960' is-struct='yes' visibility='default' id='241603ef'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='transport' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='mtu' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='device' type-id='59daf3ef' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='576'>
-        <var-decl name='gid' type-id='f6ed712a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='704'>
-        <var-decl name='peer_gid' type-id='f6ed712a' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='qp_number' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='864'>
-        <var-decl name='peer_qp_number' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='896'>
-        <var-decl name='tcp_port' type-id='149c6638' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='912'>
-        <var-decl name='peer_tcp_port' type-id='149c6638' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='928'>
-        <var-decl name='port' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='936'>
-        <var-decl name='tos' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='944'>
-        <var-decl name='service_level' type-id='b96825af' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='952'>
-        <var-decl name='reserved' type-id='b96825af' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
-    <qualified-type-def type-id='7de31b00' const='yes' id='25f4ab3d'/>
-    <pointer-type-def type-id='25f4ab3d' size-in-bits='64' id='d7295535'/>
-    <function-decl name='urds_version' mangled-name='urds_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_version@@URDS_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_transport_name' mangled-name='urds_transport_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_name@@URDS_0.1'>
-      <parameter type-id='63079668'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_transport_parse' mangled-name='urds_transport_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_parse@@URDS_0.1'>
-      <parameter type-id='80f4b756'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_link_state_name' mangled-name='urds_link_state_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_link_state_name@@URDS_0.1'>
-      <parameter type-id='b4b0fe9d'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_counter_name' mangled-name='urds_counter_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_counter_name@@URDS_0.1'>
-      <parameter type-id='4f23bd65'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_reason_name' mangled-name='urds_reason_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_reason_name@@URDS_0.1'>
-      <parameter type-id='065294d7'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_reason_remedy' mangled-name='urds_reason_remedy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_reason_remedy@@URDS_0.1'>
-      <parameter type-id='065294d7'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='urds_event_text' mangled-name='urds_event_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_event_text@@URDS_0.1'>
-      <parameter type-id='d7295535'/>
-      <parameter type-id='26a90f95'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='rds/api/links.c' language='LANG_C11'>
-    <class-decl name='urds_link_info' size-in-bits='2176' is-struct='yes' visibility='default' id='0444a8b5'>
+    <class-decl name='urds_link_info' size-in-bits='2368' is-struct='yes' visibility='default' id='0444a8b5'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -433,7 +200,92 @@
       <data-member access='public' layout-offset-in-bits='2144'>
         <var-decl name='receive_credits' type-id='8f92235e' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='2176'>
+        <var-decl name='packets_sent' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2240'>
+        <var-decl name='packets_resent' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2304'>
+        <var-decl name='packets_duplicated' type-id='9c313c2d' visibility='default'/>
+      </data-member>
     </class-decl>
+    <class-decl name='urds_path' size-in-bits='960' is-struct='yes' visibility='default' id='241603ef'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='transport' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='mtu' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='device' type-id='59daf3ef' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='576'>
+        <var-decl name='gid' type-id='f6ed712a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='704'>
+        <var-decl name='peer_gid' type-id='f6ed712a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='qp_number' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='864'>
+        <var-decl name='peer_qp_number' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='tcp_port' type-id='149c6638' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='912'>
+        <var-decl name='peer_tcp_port' type-id='149c6638' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='928'>
+        <var-decl name='port' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='936'>
+        <var-decl name='tos' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='944'>
+        <var-decl name='service_level' type-id='b96825af' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='952'>
+        <var-decl name='reserved' type-id='b96825af' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint16_t' type-id='f0981eec' id='253c2d2a'/>
+    <typedef-decl name='__uint32_t' type-id='f0981eed' id='62f1140c'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
+    <typedef-decl name='uint16_t' type-id='253c2d2a' id='149c6638'/>
+    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
+    <array-type-def dimensions='1' type-id='149c6638' size-in-bits='128' id='8559ca65'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='128' id='6f6d70c7'>
+      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='b96825af' size-in-bits='128' id='fa9986a5'>
+      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
+    </array-type-def>
+    <union-decl name='__anonymous_union__' size-in-bits='128' is-anonymous='yes' visibility='default' id='ac5ab595'>
+      <data-member access='public'>
+        <var-decl name='__u6_addr8' type-id='fa9986a5' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='__u6_addr16' type-id='8559ca65' visibility='default'/>
+      </data-member>
+      <data-member access='public'>
+        <var-decl name='__u6_addr32' type-id='6f6d70c7' visibility='default'/>
+      </data-member>
+    </union-decl>
+    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
+    <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eed'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <type-decl name='unsigned short int' size-in-bits='16' id='f0981eec'/>
+    <qualified-type-def type-id='2beb199b' const='yes' id='b2cd8038'/>
+    <pointer-type-def type-id='b2cd8038' size-in-bits='64' id='8b809c56'/>
     <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
     <pointer-type-def type-id='1c984589' size-in-bits='64' id='258727b1'/>
     <pointer-type-def type-id='7de31b00' size-in-bits='64' id='fd458156'/>
@@ -457,7 +309,7 @@
     <function-decl name='urds_counters' mangled-name='urds_counters' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_counters@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <parameter type-id='5d6479ae'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='urds_serves' mangled-name='urds_serves' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_serves@@URDS_0.1'>
@@ -492,6 +344,7 @@
     <pointer-type-def type-id='3e6e8722' size-in-bits='64' id='4ffe9198'/>
     <qualified-type-def type-id='8f69facf' const='yes' id='a6f8b0de'/>
     <pointer-type-def type-id='a6f8b0de' size-in-bits='64' id='cd7e901c'/>
+    <pointer-type-def type-id='2beb199b' size-in-bits='64' id='600867bb'/>
     <pointer-type-def type-id='8f69facf' size-in-bits='64' id='29020a57'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
@@ -501,13 +354,13 @@
       <parameter type-id='8b809c56'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='urds_send_batch' mangled-name='urds_send_batch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_send_batch@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <parameter type-id='cd7e901c'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='urds_send_reserve' mangled-name='urds_send_reserve' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_send_reserve@@URDS_0.1'>
@@ -520,7 +373,7 @@
     <function-decl name='urds_send_commit' mangled-name='urds_send_commit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_send_commit@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='urds_last_id' mangled-name='urds_last_id' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_last_id@@URDS_0.1'>
@@ -537,7 +390,7 @@
     <function-decl name='urds_recv_batch' mangled-name='urds_recv_batch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_recv_batch@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <parameter type-id='29020a57'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='urds_recv_borrow' mangled-name='urds_recv_borrow' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_recv_borrow@@URDS_0.1'>
@@ -611,6 +464,8 @@
         <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
     <qualified-type-def type-id='5e94a95b' const='yes' id='e5275e18'/>
     <pointer-type-def type-id='e5275e18' size-in-bits='64' id='eef948b6'/>
     <pointer-type-def type-id='258727b1' size-in-bits='64' id='aec35901'/>
@@ -711,7 +566,7 @@
       <parameter type-id='258727b1'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <parameter type-id='69c9e7b0'/>
       <return type-id='95e97e5e'/>
     </function-decl>
@@ -737,88 +592,13 @@
     <function-decl name='urds_next_notices' mangled-name='urds_next_notices' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_next_notices@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <parameter type-id='25b55e32'/>
-      <parameter type-id='f0981eec'/>
+      <parameter type-id='f0981eed'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='urds_status_text' mangled-name='urds_status_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_status_text@@URDS_0.1'>
       <parameter type-id='29831f25'/>
       <return type-id='80f4b756'/>
     </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='rds/backend/native/wait.c' language='LANG_C11'>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <function-decl name='urds_wait' mangled-name='urds_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_wait@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <parameter type-id='f0981eec'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_interrupt' mangled-name='urds_interrupt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_interrupt@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='urds_flush' mangled-name='urds_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_flush@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <parameter type-id='8b809c56'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_fd' mangled-name='urds_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_fd@@URDS_0.1'>
-      <parameter type-id='4ffe9198'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_arm' mangled-name='urds_arm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_arm@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <parameter type-id='f0981eec'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='rds/gateway/gateway.c' language='LANG_C11'>
-    <class-decl name='urds_gateway_attr' size-in-bits='384' is-struct='yes' visibility='default' id='130f2244'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='transport' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='local' type-id='2beb199b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='report' type-id='29073ce6' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='0ff56af6' const='yes' id='b4b9e5b7'/>
-    <pointer-type-def type-id='b4b9e5b7' size-in-bits='64' id='1da47627'/>
-    <qualified-type-def type-id='130f2244' const='yes' id='1239a95b'/>
-    <pointer-type-def type-id='1239a95b' size-in-bits='64' id='21c5bce3'/>
-    <pointer-type-def type-id='0ff56af6' size-in-bits='64' id='8885f92c'/>
-    <pointer-type-def type-id='8885f92c' size-in-bits='64' id='f0e70472'/>
-    <pointer-type-def type-id='dbad06f4' size-in-bits='64' id='29073ce6'/>
-    <class-decl name='urds_gateway' is-struct='yes' visibility='default' is-declaration-only='yes' id='0ff56af6'/>
-    <function-decl name='urds_gateway_open' mangled-name='urds_gateway_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_gateway_open@@URDS_0.1'>
-      <parameter type-id='f0e70472'/>
-      <parameter type-id='21c5bce3'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_gateway_serves' mangled-name='urds_gateway_serves' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_gateway_serves@@URDS_0.1'>
-      <parameter type-id='1da47627'/>
-      <parameter type-id='63079668'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_gateway_close' mangled-name='urds_gateway_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_gateway_close@@URDS_0.1'>
-      <parameter type-id='8885f92c'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='dbad06f4'>
-      <parameter type-id='d7295535'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='rds/backend/af_rds/backend.c' language='LANG_C11'>
     <function-decl name='urds_transport_for' mangled-name='urds_transport_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_for@@URDS_0.1'>
@@ -828,9 +608,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='rds/backend/af_rds/records.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='128' id='ac1fa8c0'>
-      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
-    </array-type-def>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='264' id='12da2087'>
       <subrange length='33' type-id='f0981eeb' id='6a5934df'/>
     </array-type-def>
@@ -1055,7 +832,250 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
+  <abi-instr address-size='64' path='rds/backend/native/wait.c' language='LANG_C11'>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <function-decl name='urds_wait' mangled-name='urds_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_wait@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='f0981eed'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_interrupt' mangled-name='urds_interrupt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_interrupt@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='urds_flush' mangled-name='urds_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_flush@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='8b809c56'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_fd' mangled-name='urds_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_fd@@URDS_0.1'>
+      <parameter type-id='4ffe9198'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_arm' mangled-name='urds_arm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_arm@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='f0981eed'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/base/addr.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='944' id='d8449f07'>
+      <subrange length='118' type-id='f0981eeb' id='d3d55f9f'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='112' id='f01a039e'>
+      <subrange length='14' type-id='f0981eeb' id='48882d96'/>
+    </array-type-def>
+    <class-decl name='sockaddr' size-in-bits='128' is-struct='yes' visibility='default' id='5221b18a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='sa_family' type-id='376fda66' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16'>
+        <var-decl name='sa_data' type-id='f01a039e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='sockaddr_storage' size-in-bits='1024' is-struct='yes' visibility='default' id='06b72fe4'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='ss_family' type-id='376fda66' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16'>
+        <var-decl name='__ss_padding' type-id='d8449f07' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='960'>
+        <var-decl name='__ss_align' type-id='f0981eeb' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__socklen_t' type-id='f0981eed' id='83f97a0a'/>
+    <typedef-decl name='sa_family_t' type-id='f0981eec' id='376fda66'/>
+    <typedef-decl name='socklen_t' type-id='83f97a0a' id='6b2697b0'/>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <qualified-type-def type-id='5221b18a' const='yes' id='9fb24b7f'/>
+    <pointer-type-def type-id='9fb24b7f' size-in-bits='64' id='baac96cf'/>
+    <pointer-type-def type-id='06b72fe4' size-in-bits='64' id='e37f0342'/>
+    <function-decl name='urds_addr_is_ipv4' mangled-name='urds_addr_is_ipv4' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_ipv4@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_addr_from_sockaddr' mangled-name='urds_addr_from_sockaddr' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_from_sockaddr@@URDS_0.1'>
+      <parameter type-id='600867bb'/>
+      <parameter type-id='baac96cf'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_addr_to_sockaddr' mangled-name='urds_addr_to_sockaddr' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_to_sockaddr@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <parameter type-id='e37f0342'/>
+      <return type-id='6b2697b0'/>
+    </function-decl>
+    <function-decl name='urds_addr_resolve' mangled-name='urds_addr_resolve' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_resolve@@URDS_0.1'>
+      <parameter type-id='600867bb'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='149c6638'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_addr_host' mangled-name='urds_addr_host' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_host@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <parameter type-id='26a90f95'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_addr_text' mangled-name='urds_addr_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_text@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <parameter type-id='26a90f95'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/base/error.c' language='LANG_C11'>
+    <function-decl name='urds_last_error' mangled-name='urds_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_last_error@@URDS_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/base/interfaces.c' language='LANG_C11'>
+    <function-decl name='urds_addr_is_local' mangled-name='urds_addr_is_local' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_local@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_addr_source_for' mangled-name='urds_addr_source_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_source_for@@URDS_0.1'>
+      <parameter type-id='600867bb'/>
+      <parameter type-id='8b809c56'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/base/names.c' language='LANG_C11'>
+    <enum-decl name='urds_counter' id='4f23bd65'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='URDS_SEND_QUEUED' value='0'/>
+      <enumerator name='URDS_SEND_BYTES' value='1'/>
+      <enumerator name='URDS_RECV_QUEUED' value='2'/>
+      <enumerator name='URDS_RECV_BYTES' value='3'/>
+      <enumerator name='URDS_CONN_RESET' value='4'/>
+      <enumerator name='URDS_CONN_ESTABLISHED' value='5'/>
+      <enumerator name='URDS_CONN_DIAL_FAILED' value='6'/>
+      <enumerator name='URDS_CONN_REFUSED' value='7'/>
+      <enumerator name='URDS_SEND_QUEUE_FULL' value='8'/>
+      <enumerator name='URDS_SEND_RETRANSMITTED' value='9'/>
+      <enumerator name='URDS_SEND_UNDELIVERABLE' value='10'/>
+      <enumerator name='URDS_SEND_CONTROL' value='11'/>
+      <enumerator name='URDS_RECV_CONTROL' value='12'/>
+      <enumerator name='URDS_RECV_DROP_OLD_SEQ' value='13'/>
+      <enumerator name='URDS_RECV_DROP_MALFORMED' value='14'/>
+      <enumerator name='URDS_CONG_SEND_BLOCKED' value='15'/>
+      <enumerator name='URDS_RECV_PING' value='16'/>
+      <enumerator name='URDS_SEND_PONG' value='17'/>
+      <enumerator name='URDS_COUNTERS' value='18'/>
+    </enum-decl>
+    <enum-decl name='urds_link_state' id='b4b0fe9d'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='URDS_LINK_DOWN' value='0'/>
+      <enumerator name='URDS_LINK_CONNECTING' value='1'/>
+      <enumerator name='URDS_LINK_UP' value='2'/>
+      <enumerator name='URDS_LINK_CONGESTED' value='3'/>
+      <enumerator name='URDS_LINK_CLOSED' value='4'/>
+    </enum-decl>
+    <enum-decl name='urds_reason' id='065294d7'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='URDS_REASON_NONE' value='0'/>
+      <enumerator name='URDS_REASON_NO_ROUTE' value='1'/>
+      <enumerator name='URDS_REASON_NO_LISTENER' value='2'/>
+      <enumerator name='URDS_REASON_NO_ANSWER' value='3'/>
+      <enumerator name='URDS_REASON_REJECTED' value='4'/>
+      <enumerator name='URDS_REASON_PORT_DOWN' value='5'/>
+      <enumerator name='URDS_REASON_DEVICE_GONE' value='6'/>
+      <enumerator name='URDS_REASON_RESOURCES' value='7'/>
+      <enumerator name='URDS_REASON_TRANSFER' value='8'/>
+      <enumerator name='URDS_REASON_DISCONNECTED' value='9'/>
+      <enumerator name='URDS_REASON_SILENT' value='10'/>
+      <enumerator name='URDS_REASON_PROTOCOL' value='11'/>
+      <enumerator name='URDS_REASON_RESET' value='12'/>
+      <enumerator name='URDS_REASON_RESTARTED' value='13'/>
+      <enumerator name='URDS_REASON_CLOSED' value='14'/>
+      <enumerator name='URDS_REASON_KERNEL' value='15'/>
+    </enum-decl>
+    <qualified-type-def type-id='7de31b00' const='yes' id='25f4ab3d'/>
+    <pointer-type-def type-id='25f4ab3d' size-in-bits='64' id='d7295535'/>
+    <function-decl name='urds_version' mangled-name='urds_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_version@@URDS_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_transport_name' mangled-name='urds_transport_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_name@@URDS_0.1'>
+      <parameter type-id='63079668'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_transport_parse' mangled-name='urds_transport_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_parse@@URDS_0.1'>
+      <parameter type-id='80f4b756'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_link_state_name' mangled-name='urds_link_state_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_link_state_name@@URDS_0.1'>
+      <parameter type-id='b4b0fe9d'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_counter_name' mangled-name='urds_counter_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_counter_name@@URDS_0.1'>
+      <parameter type-id='4f23bd65'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_reason_name' mangled-name='urds_reason_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_reason_name@@URDS_0.1'>
+      <parameter type-id='065294d7'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_reason_remedy' mangled-name='urds_reason_remedy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_reason_remedy@@URDS_0.1'>
+      <parameter type-id='065294d7'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='urds_event_text' mangled-name='urds_event_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_event_text@@URDS_0.1'>
+      <parameter type-id='d7295535'/>
+      <parameter type-id='26a90f95'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/gateway/gateway.c' language='LANG_C11'>
+    <class-decl name='urds_gateway_attr' size-in-bits='384' is-struct='yes' visibility='default' id='130f2244'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='transport' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='local' type-id='2beb199b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='report' type-id='29073ce6' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='0ff56af6' const='yes' id='b4b9e5b7'/>
+    <pointer-type-def type-id='b4b9e5b7' size-in-bits='64' id='1da47627'/>
+    <qualified-type-def type-id='130f2244' const='yes' id='1239a95b'/>
+    <pointer-type-def type-id='1239a95b' size-in-bits='64' id='21c5bce3'/>
+    <pointer-type-def type-id='0ff56af6' size-in-bits='64' id='8885f92c'/>
+    <pointer-type-def type-id='8885f92c' size-in-bits='64' id='f0e70472'/>
+    <pointer-type-def type-id='dbad06f4' size-in-bits='64' id='29073ce6'/>
+    <class-decl name='urds_gateway' is-struct='yes' visibility='default' is-declaration-only='yes' id='0ff56af6'/>
+    <function-decl name='urds_gateway_open' mangled-name='urds_gateway_open' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_gateway_open@@URDS_0.1'>
+      <parameter type-id='f0e70472'/>
+      <parameter type-id='21c5bce3'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_gateway_serves' mangled-name='urds_gateway_serves' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_gateway_serves@@URDS_0.1'>
+      <parameter type-id='1da47627'/>
+      <parameter type-id='63079668'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_gateway_close' mangled-name='urds_gateway_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_gateway_close@@URDS_0.1'>
+      <parameter type-id='8885f92c'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='dbad06f4'>
+      <parameter type-id='d7295535'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='rds/state/snapshot.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='128' id='ac1fa8c0'>
+      <subrange length='16' type-id='f0981eeb' id='848d0938'/>
+    </array-type-def>
     <class-decl name='urds_endpoint_view' size-in-bits='832' is-struct='yes' visibility='default' id='a789618b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='owner' type-id='5faf66af' visibility='default'/>
@@ -1105,7 +1125,7 @@
         <var-decl name='event' type-id='7de31b00' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='urds_link_view' size-in-bits='2240' is-struct='yes' visibility='default' id='337b7d28'>
+    <class-decl name='urds_link_view' size-in-bits='2432' is-struct='yes' visibility='default' id='337b7d28'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='endpoint' type-id='bd04ac38' visibility='default'/>
       </data-member>
@@ -1254,17 +1274,6 @@
       <parameter type-id='ddfd8137'/>
       <parameter type-id='b59d7dce'/>
       <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='rds/base/interfaces.c' language='LANG_C11'>
-    <function-decl name='urds_addr_is_local' mangled-name='urds_addr_is_local' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_is_local@@URDS_0.1'>
-      <parameter type-id='8b809c56'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_addr_source_for' mangled-name='urds_addr_source_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_addr_source_for@@URDS_0.1'>
-      <parameter type-id='600867bb'/>
-      <parameter type-id='8b809c56'/>
-      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
 </abi-corpus>

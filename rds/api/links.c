@@ -133,7 +133,7 @@ int urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
     if (result || (result = gate_enter(endpoint)) < 0)
         return result;
 
-    const struct peer *known = result ? NULL : peer_lookup(&endpoint->engine, peer);
+    struct peer *known = result ? NULL : peer_lookup(&endpoint->engine, peer);
 
     if (result == GATE_DIVERT)
         result = DIVERT(endpoint, link, peer, &found);

@@ -92,6 +92,8 @@ struct peer {
     /* ---- Reports ---- */
     struct urds_path path;
     uint64_t attempts, resets, attempt_at, connected_at, reset_at;
+    struct packet_counts packets;
+    uint64_t packets_counted_at;
     uint32_t published_slot;
 };
 

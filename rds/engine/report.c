@@ -39,7 +39,14 @@ static uint64_t wall_time(const struct engine *engine, uint64_t time)
     return time ? time + engine->wall_offset : 0;
 }
 
-void report_link(const struct peer *peer, struct urds_link_info *info)
+void report_count_packets(struct peer *peer)
+{
+    if (peer_is_linked(peer) && peer->transport->ops->count_packets)
+        peer->transport->ops->count_packets(peer->link, &peer->packets);
+    peer->packets_counted_at = peer->engine->now;
+}
+
+static void fill_link_info(const struct peer *peer, struct urds_link_info *info)
 {
     struct send_queue_summary census = send_queue_summary(peer, peer->last_queued);
     bool linked = peer_is_linked(peer);
@@ -65,7 +72,16 @@ void report_link(const struct peer *peer, struct urds_link_info *info)
         .reset_ns = wall_time(peer->engine, peer->reset_at),
         .send_credits = peer->send_credits,
         .receive_credits = peer->receive_credits > 0 ? (uint32_t)peer->receive_credits : 0,
+        .packets_sent = peer->packets.sent,
+        .packets_resent = peer->packets.resent,
+        .packets_duplicated = peer->packets.duplicated,
     };
+}
+
+void report_link(struct peer *peer, struct urds_link_info *info)
+{
+    report_count_packets(peer);
+    fill_link_info(peer, info);
 }
 
 void report_peer_gone(struct peer *peer)
@@ -73,7 +89,7 @@ void report_peer_gone(struct peer *peer)
     struct urds_link_info info;
 
     add_traffic(peer->engine->counters, peer);
-    report_link(peer, &info);
+    fill_link_info(peer, &info);
     info.state = URDS_LINK_CLOSED;
     publisher_link_remove(peer->engine->publisher, &peer->published_slot, &info);
 }
@@ -84,7 +100,7 @@ void publish_peer(struct peer *peer)
 
     if (!peer->engine->publisher)
         return;
-    report_link(peer, &info);
+    fill_link_info(peer, &info);
     publisher_link(peer->engine->publisher, &peer->published_slot, &info);
 }
 

@@ -4,7 +4,10 @@
 #include "rds/engine/engine.h"
 
 void report_counters(const struct engine *engine, uint64_t values[URDS_COUNTERS]);
-void report_link(const struct peer *peer, struct urds_link_info *info);
+/* Brings peer->packets up to date, if the link is up. This may make a system call. */
+void report_count_packets(struct peer *peer);
+/* For urds_link. The packet counts are read afresh. */
+void report_link(struct peer *peer, struct urds_link_info *info);
 /* Keeps a forgotten peer's traffic in the totals. */
 void report_peer_gone(struct peer *peer);
 

@@ -70,6 +70,7 @@ void session_detach(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
+    report_count_packets(peer);
     peer->transport->ops->close(peer->link);
     if (engine->pinned_link == peer->link)
         engine->pinned_link = NULL;
@@ -151,6 +152,9 @@ void session_link_up(struct peer *peer)
 
     engine->config.driver->read_clock(engine);
     describe_link(peer);
+    /* Resends during the handshake may only mean that the listener was busy, so skip them. */
+    if (peer->transport->ops->count_packets)
+        peer->transport->ops->count_packets(peer->link, &(struct packet_counts){0});
     adopt_incarnation(peer);
     peer->frame_payload = agreed_frame_payload(peer);
     set_state(peer, PEER_UP, NEVER);

@@ -15,6 +15,8 @@
 #define PROBES_ALLOWED 5
 #define STABLE_AFTER (10 * SECOND)
 #define TRIM_INTERVAL (5 * SECOND)
+/* Often enough that a 32-bit counter of packets cannot wrap around unnoticed. */
+#define PACKET_COUNT_INTERVAL (5 * SECOND)
 #define SWEEP_GAP_PER_PEER (20 * MICROSECOND)
 
 /* True if the time has come; otherwise asks to be woken for it. */
@@ -128,6 +130,8 @@ static void sweep_peer(struct peer *peer)
     bool active = note_activity(peer);
 
     send_queue_reclaim(peer);
+    if (active && peer->engine->now >= peer->packets_counted_at + PACKET_COUNT_INTERVAL)
+        report_count_packets(peer);
     if (active || peer->state != PEER_UP)
         publish_peer(peer);
     if (peer->is_self || peer->failed)

@@ -105,10 +105,9 @@ void gw_accept_client(struct listener *client_listener, int socket)
 
     struct gw_client *client = attach(gateway, socket, &call, &answer.result);
 
-    if (client) {
-        answer.link.local = client->local;
-        answer.link.path = client->path;
-    }
+    if (client)
+        relay_reply_set_link(&answer,
+                             (struct urds_link_info){.local = client->local, .path = client->path});
 
     int result = send_answer(socket, &call, &answer);
 
@@ -118,16 +117,16 @@ void gw_accept_client(struct listener *client_listener, int socket)
         gw_client_remove(client);
 }
 
-static void describe_link(struct gw_client *client, const struct gw_flow *flow,
-                          const struct urds_addr *peer, struct urds_link_info *info)
+static struct urds_link_info describe_link(struct gw_client *client, const struct gw_flow *flow,
+                                           const struct urds_addr *peer)
 {
+    struct urds_link_info info = {.state = URDS_LINK_CLOSED, .path = client->path};
     const struct gw_route route = gw_client_route(client, peer);
     const struct gw_connection *connection = gw_connection_find(client->gateway, &route);
 
     if (connection && (flow || connection->up))
-        gw_describe(connection, flow ? flow : &connection->own, info);
-    else
-        *info = (struct urds_link_info){.state = URDS_LINK_CLOSED, .path = client->path};
+        gw_describe(connection, flow ? flow : &connection->own, &info);
+    return info;
 }
 
 /* A link serves every tenant, so each may break only those that it uses. */
@@ -156,7 +155,7 @@ static int perform(struct gw_client *client, const struct relay_call *call,
 
     switch (call->opcode) {
     case RELAY_LINK:
-        describe_link(client, flow, &call->addr, &answer->link);
+        relay_reply_set_link(answer, describe_link(client, flow, &call->addr));
         return 0;
     case RELAY_CANCEL:
         return flow ? gw_flow_cancel(flow) : 0;

@@ -6,8 +6,10 @@
  * the two sees the other. A bell is a packet of one byte on the socket. */
 #pragma once
 
+#include <string.h>
 #include <urds_remote.h>
 
+#include "rds/base/link_info.h"
 #include "rds/gateway/wire.h"
 #include "rds/relay/ring.h"
 
@@ -99,9 +101,22 @@ struct relay_reply {
     uint32_t serial;
     int32_t result;
     uint32_t key, reserved;
-    struct urds_link_info link;
+    uint8_t link[LINK_INFO_BASE_SIZE]; /* the start of a struct urds_link_info */
     char explanation[URDS_EVENT_TEXT];
 };
+
+static inline struct urds_link_info relay_reply_link(const struct relay_reply *reply)
+{
+    struct urds_link_info info = {0};
+
+    memcpy(&info, reply->link, sizeof(reply->link));
+    return info;
+}
+
+static inline void relay_reply_set_link(struct relay_reply *reply, struct urds_link_info info)
+{
+    memcpy(reply->link, &info, sizeof(reply->link));
+}
 
 size_t relay_memory_size(void);
 int relay_map(struct relay *relay, int fd, bool is_gateway);

@@ -4,6 +4,7 @@
 
 #include <urds_inspect.h>
 
+#include "rds/base/link_info.h"
 #include "rds/state/publisher.h"
 
 #define STATE_MAGIC 0x3174617473736472ULL /* "rdsstat1" on a little-endian host */
@@ -33,7 +34,7 @@ struct state_header {
 enum cell_kind {
     CELL_COUNTERS = 1, /* struct state_counters */
     CELL_MESSAGES,     /* struct state_messages */
-    CELL_LINK,         /* struct urds_link_info, whose size is 0 while the cell is free */
+    CELL_LINK,         /* the start of a struct urds_link_info; its size is 0 in a free cell */
     CELL_PAIR,         /* struct urds_pair_view */
     CELL_HISTORY,      /* struct urds_history_view */
     CELL_FOLDED,       /* uint64_t, the id of an endpoint whose figures are in these totals */
@@ -77,7 +78,7 @@ static inline size_t cell_record_size(enum cell_kind kind)
     static const size_t sizes[CELL_KINDS] = {
         [CELL_COUNTERS] = sizeof(struct state_counters),
         [CELL_MESSAGES] = sizeof(struct state_messages),
-        [CELL_LINK] = sizeof(struct urds_link_info),
+        [CELL_LINK] = LINK_INFO_BASE_SIZE,
         [CELL_PAIR] = sizeof(struct urds_pair_view),
         [CELL_HISTORY] = sizeof(struct urds_history_view),
         [CELL_FOLDED] = sizeof(uint64_t),

@@ -107,6 +107,7 @@ static int take_record(struct contents *contents, enum cell_kind kind, const cha
 {
     union record record;
 
+    memset(&record.link, 0, sizeof(record.link)); /* the file holds only the start of it */
     memcpy(&record, bytes, cell_record_size(kind));
     switch (kind) {
     case CELL_COUNTERS:

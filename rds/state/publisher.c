@@ -233,8 +233,8 @@ void publisher_link(struct publisher *publisher, uint32_t *slot, const struct ur
 
     add_to_pair(publisher, &cell->note, cell_current(cell), info);
     struct urds_link_info *copy = cell_begin(cell);
-    *copy = *info;
-    copy->size = sizeof(*copy);
+    memcpy(copy, info, LINK_INFO_BASE_SIZE);
+    copy->size = LINK_INFO_BASE_SIZE;
     cell_commit(cell);
 }
 

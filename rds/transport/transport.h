@@ -70,6 +70,11 @@ struct route {
     uint8_t tos;
 };
 
+/* See the fields packets_sent, packets_resent and packets_duplicated of struct urds_link_info. */
+struct packet_counts {
+    uint64_t sent, resent, duplicated;
+};
+
 struct transport_ops {
     enum urds_transport id;
     const struct memory_ops *memory; /* memory.h; NULL if transfers go by copying */
@@ -128,6 +133,9 @@ struct transport_ops {
     /* Fills in a zeroed path, except for its transport and tos fields. It describes the link, or
      * only the local end if link is NULL. */
     void (*describe)(struct transport *transport, const struct link *link, struct urds_path *path);
+    /* Adds to the totals what the link has sent since the previous call. It is NULL if the medium
+     * has no counters for a single connection. */
+    void (*count_packets)(struct link *link, struct packet_counts *totals);
     /* Periodic work, which runs about every 50 ms while there is traffic. It returns the time at
      * which it must next run, or NEVER. Times are CLOCK_MONOTONIC, in nanoseconds. The engine holds
      * no frame during the call. */

@@ -1,5 +1,6 @@
 /* The tcp stream: its framing, its options and peers that break its rules. */
 #include <endian.h>
+#include <linux/filter.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <setjmp.h>
@@ -220,6 +221,32 @@ static void a_link_that_was_spun_on_and_then_fills_sends_again_without_a_sleep(v
     rig_close(client);
 }
 
+/* A socket filter drops what arrives at the receiver, as a lossy path would. */
+static void packets_that_are_lost_are_counted_as_resent_by_their_sender_alone(void **state)
+{
+    (void)state;
+    struct rig *client = rig_open(tcp_open);
+    struct rig_link *out = rig_connect(client, server);
+    int receiver = tcp_link_of(rig_newest(server)->link)->socket;
+    struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
+    struct packet_counts sent = {0}, returned = {0};
+    struct frame frame;
+
+    tcp_count_packets(out->link, &(struct packet_counts){0});
+    assert_int_equal(
+        setsockopt(receiver, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof(drop_all)), 0);
+    assert_int_equal(rig_send(out, 1, 64), 0);
+    RIG_UNTIL(server, (usleep(1000), tcp_count_packets(out->link, &sent), sent.resent));
+    assert_int_equal(setsockopt(receiver, SOL_SOCKET, SO_DETACH_FILTER, &(int){0}, sizeof(int)), 0);
+    RIG_UNTIL(server, (usleep(1000), rig_poll(server, &frame, 1)));
+    tcp_count_packets(out->link, &sent);
+    tcp_count_packets(rig_newest(server)->link, &returned);
+    assert_int_equal(sent.sent, sent.resent + 1);
+    assert_true(sent.resent > sent.duplicated);
+    assert_int_equal(returned.resent, returned.duplicated);
+    rig_close(client);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +261,8 @@ int main(void)
                                         begin, end),
         cmocka_unit_test_setup_teardown(both_ends_use_the_dials_source_and_tos_and_never_delay,
                                         begin, end),
+        cmocka_unit_test_setup_teardown(
+            packets_that_are_lost_are_counted_as_resent_by_their_sender_alone, begin, end),
         cmocka_unit_test_setup_teardown(idle_links_hold_no_buffers, begin, end),
         cmocka_unit_test_setup_teardown(
             a_closed_link_hears_the_peers_end_without_waiting_for_its_deadline, begin, end),

@@ -79,8 +79,8 @@ int client_attach(struct client *client, int socket)
         deferred_close_socket(socket);
         return result;
     }
-    client->attr.local.port = answer.link.local.port;
-    client->path = answer.link.path;
+    client->attr.local.port = relay_reply_link(&answer).local.port;
+    client->path = relay_reply_link(&answer).path;
     client->path.device[sizeof(client->path.device) - 1] = '\0';
     client->attr.transport = client->path.transport;
     alarm_set(&client->retry, NEVER);

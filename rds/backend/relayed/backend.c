@@ -115,11 +115,12 @@ static int describe_link(void *state, const struct urds_addr *peer, struct urds_
     if (!result)
         result = client_call(client, call_about(client, RELAY_LINK, peer), &answer);
     if (result == -ECONNRESET)
-        answer.link = (struct urds_link_info){
+        *info = (struct urds_link_info){
             .state = URDS_LINK_DOWN, .reason = URDS_REASON_DISCONNECTED, .path = client->path};
     else if (result)
         return result;
-    *info = answer.link;
+    else
+        *info = relay_reply_link(&answer);
     info->path.device[sizeof(info->path.device) - 1] = '\0';
     info->local = client->attr.local;
     info->peer = *peer;

@@ -20,6 +20,9 @@ struct tcp_link {
     struct tcp_greeting greeting; /* ours until it is sent, then the peer's */
     uint32_t greeting_received;
     uint16_t port, peer_port;
+    struct {
+        uint32_t sent, resent, duplicated;
+    } counted; /* the socket's counters when they were last read */
 };
 
 struct tcp {
@@ -58,6 +61,9 @@ void tcp_reject(struct link *link, const struct hello_bytes *hello);
 
 /* close.c */
 void tcp_close(struct link *link);
+
+/* statistics.c */
+void tcp_count_packets(struct link *link, struct packet_counts *totals);
 
 /* stream.c */
 int tcp_start_streaming(struct tcp_link *link);

@@ -87,6 +87,7 @@ static const struct transport_ops tcp_ops = {
     .reject = tcp_reject,
     .close = tcp_close,
     .describe = tcp_describe,
+    .count_packets = tcp_count_packets,
     .tick = tcp_tick,
     .destroy = tcp_destroy,
 };
