@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/cli/limits.h"
 #include "info/check/check.h"
 #include "info/metrics/prometheus.h"
 #include "info/namespaces.h"
@@ -11,6 +12,8 @@
 
 static int run(const struct info_options *options)
 {
+    if (!options->command) /* a user's command keeps the limits that the user gave it */
+        limits_raise();
     switch (options->task) {
     case TASK_TRAFFIC:
         return traffic_run(options);

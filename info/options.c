@@ -1,7 +1,6 @@
 #include "info/options.h"
 
 #include <err.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,33 +8,84 @@
 
 #include "common/base/number.h"
 #include "common/base/text.h"
+#include "common/cli/options.h"
 #include "info/view/views.h"
 
 #define STOCK_FLAGS "ITcknprst" /* by enum view_id */
 #define WATCH_MIN_NS (10 * NS_PER_MS)
 
-enum {
-    OPTION_JSON = 256,
-    OPTION_WATCH,
-    OPTION_HELP,
-    OPTION_VERSION,
-    OPTION_TASK,                                /* plus its enum info_task */
-    OPTION_VIEW = OPTION_TASK + TASK_CHECK + 1, /* plus its enum view_id */
+#define MEMBER(member, reader, value) OPTION_MEMBER(struct info_options, member, reader, value)
+#define FLAG(member) MEMBER(member, option_read_flag, NULL)
+#define VIEW(id) FLAG(views[id])
+#define TASK(id) FLAG(tasks_given[id])
+
+static bool read_interval(struct option_parser *parser, void *member)
+{
+    int64_t *interval_ns = member;
+    *interval_ns = *interval_ns ?: NS_PER_S;
+    return !parser->value ||
+           (number_parse_time(parser->value, interval_ns) == 0 && *interval_ns >= WATCH_MIN_NS);
+}
+
+static bool read_traffic(struct option_parser *parser, void *member)
+{
+    struct info_options *options = member;
+    options->tasks_given[TASK_TRAFFIC] = true;
+    return read_interval(parser, &options->watch_ns);
+}
+
+/* The lines of the stock tables are printed by print_stock_flags. */
+static const struct option_spec specs[] = {
+    {NULL, 'a', FLAG(ipv6)},
+    {NULL, 'I', VIEW(VIEW_IB)},
+    {NULL, 'T', VIEW(VIEW_TCP)},
+    {NULL, 'c', VIEW(VIEW_COUNTERS)},
+    {NULL, 'k', VIEW(VIEW_SOCKETS)},
+    {NULL, 'n', VIEW(VIEW_CONNECTIONS)},
+    {NULL, 'p', VIEW(VIEW_PATHS)},
+    {NULL, 'r', VIEW(VIEW_RECEIVE_QUEUE)},
+    {NULL, 's', VIEW(VIEW_SEND_QUEUE)},
+    {NULL, 't', VIEW(VIEW_RETRANSMIT_QUEUE)},
+    {NULL, 'v', FLAG(verbose), .help = "add every extra column to -I"},
+    {NULL, 'o', MEMBER(extra_columns, option_read_text, "LIST"),
+     .help = "add the extra columns that LIST names, such as send_bytes,recv_bytes"},
+    {NULL, 'N', FLAG(all_namespaces), .help = "repeat for every network namespace (needs root)"},
+
+    {OPTION_HEADING("\nViews:\n", 15)},
+    {"links", 0, VIEW(VIEW_LINKS),
+     .help = "one row per link: process, state, queue pairs, queues, bytes"},
+    {"devices", 0, VIEW(VIEW_DEVICES),
+     .help = "RDMA ports: state, rate, MTU, GIDs, firmware, error counters"},
+    {"history", 0, VIEW(VIEW_HISTORY),
+     .help = "when each link went down, for how long, how often and why"},
+    {"watch", 0, MEMBER(watch_ns, read_interval, "TIME"), .value_is_optional = true,
+     .help = "links, rates and events, every TIME (default 1 s) until Ctrl-C",
+     .complaint = "--watch takes a time of 10ms or more, such as 2 or 500ms, not '%s'"},
+
+    {OPTION_HEADING("\nEach of these goes alone:\n", 15)},
+    {"check", 0, TASK(TASK_CHECK),
+     .help = "whether this host is ready, and how to mend it; exits 1 if not"},
+    {"traffic", 0, .read = read_traffic, .value_name = "TIME", .value_is_optional = true,
+     .help = "     each port's bytes and packets every TIME: ours, NFS, other",
+     .complaint = "--traffic takes a time of 10ms or more, or -- and a command, not '%s'"},
+    {OPTION_HEADING(
+        "    --traffic -- COMMAND  the same once, for as long as COMMAND runs; has its status\n",
+        15)},
+    {"prometheus", 0, TASK(TASK_PROMETHEUS),
+     .help = "metrics for node_exporter's textfile collector"},
+
+    {OPTION_HEADING("\n", 15)},
+    {"json", 0, FLAG(json), .help = "print one JSON object per row"},
+    {"help", 0, FLAG(help)},
+    {"version", 0, FLAG(version)},
+    {OPTION_HEADING(
+        "    --help, --version\n\n" NUMBER_TIME_HELP
+        "RDS_STATE_DIR names the directory where endpoints publish, if not the usual one.\n",
+        0)},
 };
 
-static const struct option long_options[] = {
-    {"links", no_argument, NULL, OPTION_VIEW + VIEW_LINKS},
-    {"devices", no_argument, NULL, OPTION_VIEW + VIEW_DEVICES},
-    {"history", no_argument, NULL, OPTION_VIEW + VIEW_HISTORY},
-    {"watch", optional_argument, NULL, OPTION_WATCH},
-    {"traffic", optional_argument, NULL, OPTION_TASK + TASK_TRAFFIC},
-    {"prometheus", no_argument, NULL, OPTION_TASK + TASK_PROMETHEUS},
-    {"check", no_argument, NULL, OPTION_TASK + TASK_CHECK},
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"help", no_argument, NULL, OPTION_HELP},
-    {"version", no_argument, NULL, OPTION_VERSION},
-    {0},
-};
+static const struct option_table table = {OPTION_ROWS(specs), .operands = OPERANDS_IN_ORDER,
+                                          .indent = 4};
 
 static void print_stock_flags(void)
 {
@@ -50,23 +100,7 @@ static int print_help(void)
          "Shows this host's RDS endpoints, the kernel's too, their links and its RDMA ports.\n\n"
          "Tables; with none of these or of the views below, all of them print:");
     print_stock_flags();
-    fputs("    -v add every extra column to -I\n"
-          "    -o LIST add the extra columns that LIST names, such as send_bytes,recv_bytes\n"
-          "    -N repeat for every network namespace (needs root)\n\n"
-          "Views:\n"
-          "    --links         one row per link: process, state, queue pairs, queues, bytes\n"
-          "    --devices       RDMA ports: state, rate, MTU, GIDs, firmware, error counters\n"
-          "    --history       when each link went down, for how long, how often and why\n"
-          "    --watch [TIME]  links, rates and events, every TIME (default 1 s) until Ctrl-C\n\n"
-          "Each of these goes alone:\n"
-          "    --check         whether this host is ready, and how to mend it; exits 1 if not\n"
-          "    --traffic [TIME]      each port's bytes and packets every TIME: ours, NFS, other\n"
-          "    --traffic -- COMMAND  the same once, for as long as COMMAND runs; has its status\n"
-          "    --prometheus    metrics for node_exporter's textfile collector\n\n"
-          "    --json          print one JSON object per row\n"
-          "    --help, --version\n\n" NUMBER_TIME_HELP
-          "RDS_STATE_DIR names the directory where endpoints publish, if not the usual one.\n",
-          stdout);
+    options_print_help(&table, stdout);
     return EXIT_SUCCESS;
 }
 
@@ -93,84 +127,28 @@ static int refuse_flag(char flag)
     return EXIT_FAILURE;
 }
 
-/* getopt takes an optional value only after "=". A word that is no option can be nothing else. */
-static int parse_interval(struct info_options *options, const char *complaint, int argc,
-                          char **argv)
+static int refuse_option(const struct option_parser *parser, enum option_result result)
 {
-    const char *text = optarg;
-
-    if (!text && optind < argc && argv[optind][0] != '-')
-        text = argv[optind++];
-    options->watch_ns = options->watch_ns ?: NS_PER_S;
-    if (text && (number_parse_time(text, &options->watch_ns) || options->watch_ns < WATCH_MIN_NS))
-        return refuse(complaint, text);
-    return INFO_PROCEED;
+    if (result == OPTION_UNKNOWN)
+        return parser->unknown_letter ? refuse_flag(parser->unknown_letter)
+                                      : refuse("Invalid option", parser->value);
+    if (result == OPTION_MISSING_VALUE && parser->spec->letter == 'o')
+        return refuse("a list of columns must follow", "-o");
+    if (result == OPTION_MISSING_VALUE)
+        warnx("--%s needs a value; see rds-info --help", parser->spec->name);
+    else
+        warnx("%s; see rds-info --help", parser->complaint);
+    return EXIT_FAILURE;
 }
 
-static const char *task_option(enum info_task task)
+static int refuse_combination(enum info_task task)
 {
-    static const char *const names[] = {
+    static const char *const names[TASKS] = {
         [TASK_TRAFFIC] = "--traffic", [TASK_PROMETHEUS] = "--prometheus", [TASK_CHECK] = "--check"};
 
-    return names[task];
-}
-
-static int refuse_company(enum info_task task)
-{
-    return refuse("no table, view, -N or other task can go with", task_option(task));
-}
-
-static int take_task(struct info_options *options, enum info_task task, int argc, char **argv)
-{
-    if (options->task && options->task != task)
-        return refuse_company(task);
-    options->task = task;
-    if (task != TASK_TRAFFIC)
-        return INFO_PROCEED;
-    return parse_interval(
-        options, "--traffic takes a time of 10ms or more, or -- and a command, not", argc, argv);
-}
-
-static int take_option(struct info_options *options, int option, int argc, char **argv)
-{
-    switch (option) {
-    case 'a':
-        options->ipv6 = true;
-        break;
-    case 'v':
-        options->verbose = true;
-        break;
-    case 'N':
-        options->all_namespaces = true;
-        break;
-    case 'o':
-        options->extra_columns = optarg;
-        break;
-    case OPTION_JSON:
-        options->json = true;
-        break;
-    case OPTION_WATCH:
-        return parse_interval(
-            options, "--watch takes a time of 10ms or more, such as 2 or 500ms, not", argc, argv);
-    case OPTION_TASK + TASK_TRAFFIC:
-    case OPTION_TASK + TASK_PROMETHEUS:
-    case OPTION_TASK + TASK_CHECK:
-        return take_task(options, (enum info_task)(option - OPTION_TASK), argc, argv);
-    case OPTION_HELP:
-        return print_help();
-    case OPTION_VERSION:
-        printf("rds-info version %s\n", urds_version());
-        return EXIT_SUCCESS;
-    case ':':
-        return refuse("a list of columns must follow", "-o");
-    case '?':
-        return optopt && optopt < OPTION_JSON ? refuse_flag((char)optopt)
-                                              : refuse("Invalid option", argv[optind - 1]);
-    default:
-        options->views[option >= OPTION_VIEW ? option - OPTION_VIEW
-                                             : strchr(STOCK_FLAGS, option) - STOCK_FLAGS] = true;
-    }
-    return INFO_PROCEED;
+    warnx("%s cannot be combined with a table, a view, -N or another mode; see rds-info --help",
+          names[task]);
+    return EXIT_FAILURE;
 }
 
 static int settle_views(struct info_options *options)
@@ -191,33 +169,65 @@ static int settle_views(struct info_options *options)
 
 static int settle_task(const struct info_options *options)
 {
-    bool has_company =
+    bool is_combined =
         options->all_namespaces || (options->watch_ns && options->task != TASK_TRAFFIC);
 
     for (int id = 0; id < VIEWS; id++)
-        has_company |= options->views[id];
+        is_combined |= options->views[id];
+    for (enum info_task task = 0; task < TASKS; task++)
+        is_combined |= options->tasks_given[task] && task != options->task;
     if (options->json && options->task == TASK_PROMETHEUS)
         return refuse("--prometheus is a format of its own, and cannot go with", "--json");
-    return has_company ? refuse_company(options->task) : INFO_PROCEED;
+    return is_combined ? refuse_combination(options->task) : INFO_PROCEED;
+}
+
+/* The stock tool ignores operands, and collectors rely on that. With a mode or a view that it does
+ * not have, an operand is more likely a mistake, such as a command with no "--" before it. */
+static bool ignores_operands(const struct info_options *options)
+{
+    for (int id = STOCK_VIEWS; id < VIEWS; id++)
+        if (options->views[id])
+            return false;
+    return !options->task && !options->watch_ns;
+}
+
+/* stray is the first operand before any "--". rest holds the words after the "--". */
+static int settle_operands(struct info_options *options, const char *stray, char **rest)
+{
+    if (options->task == TASK_TRAFFIC && !stray && strcmp(rest[-1], "--") == 0) {
+        options->command = rest;
+        return rest[0] ? INFO_PROCEED : refuse("a command must follow", "--");
+    }
+    stray = stray ?: rest[0];
+    return stray && !ignores_operands(options) ? refuse("unexpected argument", stray)
+                                               : INFO_PROCEED;
 }
 
 int info_options_parse(struct info_options *options, int argc, char **argv)
 {
-    int option;
+    struct option_parser parser;
+    const char *stray = NULL;
 
     *options = (struct info_options){0};
-    while ((option = getopt_long(argc, argv, "+:avo:N" STOCK_FLAGS, long_options, NULL)) != -1) {
-        int status = take_option(options, option, argc, argv);
+    options_begin(&parser, &table, options, argc, argv);
+    for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
+        if (result == OPTION_OPERAND)
+            stray = stray ?: parser.value;
+        else if (result != OPTION_TAKEN)
+            return refuse_option(&parser, result);
+        if (options->help)
+            return print_help();
+        if (options->version) {
+            printf("rds-info version %s\n", urds_version());
+            return EXIT_SUCCESS;
+        }
+    }
+    for (enum info_task task = 0; task < TASKS; task++)
+        if (options->tasks_given[task])
+            options->task = task;
+    int status = settle_operands(options, stray, parser.operands);
 
-        if (status != INFO_PROCEED)
-            return status;
-    }
-    if (options->task == TASK_TRAFFIC && strcmp(argv[optind - 1], "--") == 0) {
-        if (optind == argc)
-            return refuse("a command must follow", "--");
-        options->command = argv + optind;
-    } else if (optind < argc) {
-        return refuse("unexpected argument", argv[optind]);
-    }
+    if (status != INFO_PROCEED)
+        return status;
     return options->task ? settle_task(options) : settle_views(options);
 }

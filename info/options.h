@@ -28,13 +28,14 @@ enum info_task {
     TASK_TRAFFIC,
     TASK_PROMETHEUS,
     TASK_CHECK,
+    TASKS
 };
 
 struct info_options {
     enum info_task task;
     char **command; /* of --traffic, or NULL */
-    bool views[VIEWS];
-    bool ipv6, verbose, json, all_namespaces;
+    bool views[VIEWS], tasks_given[TASKS];
+    bool ipv6, verbose, json, all_namespaces, help, version;
     const char *extra_columns; /* -o, or NULL */
     int64_t watch_ns;          /* 0 unless --watch or --traffic */
 };
