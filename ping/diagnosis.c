@@ -5,57 +5,59 @@
 #include <string.h>
 
 #include "common/base/number.h"
+#include "common/measure/thresholds.h"
 #include "common/output/summary.h"
 #include "ping/interface.h"
 
-struct finding {
-    const char *name; /* for scripts */
+struct diagnosis {
+    const char *name; /* a fixed word, for scripts */
     const char *cause, *remedy;
 };
 
-static const struct finding no_route = {
+static const struct diagnosis no_route = {
     "no_route", "no route, or no such host",
     "Check the address, that the host and its port are up, and the route (ip route get)"};
-static const struct finding no_responder = {"no_responder",
-                                            "the host is reachable, but no responder is listening",
-                                            "Start rdsd there, serving this address and transport"};
-static const struct finding no_answer = {
+static const struct diagnosis no_responder = {
+    "no_responder", "the host is reachable, but no responder is listening",
+    "Start rdsd there, serving this address and transport"};
+static const struct diagnosis no_answer = {
     "no_answer", "no answer to the connection request: no such host, or it or its rdsd is stopped",
     "Check the address, that the host and its port are up, and that rdsd is running there"};
-static const struct finding port_down = {
+static const struct diagnosis port_down = {
     "port_down", "the local port is down",
     "Check its state (ip link, rds-info --devices), the cable and the switch"};
-static const struct finding silent = {
+static const struct diagnosis silent = {
     "silent", "connected, but the responder is silent",
     "Check that rdsd there is not stopped or starved of CPU, and that the path still carries data"};
-static const struct finding no_kernel = {
+static const struct diagnosis no_kernel = {
     "no_responder", "the host is reachable, but kernel RDS is not listening",
     "Load rds_rdma there (rds_tcp for transport tcp), or drop --peer kernel if it runs rdsd"};
-static const struct finding silent_kernel = {
+static const struct diagnosis silent_kernel = {
     "silent", "connected, but the kernel sends no pong",
     "Check net.rds.ping_enable there, and that the path still carries data"};
-static const struct finding unanswered_kernel = {
+static const struct diagnosis unanswered_kernel = {
     "no_answer", "no answer to the connection request",
     "Check the address, that the host and its port are up, and over tcp that port 16385 is open "
     "in both directions"};
-static const struct finding kernel_unconnected = {
+static const struct diagnosis kernel_unconnected = {
     "no_answer", "this host's kernel RDS cannot connect to it",
     "Check the address, dmesg, and that it has the same RDS module loaded or runs rdsd --gateway. "
     "For a plain rdsd, use --transport verbs or tcp"};
-static const struct finding too_large = {
+static const struct diagnosis too_large = {
     "mtu", "an empty ping is answered, so the path drops large packets",
     "Check that the MTU is the same on both hosts and every switch between; on a slow path, "
     "raise -W"};
 
-static struct finding finding_from_link(const struct ping_run *run)
+static struct diagnosis diagnosis_from_link(const struct ping_target *target)
 {
-    enum urds_reason reason = run->trouble.reason;
-    bool is_kernel = run->ledger.by_order;
-    if (run->link_is_up || reason == URDS_REASON_SILENT)
+    const struct probe_link *link = &target->probe.link;
+    enum urds_reason reason = link->failure.reason;
+    bool is_kernel = target->peer_is_kernel;
+    if (link->is_up || reason == URDS_REASON_SILENT)
         return is_kernel ? silent_kernel : silent;
-    if (run->transport == URDS_TRANSPORT_KERNEL && run->trouble.type != URDS_EVENT_UNDELIVERABLE)
+    if (target->transport == URDS_TRANSPORT_KERNEL && link->failure.kind != PROBE_SEND_FAILED)
         return kernel_unconnected;
-    if (!run->trouble.type || reason == URDS_REASON_NO_ANSWER)
+    if (link->failure.kind == PROBE_NO_FAILURE || reason == URDS_REASON_NO_ANSWER)
         return is_kernel ? unanswered_kernel : no_answer;
 
     switch (reason) {
@@ -68,110 +70,131 @@ static struct finding finding_from_link(const struct ping_run *run)
     case URDS_REASON_DEVICE_GONE:
         return port_down;
     case URDS_REASON_NONE:
-        return (struct finding){"send_failed", "pings cannot be sent", ""};
+        return (struct diagnosis){"send_failed", "pings cannot be sent", ""};
     default:
-        return (struct finding){"link_failed", urds_reason_name(reason),
-                                urds_reason_remedy(reason)};
+        return (struct diagnosis){"link_failed", urds_reason_name(reason),
+                                  urds_reason_remedy(reason)};
     }
 }
 
-static void conclude(struct ping_run *run, const struct finding *finding, const char *observed)
+static void conclude(struct ping_target *target, const struct ping_options *options,
+                     const struct diagnosis *diagnosis, const char *observed)
 {
     char host[URDS_ADDR_TEXT], path[SUMMARY_TEXT];
-    const char *transport = run->has_path ? summary_path_text(&run->path, path)
-                                          : urds_transport_name(run->options->attr.transport);
-    run->diagnosis = finding->name;
-    verdict_fail(&run->verdict, "no reply from %s (transport %s): %s%s%s%s. %s",
-                 urds_addr_host(&run->destination, host), transport, finding->cause,
-                 *observed ? " (" : "", observed, *observed ? ")" : "", finding->remedy);
+    const char *transport = target->has_path ? summary_path_text(&target->probe.link.path, path)
+                                             : urds_transport_name(options->attr.transport);
+    target->diagnosis = diagnosis->name;
+    target_fail(target, "no reply from %s (transport %s): %s%s%s%s. %s",
+                urds_addr_host(&target->probe.address, host), transport, diagnosis->cause,
+                *observed ? " (" : "", observed, *observed ? ")" : "", diagnosis->remedy);
 }
 
-/* A port that is down takes its routes with it, and so looks like a missing route or host. */
-static bool conclude_port_down(struct ping_run *run)
+/* A port that goes down loses its routes, so it would look like a missing route or host. */
+static bool conclude_if_port_down(struct ping_target *target, const struct ping_options *options)
 {
     char observed[INTERFACE_TEXT];
-    if (urds_addr_is_local(&run->destination) && run->has_path)
+    if (urds_addr_is_local(&target->probe.address) && target->has_path)
         return false;
-    if (!interface_is_down(&run->source, &run->destination, observed))
+    if (!interface_is_down(&target->source, &target->probe.address, observed))
         return false;
-    conclude(run, &port_down, observed);
+    conclude(target, options, &port_down, observed);
     return true;
 }
 
-void ping_diagnose_setup(struct ping_run *run)
+static void conclude_from_library(struct ping_target *target, const struct ping_options *options,
+                                  const char *name)
 {
-    if (!run->setup_error)
-        return;
     char cause[VERDICT_REASON_TEXT];
     snprintf(cause, sizeof(cause), "%s", urds_last_error());
-    if (conclude_port_down(run))
+    if (conclude_if_port_down(target, options))
         return;
-    bool unreachable = run->setup_error == -ENETUNREACH || run->setup_error == -EHOSTUNREACH;
-    if (unreachable && !run->endpoint) {
-        conclude(run, &no_route, strerror(-run->setup_error));
-        return;
-    }
-    /* With the endpoint open, it is the choice of a transport that failed, not the route. */
-    run->diagnosis = run->endpoint ? "no_transport" : "setup_failed";
-    verdict_fail(&run->verdict, "%s", cause);
+    target->diagnosis = name;
+    target_fail(target, "%s", cause);
 }
 
-static bool conclude_too_large(struct ping_run *run)
+void diagnose_setup(struct ping_target *target, const struct ping_options *options, int error)
 {
-    const struct ping_options *options = run->options;
-    if (!run->answers_empty)
+    if (error != -ENETUNREACH && error != -EHOSTUNREACH)
+        conclude_from_library(target, options, "setup_failed");
+    else if (!conclude_if_port_down(target, options))
+        conclude(target, options, &no_route, strerror(-error));
+}
+
+void diagnose_no_transport(struct ping_target *target, const struct ping_options *options)
+{
+    conclude_from_library(target, options, "no_transport");
+}
+
+static bool conclude_if_too_large(struct ping_target *target, const struct ping_options *options)
+{
+    if (!target->answers_empty)
         return false;
 
     char observed[64], timeout[NUMBER_TEXT];
     snprintf(observed, sizeof(observed), "%u bytes got no reply in %s", options->size,
              number_duration_text(options->timeout_ns, timeout));
-    conclude(run, &too_large, observed);
+    conclude(target, options, &too_large, observed);
     return true;
 }
 
-static void explain_silence(struct ping_run *run)
+static void explain_silence(struct ping_target *target, const struct ping_options *options)
 {
-    if (!run->ledger.sent) {
-        verdict_fail(&run->verdict, "the run was stopped before its first ping");
-    } else if (!conclude_port_down(run) && !conclude_too_large(run)) {
-        struct finding finding = finding_from_link(run);
-        conclude(run, &finding, run->trouble.detail);
+    if (!target->probe.tracker.counts.sent) {
+        target_fail(target, "the run was stopped before its first ping");
+    } else if (!conclude_if_port_down(target, options) && !conclude_if_too_large(target, options)) {
+        struct diagnosis diagnosis = diagnosis_from_link(target);
+        conclude(target, options, &diagnosis, target->probe.link.failure.detail);
     }
 }
 
-static void check_loss(struct ping_run *run)
+static void check_loss(struct ping_target *target, const struct ping_options *options)
 {
-    const struct ledger *ledger = &run->ledger;
-    uint64_t missed = ledger_lost(ledger) + ledger->late;
-    double percent = 100.0 * (double)missed / (double)ledger->sent;
-    if (percent <= run->options->max_loss_percent)
+    const struct tracker *tracker = &target->probe.tracker;
+    uint64_t sent = tracker->counts.sent;
+    uint64_t missed = probes_lost(&tracker->counts) + tracker->counts.late;
+    double percent = 100.0 * (double)missed / (double)sent;
+    if (percent <= options->max_loss_percent)
         return;
 
     char path[SUMMARY_TEXT];
-    verdict_fail(&run->verdict,
-                 "%" PRIu64 " of %" PRIu64 " pings (%.3g%%) were lost or late, above --max-loss "
-                 "%g%% (transport %s). rds-info --history shows the link's failures",
-                 missed, ledger->sent, percent, run->options->max_loss_percent,
-                 summary_path_text(&run->path, path));
-    if (ledger->newest_answered < ledger->sent) /* the outage lasted to the end */
-        explain_silence(run);
+    target_fail(target,
+                "%" PRIu64 " of %" PRIu64 " pings (%.3g%%) were lost or late, above --max-loss "
+                "%g%% (transport %s). rds-info --history shows the link's failures",
+                missed, sent, percent, options->max_loss_percent,
+                summary_path_text(&target->probe.link.path, path));
+    if (tracker->newest_answered < sent) /* the outage lasted to the end of the run */
+        explain_silence(target, options);
 }
 
-void ping_judge(struct ping_run *run)
+static void check_p99(struct ping_target *target, const struct ping_options *options)
 {
-    const struct ledger *ledger = &run->ledger;
+    if (!options->max_p99_ns)
+        return;
+    struct histogram rtt = {0};
+    char measured[NUMBER_TEXT], limit[NUMBER_TEXT];
+    sparse_histogram_merge(&rtt, &target->rtt);
+    uint64_t p99_ns = histogram_percentile(&rtt, 99);
+    if (p99_exceeds_limit((double)p99_ns, options->max_p99_ns))
+        target_fail(target, "the 99th percentile of the round trip is %s, above --max-p99 %s",
+                    number_duration_text((int64_t)p99_ns, measured),
+                    number_duration_text(options->max_p99_ns, limit));
+}
+
+void diagnose_pings(struct ping_target *target, const struct ping_options *options)
+{
+    const struct probe_counts *counts = &target->probe.tracker.counts;
     char path[SUMMARY_TEXT];
-    if (ledger->corrupt) {
-        run->diagnosis = "corrupt";
-        verdict_fail(&run->verdict,
-                     "%" PRIu64 " replies differed from their pings (transport %s). Check the "
-                     "memory and adapters of both hosts, and the counters in rds-info --devices",
-                     ledger->corrupt, summary_path_text(&run->path, path));
+    if (counts->corrupt) {
+        target->diagnosis = "corrupt";
+        target_fail(target,
+                    "%" PRIu64 " replies differed from their pings (transport %s). Check the "
+                    "memory and adapters of both hosts, and the counters in rds-info --devices",
+                    counts->corrupt, summary_path_text(&target->probe.link.path, path));
     }
-    if (ledger->received) {
-        check_loss(run);
-        summary_check_p99(&run->verdict, &ledger->rtt, run->options->max_p99_ns);
-    } else if (!ledger->corrupt) {
-        explain_silence(run);
+    if (counts->received) {
+        check_loss(target, options);
+        check_p99(target, options);
+    } else if (!counts->corrupt) {
+        explain_silence(target, options);
     }
 }

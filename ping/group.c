@@ -4,223 +4,185 @@
 #include <string.h>
 
 #include "common/cli/signals.h"
+#include "common/measure/echo.h"
 #include "ping/diagnosis.h"
 #include "ping/setup.h"
-#include "ping/timer_queue.h"
 
-#define PROBE_TIMEOUT_NS (2 * NS_PER_S)
-/* A signal interrupts one endpoint at most, so every group looks for it this often. */
-#define LOOK_INTERVAL_NS (100 * NS_PER_MS)
-/* Between the hosts' first pings, and so their later ones: in a burst, replies would queue here,
- * and that would be measured as their round trip. */
+/* A signal ends the wait of only one thread, so each group checks for it this often. */
+#define SIGNAL_CHECK_NS (100 * NS_PER_MS)
 #define STAGGER_NS NS_PER_MS
+#define EMPTY_PING_TIMEOUT_NS (2 * NS_PER_S)
+/* A reply still counts, as a late one, until this many further pings have been sent to its host.
+ * In a large group each target remembers fewer, to keep to the total. */
+#define MAX_HISTORY 8192U
+#define MIN_HISTORY 256U
+#define TOTAL_HISTORY (1U << 20)
 
-struct loop {
-    const struct group *group;
-    struct urds_endpoint *endpoint;
-    struct agenda agenda;
-    bool is_ending; /* no more pings leave */
-    bool has_failed;
-};
-
-int group_destination_order(const struct urds_addr *a, const struct urds_addr *b)
+static void on_reply(void *report, struct probe_target *target, const struct probe_reply *reply)
 {
-    return memcmp(&a->ip, &b->ip, sizeof(a->ip));
+    target_record_reply((struct ping_target *)target, reply);
+    if (report)
+        ping_report_reply(report, reply, target->end_ns);
 }
 
-static int peer_order(const void *peer, const void *run)
+static void on_timeout(void *report, struct probe_target *target, uint64_t sequence)
 {
-    return group_destination_order(peer, &(*(struct ping_run *const *)run)->destination);
+    (void)target;
+    if (report)
+        ping_report_timeout(report, sequence);
 }
 
-static struct ping_run **find_run(const struct group *group, const struct urds_addr *peer)
+static void on_send_failed(void *report, struct probe_target *target, uint64_t sequence, int error)
 {
-    struct ping_run **run =
-        bsearch(peer, group->runs, group->count, sizeof(struct ping_run *), peer_order);
-    return run && (*run)->has_path && ping_is_responder(*run, peer) ? run : NULL;
+    (void)target;
+    if (report)
+        ping_report_send_error(report, sequence, -error);
 }
 
-static int64_t next_send_time(const struct loop *loop, const struct ping_run *run)
+static void on_event(void *report, struct probe_target *target, const struct urds_event *event)
 {
-    return run->has_path && !loop->is_ending ? ping_next_send_time(run) : INT64_MAX;
+    if (report)
+        ping_report_event(report, event,
+                          event->type == URDS_EVENT_LINK_UP && !target->link.was_ever_up);
 }
 
-static void reschedule(struct loop *loop, struct ping_run **run)
+static struct probe_settings settings_for(const struct ping_group *group)
 {
-    agenda_set(&loop->agenda, (size_t)(run - loop->group->runs),
-               MIN(next_send_time(loop, *run), ledger_next_deadline(&(*run)->ledger)));
+    const struct ping_options *options = group->options;
+    bool peer_is_kernel = group->targets[0]->peer_is_kernel;
+    bool timed = options->details && !peer_is_kernel;
+    struct probe_settings settings = {
+        .format = {.size = MAX(options->size, timed ? (uint32_t)sizeof(struct echo_stamp) : 0),
+                   .timed = timed,
+                   .replies_are_empty = peer_is_kernel},
+        .count = options->count,
+        .window = options->window,
+        .history = MAX_HISTORY,
+        .interval_ns = options->interval_ns,
+        .timeout_ns = options->timeout_ns,
+        .stagger_ns = STAGGER_NS,
+    };
+    while (settings.history > MIN_HISTORY && settings.history * group->count > TOTAL_HISTORY)
+        settings.history /= 2;
+    /* Every target gets its first ping in the first half of the run. */
+    if (options->duration_ns)
+        settings.stagger_ns = MIN(STAGGER_NS, options->duration_ns / 2 / (int64_t)group->count);
+    return settings;
 }
 
-static void drain_events(struct loop *loop, int64_t now_ns)
+static bool must_stop(const struct ping_report *report)
 {
-    struct urds_event event = {.size = sizeof(event)};
-    while (urds_next_event(loop->endpoint, &event) == 0) {
-        struct ping_run **run = find_run(loop->group, &event.peer);
-        if (run)
-            ping_note_event(*run, &event, now_ns);
-    }
+    return signals_stop_requested() || (report && report->error);
 }
 
-/* Returns whether a ping got its answer. */
-static bool receive_reply(struct loop *loop, int64_t now_ns)
+/* Runs until the count, the duration (0 means none), a signal or a failed write ends it. */
+static int run_prober(struct prober *prober, int64_t duration_ns, const struct ping_report *report)
 {
-    struct urds_addr from;
-    const void *payload;
-    ssize_t length = urds_recv_borrow(loop->endpoint, &from, &payload);
-    if (length < 0)
-        return false;
-    struct ping_run **run = find_run(loop->group, &from);
-    if (!run) {
-        urds_recv_release(loop->endpoint);
-        return false;
-    }
-    bool answered = ping_take_reply(*run, payload, (size_t)length, now_ns);
-    (*run)->end_ns = now_ns;
-    reschedule(loop, run);
-    return answered;
-}
-
-static void attend_first(struct loop *loop, int64_t now_ns)
-{
-    struct agenda_item first = agenda_first(&loop->agenda);
-    if (first.due_ns > now_ns)
-        return;
-    struct ping_run **run = &loop->group->runs[first.index];
-    ping_expire(*run, now_ns);
-    if (next_send_time(loop, *run) <= now_ns)
-        ping_send(*run);
-    (*run)->end_ns = now_ns;
-    reschedule(loop, run);
-}
-
-static void fail_all(const struct group *group, const char *what, const char *cause)
-{
-    for (size_t i = 0; i < group->count; i++)
-        verdict_fail(&group->runs[i]->verdict, "%s: %s", what, cause);
-}
-
-/* Replies come first, so that their times are true and none is given up while it waits here. */
-static int64_t step(struct loop *loop, int64_t now_ns, int64_t until_ns)
-{
-    int64_t timeout_ns = MIN(until_ns, agenda_first(&loop->agenda).due_ns) - now_ns;
-    int ready = urds_wait(loop->endpoint, URDS_READABLE | URDS_EVENT,
-                          MIN(MAX(timeout_ns, 0), LOOK_INTERVAL_NS));
-    now_ns = clock_now_ns();
-    loop->has_failed = ready < 0 && ready != -EINTR;
-    if (loop->has_failed)
-        fail_all(loop->group, "cannot wait for replies", urds_last_error());
-    if (ready < 0)
-        return now_ns;
-    if ((unsigned)ready & URDS_EVENT)
-        drain_events(loop, now_ns);
-    if (!((unsigned)ready & URDS_READABLE) || !receive_reply(loop, now_ns))
-        attend_first(loop, clock_now_ns());
-    return clock_now_ns();
-}
-
-static bool has_work(const struct loop *loop)
-{
-    return agenda_first(&loop->agenda).due_ns != INT64_MAX && !loop->has_failed;
-}
-
-static void settle(struct loop *loop, int64_t now_ns)
-{
-    const struct group *group = loop->group;
-    int64_t until_ns = now_ns;
-    loop->is_ending = true;
-    for (size_t i = 0; i < group->count; i++) {
-        until_ns = MAX(until_ns, now_ns + ping_grace_ns(group->runs[i]));
-        reschedule(loop, &group->runs[i]);
-    }
-    while (has_work(loop) && now_ns < until_ns)
-        now_ns = step(loop, now_ns, until_ns);
-    for (size_t i = 0; i < group->count; i++) {
-        struct ping_run *run = group->runs[i];
-        if (run->ledger.waiting)
-            run->end_ns = now_ns;
-        ping_expire(run, INT64_MAX);
-    }
-}
-
-static void ping_all(struct loop *loop)
-{
-    const struct group *group = loop->group;
-    int64_t now_ns = clock_now_ns(), duration_ns = group->runs[0]->options->duration_ns;
+    int64_t now_ns = prober->targets[0]->start_ns;
     int64_t stop_ns = duration_ns ? now_ns + duration_ns : INT64_MAX;
-    int64_t stagger_ns = MIN(STAGGER_NS, (stop_ns - now_ns) / 2 / (int64_t)loop->agenda.count);
-
-    for (size_t i = 0; i < group->count; i++) {
-        ping_begin(group->runs[i], now_ns + (int64_t)i * stagger_ns);
-        reschedule(loop, &group->runs[i]);
+    int result = 0;
+    while (result == 0 && prober_is_busy(prober) && now_ns < stop_ns && !must_stop(report)) {
+        result = prober_step(prober, MIN(stop_ns, now_ns + SIGNAL_CHECK_NS));
+        now_ns = clock_now_ns();
     }
-    while (has_work(loop) && now_ns < stop_ns && !signals_stop_requested())
-        now_ns = step(loop, now_ns, stop_ns);
-    settle(loop, now_ns);
+    int finished = prober_finish(prober);
+    return result ?: finished;
 }
 
-void group_run(const struct group *group)
+/* probes has room for a pointer to each target. */
+static void ping_targets(const struct ping_group *group, struct urds_endpoint *endpoint,
+                         struct probe_target **probes)
 {
-    struct loop loop = {.group = group};
-    if (!agenda_init(&loop.agenda, group->count)) {
-        fail_all(group, "cannot begin", strerror(ENOMEM));
+    size_t count = 0;
+    for (size_t i = 0; i < group->count; i++)
+        if (setup_path(group->targets[i], group->options, endpoint))
+            probes[count++] = &group->targets[i]->probe;
+    if (!count)
+        return;
+    if (group->report)
+        ping_report_start(group->report, group->targets[0]);
+
+    struct prober prober;
+    const struct probe_settings settings = settings_for(group);
+    const struct probe_observer observer = {on_reply, on_timeout, on_send_failed, on_event,
+                                            group->report};
+    int opened = prober_open(&prober, endpoint, &settings, probes, count, &observer);
+    int result = opened ?: run_prober(&prober, group->options->duration_ns, group->report);
+    prober_close(&prober);
+    for (size_t i = 0; result < 0 && i < count; i++)
+        target_fail((struct ping_target *)probes[i], "cannot wait for replies: %s",
+                    opened ? strerror(-opened) : urds_last_error());
+    /* The summary of a lone destination covers the whole run, with any idle time at its end. */
+    if (group->report)
+        probes[0]->end_ns = clock_now_ns();
+}
+
+static bool size_may_be_the_fault(const struct ping_target *target,
+                                  const struct ping_options *options)
+{
+    const struct probe_target *probe = &target->probe;
+    bool out_of_time =
+        options->duration_ns && probe->end_ns - probe->start_ns >= options->duration_ns;
+    return options->size && probe->link.was_ever_up && !probe->tracker.counts.received &&
+           !probe->tracker.counts.corrupt && (!out_of_time || options->details);
+}
+
+/* This takes a new endpoint, because on the old links an empty ping would wait behind the large
+ * ones that cannot pass. */
+static void ping_once_empty(const struct ping_group *group, struct probe_target **probes,
+                            size_t count)
+{
+    const struct probe_settings settings = {
+        .format.replies_are_empty = group->targets[0]->peer_is_kernel,
+        .count = 1,
+        .window = 1,
+        .history = 1,
+        .timeout_ns = EMPTY_PING_TIMEOUT_NS + (int64_t)count * STAGGER_NS,
+    };
+    struct urds_endpoint *endpoint;
+    struct prober prober;
+    if (setup_endpoint(&endpoint, group->targets[0], group->options) < 0)
+        return;
+    if (prober_open(&prober, endpoint, &settings, probes, count, &(struct probe_observer){0}) == 0)
+        run_prober(&prober, 0, NULL);
+    prober_close(&prober);
+    urds_close(endpoint);
+}
+
+/* A target that answers an empty ping, and answered no larger one, has a fault with its MTU. */
+static void retry_with_empty_pings(const struct ping_group *group, struct probe_target **probes)
+{
+    struct probe_target *retries = calloc(group->count, sizeof(*retries));
+    size_t count = 0;
+    for (size_t i = 0; retries && i < group->count; i++) {
+        retries[i].address = group->targets[i]->probe.address;
+        if (size_may_be_the_fault(group->targets[i], group->options))
+            probes[count++] = &retries[i];
+    }
+    if (count)
+        ping_once_empty(group, probes, count);
+    for (size_t i = 0; count && i < group->count; i++)
+        group->targets[i]->answers_empty = retries[i].tracker.counts.received > 0;
+    free(retries);
+}
+
+void ping_group_run(const struct ping_group *group)
+{
+    struct urds_endpoint *endpoint;
+    struct probe_target **probes = calloc(group->count, sizeof(struct probe_target *));
+    int result = probes ? setup_endpoint(&endpoint, group->targets[0], group->options) : -ENOMEM;
+    if (result < 0) {
+        for (size_t i = 0; i < group->count; i++)
+            setup_endpoint_failed(group->targets[i], group->options, result);
+        free(probes);
         return;
     }
-    int opened = ping_open_endpoint(group->runs[0], &loop.endpoint);
-    for (size_t i = 0; i < group->count; i++) {
-        group->runs[i]->endpoint = loop.endpoint;
-        if (ping_find_path(group->runs[i], opened) < 0)
-            ping_diagnose_setup(group->runs[i]);
-    }
-    if (opened == 0)
-        ping_all(&loop);
-    urds_close(loop.endpoint);
-    free(loop.agenda.nodes);
-
-    group_probe_empty(group);
-    for (size_t i = 0; i < group->count; i++) {
-        group->runs[i]->endpoint = NULL;
-        if (group->runs[i]->has_path)
-            ping_judge(group->runs[i]);
-    }
-}
-
-static bool size_is_suspect(const struct ping_run *run)
-{
-    const struct ping_options *options = run->options;
-    bool out_of_time = options->duration_ns && run->end_ns - run->start_ns >= options->duration_ns;
-    return options->size && run->ever_connected && !run->ledger.received && !run->ledger.corrupt &&
-           !signals_stop_requested() && (!out_of_time || options->details);
-}
-
-static void await_empty(const struct group *group, struct urds_endpoint *endpoint, size_t owed)
-{
-    int64_t until_ns = clock_now_ns() + PROBE_TIMEOUT_NS + (int64_t)owed * STAGGER_NS;
-    while (owed && clock_now_ns() < until_ns && !signals_stop_requested()) {
-        struct urds_addr from;
-        const void *payload;
-        if (urds_wait(endpoint, URDS_READABLE, LOOK_INTERVAL_NS) <= 0 ||
-            urds_recv_borrow(endpoint, &from, &payload) < 0)
-            continue;
-        struct ping_run **run = find_run(group, &from);
-        if (run && !(*run)->answers_empty) {
-            (*run)->answers_empty = true;
-            owed--;
-        }
-    }
-}
-
-void group_probe_empty(const struct group *group)
-{
-    struct urds_endpoint *endpoint = NULL;
-    size_t owed = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        const struct ping_run *run = group->runs[i];
-        if (!size_is_suspect(run))
-            continue;
-        if (!endpoint && ping_open_endpoint(run, &endpoint) < 0)
-            return;
-        owed += urds_send(endpoint, &run->destination, "", 0, 0) == 0;
-    }
-    await_empty(group, endpoint, owed);
+    ping_targets(group, endpoint, probes);
     urds_close(endpoint);
+    if (!signals_stop_requested())
+        retry_with_empty_pings(group, probes);
+    free(probes);
+    for (size_t i = 0; i < group->count; i++)
+        if (group->targets[i]->has_path)
+            diagnose_pings(group->targets[i], group->options);
 }

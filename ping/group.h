@@ -1,16 +1,15 @@
-/* Runs that leave by one source address and transport, and so share an endpoint. */
+/* Targets that have the same source address and transport, and so share an endpoint and a prober.
+ * A run with one destination is one group with one target. */
 #pragma once
 
-#include "ping/run.h"
+#include "ping/report.h"
 
-struct group {
-    struct ping_run **runs; /* each has its route; in order of destination, with no repeats */
+struct ping_group {
+    const struct ping_options *options;
+    struct ping_report *report;   /* gets a line for each ping; NULL with --hosts */
+    struct ping_target **targets; /* each has its route; in probe_address_order, with no repeats */
     size_t count;
 };
 
-int group_destination_order(const struct urds_addr *a, const struct urds_addr *b);
-/* Takes each run from its route to its verdict. Groups can do so in threads of their own. */
-void group_run(const struct group *group);
-/* Sets answers_empty of the finished runs whose size may be why they had no reply. It takes a new
- * endpoint, because on the old links an empty ping would wait behind those that cannot pass. */
-void group_probe_empty(const struct group *group);
+/* Pings the targets and diagnoses each. Several groups can run at once, in different threads. */
+void ping_group_run(const struct ping_group *group);

@@ -2,62 +2,58 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/cli/limits.h"
 #include "common/cli/signals.h"
-#include "ping/diagnosis.h"
-#include "ping/group.h"
-#include "ping/multi_host.h"
-#include "ping/report.h"
-#include "ping/setup.h"
+#include "ping/host_report.h"
 
 static void print_version(FILE *to)
 {
     fprintf(to, "rds-ping version %s\n", urds_version());
 }
 
-static void refuse_command_line(struct ping_run *run)
+/* Reports a run that could not begin. The usage text has the stock tool's layout. */
+static void refuse(struct ping_report *report, const char *complaint, bool with_usage)
 {
-    if (run->options->wants_usage)
+    struct ping_result result = {0};
+    verdict_fail(&result.verdict, "%s", complaint);
+    if (with_usage)
         print_version(stderr);
-    ping_report_refusal(run->report, &run->verdict, run->options->complaint);
-    if (run->options->wants_usage)
+    ping_report_end(report, &result, true);
+    if (with_usage)
         ping_options_help(stderr);
+    ping_report_summary_json(report, &result);
 }
 
-static void ping(struct ping_run *run)
+static bool report_destination(struct ping_report *report, const struct ping_target *target)
 {
-    if (ping_setup(run) < 0) {
-        ping_diagnose_setup(run);
-        ping_teardown(run);
-        return;
-    }
-    ping_report_start(run->report, run);
-    ping_run(run);
-    ping_teardown(run);
-    group_probe_empty(&(struct group){.runs = &run, .count = 1});
-    ping_judge(run);
+    struct ping_result result;
+    ping_result_of(&result, target);
+    ping_report_end(report, &result, target->has_stock_reason);
+    ping_report_summary_json(report, &result);
+    return target_passed(target);
 }
 
-/* total gets the verdict, and the sums over all hosts. */
-static void ping_hosts(struct ping_run *total)
+/* Returns whether the run passed. */
+static bool ping(struct ping_report *report)
 {
-    struct survey survey;
+    struct ping_run run;
     char error[HOSTS_ERROR_TEXT];
-    if (survey_open(&survey, total, error, sizeof(error)) < 0) {
-        ping_report_refusal(total->report, &total->verdict, error);
-        ping_report_end(total->report, total);
+    bool passed = false;
+    if (ping_run_open(&run, report, error) < 0) {
+        refuse(report, error, false);
     } else {
-        survey_run(&survey);
-        survey_report(&survey);
+        ping_run_all(&run);
+        passed = run.options.hosts_path ? host_report_print(&run)
+                                        : report_destination(report, &run.targets[0]);
     }
-    survey_close(&survey);
+    ping_run_close(&run);
+    return passed;
 }
 
 int main(int argc, char **argv)
 {
-    static struct ping_options options;
-    static struct ping_report report;
-    static struct ping_run run;
-
+    struct ping_options options;
+    struct ping_report report;
     int parsed = ping_options_parse(&options, argc, argv);
     if (options.help || options.version) {
         (options.help ? ping_options_help : print_version)(stdout);
@@ -65,17 +61,13 @@ int main(int argc, char **argv)
     }
 
     signals_install();
+    limits_raise();
     ping_report_open(&report, &options);
-    run.options = &options;
-    run.report = &report;
-    run.host = options.destination;
-    if (parsed == 0 && options.hosts_path) {
-        ping_hosts(&run);
-    } else {
-        (parsed < 0 ? refuse_command_line : ping)(&run);
-        ping_report_end(&report, &run);
+    if (parsed < 0) {
+        refuse(&report, options.complaint, options.wants_usage);
+        return EXIT_FAILURE;
     }
-
+    bool passed = ping(&report);
     bool output_lost = report.error && report.error != -EPIPE;
-    return verdict_passed(&run.verdict) && !output_lost ? EXIT_SUCCESS : EXIT_FAILURE;
+    return passed && !output_lost ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,26 +1,28 @@
+/* The command line of rds-ping. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdio.h>
 #include <urds.h>
+
+#include "common/cli/options.h"
 
 struct ping_options {
     struct urds_attr attr;
     const char *destination, *hosts_path; /* one of them is NULL */
-    const char *source;                   /* NULL: by route */
-    uint64_t count;                       /* 0: endless */
-    uint32_t window;                      /* the most pings outstanding */
+    const char *source;                   /* NULL lets the routing table choose */
+    uint64_t count;                       /* 0 means no end */
+    uint32_t window;                      /* the most pings that wait for a reply */
     uint32_t size;
     int64_t interval_ns, timeout_ns;
-    int64_t duration_ns, max_p99_ns; /* 0: no limit */
-    double max_loss_percent;         /* 100: no limit */
-    bool has_count, has_timeout;     /* given, and not a default */
+    int64_t duration_ns, max_p99_ns; /* 0 means no limit */
+    double max_loss_percent;         /* 100 means no limit */
+    bool has_count, has_timeout;     /* the user gave the value */
     bool flood, quiet, timestamps, json, details, help, version;
 
-    char complaint[320]; /* the first thing wrong with the command line, or empty */
-    bool wants_usage;    /* the complaint goes with the usage text */
+    char complaint[OPTIONS_COMPLAINT_TEXT]; /* the first mistake in the command line, or empty */
+    bool wants_usage;                       /* the usage text is printed with the complaint */
 };
 
-/* Returns 0, or -EINVAL with a complaint. It reads on after a fault, so json is always valid. */
+/* Returns 0, or -EINVAL with a complaint. It reads on after a mistake, so that json is valid in
+ * either case. It reports unknown options on stderr, as the stock tool does. */
 int ping_options_parse(struct ping_options *options, int argc, char **argv);
 void ping_options_help(FILE *to);

@@ -26,7 +26,7 @@ void ping_report_flush(struct ping_report *report)
     if ((fflush(stdout) == 0 && !ferror(stdout)) || report->error)
         return;
     report->error = errno ? -errno : -EIO;
-    if (errno != EPIPE) /* a reader such as head has simply seen enough */
+    if (errno != EPIPE) /* a reader such as head closes the pipe when it has enough */
         warn("cannot write to standard output");
 }
 
@@ -34,11 +34,6 @@ void ping_report_json(struct ping_report *report, struct json_object *line)
 {
     jsonl_write(&report->json, line);
     report->error = report->json.error;
-}
-
-static bool is_quiet(const struct ping_report *report)
-{
-    return report->options->quiet || report->is_muted;
 }
 
 static void print_timestamp(const struct ping_report *report, int64_t wall_ns)
@@ -64,42 +59,34 @@ static struct json_object *ping_line(const char *type, uint64_t sequence)
     return line;
 }
 
-void ping_report_refusal(struct ping_report *report, struct verdict *verdict, const char *text)
-{
-    verdict_fail(verdict, "%s", text);
-    if (!report->is_muted)
-        fprintf(stderr, "%s\n", verdict->reasons[report->refused++]);
-}
-
-static void add_addresses(struct json_object *line, const struct ping_run *run)
+static void add_address(struct json_object *line, const char *key, const struct urds_addr *addr)
 {
     char host[URDS_ADDR_TEXT];
-    bool has_source = !IN6_IS_ADDR_UNSPECIFIED(&run->source.ip);
-    bool has_destination = !IN6_IS_ADDR_UNSPECIFIED(&run->destination.ip);
-    jsonl_add_string(line, "source", has_source ? urds_addr_host(&run->source, host) : NULL);
-    jsonl_add_string(line, "destination",
-                     has_destination ? urds_addr_host(&run->destination, host) : NULL);
-    jsonl_add_uint(line, "size_bytes", run->options->size);
+    jsonl_add_string(line, key,
+                     IN6_IS_ADDR_UNSPECIFIED(&addr->ip) ? NULL : urds_addr_host(addr, host));
 }
 
-void ping_report_start(struct ping_report *report, const struct ping_run *run)
+void ping_report_start(struct ping_report *report, const struct ping_target *target)
 {
     if (report->options->json) {
         struct json_object *line = jsonl_line("start");
         summary_add_time(line, clock_wall_ns());
-        add_addresses(line, run);
-        summary_add_path(line, &run->path);
+        add_address(line, "source", &target->source);
+        add_address(line, "destination", &target->probe.address);
+        jsonl_add_uint(line, "size_bytes", report->options->size);
+        summary_add_path(line, &target->probe.link.path);
         ping_report_json(report, line);
     } else if (report->details) {
         char source[URDS_ADDR_TEXT], destination[URDS_ADDR_TEXT], path[SUMMARY_TEXT];
         printf("Pinging %s from %s with %u bytes over %s\n",
-               urds_addr_host(&run->destination, destination), urds_addr_host(&run->source, source),
-               run->options->size, summary_path_text(&run->path, path));
+               urds_addr_host(&target->probe.address, destination),
+               urds_addr_host(&target->source, source), report->options->size,
+               summary_path_text(&target->probe.link.path, path));
         ping_report_flush(report);
     }
 }
 
-static void write_reply_json(struct ping_report *report, const struct reply *reply, size_t length)
+static void write_reply_json(struct ping_report *report, const struct probe_reply *reply)
 {
     static const char *const statuses[] = {[REPLY_IN_TIME] = "ok",
                                            [REPLY_LATE] = "late",
@@ -109,8 +96,8 @@ static void write_reply_json(struct ping_report *report, const struct reply *rep
     jsonl_add_string(line, "status", statuses[reply->kind]);
     jsonl_add_double(line, "rtt_us", reply->sequence ? (double)reply->rtt_ns / NS_PER_US : NAN);
     jsonl_add_double(line, "responder_us",
-                     reply->is_split ? (double)reply->responder_ns / NS_PER_US : NAN);
-    jsonl_add_uint(line, "size_bytes", length);
+                     reply->has_responder_ns ? (double)reply->responder_ns / NS_PER_US : NAN);
+    jsonl_add_uint(line, "size_bytes", reply->length);
     ping_report_json(report, line);
 }
 
@@ -123,17 +110,16 @@ static const char *reply_tail(const struct ping_report *report, enum reply_kind 
     return kind == REPLY_LATE && report->details ? " LATE" : "";
 }
 
-void ping_report_reply(struct ping_report *report, const struct reply *reply, size_t length,
-                       int64_t now_ns)
+void ping_report_reply(struct ping_report *report, const struct probe_reply *reply, int64_t now_ns)
 {
-    if (is_quiet(report))
+    if (report->options->quiet)
         return;
     if (report->options->json) {
-        write_reply_json(report, reply, length);
+        write_reply_json(report, reply);
         return;
     }
     begin_ping_text(report, reply->sequence);
-    if (reply->sequence) /* rounded up, since a script may take 0 for no reply */
+    if (reply->sequence) /* rounded up, because a script may take 0 to mean no reply */
         printf(" %" PRId64 " usec", (reply->rtt_ns + NS_PER_US - 1) / NS_PER_US);
     puts(reply_tail(report, reply->kind));
     if (!report->options->flood || now_ns >= report->flush_ns) {
@@ -144,7 +130,7 @@ void ping_report_reply(struct ping_report *report, const struct reply *reply, si
 
 void ping_report_timeout(struct ping_report *report, uint64_t sequence)
 {
-    if (is_quiet(report))
+    if (report->options->quiet)
         return;
     if (report->options->json) {
         ping_report_json(report, ping_line("timeout", sequence));
@@ -159,7 +145,7 @@ void ping_report_timeout(struct ping_report *report, uint64_t sequence)
 
 void ping_report_send_error(struct ping_report *report, uint64_t sequence, int error)
 {
-    if (is_quiet(report))
+    if (report->options->quiet)
         return;
     if (report->options->json) {
         struct json_object *line = ping_line("send_error", sequence);
@@ -194,31 +180,34 @@ static void add_part(struct json_object *line, const char *key, const struct his
     json_object_put(holder);
 }
 
-struct json_object *ping_summary_line(const struct ping_run *run)
+struct json_object *ping_summary_line(const struct ping_report *report,
+                                      const struct ping_result *result)
 {
-    const struct ledger *ledger = &run->ledger;
-    double seconds = ledger->sent ? (double)(run->end_ns - run->start_ns) / NS_PER_S : NAN;
+    const struct probe_counts *counts = &result->counts;
+    double seconds = counts->sent ? (double)result->duration_ns / NS_PER_S : NAN;
     struct json_object *line = summary_line(&(struct summary){
-        .verdict = &run->verdict,
-        .path = run->has_path ? &run->path : NULL,
-        .sent = ledger->sent,
-        .received = ledger->received,
-        .lost = ledger_lost(ledger),
-        .duplicated = ledger->duplicated,
-        .reordered = ledger->reordered,
-        .corrupt = ledger->corrupt,
-        .reconnects = run->reconnects,
-        .rtt = &ledger->rtt,
-        .requests_per_s = (double)ledger->received / seconds,
+        .verdict = &result->verdict,
+        .path = result->path,
+        .sent = counts->sent,
+        .received = counts->received,
+        .lost = probes_lost(counts),
+        .duplicated = counts->duplicated,
+        .reordered = counts->reordered,
+        .corrupt = counts->corrupt,
+        .reconnects = result->reconnects,
+        .rtt = &result->rtt,
+        .requests_per_s = (double)counts->received / seconds,
     });
-    jsonl_add_uint(line, "late", ledger->late);
-    add_addresses(line, run);
+    jsonl_add_uint(line, "late", counts->late);
+    add_address(line, "source", &result->source);
+    add_address(line, "destination", &result->destination);
+    jsonl_add_uint(line, "size_bytes", report->options->size);
     jsonl_add_double(line, "duration_s", seconds);
     jsonl_add_double(line, "connect_us",
-                     run->connect_ns ? (double)run->connect_ns / NS_PER_US : NAN);
-    jsonl_add_string(line, "diagnosis", run->diagnosis);
-    add_part(line, "responder_us", &ledger->responder);
-    add_part(line, "rest_us", &ledger->rest);
+                     result->connect_ns ? (double)result->connect_ns / NS_PER_US : NAN);
+    jsonl_add_string(line, "diagnosis", result->diagnosis);
+    add_part(line, "responder_us", &result->responder);
+    add_part(line, "rest_us", &result->rest);
     return line;
 }
 
@@ -228,42 +217,52 @@ static void print_count_if_any(uint64_t count, const char *what)
         printf(", %" PRIu64 " %s", count, what);
 }
 
-static void print_summary(const struct ping_run *run)
+static void print_summary(const struct ping_report *report, const struct ping_result *result)
 {
-    const struct ledger *ledger = &run->ledger;
+    const struct probe_counts *counts = &result->counts;
     char time[NUMBER_TEXT], text[SUMMARY_TEXT];
-    printf("%" PRIu64 " sent, %" PRIu64 " received, %" PRIu64 " lost (%.3g%%)", ledger->sent,
-           ledger->received, ledger_lost(ledger),
-           100.0 * (double)ledger_lost(ledger) / (double)ledger->sent);
-    print_count_if_any(ledger->late, "late");
-    print_count_if_any(ledger->duplicated, "duplicated");
-    print_count_if_any(ledger->reordered, "reordered");
-    print_count_if_any(ledger->corrupt, "corrupt");
-    print_count_if_any(run->reconnects, run->reconnects == 1 ? "reconnect" : "reconnects");
-    printf(" in %s\n", number_duration_text(run->end_ns - run->start_ns, time));
+    printf("%" PRIu64 " sent, %" PRIu64 " received, %" PRIu64 " lost (%.3g%%)", counts->sent,
+           counts->received, probes_lost(counts),
+           100.0 * (double)probes_lost(counts) / (double)counts->sent);
+    print_count_if_any(counts->late, "late");
+    print_count_if_any(counts->duplicated, "duplicated");
+    print_count_if_any(counts->reordered, "reordered");
+    print_count_if_any(counts->corrupt, "corrupt");
+    print_count_if_any(result->reconnects, result->reconnects == 1 ? "reconnect" : "reconnects");
+    printf(" in %s\n", number_duration_text(result->duration_ns, time));
 
-    if (ledger->received)
-        printf("round trip: %s\n", summary_rtt_text(&ledger->rtt, text));
-    if (ledger->responder.count) {
-        printf("responder:  %s\n", summary_rtt_text(&ledger->responder, text));
-        printf("the rest:   %s\n", summary_rtt_text(&ledger->rest, text));
-    } else if (ledger->received && run->options->details) {
+    if (counts->received)
+        printf("round trip: %s\n", summary_rtt_text(&result->rtt, text));
+    if (result->responder.count) {
+        printf("responder:  %s\n", summary_rtt_text(&result->responder, text));
+        printf("the rest:   %s\n", summary_rtt_text(&result->rest, text));
+    } else if (counts->received && report->options->details) {
         puts("responder:  not measured; a kernel or an older rdsd does not report its delay");
     }
-    if (run->connect_ns)
-        printf("connected in %s over %s\n", number_duration_text(run->connect_ns, time),
-               summary_path_text(&run->path, text));
-    puts(verdict_passed(&run->verdict) ? "PASS" : "FAIL");
+    if (result->connect_ns)
+        printf("connected in %s over %s\n", number_duration_text(result->connect_ns, time),
+               summary_path_text(result->path, text));
+    puts(verdict_passed(&result->verdict) ? "PASS" : "FAIL");
 }
 
-void ping_report_end(struct ping_report *report, const struct ping_run *run)
+void ping_report_end(struct ping_report *report, const struct ping_result *result,
+                     bool has_stock_reason)
 {
-    if (!report->options->json && (report->details || report->options->quiet) && run->ledger.sent)
-        print_summary(run);
+    const struct verdict *verdict = &result->verdict;
+    if (!report->options->json && (report->details || report->options->quiet) &&
+        result->counts.sent)
+        print_summary(report, result);
     ping_report_flush(report);
-    for (uint32_t i = report->refused; i < run->verdict.count; i++)
-        warnx("%s", run->verdict.reasons[i]);
-    /* After stderr, so that it is the last line even where the two streams are joined. */
+    for (uint32_t i = 0; i < verdict->count; i++) {
+        if (i == 0 && has_stock_reason)
+            fprintf(stderr, "%s\n", verdict->reasons[i]);
+        else
+            warnx("%s", verdict->reasons[i]);
+    }
+}
+
+void ping_report_summary_json(struct ping_report *report, const struct ping_result *result)
+{
     if (report->options->json)
-        ping_report_json(report, ping_summary_line(run));
+        ping_report_json(report, ping_summary_line(report, result));
 }

@@ -1,206 +1,166 @@
 #include "ping/run.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/cli/signals.h"
-#include "common/measure/echo.h"
-#include "ping/payload.h"
-#include "ping/report.h"
+#include "ping/diagnosis.h"
+#include "ping/group.h"
+#include "ping/setup.h"
 
-#define MIN_GRACE_NS (250 * NS_PER_MS)
+/* Names are looked up side by side, because a slow name server can take seconds for each. */
+#define RESOLVER_THREADS 32
+/* The default timeout grows by this for each host. The first pings wait for their links, and this
+ * host sets those up one after another. */
+#define CONNECT_ALLOWANCE_NS (5 * NS_PER_MS)
+/* With the library's default, two endpoints would not fit in 8 MiB of locked memory. */
+#define SHARED_RECEIVE_FRAMES 64
 
-static void note_send_failure(struct ping_run *run, int error, int64_t now_ns)
+struct group_thread {
+    struct ping_group group;
+    pthread_t thread;
+    bool is_started;
+};
+
+int ping_run_open(struct ping_run *run, struct ping_report *report, char error[HOSTS_ERROR_TEXT])
 {
-    if (error != -EAGAIN) {
-        run->trouble = (struct urds_event){.type = URDS_EVENT_UNDELIVERABLE};
-        snprintf(run->trouble.detail, sizeof(run->trouble.detail), "%s", urds_last_error());
+    *run = (struct ping_run){.options = *report->options, .report = report};
+    struct ping_options *options = &run->options;
+    if (options->hosts_path) {
+        int result = hosts_read(options->hosts_path, &run->hosts, error, HOSTS_ERROR_TEXT);
+        if (result < 0)
+            return result;
+        options->attr.max_peers = 2 * HOSTS_MAX;
+        if (!options->has_timeout)
+            options->timeout_ns += (int64_t)run->hosts.count * CONNECT_ALLOWANCE_NS;
     }
-    ledger_send_failed(&run->ledger);
-    pace_send_failed(&run->pace, now_ns);
-    ping_report_send_error(run->report, run->ledger.sent, -error);
+    size_t count = options->hosts_path ? run->hosts.count : 1;
+    run->targets = calloc(count, sizeof(*run->targets));
+    if (!run->targets) {
+        snprintf(error, HOSTS_ERROR_TEXT, "out of memory for %zu hosts", count);
+        return -ENOMEM;
+    }
+    run->count = count;
+    for (size_t i = 0; i < count; i++)
+        run->targets[i].host = options->hosts_path ? run->hosts.names[i] : options->destination;
+    return 0;
 }
 
-/* The clock starts once the payload is written, and the books are done while the ping travels. */
-int64_t ping_send(struct ping_run *run)
+void ping_run_close(struct ping_run *run)
 {
-    uint32_t length = ledger_next_length(&run->ledger);
-    void *payload;
-    int result = length ? urds_send_reserve(run->endpoint, &run->destination, length, &payload) : 0;
-    if (length && result == 0)
-        (run->ledger.timed ? payload_fill_timed : payload_fill)(payload, length,
-                                                                run->ledger.sent + 1);
-
-    int64_t now_ns = clock_now_ns();
-    if (result == 0)
-        result = length ? urds_send_commit(run->endpoint, length, 0)
-                        : urds_send(run->endpoint, &run->destination, "", 0, 0);
-    if (result < 0)
-        note_send_failure(run, result, now_ns);
-    else
-        ledger_sent(&run->ledger, now_ns, pace_sent(&run->pace, now_ns));
-    return now_ns;
+    for (size_t i = 0; i < run->count; i++)
+        target_free(&run->targets[i]);
+    free(run->targets);
+    hosts_free(&run->hosts);
 }
 
-/* Any program can connect to our port, and what it does there says nothing of the responder. */
-bool ping_is_responder(const struct ping_run *run, const struct urds_addr *peer)
+/* The counter only hands each target to one thread. pthread_join makes the results visible. */
+static void *resolve_some(void *context)
 {
-    return IN6_ARE_ADDR_EQUAL(&peer->ip, &run->destination.ip) &&
-           peer->port == run->destination.port;
-}
-
-bool ping_take_reply(struct ping_run *run, const void *payload, size_t length, int64_t now_ns)
-{
-    struct reply reply = ledger_reply(&run->ledger, payload, length, now_ns);
-    urds_recv_release(run->endpoint);
-
-    if (reply.kind != REPLY_FORGOTTEN)
-        ping_report_reply(run->report, &reply, length, now_ns);
-    if (reply.kind != REPLY_IN_TIME && reply.kind != REPLY_LATE)
-        return false;
-    run->pace.silent = false;
-    return true;
-}
-
-static bool receive_reply(struct ping_run *run, int64_t now_ns)
-{
-    struct urds_addr from;
-    const void *payload;
-    ssize_t length = urds_recv_borrow(run->endpoint, &from, &payload);
-    if (length < 0)
-        return false;
-    if (ping_is_responder(run, &from))
-        return ping_take_reply(run, payload, (size_t)length, now_ns);
-    urds_recv_release(run->endpoint);
-    return false;
-}
-
-/* Every run dials anew, where the stock tool mostly finds the kernel's link up. Left in, the dial
- * would be the whole of a one-ping run's figure and the 99th percentile of a short run's. */
-static void exclude_dial(struct ping_run *run, const struct urds_event *event, int64_t now_ns)
-{
-    if (run->transport == URDS_TRANSPORT_KERNEL) /* its events are dated when they are noticed */
-        return;
-    int64_t age_ns = clock_wall_ns() - (int64_t)event->time_ns;
-    int64_t up_ns = clock_now_ns() - age_ns;
-    if (up_ns < run->start_ns || up_ns > now_ns) /* the wall clock has stepped */
-        return;
-    if (!run->ever_connected)
-        run->connect_ns = up_ns - run->start_ns;
-    ledger_restart_clocks(&run->ledger, up_ns);
-}
-
-void ping_note_event(struct ping_run *run, const struct urds_event *event, int64_t now_ns)
-{
-    if (event->type == URDS_EVENT_LINK_UP) {
-        bool was_closed_as_idle = run->trouble.reason == URDS_REASON_CLOSED;
-        if (!run->ever_connected || was_closed_as_idle)
-            exclude_dial(run, event, now_ns);
+    struct ping_run *run = context;
+    for (size_t i; (i = atomic_fetch_add(&run->next_to_resolve, 1)) < run->count;) {
+        if (signals_stop_requested())
+            diagnose_pings(&run->targets[i], &run->options);
         else
-            run->reconnects++;
-        run->path = event->path;
-        run->link_is_up = run->ever_connected = true;
-        run->trouble = (struct urds_event){0};
-    } else if (event->type == URDS_EVENT_LINK_DOWN) {
-        run->link_is_up = false;
-        run->trouble = *event;
-    } else if (event->type == URDS_EVENT_UNDELIVERABLE) {
-        ledger_forgo(&run->ledger, event->in_doubt + event->unsent);
+            setup_route(&run->targets[i], &run->options);
     }
+    return NULL;
 }
 
-static void drain_events(struct ping_run *run, int64_t now_ns)
+static void resolve_all(struct ping_run *run)
 {
-    struct urds_event event = {.size = sizeof(event)};
-    while (urds_next_event(run->endpoint, &event) == 0) {
-        if (event.type != URDS_EVENT_OVERFLOW && !ping_is_responder(run, &event.peer))
+    pthread_t threads[RESOLVER_THREADS];
+    size_t started = 0;
+    while (started < MIN(RESOLVER_THREADS, run->count - 1) &&
+           pthread_create(&threads[started], NULL, resolve_some, run) == 0)
+        started++;
+    resolve_some(run);
+    while (started)
+        pthread_join(threads[--started], NULL);
+}
+
+static int group_order(const struct ping_target *a, const struct ping_target *b)
+{
+    return memcmp(&a->source, &b->source, sizeof(a->source))
+               ?: (int)a->transport - (int)b->transport;
+}
+
+static int route_order(const struct ping_target *a, const struct ping_target *b)
+{
+    return group_order(a, b) ?: probe_address_order(&a->probe.address, &b->probe.address);
+}
+
+static int compare_routes(const void *a, const void *b)
+{
+    return route_order(*(struct ping_target *const *)a, *(struct ping_target *const *)b);
+}
+
+/* sorted and threads have room for every target. Returns how many groups there are. */
+static size_t form_groups(struct ping_run *run, struct ping_target **sorted,
+                          struct group_thread *threads)
+{
+    size_t routed = 0, groups = 0, distinct = 0;
+    for (size_t i = 0; i < run->count; i++)
+        if (target_passed(&run->targets[i]))
+            sorted[routed++] = &run->targets[i];
+    qsort(sorted, routed, sizeof(struct ping_target *), compare_routes);
+
+    for (size_t i = 0; i < routed; i++) {
+        struct ping_target *target = sorted[i];
+        if (distinct && route_order(sorted[distinct - 1], target) == 0) {
+            target->same_as = sorted[distinct - 1];
             continue;
-        bool is_first_link = event.type == URDS_EVENT_LINK_UP && !run->ever_connected;
-        ping_note_event(run, &event, now_ns);
-        ping_report_event(run->report, &event, is_first_link);
+        }
+        if (!distinct || group_order(sorted[distinct - 1], target) != 0)
+            threads[groups++].group = (struct ping_group){
+                .options = &run->options,
+                .report = run->options.hosts_path ? NULL : run->report,
+                .targets = &sorted[distinct],
+            };
+        sorted[distinct++] = target;
+        threads[groups - 1].group.count++;
+    }
+    return groups;
+}
+
+static void *run_group(void *group)
+{
+    ping_group_run(group);
+    return NULL;
+}
+
+/* This thread runs the first group, and any other for which no thread could be started. */
+static void run_groups(struct group_thread *threads, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        threads[i].is_started =
+            pthread_create(&threads[i].thread, NULL, run_group, &threads[i].group) == 0;
+    for (size_t i = 0; i < count; i++) {
+        if (threads[i].is_started)
+            pthread_join(threads[i].thread, NULL);
+        else
+            ping_group_run(&threads[i].group);
     }
 }
 
-void ping_expire(struct ping_run *run, int64_t now_ns)
+void ping_run_all(struct ping_run *run)
 {
-    while (run->ledger.waiting && ledger_next_deadline(&run->ledger) <= now_ns) {
-        ping_report_timeout(run->report, ledger_expire(&run->ledger));
-        run->pace.silent = true;
+    struct ping_target **sorted = calloc(run->count, sizeof(struct ping_target *));
+    struct group_thread *threads = calloc(run->count, sizeof(*threads));
+    int64_t start_ns = clock_now_ns();
+    if (sorted && threads) {
+        resolve_all(run);
+        size_t groups = form_groups(run, sorted, threads);
+        if (groups > 1)
+            run->options.attr.receive_frames = SHARED_RECEIVE_FRAMES;
+        run_groups(threads, groups);
+    } else {
+        for (size_t i = 0; i < run->count; i++)
+            target_fail(&run->targets[i], "out of memory for %zu hosts", run->count);
     }
-}
-
-/* Waits for a reply, an event, a ping's deadline or until_ns, and returns the time afterwards. */
-static int64_t await(struct ping_run *run, int64_t now_ns, int64_t until_ns)
-{
-    int64_t timeout_ns = MIN(until_ns, ledger_next_deadline(&run->ledger)) - now_ns;
-    int result = urds_wait(run->endpoint, URDS_READABLE | URDS_EVENT, MAX(timeout_ns, 0));
-    now_ns = clock_now_ns();
-    if (result < 0 && result != -EINTR)
-        verdict_fail(&run->verdict, "cannot wait for replies: %s", urds_last_error());
-    if (result < 0)
-        return now_ns;
-
-    if ((unsigned)result & URDS_EVENT)
-        drain_events(run, now_ns);
-    /* Replies that have piled up, as behind a full pipe, are read before any ping is given up. */
-    if (!((unsigned)result & URDS_READABLE) || !receive_reply(run, now_ns))
-        ping_expire(run, now_ns);
-    return now_ns;
-}
-
-/* A run that is cut short must neither call the pings in flight lost, nor pass over those that a
- * dead peer owes. So they get a little longer, and what is unanswered then is lost. */
-int64_t ping_grace_ns(const struct ping_run *run)
-{
-    return MAX(MIN_GRACE_NS, 2 * (int64_t)histogram_max(&run->ledger.rtt));
-}
-
-static int64_t settle(struct ping_run *run, int64_t now_ns)
-{
-    int64_t until_ns = now_ns + ping_grace_ns(run);
-    while (run->ledger.waiting && now_ns < until_ns && verdict_passed(&run->verdict))
-        now_ns = await(run, now_ns, until_ns);
-    ping_expire(run, INT64_MAX);
-    return now_ns;
-}
-
-static bool must_stop(const struct ping_run *run)
-{
-    return signals_stop_requested() || run->report->error || !verdict_passed(&run->verdict);
-}
-
-static bool has_more_to_send(const struct ping_run *run)
-{
-    return !run->options->count || run->ledger.sent < run->options->count;
-}
-
-int64_t ping_next_send_time(const struct ping_run *run)
-{
-    bool has_place = run->ledger.waiting < run->options->window;
-    return has_place && has_more_to_send(run) ? run->pace.due_ns : INT64_MAX;
-}
-
-void ping_begin(struct ping_run *run, int64_t start_ns)
-{
-    const struct ping_options *options = run->options;
-    struct ledger *ledger = &run->ledger;
-    run->start_ns = start_ns;
-    run->pace = (struct pace){options->interval_ns, options->timeout_ns, start_ns, false};
-    ledger->timed = options->details && !ledger->by_order;
-    ledger->size = MAX(options->size, ledger->timed ? (uint32_t)sizeof(struct echo_stamp) : 0);
-}
-
-void ping_run(struct ping_run *run)
-{
-    int64_t now_ns = clock_now_ns(), duration_ns = run->options->duration_ns;
-    int64_t stop_ns = duration_ns ? now_ns + duration_ns : INT64_MAX;
-
-    ping_begin(run, now_ns);
-    while (now_ns < stop_ns && !must_stop(run)) {
-        if (ping_next_send_time(run) <= now_ns)
-            now_ns = ping_send(run);
-        if (!has_more_to_send(run) && !run->ledger.waiting)
-            break;
-        now_ns = await(run, now_ns, MIN(ping_next_send_time(run), stop_ns));
-    }
-    run->end_ns = settle(run, now_ns);
+    run->duration_ns = clock_now_ns() - start_ns;
+    free(threads);
+    free(sorted);
 }

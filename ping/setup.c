@@ -1,39 +1,26 @@
+/* The messages in this file are the stock tool's, word for word. */
 #include "ping/setup.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 
-#include "common/cli/signals.h"
 #include "common/measure/echo.h"
-#include "ping/report.h"
+#include "ping/diagnosis.h"
 
 #define GIVE_UP_MS 60000
 
-/* The messages are the stock tool's, word for word. */
-__attribute__((format(printf, 2, 3))) static int refuse(struct ping_run *run, const char *format,
-                                                        ...)
+static void refuse_with_errno(struct ping_target *target, const char *what, const char *host,
+                              int error)
 {
-    char text[VERDICT_REASON_TEXT];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    ping_report_refusal(run->report, &run->verdict, text);
-    return -EINVAL;
+    target->has_stock_reason = true;
+    target_fail(target, "%s%s, errno: %d (%s)", what, host, -error, strerror(-error));
 }
 
-static int refuse_errno(struct ping_run *run, int error, const char *what, const char *host)
-{
-    run->setup_error = error;
-    return refuse(run, "%s%s, errno: %d (%s)", what, host, -error, strerror(-error));
-}
-
-static int refuse_destination(struct ping_run *run, int error)
+static void refuse_destination(struct ping_target *target, int error)
 {
     char host[URDS_ADDR_TEXT];
-    return refuse_errno(run, error, "unable to connect to ",
-                        urds_addr_host(&run->destination, host));
+    refuse_with_errno(target, "unable to connect to ", urds_addr_host(&target->probe.address, host),
+                      error);
 }
 
 static bool is_wildcard(const struct urds_addr *addr)
@@ -42,90 +29,85 @@ static bool is_wildcard(const struct urds_addr *addr)
            (urds_addr_is_ipv4(addr) && addr->ip.s6_addr32[3] == INADDR_ANY);
 }
 
-static int resolve_addresses(struct ping_run *run)
+static bool resolve_names(struct ping_target *target, const struct ping_options *options)
 {
-    const struct ping_options *options = run->options;
-    if (options->source && urds_addr_resolve(&run->source, options->source, 0) < 0)
-        return refuse(run, "Unknown source address <%s>", options->source);
-    if (urds_addr_resolve(&run->destination, run->host, 0) < 0) {
-        run->diagnosis = "unknown_host";
-        if (options->hosts_path) /* the stock tool has no such run, and this says more */
-            return refuse(run, "%s", urds_last_error());
-        return refuse(run, "Cannot parse destination address <%s>", run->host);
+    struct urds_addr *source = &target->source, *destination = &target->probe.address;
+    if (options->source && urds_addr_resolve(source, options->source, 0) < 0) {
+        target_fail(target, "Unknown source address <%s>", options->source);
+    } else if (urds_addr_resolve(destination, target->host, 0) < 0) {
+        target->diagnosis = "unknown_host";
+        if (options->hosts_path) /* the stock tool has no --hosts, and the library says more */
+            target_fail(target, "%s", urds_last_error());
+        else
+            target_fail(target, "Cannot parse destination address <%s>", target->host);
+    } else if (options->source && urds_addr_is_ipv4(source) != urds_addr_is_ipv4(destination)) {
+        target_fail(target, "Source and destination address family are not the same");
     }
-    if (options->source && urds_addr_is_ipv4(&run->source) != urds_addr_is_ipv4(&run->destination))
-        return refuse(run, "Source and destination address family are not the same");
-    if (!is_wildcard(&run->source))
-        return 0;
-
-    int result = urds_addr_source_for(&run->source, &run->destination);
-    return result < 0 ? refuse_destination(run, result) : 0;
+    target->has_stock_reason = !target_passed(target);
+    return target_passed(target);
 }
 
-static void choose_transport(struct ping_run *run)
+static void choose_transport(struct ping_target *target, const struct urds_attr *attr)
 {
-    const struct urds_attr *attr = &run->options->attr;
     bool through_gateway = attr->flags & URDS_OPEN_KERNEL_PEERS;
-    run->transport = attr->transport == URDS_TRANSPORT_AUTO && !through_gateway
-                         ? urds_transport_for(&run->source, &run->destination)
-                         : attr->transport;
-    run->ledger.by_order = through_gateway || run->transport == URDS_TRANSPORT_KERNEL;
-    /* Port 0 means the same, but each send would leave the library's fast path to translate it. */
-    if (!run->ledger.by_order)
-        run->destination.port = URDS_PING_PORT;
+    target->transport = attr->transport == URDS_TRANSPORT_AUTO && !through_gateway
+                            ? urds_transport_for(&target->source, &target->probe.address)
+                            : attr->transport;
+    target->peer_is_kernel = through_gateway || target->transport == URDS_TRANSPORT_KERNEL;
+    /* Port 0 would reach rdsd too, but each send would leave the library's fast path for it. */
+    if (!target->peer_is_kernel)
+        target->probe.address.port = URDS_PING_PORT;
 }
 
-int ping_find_route(struct ping_run *run)
+bool setup_route(struct ping_target *target, const struct ping_options *options)
 {
-    int result = resolve_addresses(run);
-    if (result == 0)
-        choose_transport(run);
-    return result;
+    if (!resolve_names(target, options))
+        return false;
+    int result = is_wildcard(&target->source)
+                     ? urds_addr_source_for(&target->source, &target->probe.address)
+                     : 0;
+    if (result < 0) {
+        refuse_destination(target, result);
+        diagnose_setup(target, options, result);
+        return false;
+    }
+    choose_transport(target, &options->attr);
+    return true;
 }
 
-int ping_open_endpoint(const struct ping_run *run, struct urds_endpoint **endpoint)
+int setup_endpoint(struct urds_endpoint **endpoint, const struct ping_target *target,
+                   const struct ping_options *options)
 {
-    struct urds_attr attr = run->options->attr;
-    attr.local = run->source;
-    attr.transport = run->transport;
+    struct urds_attr attr = options->attr;
+    attr.local = target->source;
+    attr.transport = target->transport;
     attr.max_message = ECHO_MAX_BYTES;
     attr.send_buffer = ECHO_SEND_BUFFER;
-    attr.give_up_ms = (uint32_t)MIN(GIVE_UP_MS + run->options->timeout_ns / NS_PER_MS, UINT32_MAX);
-    attr.linger_ms = 1; /* what is unacknowledged at the end has been counted as lost */
+    attr.give_up_ms = (uint32_t)MIN(GIVE_UP_MS + options->timeout_ns / NS_PER_MS, UINT32_MAX);
+    attr.linger_ms = 1; /* a ping that is unacknowledged at the end has been counted as lost */
     return urds_open(endpoint, &attr);
 }
 
-int ping_find_path(struct ping_run *run, int opened)
+void setup_endpoint_failed(struct ping_target *target, const struct ping_options *options,
+                           int error)
 {
-    if (opened < 0) {
-        bool address_at_fault = opened == -EADDRNOTAVAIL || opened == -EADDRINUSE;
-        return refuse_errno(run, opened,
-                            address_at_fault ? "bind() failed" : "unable to create RDS socket", "");
-    }
+    bool address_is_at_fault = error == -EADDRNOTAVAIL || error == -EADDRINUSE;
+    refuse_with_errno(target, address_is_at_fault ? "bind() failed" : "unable to create RDS socket",
+                      "", error);
+    diagnose_setup(target, options, error);
+}
 
+bool setup_path(struct ping_target *target, const struct ping_options *options,
+                struct urds_endpoint *endpoint)
+{
     struct urds_link_info link = {.size = sizeof(link)};
-    int result = urds_link(run->endpoint, &run->destination, &link);
-    if (result < 0)
-        return refuse_destination(run, result);
-    run->path = link.path;
-    run->has_path = true;
-    return 0;
-}
-
-int ping_setup(struct ping_run *run)
-{
-    int result = ping_find_route(run);
-    if (result < 0)
-        return result;
-    result = ping_open_endpoint(run, &run->endpoint);
-    if (result == 0)
-        signals_watch(run->endpoint);
-    return ping_find_path(run, result);
-}
-
-void ping_teardown(struct ping_run *run)
-{
-    signals_watch(NULL);
-    urds_close(run->endpoint);
-    run->endpoint = NULL;
+    int result = urds_link(endpoint, &target->probe.address, &link);
+    if (result < 0) {
+        refuse_destination(target, result);
+        diagnose_no_transport(target, options);
+        return false;
+    }
+    target->probe.link.path = link.path;
+    target->has_path = true;
+    return true;
 }

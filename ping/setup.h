@@ -1,14 +1,18 @@
-/* From the command line's names to an open endpoint. */
+/* The steps from a host's name to an endpoint that can reach it. A step that returns false has
+ * failed the target, and given it a diagnosis. */
 #pragma once
 
-#include "ping/run.h"
+#include "ping/options.h"
+#include "ping/target.h"
 
-/* Resolves the addresses and opens the endpoint. A failure is reported and fails the verdict. */
-int ping_setup(struct ping_run *run);
-void ping_teardown(struct ping_run *run);
-
-/* The steps of ping_setup, for runs that share an endpoint. The first and last report a failure.
- * opened is what ping_open_endpoint returned. */
-int ping_find_route(struct ping_run *run);
-int ping_open_endpoint(const struct ping_run *run, struct urds_endpoint **endpoint);
-int ping_find_path(struct ping_run *run, int opened);
+/* Sets the target's address, source and transport. */
+bool setup_route(struct ping_target *target, const struct ping_options *options);
+/* Opens an endpoint for the target's source and transport. Returns 0 or -errno. */
+int setup_endpoint(struct urds_endpoint **endpoint, const struct ping_target *target,
+                   const struct ping_options *options);
+/* Fails a target because setup_endpoint has just returned this error. */
+void setup_endpoint_failed(struct ping_target *target, const struct ping_options *options,
+                           int error);
+/* Sets the target's path. */
+bool setup_path(struct ping_target *target, const struct ping_options *options,
+                struct urds_endpoint *endpoint);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "common/cli/limits.h"
 #include "common/cli/signals.h"
 #include "rdsd/gateway.h"
 #include "rdsd/options.h"
@@ -69,5 +70,6 @@ int main(int argc, char **argv)
     }
 
     signals_install();
+    limits_raise();
     return serve(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -9,37 +9,49 @@
 
 #define DEFAULT_IDLE_CLOSE_MS 60000
 
-enum {
-    OPTION_ADDRESS = 256,
-    OPTION_GATEWAY,
-    OPTION_IDLE_CLOSE,
-    OPTION_VERBOSE,
-    OPTION_HELP,
-    OPTION_VERSION
+#define FLAG(member) OPTION_MEMBER(struct rdsd_options, member, option_read_flag, NULL)
+
+static bool read_address(struct option_parser *parser, void *member)
+{
+    return urds_addr_resolve(member, parser->value, URDS_PING_PORT) == 0 ||
+           options_refuse(parser, "%s", urds_last_error());
+}
+
+static bool read_milliseconds(struct option_parser *parser, void *member)
+{
+    int64_t ns;
+    if (number_parse_time(parser->value, &ns) < 0 || ns < NS_PER_MS || ns / NS_PER_MS > UINT32_MAX)
+        return false;
+    *(uint32_t *)member = (uint32_t)(ns / NS_PER_MS);
+    return true;
+}
+
+static const struct option_spec specs[] = {
+    {OPTION_HEADING("Usage: rdsd [options]\n"
+                    "Answers rds-ping. Runs in the foreground until SIGTERM or SIGINT.\n"
+                    "Options:\n",
+                    20)},
+    {"address", 0, OPTION_MEMBER(struct rdsd_options, attr.local, read_address, "ADDR"),
+     .help = "answer on this local address only (default: on all)"},
+    {"gateway", 0, FLAG(gateway),
+     .help = "also answer kernel RDS peers, and relay to them for this host"},
+    {"idle-close", 0,
+     OPTION_MEMBER(struct rdsd_options, attr.idle_close_ms, read_milliseconds, "TIME"),
+     .help = "close a link that carries no ping for this long (default: 60)",
+     .complaint = "Bad --idle-close <%s>: use a time from 1ms to 49d"},
+    {"verbose", 0, FLAG(verbose), .help = "report links as they come and go, on stderr"},
+    ENDPOINT_OPTIONS(struct rdsd_options, attr),
+    {"help", 0, FLAG(help)},
+    {"version", 0, FLAG(version)},
+    {OPTION_HEADING(" --help, --version\n" NUMBER_TIME_HELP, 0)},
 };
 
-static const struct option long_options[] = {
-    {"address", required_argument, NULL, OPTION_ADDRESS},
-    {"gateway", no_argument, NULL, OPTION_GATEWAY},
-    {"idle-close", required_argument, NULL, OPTION_IDLE_CLOSE},
-    {"verbose", no_argument, NULL, OPTION_VERBOSE},
-    {"help", no_argument, NULL, OPTION_HELP},
-    {"version", no_argument, NULL, OPTION_VERSION},
-    ENDPOINT_LONG_OPTIONS,
-    {0},
-};
+static const struct option_table table = {OPTION_ROWS(specs), .operands = OPERANDS_LAST,
+                                          .indent = 1};
 
 void rdsd_options_help(FILE *to)
 {
-    fputs("Usage: rdsd [options]\n"
-          "Answers rds-ping. Runs in the foreground until SIGTERM or SIGINT.\n"
-          "Options:\n"
-          " --address ADDR       answer on this local address only (default: on all)\n"
-          " --gateway            also answer kernel RDS peers, and relay to them for this host\n"
-          " --idle-close TIME    close a link that carries no ping for this long (default: 60)\n"
-          " --verbose            report links as they come and go, on stderr\n",
-          to);
-    fputs(ENDPOINT_OPTIONS_HELP " --help, --version\n" NUMBER_TIME_HELP, to);
+    options_print_help(&table, to);
 }
 
 static int refuse_if(const char *complaint)
@@ -50,45 +62,24 @@ static int refuse_if(const char *complaint)
     return -EINVAL;
 }
 
-static int parse_idle_close(struct urds_attr *attr, const char *text)
+static int read_options(struct rdsd_options *options, int argc, char **argv)
 {
-    int64_t ns;
-    if (number_parse_time(text, &ns) < 0 || ns < NS_PER_MS || ns / NS_PER_MS > UINT32_MAX) {
-        warnx("Bad --idle-close <%s>: use a time from 1ms to 49d", text);
-        return -EINVAL;
+    struct option_parser parser;
+    options_begin(&parser, &table, options, argc, argv);
+    for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
+        if (result == OPTION_BAD_VALUE)
+            return refuse_if(parser.complaint);
+        if (result != OPTION_TAKEN) {
+            fprintf(stderr, "%s\n", parser.complaint);
+            rdsd_options_help(stderr);
+            return -EINVAL;
+        }
     }
-    attr->idle_close_ms = (uint32_t)(ns / NS_PER_MS);
-    return 0;
-}
-
-static int parse_option(struct rdsd_options *options, int code)
-{
-    if (endpoint_options_has(code))
-        return refuse_if(endpoint_options_parse(&options->attr, code, optarg));
-
-    switch (code) {
-    case OPTION_ADDRESS:
-        if (urds_addr_resolve(&options->attr.local, optarg, URDS_PING_PORT) < 0)
-            return refuse_if(urds_last_error());
+    if (!parser.operands[0])
         return 0;
-    case OPTION_GATEWAY:
-        options->gateway = true;
-        return 0;
-    case OPTION_IDLE_CLOSE:
-        return parse_idle_close(&options->attr, optarg);
-    case OPTION_VERBOSE:
-        options->verbose = true;
-        return 0;
-    case OPTION_HELP:
-        options->help = true;
-        return 0;
-    case OPTION_VERSION:
-        options->version = true;
-        return 0;
-    default: /* getopt_long has said what is wrong */
-        rdsd_options_help(stderr);
-        return -EINVAL;
-    }
+    options_refuse(&parser, "Unexpected argument <%s>: to answer on one address, use --address",
+                   parser.operands[0]);
+    return refuse_if(parser.complaint);
 }
 
 int rdsd_options_parse(struct rdsd_options *options, int argc, char **argv)
@@ -98,14 +89,8 @@ int rdsd_options_parse(struct rdsd_options *options, int argc, char **argv)
     options->attr.local.port = URDS_PING_PORT;
     options->attr.idle_close_ms = DEFAULT_IDLE_CLOSE_MS;
 
-    for (int code; (code = getopt_long(argc, argv, "", long_options, NULL)) != -1;)
-        if (parse_option(options, code) < 0)
-            return -EINVAL;
-    if (optind < argc) {
-        warnx("Unexpected argument <%s>: to answer on one address, use --address", argv[optind]);
-        return -EINVAL;
-    }
-    if (refuse_if(endpoint_options_finish(&options->attr)) < 0)
+    if (read_options(options, argc, argv) < 0 ||
+        refuse_if(endpoint_options_finish(&options->attr)) < 0)
         return -EINVAL;
     if (options->attr.transport == URDS_TRANSPORT_KERNEL && !options->help && !options->version)
         return refuse_if("kernel RDS answers pings itself, so transport kernel needs no rdsd; to "

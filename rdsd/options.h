@@ -1,3 +1,4 @@
+/* The command line of rdsd. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +10,6 @@ struct rdsd_options {
     bool help, version, verbose, gateway;
 };
 
-/* Reports what is wrong on stderr, and gives -EINVAL. */
+/* Reports what is wrong on stderr, and returns -EINVAL. */
 int rdsd_options_parse(struct rdsd_options *options, int argc, char **argv);
 void rdsd_options_help(FILE *to);

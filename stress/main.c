@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cli/limits.h"
 #include "common/cli/signals.h"
 #include "stress/cluster/cluster.h"
 #include "stress/logreport/logreport.h"
@@ -34,52 +35,35 @@ static int cannot_start(struct run_report *report, const char *problem, const ch
     return report_no_run(report, &why);
 }
 
-/* Holds back what the parser says on stderr for long enough to keep its first line. */
-static int parse_keeping_complaint(struct options *options, int argc, char **argv,
-                                   struct verdict *complaint)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *real = stderr, *held = open_memstream(&text, &length);
-    stderr = held ?: real;
-    int status = options_parse(options, argc, argv);
-    stderr = real;
-    if (held && fclose(held) == 0) {
-        fputs(text, stderr);
-        text[strcspn(text, "\n")] = '\0';
-    }
-    verdict_fail(complaint, "%s", text && text[0] ? text : "bad usage");
-    free(text);
-    return status;
-}
-
 /* The parser stops at the first mistake, which may come before --json. */
-static int refuse_usage(char **argv, const struct verdict *complaint, int status)
+static int refuse_usage(char **argv, const char *complaint, int status)
 {
+    struct verdict why = {0};
     struct run_report report = {0};
     for (char **word = argv + 1; *word; word++)
         report.json.to_stdout |= strcmp(*word, "--json") == 0;
-    report_no_run(&report, complaint);
+    verdict_fail(&why, "%s", complaint[0] ? complaint : "bad usage");
+    report_no_run(&report, &why);
     return status;
 }
 
 int main(int argc, char **argv)
 {
-    struct verdict complaint = {0};
     struct options options;
     struct run_report report;
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (logreport_is_asked_for(argv))
         return logreport_command(argc, argv, option_table_usage);
-    int status = parse_keeping_complaint(&options, argc, argv, &complaint);
+    int status = options_parse(&options, argc, argv);
     if (status != OPTIONS_RUN && !options.unknown_name)
-        return status == EXIT_PASS ? status : refuse_usage(argv, &complaint, status);
+        return status == EXIT_PASS ? status : refuse_usage(argv, options.complaint, status);
     if (options.reset && !options.unknown_name) {
         struct reset_settings reset = options_for_reset(&options);
         return reset_command(&reset);
     }
 
     signals_install();
+    limits_raise();
     signal(SIGCHLD, SIG_DFL); /* if it was inherited as ignored, no death of a task would show */
     if (options.cluster.given) {
         struct cluster_settings cluster = options_for_cluster(&options);

@@ -1,7 +1,7 @@
 #include "stress/options.h"
 
-#include <err.h>
-#include <inttypes.h>
+#include <errno.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include "common/base/number.h"
@@ -9,95 +9,50 @@
 #include "stress/option_table.h"
 #include "stress/plan/address.h"
 
-#define FIRST_LONG_CODE 256
-#define MAX_OPTIONS 128
-
-static int code_of(size_t index)
+/* Prints one line on stderr, and keeps it for the JSON summary. Returns the status. */
+__attribute__((format(printf, 3, 4))) static int refuse(struct options *options, int status,
+                                                        const char *format, ...)
 {
-    return option_table[index].letter ? option_table[index].letter : FIRST_LONG_CODE + (int)index;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(options->complaint, sizeof(options->complaint), format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "%s\n", options->complaint);
+    return status;
 }
 
-static const struct option_spec *spec_of(int code)
+static int refuse_usage(struct options *options, const char *problem)
 {
-    for (size_t i = 0; i < option_table_length; i++)
-        if (code_of(i) == code)
-            return &option_table[i];
-    return NULL;
+    return refuse(options, EXIT_USAGE, "%s: %s", program_invocation_short_name, problem);
 }
 
-struct getopt_tables {
-    char letters[2 * MAX_OPTIONS];
-    struct option names[MAX_OPTIONS];
-};
-
-static void build_tables(struct getopt_tables *tables)
+static bool begins_with(const char *word, const char *prefix)
 {
-    static const struct option shared[] = {ENDPOINT_LONG_OPTIONS, ENDPOINT_PEER_OPTION};
-    *tables = (struct getopt_tables){.letters = "+h"};
-    char *letter = strchr(tables->letters, '\0');
-    for (size_t i = 0; i < option_table_length; i++) {
-        const struct option_spec *spec = &option_table[i];
-        tables->names[i] = (struct option){spec->name, spec->argument != NULL, NULL, code_of(i)};
-        if (spec->letter)
-            *letter++ = spec->letter;
-        if (spec->letter && spec->argument)
-            *letter++ = ':';
-    }
-    memcpy(&tables->names[option_table_length], shared, sizeof(shared));
+    return strncmp(word, prefix, strlen(prefix)) == 0;
 }
 
-static int misuse(const char *problem)
+/* Whether the word is an option that sets a limit, or chooses what is tested. */
+static bool decides_the_verdict(const char *word)
 {
-    if (problem)
-        warnx("%s", problem);
-    return problem ? EXIT_USAGE : OPTIONS_RUN;
+    static const char *const prefixes[] = {"--max-",      "--min-",     "--duration", "--transport",
+                                           "--device",    "--peer",     "--hosts",    "--pattern",
+                                           "--all-ports", "--outlier-", "--together", "--paired",
+                                           "--topology",  "--paths"};
+    for (size_t i = 0; i < sizeof(prefixes) / sizeof(prefixes[0]); i++)
+        if (begins_with(word, prefixes[i]))
+            return true;
+    return false;
 }
 
-static int apply(struct options *options, const struct option_spec *spec, const char *text)
+/* As in the stock tool, the first word that is not an option is ignored, along with all that
+ * follows it. But a run must not pass because its limit or its path was among those words. */
+static int check_ignored(struct options *options, char **words)
 {
-    void *member = (char *)options + spec->offset;
-    switch (spec->kind) {
-    case OPTION_FLAG:
-        *(uint64_t *)member = 1;
-        return OPTIONS_RUN;
-    case OPTION_TEXT:
-        *(const char **)member = text;
-        return OPTIONS_RUN;
-    case OPTION_STOCK_NUMBER:
-        if (number_parse(text, spec->max, member) == 0)
-            return OPTIONS_RUN;
-        fprintf(stderr, "invalid number '%s'\n", text);
-        return EXIT_FAIL;
-    case OPTION_NUMBER:
-        if (number_parse(text, spec->max, member) == 0)
-            return OPTIONS_RUN;
-        warnx("invalid number '%s': --%s takes 0 to %" PRIu64, text, spec->name, spec->max);
-        return EXIT_USAGE;
-    default:
-        if (number_parse_time(text, member) == 0 && *(int64_t *)member)
-            return OPTIONS_RUN;
-        warnx("invalid time '%s': --%s takes one above 0, such as 10, 250ms or 2h", text,
-              spec->name);
-        return EXIT_USAGE;
-    }
-}
-
-/* As in the stock tool, all from the first word that is no option is ignored. A run must not pass
- * because its limit or its path was among that. */
-static int check_ignored(char **words)
-{
-    static const char *const binding[] = {"--max-",      "--min-",    "--duration", "--transport",
-                                          "--device",    "--peer",    "--hosts",    "--pattern",
-                                          "--all-ports", "--outlier-"};
-    for (char **word = words; *word; word++) {
-        for (size_t i = 0; i < sizeof(binding) / sizeof(binding[0]); i++) {
-            if (strncmp(*word, binding[i], strlen(binding[i])) == 0) {
-                warnx("unexpected argument '%s': options end there, so %s would be ignored",
-                      words[0], *word);
-                return EXIT_USAGE;
-            }
-        }
-    }
+    for (char **word = words; *word; word++)
+        if (decides_the_verdict(*word))
+            return refuse(options, EXIT_USAGE,
+                          "%s: unexpected argument '%s': options end there, so %s would be ignored",
+                          program_invocation_short_name, words[0], *word);
     return OPTIONS_RUN;
 }
 
@@ -106,29 +61,32 @@ static bool is_for_cluster(const struct option_spec *spec)
     return spec->offset - offsetof(struct options, cluster) < sizeof(struct cluster_options);
 }
 
+static int refuse_option(struct options *options, const struct option_parser *parser,
+                         enum option_result result)
+{
+    if (result == OPTION_BAD_VALUE)
+        return parser->spec->release == OPTION_STOCK
+                   ? refuse(options, EXIT_FAIL, "%s", parser->complaint)
+                   : refuse_usage(options, parser->complaint);
+    if (parser->complaint[0]) /* -h has none */
+        refuse(options, EXIT_USAGE, "%s", parser->complaint);
+    option_table_usage(stderr);
+    return EXIT_USAGE;
+}
+
 static int read_arguments(struct options *options, int argc, char **argv)
 {
-    struct getopt_tables tables;
-    build_tables(&tables);
-    int status = OPTIONS_RUN, code;
-    optind = 0;
-    while (status == OPTIONS_RUN &&
-           (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
-        const struct option_spec *spec = spec_of(code);
-        options->port_given |= code == 'p';
-        options->size_given |= code == 'q';
-        options->depth_given |= code == 'd';
-        options->cluster.given |= spec && is_for_cluster(spec);
-        if (spec) {
-            status = apply(options, spec, optarg);
-        } else if (endpoint_options_has(code)) {
-            status = misuse(endpoint_options_parse(&options->endpoint, code, optarg));
-        } else {
-            option_table_usage(stderr);
-            status = EXIT_USAGE;
-        }
+    struct option_parser parser;
+    options_begin(&parser, &option_table, options, argc, argv);
+    for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
+        if (result != OPTION_TAKEN || parser.spec->letter == 'h')
+            return refuse_option(options, &parser, result);
+        options->port_given |= parser.spec->letter == 'p';
+        options->size_given |= parser.spec->letter == 'q';
+        options->depth_given |= parser.spec->letter == 'd';
+        options->cluster.given |= is_for_cluster(parser.spec);
     }
-    return status == OPTIONS_RUN ? check_ignored(argv + optind) : status;
+    return check_ignored(options, parser.operands);
 }
 
 static const char *find_conflict(const struct options *options)
@@ -173,7 +131,7 @@ static bool resolve(struct options *options, struct urds_addr *addr, const char 
     if (!name || urds_addr_resolve(addr, name, 0) == 0)
         return true;
     options->unknown_name = name;
-    fprintf(stderr, "invalid host name or address '%s'\n", name);
+    refuse(options, EXIT_FAIL, "invalid host name or address '%s'", name);
     return false;
 }
 
@@ -205,10 +163,11 @@ int options_parse(struct options *options, int argc, char **argv)
     const char *problem = endpoint_options_finish(&options->endpoint);
     if (problem || (options->cluster.given && (problem = cluster_options_finish(options))) ||
         (problem = find_conflict(options)))
-        return misuse(problem);
-    if ((options->cpus_text && !cpus_parse(&options->cpus, options->cpus_text)) ||
-        (options->sweep_text && !sweep_parse(&options->sweep, options->sweep_text)))
-        return EXIT_USAGE;
+        return refuse_usage(options, problem);
+    struct verdict why = {0};
+    if ((options->cpus_text && !cpus_parse(&options->cpus, options->cpus_text, &why)) ||
+        (options->sweep_text && !sweep_parse(&options->sweep, options->sweep_text, &why)))
+        return refuse_usage(options, why.reasons[0]);
     derive(options);
     bool resolved = resolve(options, &options->send_addr, options->send_name) &&
                     resolve(options, &options->receive_addr, options->receive_name);

@@ -3,6 +3,7 @@
 
 #include <urds.h>
 
+#include "common/cli/options.h"
 #include "stress/cluster/settings.h"
 #include "stress/plan/settings.h"
 
@@ -21,9 +22,10 @@ struct options {
     uint64_t duration_ns;                     /* 0: until a signal */
     uint64_t local, serve, reset, help, version;
     uint64_t report_cpu, outlier_us, cancel_sent_to, abort_after_s, ignored;
-    const char *for_report;   /* set by an option that only stress/review takes */
+    const char *for_report;   /* set by an option that only --report takes */
     const char *unknown_name; /* the one that could not be resolved, if any */
     bool port_given, size_given, depth_given;
+    char complaint[OPTIONS_COMPLAINT_TEXT]; /* what was said on stderr about a mistake */
 };
 
 /* Returns OPTIONS_RUN, or the exit status once it has printed help or what is wrong. */

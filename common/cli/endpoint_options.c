@@ -1,6 +1,5 @@
 #include "common/cli/endpoint_options.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -8,42 +7,45 @@
 
 #define TRANSPORT_NOT_GIVEN UINT32_MAX
 
-static const char *refuse(const char *source, const char *value, const char *choices)
-{
-    static char message[256];
-    char safe[64];
-    snprintf(message, sizeof(message), "Bad %s <%s>: use %s", source,
-             text_safe(safe, sizeof(safe), value, sizeof(safe)), choices);
-    return message;
-}
-
-static const char *parse_transport(struct urds_attr *attr, const char *source, const char *name)
+static bool set_transport(struct urds_attr *attr, const char *name)
 {
     int transport = urds_transport_parse(name);
-    if (transport < 0)
-        return refuse(source, name, "auto, verbs, shm, tcp or kernel");
-    attr->transport = (uint32_t)transport;
-    return NULL;
+    if (transport >= 0)
+        attr->transport = (uint32_t)transport;
+    return transport >= 0;
 }
 
-static const char *parse_wait_mode(struct urds_attr *attr, const char *name)
+bool endpoint_read_transport(struct option_parser *parser, void *member)
+{
+    return set_transport(member, parser->value);
+}
+
+bool endpoint_read_device(struct option_parser *parser, void *member)
+{
+    struct urds_attr *attr = member;
+    attr->device = parser->value;
+    return parser->value[0] != '\0';
+}
+
+bool endpoint_read_wait_mode(struct option_parser *parser, void *member)
 {
     static const char *const names[] = {
         [URDS_WAIT_AUTO] = "auto", [URDS_WAIT_SPIN] = "spin", [URDS_WAIT_SLEEP] = "sleep"};
+    struct urds_attr *attr = member;
     for (uint32_t mode = 0; mode < sizeof(names) / sizeof(names[0]); mode++) {
-        if (strcasecmp(name, names[mode]) == 0) {
+        if (strcasecmp(parser->value, names[mode]) == 0) {
             attr->wait_mode = mode;
-            return NULL;
+            return true;
         }
     }
-    return refuse("--wait", name, "auto, spin or sleep");
+    return false;
 }
 
-static const char *parse_peer(struct urds_attr *attr, const char *name)
+bool endpoint_read_peer(struct option_parser *parser, void *member)
 {
+    struct urds_attr *attr = member;
     attr->flags |= URDS_OPEN_KERNEL_PEERS;
-    return strcasecmp(name, "kernel") == 0 ? NULL
-                                           : refuse("--peer", name, "kernel, or leave it out");
+    return strcasecmp(parser->value, "kernel") == 0;
 }
 
 void endpoint_options_init(struct urds_attr *attr)
@@ -51,23 +53,18 @@ void endpoint_options_init(struct urds_attr *attr)
     *attr = (struct urds_attr){.size = sizeof(*attr), .transport = TRANSPORT_NOT_GIVEN};
 }
 
-const char *endpoint_options_parse(struct urds_attr *attr, int code, const char *argument)
-{
-    if (code == ENDPOINT_OPTION_TRANSPORT)
-        return parse_transport(attr, "--transport", argument);
-    if (code == ENDPOINT_OPTION_WAIT)
-        return parse_wait_mode(attr, argument);
-    if (code == ENDPOINT_OPTION_PEER)
-        return parse_peer(attr, argument);
-    attr->device = argument;
-    return *argument ? NULL : refuse("--device", argument, "a name such as mlx5_0 or mlx5_0:1");
-}
-
 const char *endpoint_options_finish(struct urds_attr *attr)
 {
+    static char complaint[256];
     if (attr->transport != TRANSPORT_NOT_GIVEN)
         return NULL;
     attr->transport = URDS_TRANSPORT_AUTO;
     const char *name = getenv("RDS_TRANSPORT");
-    return name && *name ? parse_transport(attr, "RDS_TRANSPORT", name) : NULL;
+    if (!name || !*name || set_transport(attr, name))
+        return NULL;
+
+    char safe[64];
+    snprintf(complaint, sizeof(complaint), "Bad RDS_TRANSPORT <%s>: use " ENDPOINT_TRANSPORTS,
+             text_safe(safe, sizeof(safe), name, sizeof(safe)));
+    return complaint;
 }

@@ -1,44 +1,35 @@
-/* The options of every program that opens an endpoint: --transport, --device and --wait, and
- * for those that dial, --peer. */
+/* The options of every program that opens an endpoint: --transport, --device and --wait, and, for
+ * those that dial, --peer. They are stored in a struct urds_attr. */
 #pragma once
 
-#include <getopt.h>
-#include <stdbool.h>
 #include <urds.h>
 
-/* Clear of the codes that programs give their own long options, from 256 up. */
-enum {
-    ENDPOINT_OPTION_TRANSPORT = 0x1000,
-    ENDPOINT_OPTION_DEVICE,
-    ENDPOINT_OPTION_PEER,
-    ENDPOINT_OPTION_WAIT
-};
+#include "common/cli/options.h"
 
-/* Entries for a getopt_long table. */
+option_reader endpoint_read_transport, endpoint_read_device, endpoint_read_wait_mode,
+    endpoint_read_peer;
+
+/* Rows for an option table. attr is the struct urds_attr member of the type. */
 // clang-format off
-#define ENDPOINT_LONG_OPTIONS                                                                      \
-    {"transport", required_argument, NULL, ENDPOINT_OPTION_TRANSPORT},                             \
-    {"device", required_argument, NULL, ENDPOINT_OPTION_DEVICE},                                   \
-    {"wait", required_argument, NULL, ENDPOINT_OPTION_WAIT}
-#define ENDPOINT_PEER_OPTION {"peer", required_argument, NULL, ENDPOINT_OPTION_PEER}
+#define ENDPOINT_OPTIONS(type, attr)                                                               \
+    {"transport", 0, OPTION_MEMBER(type, attr, endpoint_read_transport, "NAME"),                   \
+     .help = "auto, verbs, shm, tcp or kernel (default: $RDS_TRANSPORT, else auto)",               \
+     .complaint = "Bad --transport <%s>: use " ENDPOINT_TRANSPORTS},                               \
+    {"device", 0, OPTION_MEMBER(type, attr, endpoint_read_device, "DEV[:PORT]"),                   \
+     .help = "the RDMA device that the local address must belong to",                              \
+     .complaint = "Bad --device <%s>: use a name such as mlx5_0 or mlx5_0:1"},                     \
+    {"wait", 0, OPTION_MEMBER(type, attr, endpoint_read_wait_mode, "MODE"),                        \
+     .help = "auto (spin briefly, then sleep), spin or sleep",                                     \
+     .complaint = "Bad --wait <%s>: use auto, spin or sleep"}
+#define ENDPOINT_PEER_OPTION(type, attr)                                                           \
+    {"peer", 0, OPTION_MEMBER(type, attr, endpoint_read_peer, "kernel"),                           \
+     .help = "the other host runs kernel RDS, and this one does not",                              \
+     .complaint = "Bad --peer <%s>: use kernel, or leave it out"}
 // clang-format on
+#define ENDPOINT_TRANSPORTS "auto, verbs, shm, tcp or kernel"
 
-#define ENDPOINT_OPTIONS_HELP                                                                      \
-    " --transport NAME     auto, verbs, shm, tcp or kernel (default: $RDS_TRANSPORT, else auto)\n" \
-    " --device DEV[:PORT]  the RDMA device that the local address must belong to\n"                \
-    " --wait MODE          auto (spin briefly, then sleep), spin or sleep\n"
-#define ENDPOINT_PEER_HELP                                                                         \
-    " --peer kernel        the other host runs kernel RDS, and this one does not\n"
-
-/* Zeroes attr and sets its size. Until endpoint_options_finish, its transport is not valid. */
+/* Zeroes attr and sets its size. Its transport is not valid until endpoint_options_finish. */
 void endpoint_options_init(struct urds_attr *attr);
-
-static inline bool endpoint_options_has(int code)
-{
-    return code >= ENDPOINT_OPTION_TRANSPORT && code <= ENDPOINT_OPTION_WAIT;
-}
-
-/* These two return NULL, or a sentence that says what is wrong, valid until the next call. */
-const char *endpoint_options_parse(struct urds_attr *attr, int code, const char *argument);
-/* Call after the last option. Without --transport, it reads RDS_TRANSPORT. */
+/* Call this after the last option. If there was no --transport, it reads RDS_TRANSPORT. Returns
+ * NULL, or a sentence that says what is wrong. */
 const char *endpoint_options_finish(struct urds_attr *attr);

@@ -1,4 +1,4 @@
-/* What rds-ping and rdsd agree on. */
+/* The echo protocol, between the prober and rdsd. */
 #pragma once
 
 #include <endian.h>
@@ -6,18 +6,18 @@
 #include <stdint.h>
 #include <string.h>
 
-/* The largest payload, and the most payload that a pinger has outstanding. */
+/* The largest payload. It is also the most that a prober has unanswered at one target. */
 #define ECHO_MAX_BYTES (1U << 20)
-/* Room for that much, for as much again that awaits its acknowledgement, and for headers. So
- * rdsd never has to drop a reply to a pinger that reads. */
+/* This holds that many bytes of replies, as many again that await their acknowledgement, and the
+ * headers. rdsd therefore never has to drop a reply to a prober that keeps reading. */
 #define ECHO_SEND_BUFFER (2 * ECHO_MAX_BYTES + (128U << 10))
 
-/* A timed ping begins with this, and rdsd fills in its own delay before it echoes it. A responder
- * that knows nothing of that leaves ECHO_NO_DELAY. See docs/internals/protocol.md. */
+/* A timed probe begins with this stamp, and rdsd writes its own delay into it before the echo. A
+ * responder that only echoes leaves the delay at ECHO_NO_DELAY. See docs/internals/protocol.md. */
 struct echo_stamp {
-    uint64_t tag; /* the pinger's own */
+    uint64_t tag; /* only the prober interprets this */
     char magic[8];
-    uint64_t delay_ns, inverse; /* big-endian; the second makes damage to the first show */
+    uint64_t delay_ns, inverse; /* big-endian; inverse is ~delay_ns, so that damage is detected */
 };
 
 #define ECHO_MAGIC "uRDStime"

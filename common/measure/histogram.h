@@ -1,8 +1,8 @@
-/* A distribution of times in nanoseconds. It has a fixed size and no pointers, so it can lie in
- * memory that processes share, and all zeros is the empty one. It has one writer at a time.
+/* A distribution of times in nanoseconds. It has a fixed size and no pointers, so it can be in
+ * memory that processes share. A zeroed histogram is empty. It has one writer at a time.
  *
- * Values below 128 have a bucket each. Each later power of two is cut into 64 buckets, up to
- * 2^64, so the middle of a bucket is within 0.8% of all that it holds. */
+ * Values below 128 have a bucket each. Each higher power of two, up to 2^64, is divided into 64
+ * buckets, so the middle of a bucket is within 0.8% of every value in it. */
 #pragma once
 
 #include <stdint.h>
@@ -23,7 +23,7 @@ static inline unsigned histogram_bucket(uint64_t ns)
     return shift * HISTOGRAM_STEPS + (unsigned)(ns >> shift);
 }
 
-/* Adds one value so many times, at least once. */
+/* Adds the same value several times. times is at least 1. */
 static inline void histogram_add_many(struct histogram *histogram, uint64_t ns, uint64_t times)
 {
     histogram->buckets[histogram_bucket(ns)] += times;
@@ -41,7 +41,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t ns)
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
-/* The value that stands for a bucket: its middle. */
+/* The middle of a bucket, which represents all the values in it. */
 uint64_t histogram_bucket_value(unsigned bucket);
 
 /* These give 0 for an empty histogram: check count first. All but the percentile are exact. */

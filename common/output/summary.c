@@ -172,13 +172,3 @@ const char *summary_rtt_text(const struct histogram *rtt, char text[SUMMARY_TEXT
                  percentile_us(rtt, 99.9), percentile_us(rtt, 100));
     return text;
 }
-
-void summary_check_p99(struct verdict *verdict, const struct histogram *rtt, int64_t limit_ns)
-{
-    char measured[NUMBER_TEXT], limit[NUMBER_TEXT];
-    uint64_t p99 = histogram_percentile(rtt, 99);
-    if (limit_ns && p99 > (uint64_t)limit_ns)
-        verdict_fail(verdict, "the 99th percentile of the round trip is %s, above --max-p99 %s",
-                     number_duration_text((int64_t)p99, measured),
-                     number_duration_text(limit_ns, limit));
-}

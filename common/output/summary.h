@@ -38,5 +38,3 @@ void summary_add_time(struct json_object *to, int64_t wall_ns);
 const char *summary_path_text(const struct urds_path *path, char text[SUMMARY_TEXT]);
 /* "min 1.9, p50 2.1, p99 3.0, p99.9 5.2, max 9.8 usec", or "not measured". Returns text. */
 const char *summary_rtt_text(const struct histogram *rtt, char text[SUMMARY_TEXT]);
-/* Applies --max-p99. A limit of 0 is none. */
-void summary_check_p99(struct verdict *verdict, const struct histogram *rtt, int64_t limit_ns);

@@ -73,7 +73,6 @@ static bool set_up(struct rank_process *self, const struct cluster_settings *opt
     logging.log_path = name_log(self, options->output.log_path);
     if (!report_open(&self->report, &logging, &options->plan.limits))
         verdict_fail(why, "cannot open the log '%s'", logging.log_path);
-    pool_raise_descriptor_limit();
     if (!verdict_passed(why) || !task_group_plan(&self->report.plan, cluster, why))
         return false;
     subnets_read_ports(&cluster->nodes[cluster->rank]);

@@ -2,13 +2,14 @@
 
 #include <err.h>
 #include <errno.h>
-#include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "common/base/number.h"
+#include "common/cli/options.h"
+#include "common/measure/thresholds.h"
 #include "common/output/json_read.h"
 #include "common/output/summary.h"
 #include "stress/logreport/describe.h"
@@ -36,36 +37,50 @@ bool logreport_is_asked_for(char **argv)
     return false;
 }
 
+#define MEMBER(member, kind, value)                                                                \
+    OPTION_MEMBER(struct report_request, member, option_read_##kind, value)
+
+static bool add_name(struct option_parser *parser, void *member)
+{
+    const char **end = *(const char ***)member;
+    while (*end)
+        end++;
+    *end = parser->value;
+    return true;
+}
+
+/* The lines of --help for these are in stress/option_table.c. */
+static const struct option_spec specs[] = {
+    {"report", 0, OPTION_MEMBER(struct report_request, names, add_name, "LOG"),
+     .value_is_optional = true},
+    {"baseline", 0, OPTION_MEMBER(struct report_request, baseline_names, add_name, "LOG")},
+    {"html", 0, MEMBER(html_path, text, "FILE")},
+    {"min-rate", 0, MEMBER(min_rate, number, "N"), .max = PLAN_MAX_RATE,
+     .complaint = "invalid number '%s' for --min-rate"},
+    {"max-p99", 0, MEMBER(max_p99_ns, time, "TIME"), .min = 1,
+     .complaint = "invalid time '%s': --max-p99 takes one above 0, such as 250us"},
+    {"json", 0, MEMBER(json, flag, NULL)},
+    {"help", 0, MEMBER(help, flag, NULL)},
+};
+
 static bool parse(struct report_request *request, int argc, char **argv, struct verdict *why)
 {
-    static const struct option known[] = {
-        {"report", optional_argument, NULL, 1},     {"html", required_argument, NULL, 'H'},
-        {"baseline", required_argument, NULL, 'b'}, {"min-rate", required_argument, NULL, 'r'},
-        {"max-p99", required_argument, NULL, 'p'},  {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},           {0},
-    };
-    const char **name = request->names, **baseline = request->baseline_names;
-    for (int code; (code = getopt_long(argc, argv, "-", known, NULL)) != -1;) {
-        request->json |= code == 'j';
-        request->help |= code == 'h';
-        if (code == 1 && optarg)
-            *name++ = optarg;
-        else if (code == 'b')
-            *baseline++ = optarg;
-        else if (code == 'H')
-            request->html_path = optarg;
-        else if (code == 'r' && number_parse(optarg, PLAN_MAX_RATE, &request->min_rate) < 0)
-            verdict_fail(why, "invalid number '%s' for --min-rate", optarg);
-        else if (code == 'p' &&
-                 (number_parse_time(optarg, &request->max_p99_ns) < 0 || !request->max_p99_ns))
-            verdict_fail(why, "invalid time '%s': --max-p99 takes one above 0, such as 250us",
-                         optarg);
-        else if (code == '?')
+    static const struct option_table table = {OPTION_ROWS(specs), .operands = OPERANDS_IN_ORDER};
+    struct option_parser parser;
+    options_begin(&parser, &table, request, argc, argv);
+    for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
+        if (result == OPTION_OPERAND) {
+            add_name(&parser, &request->names);
+        } else if (result == OPTION_BAD_VALUE) {
+            verdict_fail(why, "%s", parser.complaint);
+        } else if (result != OPTION_TAKEN) {
+            fprintf(stderr, "%s\n", parser.complaint);
             verdict_fail(why, USAGE);
+        }
     }
-    while (optind < argc)
-        *name++ = argv[optind++];
-    if (name == request->names && !request->help)
+    while ((parser.value = *parser.operands++))
+        add_name(&parser, &request->names);
+    if (!request->names[0] && !request->help)
         verdict_fail(why, USAGE);
     return verdict_passed(why);
 }
@@ -99,7 +114,7 @@ static void apply_max_p99(const struct report_request *request, const struct rec
 {
     double p99_us = number_at(value_at(record->summary, "rtt_us"), "p99");
     double limit_us = (double)request->max_p99_ns / NS_PER_US;
-    if (request->max_p99_ns && !(p99_us <= limit_us))
+    if (p99_exceeds_limit(p99_us * NS_PER_US, request->max_p99_ns))
         verdict_fail(verdict, "the 99th percentile of %s is %s, against --max-p99 %s",
                      record_name(record), isnan(p99_us) ? "unknown" : units_us(p99_us).text,
                      units_us(limit_us).text);

@@ -1,7 +1,5 @@
 #include "stress/plan/cpus.h"
 
-#include <err.h>
-
 #include "stress/plan/ranges.h"
 
 bool cpus_pin(size_t cpu)
@@ -20,34 +18,37 @@ static bool can_run_on(size_t cpu)
            sched_setaffinity(0, sizeof(before), &before) == 0;
 }
 
-static bool add_cpu(struct cpus *cpus, size_t cpu)
+static bool add_cpu(struct cpus *cpus, size_t cpu, struct verdict *why)
 {
     if (cpus->count == CPU_SETSIZE) {
-        warnx("--cpus takes at most %d CPUs", CPU_SETSIZE);
+        verdict_fail(why, "--cpus takes at most %d CPUs", CPU_SETSIZE);
         return false;
     }
     if (!can_run_on(cpu)) {
-        warnx("--cpus: CPU %zu is absent, offline or outside this process's cpuset; lscpu lists "
-              "the host's CPUs",
-              cpu);
+        verdict_fail(
+            why,
+            "--cpus: CPU %zu is absent, offline or outside this process's cpuset; lscpu lists "
+            "the host's CPUs",
+            cpu);
         return false;
     }
     cpus->of[cpus->count++] = (uint16_t)cpu;
     return true;
 }
 
-bool cpus_parse(struct cpus *cpus, const char *text)
+bool cpus_parse(struct cpus *cpus, const char *text, struct verdict *why)
 {
     struct ranges ranges;
     if (!ranges_parse(&ranges, text, CPU_SETSIZE - 1)) {
-        warnx(
+        verdict_fail(
+            why,
             "invalid list '%s': --cpus takes numbers up to %d and rising ranges, such as 0,2,8-11",
             text, CPU_SETSIZE - 1);
         return false;
     }
     for (size_t i = 0; i < ranges.count; i++)
         for (size_t cpu = ranges.of[i].first; cpu <= ranges.of[i].last; cpu++)
-            if (!add_cpu(cpus, cpu))
+            if (!add_cpu(cpus, cpu, why))
                 return false;
     return true;
 }

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "common/base/number.h"
+#include "common/measure/thresholds.h"
 
 uint64_t judge_sum(const struct run_side *sides, size_t count, enum count what)
 {
@@ -78,7 +79,7 @@ static void judge_speed(struct verdict *verdict, const struct limits *limits,
     if (rate < (double)limits->min_rate)
         verdict_fail(verdict, "%s made %.1f requests/s, below --min-rate %" PRIu64, side->name,
                      rate, limits->min_rate);
-    if (limits->max_p99_ns && side->totals.p99_ns > limits->max_p99_ns)
+    if (p99_exceeds_limit((double)side->totals.p99_ns, (int64_t)limits->max_p99_ns))
         verdict_fail(verdict,
                      "the 99th percentile of the round trip at %s is %s, above --max-p99 %s",
                      side->name, number_duration_text((int64_t)side->totals.p99_ns, measured),

@@ -1,6 +1,7 @@
 /* --sweep: the sizes or depths to run, one after another. */
 #pragma once
 
+#include "common/output/verdict.h"
 #include "stress/plan/plan.h"
 
 #define SWEEP_MAX_STEPS 64U
@@ -12,8 +13,8 @@ struct sweep {
     uint64_t values[SWEEP_MAX_STEPS];
 };
 
-/* Says on stderr what is wrong with the text. */
-bool sweep_parse(struct sweep *sweep, const char *text);
+/* Returns false, with the reason, if the text is no sweep. */
+bool sweep_parse(struct sweep *sweep, const char *text, struct verdict *why);
 void sweep_apply(const struct sweep *sweep, unsigned step, struct plan *plan);
 
 static inline const char *sweep_name(const struct sweep *sweep)

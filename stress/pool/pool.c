@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,15 +58,6 @@ static int run_task(const void *args)
     return task_main(args);
 }
 
-void pool_raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static int fork_tasks(struct pool *pool, int update_fd)
 {
     struct task_args args = {.setup = pool->setup,
@@ -101,7 +91,6 @@ static int set_up(struct pool *pool)
         return -errno;
     pool->update_fd = ends[0];
     fcntl(ends[0], F_SETPIPE_SZ, UPDATE_PIPE_BYTES);
-    pool_raise_descriptor_limit();
     int result = fork_tasks(pool, ends[1]);
     close(ends[1]);
     return result;

@@ -15,8 +15,6 @@ struct pool {
         *earlier_rtt; /* if set, pool_rtt adds these: a run may have many pools */
 };
 
-/* Each link may take descriptors, and a task may have hundreds of links. */
-void pool_raise_descriptor_limit(void);
 /* Whatever the result, call pool_stop. */
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why);
 /* Closes every endpoint and frees the pool. Tasks get less time if the run has already failed. */

@@ -18,7 +18,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "ping/payload.h"
+#include "common/measure/payload.h"
 #include "tests/helpers/rds_peer/socket.h"
 
 #define WINDOW_BYTES (128U << 10)

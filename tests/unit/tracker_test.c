@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ping/pace.h"
-#include "ping/payload.h"
-#include "ping/sequence.h"
+#include "common/measure/pace.h"
+#include "common/measure/payload.h"
+#include "common/measure/tracker.h"
 
 #define TIMEOUT 1000
+#define HISTORY 1024
 
 struct ping {
     uint64_t sequence;
@@ -19,25 +20,26 @@ struct ping {
     uint8_t bytes[64];
 };
 
-static struct ledger ledger;
+static struct tracker tracker;
 
 static void begin(uint32_t size)
 {
-    memset(&ledger, 0, sizeof(ledger));
-    ledger.size = size;
+    tracker_free(&tracker);
+    assert_int_equal(tracker_init(&tracker, (struct probe_format){.size = size}, HISTORY), 0);
 }
 
 static struct ping send_at(int64_t now)
 {
-    struct ping ping = {.sequence = ledger.sent + 1, .length = ledger_next_length(&ledger)};
+    struct ping ping = {.sequence = tracker.counts.sent + 1,
+                        .length = tracker_next_length(&tracker)};
     payload_fill(ping.bytes, ping.length, ping.sequence);
-    ledger_sent(&ledger, now, now + TIMEOUT);
+    tracker_sent(&tracker, now, now + TIMEOUT);
     return ping;
 }
 
-static struct reply echo_at(const struct ping *ping, int64_t now)
+static struct probe_reply echo_at(const struct ping *ping, int64_t now)
 {
-    return ledger_reply(&ledger, ping->bytes, ping->length, now);
+    return tracker_reply(&tracker, ping->bytes, ping->length, now);
 }
 
 static void pings_are_empty_unless_one_could_be_taken_for_another(void **state)
@@ -62,21 +64,21 @@ static void run_lossy_schedule(long seed, uint32_t size)
     srand48(seed);
     begin(size);
     for (int64_t now = 0; now < STEPS * 100; now += 100) {
-        while (ledger_next_deadline(&ledger) <= now)
-            ledger_expire(&ledger);
+        while (tracker_next_deadline(&tracker) <= now)
+            tracker_expire(&tracker);
         if (lrand48() % 2) {
             travelling[tail] = send_at(now);
             tail += lrand48() % 4 != 0;
         } else if (head < tail) {
-            struct reply reply = echo_at(&travelling[head], now);
+            struct probe_reply reply = echo_at(&travelling[head], now);
             if (reply.sequence != travelling[head++].sequence || reply.kind > REPLY_LATE)
                 fail_msg("seed %ld: a reply went to the wrong ping", seed);
         }
     }
-    while (ledger.waiting)
-        ledger_expire(&ledger);
-    assert_int_equal(ledger.received, head);
-    assert_int_equal(ledger_lost(&ledger), ledger.sent - head);
+    while (tracker.counts.waiting)
+        tracker_expire(&tracker);
+    assert_int_equal(tracker.counts.received, head);
+    assert_int_equal(probes_lost(&tracker.counts), tracker.counts.sent - head);
 }
 
 static void no_reply_is_credited_to_the_wrong_ping(void **state)
@@ -91,12 +93,12 @@ static void a_late_reply_is_no_longer_lost(void **state)
     (void)state;
     begin(0);
     struct ping ping = send_at(0);
-    assert_int_equal(ledger_expire(&ledger), 1);
-    assert_int_equal(ledger_lost(&ledger), 1);
+    assert_int_equal(tracker_expire(&tracker), 1);
+    assert_int_equal(probes_lost(&tracker.counts), 1);
     assert_int_equal(echo_at(&ping, 5000).kind, REPLY_LATE);
-    assert_int_equal(ledger_lost(&ledger), 0);
+    assert_int_equal(probes_lost(&tracker.counts), 0);
     assert_int_equal(echo_at(&ping, 5001).kind, REPLY_DUPLICATE);
-    assert_int_equal(ledger.received, 1);
+    assert_int_equal(tracker.counts.received, 1);
 }
 
 static void any_flipped_bit_or_changed_length_is_corrupt(void **state)
@@ -113,31 +115,31 @@ static void any_flipped_bit_or_changed_length_is_corrupt(void **state)
             else
                 ping.length--;
             assert_int_equal(echo_at(&ping, 2).kind, REPLY_CORRUPT);
-            assert_int_equal(ledger.received, 0);
+            assert_int_equal(tracker.counts.received, 0);
         }
     }
 }
 
-static void a_ping_that_the_ring_has_covered_stays_lost(void **state)
+static void a_ping_that_has_left_the_history_stays_lost(void **state)
 {
     (void)state;
     begin(8);
     struct ping first = send_at(0);
-    for (unsigned i = 0; i < LEDGER_PINGS; i++) {
+    for (unsigned i = 0; i < HISTORY; i++) {
         struct ping ping = send_at(1);
         assert_int_equal(echo_at(&ping, 2).kind, REPLY_IN_TIME);
     }
     assert_int_equal(echo_at(&first, 3).kind, REPLY_FORGOTTEN);
-    assert_int_equal(ledger.waiting, 0);
-    assert_int_equal(ledger_lost(&ledger), 1);
+    assert_int_equal(tracker.counts.waiting, 0);
+    assert_int_equal(probes_lost(&tracker.counts), 1);
 }
 
-static void the_dial_is_not_part_of_the_round_trip(void **state)
+static void connecting_is_not_part_of_the_round_trip(void **state)
 {
     (void)state;
     begin(0);
     struct ping ping = send_at(0);
-    ledger_restart_clocks(&ledger, 700);
+    tracker_restart_clocks(&tracker, 700);
     assert_int_equal(echo_at(&ping, 710).rtt_ns, 10);
 }
 
@@ -167,18 +169,20 @@ static void a_held_ping_to_a_live_peer_gets_its_whole_timeout(void **state)
 
 static void a_kernels_empty_pongs_answer_the_pings_that_can_be_answered_in_order(void **state)
 {
-    static struct ledger kernel = {.size = 100, .by_order = true};
+    struct tracker kernel;
 
     (void)state;
-    ledger_sent(&kernel, 0, 10);
-    ledger_send_failed(&kernel);
-    ledger_sent(&kernel, 1, 11);
-    ledger_sent(&kernel, 2, 12);
-    ledger_forgo(&kernel, 1);
-    assert_int_equal(ledger_reply(&kernel, "", 0, 5).sequence, 3);
-    assert_int_equal(ledger_reply(&kernel, "", 0, 13).kind, REPLY_LATE);
-    assert_int_equal(ledger_reply(&kernel, "", 0, 14).kind, REPLY_CORRUPT);
-    assert_int_equal(kernel.received, 2);
+    tracker_init(&kernel, (struct probe_format){.size = 100, .replies_are_empty = true}, HISTORY);
+    tracker_sent(&kernel, 0, 10);
+    tracker_send_failed(&kernel);
+    tracker_sent(&kernel, 1, 11);
+    tracker_sent(&kernel, 2, 12);
+    tracker_undeliverable(&kernel, 1);
+    assert_int_equal(tracker_reply(&kernel, "", 0, 5).sequence, 3);
+    assert_int_equal(tracker_reply(&kernel, "", 0, 13).kind, REPLY_LATE);
+    assert_int_equal(tracker_reply(&kernel, "", 0, 14).kind, REPLY_CORRUPT);
+    assert_int_equal(kernel.counts.received, 2);
+    tracker_free(&kernel);
 }
 
 int main(void)
@@ -189,8 +193,8 @@ int main(void)
         cmocka_unit_test(no_reply_is_credited_to_the_wrong_ping),
         cmocka_unit_test(a_late_reply_is_no_longer_lost),
         cmocka_unit_test(any_flipped_bit_or_changed_length_is_corrupt),
-        cmocka_unit_test(a_ping_that_the_ring_has_covered_stays_lost),
-        cmocka_unit_test(the_dial_is_not_part_of_the_round_trip),
+        cmocka_unit_test(a_ping_that_has_left_the_history_stays_lost),
+        cmocka_unit_test(connecting_is_not_part_of_the_round_trip),
         cmocka_unit_test(a_silent_peer_does_not_stretch_the_schedule),
         cmocka_unit_test(a_held_ping_to_a_live_peer_gets_its_whole_timeout),
     };

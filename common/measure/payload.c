@@ -1,4 +1,4 @@
-#include "ping/payload.h"
+#include "common/measure/payload.h"
 
 #include <string.h>
 
@@ -9,7 +9,7 @@
 #define UNSCRAMBLE UINT64_C(0xf1de83e19937733d)
 #define WORD_STEP UINT64_C(0xd1b54a32d192ed03)
 
-/* Only the pinger reads these words, so they need no byte order. */
+/* Only the sender interprets these words, so they can be in its own byte order. */
 void payload_fill(void *data, size_t length, uint64_t sequence)
 {
     uint8_t *next = data;

@@ -1,0 +1,159 @@
+#include "ping/host_report.h"
+
+#include <math.h>
+
+#include "common/base/number.h"
+#include "common/output/table.h"
+
+static bool has_passed(const struct ping_target *target)
+{
+    return target_passed(target_pinged(target));
+}
+
+/* Returns how many hosts failed. */
+static size_t add_up(const struct ping_run *run, struct ping_result *total)
+{
+    size_t failed = 0;
+    total->duration_ns = run->duration_ns;
+    for (const struct ping_target *target = run->targets; target < run->targets + run->count;
+         target++) {
+        const struct ping_target *pinged = target_pinged(target);
+        ping_result_add(total, target);
+        if (target_passed(pinged))
+            continue;
+        failed++;
+        /* A target's last reason is the one with the cause and the remedy. */
+        verdict_fail(&total->verdict, "%s: %s", target->host,
+                     target_reason(pinged, pinged->reason_count - 1));
+    }
+    return failed;
+}
+
+static const char *result_word(const struct ping_target *target)
+{
+    if (target_passed(target))
+        return "ok";
+    if (target->diagnosis)
+        return target->diagnosis;
+    return target->probe.tracker.counts.received ? "over_limit" : "not_tested";
+}
+
+static void add_percentile(struct json_object *row, const char *key, const struct histogram *times,
+                           double percent)
+{
+    jsonl_add_double(row, key,
+                     times->count ? (double)histogram_percentile(times, percent) / NS_PER_US : NAN);
+}
+
+static struct json_object *name_cells(const struct ping_target *target)
+{
+    char address[URDS_ADDR_TEXT];
+    struct json_object *row = json_object_new_object();
+    jsonl_add_string(row, "host", target->host);
+    if (!IN6_IS_ADDR_UNSPECIFIED(&target->probe.address.ip))
+        jsonl_add_string(row, "address", urds_addr_host(&target->probe.address, address));
+    return row;
+}
+
+static struct json_object *table_row(const struct ping_target *target)
+{
+    struct ping_result result;
+    struct json_object *row = name_cells(target);
+    ping_result_of(&result, target_pinged(target));
+    if (result.path)
+        jsonl_add_string(row, "transport", urds_transport_name(result.path->transport));
+    jsonl_add_uint(row, "sent", result.counts.sent);
+    jsonl_add_uint(row, "received", result.counts.received);
+    add_percentile(row, "min", &result.rtt, 0);
+    add_percentile(row, "p50", &result.rtt, 50);
+    add_percentile(row, "max", &result.rtt, 100);
+    add_percentile(row, "responder", &result.responder, 50);
+    jsonl_add_string(row, "result", result_word(target_pinged(target)));
+    return row;
+}
+
+static void as_microseconds(struct json_object *value, char text[CELL_TEXT])
+{
+    snprintf(text, CELL_TEXT, "%.1f", json_object_get_double(value));
+}
+
+static const struct column columns[] = {
+    {"Host", "host", .width = WIDTH_FITTED, .left = true},
+    {"Address", "address", .width = WIDTH_FITTED, .left = true},
+    {"Trans", "transport", .width = 6, .left = true},
+    {"Sent", "sent", .width = 6},
+    {"Rcvd", "received", .width = 6},
+    {"Min_us", "min", .width = 10, .format = as_microseconds},
+    {"P50_us", "p50", .width = 10, .format = as_microseconds},
+    {"Max_us", "max", .width = 10, .format = as_microseconds},
+    {"Resp_us", "responder", .width = 10, .format = as_microseconds, .extra = "details"},
+    {"Result", "result", .left = true},
+    {0},
+};
+
+static void print_table(const struct ping_run *run, size_t failed)
+{
+    const struct ping_options *options = &run->options;
+    struct layout layout;
+    layout_init(&layout, columns, (struct layout_style){.all_extras = options->details});
+    for (size_t i = 0; i < run->count; i++) {
+        struct json_object *row = name_cells(&run->targets[i]);
+        layout_fit(&layout, row);
+        json_object_put(row);
+    }
+    if (failed || !options->quiet)
+        layout_print(&layout, NULL, stdout);
+    for (size_t i = 0; i < run->count; i++) {
+        if (options->quiet && has_passed(&run->targets[i]))
+            continue;
+        struct json_object *row = table_row(&run->targets[i]);
+        layout_print(&layout, row, stdout);
+        json_object_put(row);
+    }
+
+    char time[NUMBER_TEXT];
+    if (run->report->details || options->quiet)
+        printf("%zu of %zu hosts passed in %s\n%s\n", run->count - failed, run->count,
+               number_duration_text(run->duration_ns, time), failed ? "FAIL" : "PASS");
+}
+
+static void write_json_rows(const struct ping_run *run)
+{
+    struct ping_result result;
+    for (size_t i = 0; i < run->count; i++) {
+        const struct ping_target *target = &run->targets[i];
+        if (run->options.quiet && has_passed(target))
+            continue;
+        ping_result_of(&result, target_pinged(target));
+        struct json_object *line = ping_summary_line(run->report, &result);
+        jsonl_add_string(line, "type", "host");
+        jsonl_add_string(line, "host", target->host);
+        ping_report_json(run->report, line);
+    }
+}
+
+static void write_json_summary(const struct ping_run *run, const struct ping_result *total)
+{
+    struct json_object *line = ping_summary_line(run->report, total);
+    jsonl_add_uint(line, "hosts", run->count);
+    struct json_object *suspects = jsonl_add_array(line, "suspects");
+    for (size_t i = 0; i < run->count; i++)
+        if (!has_passed(&run->targets[i]))
+            jsonl_add_string(suspects, NULL, run->targets[i].host);
+    ping_report_json(run->report, line);
+}
+
+bool host_report_print(const struct ping_run *run)
+{
+    struct ping_result total = {0};
+    size_t failed = add_up(run, &total);
+    if (run->options.json)
+        write_json_rows(run);
+    else
+        print_table(run, failed);
+    ping_report_flush(run->report);
+    verdict_warn(&total.verdict);
+    if (run->options.json)
+        write_json_summary(run, &total);
+    return failed == 0;
+}

@@ -1,0 +1,68 @@
+#include "ping/target.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void target_fail(struct ping_target *target, const char *format, ...)
+{
+    if (target->reason_count == TARGET_MAX_REASONS)
+        return;
+    char text[VERDICT_REASON_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    target->reasons[target->reason_count++] = strdup(text);
+}
+
+const char *target_reason(const struct ping_target *target, unsigned index)
+{
+    return target->reasons[index] ?: "out of memory";
+}
+
+void target_record_reply(struct ping_target *target, const struct probe_reply *reply)
+{
+    if (reply->kind != REPLY_IN_TIME && reply->kind != REPLY_LATE)
+        return;
+    bool stored = sparse_histogram_add(&target->rtt, (uint64_t)reply->rtt_ns);
+    if (stored && reply->has_responder_ns)
+        stored =
+            sparse_histogram_add(&target->responder, (uint64_t)reply->responder_ns) &&
+            sparse_histogram_add(&target->rest, (uint64_t)(reply->rtt_ns - reply->responder_ns));
+    if (!stored && target_passed(target))
+        target_fail(target, "there is no memory left to record round trips");
+}
+
+void target_free(struct ping_target *target)
+{
+    sparse_histogram_free(&target->rtt);
+    sparse_histogram_free(&target->responder);
+    sparse_histogram_free(&target->rest);
+    while (target->reason_count)
+        free(target->reasons[--target->reason_count]);
+}
+
+void ping_result_add(struct ping_result *sum, const struct ping_target *target)
+{
+    probe_counts_add(&sum->counts, &target->probe.tracker.counts);
+    sum->reconnects += target->probe.link.reconnects;
+    sparse_histogram_merge(&sum->rtt, &target->rtt);
+    sparse_histogram_merge(&sum->responder, &target->responder);
+    sparse_histogram_merge(&sum->rest, &target->rest);
+    if (target->has_path && !sum->path)
+        sum->path = &target->probe.link.path;
+}
+
+void ping_result_of(struct ping_result *result, const struct ping_target *target)
+{
+    memset(result, 0, sizeof(*result));
+    ping_result_add(result, target);
+    for (unsigned i = 0; i < target->reason_count; i++)
+        verdict_fail(&result->verdict, "%s", target_reason(target, i));
+    result->diagnosis = target->diagnosis;
+    result->source = target->source;
+    result->destination = target->probe.address;
+    result->duration_ns = target->probe.end_ns - target->probe.start_ns;
+    result->connect_ns = target->probe.link.connect_ns;
+}
