@@ -1,8 +1,11 @@
-/* Which of kernel RDS's modules are loaded. These only read files, because opening an AF_RDS
- * socket could make the kernel load a module. */
+/* Facts about kernel RDS: its limits, and which of its modules are loaded. The functions only read
+ * files, because opening an AF_RDS socket could make the kernel load a module. */
 #pragma once
 
 #include <stdbool.h>
+
+#define KERNEL_MAX_MESSAGE (1U << 20) /* also the largest region, READ or WRITE */
+#define KERNEL_PROBE_PORT 1U          /* reserved for the ping that asks a peer about multipath */
 
 bool kernel_has_rds(void);
 /* Whether sockets in this network namespace can use rds_rdma. */

@@ -1,22 +1,21 @@
 /* The table of connections, and when each dials, comes up and goes down. */
+#include <errno.h>
 #include <search.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "rds/base/error.h"
 #include "rds/gateway/gateway.h"
 #include "rds/state/publisher.h"
 
 #define MAX_CONNECTIONS 4096U
 #define DIAL_PATIENCE (5 * SECOND)
 #define SILENCE_PATIENCE (10 * SECOND)
-#define LEAVE_PATIENCE SECOND
 #define BACKOFF_FIRST (10 * MILLISECOND)
 #define BACKOFF_LAST (500 * MILLISECOND)
 /* A kernel redials over RC at once, and drops its new link if a request of ours then arrives. */
 #define KERNEL_HEAD_START (500 * MILLISECOND)
-#define SUMMONS_LIFE (60 * SECOND)
 #define KEEPALIVE SECOND
 
 static int compare_routes(const void *first, const void *second)
@@ -105,49 +104,6 @@ struct gw_connection *gw_connection_get(struct urds_gateway *gateway, const stru
     return connection;
 }
 
-void gw_connection_schedule(struct gw_connection *connection)
-{
-    connection->deadline = connection->gateway->deadline = 0;
-    list_add_once(&connection->active, &connection->gateway->active);
-}
-
-void gw_link_fail(struct gw_link *link, enum urds_reason reason, const char *format, ...)
-{
-    va_list arguments;
-
-    if (link->failure.reason)
-        return;
-    link->open = false;
-    link->failure.reason = reason;
-    va_start(arguments, format);
-    vsnprintf(link->failure.detail, sizeof(link->failure.detail), format, arguments);
-    va_end(arguments);
-    gw_connection_schedule(link->connection);
-}
-
-void gw_link_shut_down(struct gw_link *link, enum urds_reason reason, const char *detail)
-{
-    if (link->shutdown_deadline)
-        return;
-    link->shutdown_deadline = link->connection->gateway->now + LEAVE_PATIENCE;
-    link->shutdown_cause.reason = reason;
-    snprintf(link->shutdown_cause.detail, sizeof(link->shutdown_cause.detail), "%s", detail);
-    link->connection->ack_due = true;
-    gw_connection_schedule(link->connection);
-}
-
-void gw_link_finish_shutdown(struct gw_link *link)
-{
-    gw_link_fail(link, link->shutdown_cause.reason, "%s", link->shutdown_cause.detail);
-}
-
-void gw_connection_request_dial(struct gw_connection *connection)
-{
-    connection->wanted_until = connection->gateway->now + SUMMONS_LIFE;
-    connection->dial_at = 0;
-    gw_connection_schedule(connection);
-}
-
 static void close_line(struct gw_connection *connection)
 {
     connection->route.transport->close(connection->link);
@@ -207,14 +163,6 @@ void gw_link_attach(struct gw_connection *connection, struct gw_link *link)
     gw_connection_schedule(connection);
 }
 
-/* The kernel keeps the last map that it got, from whichever gateway, until it gets another. */
-void gw_link_opened(struct gw_link *link)
-{
-    link->open = !link->failure.reason;
-    link->connection->map_due = true;
-    gw_connection_schedule(link->connection);
-}
-
 void gw_link_established(struct gw_connection *connection)
 {
     connection->up = true;
@@ -223,8 +171,34 @@ void gw_link_established(struct gw_connection *connection)
     connection->route.transport->describe(connection->link, &connection->info.path);
     /* The kernel remembers how many sockets the last owner of our address wanted. */
     if (connection->route.transport->is_stream)
-        gw_post_own(connection, GW_PROBE_PORT, GW_PING_PORT);
+        gw_post_own(connection, KERNEL_PROBE_PORT, GW_PING_PORT);
     gw_report_up(connection);
+}
+
+int gw_check_local_kernel(const struct gw_transport *transport)
+{
+    const char *module = transport->is_stream ? "rds_tcp" : "rds_rdma";
+
+    if (transport->is_stream ? !kernel_has_tcp() : !kernel_has_rdma_anywhere())
+        return 0;
+    return explain(-EADDRINUSE,
+                   "this host's kernel RDS (%s) uses all its addresses, and a peer would take our "
+                   "dial for a restart and drop its link with that; use --transport kernel",
+                   module);
+}
+
+int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport)
+{
+    uint32_t only = gateway->attr.transport;
+    int result = gw_check_local_kernel(transport);
+
+    if (result)
+        return result;
+    if (only != URDS_TRANSPORT_AUTO && only != transport->id)
+        return explain(-EPROTONOSUPPORT,
+                       "the gateway serves only %s, not %s; start rdsd without --transport",
+                       urds_transport_name(only), urds_transport_name(transport->id));
+    return transport->listen(gateway);
 }
 
 static void dial(struct gw_connection *connection)

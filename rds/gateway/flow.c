@@ -12,26 +12,23 @@ void gw_flow_init(struct gw_flow *flow, struct gw_connection *connection)
     CDS_INIT_LIST_HEAD(&flow->waiting);
 }
 
-struct gw_flow *gw_flow_open(struct gw_client *client, const struct urds_addr *peer,
-                             struct relay_completions *completions)
+struct gw_flow *gw_flow_open(struct gw_client *client, struct gw_connection *connection,
+                             uint16_t port, struct relay_completions *completions)
 {
-    const struct gw_route route = gw_client_route(client, peer);
-    struct gw_connection *connection = gw_connection_get(client->gateway, &route);
-    struct gw_flow *flow = connection ? malloc(sizeof(*flow)) : NULL;
+    struct gw_flow *flow = malloc(sizeof(*flow));
 
     if (!flow)
         return NULL;
     gw_flow_init(flow, connection);
     flow->client = client;
     flow->completions = completions;
-    flow->port = peer->port;
-    connection->route = route; /* only a tenant knows the scope of a link-local address */
+    flow->port = port;
     if (!connection->up)
         connection->info.path = client->path;
     if (list_is_empty(&connection->flows))
         connection->dial_at = connection->backoff = connection->failing_since = 0;
     cds_list_add(&flow->of_connection,
-                 peer->port == GW_PING_PORT ? &connection->flows : connection->flows.prev);
+                 port == GW_PING_PORT ? &connection->flows : connection->flows.prev);
     cds_list_add(&flow->of_client, &client->flows);
     if (connection->up)
         gw_report_to_flow(flow, &(struct urds_event){.type = URDS_EVENT_LINK_UP}, NULL);
@@ -68,7 +65,7 @@ static struct gw_message *enqueue(struct gw_flow *flow, struct gw_header header)
 
 void gw_post_own(struct gw_connection *connection, uint16_t source_port, uint16_t destination_port)
 {
-    bool is_probe = source_port == GW_PROBE_PORT || destination_port == GW_PROBE_PORT;
+    bool is_probe = source_port == KERNEL_PROBE_PORT || destination_port == KERNEL_PROBE_PORT;
 
     if (connection->own.queued + connection->own.started < OWN_MESSAGES_MAX)
         enqueue(&connection->own, (struct gw_header){.source_port = source_port,

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "rds/base/addr.h"
 #include "rds/base/error.h"
-#include "rds/base/kernel_rds.h"
 #include "rds/base/sized.h"
 #include "rds/base/thread.h"
 #include "rds/socket/deferred_close.h"
@@ -19,60 +17,6 @@
 #define QUIET_PATIENCE (300 * MILLISECOND)
 
 static const struct gw_transport *const transports[] = {&gw_rc, &gw_tcp};
-
-uint32_t gw_random(struct urds_gateway *gateway)
-{
-    return (uint32_t)nrand48(gateway->seed);
-}
-
-uint16_t gw_free_port(struct urds_gateway *gateway, const struct urds_addr *local)
-{
-    uint32_t start = gw_random(gateway);
-
-    for (uint32_t i = 0; i < EPHEMERAL_COUNT; i++) {
-        uint16_t port = (uint16_t)(EPHEMERAL_FIRST + (start + i) % EPHEMERAL_COUNT);
-
-        if (!gw_client_find(gateway, local, port))
-            return port;
-    }
-    return 0;
-}
-
-static int check_local_kernel(const struct gw_transport *transport)
-{
-    const char *module = transport->is_stream ? "rds_tcp" : "rds_rdma";
-
-    if (transport->is_stream ? !kernel_has_tcp() : !kernel_has_rdma_anywhere())
-        return 0;
-    return explain(-EADDRINUSE,
-                   "this host's kernel RDS (%s) uses all its addresses, and a peer would take our "
-                   "dial for a restart and drop its link with that; use --transport kernel",
-                   module);
-}
-
-int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport)
-{
-    uint32_t only = gateway->attr.transport;
-    int result = check_local_kernel(transport);
-
-    if (result)
-        return result;
-    if (only != URDS_TRANSPORT_AUTO && only != transport->id)
-        return explain(-EPROTONOSUPPORT,
-                       "the gateway serves only %s, not %s; start rdsd without --transport",
-                       urds_transport_name(only), urds_transport_name(transport->id));
-    return transport->listen(gateway);
-}
-
-void gw_run_clients(struct urds_gateway *gateway)
-{
-    CDS_LIST_HEAD(due);
-
-    cds_list_splice(&gateway->busy, &due);
-    CDS_INIT_LIST_HEAD(&gateway->busy);
-    while (!list_is_empty(&due))
-        gw_client_run(cds_list_first_entry(&due, struct gw_client, busy));
-}
 
 static void wake_at(struct urds_gateway *gateway, uint64_t time)
 {
@@ -217,7 +161,6 @@ void gw_destroy(struct urds_gateway *gateway)
 
 static int open_door(struct urds_gateway *gateway)
 {
-    const struct transport_config config = {.loop = &gateway->loop, .max_peers = PENDING_LIMIT};
     int fd = relay_bind(&gateway->attr.local);
 
     if (fd == -EADDRINUSE)
@@ -225,7 +168,8 @@ static int open_door(struct urds_gateway *gateway)
     gateway->client_listener = (struct listener){
         .greeting_size = 1, .on_greeting = gw_accept_client, .close_socket = deferred_close_socket};
 
-    int result = fd < 0 ? fd : listener_open(&gateway->client_listener, &config, fd);
+    int result =
+        fd < 0 ? fd : listener_open(&gateway->client_listener, &gateway->loop, PENDING_LIMIT, fd);
 
     return result ? explain(result, "cannot open the gateway's socket: %s", strerror(-result)) : 0;
 }
@@ -245,7 +189,7 @@ static int listen_for_kernels(struct urds_gateway *gateway)
         gateway->serves[transport->id] = !result;
         if (result == -ENODEV && automatic && verbs_awaits_first_device())
             gateway->relisten_at = gateway->now + RELISTEN_INTERVAL;
-        if (result && result != -ENODEV && !check_local_kernel(transport))
+        if (result && result != -ENODEV && !gw_check_local_kernel(transport))
             return result;
     }
     return gateway->serves[URDS_TRANSPORT_VERBS] ? 0 : result;

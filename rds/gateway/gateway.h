@@ -1,11 +1,33 @@
-/* What the files of the gateway share. All of it belongs to the gateway's one thread.
+/* The gateway speaks kernel RDS's protocol on behalf of local endpoints. All of its state belongs
+ * to its one thread.
  *
- * A connection is all that we have with one kernel address, transport and type of service; it
- * outlives the line, which is the queue pair or socket under it. A tenant is a local endpoint. A
- * flow is a tenant's traffic to one port of a kernel, and a parcel is one of its messages. */
+ * - A client is a local endpoint, which reaches the gateway through a relay (rds/relay).
+ * - A connection is our state for one kernel address, transport and type of service.
+ * - A link is the queue pair or socket that carries a connection. A connection outlives its links.
+ * - A flow is one client's traffic to one port of one kernel.
+ *
+ * Each file calls only the files before it in this list, which is also the order of the
+ * declarations below. The transports are reached through struct gw_transport.
+ *
+ *   wire.c, reader.c   the kernel's header and connect data; reassembling its messages
+ *   schedule.c         marking work for the next turn, such as a link that has failed
+ *   delivery.c         finding a client and writing to its rings
+ *   report.c           events, counters and what rds-info shows
+ *   flow.c             queues of outgoing messages
+ *   outbound.c         choosing the next frame; acknowledgements and replay
+ *   connection.c       dialling, timeouts and closing links
+ *   inbound.c          acting on each message from a kernel
+ *   tcp.c, rc_*.c      the two transports
+ *   client.c           adding and removing clients, and reading their outgoing rings
+ *   calls.c            answering the clients' calls
+ *   gateway.c          opening, closing and the thread
+ *
+ * regions.c is the exception. It belongs with rc_*.c, but delivery.c calls it to release a
+ * use-once region. */
 #pragma once
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <urds_gateway.h>
 
@@ -15,7 +37,10 @@
 #include "rds/relay/format.h"
 #include "rds/socket/listener.h"
 
+/* How soon to try again when a received message has found no room in its client's ring. */
 #define GW_STALL_RETRY (5 * MILLISECOND)
+/* Once we hold this many bytes of a client's messages, further ones stay in its ring. */
+#define GW_CLIENT_HELD_MAX (256U << 20)
 
 struct gw_transfer {
     uint8_t *data; /* in the tenant's stage; NULL once the tenant has gone */
@@ -158,45 +183,47 @@ struct urds_gateway {
     uint64_t counters[URDS_COUNTERS], publish_at;
 };
 
-/* ---- gateway.c ---- */
+static inline uint32_t gw_random(struct urds_gateway *gateway)
+{
+    return (uint32_t)nrand48(gateway->seed);
+}
 
-int gw_open(struct urds_gateway **gateway, const struct urds_gateway_attr *attr, bool is_private);
-/* Makes the thread's state, short of the thread and of any listener. */
-int gw_init(struct urds_gateway *gateway);
-/* Does all that is due at gateway->now, and sets gateway->deadline. */
-void gw_run_once(struct urds_gateway *gateway);
-void gw_destroy(struct urds_gateway *gateway);
-void gw_run_clients(struct urds_gateway *gateway);
-/* Fails, with the reason, if this host's own kernel RDS has the transport. */
-int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport);
-uint32_t gw_random(struct urds_gateway *gateway);
-/* A random port that no tenant has at the address, or 0. */
-uint16_t gw_free_port(struct urds_gateway *gateway, const struct urds_addr *local);
+/* ---- schedule.c ---- */
 
-/* ---- connection.c ---- */
-
-struct gw_connection *gw_connection_find(struct urds_gateway *gateway,
-                                         const struct gw_route *route);
-/* Makes it if need be. NULL at the limit. */
-struct gw_connection *gw_connection_get(struct urds_gateway *gateway, const struct gw_route *route);
-void gw_connection_free(struct gw_connection *connection);
-/* It has work for this turn, or the next. */
+/* Makes the connection run in this turn or the next. */
 void gw_connection_schedule(struct gw_connection *connection);
-/* Returns when it must run again. */
-uint64_t gw_connection_run(struct gw_connection *connection);
-/* Gives the connection a line, in place of any that it has. */
-void gw_link_attach(struct gw_connection *connection, struct gw_link *link);
+/* Dials soon, even if no client has anything to send, because the kernel is waiting for us. */
+void gw_connection_request_dial(struct gw_connection *connection);
+/* The transport can now send frames on the link. */
 void gw_link_opened(struct gw_link *link);
-void gw_link_established(struct gw_connection *connection);
-/* Only takes note, and the first cause counts. */
+/* Marks the link as failed. Only the first cause is kept. */
 PRINTF_LIKE(3)
 void gw_link_fail(struct gw_link *link, enum urds_reason reason, const char *format, ...);
-/* Closes a line that has failed. */
-void gw_link_close_failed(struct gw_connection *connection);
+/* Starts an orderly end: the link sends its last acknowledgement, and no new messages. */
 void gw_link_shut_down(struct gw_link *link, enum urds_reason reason, const char *detail);
+/* Fails the link with the cause that was given to gw_link_shut_down. */
 void gw_link_finish_shutdown(struct gw_link *link);
-/* The kernel waits for us to dial. */
-void gw_connection_request_dial(struct gw_connection *connection);
+/* Makes the next turn read the client's socket and outgoing ring. */
+void gw_client_schedule(struct gw_client *client);
+/* At the end of the turn, wakes the endpoint if it is waiting for one of these conditions. */
+void gw_client_wake_later(struct gw_client *client, enum relay_wake pending_wakes);
+
+/* ---- delivery.c ---- */
+
+struct gw_client *gw_client_find(struct urds_gateway *gateway, const struct urds_addr *local,
+                                 uint16_t port);
+/* Returns a random port that no client uses at the address, or 0 if there is none. */
+uint16_t gw_free_port(struct urds_gateway *gateway, const struct urds_addr *local);
+struct gw_route gw_client_route(const struct gw_client *client, const struct urds_addr *peer);
+void gw_client_wake(struct gw_client *client);
+/* A change is sent to every kernel that has a link to the client's address. */
+void gw_client_set_congested(struct gw_client *client, bool congested);
+void gw_client_update_congestion(struct gw_client *client);
+/* These two return false if the ring has no room. gw_client_deliver copies the whole message that
+ * the connection's reader holds. */
+bool gw_client_write(struct gw_client *client, enum relay_ring_id ring, const void *record,
+                     size_t size);
+bool gw_client_deliver(struct gw_client *client, const struct gw_connection *connection);
 
 /* ---- report.c ---- */
 
@@ -204,6 +231,7 @@ void gw_count(struct gw_flow *flow, enum urds_counter counter);
 void gw_report_to_flow(struct gw_flow *flow, struct urds_event *event, const struct cause *cause);
 void gw_report_up(struct gw_connection *connection);
 void gw_report_down(struct gw_connection *connection, bool was_up);
+/* If flow is NULL, the counts of queued messages cover all clients. */
 void gw_describe(const struct gw_connection *connection, const struct gw_flow *flow,
                  struct urds_link_info *info);
 void gw_publish(struct urds_gateway *gateway);
@@ -211,22 +239,28 @@ void gw_publish(struct urds_gateway *gateway);
 /* ---- flow.c ---- */
 
 void gw_flow_init(struct gw_flow *flow, struct gw_connection *connection);
-struct gw_flow *gw_flow_open(struct gw_client *client, const struct urds_addr *peer,
-                             struct relay_completions *completions);
+/* Returns NULL if out of memory. */
+struct gw_flow *gw_flow_open(struct gw_client *client, struct gw_connection *connection,
+                             uint16_t port, struct relay_completions *completions);
 void gw_flow_close(struct gw_flow *flow);
-/* Gives the flow its turns, if it has parcels and its port is not congested. */
+/* Puts the flow in the connection's round robin if it has messages and its port is not congested,
+ * and otherwise takes it out. */
 void gw_flow_schedule(struct gw_flow *flow);
 bool gw_flow_is_congested(const struct gw_flow *flow);
+/* Queues a copy of a client's message. Returns false if out of memory. */
 bool gw_flow_post(struct gw_flow *flow, const struct relay_envelope *envelope,
                   const uint8_t *payload);
-/* Sends an empty message of the gateway's own, unless very many wait already. */
+/* Queues an empty message from the gateway itself, unless too many of those are waiting. */
 void gw_post_own(struct gw_connection *connection, uint16_t source_port, uint16_t destination_port);
+/* Returns how many messages were cancelled. */
 int gw_flow_cancel(struct gw_flow *flow);
-/* Gives up on the flow's parcels if they have waited too long. Returns when to ask again. */
+/* Gives up on the flow's messages if they have waited too long. Returns when to check again. */
 uint64_t gw_flow_check_timeout(struct gw_flow *flow);
+/* Sends the client its notice, if it asked for one and has not had it yet. */
 void gw_message_notify(struct gw_message *message, enum urds_status status);
-/* Unlinks and frees a parcel that has started, and tells its tenant. */
+/* Unlinks and frees a message that has started, and tells its client. */
 void gw_message_end(struct gw_message *message, enum urds_status status);
+/* Ends a message that has started, and reports it as undeliverable. */
 void gw_message_drop(struct gw_message *message, const struct cause *cause);
 
 /* ---- outbound.c ---- */
@@ -237,54 +271,78 @@ struct gw_fragment {
     bool last;
 };
 
-/* The next frame to send: its header, and up to GW_FRAGMENT_SIZE bytes that stay valid until the
- * next call on the connection. A stream has the header only where the offset is 0. */
+/* Gives the next frame to send, or returns false if there is none. The fragment has up to
+ * GW_FRAGMENT_SIZE bytes, which stay valid until the next call on the connection. Over TCP, the
+ * header is sent only with the fragment at offset 0. */
 bool gw_next_frame(struct gw_connection *connection, uint8_t header[HEADER_SIZE],
                    struct gw_fragment *fragment);
-/* The next piece of connection->transferring to read or write. */
+/* Gives the next fragment of connection->transferring to READ or WRITE. */
 bool gw_next_transfer(struct gw_connection *connection, struct gw_fragment *fragment);
-/* Pieces complete in order. bytes is what a READ fetched. */
+/* The oldest posted fragment has completed. For a READ, bytes is the data that it fetched. */
 void gw_transfer_advance(struct gw_connection *connection, const uint8_t *bytes, uint32_t length);
 void gw_transfer_refused(struct gw_connection *connection);
 void gw_acknowledged(struct gw_connection *connection, uint64_t sequence);
+/* TCP has acknowledged this many bytes of the stream. */
 void gw_stream_acknowledged(struct gw_connection *connection, uint64_t position);
-/* The line has ended: what it had not delivered will go again on the next. */
+/* The link has ended. Whatever it had not delivered will be sent again on the next one. */
 void gw_rewind(struct gw_connection *connection);
+/* Whether any message or transfer has started and is not yet acknowledged. */
 bool gw_awaits_kernel(const struct gw_connection *connection);
+
+/* ---- connection.c ---- */
+
+struct gw_connection *gw_connection_find(struct urds_gateway *gateway,
+                                         const struct gw_route *route);
+/* Finds or creates the connection. Returns NULL if there are too many, or if out of memory. */
+struct gw_connection *gw_connection_get(struct urds_gateway *gateway, const struct gw_route *route);
+void gw_connection_free(struct gw_connection *connection);
+/* Returns the time at which it must run again. */
+uint64_t gw_connection_run(struct gw_connection *connection);
+/* Gives the connection a new link, and closes the link that it had. */
+void gw_link_attach(struct gw_connection *connection, struct gw_link *link);
+/* The kernel's first message has arrived, which proves that it has accepted the link. */
+void gw_link_established(struct gw_connection *connection);
+void gw_link_close_failed(struct gw_connection *connection);
+/* Fails through explain() if this host's own kernel RDS uses the transport. */
+int gw_check_local_kernel(const struct gw_transport *transport);
+/* Starts to listen on the transport, unless it does so already. Fails through explain(). */
+int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport);
 
 /* ---- inbound.c ---- */
 
-/* False while a whole message waits for a place. The line must then read nothing. */
+/* Tries to deliver the message that the reader holds. Returns false if the link has failed or the
+ * message is still waiting for room. The transport must then read nothing more for now. */
 bool gw_can_receive(struct gw_connection *connection);
 void gw_receive_frame(struct gw_connection *connection, const uint8_t *frame, size_t length);
 /* Returns how many bytes it used. */
 size_t gw_receive_stream(struct gw_connection *connection, const uint8_t *bytes, size_t length);
 
-/* ---- tenant.c ---- */
+/* ---- client.c ---- */
 
-struct gw_client *gw_client_find(struct urds_gateway *gateway, const struct urds_addr *local,
-                                 uint16_t port);
-/* Takes over the socket, and keeps the memory mapped. Fails through explain(). */
+/* Takes over the socket, and maps the memory. On failure it returns NULL, and sets *result through
+ * explain(). */
 struct gw_client *gw_client_add(struct urds_gateway *gateway, const struct relay_call *call,
                                 const struct gw_transport *transport, int socket, int memory,
                                 int *result);
 void gw_client_remove(struct gw_client *client);
-void gw_client_run(struct gw_client *client);
-/* Takes up to that many messages from its ring. 0 once it is empty, 1 if not, or -errno. */
+/* Takes up to `most` messages from the client's ring. Returns 1 if it stopped at that limit, 0 if
+ * there is nothing more to take now, or -errno. */
 int gw_client_read_outgoing(struct gw_client *client, unsigned most);
-/* False if the ring has no room. */
-bool gw_client_deliver(struct gw_client *client, const struct gw_connection *connection);
-bool gw_client_write(struct gw_client *client, enum relay_ring_id ring, const void *record,
-                     size_t size);
-void gw_client_wake_later(struct gw_client *client, enum relay_wake pending_wakes);
-void gw_client_wake(struct gw_client *client);
-struct gw_route gw_client_route(const struct gw_client *client, const struct urds_addr *peer);
 
 /* ---- calls.c ---- */
 
 void gw_accept_client(struct listener *client_listener, int socket);
-/* Reads bells and answers calls. Fails once the endpoint has gone. */
-int gw_answer_calls(struct gw_client *client);
+/* Serves every client that has been scheduled. */
+void gw_run_clients(struct urds_gateway *gateway);
+
+/* ---- gateway.c ---- */
+
+int gw_open(struct urds_gateway **gateway, const struct urds_gateway_attr *attr, bool is_private);
+/* Initialises the state, without starting the thread or any listener. */
+int gw_init(struct urds_gateway *gateway);
+/* Runs one turn: does all that is due at gateway->now, and sets gateway->deadline. */
+void gw_run_once(struct urds_gateway *gateway);
+void gw_destroy(struct urds_gateway *gateway);
 
 /* ---- regions.c ---- */
 

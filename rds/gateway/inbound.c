@@ -27,7 +27,7 @@ static void answer_ping(struct gw_connection *connection, uint16_t port)
     if (port == GW_PING_PORT || gw_map_has(connection->peer_map, port))
         return;
     gw_post_own(connection, GW_PING_PORT, port);
-    if (port != GW_PROBE_PORT) {
+    if (port != KERNEL_PROBE_PORT) {
         counters[URDS_RECV_PING]++;
         counters[URDS_SEND_PONG]++;
     }

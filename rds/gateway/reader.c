@@ -12,7 +12,7 @@ static enum gw_read_result refuse(struct gw_reader *reader, const char *complain
 
 static enum gw_read_result begin(struct gw_reader *reader, const struct gw_header *header)
 {
-    if (header->length > GW_MAX_MESSAGE)
+    if (header->length > KERNEL_MAX_MESSAGE)
         return refuse(reader, "a message claims more than 1 MiB");
     if (header->length > reader->room) {
         free(reader->payload);

@@ -2,7 +2,6 @@
  * dials only to knock. A message counts as delivered once TCP has acknowledged its last byte. */
 #include <errno.h>
 #include <linux/sockios.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
@@ -10,13 +9,16 @@
 
 #include "rds/gateway/gateway.h"
 #include "rds/socket/failure.h"
+#include "rds/socket/tcp_socket.h"
 
 #define BUFFER_SIZE (64U << 10)
 #define READS_PER_TURN 4
 #define ACK_POLL_FIRST (250 * MICROSECOND) /* nothing wakes us when TCP gets an acknowledgement */
 #define ACK_POLL_LAST (20 * MILLISECOND)
 #define NEXT_SOCKET_LIFE (10 * SECOND)
-#define KEEPALIVE_STEP 5 /* seconds idle, seconds apart, and probes: as the kernel's own */
+/* These are the values that kernel RDS uses on its own sockets. */
+#define KEEPALIVE_SECONDS 5
+#define KEEPALIVE_PROBES 5
 
 struct buffer {
     uint32_t start, end;
@@ -45,12 +47,9 @@ static bool is_lower(const struct gw_route *route)
 
 static void fail(struct gw_tcp_link *link, const char *action, int error)
 {
-    gw_link_fail(&link->base, socket_reason(error), "%s: %s", action, strerror(error));
-}
+    struct cause cause = socket_failure(action, error);
 
-static void set_option(int socket, int level, int name, int value)
-{
-    setsockopt(socket, level, name, &value, sizeof(value));
+    gw_link_fail(&link->base, cause.reason, "%s", cause.detail);
 }
 
 static void socket_ready(struct watch *watch, uint32_t events)
@@ -66,17 +65,15 @@ static struct gw_tcp_link *new_line(struct gw_connection *connection, int socket
     struct gw_tcp_link *link = calloc(1, sizeof(*link));
 
     if (!link) {
-        close(socket);
+        if (socket >= 0)
+            close(socket);
         return NULL;
     }
     gw_link_attach(connection, &link->base);
     link->socket = socket;
     link->watch.ready = socket_ready;
-    set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_STEP);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_STEP);
-    set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_STEP);
+    if (socket >= 0)
+        tcp_socket_keep_alive(socket, KEEPALIVE_SECONDS, KEEPALIVE_PROBES);
     return link;
 }
 
@@ -87,12 +84,6 @@ static void watch_socket(struct gw_tcp_link *link)
 
     if (result)
         fail(link, "watching the socket", -result);
-}
-
-static int open_socket(const struct urds_addr *local)
-{
-    return socket(urds_addr_is_ipv4(local) ? AF_INET : AF_INET6,
-                  SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
 static void take_next_socket(struct gw_connection *connection)
@@ -109,23 +100,18 @@ static void take_next_socket(struct gw_connection *connection)
 static void dial_or_knock(struct gw_connection *connection)
 {
     struct gw_route route = connection->route;
-    struct sockaddr_storage local, remote;
-    int fd = open_socket(&route.local), error = errno;
+
+    route.remote.port = GW_PORT;
+
+    int fd = tcp_socket_connect(&route.local, &route.remote, 0);
     struct gw_tcp_link *link = new_line(connection, fd);
 
     if (!link)
         return;
-    route.remote.port = GW_PORT;
     link->connecting = true;
     link->knocking = !is_lower(&route);
     if (fd < 0)
-        fail(link, "socket", error);
-    else if (bind(fd, (struct sockaddr *)&local, urds_addr_to_sockaddr(&route.local, &local)))
-        fail(link, "bind", errno);
-    else if (connect(fd, (struct sockaddr *)&remote,
-                     urds_addr_to_sockaddr(&route.remote, &remote)) &&
-             errno != EINPROGRESS)
-        fail(link, "connect", errno);
+        fail(link, "connect", -fd);
     else
         watch_socket(link);
 }
@@ -295,13 +281,8 @@ static uint64_t tcp_pump(struct gw_link *base)
 
 static bool read_route(int socket, struct gw_route *route)
 {
-    struct sockaddr_storage local, remote;
-
     *route = (struct gw_route){.transport = &gw_tcp};
-    return !getsockname(socket, (struct sockaddr *)&local, &(socklen_t){sizeof(local)}) &&
-           !getpeername(socket, (struct sockaddr *)&remote, &(socklen_t){sizeof(remote)}) &&
-           !urds_addr_from_sockaddr(&route->local, (struct sockaddr *)&local) &&
-           !urds_addr_from_sockaddr(&route->remote, (struct sockaddr *)&remote);
+    return tcp_socket_addresses(socket, &route->local, &route->remote);
 }
 
 static void tcp_describe(const struct gw_link *base, struct urds_path *path)
@@ -311,11 +292,6 @@ static void tcp_describe(const struct gw_link *base, struct urds_path *path)
     read_route(tcp_link_of(base)->socket, &route);
     path->tcp_port = route.local.port;
     path->peer_tcp_port = route.remote.port;
-}
-
-static void dismiss(int socket)
-{
-    close(socket);
 }
 
 static void take_socket(struct listener *listener, int socket)
@@ -353,32 +329,14 @@ static int tcp_listen(struct urds_gateway *gateway)
 {
     struct urds_addr local = gateway->attr.local;
     struct listener *listener = &gateway->tcp_listener;
-    struct sockaddr_storage address;
 
     if (listener->watch.active)
         return 0;
     local.port = GW_PORT;
+    *listener = (struct listener){.on_greeting = take_socket};
 
-    int fd = open_socket(&local);
-
-    if (fd < 0 && errno == EAFNOSUPPORT && IN6_IS_ADDR_UNSPECIFIED(&local.ip)) {
-        local.ip.s6_addr16[5] = UINT16_MAX; /* a host without IPv6: 0.0.0.0 */
-        fd = open_socket(&local);
-    }
-    if (fd < 0)
-        return listener_explain(-errno, "tcp", &local);
-    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-    set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    if (bind(fd, (struct sockaddr *)&address, urds_addr_to_sockaddr(&local, &address))) {
-        int error = errno;
-
-        close(fd);
-        return listener_explain(-error, "tcp", &local);
-    }
-    *listener = (struct listener){.on_greeting = take_socket, .close_socket = dismiss};
-
-    int result = listener_open(
-        listener, &(struct transport_config){.loop = &gateway->loop, .max_peers = 1}, fd);
+    int fd = tcp_socket_bind(&local);
+    int result = fd < 0 ? fd : listener_open(listener, &gateway->loop, 1, fd);
 
     return result ? listener_explain(result, "tcp", &local) : 0;
 }

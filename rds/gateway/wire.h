@@ -3,17 +3,16 @@
 
 #include <stdbool.h>
 
+#include "rds/base/kernel_rds.h"
 #include "rds/base/util.h"
 #include "rds/base/wire_header.h"
 
 #define GW_FRAGMENT_SIZE 4096U
 #define GW_FRAME_MAX (HEADER_SIZE + GW_FRAGMENT_SIZE)
-#define GW_MAX_MESSAGE (1U << 20) /* also the most in one READ or WRITE */
-#define GW_MAP_SIZE 8192U         /* one bit per port */
+#define GW_MAP_SIZE 8192U /* one bit per port */
 #define GW_FLAG_MAP 0x01U
 
 #define GW_PING_PORT 0U
-#define GW_PROBE_PORT 1U
 #define GW_RC_PORT_IPV4 18634U
 #define GW_PORT 16385U /* RC over IPv6, and TCP */
 

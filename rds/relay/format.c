@@ -10,7 +10,7 @@
 #include "rds/socket/packet.h"
 
 #define BOARD_SPAN (4 * RELAY_PAGE)
-#define MESSAGE_OVERHANG (GW_MAX_MESSAGE + RELAY_PAGE)
+#define MESSAGE_OVERHANG (KERNEL_MAX_MESSAGE + RELAY_PAGE)
 
 _Static_assert(sizeof(struct relay_control) <= BOARD_SPAN, "the board fits its span");
 
@@ -70,9 +70,9 @@ void relay_unmap(struct relay *relay)
 
 static bool is_well_formed(const struct relay_envelope *envelope)
 {
-    return envelope->length <= GW_MAX_MESSAGE && envelope->flow < RELAY_FLOWS &&
+    return envelope->length <= KERNEL_MAX_MESSAGE && envelope->flow < RELAY_FLOWS &&
            envelope->transfer <= URDS_TRANSFER_WRITE &&
-           envelope->transfer_length <= GW_MAX_MESSAGE &&
+           envelope->transfer_length <= KERNEL_MAX_MESSAGE &&
            relay_bounce_holds(envelope->bounce_offset, envelope->transfer_length) &&
            (envelope->transfer || !envelope->silent);
 }

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <urds_remote.h>
 
+#include "rds/base/kernel_rds.h"
 #include "rds/base/link_info.h"
-#include "rds/gateway/wire.h"
 #include "rds/relay/ring.h"
 
 #define RELAY_MAGIC 0x75726731U /* changes with the layout of anything here */
@@ -137,7 +137,7 @@ static inline bool relay_bounce_holds(uint64_t offset, uint64_t length)
 /* No kernel is at our own address, or at one of the other family, and port 1 is reserved. */
 static inline bool relay_can_reach(const struct urds_addr *local, const struct urds_addr *peer)
 {
-    return urds_addr_is_ipv4(local) == urds_addr_is_ipv4(peer) && peer->port != GW_PROBE_PORT &&
+    return urds_addr_is_ipv4(local) == urds_addr_is_ipv4(peer) && peer->port != KERNEL_PROBE_PORT &&
            !IN6_ARE_ADDR_EQUAL(&local->ip, &peer->ip);
 }
 

@@ -1,9 +1,11 @@
 #include "rds/socket/failure.h"
 
 #include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
-enum urds_reason socket_reason(int error)
+static enum urds_reason reason_for(int error)
 {
     switch (error) {
     case ECONNREFUSED:
@@ -43,9 +45,12 @@ enum urds_reason socket_reason(int error)
     }
 }
 
-void socket_link_failed(struct link *link, const char *action, int error)
+struct cause socket_failure(const char *action, int error)
 {
-    bool descriptors = error == EMFILE || error == ETOOMANYREFS;
-    link_failed(link, socket_reason(error), "%s: %s%s", action, strerror(error),
-                descriptors ? " (see `ulimit -n`)" : "");
+    struct cause cause = {.reason = reason_for(error)};
+    bool out_of_descriptors = error == EMFILE || error == ETOOMANYREFS;
+
+    snprintf(cause.detail, sizeof(cause.detail), "%s: %s%s", action, strerror(error),
+             out_of_descriptors ? " (see `ulimit -n`)" : "");
+    return cause;
 }

@@ -1,8 +1,7 @@
-/* What a failed system call means for a link. */
+/* Turns a failed socket call into the cause of a link's failure. */
 #pragma once
 
-#include "rds/transport/transport.h"
+#include "rds/base/cause.h"
 
-/* error is a positive errno; action is what failed, such as "connect". */
-COLD void socket_link_failed(struct link *link, const char *action, int error);
-enum urds_reason socket_reason(int error);
+/* action names the call that failed, such as "connect". error is a positive errno. */
+struct cause socket_failure(const char *action, int error);

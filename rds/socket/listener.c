@@ -104,19 +104,26 @@ static void accept_callers(struct watch *watch, uint32_t events)
     }
 }
 
-int listener_open(struct listener *listener, const struct transport_config *config, int fd)
+static void close_directly(int fd)
 {
-    listener->loop = config->loop;
+    close(fd);
+}
+
+int listener_open(struct listener *listener, struct loop *loop, uint32_t max_pending, int fd)
+{
+    listener->loop = loop;
+    if (!listener->close_socket)
+        listener->close_socket = close_directly;
     listener->watch.ready = accept_callers;
-    int result = pending_open(&listener->pending, config->loop, config->max_peers);
+    int result = pending_open(&listener->pending, loop, max_pending);
     if (result == 0)
-        result = alarm_open(config->loop, &listener->retry, resume_accepting);
+        result = alarm_open(loop, &listener->retry, resume_accepting);
     if (result == 0 && listen(fd, SOMAXCONN) < 0)
         result = -errno;
     if (result == 0)
-        result = loop_add(config->loop, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);
+        result = loop_add(loop, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);
     if (result < 0) {
-        alarm_close(config->loop, &listener->retry);
+        alarm_close(loop, &listener->retry);
         pending_close(&listener->pending);
         close(fd);
     }

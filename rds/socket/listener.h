@@ -1,17 +1,16 @@
 /* A listening socket that hands over each caller once its greeting has arrived. */
 #pragma once
 
-#include "rds/socket/pending.h"
+#include <urds.h>
 
-/* Each link has buffers of its own that push back, so there is no shared queue to protect. */
-#define SOCKET_CREDIT_POOL (1U << 24)
+#include "rds/socket/pending.h"
 
 struct listener {
     /* Set by the transport before listener_open. */
     uint32_t greeting_size;
     /* Takes over a non-blocking socket with at least greeting_size bytes to read. */
     void (*on_greeting)(struct listener *listener, int fd);
-    /* Closes the socket of a caller that never got that far. */
+    /* Closes a socket that never sent enough. If this is NULL, close(2) is used. */
     void (*close_socket)(int fd);
 
     struct loop *loop;
@@ -20,7 +19,7 @@ struct listener {
 };
 
 /* Listens on a bound, non-blocking socket, which it closes on failure. Returns -errno. */
-int listener_open(struct listener *listener, const struct transport_config *config, int fd);
+int listener_open(struct listener *listener, struct loop *loop, uint32_t max_pending, int fd);
 void listener_close(struct listener *listener);
 /* Explains why a transport could not listen, and returns the code. */
 int listener_explain(int code, const char *transport, const struct urds_addr *local);

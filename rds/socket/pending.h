@@ -3,7 +3,6 @@
 #pragma once
 
 #include "rds/base/loop.h"
-#include "rds/transport/transport.h"
 
 #define PENDING_LIMIT 256U
 #define PENDING_TIMEOUT (5 * SECOND)

@@ -12,6 +12,7 @@
 
 #include <cmocka.h>
 
+#include "rds/socket/tcp_socket.h"
 #include "rds/transport/tcp/link.h"
 #include "rds/transport/tcp/tcp.h"
 #include "tests/transport/rig.h"
@@ -109,7 +110,7 @@ static void a_listener_that_speaks_another_protocol_is_named_at_once(void **stat
     struct rig *vacated = rig_open(tcp_open);
     struct urds_addr address = vacated->address;
     rig_close(vacated);
-    int listener = tcp_bind(&address), fd;
+    int listener = tcp_socket_bind(&address), fd;
     assert_int_equal(listen(listener, 1), 0);
     struct rig_link *link = rig_dial(server, &address, &(struct hello_bytes){{0}});
     RIG_UNTIL(server, (fd = accept(listener, NULL, NULL)) >= 0);

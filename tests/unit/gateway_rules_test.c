@@ -322,7 +322,7 @@ static void tcp_probes_behind_the_replay_and_never_sends_a_bare_acknowledgement(
     assert_int_equal(settled(), 1);
     reconnect();
     assert_int_equal(next_sent().length, 9);
-    assert_int_equal(next_sent().source_port, GW_PROBE_PORT);
+    assert_int_equal(next_sent().source_port, KERNEL_PROBE_PORT);
     kernel_sends(1, 1, WIRE_ACK_REQUIRED);
     assert_nothing_sent();
     gateway_rig_send(&rig, (struct gw_header){.sequence = 2, .source_port = 1, .paths = 8}, NULL);

@@ -109,7 +109,7 @@ static void short_foreign_and_oversized_fragments_are_malformed(void **state)
     message.sequence++;
     assert_int_equal(read_frame(&reader, message, 1), GW_READ_MALFORMED);
     gw_reader_clear(&reader);
-    message.length = GW_MAX_MESSAGE + 1;
+    message.length = KERNEL_MAX_MESSAGE + 1;
     assert_int_equal(read_frame(&reader, message, 4096), GW_READ_MALFORMED);
     assert_null(reader.payload);
 }

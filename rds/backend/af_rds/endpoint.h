@@ -12,8 +12,8 @@
 #include "rds/backend/af_rds/socket.h"
 #include "rds/base/clock.h"
 #include "rds/base/error.h"
+#include "rds/base/kernel_rds.h"
 
-#define KERNEL_MAX_MESSAGE (1U << 20) /* also the largest region and transfer */
 #define KERNEL_TCP_PORT 16385
 #define KERNEL_EVENTS 64
 

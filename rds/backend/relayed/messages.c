@@ -118,10 +118,10 @@ int client_reserve(void *state, const struct urds_addr *to, size_t length, void 
     struct destination *destination;
 
     client->reserved_for = NULL;
-    if (length > GW_MAX_MESSAGE)
+    if (length > KERNEL_MAX_MESSAGE)
         return explain(-EMSGSIZE,
                        "a message of %zu bytes is above kernel RDS's limit of %u; split it", length,
-                       GW_MAX_MESSAGE);
+                       KERNEL_MAX_MESSAGE);
     client_tend(client, false);
 
     int result = find_or_add(client, to, &destination);

@@ -44,9 +44,9 @@ static int measure(const struct client *client, const struct urds_request *reque
             return explain(-EFAULT, "buffer %u does not lie in a region of this endpoint", i);
         length += request->buffers[i].length;
     }
-    if (length > GW_MAX_MESSAGE)
+    if (length > KERNEL_MAX_MESSAGE)
         return explain(-EMSGSIZE, "a transfer of %llu bytes is above kernel RDS's limit of %u",
-                       (unsigned long long)length, GW_MAX_MESSAGE);
+                       (unsigned long long)length, KERNEL_MAX_MESSAGE);
     return (int)length;
 }
 

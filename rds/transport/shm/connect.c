@@ -8,7 +8,6 @@
 #include "rds/base/interfaces.h"
 #include "rds/base/shared_memory.h"
 #include "rds/socket/deferred_close.h"
-#include "rds/socket/failure.h"
 #include "rds/transport/shm/greeting.h"
 #include "rds/transport/shm/link.h"
 #include "rds/transport/shm/name.h"

@@ -4,6 +4,7 @@
 #include "rds/socket/listener.h"
 #include "rds/transport/shm/doorbell.h"
 #include "rds/transport/shm/ring.h"
+#include "rds/transport/socket_link.h"
 
 #define LINK_MEMORY (2 * (size_t)RING_SPAN) /* the dialler's ring, then the acceptor's */
 

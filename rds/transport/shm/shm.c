@@ -117,7 +117,7 @@ int shm_transport_open(const struct transport_config *config, struct transport *
     CDS_INIT_LIST_HEAD(&shm->active);
     CDS_INIT_LIST_HEAD(&shm->links);
     int fd = shm_name_bind(&config->local);
-    int result = fd < 0 ? fd : listener_open(&shm->listener, config, fd);
+    int result = fd < 0 ? fd : listener_open(&shm->listener, config->loop, config->max_peers, fd);
     if (result < 0) {
         free(shm);
         return listener_explain(result, "shm", &config->local);

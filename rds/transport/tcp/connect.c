@@ -1,55 +1,12 @@
 /* Making tcp links: sockets, their options and the greetings. */
 #include <errno.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "rds/socket/failure.h"
+#include "rds/socket/tcp_socket.h"
 #include "rds/transport/tcp/link.h"
-
-static int set_option(int fd, int level, int name, int value)
-{
-    return setsockopt(fd, level, name, &value, sizeof(value));
-}
-
-/* An IPv6 socket may carry IPv4, so it gets both. An IPv4 one refuses the second. */
-static void set_tos(int fd, uint8_t tos)
-{
-    set_option(fd, IPPROTO_IP, IP_TOS, tos);
-    set_option(fd, IPPROTO_IPV6, IPV6_TCLASS, tos);
-}
-
-static int bound_socket(const struct sockaddr_storage *name, socklen_t length)
-{
-    int fd = socket(name->ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return -errno;
-    /* Accepted sockets inherit these. */
-    set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    /* A dial's port is then chosen by connect, which can use it for many destinations. */
-    set_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-    if (name->ss_family == AF_INET6)
-        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    if (bind(fd, (const struct sockaddr *)name, length) == 0)
-        return fd;
-    int error = errno;
-    close(fd);
-    return -error;
-}
-
-int tcp_bind(const struct urds_addr *local)
-{
-    struct sockaddr_storage name;
-    int fd = bound_socket(&name, urds_addr_to_sockaddr(local, &name));
-    if (fd != -EAFNOSUPPORT || !IN6_IS_ADDR_UNSPECIFIED(&local->ip))
-        return fd;
-    /* The wildcard of a host without IPv6. */
-    struct urds_addr any = {.ip.s6_addr = {[10] = 0xff, 0xff}, .port = local->port};
-    return bound_socket(&name, urds_addr_to_sockaddr(&any, &name));
-}
 
 static struct tcp_link *link_new(struct tcp *tcp, int fd)
 {
@@ -66,12 +23,7 @@ static struct tcp_link *link_new(struct tcp *tcp, int fd)
 static bool learn_addresses(struct tcp_link *link, struct urds_addr *local,
                             struct urds_addr *remote)
 {
-    struct sockaddr_storage here, there;
-    socklen_t here_size = sizeof(here), there_size = sizeof(there);
-    if (getsockname(link->socket, (struct sockaddr *)&here, &here_size) < 0 ||
-        getpeername(link->socket, (struct sockaddr *)&there, &there_size) < 0 ||
-        urds_addr_from_sockaddr(local, (struct sockaddr *)&here) < 0 ||
-        urds_addr_from_sockaddr(remote, (struct sockaddr *)&there) < 0)
+    if (!tcp_socket_addresses(link->socket, local, remote))
         return false;
     link->port = local->port;
     link->peer_port = remote->port;
@@ -172,17 +124,9 @@ static void connected(struct watch *watch, uint32_t events)
 
 static int start_connect(struct tcp_link *link, const struct route *route)
 {
-    struct urds_addr source = route->local;
-    source.port = 0;
-    link->socket = tcp_bind(&source);
+    link->socket = tcp_socket_connect(&route->local, &route->remote, route->tos);
     if (link->socket < 0)
         return link->socket;
-    set_tos(link->socket, route->tos);
-    struct sockaddr_storage name;
-    socklen_t length = urds_addr_to_sockaddr(&route->remote, &name);
-    /* After a good bind, EADDRNOTAVAIL means that the ports have run out. */
-    if (connect(link->socket, (struct sockaddr *)&name, length) < 0 && errno != EINPROGRESS)
-        return errno == EADDRNOTAVAIL ? -EADDRINUSE : -errno;
     link->control.ready = connected;
     return loop_add(tcp_of(link->link.transport)->loop, &link->control, WATCH_CONTROL, link->socket,
                     EPOLLOUT);
@@ -220,7 +164,7 @@ void tcp_greet(struct listener *listener, int fd)
         tcp_reject(&link->link, &(struct hello_bytes){{0}});
         return;
     }
-    set_tos(fd, link->greeting.tos);
+    tcp_socket_set_tos(fd, link->greeting.tos);
     struct hello_bytes hello = link->greeting.hello;
     link_requested(&link->link, &local, &remote, &hello);
 }

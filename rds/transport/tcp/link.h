@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rds/socket/listener.h"
+#include "rds/transport/socket_link.h"
 #include "rds/transport/tcp/buffer.h"
 #include "rds/transport/tcp/wire.h"
 
@@ -52,7 +53,6 @@ static inline struct tcp_link *tcp_link_of(struct link *link)
 }
 
 /* connect.c */
-int tcp_bind(const struct urds_addr *local);
 struct link *tcp_dial(struct transport *transport, struct peer *peer, const struct route *route,
                       const struct hello_bytes *hello);
 void tcp_greet(struct listener *listener, int fd);

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 
-#include "rds/socket/failure.h"
 #include "rds/transport/tcp/link.h"
 
 #define EVENTS_PER_ROUND 64

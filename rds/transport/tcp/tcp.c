@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "rds/socket/tcp_socket.h"
 #include "rds/transport/tcp/link.h"
 
 #define TRIM_PERIOD (500 * MILLISECOND)
@@ -92,11 +93,6 @@ static const struct transport_ops tcp_ops = {
     .destroy = tcp_destroy,
 };
 
-static void dismiss(int fd)
-{
-    close(fd);
-}
-
 static int start(struct tcp *tcp, const struct transport_config *config)
 {
     tcp->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -105,8 +101,8 @@ static int start(struct tcp *tcp, const struct transport_config *config)
     int result = loop_add(tcp->loop, &tcp->wake, WATCH_DATA, tcp->epoll, EPOLLIN);
     if (result < 0)
         return result;
-    int fd = tcp_bind(&config->local);
-    return fd < 0 ? fd : listener_open(&tcp->listener, config, fd);
+    int fd = tcp_socket_bind(&config->local);
+    return fd < 0 ? fd : listener_open(&tcp->listener, config->loop, config->max_peers, fd);
 }
 
 int tcp_open(const struct transport_config *config, struct transport **transport)
@@ -118,9 +114,7 @@ int tcp_open(const struct transport_config *config, struct transport **transport
         .transport = {.ops = &tcp_ops, .credit_pool = SOCKET_CREDIT_POOL},
         .loop = config->loop,
         .wake.ready = woken,
-        .listener = {.greeting_size = sizeof(struct tcp_greeting),
-                     .on_greeting = tcp_greet,
-                     .close_socket = dismiss},
+        .listener = {.greeting_size = sizeof(struct tcp_greeting), .on_greeting = tcp_greet},
     };
     CDS_INIT_LIST_HEAD(&tcp->ready);
     CDS_INIT_LIST_HEAD(&tcp->streaming);

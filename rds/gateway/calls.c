@@ -8,6 +8,7 @@
 #include "rds/socket/deferred_close.h"
 #include "rds/socket/packet.h"
 
+#define MESSAGES_PER_TURN 256U
 #define PACKETS_PER_TURN 8
 #define WHOLE_RING (1U << 16) /* more messages than an outgoing ring holds */
 
@@ -47,7 +48,7 @@ static int settle_port(struct urds_gateway *gateway, struct urds_addr *addr)
 
     if (!addr->port)
         addr->port = gw_free_port(gateway, addr);
-    if (addr->port == GW_PROBE_PORT)
+    if (addr->port == KERNEL_PROBE_PORT)
         return explain(-EINVAL, "kernel RDS keeps port 1 for itself; choose another port");
     if (!addr->port || gw_client_find(gateway, addr, addr->port))
         return explain(-EADDRINUSE,
@@ -85,36 +86,6 @@ static struct gw_client *attach(struct urds_gateway *gateway, int socket, struct
     if (memory >= 0)
         deferred_close(memory);
     return client;
-}
-
-/* An endpoint that has just closed may be the one that comes back for its port. */
-static void catch_up(struct urds_gateway *gateway)
-{
-    loop_sleep(&gateway->loop, 0);
-    gw_run_clients(gateway);
-}
-
-void gw_accept_client(struct listener *client_listener, int socket)
-{
-    struct urds_gateway *gateway =
-        container_of(client_listener, struct urds_gateway, client_listener);
-    struct relay_reply answer = {0};
-    struct relay_call call = {0};
-
-    catch_up(gateway);
-
-    struct gw_client *client = attach(gateway, socket, &call, &answer.result);
-
-    if (client)
-        relay_reply_set_link(&answer,
-                             (struct urds_link_info){.local = client->local, .path = client->path});
-
-    int result = send_answer(socket, &call, &answer);
-
-    if (!client)
-        deferred_close_socket(socket);
-    else if (result)
-        gw_client_remove(client);
 }
 
 static struct urds_link_info describe_link(struct gw_client *client, const struct gw_flow *flow,
@@ -183,7 +154,8 @@ static int answer_call(struct gw_client *client, const struct relay_call *call)
     return send_answer(client->watch.fd, call, &answer);
 }
 
-int gw_answer_calls(struct gw_client *client)
+/* Reads doorbells and answers calls. Fails once the endpoint has gone. */
+static int answer_calls(struct gw_client *client)
 {
     struct relay_call call;
     int result = 0;
@@ -196,4 +168,65 @@ int gw_answer_calls(struct gw_client *client)
         result = length < 0 ? (int)length : answer_call(client, &call);
     }
     return result;
+}
+
+static void run_client(struct gw_client *client)
+{
+    int result = client->called ? answer_calls(client) : 0;
+
+    client->called = false;
+    cds_list_del_init(&client->busy);
+    if (!result)
+        result = gw_client_read_outgoing(client, MESSAGES_PER_TURN);
+    if (!result) {
+        atomic_store(&client->relay.control->gateway_asleep, 1);
+        result = gw_client_read_outgoing(client, 1);
+    }
+    if (result < 0) {
+        gw_client_remove(client);
+        return;
+    }
+    if (result)
+        gw_client_schedule(client);
+    gw_client_update_congestion(client);
+}
+
+void gw_run_clients(struct urds_gateway *gateway)
+{
+    CDS_LIST_HEAD(due);
+
+    cds_list_splice(&gateway->busy, &due);
+    CDS_INIT_LIST_HEAD(&gateway->busy);
+    while (!list_is_empty(&due))
+        run_client(cds_list_first_entry(&due, struct gw_client, busy));
+}
+
+/* An endpoint that has just closed may be the one that comes back for its port. */
+static void catch_up(struct urds_gateway *gateway)
+{
+    loop_sleep(&gateway->loop, 0);
+    gw_run_clients(gateway);
+}
+
+void gw_accept_client(struct listener *client_listener, int socket)
+{
+    struct urds_gateway *gateway =
+        container_of(client_listener, struct urds_gateway, client_listener);
+    struct relay_reply answer = {0};
+    struct relay_call call = {0};
+
+    catch_up(gateway);
+
+    struct gw_client *client = attach(gateway, socket, &call, &answer.result);
+
+    if (client)
+        relay_reply_set_link(&answer,
+                             (struct urds_link_info){.local = client->local, .path = client->path});
+
+    int result = send_answer(socket, &call, &answer);
+
+    if (!client)
+        deferred_close_socket(socket);
+    else if (result)
+        gw_client_remove(client);
 }
