@@ -15,7 +15,7 @@
 #include <urds.h>
 
 #include "common/base/clock.h"
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 
 #define PAYLOAD 64
 #define PATIENCE (10 * NS_PER_S)

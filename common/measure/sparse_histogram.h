@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 
 struct sparse_histogram {
     uint64_t count, sum, min, max;

@@ -3,7 +3,7 @@
 
 #include <urds.h>
 
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 #include "common/output/jsonl.h"
 #include "common/output/verdict.h"
 

@@ -4,7 +4,7 @@
 #include <urds.h>
 
 #include "common/base/clock.h"
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 #include "stress/plan/judge.h"
 
 /* A host's figures at one moment. */

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <urds.h>
 
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 #include "stress/plan/cpus.h"
 #include "stress/plan/plan.h"
 #include "stress/plan/totals.h"

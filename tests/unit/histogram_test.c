@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 
 static void every_value_has_a_bucket_within_one_percent(void **state)
 {

@@ -1,4 +1,4 @@
-#include "common/measure/histogram.h"
+#include "common/base/histogram.h"
 
 #include <math.h>
 
