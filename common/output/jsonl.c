@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <float.h>
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,18 +14,26 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/cli/signals.h"
+
+/* After a signal, a reader that takes nothing for this long is given up. */
+#define READER_GRACE_NS (2 * NS_PER_S)
+#define FIFO_RETRY_MS 50
+#define FIFO_NOTICE_TRIES 20
 
 static int fail(struct jsonl *out, const char *name, int error)
 {
     if (!out->error) {
-        warnx("cannot write to %s: %s", name, strerror(error));
+        warnx("cannot write to %s: %s", name,
+              error == EINTR ? "a signal came, and nothing was reading it" : strerror(error));
         out->error = -error;
     }
     return -error;
 }
 
-/* As a run that was killed, or that filled the disk, may have left it. */
+/* A run that was killed, or that filled the disk, may have left half a line. */
 static bool ends_in_mid_line(int log_fd, const char *path)
 {
     struct stat status;
@@ -38,12 +47,37 @@ static bool ends_in_mid_line(int log_fd, const char *path)
     return !known || last != '\n';
 }
 
+static bool is_fifo(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+/* The log never blocks, so that a signal can end any wait for it. A FIFO then cannot be opened
+ * until it has a reader. */
+static int open_log(const char *path)
+{
+    for (unsigned tries = 1;; tries++) {
+        int fd =
+            open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+        if (fd >= 0 || errno != ENXIO || !is_fifo(path))
+            return fd;
+        if (signals_stop_requested()) {
+            errno = EINTR;
+            return -1;
+        }
+        if (tries == FIFO_NOTICE_TRIES)
+            warnx("waiting for a program to read the log %s, which is a FIFO", path);
+        poll(NULL, 0, FIFO_RETRY_MS);
+    }
+}
+
 int jsonl_open(struct jsonl *out, bool to_stdout, const char *log_path)
 {
     *out = (struct jsonl){.to_stdout = to_stdout, .log_path = log_path};
     if (!log_path)
         return 0;
-    out->log_fd = open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    out->log_fd = open_log(log_path);
     out->to_log = out->log_fd >= 0;
     if (!out->to_log)
         return fail(out, log_path, errno);
@@ -67,13 +101,19 @@ struct json_object *jsonl_line(const char *type)
     return line;
 }
 
-/* One write per line where the kernel allows, so that two writers of a log do not mix. Returns how
- * much was written, and leaves errno set if that is not all. */
+/* A line takes one write where the kernel allows it, so that the lines of two writers do not mix.
+ * Returns how much was written, and leaves errno set if that is not all. */
 static size_t write_whole(int fd, const char *text, size_t length)
 {
     size_t done = 0;
     while (done < length) {
         ssize_t written = write(fd, text + done, length - done);
+        if (written < 0 && errno == EAGAIN) {
+            if (signals_wait_for(fd, POLLOUT, READER_GRACE_NS))
+                continue;
+            errno = EINTR;
+            break;
+        }
         if (written < 0 && errno != EINTR)
             break;
         done += (size_t)MAX(written, 0);
@@ -83,6 +123,8 @@ static size_t write_whole(int fd, const char *text, size_t length)
 
 static int append_to_log(struct jsonl *out, const char *text, size_t length)
 {
+    if (out->log_error == -EINTR) /* its reader has been waited for once already */
+        return -EINTR;
     size_t done = write_whole(out->log_fd, text, length);
     if (done)
         out->log_is_cut = text[done - 1] != '\n';
@@ -93,7 +135,8 @@ static int append_to_log(struct jsonl *out, const char *text, size_t length)
     return result;
 }
 
-/* Once a piece of a line is lost, the rest would only hide that. */
+/* Once part of a line is lost, the rest is not written, because it could make the line look whole.
+ */
 static void flush(struct jsonl_stream *stream, const char *text, size_t length)
 {
     struct jsonl *out = stream->out;

@@ -10,10 +10,10 @@ struct jsonl {
     bool to_stdout, to_log;
     int log_fd;
     const char *log_path;
-    char writer[12]; /* unless empty, a member of each line, to tell apart processes that share a
-                        log */
-    int error;       /* the first failed write, as -errno */
-    int log_error;   /* the same, of the log alone */
+    /* Unless this is empty, each line has it, to tell apart the processes that share a log. */
+    char writer[12];
+    int error;     /* of the first failed write, as -errno */
+    int log_error; /* of the first failed write to the log */
     bool stdout_lost;
     bool log_is_cut; /* it ends in mid-line, so the next line must start a new one */
 };

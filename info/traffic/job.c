@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/cli/signals.h"
 
 #define STATUS_CANNOT_RUN 126
 #define STATUS_NOT_FOUND 127
@@ -40,7 +41,8 @@ static int await(pid_t child, const sigset_t *signals)
     return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* The signals stay blocked, so that one that was meant for the job cannot cost its totals. */
+/* The signals are blocked while the job runs, and passed on to it. Afterwards they are caught, so
+ * that a late one does not lose the totals, but can still end a write that is blocked. */
 int job_run(char *const *command)
 {
     static const int numbers[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
@@ -55,8 +57,11 @@ int job_run(char *const *command)
     sigprocmask(SIG_BLOCK, &signals, &original);
 
     int error = spawn(command, &original, &child);
+    int status = error ? 0 : await(child, &signals);
+
+    signals_install();
     if (!error)
-        return await(child, &signals);
+        return status;
     warnx("cannot run '%s': %s", text_safe(name, sizeof(name), command[0], SIZE_MAX),
           strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;

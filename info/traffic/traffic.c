@@ -133,8 +133,8 @@ static int account_for_job(const struct info_options *options, struct usage *usa
 {
     int status = job_run(options->command);
 
-    signal(SIGPIPE, SIG_IGN);
-    sleep_until(clock_now_ns() + SETTLE_TIME_NS);
+    for (struct timespec left = {.tv_nsec = SETTLE_TIME_NS}; nanosleep(&left, &left) < 0;)
+        continue;
     bool good = usage->snapshot && advance(options, usage);
     return status ?: good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,6 +9,7 @@
 #include "stress/plan/when.h"
 #include "stress/task/internal.h"
 
+#define ORPHAN_TIMEOUT_S 10
 #define CHECK_INTERVAL_NS (50 * NS_PER_MS)
 #define SETUP_SILENCE_NS (30 * NS_PER_S)
 #define GIVE_UP_MARGIN_MS 60000
@@ -27,8 +28,12 @@ static void wake(int number)
 {
     int saved_errno = errno;
     struct urds_endpoint *endpoint = endpoint_to_wake;
-    if (number == TASK_ORPHAN_SIGNAL)
+    if (number == TASK_ORPHAN_SIGNAL) {
         orphaned = true;
+        /* A task ignores SIGTERM, so nothing else would end one that is blocked on its output. */
+        signal(SIGALRM, SIG_DFL);
+        alarm(ORPHAN_TIMEOUT_S);
+    }
     woken = true;
     if (endpoint)
         urds_interrupt(endpoint);

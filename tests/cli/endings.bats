@@ -77,3 +77,70 @@ flood_unread() {
     done
     run -0 rds-stress --local --rate 100 --duration 50ms stray -t 0
 }
+
+# make_full_pipe: $PIPE has a reader that takes nothing, and no room for another byte.
+make_full_pipe() {
+    PIPE=$BATS_TEST_TMPDIR/pipe
+    mkfifo "$PIPE"
+    exec 8<>"$PIPE"
+    dd if=/dev/zero of="$PIPE" oflag=nonblock bs=4096 2>/dev/null || true
+}
+
+catches_sigterm() {
+    (($(awk '$1 == "SigCgt:" { print "0x" $2 }' "/proc/${PID[$1]}/status") & 1 << 14)) &&
+        [[ $(<"/proc/${PID[$1]}/comm") == rds* ]]
+}
+
+@test "a signal gives up a log that nobody reads, and rds-stress ends with its summary" {
+    make_full_pipe
+    mkfifo "$BATS_TEST_TMPDIR/unopened"
+    start full rds-stress --local --wait sleep --rate 50 --json --log "$PIPE"
+    start unopened rds-stress --local --json --log "$BATS_TEST_TMPDIR/unopened"
+    wait_until 60 grep -q "waiting for a program to read the log" "$(log unopened err)"
+    wait_until 60 catches_sigterm full
+    for name in full unopened; do
+        signal $name TERM
+        finish $name 30
+        assert_equal "$status" 1
+        assert_contains "$stderr" "a signal came, and nothing was reading it"
+        assert_summary '.verdict == "fail"'
+    done
+}
+
+@test "a log that is a FIFO gets every line once its reader comes" {
+    mkfifo "$BATS_TEST_TMPDIR/fifo"
+    start run rds-stress --local --wait sleep --rate 50 --duration 50ms --log "$BATS_TEST_TMPDIR/fifo"
+    wait_until 60 grep -q "waiting for a program" "$(log run err)"
+    run -0 timeout 60 cat "$BATS_TEST_TMPDIR/fifo"
+    assert_summary '.verdict == "pass"'
+}
+
+@test "a signal ends the wait for a hosts file that nobody writes" {
+    mkfifo "$BATS_TEST_TMPDIR/fifo"
+    for program in rds-ping rds-stress; do
+        start $program $program --hosts "$BATS_TEST_TMPDIR/fifo"
+        wait_until 60 catches_sigterm $program
+        signal $program TERM
+        finish $program 20
+        assert_equal "$status" 1
+        assert_contains "$stderr" "a signal came while waiting for its text"
+    done
+}
+
+@test "every program dies of a signal while its output is blocked, even one that was masked" {
+    local name
+    make_full_pipe
+    local -A commands=([rdsd]=rdsd [ping]="rds-ping --details 127.0.0.1" [stress]=rds-stress
+        [watch]="rds-info --watch" [traffic]="rds-info --traffic 10ms" [job]="rds-info --traffic -- true")
+    for name in "${!commands[@]}"; do
+        start "$name" sh -c "exec env --block-signal=TERM,ALRM ${commands[$name]} >$PIPE 2>&1"
+    done
+    for name in "${!commands[@]}"; do
+        wait_until 60 grep -q pipe_w "/proc/${PID[$name]}/wchan"
+        signal "$name" TERM
+    done
+    for name in "${!commands[@]}"; do
+        finish "$name" 20
+        assert_equal "$name $status" "$name 143"
+    done
+}
