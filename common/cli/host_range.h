@@ -19,7 +19,7 @@ struct host_range {
     } groups[HOST_RANGE_MAX_GROUPS];
 };
 
-/* Each of these returns NULL, or what is wrong with the pattern. It must outlive the range. */
+/* Both return NULL, or what is wrong with the pattern. The pattern must outlive the range. */
 const char *host_range_open(struct host_range *range, const char *pattern, size_t length);
 /* Call until done is set. The last group counts fastest, as in Slurm. */
 const char *host_range_next(struct host_range *range, char name[HOSTS_MAX_NAME + 1]);

@@ -11,7 +11,8 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
 {
     const char *seeds[] = {"a[01-03,07],b[1-2]c[1-2]",
                            "\xef\xbb\xbf# rack\r\nn1 slots=4\r\n\"N1\";n2:8\r\n",
-                           "192.0.2.[1-3] [2001:db8::1] fe80::1%ib0"};
+                           "192.0.2.[1-3] [2001:db8::1] fe80::1%ib0",
+                           "#include a b\nme@n1*2 binding=user:0,1 // c\n/* d */ n2"};
     for (size_t i = 0; i < sizeof(seeds) / sizeof(*seeds); i++)
         emit(seeds[i], strlen(seeds[i]));
 }
