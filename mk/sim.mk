@@ -12,7 +12,7 @@ $(SIMULATION): $(SIMULATION_OBJECTS) $$(TEST_ARCHIVE)
 break_duplicate_filter := receive_slow s/if (sequence <= peer->last_received)/if (0)/
 break_replay := session s/^ *send_queue_rewind(peer);/peer->unsent_offset = 0;/
 break_acknowledgement := transmit s/^ *stamp_header(peer, &header);/& if (header.ack) header.ack = htobe64(be64toh(header.ack) + 1);/
-break_restart := session s/^ *give_up_on_messages(peer, requests_last_bound(peer), &cause);//
+break_restart := session s/^ *give_up_on_messages(peer, requests_last_tied_to_session(peer), &cause);//
 BROKEN := $(addprefix $(BUILD)/tests/broken/,duplicate_filter replay acknowledgement restart)
 TEST_HELPERS += $(BROKEN)
 

@@ -8,6 +8,7 @@
 #include "rds/engine/peers.h"
 #include "rds/engine/receive.h"
 #include "rds/engine/report.h"
+#include "rds/engine/send.h"
 #include "rds/engine/session.h"
 #include "rds/engine/transmit.h"
 
@@ -22,7 +23,7 @@ static int cancel(struct engine *engine, struct peer *peer)
         return 0;
     if (engine->reserved_peer == peer)
         engine->reserved_peer = NULL;
-    return (int)min_u64(send_queue_cancel(peer), INT_MAX);
+    return (int)min_u64(send_cancel(peer), INT_MAX);
 }
 
 int urds_cancel(struct urds_endpoint *endpoint, const struct urds_addr *peer)

@@ -1,4 +1,4 @@
-/* What the library asks of addresses beyond urds.h. */
+/* Internal helpers for addresses. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +10,7 @@
 
 /* False for the unspecified, broadcast and multicast addresses. */
 bool addr_names_one_host(const struct urds_addr *addr);
-/* By port and IP address alone, for trees whose items begin with an address. */
+/* Compares only the port and the IP address. It is for trees whose items begin with an address. */
 int addr_compare(const void *first, const void *second);
 /* Checks that an endpoint bound to local could send to this address at all. Returns 0, or fails
  * through explain() with -EINVAL or -EAFNOSUPPORT. */

@@ -18,7 +18,7 @@ static inline uint64_t monotonic_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
-/* 0 once the monotonic deadline has passed. */
+/* Returns the time left until a monotonic deadline, or 0 once it has passed. */
 static inline uint64_t time_until(uint64_t deadline)
 {
     return deadline - min_u64(deadline, monotonic_now());

@@ -5,7 +5,7 @@
 #define MIN_EVENT_LIMIT 1024U
 #define EVENTS_PER_PEER 4U
 
-struct queued_event {
+struct event_node {
     struct cds_list_head node;
     struct urds_event event;
 };
@@ -18,21 +18,21 @@ void event_queue_init(struct event_queue *queue)
 
 void event_queue_destroy(struct event_queue *queue)
 {
-    struct queued_event *queued, *next;
+    struct event_node *queued, *next;
 
     cds_list_for_each_entry_safe(queued, next, &queue->events, node)
         free(queued);
     event_queue_init(queue);
 }
 
-static struct queued_event *oldest(const struct event_queue *queue)
+static struct event_node *oldest(const struct event_queue *queue)
 {
-    return cds_list_first_entry(&queue->events, struct queued_event, node);
+    return cds_list_first_entry(&queue->events, struct event_node, node);
 }
 
-static struct queued_event *remove_oldest(struct event_queue *queue)
+static struct event_node *remove_oldest(struct event_queue *queue)
 {
-    struct queued_event *queued = oldest(queue);
+    struct event_node *queued = oldest(queue);
 
     cds_list_del(&queued->node);
     queue->count--;
@@ -43,7 +43,7 @@ void event_queue_push(struct event_queue *queue, const struct urds_event *event,
                       uint32_t peer_count)
 {
     bool full = queue->count >= MIN_EVENT_LIMIT + EVENTS_PER_PEER * peer_count;
-    struct queued_event *queued = full ? remove_oldest(queue) : malloc(sizeof(*queued));
+    struct event_node *queued = full ? remove_oldest(queue) : malloc(sizeof(*queued));
 
     queue->dropped += full || !queued;
     if (!queued)
@@ -73,7 +73,7 @@ bool event_queue_pop(struct event_queue *queue, const struct urds_addr *local, u
     if (!queue->count)
         return false;
 
-    struct queued_event *queued = remove_oldest(queue);
+    struct event_node *queued = remove_oldest(queue);
 
     *event = queued->event;
     free(queued);

@@ -153,7 +153,7 @@ int loop_open(struct loop *loop)
     return result;
 }
 
-/* Only on demand, since each level of nesting slows every wake-up. */
+/* This is done only on demand, since each level of nested epoll slows every wake-up. */
 int loop_expose(struct loop *loop)
 {
     if (!loop->exposed && add_to_program_epoll(loop, loop->sleep_epoll))

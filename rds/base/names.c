@@ -1,4 +1,4 @@
-/* The names of things, and events as sentences. */
+/* The names of the public enums, and the text of an event. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>

@@ -24,8 +24,9 @@ int shared_memory_create(const char *name, size_t size)
     return fd;
 }
 
-/* Seals come first: only memory has them, so the other two calls cannot wait on a peer's file
- * system. Huge pages are refused, since touching one raises SIGBUS when the pool is empty. */
+/* Check the seals first. Only shared memory has them, so the other two calls cannot then block on a
+ * peer's file system. Huge pages are refused, since touching one raises SIGBUS when the pool is
+ * empty. */
 static bool is_safe_to_map(int fd, size_t size)
 {
     struct statfs file_system;

@@ -5,11 +5,12 @@
 
 /* Returns a descriptor of zeroed memory whose size nobody can change. */
 int shared_memory_create(const char *name, size_t size);
-/* -EPROTO unless the descriptor is such memory, of this size: touching it could then fault. */
+/* Returns -EPROTO unless the descriptor is sealed memory of this size, since touching anything else
+ * could fault. */
 int shared_memory_map(int fd, size_t size, void **memory);
 /* Accepts NULL. */
 void shared_memory_unmap(void *memory, size_t size);
 /* Frees all but the first page of a span, in both processes. It reads as zeros afterwards. */
 void shared_memory_free_rest(void *span, size_t size);
-/* Takes all but the first page of a span out of this process only, and keeps its contents. */
+/* Drops all but the first page of a span from this process's page tables. The contents are kept. */
 void shared_memory_drop_rest(void *span, size_t size);

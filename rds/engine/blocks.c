@@ -1,5 +1,6 @@
 #include "rds/engine/blocks.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <urds.h>
 
@@ -30,6 +31,7 @@ void pool_init(struct block_pool *pool, void *arena, size_t size)
 
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size)
 {
+    assert(pool->arena_unused == pool->arena);
     if (class_for(frame_size) > pool->arena_class)
         pool->arena_class = class_for(frame_size);
 }
@@ -65,7 +67,8 @@ static struct queue_block *take_from_heap(struct block_pool *pool, uint8_t size_
     return aligned_alloc(_Alignof(struct queue_block), block_size(size_class));
 }
 
-/* An answer between two large messages would otherwise take a large block for itself. */
+/* If the arena has large blocks, small messages use the heap. Otherwise a short reply between two
+ * large messages would occupy a whole large block. */
 static bool suits_arena(const struct block_pool *pool, uint8_t size_class)
 {
     return size_class <= pool->arena_class && (size_class || !pool->arena_class);

@@ -1,18 +1,18 @@
-/* Pooled memory for queued messages. Records lie end to end in a chain of blocks, so queueing is
- * a pointer bump and memory comes back a block at a time. */
+/* Pooled memory for queued messages. Records lie end to end in a chain of blocks, so queueing a
+ * message only advances a pointer, and memory is freed a block at a time. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "rds/base/util.h"
 
-/* Capacities double from 16 KiB to 4 MiB, each with a little over for a record's header. */
+/* The capacities double from 16 KiB to 4 MiB. Each has a little extra for a record's header. */
 #define BLOCK_CLASSES 9
 
 struct queue_block {
     struct queue_block *next;
-    uint8_t *fill;          /* the end of its records, once another block follows */
-    uint64_t last_sequence; /* of an outgoing block, likewise */
+    uint8_t *fill;          /* the end of its records; set when a block is appended */
+    uint64_t last_sequence; /* in a send queue; set at the same time */
     uint32_t capacity;
     uint8_t size_class;
     _Alignas(64) uint8_t data[];
@@ -21,18 +21,19 @@ struct queue_block {
 struct block_pool {
     struct queue_block *arena_free, *heap_free[BLOCK_CLASSES];
     uint8_t *arena, *arena_unused, *arena_end;
-    uint8_t arena_class; /* of all its blocks */
+    uint8_t arena_class; /* the size class of all the arena's blocks */
     bool heap_used;      /* since the last trim */
 };
 
 /* The arena is memory that a transport can send from in place. It may be empty. */
 void pool_init(struct block_pool *pool, void *arena, size_t size);
-/* Has the arena cut into blocks that hold a frame of this size. Only before the first is taken. */
+/* Makes the arena's blocks large enough for a frame of this size. Call it before the first
+ * pool_take. */
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size);
-/* NULL if out of memory. Allocates only when more blocks are in use than lately. */
+/* Returns NULL if out of memory. It allocates only if there is no spare block of that size. */
 struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoing);
 void pool_give(struct block_pool *pool, struct queue_block *block);
-/* Frees the spare blocks if none was needed since the last call. True if some remain. */
+/* Frees the spare blocks if none was taken since the last call. Returns true if they were kept. */
 bool pool_trim(struct block_pool *pool);
 void pool_destroy(struct block_pool *pool);
 
@@ -56,14 +57,14 @@ void chain_append(struct chain *chain, struct queue_block *block);
 void chain_drop_first(struct chain *chain, struct block_pool *pool);
 void chain_clear(struct chain *chain, struct block_pool *pool);
 
-/* A place in a chain. at is NULL past the last record. */
+/* A position in a chain. `at` is NULL after the last record. */
 struct chain_cursor {
     uint8_t *at;
     struct queue_block *block;
 };
 
 struct chain_cursor chain_start(const struct chain *chain);
-/* Steps over size bytes, and on to the next record wherever it lies. */
+/* Advances by size bytes. At the end of a block it moves on to the next block that has a record. */
 void cursor_advance(struct chain_cursor *cursor, const struct chain *chain, size_t size);
 /* Removes the record at the cursor and all after it. */
 void chain_truncate(struct chain *chain, struct chain_cursor from, struct block_pool *pool);

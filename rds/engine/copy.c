@@ -4,20 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rds/engine/transmit.h"
+#include "rds/engine/schedule.h"
 
-/* What is left to send for one transfer: a READ's data, and then the verdict. */
+/* What remains to be sent for one of the peer's transfers: a READ's data, and then its status. */
 struct answer {
     uint64_t address;
     uint32_t key, left;
     bool refused;
 };
 
-/* One block of memory, which lasts as long as the link. */
+/* This is allocated at the peer's first transfer, and freed with the link. */
 struct answers {
     struct answer ring[TRANSFER_WINDOW];
     uint32_t first, count;
-    bool write_refused; /* a part of the WRITE that is arriving was */
+    bool write_refused; /* part of the current WRITE has been refused */
 };
 
 static bool stage(struct peer *peer, struct extension extension, uint32_t left, const void *data,
@@ -29,11 +29,11 @@ static bool stage(struct peer *peer, struct extension extension, uint32_t left, 
     stamp_header(peer, &header);
     if (peer->transport->ops->stage(peer->link, &header, HEADER_SIZE, data, length))
         return false;
-    note_stamp_sent(peer);
+    note_header_sent(peer);
     return true;
 }
 
-/* ---- The side that asks ---- */
+/* ---- The initiator of a transfer ---- */
 
 static bool stage_write(struct peer *peer, struct transfer *transfer)
 {
@@ -66,7 +66,7 @@ int copy_post(struct peer *peer, struct transfer *transfer)
 static const char *take_data(struct transfer *transfer, const uint8_t *data, uint32_t length)
 {
     if (transfer->writes || length > transfer->length - transfer->done)
-        return "it sent data that no READ had asked for";
+        return "the peer sent data that no READ had asked for";
     while (length) {
         const struct piece *piece = &transfer->pieces[transfer->pieces_done];
         uint32_t part = min_u32(piece->length - transfer->piece_done, length);
@@ -83,32 +83,33 @@ static const char *take_answer(struct peer *peer, enum extension_kind kind, cons
                                uint32_t length)
 {
     if (!peer->requests || !peer->requests->posted)
-        return "it answered a transfer that was never asked for";
+        return "the peer answered a transfer that was never asked for";
 
     struct transfer *transfer = &request_oldest_transfer(peer->requests)->transfer;
 
     if (kind == EXTENSION_DATA)
         return take_data(transfer, data, length);
     if (length || (kind == EXTENSION_DONE && transfer->done != transfer->length))
-        return "it ended a transfer with the wrong amount of data";
+        return "the peer ended a transfer with the wrong amount of data";
     transfer_ended(peer->link, kind == EXTENSION_DONE ? URDS_STATUS_DONE : URDS_STATUS_REFUSED);
     return NULL;
 }
 
-/* ---- The owner ---- */
+/* ---- The owner of the region ---- */
 
-static const char *owe(struct peer *peer, struct answer answer)
+static const char *queue_answer(struct peer *peer, struct answer answer)
 {
     struct answers *answers = peer->answers;
 
     if (answers->count == TRANSFER_WINDOW)
-        return "it began more transfers at once than the protocol allows";
+        return "the peer began more transfers at once than the protocol allows";
     answers->ring[(answers->first + answers->count++) % TRANSFER_WINDOW] = answer;
     transmit_soon(peer);
     return NULL;
 }
 
-/* Each part names all that is left, so a WRITE that would run past the end touches nothing. */
+/* Each frame of a WRITE gives the whole remaining length, so a WRITE that would run past the end of
+ * the region changes nothing. */
 static const char *take_write(struct peer *peer, struct extension part, uint32_t left,
                               const uint8_t *data, uint32_t length)
 {
@@ -121,27 +122,27 @@ static const char *take_write(struct peer *peer, struct extension part, uint32_t
     if (!refused)
         memcpy(place, data, length);
     answers->write_refused = refused && length < left;
-    return length < left ? NULL : owe(peer, (struct answer){.refused = refused});
+    return length < left ? NULL : queue_answer(peer, (struct answer){.refused = refused});
 }
 
-static const char *take_question(struct peer *peer, struct extension extension, uint32_t left,
-                                 const uint8_t *data, uint32_t length)
+static const char *take_request(struct peer *peer, struct extension extension, uint32_t left,
+                                const uint8_t *data, uint32_t length)
 {
     if (!peer->answers)
         peer->answers = calloc(1, sizeof(*peer->answers));
     if (!peer->answers) {
         link_failed(peer->link, URDS_REASON_RESOURCES, "no memory to answer a transfer");
-        return "its transfer could not be answered";
+        return "the peer's transfer could not be answered";
     }
     if (extension.kind == EXTENSION_WRITE)
         return take_write(peer, extension, left, data, length);
     if (length || !left)
         return "a READ had the wrong length";
-    return owe(peer,
-               (struct answer){.address = extension.address, .key = extension.key, .left = left});
+    return queue_answer(
+        peer, (struct answer){.address = extension.address, .key = extension.key, .left = left});
 }
 
-/* The key is looked up for each frame, since the region may be released between two. */
+/* The key is looked up for each frame, since the region may be released between two frames. */
 static bool stage_answer(struct peer *peer, struct answer *answer)
 {
     while (answer->left && !answer->refused) {
@@ -181,12 +182,12 @@ const char *copy_receive_frame(struct peer *peer, const struct wire_header *head
     struct extension extension = extension_read(header);
 
     if (peer->transport->ops->memory)
-        return "it sent a transfer in frames over RDMA";
+        return "the peer sent a transfer in frames over RDMA";
     peer->received_at = peer->engine->now; /* the link is not idle */
     switch (extension.kind) {
     case EXTENSION_WRITE:
     case EXTENSION_READ:
-        return take_question(peer, extension, be32toh(header->length), data, length);
+        return take_request(peer, extension, be32toh(header->length), data, length);
     case EXTENSION_DATA:
     case EXTENSION_DONE:
     case EXTENSION_REFUSED:

@@ -1,18 +1,20 @@
-/* Transfers by copying, for transports with no device. docs/internals/protocol.md has the
- * frames.
+/* Emulates READ and WRITE with frames, for transports that have no RDMA device.
+ * docs/internals/protocol.md describes the frames.
  *
- * They need no credit, so a full inbox does not stop them, just as it would not stop an adapter.
- * Their data goes straight to its place, and all that an owner keeps is one window of answers. */
+ * They need no credit, so a full receive queue does not stop them, just as it would not stop an
+ * adapter. Their data is copied straight to its destination. The region's owner keeps only a list
+ * of the answers that it still has to send. */
 #pragma once
 
 #include "rds/engine/request.h"
 
-/* Like memory_ops.post. */
+/* This has the same contract as memory_ops.post. */
 int copy_post(struct peer *peer, struct transfer *transfer);
-/* Sends what the peer's transfers are owed. False if the link had no room. */
+/* Sends the answers to the peer's transfers. Returns false if the link had no room. */
 bool copy_answer(struct peer *peer);
-/* A frame with no sequence and an extension. Returns what was wrong with it, or NULL. */
+/* Handles a frame that has an extension and no sequence number. Returns NULL, or a description of
+ * how it broke the protocol. */
 const char *copy_receive_frame(struct peer *peer, const struct wire_header *header,
                                const uint8_t *data, uint32_t length);
-/* A transfer from an endpoint to itself. */
+/* Carries out a transfer from an endpoint to itself. */
 enum urds_status copy_locally(const struct engine *engine, const struct transfer *transfer);

@@ -1,8 +1,7 @@
 #include "rds/engine/credits.h"
 
-#include "rds/engine/receive.h"
 #include "rds/engine/receive_queue.h"
-#include "rds/engine/transmit.h"
+#include "rds/engine/schedule.h"
 
 #define MAX_WINDOW 240U /* one grant must fit the header's byte */
 #define WINDOW_GROWTH 4U
@@ -13,8 +12,8 @@ static void set_window(struct peer *peer, uint32_t window)
     peer->window = window;
 }
 
-/* A grant that waits for a frame to carry it must be looked at again when the peer has used all
- * that it knows of. */
+/* With a small window, a grant may still be waiting to be sent. The mark is then placed so that we
+ * run again when the peer has used all the credits that it knows about. */
 static void set_low_water(struct peer *peer)
 {
     uint32_t window = peer->window;
@@ -31,18 +30,20 @@ static uint32_t subtract_or_zero(uint32_t from, uint32_t amount)
     return from > amount ? from - amount : 0;
 }
 
-/* Base credits are mostly unused. If they could take the whole pool, one busy peer among a few
- * hundred idle ones would send two frames a round trip. */
+/* Returns the part of the pool that busy peers share. Most base credits are never used, so at least
+ * a quarter is kept from them. Otherwise one busy peer among a few hundred idle ones could send
+ * only two frames for each round trip. */
 static uint32_t shared_credits(const struct transport *transport)
 {
     return max_u32(subtract_or_zero(transport->credit_pool, BASE_CREDITS * transport->link_count),
                    transport->credit_pool / 4);
 }
 
-/* Once base credits leave only that quarter, the pool is overbooked whatever we do, and the
- * transport's backstop keeps the buffers. A window of 2 would then cost a control frame for every
- * two messages, so windows are wider for as long as the receiver keeps up. */
-static bool overbooks(const struct transport *transport)
+/* Once the base credits take three quarters of the pool, it is overcommitted whatever we do, and
+ * the transport's retries (RNR on verbs) cover any shortage of buffers. A window of 2 would cost a
+ * control frame for every two messages, so we allow wider windows for as long as the receiver keeps
+ * up. */
+static bool may_overcommit(const struct transport *transport)
 {
     uint32_t pool = transport->credit_pool;
 
@@ -59,7 +60,7 @@ static uint32_t next_window(const struct peer *peer)
                                         transport->credits_allocated);
     uint32_t window = min_u32(min_u32(peer->window * WINDOW_GROWTH, fair), available);
 
-    if (window < SMALL_WINDOW && overbooks(transport))
+    if (window < SMALL_WINDOW && may_overcommit(transport))
         window = SMALL_WINDOW;
     return max_u32(window, (uint32_t)peer->receive_credits);
 }
@@ -73,10 +74,10 @@ static void hold_back(struct peer *peer, struct cds_list_head *list)
         transmit_control_soon(peer);
 }
 
-/* Windows are small only when many peers are sending, so others keep the link busy. Telling each of
- * its credits at once would add a frame for every two or three. So each comes back as it is used,
- * and waits for a message to carry it, or until the peer has used all that it knows of. */
-static void tell_grant(struct peer *peer)
+/* Windows are small only when many peers are sending, so the others keep the port busy. Sending
+ * each small grant at once would add a frame for every two or three received. So the grant waits
+ * for a message to carry it, or until the peer has used all the credits that it knows about. */
+static void schedule_grant(struct peer *peer)
 {
     if (peer->window > SMALL_WINDOW || peer->receive_credits == peer->grant)
         transmit_soon(peer);
@@ -92,7 +93,7 @@ static void top_up(struct peer *peer)
     peer->grant = (uint8_t)(peer->grant + peer->window - (uint32_t)peer->receive_credits);
     peer->receive_credits = (int32_t)peer->window;
     set_low_water(peer);
-    tell_grant(peer);
+    schedule_grant(peer);
 }
 
 void credits_replenish(struct peer *peer)
@@ -100,7 +101,7 @@ void credits_replenish(struct peer *peer)
     struct engine *engine = peer->engine;
 
     if (peer->receive_credits < peer->grant)
-        receive_reject(peer, "it sent a frame that it had no credit for");
+        receive_reject(peer, "the peer sent a frame that it had no credit for");
     else if (receive_queue_is_full(engine))
         hold_back(peer, &engine->awaiting_reader);
     else if (peer->assembly.block && !peer->assembly.admitted && !assembly_admit(peer))
@@ -109,7 +110,7 @@ void credits_replenish(struct peer *peer)
         top_up(peer);
 }
 
-void credits_resume(struct cds_list_head *held_back)
+static void resume(struct cds_list_head *held_back)
 {
     struct cds_list_head waiting;
 
@@ -122,6 +123,17 @@ void credits_resume(struct cds_list_head *held_back)
         else
             credits_replenish(peer);
     }
+}
+
+void credits_resume_after_read(struct engine *engine)
+{
+    if (!cds_list_empty(&engine->awaiting_reader) && !receive_queue_is_full(engine))
+        resume(&engine->awaiting_reader);
+}
+
+void credits_resume_assemblies(struct engine *engine)
+{
+    resume(&engine->awaiting_room);
 }
 
 void credits_open(struct peer *peer)
@@ -157,11 +169,12 @@ bool credits_take_back(struct peer *peer, uint8_t count)
     peer->receive_credits -= count;
     set_window(peer, max_u32((uint32_t)peer->receive_credits, BASE_CREDITS));
     set_low_water(peer);
-    /* It may have spent the ones that it kept while this frame waited for room. */
+    /* The peer may already have used the credits that it kept, while this frame was waiting to be
+     * sent. */
     if (peer->receive_credits <= peer->low_water)
         credits_replenish(peer);
     else if (peer->grant)
-        tell_grant(peer);
+        schedule_grant(peer);
     return true;
 }
 

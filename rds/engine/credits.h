@@ -1,25 +1,28 @@
-/* Flow control. Each frame with a message in it costs one credit.
+/* Flow control. Each frame that carries a message, or part of one, costs the sender one credit.
  *
- * A transport's peers draw their windows from one pool that fits its receive buffers, unless they
- * are too many for that. Peers that are sending share it equally, and idle ones give back all but
- * BASE_CREDITS. Credits stop while the program is not reading, and while a large message has
- * nowhere to go. */
+ * A peer's window is the number of credits that we let it hold. All peers on a transport draw their
+ * windows from one pool, which matches its receive buffers unless there are too many peers for
+ * that. Peers that are sending share the pool equally, and idle ones return all but BASE_CREDITS.
+ * We withhold credits while the program is not reading, and while there is no memory in which to
+ * reassemble the peer's message. */
 #pragma once
 
 #include "rds/engine/engine.h"
 
-/* The widest window whose credits wait for a frame to carry them. */
+/* With a window up to this size, a grant waits for a frame that is being sent anyway. */
 #define SMALL_WINDOW 8U
 
 void credits_open(struct peer *peer);
 void credits_close(struct peer *peer);
 /* The peer's credits have fallen to its low-water mark. */
 void credits_replenish(struct peer *peer);
-/* Looks again at every peer on a list of those held back. */
-void credits_resume(struct cds_list_head *held_back);
-/* False if the peer returned more than it can have. */
+/* Grants credits to the peers that were waiting for room in the receive queue, if there is some. */
+void credits_resume_after_read(struct engine *engine);
+/* Tries again for the peers that were waiting for memory in which to reassemble a message. */
+void credits_resume_assemblies(struct engine *engine);
+/* The peer has returned unused credits. Returns false if that is more than it can have had. */
 bool credits_take_back(struct peer *peer, uint8_t count);
-/* We have stopped sending to the peer. */
+/* Returns our spare credits to the peer, because we have stopped sending to it. */
 void credits_give_back(struct peer *peer);
-/* The peer has stopped sending to us. */
+/* The peer has stopped sending to us, so it no longer counts when the pool is shared out. */
 void credits_end_share(struct peer *peer);

@@ -1,7 +1,8 @@
-/* The handshake: a request, an answer, and then the dialler's first frame.
+/* The handshake has three steps: a request, an answer, and the dialler's first frame.
  *
- * The accepting side believes a request only at that first frame. So a request that lingered in
- * the network, from a dial long abandoned or a process long gone, can never reset a session. */
+ * The accepting side changes its session only when that first frame arrives. So a request that was
+ * delayed in the network, from an abandoned dial or a process that has exited, cannot reset a
+ * session. */
 #include <errno.h>
 
 #include "rds/base/addr.h"
@@ -11,20 +12,20 @@
 #include "rds/engine/report.h"
 #include "rds/engine/session.h"
 
-#define FIRST_DIAL_PATIENCE (5 * SECOND)
-#define REDIAL_PATIENCE SECOND
-#define PATIENCE_PER_DIAL (100 * MILLISECOND)
-#define PATIENCE_LIMIT (20 * SECOND)
+#define FIRST_DIAL_TIMEOUT (5 * SECOND)
+#define REDIAL_TIMEOUT SECOND
+#define TIMEOUT_PER_DIAL (100 * MILLISECOND)
+#define DIAL_TIMEOUT_MAX (20 * SECOND)
 #define QUICK_REDIALS 8
 
 /* A redial into a dead path meets silence, and traffic resumes only with the next one, so redials
  * are short. They get longer when many are under way, and now and then in case the peer is slow. */
-static uint64_t dial_patience(const struct peer *peer)
+static uint64_t dial_timeout(const struct peer *peer)
 {
     bool slow_turn = peer->failures > QUICK_REDIALS && peer->failures % 4 == 0;
-    uint64_t base = !peer->remote_incarnation || slow_turn ? FIRST_DIAL_PATIENCE : REDIAL_PATIENCE;
+    uint64_t base = !peer->remote_incarnation || slow_turn ? FIRST_DIAL_TIMEOUT : REDIAL_TIMEOUT;
 
-    return min_u64(base + PATIENCE_PER_DIAL * peer->engine->dials, PATIENCE_LIMIT);
+    return min_u64(base + TIMEOUT_PER_DIAL * peer->engine->dials, DIAL_TIMEOUT_MAX);
 }
 
 static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
@@ -55,9 +56,9 @@ void session_dial(struct peer *peer)
     struct link *link = peer->transport->ops->dial(peer->transport, peer, &route, &hello);
 
     if (link) {
-        session_attach(peer, link, PEER_DIALING, dial_patience(peer));
+        session_attach(peer, link, PEER_DIALING, dial_timeout(peer));
     } else {
-        peer->deadline = engine->now + REDIAL_PATIENCE;
+        peer->deadline = engine->now + REDIAL_TIMEOUT;
         engine_wake_at(engine, peer->deadline);
     }
 }
@@ -69,7 +70,7 @@ int session_route(struct engine *engine, const struct urds_addr *to, struct tran
     if (engine->config.answer_only)
         return explain(-ENOTCONN,
                        "a wildcard endpoint only answers, and has no link from %s; "
-                       "bind to one address to send first",
+                       "to send the first message, bind it to one address",
                        urds_addr_text(to, name));
 
     int result = addr_check_destination(&engine->config.local, to);
@@ -90,7 +91,8 @@ int session_add_peer(struct engine *engine, const struct urds_addr *to, struct p
     struct peer *peer = peer_create(engine, to, &engine->config.local, transport);
 
     if (!peer)
-        return explain(-ENOBUFS, "no room for peer %s beside %u others; raise max_peers",
+        return explain(-ENOBUFS,
+                       "cannot add peer %s: the endpoint already has %u peers; raise max_peers",
                        urds_addr_text(to, name), engine->peer_count);
     peer->is_self = addr_equal(to, &engine->config.local);
     peer->path = session_path(transport, NULL, peer->tos);
@@ -110,7 +112,7 @@ static void refuse(struct link *link, enum hello_kind why)
     link->transport->ops->reject(link, &hello);
 }
 
-static enum hello_kind judge_request(const struct engine *engine, struct hello *hello,
+static enum hello_kind check_request(const struct engine *engine, struct hello *hello,
                                      const struct hello_bytes *bytes)
 {
     if (!hello_decode(hello, bytes))
@@ -123,7 +125,8 @@ static enum hello_kind judge_request(const struct engine *engine, struct hello *
     return engine->closing ? HELLO_REFUSE_CLOSING : HELLO_ACCEPT;
 }
 
-/* One peer may call a wildcard endpoint at two of its addresses. via keeps the two apart. */
+/* One peer may dial a wildcard endpoint at two of its addresses. The `via` field keeps the two
+ * apart. */
 static struct urds_addr key_of_dialler(const struct engine *engine, const struct urds_addr *local,
                                        struct urds_addr remote)
 {
@@ -157,7 +160,7 @@ static bool loses_race(const struct peer *peer, const struct hello *request)
            (peer->state == PEER_DIALING && !peer->failed && our_dial_wins(peer));
 }
 
-/* The peer dials, so it has done with the link that we still hold. */
+/* The peer has dialled, so it is no longer using the link that we still hold. */
 static void retire_link(struct peer *peer, const struct hello *request)
 {
     struct transport *transport = peer->transport;
@@ -167,9 +170,11 @@ static void retire_link(struct peer *peer, const struct hello *request)
         return;
     }
     if (request->incarnation == peer->remote_incarnation)
-        link_failed(peer->link, URDS_REASON_DISCONNECTED, "it lost the link and dialled again");
+        link_failed(peer->link, URDS_REASON_DISCONNECTED,
+                    "the peer lost the link and dialled again");
     else
-        link_failed(peer->link, URDS_REASON_RESTARTED, "a new endpoint dialled from its port");
+        link_failed(peer->link, URDS_REASON_RESTARTED,
+                    "a new endpoint dialled from the peer's port");
     links_close_failed(transport);
 }
 
@@ -177,7 +182,7 @@ static void accept_request(struct peer *peer, struct link *link, const struct he
 {
     peer->remote_hello = *request;
     peer->tos = peer->path.tos = request->tos;
-    session_attach(peer, link, PEER_ACCEPTED, FIRST_DIAL_PATIENCE + dial_patience(peer));
+    session_attach(peer, link, PEER_ACCEPTED, FIRST_DIAL_TIMEOUT + dial_timeout(peer));
 
     struct hello_bytes answer = hello_to(peer, HELLO_ACCEPT);
 
@@ -189,7 +194,7 @@ void link_requested(struct link *link, const struct urds_addr *local,
 {
     struct engine *engine = link->transport->engine;
     struct hello request;
-    enum hello_kind verdict = judge_request(engine, &request, hello);
+    enum hello_kind verdict = check_request(engine, &request, hello);
 
     if (verdict != HELLO_ACCEPT) {
         refuse(link, verdict);
@@ -230,7 +235,8 @@ void link_accepted(struct link *link, const struct hello_bytes *hello)
         return;
     if (!hello_decode(&answer, hello) || answer.version != WIRE_VERSION ||
         answer.kind != HELLO_ACCEPT || !answer.incarnation) {
-        link_failed(link, URDS_REASON_PROTOCOL, "what accepted the dial is not a urds endpoint");
+        link_failed(link, URDS_REASON_PROTOCOL,
+                    "the program that accepted the dial is not a urds endpoint");
         return;
     }
     peer->remote_hello = answer;
@@ -243,17 +249,17 @@ void link_rejected(struct link *link, const struct hello_bytes *hello)
 
     if (!hello_decode(&answer, hello))
         link_failed(link, URDS_REASON_REJECTED,
-                    "what listens there is not a urds endpoint, or "
+                    "the program on that port is not a urds endpoint, or "
                     "it had no resources for the link");
     else if (answer.kind == HELLO_REFUSE_RACE)
-        link_failed(link, URDS_REASON_NONE, "its own dial goes first");
+        link_failed(link, URDS_REASON_NONE, "the peer was dialling us at the same time");
     else if (answer.kind == HELLO_REFUSE_VERSION)
-        link_failed(link, URDS_REASON_REJECTED, "it speaks protocol version %u, and we speak %u",
+        link_failed(link, URDS_REASON_REJECTED, "the peer uses protocol version %u, and we use %u",
                     answer.version, WIRE_VERSION);
     else if (answer.kind == HELLO_REFUSE_FULL)
-        link_failed(link, URDS_REASON_REJECTED, "it has as many peers as its max_peers allows");
+        link_failed(link, URDS_REASON_REJECTED, "the peer has reached its max_peers limit");
     else if (answer.kind == HELLO_REFUSE_CLOSING)
         link_failed(link, URDS_REASON_NO_LISTENER, "the endpoint there is closing");
     else
-        link_failed(link, URDS_REASON_REJECTED, "it could not read our connect data");
+        link_failed(link, URDS_REASON_REJECTED, "the peer could not decode our connect data");
 }

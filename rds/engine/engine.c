@@ -5,6 +5,7 @@
 
 #include "rds/base/error.h"
 #include "rds/engine/events.h"
+#include "rds/engine/failed_links.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/receive.h"
 #include "rds/engine/report.h"
@@ -13,20 +14,9 @@
 #include "rds/engine/timers.h"
 #include "rds/engine/transmit.h"
 
-/* Enough to empty a default receive queue, so that no live peer is taken for a silent one. */
+/* Enough polls to empty a transport's receive buffers at their default size, so that a live peer is
+ * never mistaken for a silent one. */
 #define SETTLE_POLLS 16
-/* Enough to reach a failed link's last frames behind the traffic of all the others. */
-#define REAP_POLLS 512
-
-/* SplitMix64: seeded, so that a simulation repeats. */
-uint64_t engine_random(struct engine *engine)
-{
-    uint64_t value = engine->random += 0x9e3779b97f4a7c15ULL;
-
-    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9ULL;
-    value = (value ^ (value >> 27)) * 0x94d049bb133111ebULL;
-    return value ^ (value >> 31);
-}
 
 int engine_init(struct engine *engine, const struct engine_config *config, uint64_t now)
 {
@@ -80,25 +70,11 @@ void engine_settle(struct engine *engine, uint64_t now)
     receive_drain(engine, SETTLE_POLLS);
 }
 
-static void reap_failed_links(struct engine *engine)
-{
-    if (cds_list_empty(&engine->failing))
-        return;
-    receive_drain(engine, REAP_POLLS);
-    while (!cds_list_empty(&engine->failing))
-        session_end_link(cds_list_first_entry(&engine->failing, struct peer, failing));
-}
-
-void links_close_failed(struct transport *transport)
-{
-    reap_failed_links(transport->engine);
-}
-
 uint64_t engine_deadline(struct engine *engine)
 {
     if (!cds_list_empty(&engine->failing))
         return engine->now;
-    /* The fast path sets no timer, so any traffic at all asks for a sweep. */
+    /* The fast path sets no timer, so any traffic makes a sweep due. */
     if (engine->saw_frames || engine->last_id != engine->swept_id)
         return min_u64(engine->next_timer, engine->swept_at + SWEEP_INTERVAL);
     return engine->next_timer;
@@ -106,10 +82,10 @@ uint64_t engine_deadline(struct engine *engine)
 
 void engine_run(struct engine *engine)
 {
-    reap_failed_links(engine);
+    failed_links_close(engine);
     if (engine->now >= engine_deadline(engine)) {
         timers_sweep(engine);
-        reap_failed_links(engine);
+        failed_links_close(engine);
     }
     transmit_due(engine);
 }

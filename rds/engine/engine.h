@@ -1,7 +1,28 @@
-/* The reliability engine: one per endpoint, the same for every transport.
+/* The reliability engine. Each endpoint has one, and it is the same for every transport.
  *
  * It is a state machine with no thread, descriptor or clock of its own. Its driver passes the time
- * in, so a test can run it on virtual time. */
+ * in, so a test can run it on virtual time.
+ *
+ * Each file calls only the files before it in this list:
+ *
+ *   wire.c, blocks.c       frame and hello formats; pooled memory for queues
+ *   schedule.c             marking a peer as failed, or as having something to send
+ *   region.c               registered memory and its keys
+ *   send_queue.c           messages that wait to be sent or acknowledged
+ *   receive_queue.c        messages that wait for the program, and reassembly
+ *   credits.c              flow control
+ *   request.c, copy.c      READs, WRITEs and notices; their emulation with frames
+ *   transmit.c             turning all of the above into frames
+ *   report.c, events.c     statistics and events
+ *   peers.c                the table of peers
+ *   session.c              what happens when a link comes up or ends
+ *   receive_slow.c         every frame that is not one whole new message
+ *   receive.c              polling, and handing messages to the program
+ *   failed_links.c         closing the links that have failed
+ *   dial.c                 the handshake
+ *   send.c, submit.c       accepting the program's messages and requests
+ *   timers.c               the periodic sweep
+ *   engine.c               the calls that the driver makes */
 #pragma once
 
 #include "rds/base/event_queue.h"
@@ -15,11 +36,11 @@
 struct publisher;
 
 struct engine_driver {
-    /* Picks the transport for a dial, or fails through explain(). */
+    /* Picks the transport for a dial. Fails through explain(). */
     int (*route)(struct engine *engine, const struct urds_addr *to, struct transport **transport);
-    /* Asks for engine_run soon. */
+    /* Asks the driver to call engine_run soon. */
     void (*attention)(struct engine *engine);
-    /* Sets engine->now, before the timers of a new peer or link start from it. */
+    /* Sets engine->now. The engine calls it before it starts the timers of a new peer or link. */
     void (*read_clock)(struct engine *engine);
 };
 
@@ -29,15 +50,15 @@ struct engine_config {
     bool answer_only, pack;
     uint8_t tos;
     uint32_t send_buffer, receive_buffer, max_message, max_peers;
-    size_t
-        assembly_budget; /* for large messages part-way in, over all peers; max_message or more */
+    /* Bytes for reassembling messages of several frames, over all peers. At least max_message. */
+    size_t assembly_budget;
     uint64_t keepalive, give_up, idle_close; /* nanoseconds; idle_close may be 0 */
     uint64_t first_id, seed;
     void *arena;
     size_t arena_size;
 };
 
-/* Messages that had to leave the transport's buffers before the program asked for them. */
+/* Messages that were copied out of the transport's buffers before the program asked for them. */
 struct receive_queue {
     struct chain chain;
     struct chain_cursor oldest;
@@ -47,22 +68,27 @@ struct receive_queue {
 
 struct engine {
     /* ---- Used for every message ---- */
-    struct peer *recent_peer; /* sent to last; may be NULL */
+    struct peer *recent_peer; /* the peer that was last sent to, or NULL */
     struct peer **buckets;
     uint64_t hash_factor;
     uint8_t hash_shift;
-    /* Receiving must look at the inbox or end a loan before it takes a frame. */
+    /* Set if the next receive has work to do before it takes a frame: the receive queue has
+     * messages, a frame is pinned, or received_cookie must be cleared. */
     bool receive_needs_slow_path;
     bool saw_frames; /* since the last sweep */
-    bool drained;    /* the last poll found nothing */
+    bool drained;    /* the last poll returned no frame */
     uint64_t last_id;
     struct frame *next_frame, *frames_end;
-    const struct frame *borrowed_frame; /* in frames, until the next poll pins it */
+    /* The frame that the program has borrowed. It points into `frames`, until the next poll pins
+     * it. */
+    const struct frame *borrowed_frame;
     struct peer *reserved_peer;
-    uint64_t reserved_after; /* that peer's count of messages; another one ends the reservation */
+    /* That peer's `sent` at the time of the reservation. Any further message to it ends the
+     * reservation. */
+    uint64_t reserved_after;
     size_t reserved_length;
     struct cds_list_head due;
-    struct transport *polled[MAX_TRANSPORTS]; /* those with links */
+    struct transport *polled[MAX_TRANSPORTS]; /* the transports that have links */
     unsigned polled_count, poll_turn;
     struct frame frames[POLL_BATCH];
 
@@ -78,35 +104,42 @@ struct engine {
     size_t assembling_bytes;
     bool writable, closing;
 
-    uint64_t now, wall_offset; /* monotonic; what to add for the time since 1970 */
+    /* now is monotonic, and now + wall_offset is the time since 1970. */
+    uint64_t now, wall_offset;
     uint64_t next_timer, swept_at, swept_id, trim_at;
     uint64_t random;
 
     struct cds_list_head regions, notices, spare_requests;
     void *regions_by_key; /* a tsearch tree */
     uint64_t open_requests;
-    uint64_t received_cookie; /* while it is set, so is detour: the fast path never clears it */
+    /* The cookie of the last message received. The fast path never clears it, so
+     * receive_needs_slow_path is set whenever this is not 0. */
+    uint64_t received_cookie;
 
     struct event_queue events;
     struct undelivered undelivered;
 
-    uint64_t counters[URDS_COUNTERS]; /* without the traffic of present peers */
+    /* These leave out the traffic of current peers, which is counted in each struct peer. */
+    uint64_t counters[URDS_COUNTERS];
     struct publisher *publisher;
     bool messages_published;
 };
 
 int engine_init(struct engine *engine, const struct engine_config *config, uint64_t now);
 void engine_add_transport(struct engine *engine, struct transport *transport);
-/* Closes what links remain, without a goodbye. The transports are the driver's to destroy. */
+/* Closes the remaining links without a goodbye. The driver must then destroy the transports. */
 void engine_destroy(struct engine *engine);
 
-/* Takes in what has arrived and hands every frame back, so that transports' handlers may run. */
+/* Processes the frames that have arrived and returns them all to their transports, so that the
+ * transports' handlers may run. */
 void engine_settle(struct engine *engine, uint64_t now);
-/* After engine_settle: closes failed links, runs the timers that are due and sends what waits. */
+/* Closes failed links, runs the timers that are due and sends whatever is waiting. Call
+ * engine_settle first. */
 void engine_run(struct engine *engine);
-/* When engine_run is next needed if nothing arrives. */
+/* Returns the time at which engine_run is next needed if no frame arrives. */
 uint64_t engine_deadline(struct engine *engine);
-/* Before a sleep. Afterwards poll once more, and sleep only if engine->drained. */
+/* Arms the transports before a sleep. The caller must then poll once more, and sleep only if
+ * engine->drained is set. */
 void engine_arm(struct engine *engine);
 
 static inline void engine_wake_at(struct engine *engine, uint64_t time)
@@ -114,4 +147,12 @@ static inline void engine_wake_at(struct engine *engine, uint64_t time)
     engine->next_timer = min_u64(engine->next_timer, time);
 }
 
-uint64_t engine_random(struct engine *engine);
+/* This is SplitMix64. It is seeded, so that a simulation can be repeated. */
+static inline uint64_t engine_random(struct engine *engine)
+{
+    uint64_t value = engine->random += 0x9e3779b97f4a7c15ULL;
+
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9ULL;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111ebULL;
+    return value ^ (value >> 31);
+}

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "rds/engine/peers.h"
 #include "rds/state/publisher.h"
 
 static void emit(struct peer *peer, struct urds_event *event)
@@ -31,7 +30,7 @@ void events_link_up(struct peer *peer)
 
     if (peer->down_since) {
         event.reason = (uint16_t)peer->outage_reason;
-        /* Never 0, which would mean that there was no outage. */
+        /* The low bit is set because 0 would mean that there was no outage. */
         event.outage_ns = (peer->engine->now - peer->down_since) | 1;
     }
     emit(peer, &event);
@@ -44,20 +43,20 @@ void events_link_down(struct peer *peer, bool was_up)
     emit_with_cause(peer, &event, &peer->cause);
 }
 
-void events_undeliverable(struct peer *peer, struct send_queue_summary census,
+void events_undeliverable(struct peer *peer, struct send_queue_summary summary,
                           const struct cause *cause)
 {
     struct urds_event event = {
         .type = URDS_EVENT_UNDELIVERABLE,
-        .first_id = census.first,
-        .last_id = census.last,
-        .in_doubt = census.started,
-        .unsent = census.unstarted,
+        .first_id = summary.first,
+        .last_id = summary.last,
+        .in_doubt = summary.started,
+        .unsent = summary.unstarted,
     };
 
-    if (!census.first)
+    if (!summary.first)
         return;
-    peer->engine->counters[URDS_SEND_UNDELIVERABLE] += census.started + census.unstarted;
+    peer->engine->counters[URDS_SEND_UNDELIVERABLE] += summary.started + summary.unstarted;
     undelivered_add(&peer->engine->undelivered, &peer->addr, peer->engine->config.max_peers);
     emit_with_cause(peer, &event, cause);
 }

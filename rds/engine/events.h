@@ -1,12 +1,12 @@
-/* The queue of events for the program. Each is also published. */
+/* The queue of events for the program. Each event is also published for rds-info. */
 #pragma once
 
 #include "rds/engine/send_queue.h"
 
 void events_link_up(struct peer *peer);
 void events_link_down(struct peer *peer, bool was_up);
-/* Does nothing if the census is empty. */
-void events_undeliverable(struct peer *peer, struct send_queue_summary census,
+/* Does nothing if the summary counts no message. */
+void events_undeliverable(struct peer *peer, struct send_queue_summary summary,
                           const struct cause *cause);
 
 static inline bool events_waiting(const struct engine *engine)
@@ -16,5 +16,6 @@ static inline bool events_waiting(const struct engine *engine)
 
 bool events_next(struct engine *engine, struct urds_event *event);
 void events_clear(struct engine *engine);
-/* Whether messages to this peer (NULL: any) were given up on since this last said so. */
+/* Returns whether messages to this peer, or to any peer if it is NULL, were given up on since the
+ * last call that returned true. */
 bool events_take_undelivered(struct engine *engine, const struct urds_addr *peer);

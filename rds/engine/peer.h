@@ -1,4 +1,4 @@
-/* What an endpoint knows of one other endpoint. It outlives the links between them. */
+/* An endpoint's state for one other endpoint. It outlives the links between the two. */
 #pragma once
 
 #include "rds/base/cause.h"
@@ -9,17 +9,20 @@
 enum peer_state {
     PEER_DOWN,
     PEER_DIALING,
-    PEER_ACCEPTED, /* we said yes, and await the dialler's first frame */
+    PEER_ACCEPTED, /* we accepted, and wait for the dialler's first frame */
     PEER_UP,
-    PEER_CLOSING, /* we say a farewell, take no more messages, and wait for the peer to hang up */
+    /* We send a goodbye or a reset, take no more messages, and wait for the peer to disconnect. */
+    PEER_CLOSING,
 };
 
-/* A message of several frames on its way in. */
+/* A message of several frames that is being reassembled. */
 struct assembly {
     struct queue_block *block; /* NULL while a duplicate is being skipped */
     uint64_t sequence;         /* 0 if there is none */
     uint32_t length, received;
-    bool admitted; /* it has room for the whole message, not just for the frames in flight */
+    /* The block can hold the whole message. Otherwise it holds only the frames that the peer
+     * already has credits for. */
+    bool admitted;
 };
 
 struct peer {
@@ -28,22 +31,27 @@ struct peer {
     struct peer *same_bucket;
     struct link *link;
     int (*send)(struct link *link, const void *frame, uint32_t length);
-    struct chain send_queue;    /* wire-format records, from the oldest unacknowledged one */
-    struct chain_cursor unsent; /* the next record for this link; at is NULL if all have left */
-    /* acked <= started <= last_queued. A message has started once any of it was sent. */
+    struct chain send_queue; /* wire-format records, from the oldest unacknowledged one */
+    /* The next record to send on this link. Its `at` is NULL if all have been sent. */
+    struct chain_cursor unsent;
+    /* These are sequence numbers, and acked <= started <= last_queued. A message has started once
+     * any part of it has been sent. */
     uint64_t acked, started, last_queued;
     uint64_t last_received, ack_sent;
     uint64_t sent, sent_bytes, received, received_bytes;
     uint16_t wire_ports[2];
-    uint32_t send_credits;              /* 0 unless the link is up */
-    int32_t receive_credits, low_water; /* frames that the peer may still send; when to add more */
-    uint32_t plain_limit; /* the longest frame that may take the fast path; 0 bars all */
-    uint8_t grant;        /* credits given and not yet told */
+    uint32_t send_credits; /* 0 unless the link is up */
+    /* The peer may send receive_credits more frames. We grant more when that falls to low_water. */
+    int32_t receive_credits, low_water;
+    /* The longest frame that may take the fast path, or 0 if none may. */
+    uint32_t plain_limit;
+    uint8_t grant; /* credits that the next frame will grant */
     union {
         struct {
-            bool writer_blocked, awaits_ack; /* the second: for a notice */
+            /* A send has returned -EAGAIN; a notice is waiting for an acknowledgement. */
+            bool writer_blocked, awaits_ack;
         };
-        uint16_t waits_for_ack; /* either, in one load */
+        uint16_t waits_for_ack; /* tests both flags with one load */
     };
 
     /* ---- Sending ---- */
@@ -56,11 +64,13 @@ struct peer {
 
     /* ---- Receiving ---- */
     struct assembly assembly;
-    struct cds_list_head held_back; /* on one of the engine's lists of peers refused credits */
-    uint32_t window;                /* its part of the transport's pool */
-    bool has_share;                 /* it is sending, so it has a share of the pool */
-    bool first_credits_withheld;    /* by our last hello */
-    uint64_t other_frames;          /* received frames that completed no new message */
+    /* While its credits are withheld, this is on the engine's awaiting_reader or awaiting_room
+     * list. */
+    struct cds_list_head held_back;
+    uint32_t window;             /* its part of the transport's pool */
+    bool has_share;              /* it is sending, so it has a share of the pool */
+    bool first_credits_withheld; /* our last hello had HELLO_NO_CREDITS */
+    uint64_t other_frames;       /* received frames that completed no new message */
 
     /* ---- Remote memory; NULL until needed ---- */
     struct requests *requests;
@@ -73,18 +83,21 @@ struct peer {
     uint32_t frame_payload; /* of a full frame on this link */
     uint8_t tos;
     bool is_self;
-    uint64_t incarnation, remote_incarnation; /* the remote one is 0 before the first link */
-    struct hello remote_hello;                /* the latest */
-    uint8_t close_flag, peer_close_flag;      /* enum wire_flag */
-    bool close_flag_sent, failed, broke_protocol;
+    /* remote_incarnation is 0 until the first link is up. */
+    uint64_t incarnation, remote_incarnation;
+    struct hello remote_hello;           /* the last one that was received */
+    uint8_t close_flag, peer_close_flag; /* enum wire_flag */
+    bool close_flag_sent, failed, ignores_frames;
     struct cds_list_head failing; /* on the engine's list between link_failed and the close */
     struct cause cause;           /* of the last failure */
     enum urds_reason reported_reason, outage_reason;
 
     /* ---- Timers ---- */
     struct cds_list_head all;
-    uint64_t deadline; /* of the present state: the redial, the dial or the farewell */
-    uint64_t down_since, trouble_since, acked_at_trouble;
+    /* When to redial in PEER_DOWN. In the other states, when the handshake or the close times
+     * out. */
+    uint64_t deadline;
+    uint64_t down_since, failing_since, acked_at_failure;
     uint32_t failures, probes_unanswered;
     uint64_t heard_at, probed_at, sent_at, received_at, ack_owed_since;
     uint64_t swept_frames, swept_sent, swept_received, swept_ack_sent;
@@ -105,4 +118,24 @@ static inline bool peer_has_unacked(const struct peer *peer)
 static inline bool peer_is_linked(const struct peer *peer)
 {
     return peer->state == PEER_UP || peer->state == PEER_CLOSING;
+}
+
+/* Every frame carries the acknowledgement and the new credits. */
+ALWAYS_INLINE void stamp_header(const struct peer *peer, struct wire_header *header)
+{
+    header->ack = htobe64(peer->last_received);
+    header->credits_granted = peer->grant;
+}
+
+ALWAYS_INLINE void note_header_sent(struct peer *peer)
+{
+    peer->ack_sent = peer->last_received;
+    peer->grant = 0;
+}
+
+ALWAYS_INLINE void note_arrival(struct peer *peer, uint64_t sequence, uint32_t length)
+{
+    peer->last_received = sequence;
+    peer->received++;
+    peer->received_bytes += length;
 }

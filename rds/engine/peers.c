@@ -1,11 +1,11 @@
 #include "rds/engine/peers.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
 #include "rds/base/error.h"
 #include "rds/engine/report.h"
-#include "rds/engine/session.h"
 
 int peers_init(struct engine *engine)
 {
@@ -14,7 +14,8 @@ int peers_init(struct engine *engine)
     while ((1ULL << bits) < 2ULL * engine->config.max_peers)
         bits++;
     engine->hash_shift = (uint8_t)(64 - bits);
-    /* The golden ratio spreads runs of ports or hosts, which is what clusters have, evenly. */
+    /* Clusters have runs of consecutive ports and hosts, and the golden ratio spreads those
+     * evenly. */
     engine->hash_factor = 0x9e3779b97f4a7c15ULL;
     engine->buckets = calloc((size_t)1 << bits, sizeof(struct peer *));
     if (!engine->buckets)
@@ -45,7 +46,7 @@ struct peer *peer_lookup(const struct engine *engine, const struct urds_addr *ad
     return peer_find(engine, &key);
 }
 
-/* Dials that never came to anything must not keep real peers out. */
+/* In a full table, a peer whose handshake never finished gives up its place. */
 static bool make_room(struct engine *engine)
 {
     struct peer *peer;
@@ -79,7 +80,7 @@ struct peer *peer_create(struct engine *engine, const struct urds_addr *addr,
         .tos = engine->config.tos,
         .incarnation = engine_random(engine) | 1,
         .deadline = NEVER,
-        .trouble_since = engine->now,
+        .failing_since = engine->now,
         .path = {.transport = transport->ops->id, .tos = engine->config.tos},
     };
     *bucket = peer;
@@ -96,6 +97,7 @@ void peer_forget(struct peer *peer)
     struct engine *engine = peer->engine;
     struct peer **place = peer_bucket(engine, &peer->addr);
 
+    assert(!peer->link && !peer->window);
     while (*place != peer)
         place = &(*place)->same_bucket;
     *place = peer->same_bucket;

@@ -28,7 +28,8 @@ ALWAYS_INLINE bool addr_equal(const struct urds_addr *first, const struct urds_a
     return likely(a.rest == b.rest) && likely(a.low == b.low) && likely(a.high == b.high);
 }
 
-/* The rotation keeps the port clear of the end of the address, where hosts differ. */
+/* The rotation moves the port away from the last bytes of the address, which is where hosts
+ * differ. */
 ALWAYS_INLINE struct peer **peer_bucket(const struct engine *engine, const struct urds_addr *addr)
 {
     struct addr_words words = addr_words(addr);
@@ -56,12 +57,19 @@ ALWAYS_INLINE struct peer *peer_find_again(struct engine *engine, const struct u
     return engine->recent_peer = peer_find(engine, addr);
 }
 
+/* Whether there is a session to resume or a message to deliver. */
+static inline bool session_wants_link(const struct peer *peer)
+{
+    return peer->remote_incarnation || peer_has_unacked(peer) ||
+           peer->engine->reserved_peer == peer;
+}
+
 int peers_init(struct engine *engine);
-/* An address as a program may give it, in the one form that the table holds. */
+/* Converts an address from the program to the canonical form that the table uses. */
 struct urds_addr peer_key(const struct engine *engine, const struct urds_addr *addr);
 struct peer *peer_lookup(const struct engine *engine, const struct urds_addr *addr);
-/* NULL at max_peers, or out of memory. */
+/* Returns NULL if max_peers has been reached, or if out of memory. */
 struct peer *peer_create(struct engine *engine, const struct urds_addr *addr,
                          const struct urds_addr *local, struct transport *transport);
-/* The peer has no link. */
+/* Removes and frees a peer that has no link. */
 void peer_forget(struct peer *peer);

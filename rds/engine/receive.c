@@ -4,10 +4,10 @@
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/transmit.h"
 
-/* However fast frames without a message come, a call returns. */
+/* This limit makes a call return even if frames without a message keep arriving. */
 #define PEEK_POLLS 64
 
-static NOINLINE void pin_loan(struct engine *engine)
+static NOINLINE void pin_borrowed_frame(struct engine *engine)
 {
     struct link *link = engine->borrowed_frame->link;
 
@@ -21,7 +21,7 @@ static NOINLINE void pin_loan(struct engine *engine)
 bool receive_refill(struct engine *engine)
 {
     if (unlikely(engine->borrowed_frame))
-        pin_loan(engine);
+        pin_borrowed_frame(engine);
     if (!cds_list_empty(&engine->due))
         transmit_due(engine);
     for (unsigned left = engine->polled_count; left; left--) {
@@ -64,7 +64,7 @@ void receive_drain(struct engine *engine, unsigned polls)
             receive_frame_slowly(engine->next_frame++);
     } while (polls-- && receive_refill(engine));
     if (engine->borrowed_frame)
-        pin_loan(engine);
+        pin_borrowed_frame(engine);
     for (unsigned i = 0; i < engine->polled_count; i++)
         engine->polled[i]->ops->poll(engine->polled[i], engine->frames, 0);
 }
@@ -78,6 +78,7 @@ void receive_release_borrowed(struct engine *engine)
         engine->pinned_link = NULL;
     }
     receive_queue_reclaim(engine);
+    credits_resume_after_read(engine);
     engine->receive_needs_slow_path = engine->receive_queue.count || engine->received_cookie;
 }
 
@@ -89,7 +90,7 @@ static COLD ssize_t too_long(uint32_t length, size_t room)
                    length, room);
 }
 
-static ssize_t receive_from_inbox(struct engine *engine, struct urds_addr *from, size_t room,
+static ssize_t receive_from_queue(struct engine *engine, struct urds_addr *from, size_t room,
                                   const void **data)
 {
     const struct received_message *record =
@@ -102,6 +103,7 @@ static ssize_t receive_from_inbox(struct engine *engine, struct urds_addr *from,
     *data = record->payload;
     engine->received_cookie = record->cookie;
     receive_queue_pop(engine);
+    credits_resume_after_read(engine);
     return record->length;
 }
 
@@ -115,7 +117,7 @@ ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t roo
     if (!find_message(engine, &plain))
         return -EAGAIN;
     if (engine->receive_queue.count)
-        return receive_from_inbox(engine, from, room, data);
+        return receive_from_queue(engine, from, room, data);
     if (engine->next_frame->length - HEADER_SIZE > room)
         return too_long(engine->next_frame->length - HEADER_SIZE, room);
     engine->received_cookie = 0;

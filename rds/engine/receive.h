@@ -1,30 +1,29 @@
-/* Taking frames from the transports and messages out of them.
+/* Polling the transports for frames, and handing messages to the program.
  *
- * A plain frame is one whole new message on a link in good order. It is handed to the program
- * where it lies. Every other frame, and every frame that must make way before the program asks
- * for it, goes through receive_frame_slowly, and its messages into the inbox. */
+ * A frame is "plain" if it holds exactly one whole new message and its link is up. The program gets
+ * that message in place. All other frames go through receive_frame_slowly, which copies their
+ * messages to the receive queue. So do plain frames that must be returned to the transport before
+ * the program asks for them. */
 #pragma once
 
 #include <errno.h>
 
 #include "rds/engine/credits.h"
 
-/* Polls for a new batch, once the last is used up. False if there is none. */
+/* Polls for a new batch of frames after the last one is used up. Returns false if there is none. */
 bool receive_refill(struct engine *engine);
-/* Makes progress up to the first message. True if there is one. */
+/* Processes frames until it reaches a message. Returns true if there is one. */
 bool receive_peek(struct engine *engine);
-/* Makes progress past any messages, for at most so many polls, and hands every frame back. */
+/* Processes all frames, for at most this many polls, and returns them to their transports. Their
+ * messages go to the receive queue. */
 void receive_drain(struct engine *engine, unsigned polls);
 void receive_release_borrowed(struct engine *engine);
 ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t room,
                        const void **data);
 
 void receive_frame_slowly(const struct frame *frame);
-/* Drops the link of a peer that broke the protocol, and ignores the rest of its frames. */
-COLD void receive_reject(struct peer *peer, const char *offence);
-/* Opens or bars the fast path, after a change in the peer's state. */
-void receive_update_plain(struct peer *peer);
-/* An acknowledgement or credits came for a peer whose sending was held up. */
+/* Resumes sending after an acknowledgement or credits have arrived for a peer that was waiting for
+ * them. */
 void receive_unblock(struct peer *peer);
 
 /* The peer may be able to write to the frame, so each field is read exactly once. */
@@ -65,7 +64,7 @@ ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t
         receive_unblock(peer);
 }
 
-/* True if credits_replenish must follow. */
+/* Returns true if the caller must call credits_replenish. */
 ALWAYS_INLINE bool take_receive_credit(struct peer *peer)
 {
     return unlikely(--peer->receive_credits <= peer->low_water);
@@ -75,13 +74,6 @@ ALWAYS_INLINE void spend_receive_credit(struct peer *peer)
 {
     if (take_receive_credit(peer))
         credits_replenish(peer);
-}
-
-ALWAYS_INLINE void note_arrival(struct peer *peer, uint64_t sequence, uint32_t length)
-{
-    peer->last_received = sequence;
-    peer->received++;
-    peer->received_bytes += length;
 }
 
 /* Consumes the next frame, which is plain, and returns its message's length. */
@@ -103,8 +95,9 @@ ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_f
     return length;
 }
 
-/* Consumes the next frame, if it is plain and its sender's acknowledgements hold nothing up. Gives
- * that peer, whose credit the caller must spend, or NULL with nothing done. */
+/* Consumes the next frame if it is plain and nothing is waiting for its acknowledgement or credits.
+ * Returns the peer, whose receive credit the caller must spend. Otherwise it does nothing and
+ * returns NULL. */
 ALWAYS_INLINE struct peer *receive_simply(struct engine *engine, struct urds_addr *from)
 {
     struct frame *frame = engine->next_frame;
@@ -135,7 +128,7 @@ ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *trans
     return true;
 }
 
-/* receive_refill, for when nothing is lent. */
+/* A faster receive_refill, for when no frame is borrowed. */
 ALWAYS_INLINE bool receive_poll(struct engine *engine)
 {
     if (likely(engine->polled_count == 1 && cds_list_empty(&engine->due)))
@@ -143,7 +136,7 @@ ALWAYS_INLINE bool receive_poll(struct engine *engine)
     return receive_refill(engine);
 }
 
-/* Ends the last loan and lends the next message, unless it is longer than room. */
+/* Releases the borrowed message and lends the next one, unless that is longer than room. */
 ALWAYS_INLINE ssize_t receive_message(struct engine *engine, struct urds_addr *from, size_t room,
                                       const void **data)
 {

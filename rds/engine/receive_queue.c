@@ -1,8 +1,8 @@
 #include "rds/engine/receive_queue.h"
 
+#include <assert.h>
 #include <string.h>
 
-#include "rds/engine/receive.h"
 #include "rds/engine/region.h"
 
 /* The payload is already in place at the tail. */
@@ -49,12 +49,6 @@ void receive_queue_apply_extension(struct engine *engine, struct extension exten
         region_key_used(engine, extension.key);
 }
 
-static void resume_if_room(struct engine *engine)
-{
-    if (!cds_list_empty(&engine->awaiting_reader) && !receive_queue_is_full(engine))
-        credits_resume(&engine->awaiting_reader);
-}
-
 void receive_queue_pop(struct engine *engine)
 {
     struct receive_queue *receive_queue = &engine->receive_queue;
@@ -64,7 +58,6 @@ void receive_queue_pop(struct engine *engine)
     cursor_advance(&receive_queue->oldest, &receive_queue->chain,
                    received_message_size(record->length));
     receive_queue->count--;
-    resume_if_room(engine);
 }
 
 void receive_queue_reclaim(struct engine *engine)
@@ -73,7 +66,6 @@ void receive_queue_reclaim(struct engine *engine)
 
     while (receive_queue->chain.first != receive_queue->oldest.block)
         chain_drop_first(&receive_queue->chain, &engine->pool);
-    resume_if_room(engine);
 }
 
 static uint8_t *assembly_payload(struct queue_block *block)
@@ -127,13 +119,13 @@ static void assembly_end(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
+    assert(!peer->assembly.admitted || engine->assembling_bytes >= peer->assembly.length);
     if (peer->assembly.admitted)
         engine->assembling_bytes -= peer->assembly.length;
     peer->assembly = (struct assembly){0};
-    credits_resume(&engine->awaiting_room);
 }
 
-bool assembly_add(struct peer *peer, const void *piece, uint32_t length)
+bool assembly_add(struct peer *peer, const void *fragment, uint32_t length)
 {
     struct assembly *assembly = &peer->assembly;
     struct queue_block *block = assembly->block;
@@ -141,7 +133,7 @@ bool assembly_add(struct peer *peer, const void *piece, uint32_t length)
     if (block) {
         if (received_message_size(assembly->received + length) > block->capacity)
             return false;
-        memcpy(assembly_payload(block) + assembly->received, piece, length);
+        memcpy(assembly_payload(block) + assembly->received, fragment, length);
     }
     assembly->received += length;
     if (assembly->received < assembly->length)

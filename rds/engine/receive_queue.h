@@ -1,4 +1,5 @@
-/* Received messages that wait in our own memory, and large ones on their way there. */
+/* The queue of received messages that wait for the program, and the reassembly of messages of
+ * several frames. */
 #pragma once
 
 #include "rds/engine/engine.h"
@@ -22,7 +23,7 @@ static inline bool receive_queue_is_full(const struct engine *engine)
            engine->receive_queue.chain.bytes >= engine->config.receive_buffer;
 }
 
-/* Queues a copy and counts it as received. False if out of memory. */
+/* Queues a copy of the message and counts it as received. Returns false if out of memory. */
 bool receive_queue_add(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length);
 /* Acts on the extension of the message that was queued last. */
 void receive_queue_apply_extension(struct engine *engine, struct extension extension);
@@ -30,10 +31,12 @@ void receive_queue_apply_extension(struct engine *engine, struct extension exten
 void receive_queue_pop(struct engine *engine);
 void receive_queue_reclaim(struct engine *engine);
 
-/* False if out of memory. */
+/* Starts to reassemble a message. Returns false if out of memory. */
 bool assembly_begin(struct peer *peer, uint64_t sequence, uint32_t length);
-/* Tries to find room for the whole message. Until then the peer gets no further credit. */
+/* Tries to get memory for the whole message. Until that succeeds, the peer gets no further
+ * credits. */
 bool assembly_admit(struct peer *peer);
-/* Queues the message after its last piece. False if the peer sent more than it had credit for. */
-bool assembly_add(struct peer *peer, const void *piece, uint32_t length);
+/* Adds a fragment, and queues the message if that was the last one. Returns false if the peer sent
+ * more than it had credits for. */
+bool assembly_add(struct peer *peer, const void *fragment, uint32_t length);
 void assembly_abort(struct peer *peer);

@@ -50,7 +50,7 @@ static void forget_key(struct urds_region *region)
     region->key = 0;
 }
 
-static void kill_key(struct urds_region *region)
+static void invalidate_key(struct urds_region *region)
 {
     forget_key(region);
     withdraw(region->engine, &region->shared);
@@ -141,7 +141,7 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
 
 void region_destroy(struct urds_region *region)
 {
-    kill_key(region);
+    invalidate_key(region);
     withdraw(region->engine, &region->private);
     cds_list_del(&region->node);
     free(region);
@@ -181,5 +181,5 @@ void region_key_used(struct engine *engine, uint32_t key)
     struct urds_region *region = find(engine, key);
 
     if (region && region->once)
-        kill_key(region);
+        invalidate_key(region);
 }

@@ -48,7 +48,7 @@ void report_count_packets(struct peer *peer)
 
 static void fill_link_info(const struct peer *peer, struct urds_link_info *info)
 {
-    struct send_queue_summary census = send_queue_summary(peer, peer->last_queued);
+    struct send_queue_summary summary = send_queue_summary(peer, peer->last_queued);
     bool linked = peer_is_linked(peer);
 
     *info = (struct urds_link_info){
@@ -63,8 +63,8 @@ static void fill_link_info(const struct peer *peer, struct urds_link_info *info)
         .sent_bytes = peer->sent_bytes,
         .received = peer->received,
         .received_bytes = peer->received_bytes,
-        .queued = census.unstarted,
-        .unacknowledged = census.started,
+        .queued = summary.unstarted,
+        .unacknowledged = summary.started,
         .attempts = peer->attempts,
         .resets = peer->resets,
         .attempt_ns = wall_time(peer->engine, peer->attempt_at),
@@ -104,75 +104,78 @@ void publish_peer(struct peer *peer)
     publisher_link(peer->engine->publisher, &peer->published_slot, &info);
 }
 
-/* Each of the three queues has an equal part of the list. */
-struct listing {
+/* The messages that rds-info lists. Each of the three kinds of queue gets an equal part of the
+ * list. */
+struct message_list {
     struct urds_queued_message messages[PUBLISHED_MESSAGES_MAX];
     unsigned count, in_queue[URDS_QUEUE_RETRANSMIT + 1];
 };
 
-static bool has_room(const struct listing *listing, enum urds_queue queue)
+static bool has_room(const struct message_list *message_list, enum urds_queue queue)
 {
-    return listing->in_queue[queue] < PUBLISHED_MESSAGES_MAX / COUNT_OF(listing->in_queue);
+    return message_list->in_queue[queue] <
+           PUBLISHED_MESSAGES_MAX / COUNT_OF(message_list->in_queue);
 }
 
-static void add_message(struct listing *listing, struct urds_queued_message message)
+static void add_message(struct message_list *message_list, struct urds_queued_message message)
 {
-    listing->in_queue[message.queue]++;
-    listing->messages[listing->count++] = message;
+    message_list->in_queue[message.queue]++;
+    message_list->messages[message_list->count++] = message;
 }
 
-static void list_inbox(struct listing *listing, const struct engine *engine)
+static void list_receive_queue(struct message_list *message_list, const struct engine *engine)
 {
     struct chain_cursor cursor = engine->receive_queue.oldest;
 
-    while (cursor.at && has_room(listing, URDS_QUEUE_RECEIVE)) {
+    while (cursor.at && has_room(message_list, URDS_QUEUE_RECEIVE)) {
         const struct received_message *record = (const struct received_message *)cursor.at;
 
-        add_message(listing, (struct urds_queued_message){.local = engine->config.local,
-                                                          .peer = record->from,
-                                                          .sequence = record->sequence,
-                                                          .length = record->length,
-                                                          .queue = URDS_QUEUE_RECEIVE,
-                                                          .tos = record->tos});
+        add_message(message_list, (struct urds_queued_message){.local = engine->config.local,
+                                                               .peer = record->from,
+                                                               .sequence = record->sequence,
+                                                               .length = record->length,
+                                                               .queue = URDS_QUEUE_RECEIVE,
+                                                               .tos = record->tos});
         cursor_advance(&cursor, &engine->receive_queue.chain,
                        received_message_size(record->length));
     }
 }
 
-static void list_outbox(struct listing *listing, const struct peer *peer, enum urds_queue queue,
-                        uint64_t after, uint64_t last)
+static void list_send_queue(struct message_list *message_list, const struct peer *peer,
+                            enum urds_queue queue, uint64_t after, uint64_t last)
 {
-    if (after >= last || !has_room(listing, queue))
+    if (after >= last || !has_room(message_list, queue))
         return;
     for (struct chain_cursor cursor = send_queue_after(peer, after);
-         cursor.at && record_sequence(cursor.at) <= last && has_room(listing, queue);
+         cursor.at && record_sequence(cursor.at) <= last && has_room(message_list, queue);
          send_queue_next(peer, &cursor))
-        add_message(listing, (struct urds_queued_message){.local = peer->local,
-                                                          .peer = peer->addr,
-                                                          .sequence = record_sequence(cursor.at),
-                                                          .length = record_length(cursor.at),
-                                                          .queue = (uint8_t)queue,
-                                                          .tos = peer->tos});
+        add_message(message_list,
+                    (struct urds_queued_message){.local = peer->local,
+                                                 .peer = peer->addr,
+                                                 .sequence = record_sequence(cursor.at),
+                                                 .length = record_length(cursor.at),
+                                                 .queue = (uint8_t)queue,
+                                                 .tos = peer->tos});
 }
 
 void publish_endpoint(struct engine *engine)
 {
     uint64_t values[URDS_COUNTERS];
-    struct listing listing;
+    struct message_list message_list;
     const struct peer *peer;
 
     if (!engine->publisher)
         return;
     report_counters(engine, values);
     publisher_counters(engine->publisher, values, receive_queue_is_full(engine));
-    listing.count = 0;
-    memset(listing.in_queue, 0, sizeof(listing.in_queue));
-    list_inbox(&listing, engine);
+    message_list.count = 0;
+    memset(message_list.in_queue, 0, sizeof(message_list.in_queue));
+    list_receive_queue(&message_list, engine);
     cds_list_for_each_entry(peer, &engine->peers, all) {
-        list_outbox(&listing, peer, URDS_QUEUE_RETRANSMIT, peer->acked, peer->started);
-        list_outbox(&listing, peer, URDS_QUEUE_SEND, peer->started, peer->last_queued);
+        list_send_queue(&message_list, peer, URDS_QUEUE_RETRANSMIT, peer->acked, peer->started);
+        list_send_queue(&message_list, peer, URDS_QUEUE_SEND, peer->started, peer->last_queued);
     }
-    if (listing.count || engine->messages_published)
-        publisher_messages(engine->publisher, listing.messages, listing.count);
-    engine->messages_published = listing.count != 0;
+    if (message_list.count || engine->messages_published)
+        publisher_messages(engine->publisher, message_list.messages, message_list.count);
+    engine->messages_published = message_list.count != 0;
 }

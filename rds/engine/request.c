@@ -1,11 +1,10 @@
 #include "rds/engine/request.h"
 
-#include <errno.h>
+#include <assert.h>
 #include <stdlib.h>
 
-#include "rds/engine/copy.h"
+#include "rds/engine/schedule.h"
 #include "rds/engine/send_queue.h"
-#include "rds/engine/transmit.h"
 
 static struct request *request_at(struct cds_list_head *node)
 {
@@ -36,12 +35,13 @@ void request_give(struct engine *engine, struct request *request)
     cds_list_add(&request->node, &engine->spare_requests);
 }
 
-/* The request itself becomes the notice, so that none is lost for want of memory. */
-static void conclude(struct peer *peer, struct request *request, enum urds_status status)
+/* The request itself becomes the notice, so a notice can never be lost for lack of memory. */
+static void complete_request(struct peer *peer, struct request *request, enum urds_status status)
 {
     struct engine *engine = peer->engine;
     struct requests *requests = peer->requests;
 
+    assert(requests->open && engine->open_requests);
     for (uint32_t i = 0; i < request->transfer.piece_count; i++)
         request->regions[i]->users--;
     request->status = status;
@@ -61,6 +61,12 @@ static void step_past_unposted(struct requests *requests)
     requests->unposted = next == &requests->transfers ? NULL : request_at(next);
 }
 
+void requests_note_posted(struct requests *requests)
+{
+    step_past_unposted(requests);
+    requests->posted++;
+}
+
 void request_end_transfer(struct peer *peer, struct request *request, enum urds_status status)
 {
     struct wire_header *header = (struct wire_header *)request->record;
@@ -72,9 +78,10 @@ void request_end_transfer(struct peer *peer, struct request *request, enum urds_
     header->flags &= (uint8_t)~RECORD_HELD;
     if (status != URDS_STATUS_DONE)
         extension_write(header, (struct extension){.kind = EXTENSION_VOID});
-    conclude(peer, request, status);
-    /* This is progress, even if a refusal costs the link: it must not count towards giving up. */
-    peer->trouble_since = peer->engine->now;
+    complete_request(peer, request, status);
+    /* This is progress, so restart the give-up time, even if a refusal is about to break the
+     * link. */
+    peer->failing_since = peer->engine->now;
     peer->failures = 0;
     transmit_soon(peer);
 }
@@ -91,7 +98,7 @@ void requests_note_ack(struct peer *peer)
 
         if (oldest->sequence > peer->acked)
             return;
-        conclude(peer, oldest, URDS_STATUS_DONE);
+        complete_request(peer, oldest, URDS_STATUS_DONE);
     }
 }
 
@@ -105,7 +112,7 @@ static void discard_from(struct peer *peer, struct cds_list_head *list, uint64_t
             continue;
         if (request == peer->requests->unposted)
             step_past_unposted(peer->requests);
-        conclude(peer, request, status);
+        complete_request(peer, request, status);
     }
 }
 
@@ -134,38 +141,6 @@ void requests_rewind(struct peer *peer)
         cds_list_empty(&requests->transfers) ? NULL : request_oldest_transfer(requests);
     requests->posted = 0;
     requests->last_begun = 0;
-}
-
-/* The buffers' registrations may have gone with a device since the request was accepted. */
-static int post_on_device(struct peer *peer, struct transfer *transfer)
-{
-    for (uint32_t i = 0; !transfer->done && i < transfer->piece_count; i++)
-        if (region_register_memory(peer->engine, transfer->pieces[i].registration))
-            return -EFAULT;
-    return peer->transport->ops->memory->post(peer->link, transfer);
-}
-
-bool requests_post(struct peer *peer)
-{
-    struct requests *requests = peer->requests;
-
-    while (requests && requests->unposted && requests->posted < TRANSFER_WINDOW) {
-        struct request *request = requests->unposted;
-        int result = peer->transport->ops->memory ? post_on_device(peer, &request->transfer)
-                                                  : copy_post(peer, &request->transfer);
-
-        if (!result || request->transfer.done)
-            requests->last_begun = request->sequence;
-        if (result == -EAGAIN)
-            return false;
-        if (result) {
-            request_end_transfer(peer, request, URDS_STATUS_FAILED);
-        } else {
-            step_past_unposted(requests);
-            requests->posted++;
-        }
-    }
-    return true;
 }
 
 unsigned requests_read_notices(struct engine *engine, struct urds_notice *notices, unsigned count)

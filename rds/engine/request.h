@@ -1,8 +1,8 @@
-/* Requests that will end in a notice.
+/* Requests that will end in a notice: transfers, and sends with URDS_NOTIFY.
  *
- * Every request has a record in the outbox. One with a transfer is held there, and the messages
- * behind it too, until the transfer has ended, while later transfers go ahead. So the owner of a
- * region never hears of a transfer that a new link might have to repeat. */
+ * Every request has a record in the send queue. The record of a transfer, and every message behind
+ * it, is held until the transfer has ended, though later transfers may start. So the owner of a
+ * region never receives the message of a transfer that a new link might have to repeat. */
 #pragma once
 
 #include "rds/engine/region.h"
@@ -10,7 +10,8 @@
 #define OPEN_REQUESTS 4096U /* per peer */
 #define TRANSFER_WINDOW 64U /* begun on a link and not ended */
 
-/* It moves from a peer's list to the engine's notices, and then to its spares. */
+/* A request moves from one of its peer's lists to the engine's notices, and then to the engine's
+ * spare_requests. */
 struct request {
     struct cds_list_head node;
     uint64_t sequence, token;
@@ -21,18 +22,20 @@ struct request {
     struct urds_region **regions; /* of each piece */
 };
 
-/* A peer has these from its first request on. */
+/* This is allocated at a peer's first request. */
 struct requests {
     struct cds_list_head transfers, awaiting_ack; /* oldest first */
-    struct request *unposted;                     /* the first transfer that has not wholly left */
-    uint32_t posted, open;                        /* transfers before that one; all requests */
-    uint64_t last_begun, last_transfer;           /* sequences; the first is of this link */
+    struct request *unposted;                     /* the first transfer that is not fully posted */
+    /* `posted` counts the transfers before that one, and `open` counts all requests. */
+    uint32_t posted, open;
+    /* The sequence numbers of the last transfer begun on this link, and of the last one queued. */
+    uint64_t last_begun, last_transfer;
     bool sender_waits;
 };
 
 /* ---- submit.c ---- */
 
-/* What must hold of a request on any endpoint. The caller of request_submit has checked it. */
+/* Makes the checks that apply on every back end. Call it before request_submit. */
 int request_check(const struct urds_request *given);
 /* Fails through explain(), or with -EAGAIN. */
 int request_submit(struct engine *engine, const struct urds_request *given);
@@ -42,29 +45,30 @@ int request_submit(struct engine *engine, const struct urds_request *given);
 /* A request with room for so many pieces, or NULL. */
 struct request *request_take(struct engine *engine, uint32_t pieces);
 void request_give(struct engine *engine, struct request *request);
-/* Ends a transfer and lets its record go. */
+/* Ends a transfer, and allows its record to be sent. */
 void request_end_transfer(struct peer *peer, struct request *request, enum urds_status status);
-/* Ends those whose message has been acknowledged. */
+/* Ends the requests whose message has been acknowledged. */
 void requests_note_ack(struct peer *peer);
-/* Ends those with a sequence above the first and up to the second, whose records are about to be
- * discarded. None has a transfer on a working link. */
+/* Ends the requests with a sequence number above `after` and up to `last`, whose records are about
+ * to be discarded. None of them may have a transfer on a working link. */
 void requests_discard(struct peer *peer, uint64_t after, uint64_t last, enum urds_status status);
-/* The link is closed: every transfer that has not ended begins again on the next. */
+/* The link has closed. Every transfer that has not ended will start again on the next one. */
 void requests_rewind(struct peer *peer);
-/* Starts what transfers it can. False if the link had no room. */
-bool requests_post(struct peer *peer);
+/* The whole of requests->unposted has now been posted. */
+void requests_note_posted(struct requests *requests);
 unsigned requests_read_notices(struct engine *engine, struct urds_notice *notices, unsigned count);
-/* The engine has no peers left. */
+/* Frees all notices and spare requests. The engine must have no peers left. */
 void requests_destroy(struct engine *engine);
 
-/* The last message that a cancel must leave alone. */
+/* Returns the last message that can no longer be cancelled. */
 static inline uint64_t requests_last_begun(const struct peer *peer)
 {
     return peer->requests ? max_u64(peer->started, peer->requests->last_begun) : peer->started;
 }
 
-/* The last message that must not go to a restarted peer, where a key may mean other memory. */
-static inline uint64_t requests_last_bound(const struct peer *peer)
+/* Returns the last message that must not go to a restarted peer. It may have arrived already, or
+ * its key may now refer to other memory. */
+static inline uint64_t requests_last_tied_to_session(const struct peer *peer)
 {
     return peer->requests ? max_u64(peer->started, peer->requests->last_transfer) : peer->started;
 }

@@ -4,11 +4,12 @@
 
 #include "rds/base/error.h"
 #include "rds/engine/receive.h"
+#include "rds/engine/request.h"
 #include "rds/engine/session.h"
 
 #define POLLS_FOR_ROOM 4
 
-static int find_or_introduce(struct engine *engine, const struct urds_addr *to, struct peer **found)
+static int find_or_add_peer(struct engine *engine, const struct urds_addr *to, struct peer **found)
 {
     struct urds_addr key = peer_key(engine, to);
 
@@ -23,7 +24,7 @@ int send_prepare_slowly(struct engine *engine, const struct urds_addr *to, size_
         return explain(-EMSGSIZE, "a message of %zu bytes is above the limit of %u; split it",
                        length, URDS_MAX_MESSAGE);
 
-    int result = find_or_introduce(engine, to, found);
+    int result = find_or_add_peer(engine, to, found);
 
     if (result || chain_has_room(&(*found)->send_queue, record_size(length)))
         return result;
@@ -42,7 +43,7 @@ void send_defer(struct peer *peer, uint8_t *record, unsigned flags)
         return;
     }
     transmit(peer);
-    /* A program that only sends learns of new credits and room nowhere else. */
+    /* A program that only sends never polls, so look for new credits and room here. */
     if (peer->unsent.at)
         receive_peek(peer->engine);
 }
@@ -56,4 +57,31 @@ void send_held_messages(struct engine *engine)
     transmit_due(engine);
     if (cds_list_entry(first, struct peer, due)->unsent.at)
         receive_peek(engine);
+}
+
+/* A message that has started on a working link must stay. The device may still be reading it, and
+ * the peer may hold its first fragments. */
+uint64_t send_cancel(struct peer *peer)
+{
+    struct send_queue_summary summary = send_queue_summary(peer, peer->last_queued);
+
+    if (!peer_is_linked(peer)) {
+        requests_discard(peer, peer->acked, peer->last_queued, URDS_STATUS_CANCELLED);
+        send_queue_discard(peer, peer->last_queued);
+        return summary.started + summary.unstarted;
+    }
+
+    uint64_t kept = requests_last_begun(peer);
+    struct chain_cursor from = send_queue_after(peer, kept);
+
+    if (!from.at)
+        return 0;
+    requests_discard(peer, kept, peer->last_queued, URDS_STATUS_CANCELLED);
+    summary.unstarted -= send_queue_summary(peer, kept).unstarted;
+    if (peer->unsent.at == from.at)
+        peer->unsent = (struct chain_cursor){0};
+    chain_truncate(&peer->send_queue, from, &peer->engine->pool);
+    peer->last_queued = kept;
+    send_queue_reclaim(peer);
+    return summary.unstarted;
 }

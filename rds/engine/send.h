@@ -1,4 +1,4 @@
-/* Accepting a message. The common case is inlined into the public calls. */
+/* Accepting a message from the program. The common case is inlined into the public calls. */
 #pragma once
 
 #include "rds/engine/peers.h"
@@ -6,16 +6,19 @@
 #include "rds/engine/short.h"
 #include "rds/engine/transmit.h"
 
-/* Finds or makes the peer and makes room in its outbox, or fails. */
+/* Finds or creates the peer, and makes room in its send queue. Returns 0 or -errno. */
 int send_prepare_slowly(struct engine *engine, const struct urds_addr *to, size_t length,
                         struct peer **found);
-/* The record could not, or was not to, leave at once. */
+/* Handles a record that could not be sent at once, or that has URDS_MORE. */
 void send_defer(struct peer *peer, uint8_t *record, unsigned flags);
 
+/* Implements urds_cancel, and returns how many messages were removed. */
+uint64_t send_cancel(struct peer *peer);
 /* Sends what URDS_MORE held back. */
 void send_held_messages(struct engine *engine);
 
-/* The peer, if a message of this length can go at its outbox's tail with no further work. */
+/* Returns the peer if a message of this length fits one frame and the tail of its send queue.
+ * Otherwise it returns NULL. */
 ALWAYS_INLINE struct peer *send_ready_peer(struct engine *engine, const struct urds_addr *to,
                                            size_t length)
 {
@@ -62,7 +65,7 @@ ALWAYS_INLINE bool send_is_clear(const struct peer *peer)
     return !peer->unsent.at && peer->send_credits;
 }
 
-/* Sends a record of one frame, just queued, to a peer that is clear. */
+/* Sends a newly queued record of one frame. send_is_clear must be true. */
 ALWAYS_INLINE void send_now(struct peer *peer, uint8_t *record, uint32_t length)
 {
     stamp_header(peer, (struct wire_header *)record);
@@ -70,7 +73,7 @@ ALWAYS_INLINE void send_now(struct peer *peer, uint8_t *record, uint32_t length)
         send_defer(peer, record, 0);
         return;
     }
-    note_stamp_sent(peer);
+    note_header_sent(peer);
     peer->send_credits--;
     peer->started = peer->last_queued;
 }
@@ -86,7 +89,8 @@ ALWAYS_INLINE void send_commit(struct engine *engine, struct peer *peer, uint32_
         send_defer(peer, record, flags);
 }
 
-/* The commonest case of send_message. False, with nothing done, in any other. */
+/* Handles the commonest case of send_message. In any other case it does nothing and returns
+ * false. */
 ALWAYS_INLINE bool send_short(struct engine *engine, const struct urds_addr *to, const void *data,
                               size_t length)
 {

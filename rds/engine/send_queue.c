@@ -1,10 +1,10 @@
 #include "rds/engine/send_queue.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "rds/base/error.h"
-#include "rds/engine/request.h"
-#include "rds/engine/transmit.h"
+#include "rds/engine/schedule.h"
 
 static bool first_block_is_done(const struct peer *peer)
 {
@@ -54,7 +54,7 @@ int send_queue_grow(struct peer *peer, size_t length)
 
     if (!block)
         return explain(-ENOMEM, "no memory to queue a message of %zu bytes", length);
-    /* The tail moves, even if the send that needed it is refused after all. */
+    /* A new block moves the tail, which ends a reservation even if the send is then refused. */
     if (peer->engine->reserved_peer == peer)
         peer->engine->reserved_peer = NULL;
     if (peer->send_queue.last)
@@ -84,6 +84,7 @@ void send_queue_rewind(struct peer *peer)
 
 void send_queue_discard(struct peer *peer, uint64_t last)
 {
+    assert(!peer_is_linked(peer) && last <= peer->last_queued);
     peer->acked = last;
     if (peer->started < last)
         peer->started = last;
@@ -92,44 +93,17 @@ void send_queue_discard(struct peer *peer, uint64_t last)
 
 struct send_queue_summary send_queue_summary(const struct peer *peer, uint64_t last)
 {
-    struct send_queue_summary census = {0};
+    struct send_queue_summary summary = {0};
 
     for (struct chain_cursor cursor = send_queue_after(peer, peer->acked);
          cursor.at && record_sequence(cursor.at) <= last; send_queue_next(peer, &cursor)) {
-        census.last = record_sequence(cursor.at);
-        if (!census.first)
-            census.first = census.last;
-        if (census.last <= peer->started)
-            census.started++;
+        summary.last = record_sequence(cursor.at);
+        if (!summary.first)
+            summary.first = summary.last;
+        if (summary.last <= peer->started)
+            summary.started++;
         else
-            census.unstarted++;
+            summary.unstarted++;
     }
-    return census;
-}
-
-/* What has started on a working link must stay: the device may still be reading it, and the peer
- * may hold its first fragments. */
-uint64_t send_queue_cancel(struct peer *peer)
-{
-    struct send_queue_summary census = send_queue_summary(peer, peer->last_queued);
-
-    if (!peer_is_linked(peer)) {
-        requests_discard(peer, peer->acked, peer->last_queued, URDS_STATUS_CANCELLED);
-        send_queue_discard(peer, peer->last_queued);
-        return census.started + census.unstarted;
-    }
-
-    uint64_t kept = requests_last_begun(peer);
-    struct chain_cursor from = send_queue_after(peer, kept);
-
-    if (!from.at)
-        return 0;
-    requests_discard(peer, kept, peer->last_queued, URDS_STATUS_CANCELLED);
-    census.unstarted -= send_queue_summary(peer, kept).unstarted;
-    if (peer->unsent.at == from.at)
-        peer->unsent = (struct chain_cursor){0};
-    chain_truncate(&peer->send_queue, from, &peer->engine->pool);
-    peer->last_queued = kept;
-    send_queue_reclaim(peer);
-    return census.unstarted;
+    return summary;
 }

@@ -18,7 +18,7 @@ static inline uint32_t record_length(const uint8_t *record)
     return be32toh(((const struct wire_header *)record)->length);
 }
 
-/* Among a record's flags, and never on the wire: its transfer has not ended. */
+/* This flag holds a record back until its transfer has ended. It never appears on the wire. */
 #define RECORD_HELD 0x01U
 
 static inline uint8_t record_flags(const uint8_t *record)
@@ -37,18 +37,18 @@ static inline void send_queue_next(const struct peer *peer, struct chain_cursor 
     cursor_advance(cursor, &peer->send_queue, record_size(record_length(cursor->at)));
 }
 
-/* Makes room at the tail for a message of this length: 0, -EAGAIN or -ENOMEM. */
+/* Makes room at the tail for a message of this length. Returns 0, -EAGAIN or -ENOMEM. */
 int send_queue_grow(struct peer *peer, size_t length);
-/* Frees the blocks that hold only acknowledged messages, and tells a blocked writer. */
+/* Frees the blocks that hold only acknowledged messages, and wakes a sender that was waiting for
+ * room. */
 void send_queue_reclaim(struct peer *peer);
-/* The first message with a sequence above this one. */
+/* Returns the first message whose sequence number is above this one. */
 struct chain_cursor send_queue_after(const struct peer *peer, uint64_t sequence);
 /* Makes every unacknowledged message wait for the next link. */
 void send_queue_rewind(struct peer *peer);
-/* Stops trying to deliver the messages up to this sequence. The peer has no working link. */
+/* Stops trying to deliver the messages up to this sequence number. The peer's link must not be
+ * up. */
 void send_queue_discard(struct peer *peer, uint64_t last);
-/* Returns how many messages were removed. */
-uint64_t send_queue_cancel(struct peer *peer);
 
 struct send_queue_summary {
     uint64_t first, last; /* sequences */

@@ -1,19 +1,20 @@
 #include "rds/engine/session.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "rds/engine/credits.h"
 #include "rds/engine/events.h"
 #include "rds/engine/peers.h"
-#include "rds/engine/receive.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/report.h"
 #include "rds/engine/request.h"
+#include "rds/engine/schedule.h"
 #include "rds/engine/send_queue.h"
-#include "rds/engine/transmit.h"
 
-#define FAREWELL_PATIENCE SECOND
+#define CLOSE_TIMEOUT SECOND
 #define BACKOFF_FLOOR (2 * MILLISECOND)
 #define BACKOFF_DOUBLINGS 7U /* to 256 ms, so that traffic resumes soon after the path does */
 
@@ -44,17 +45,18 @@ static void describe_link(struct peer *peer)
     peer->path = session_path(peer->transport, peer->link, peer->tos);
 }
 
-void session_attach(struct peer *peer, struct link *link, enum peer_state state, uint64_t patience)
+void session_attach(struct peer *peer, struct link *link, enum peer_state state, uint64_t timeout)
 {
     struct engine *engine = peer->engine;
 
+    assert(!peer->link);
     link->peer = peer;
     peer->link = link;
     peer->transport = link->transport;
     peer->send = link->transport->ops->send;
     if (!peer->transport->link_count++)
         engine->polled[engine->polled_count++] = peer->transport;
-    set_state(peer, state, engine->now + patience);
+    set_state(peer, state, engine->now + timeout);
 }
 
 static void stop_polling(struct engine *engine, const struct transport *transport)
@@ -70,6 +72,7 @@ void session_detach(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
+    assert(peer->link && peer->transport->link_count);
     report_count_packets(peer);
     peer->transport->ops->close(peer->link);
     if (engine->pinned_link == peer->link)
@@ -78,12 +81,13 @@ void session_detach(struct peer *peer)
         stop_polling(engine, peer->transport);
     credits_close(peer);
     assembly_abort(peer);
+    credits_resume_assemblies(engine);
     requests_rewind(peer);
     free(peer->answers);
     peer->answers = NULL;
     cds_list_del_init(&peer->failing);
     peer->link = NULL;
-    peer->failed = peer->broke_protocol = peer->close_flag_sent = false;
+    peer->failed = peer->ignores_frames = peer->close_flag_sent = false;
     peer->close_flag = peer->peer_close_flag = 0;
     set_state(peer, PEER_DOWN, NEVER);
     send_queue_rewind(peer);
@@ -100,22 +104,6 @@ static void set_cause(struct cause *cause, enum urds_reason reason, const char *
     va_end(arguments);
 }
 
-void link_failed(struct link *link, enum urds_reason reason, const char *format, ...)
-{
-    struct peer *peer = link->peer;
-    va_list arguments;
-
-    if (!peer || peer->failed)
-        return;
-    peer->failed = true;
-    peer->cause.reason = reason;
-    va_start(arguments, format);
-    vsnprintf(peer->cause.detail, sizeof(peer->cause.detail), format, arguments);
-    va_end(arguments);
-    cds_list_add_tail(&peer->failing, &peer->engine->failing);
-    peer->engine->config.driver->attention(peer->engine);
-}
-
 static void give_up_on_messages(struct peer *peer, uint64_t last, const struct cause *cause)
 {
     events_undeliverable(peer, send_queue_summary(peer, last), cause);
@@ -123,15 +111,16 @@ static void give_up_on_messages(struct peer *peer, uint64_t last, const struct c
     send_queue_discard(peer, last);
 }
 
-/* A peer with a new incarnation no longer knows what it received, so a replay could double a
- * message. Those that never started are safe, and go to the new one. */
+/* A peer with a new incarnation no longer knows what it received, so a replay could deliver a
+ * message twice. Messages that never started are safe, and go to the new incarnation. */
 static void adopt_incarnation(struct peer *peer)
 {
     if (peer->remote_incarnation && peer->remote_incarnation != peer->remote_hello.incarnation) {
         struct cause cause;
 
-        set_cause(&cause, URDS_REASON_RESTARTED, "it does not know what it had received");
-        give_up_on_messages(peer, requests_last_bound(peer), &cause);
+        set_cause(&cause, URDS_REASON_RESTARTED,
+                  "the peer no longer knows which messages it received");
+        give_up_on_messages(peer, requests_last_tied_to_session(peer), &cause);
         peer->last_received = 0;
         peer->outage_reason = URDS_REASON_RESTARTED;
     }
@@ -150,6 +139,7 @@ void session_link_up(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
+    assert(peer->state == PEER_DIALING || peer->state == PEER_ACCEPTED);
     engine->config.driver->read_clock(engine);
     describe_link(peer);
     /* Resends during the handshake may only mean that the listener was busy, so skip them. */
@@ -175,14 +165,14 @@ void session_close_link(struct peer *peer, uint8_t close_flag)
 {
     peer->close_flag = close_flag;
     peer->send_credits = 0;
-    set_state(peer, PEER_CLOSING, peer->engine->now + FAREWELL_PATIENCE);
+    set_state(peer, PEER_CLOSING, peer->engine->now + CLOSE_TIMEOUT);
     transmit_control_soon(peer);
 }
 
 void session_receive_close(struct peer *peer, uint8_t close_flag)
 {
     peer->peer_close_flag = close_flag;
-    link_failed(peer->link, URDS_REASON_CLOSED, "it said goodbye");
+    link_failed(peer->link, URDS_REASON_CLOSED, "the peer closed the link");
 }
 
 /* Messages that are still queued go to a new session, in which both sides start afresh. */
@@ -198,7 +188,7 @@ static void end_session(struct peer *peer)
     peer->remote_incarnation = peer->last_received = peer->ack_sent = 0;
     peer->down_since = 0;
     peer->failures = 0;
-    peer->trouble_since = engine->now;
+    peer->failing_since = engine->now;
     set_state(peer, PEER_DOWN, engine->config.answer_only ? NEVER : engine->now);
     publish_peer(peer);
 }
@@ -214,7 +204,7 @@ static void close_in_order(struct peer *peer)
                                    : "the link was idle");
     events_link_down(peer, true);
     session_detach(peer);
-    /* A goodbye carries its sender's last word on what arrived, so nothing is in doubt. */
+    /* The acknowledgement in a goodbye is final, so no message is in doubt. */
     if (heard)
         peer->started = peer->acked;
     if (final)
@@ -232,17 +222,18 @@ static void note_outage(struct peer *peer)
     engine->counters[URDS_CONN_RESET]++;
     peer->reset_at = peer->down_since = noticed_late ? peer->heard_at : engine->now;
     peer->outage_reason = reason;
-    /* A link that comes up only to fail on the same message has not ended the trouble. */
-    if (!peer->trouble_since || peer->acked != peer->acked_at_trouble || peer->peer_not_reading ||
+    /* The give-up time restarts only if there was progress. A link that comes up and then fails on
+     * the same message is not progress. */
+    if (!peer->failing_since || peer->acked != peer->acked_at_failure || peer->peer_not_reading ||
         reason == URDS_REASON_RESET) {
-        peer->trouble_since = engine->now;
-        peer->acked_at_trouble = peer->acked;
+        peer->failing_since = engine->now;
+        peer->acked_at_failure = peer->acked;
         peer->failures = 0;
     }
     events_link_down(peer, true);
 }
 
-/* A lost race has no reason, and is no failure. */
+/* A dial that lost to the peer's own dial has no reason, and does not count as a failure. */
 static void note_failed_dial(struct peer *peer)
 {
     if (peer->cause.reason == URDS_REASON_NONE)
@@ -287,7 +278,8 @@ void session_end_link(struct peer *peer)
     else if (peer->state == PEER_DIALING)
         note_failed_dial(peer);
     session_detach(peer);
-    /* A dialler that we accepted knows our incarnation, even if its first frame never came. */
+    /* A dialler that we accepted knows our incarnation even if its first frame never came, so we
+     * must keep the peer. */
     if (peer->remote_hello.incarnation || session_wants_link(peer))
         schedule_redial(peer);
     else

@@ -1,42 +1,36 @@
-/* The life of a peer's links, and of the session that runs across them.
+/* A peer's links, and the session that continues across them.
  *
- * A session is the two sides' memory of what each has received. It lasts while both keep their
- * incarnation numbers. */
+ * A session is the two sides' record of what each has received. It lasts for as long as both keep
+ * their incarnation numbers. */
 #pragma once
 
-#include "rds/engine/engine.h"
+#include "rds/engine/peers.h"
 
 /* ---- dial.c: making links ---- */
 
-/* Whether and how this endpoint could reach a new peer. Fails through explain(). */
+/* Finds the transport that would reach a new peer. Fails through explain(). */
 int session_route(struct engine *engine, const struct urds_addr *to, struct transport **transport);
-/* Makes the record of a peer that the program names for the first time, and dials it. */
+/* Creates a peer that the program has named for the first time, and dials it. */
 int session_add_peer(struct engine *engine, const struct urds_addr *to, struct peer **made);
 void session_dial(struct peer *peer);
 
 /* ---- session.c: links coming and going ---- */
 
-/* The path of a link, or with NULL the transport's own end. */
+/* Describes a link, or only the local end if link is NULL. */
 struct urds_path session_path(struct transport *transport, const struct link *link, uint8_t tos);
-static inline bool session_wants_link(const struct peer *peer)
-{
-    return peer->remote_incarnation || peer_has_unacked(peer) ||
-           peer->engine->reserved_peer == peer;
-}
-
-void session_attach(struct peer *peer, struct link *link, enum peer_state state, uint64_t patience);
-/* Lets go of a link that is neither up nor at fault, to make way for another. */
+void session_attach(struct peer *peer, struct link *link, enum peer_state state, uint64_t timeout);
+/* Closes the peer's link without reporting anything or scheduling a redial. */
 void session_detach(struct peer *peer);
 void session_link_up(struct peer *peer);
-/* Closes the failed link and decides what follows, which may be to forget the peer. The engine
- * holds no frame, here and in the next two. */
+/* Closes a failed link, reports it, and then schedules a redial or frees the peer. The engine must
+ * hold no frame during this call or the next two. */
 void session_end_link(struct peer *peer);
 void session_give_up(struct peer *peer);
-/* Forgets the peer with no more said. */
+/* Reports the peer's messages as undeliverable and frees it, without a goodbye. */
 void session_abandon(struct peer *peer);
 
-/* Ends a working link by agreement. The farewell is one of WIRE_CLOSE_FLAGS. */
+/* Starts to close a working link in order. close_flag is one of WIRE_CLOSE_FLAGS. */
 void session_close_link(struct peer *peer, uint8_t close_flag);
 void session_receive_close(struct peer *peer, uint8_t close_flag);
-/* Says goodbye to every peer. It is over when the engine has none left. */
+/* Sends a goodbye to every peer. The close is complete when the engine has no peers left. */
 void session_close_all(struct engine *engine);

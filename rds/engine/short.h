@@ -1,5 +1,5 @@
-/* Copying a short payload with no call. A function that makes no call but its last saves no
- * registers, which is a fifth of the cost of a short message. */
+/* Copies a short payload without calling memcpy. A function whose only call is a tail call saves no
+ * registers, and saving them would be a fifth of the cost of a short message. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,7 +15,7 @@ ALWAYS_INLINE bool is_short(size_t length)
     return length - SHORT_MIN <= SHORT_MAX - SHORT_MIN;
 }
 
-/* Two moves of a fixed size, which overlap as much as they must. */
+/* This is two moves of a fixed size, which overlap if the length is below SHORT_MAX. */
 ALWAYS_INLINE void copy_short(void *to, const void *from, size_t length)
 {
     memcpy(to, from, SHORT_MIN);

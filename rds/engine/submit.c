@@ -20,7 +20,7 @@ static bool has_bytes(const struct urds_request *given)
 int request_check(const struct urds_request *given)
 {
     if (given->flags & ~REQUEST_FLAGS || given->transfer > URDS_TRANSFER_WRITE)
-        return explain(-EINVAL, "a request has flags %#x and transfer %u; one is unknown",
+        return explain(-EINVAL, "a request has unknown flags (%#x) or an unknown transfer (%u)",
                        given->flags, given->transfer);
     if (given->flags & URDS_SILENT && (!given->transfer || given->length || given->offer))
         return explain(-EINVAL, "URDS_SILENT needs a transfer, and no message or offer");
@@ -57,7 +57,7 @@ static int add_piece(struct request *request, const struct urds_buffer *buffer)
         .registration = registration, .data = buffer->data, .length = (uint32_t)buffer->length};
     transfer->length += (uint32_t)buffer->length;
 
-    /* While the device is away the request waits, as a message would. */
+    /* While the device is missing, the request waits as a message would. */
     int result = region_register_memory(buffer->region->engine, registration);
 
     return result == -ENETDOWN ? 0 : result;
@@ -71,7 +71,8 @@ static int read_transfer(const struct engine *engine, const struct urds_request 
     *transfer = (struct transfer){
         .writes = given->transfer == URDS_TRANSFER_WRITE,
         .key = (uint32_t)given->cookie,
-        /* No region reaches further, and the sum must not wrap round into one. */
+        /* No region is longer than this limit, which keeps the sum from wrapping around to a valid
+         * address. */
         .address = (given->cookie >> 32) + min_u64(given->offset, UINT32_MAX),
         .pieces = transfer->pieces,
     };
@@ -108,7 +109,7 @@ static int make_room_for_request(struct peer *peer)
     return -EAGAIN;
 }
 
-/* Returns the record, which has not left. */
+/* Returns the record, which has not been sent yet. */
 static uint8_t *queue_message(struct peer *peer, const struct urds_request *given)
 {
     uint8_t *record = peer->send_queue.tail;

@@ -1,5 +1,5 @@
-/* The fast path keeps no time. A sweep compares each peer's counts with the last sweep's to learn
- * what has happened since. */
+/* The fast path never reads the clock. Instead, a periodic sweep compares each peer's counters with
+ * those of the last sweep to learn what has happened since. */
 #include "rds/engine/timers.h"
 
 #include "rds/engine/credits.h"
@@ -9,7 +9,8 @@
 #include "rds/engine/session.h"
 #include "rds/engine/transmit.h"
 
-/* Long enough for an answer to carry the acknowledgement. A sender that cannot wait asks. */
+/* This is long enough for a reply to carry the acknowledgement. A sender that cannot wait asks for
+ * one with WIRE_ACK_REQUIRED. */
 #define ACK_DELAY (200 * MILLISECOND)
 #define CREDIT_IDLE (1500 * MILLISECOND)
 #define PROBES_ALLOWED 5
@@ -19,7 +20,7 @@
 #define PACKET_COUNT_INTERVAL (5 * SECOND)
 #define SWEEP_GAP_PER_PEER (20 * MICROSECOND)
 
-/* True if the time has come; otherwise asks to be woken for it. */
+/* Returns true if the time has come. Otherwise it schedules a sweep for that time. */
 static bool is_due(struct engine *engine, uint64_t time)
 {
     if (engine->now >= time)
@@ -28,7 +29,7 @@ static bool is_due(struct engine *engine, uint64_t time)
     return false;
 }
 
-/* True if anything that a report shows may have changed. */
+/* Returns true if the peer's published figures may have changed. */
 static bool note_activity(struct peer *peer)
 {
     uint64_t now = peer->engine->now, frames = peer->received + peer->other_frames;
@@ -63,8 +64,9 @@ static void acknowledge_in_time(struct peer *peer)
         transmit_control_soon(peer);
 }
 
-/* Counting probes, not time, means that our own stall is never blamed on the peer. Nor is a loan
- * of ours, which may be what keeps its frames from us. */
+/* We count unanswered probes and not elapsed time, so a stall of this process is never blamed on
+ * the peer. Probes do not count while the program has borrowed a frame of this link, since that may
+ * be what holds up the answers. */
 static void keep_alive(struct peer *peer)
 {
     struct engine *engine = peer->engine;
@@ -99,7 +101,7 @@ static void sweep_working_link(struct peer *peer)
     struct engine *engine = peer->engine;
 
     if (!peer_has_unacked(peer) || engine->now >= peer->connected_at + STABLE_AFTER)
-        peer->trouble_since = 0;
+        peer->failing_since = 0;
     if (peer->send_credits > BASE_CREDITS && is_due(engine, peer->sent_at + CREDIT_IDLE))
         credits_give_back(peer);
     if (peer->has_share && is_due(engine, peer->received_at + CREDIT_IDLE))
@@ -113,16 +115,18 @@ static void sweep_missing_link(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
-    if (peer->state != PEER_CLOSING && is_due(engine, peer->trouble_since + engine->config.give_up))
+    if (peer->state != PEER_CLOSING && is_due(engine, peer->failing_since + engine->config.give_up))
         session_give_up(peer);
     else if (!is_due(engine, peer->deadline))
         return;
     else if (peer->state != PEER_DOWN)
-        link_failed(peer->link, URDS_REASON_NO_ANSWER, "the handshake did not finish in time");
+        link_failed(peer->link, URDS_REASON_NO_ANSWER, "the connection request timed out");
     else if (session_wants_link(peer))
         session_dial(peer);
     else if (!peer->remote_hello.incarnation)
-        peer_forget(peer); /* all was cancelled, and a later message must get its full time */
+        /* Everything was cancelled. Forget the peer, so that a later message gets the full give-up
+         * time. */
+        peer_forget(peer);
 }
 
 static void sweep_peer(struct peer *peer)
@@ -163,7 +167,7 @@ void timers_sweep(struct engine *engine)
         engine_wake_at(engine, engine->trim_at);
     }
     publish_endpoint(engine);
-    /* The last publication is what dates the end of a process that was killed. */
+    /* If the process is killed, the time of its last publication shows when that happened. */
     if (engine->publisher)
         engine_wake_at(engine, engine->now + SECOND);
 

@@ -1,7 +1,8 @@
-/* Everything that happens because time has passed. */
+/* The engine's timers. */
 #pragma once
 
 #include "rds/engine/engine.h"
 
-/* Visits every peer and transport, and sets engine->next_timer. The engine holds no frame. */
+/* Runs the timers of every peer and transport, and sets engine->next_timer. The engine must hold no
+ * frame. */
 void timers_sweep(struct engine *engine);

@@ -1,5 +1,6 @@
 #include "rds/engine/transmit.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "rds/engine/copy.h"
@@ -12,12 +13,12 @@ ALWAYS_INLINE bool stage(struct peer *peer, struct wire_header *header, uint32_t
     stamp_header(peer, header);
     if (peer->transport->ops->stage(peer->link, header, head_length, body, body_length))
         return false;
-    note_stamp_sent(peer);
+    note_header_sent(peer);
     peer->send_credits--;
     return true;
 }
 
-/* The last of the records from this one on that fit one frame together. */
+/* Returns the last record that fits in one frame together with `first` and those between them. */
 static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
 {
     const uint8_t *fill = chain_fill(&peer->send_queue, peer->unsent.block);
@@ -29,7 +30,8 @@ static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
         if (next == fill || record_flags(next) ||
             (size_t)(next - first) + HEADER_SIZE + record_length(next) > FRAME_MAX)
             return last;
-        memset(end, 0, (size_t)(next - end)); /* it may hold bytes of another peer's message */
+        /* The padding may still hold bytes of a message to another peer. */
+        memset(end, 0, (size_t)(next - end));
         last = next;
     }
 }
@@ -47,13 +49,14 @@ static bool stage_packed(struct peer *peer)
     return true;
 }
 
-static bool goes_in_place(const struct peer *peer, const uint8_t *record)
+static bool can_send_in_place(const struct peer *peer, const uint8_t *record)
 {
     return !record_flags(record) && record_length(record) <= peer->frame_payload;
 }
 
-/* Stages the next record, and those like it that follow in its block. Sequences only rise, so if
- * the first is neither acknowledged nor a replay, none is. */
+/* Adds the next record to the batch, and the following ones in its block that can also be sent in
+ * place. Sequence numbers only rise, so if the first is neither acknowledged nor a replay, the rest
+ * are not either. */
 static bool stage_in_place(struct peer *peer)
 {
     const uint8_t *fill = chain_fill(&peer->send_queue, peer->unsent.block);
@@ -66,7 +69,7 @@ static bool stage_in_place(struct peer *peer)
             return false;
         peer->started = record_sequence(record);
         peer->unsent.at = record += record_size(length);
-    } while (record != fill && peer->send_credits && goes_in_place(peer, record));
+    } while (record != fill && peer->send_credits && can_send_in_place(peer, record));
     cursor_advance(&peer->unsent, &peer->send_queue, 0);
     return true;
 }
@@ -78,19 +81,19 @@ static bool stage_copy(struct peer *peer, bool replay)
     const uint8_t *record = peer->unsent.at;
     struct wire_header header = *(const struct wire_header *)record;
     uint32_t left = record_is_void(record) ? 0 : record_length(record) - peer->unsent_offset;
-    uint32_t piece = min_u32(left, peer->frame_payload);
+    uint32_t fragment = min_u32(left, peer->frame_payload);
 
     header.flags |= replay ? WIRE_RETRANSMITTED : 0;
     if (!left)
         header.length = 0;
-    if (!stage(peer, &header, HEADER_SIZE, record + HEADER_SIZE + peer->unsent_offset, piece))
+    if (!stage(peer, &header, HEADER_SIZE, record + HEADER_SIZE + peer->unsent_offset, fragment))
         return false;
     if (!replay)
         peer->started = record_sequence(record);
     else if (!peer->unsent_offset)
         peer->engine->counters[URDS_SEND_RETRANSMITTED]++;
-    peer->unsent_offset += piece;
-    if (piece == left) {
+    peer->unsent_offset += fragment;
+    if (fragment == left) {
         peer->unsent_offset = 0;
         send_queue_next(peer, &peer->unsent);
     }
@@ -106,7 +109,7 @@ static bool stage_next(struct peer *peer)
         send_queue_next(peer, &peer->unsent);
         return true;
     }
-    if (replay || !goes_in_place(peer, peer->unsent.at))
+    if (replay || !can_send_in_place(peer, peer->unsent.at))
         return stage_copy(peer, replay);
     return peer->engine->config.pack ? stage_packed(peer) : stage_in_place(peer);
 }
@@ -116,7 +119,7 @@ static bool may_send_next(const struct peer *peer)
     return peer->unsent.at && peer->send_credits && !(record_flags(peer->unsent.at) & RECORD_HELD);
 }
 
-/* False if the link had no room. */
+/* Returns false if the link had no room. */
 static bool send_messages(struct peer *peer)
 {
     bool room = true;
@@ -137,7 +140,8 @@ static bool must_ask_for_ack(const struct peer *peer)
            (!peer->unsent.at || record_sequence(peer->unsent.at) > peer->ack_wanted);
 }
 
-/* Control frames need no credit, so a peer that is not reading still hears and answers them. */
+/* Control frames need no credit, so a peer whose program is not reading still receives and answers
+ * them. */
 static bool send_control(struct peer *peer)
 {
     bool ask = must_ask_for_ack(peer);
@@ -155,7 +159,7 @@ static bool send_control(struct peer *peer)
     stamp_header(peer, &header);
     if (peer->send(peer->link, &header, HEADER_SIZE))
         return false;
-    note_stamp_sent(peer);
+    note_header_sent(peer);
     peer->ack_asked |= ask;
     peer->control_owed = peer->probe_owed = false;
     peer->credits_to_return = 0;
@@ -164,12 +168,44 @@ static bool send_control(struct peer *peer)
     return true;
 }
 
-static bool send_transfers(struct peer *peer)
+/* The buffers' registrations may have been lost with a device since the request was accepted. */
+static int post_on_device(struct peer *peer, struct transfer *transfer)
 {
-    return peer->state != PEER_UP || (copy_answer(peer) && requests_post(peer));
+    for (uint32_t i = 0; !transfer->done && i < transfer->piece_count; i++)
+        if (region_register_memory(peer->engine, transfer->pieces[i].registration))
+            return -EFAULT;
+    return peer->transport->ops->memory->post(peer->link, transfer);
 }
 
-/* On a link that is always full, whichever of the two always went second would never go. */
+/* Starts as many transfers as it can. Returns false if the link had no room. */
+static bool post_transfers(struct peer *peer)
+{
+    struct requests *requests = peer->requests;
+
+    while (requests && requests->unposted && requests->posted < TRANSFER_WINDOW) {
+        struct request *request = requests->unposted;
+        int result = peer->transport->ops->memory ? post_on_device(peer, &request->transfer)
+                                                  : copy_post(peer, &request->transfer);
+
+        if (!result || request->transfer.done)
+            requests->last_begun = request->sequence;
+        if (result == -EAGAIN)
+            return false;
+        if (result)
+            request_end_transfer(peer, request, URDS_STATUS_FAILED);
+        else
+            requests_note_posted(requests);
+    }
+    return true;
+}
+
+static bool send_transfers(struct peer *peer)
+{
+    return peer->state != PEER_UP || (copy_answer(peer) && post_transfers(peer));
+}
+
+/* Messages and transfers go first at random. With a fixed order, the second would starve on a link
+ * that is always full. */
 static bool send_all(struct peer *peer)
 {
     if (!peer->requests && !peer->answers)
@@ -228,7 +264,8 @@ void transmit_due(struct engine *engine)
     struct cds_list_head due;
 
     list_move_all(&due, &engine->due);
-    /* Whoever went first goes last next time, or it would always win a shared send queue. */
+    /* The peer that went first goes last next time. Otherwise it would always be first to get the
+     * transport's shared send buffers. */
     struct cds_list_head *first = due.next;
 
     while (!cds_list_empty(&due))
@@ -237,11 +274,4 @@ void transmit_due(struct engine *engine)
         cds_list_del(first);
         cds_list_add_tail(first, &engine->due);
     }
-}
-
-void transmit_ask_for_ack(struct peer *peer)
-{
-    peer->ack_wanted = peer->last_queued;
-    peer->ack_asked = false;
-    transmit_soon(peer);
 }

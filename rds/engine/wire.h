@@ -1,4 +1,4 @@
-/* What two endpoints say to each other. docs/internals/protocol.md is the specification. */
+/* The formats that two endpoints exchange. docs/internals/protocol.md is the specification. */
 #pragma once
 
 #include "rds/base/wire_header.h"
@@ -9,8 +9,8 @@ _Static_assert(FRAME_MAX == URDS_MIN_FRAME_SIZE, "urds.h states the default fram
 
 /* The header flags that only our own protocol has. */
 enum wire_flag {
-    WIRE_EXTENDED = 0x08, /* ours: extensions holds a struct extension */
-    /* The rest are ours too, and appear on control frames only. */
+    WIRE_EXTENDED = 0x08, /* the extensions field holds a struct extension */
+    /* The remaining flags appear only on control frames. */
     WIRE_NOT_READING = 0x10,
     WIRE_GOODBYE = 0x20, /* the endpoint is closing */
     WIRE_IDLE = 0x40,    /* a goodbye from an endpoint that may be dialled again */
@@ -20,15 +20,16 @@ enum wire_flag {
 #define WIRE_CLOSE_FLAGS (WIRE_GOODBYE | WIRE_IDLE | WIRE_RESET)
 #define WIRE_VERSION 1
 
-/* Each side of a new link may send this many frames unasked, and never gives these back. */
+/* Each side of a new link starts with this many credits, and never returns them. */
 #define BASE_CREDITS 2U
 
 enum extension_kind {
-    /* With a sequence. */
-    EXTENSION_MESSAGE =
-        1,          /* key: what its transfer used, or 0; address: the cookie offered, or 0 */
-    EXTENSION_VOID, /* uses up the sequence, and delivers nothing */
-    /* Without: transfers by copying. */
+    /* The key is the one that the message's transfer used, and the address is the cookie that it
+     * offers. Either may be 0. */
+    EXTENSION_MESSAGE = 1,
+    EXTENSION_VOID, /* uses up a sequence number, and delivers nothing */
+    /* The remaining kinds make transfers by copying (see copy.h). Their frames have no sequence
+     * number. */
     EXTENSION_WRITE,
     EXTENSION_READ,
     EXTENSION_DATA,
@@ -44,21 +45,21 @@ struct extension {
 
 /* Also sets WIRE_EXTENDED. */
 void extension_write(struct wire_header *header, struct extension extension);
-/* All zeros without WIRE_EXTENDED. */
+/* Returns all zeros if the header lacks WIRE_EXTENDED. */
 struct extension extension_read(const struct wire_header *header);
 
 enum hello_kind {
     HELLO_REQUEST = 1,
     HELLO_ACCEPT,
-    HELLO_REFUSE_RACE, /* the other of two crossing dials wins */
+    HELLO_REFUSE_RACE, /* two dials crossed, and the other one wins */
     HELLO_REFUSE_VERSION,
     HELLO_REFUSE_FULL,
     HELLO_REFUSE_CLOSING,
     HELLO_REFUSE_MALFORMED,
 };
 
-/* Among the features: the sender's program is not reading, so the link starts without the base
- * credits. Otherwise every new link would add two frames to an inbox that is already full. */
+/* A feature bit. The sender's program is not reading, so the link starts without the base credits.
+ * Otherwise every new link would add two frames to a receive queue that is already full. */
 #define HELLO_NO_CREDITS 0x1U
 
 struct hello {
@@ -71,5 +72,6 @@ struct hello {
 };
 
 struct hello_bytes hello_encode(const struct hello *hello);
-/* False if the bytes are not ours. Magic, version and kind keep their places in every version. */
+/* Returns false if the magic number is wrong. The magic, the version and the kind keep their
+ * offsets in every version. */
 bool hello_decode(struct hello *hello, const struct hello_bytes *bytes);

@@ -1,4 +1,4 @@
-/* The gateway's answers to what endpoints ask over their sockets. */
+/* Answers the calls that endpoints make over their sockets. */
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@ static int send_answer(int socket, const struct relay_call *call, struct relay_r
     return packet_send(socket, answer, sizeof(*answer), NULL, 0);
 }
 
-static int check_caller(const struct urds_gateway *gateway, int socket,
+static int check_client(const struct urds_gateway *gateway, int socket,
                         const struct urds_addr *addr)
 {
     const struct in6_addr *served = &gateway->attr.local.ip;
@@ -42,7 +42,7 @@ static int check_caller(const struct urds_gateway *gateway, int socket,
     return 0;
 }
 
-static int settle_port(struct urds_gateway *gateway, struct urds_addr *addr)
+static int choose_port(struct urds_gateway *gateway, struct urds_addr *addr)
 {
     char text[URDS_ADDR_TEXT];
 
@@ -76,11 +76,11 @@ static struct gw_client *attach(struct urds_gateway *gateway, int socket, struct
                           "the gateway (version %s) does not understand this program, or is out "
                           "of descriptors; restart `rdsd --gateway` after an upgrade",
                           URDS_VERSION);
-    } else if (!(*result = check_caller(gateway, socket, &call->addr))) {
+    } else if (!(*result = check_client(gateway, socket, &call->addr))) {
         const struct gw_transport *transport = transport_for(call);
 
         if (!(*result = gw_listen(gateway, transport)) &&
-            !(*result = settle_port(gateway, &call->addr)))
+            !(*result = choose_port(gateway, &call->addr)))
             client = gw_client_add(gateway, call, transport, socket, memory, result);
     }
     if (memory >= 0)
@@ -100,7 +100,7 @@ static struct urds_link_info describe_link(struct gw_client *client, const struc
     return info;
 }
 
-/* A link serves every tenant, so each may break only those that it uses. */
+/* A link is shared by all clients, so a client may reset only the links that it uses. */
 static int reset_links(struct gw_client *client, const struct urds_addr *peer)
 {
     const struct gw_flow *flow;
@@ -142,7 +142,7 @@ static int perform(struct gw_client *client, const struct relay_call *call,
     }
 }
 
-/* A call comes after the messages that were sent before it. */
+/* A call takes effect after the messages that were sent before it. */
 static int answer_call(struct gw_client *client, const struct relay_call *call)
 {
     struct relay_reply answer = {0};
@@ -201,7 +201,8 @@ void gw_run_clients(struct urds_gateway *gateway)
         run_client(cds_list_first_entry(&due, struct gw_client, busy));
 }
 
-/* An endpoint that has just closed may be the one that comes back for its port. */
+/* An endpoint may close and at once reopen on the same port, so notice closed sockets before
+ * attaching a new client. */
 static void catch_up(struct urds_gateway *gateway)
 {
     loop_sleep(&gateway->loop, 0);

@@ -1,4 +1,4 @@
-/* The gateway's side of an endpoint's rings. */
+/* Adding and removing clients, and reading their outgoing rings. */
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
@@ -86,7 +86,7 @@ static void free_client(struct gw_client *client)
     free(client);
 }
 
-static int furnish(struct gw_client *client, int socket, int memory)
+static int set_up_client(struct gw_client *client, int socket, int memory)
 {
     int result = relay_map(&client->relay, memory, true);
 
@@ -124,7 +124,7 @@ struct gw_client *gw_client_add(struct urds_gateway *gateway, const struct relay
     CDS_INIT_LIST_HEAD(&client->congested);
     CDS_INIT_LIST_HEAD(&client->flows);
     CDS_INIT_LIST_HEAD(&client->regions);
-    *result = furnish(client, socket, memory);
+    *result = set_up_client(client, socket, memory);
     if (*result) {
         free_client(client);
         return NULL;

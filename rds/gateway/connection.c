@@ -10,8 +10,8 @@
 #include "rds/state/publisher.h"
 
 #define MAX_CONNECTIONS 4096U
-#define DIAL_PATIENCE (5 * SECOND)
-#define SILENCE_PATIENCE (10 * SECOND)
+#define DIAL_TIMEOUT (5 * SECOND)
+#define ACK_TIMEOUT (10 * SECOND)
 #define BACKOFF_FIRST (10 * MILLISECOND)
 #define BACKOFF_LAST (500 * MILLISECOND)
 /* A kernel redials over RC at once, and drops its new link if a request of ours then arrives. */
@@ -59,7 +59,8 @@ void gw_connection_free(struct gw_connection *connection)
     free(connection);
 }
 
-/* Connections are kept while there is room, since each remembers what would be a duplicate. */
+/* A connection is freed only when the table is full, because it holds the sequence number that
+ * identifies duplicates. */
 static bool forget_one(struct urds_gateway *gateway)
 {
     struct gw_connection *connection;
@@ -91,7 +92,8 @@ struct gw_connection *gw_connection_get(struct urds_gateway *gateway, const stru
     connection->next_socket = -1;
     connection->info.path =
         (struct urds_path){.transport = route->transport->id, .tos = route->tos};
-    /* Above all that an earlier gateway sent, so that nothing passes for a duplicate of that. */
+    /* Start above any sequence number that an earlier gateway used, so that no message looks like a
+     * duplicate. */
     connection->next_sequence = clock_read(CLOCK_REALTIME);
     CDS_INIT_LIST_HEAD(&connection->active);
     CDS_INIT_LIST_HEAD(&connection->flows);
@@ -104,12 +106,14 @@ struct gw_connection *gw_connection_get(struct urds_gateway *gateway, const stru
     return connection;
 }
 
-static void close_line(struct gw_connection *connection)
+static void close_link(struct gw_connection *connection)
 {
     connection->route.transport->close(connection->link);
     connection->link = NULL;
     connection->up = false;
-    connection->ack = 0; /* one from an earlier link could free what a restarted kernel resends */
+    /* An acknowledgement from an earlier link could free messages of a kernel that has
+     * restarted. */
+    connection->ack = 0;
     gw_reader_clear(&connection->reader);
     gw_rewind(connection);
 }
@@ -129,14 +133,14 @@ void gw_link_close_failed(struct gw_connection *connection)
     bool was_up = connection->up;
 
     connection->cause = connection->link->failure;
-    close_line(connection);
+    close_link(connection);
     back_off(connection);
     if (was_up) {
         connection->down_since = now;
         connection->outage_reason = connection->cause.reason;
         if (connection->cause.reason != URDS_REASON_SILENT)
             connection->progress_at = now;
-        /* Over TCP, what the kernel still has to send may depend on our dial. */
+        /* Over TCP, the kernel may need our dial before it can send what it has queued. */
         if (connection->route.transport->is_stream)
             gw_connection_request_dial(connection);
         else
@@ -153,11 +157,11 @@ void gw_link_attach(struct gw_connection *connection, struct gw_link *link)
         gw_link_fail(connection->link, URDS_REASON_DISCONNECTED, "the kernel dialled again");
         gw_link_close_failed(connection);
     } else if (connection->link) {
-        close_line(connection);
+        close_link(connection);
     }
     link->connection = connection;
     connection->link = link;
-    connection->dial_ends = connection->gateway->now + DIAL_PATIENCE;
+    connection->dial_ends = connection->gateway->now + DIAL_TIMEOUT;
     cds_list_del(&connection->all);
     cds_list_add_tail(&connection->all, &connection->gateway->connections);
     gw_connection_schedule(connection);
@@ -169,7 +173,8 @@ void gw_link_established(struct gw_connection *connection)
     connection->backoff = connection->failing_since = connection->wanted_until = 0;
     connection->frame_at = connection->dial_ends = connection->gateway->now;
     connection->route.transport->describe(connection->link, &connection->info.path);
-    /* The kernel remembers how many sockets the last owner of our address wanted. */
+    /* The kernel remembers how many sockets the last owner of our address wanted, so tell it that
+     * we want one. */
     if (connection->route.transport->is_stream)
         gw_post_own(connection, KERNEL_PROBE_PORT, GW_PING_PORT);
     gw_report_up(connection);
@@ -217,7 +222,7 @@ static void dial(struct gw_connection *connection)
         back_off(connection);
 }
 
-static uint64_t run_without_line(struct gw_connection *connection)
+static uint64_t run_without_link(struct gw_connection *connection)
 {
     const struct urds_gateway *gateway = connection->gateway;
 
@@ -229,7 +234,7 @@ static uint64_t run_without_line(struct gw_connection *connection)
     return connection->dial_at;
 }
 
-/* Any frame makes the adapter find out whether the kernel's host is still there. */
+/* Sending any frame makes the adapter find out whether the kernel's host is still there. */
 static uint64_t keep_alive(struct gw_connection *connection)
 {
     uint64_t now = connection->gateway->now;
@@ -244,7 +249,7 @@ static uint64_t keep_alive(struct gw_connection *connection)
     return connection->frame_at + KEEPALIVE;
 }
 
-static uint64_t line_deadline(const struct gw_connection *connection)
+static uint64_t link_deadline(const struct gw_connection *connection)
 {
     if (connection->link->shutdown_deadline)
         return connection->link->shutdown_deadline;
@@ -252,9 +257,8 @@ static uint64_t line_deadline(const struct gw_connection *connection)
         return connection->dial_ends;
     if (!gw_awaits_kernel(connection))
         return NEVER;
-    return SILENCE_PATIENCE + (connection->progress_at > connection->dial_ends
-                                   ? connection->progress_at
-                                   : connection->dial_ends);
+    return ACK_TIMEOUT + (connection->progress_at > connection->dial_ends ? connection->progress_at
+                                                                          : connection->dial_ends);
 }
 
 static void time_out(struct gw_link *link)
@@ -262,21 +266,21 @@ static void time_out(struct gw_link *link)
     if (link->shutdown_deadline)
         gw_link_finish_shutdown(link);
     else if (link->connection->up)
-        gw_link_shut_down(link, URDS_REASON_SILENT, "the kernel has taken nothing for 10 s");
+        gw_link_shut_down(link, URDS_REASON_SILENT, "the kernel has acknowledged nothing for 10 s");
     else
-        gw_link_fail(link, URDS_REASON_NO_ANSWER, "no link came of the dial in 5 s");
+        gw_link_fail(link, URDS_REASON_NO_ANSWER, "the connection request timed out after 5 s");
 }
 
-static uint64_t run_line(struct gw_connection *connection)
+static uint64_t run_link(struct gw_connection *connection)
 {
     struct gw_link *link = connection->link;
     uint64_t deadline = keep_alive(connection);
 
     if (!link->failure.reason)
         deadline = min_u64(deadline, connection->route.transport->progress(link));
-    if (connection->gateway->now >= line_deadline(connection))
+    if (connection->gateway->now >= link_deadline(connection))
         time_out(link);
-    deadline = min_u64(deadline, line_deadline(connection));
+    deadline = min_u64(deadline, link_deadline(connection));
     if (!link->failure.reason)
         return deadline;
     gw_link_close_failed(connection);
@@ -285,7 +289,7 @@ static uint64_t run_line(struct gw_connection *connection)
 
 uint64_t gw_connection_run(struct gw_connection *connection)
 {
-    uint64_t deadline = connection->link ? run_line(connection) : run_without_line(connection);
+    uint64_t deadline = connection->link ? run_link(connection) : run_without_link(connection);
     struct gw_flow *flow;
 
     if (connection->up)

@@ -1,4 +1,4 @@
-/* Flows, and the life of a parcel as its tenant sees it. */
+/* Flows: queueing a client's messages, and telling the client how each one ended. */
 #include <stdlib.h>
 
 #include "rds/gateway/gateway.h"
@@ -35,11 +35,6 @@ struct gw_flow *gw_flow_open(struct gw_client *client, struct gw_connection *con
     return flow;
 }
 
-bool gw_flow_is_congested(const struct gw_flow *flow)
-{
-    return flow->client && gw_map_has(flow->connection->peer_map, flow->port);
-}
-
 void gw_flow_schedule(struct gw_flow *flow)
 {
     if (flow->queued && !gw_flow_is_congested(flow))
@@ -73,9 +68,9 @@ void gw_post_own(struct gw_connection *connection, uint16_t source_port, uint16_
                                                      .paths = is_probe});
 }
 
-/* A kernel keeps the pongs that it owes an earlier owner of the port, and a pong does not say
- * which ping it answers. But pongs keep their order. So a ping from another, random port goes
- * ahead, and only what follows its answer counts. */
+/* A kernel keeps the pongs that it owes to an earlier owner of the port, and a pong does not say
+ * which ping it answers. But pongs stay in order. So we first send a ping from another, random
+ * port, and deliver only the pongs that follow its answer. */
 static bool post_fence(struct gw_flow *flow)
 {
     if (!flow->fence_port)
@@ -125,7 +120,7 @@ void gw_message_notify(struct gw_message *message, enum urds_status status)
     gw_client_wake_later(message->flow->client, RELAY_WAKE_NOTICE);
 }
 
-static void settle(const struct gw_message *message, enum urds_status status)
+static void count_completion(const struct gw_message *message, enum urds_status status)
 {
     struct gw_flow *flow = message->flow;
 
@@ -147,61 +142,62 @@ void gw_message_end(struct gw_message *message, enum urds_status status)
     if (message->flow)
         message->flow->started--;
     if (message->flow && message->id)
-        settle(message, status);
+        count_completion(message, status);
     cds_list_del(&message->node);
     free(message);
 }
 
-static void add_to_census(struct urds_event *census, const struct gw_message *message)
+static void add_to_event(struct urds_event *event, const struct gw_message *message)
 {
     if (!message->id)
         return;
-    if (!census->first_id)
-        census->first_id = message->id;
-    census->last_id = message->id;
+    if (!event->first_id)
+        event->first_id = message->id;
+    event->last_id = message->id;
     if (message->header.sequence)
-        census->in_doubt++;
+        event->in_doubt++;
     else
-        census->unsent++;
+        event->unsent++;
 }
 
 void gw_message_drop(struct gw_message *message, const struct cause *cause)
 {
     struct urds_event event = {.type = URDS_EVENT_UNDELIVERABLE};
 
-    add_to_census(&event, message);
+    add_to_event(&event, message);
     if (message->flow)
         gw_report_to_flow(message->flow, &event, cause);
     gw_message_end(message, URDS_STATUS_DROPPED);
 }
 
-/* Ends the parcels that wait and, while there is no link, those that await replay. */
-static struct urds_event withdraw(struct gw_flow *flow, enum urds_status status)
+/* Ends the flow's waiting messages and, while the link is down, those that await replay. Returns an
+ * event that counts them. */
+static struct urds_event end_unsent(struct gw_flow *flow, enum urds_status status)
 {
-    struct urds_event census = {.type = URDS_EVENT_UNDELIVERABLE};
+    struct urds_event event = {.type = URDS_EVENT_UNDELIVERABLE};
     struct gw_message *message, *next;
 
     cds_list_for_each_entry_safe(message, next, &flow->connection->numbered, node) {
         if (message->flow == flow && !flow->connection->up) {
-            add_to_census(&census, message);
+            add_to_event(&event, message);
             gw_message_end(message, status);
         }
     }
     flow->started += flow->queued;
     flow->queued = 0;
     cds_list_for_each_entry_safe(message, next, &flow->waiting, node) {
-        add_to_census(&census, message);
+        add_to_event(&event, message);
         gw_message_end(message, status);
     }
     gw_flow_schedule(flow);
-    return census;
+    return event;
 }
 
 int gw_flow_cancel(struct gw_flow *flow)
 {
-    struct urds_event census = withdraw(flow, URDS_STATUS_CANCELLED);
+    struct urds_event event = end_unsent(flow, URDS_STATUS_CANCELLED);
 
-    return (int)(census.in_doubt + census.unsent);
+    return (int)(event.in_doubt + event.unsent);
 }
 
 uint64_t gw_flow_check_timeout(struct gw_flow *flow)
@@ -220,16 +216,17 @@ uint64_t gw_flow_check_timeout(struct gw_flow *flow)
     if (connection->gateway->now < since + flow->client->give_up)
         return since + flow->client->give_up;
 
-    struct urds_event census = withdraw(flow, URDS_STATUS_DROPPED);
-    const struct cause no_answer = {URDS_REASON_NO_ANSWER, "the first dial had not ended"};
+    struct urds_event event = end_unsent(flow, URDS_STATUS_DROPPED);
+    const struct cause no_answer = {URDS_REASON_NO_ANSWER,
+                                    "the first connection request was still unanswered"};
 
-    if (census.first_id)
-        gw_report_to_flow(flow, &census,
-                          connection->cause.reason ? &connection->cause : &no_answer);
+    if (event.first_id)
+        gw_report_to_flow(flow, &event, connection->cause.reason ? &connection->cause : &no_answer);
     return NEVER;
 }
 
-static void orphan(struct gw_message *message, const struct gw_flow *flow, bool is_on_the_line)
+static void detach_from_flow(struct gw_message *message, const struct gw_flow *flow,
+                             bool is_on_the_link)
 {
     if (message->flow != flow)
         return;
@@ -237,25 +234,26 @@ static void orphan(struct gw_message *message, const struct gw_flow *flow, bool 
         flow->client->held -= sizeof(*message) + message->header.length;
     message->flow = NULL;
     message->transfer.data = NULL;
-    if (!is_on_the_line)
+    if (!is_on_the_link)
         gw_message_end(message, URDS_STATUS_DROPPED);
 }
 
-/* What is on the line must run its course, but will not be sent again. Nothing is settled: an
- * endpoint that outlives this gateway then finds those messages under way, and reports them. */
+/* Messages that are on the link must finish, but will not be sent again. The completion counters
+ * are left alone. An endpoint that outlives this gateway then finds those messages unfinished, and
+ * reports them. */
 void gw_flow_close(struct gw_flow *flow)
 {
     struct gw_connection *connection = flow->connection;
     struct gw_message *message, *next;
 
     if (connection->transferring)
-        orphan(connection->transferring, flow, true);
+        detach_from_flow(connection->transferring, flow, true);
     cds_list_for_each_entry_safe(message, next, &connection->unacked, node)
-        orphan(message, flow, true);
+        detach_from_flow(message, flow, true);
     cds_list_for_each_entry_safe(message, next, &connection->numbered, node)
-        orphan(message, flow, connection->up);
+        detach_from_flow(message, flow, connection->up);
     cds_list_for_each_entry_safe(message, next, &flow->waiting, node)
-        orphan(message, flow, false);
+        detach_from_flow(message, flow, false);
     cds_list_del(&flow->turn);
     cds_list_del(&flow->of_connection);
     cds_list_del(&flow->of_client);

@@ -14,7 +14,7 @@
 
 #define PUBLISH_INTERVAL (100 * MILLISECOND)
 #define RELISTEN_INTERVAL SECOND
-#define QUIET_PATIENCE (300 * MILLISECOND)
+#define DRAIN_TIMEOUT (300 * MILLISECOND)
 
 static const struct gw_transport *const transports[] = {&gw_rc, &gw_tcp};
 
@@ -41,8 +41,9 @@ static void run_connections(struct urds_gateway *gateway)
     }
 }
 
-/* What a turn changes is published soon, and an idle gateway shows once a second that it lives. */
-static void run_chores(struct urds_gateway *gateway)
+/* A turn's changes are published soon after it. An idle gateway publishes once a second, to show
+ * that it is alive. */
+static void run_periodic_work(struct urds_gateway *gateway)
 {
     if (gateway->now >= gateway->relisten_at)
         gateway->relisten_at =
@@ -63,7 +64,7 @@ void gw_run_once(struct urds_gateway *gateway)
     run_connections(gateway);
     while (!list_is_empty(&gateway->to_wake))
         gw_client_wake(cds_list_first_entry(&gateway->to_wake, struct gw_client, to_wake));
-    run_chores(gateway);
+    run_periodic_work(gateway);
 }
 
 static void sleep_and_turn(struct urds_gateway *gateway, uint64_t until)
@@ -82,7 +83,7 @@ static bool is_busy(const struct gw_connection *connection)
                               !list_is_empty(&connection->turns));
 }
 
-static bool has_line(const struct gw_connection *connection)
+static bool has_link(const struct gw_connection *connection)
 {
     return connection->link;
 }
@@ -98,11 +99,11 @@ static bool any_connection(const struct urds_gateway *gateway,
     return false;
 }
 
-/* The protocol has no goodbye. But a kernel need not be left with pongs that it will replay, or
- * with a map that blocks a port for good. Leaving has a deadline of its own. */
-static void leave_politely(struct urds_gateway *gateway)
+/* The protocol has no goodbye. But we try not to leave a kernel with pongs that it would replay, or
+ * with a congestion map that blocks a port for ever. Each link's shutdown has its own deadline. */
+static void shut_down_links(struct urds_gateway *gateway)
 {
-    uint64_t until = gateway->now + QUIET_PATIENCE;
+    uint64_t until = gateway->now + DRAIN_TIMEOUT;
     struct gw_connection *connection;
 
     gateway->stopping = true;
@@ -113,7 +114,7 @@ static void leave_politely(struct urds_gateway *gateway)
         if (connection->link)
             gw_link_shut_down(connection->link, URDS_REASON_CLOSED, "the gateway has stopped");
     }
-    while (any_connection(gateway, has_line))
+    while (any_connection(gateway, has_link))
         sleep_and_turn(gateway, NEVER);
 }
 
@@ -123,7 +124,7 @@ static void *serve(void *argument)
 
     while (!atomic_load(&gateway->asked_to_stop))
         sleep_and_turn(gateway, NEVER);
-    leave_politely(gateway);
+    shut_down_links(gateway);
     return NULL;
 }
 
@@ -142,7 +143,7 @@ int gw_init(struct urds_gateway *gateway)
     return loop_open(&gateway->loop);
 }
 
-/* The door goes last, so that whoever finds it gone also finds the ports free. */
+/* The clients' listener closes last, so that whoever finds it gone also finds the ports free. */
 void gw_destroy(struct urds_gateway *gateway)
 {
     gateway->stopping = true;
@@ -159,14 +160,15 @@ void gw_destroy(struct urds_gateway *gateway)
     loop_close(&gateway->loop);
 }
 
-static int open_door(struct urds_gateway *gateway)
+static int listen_for_clients(struct urds_gateway *gateway)
 {
     int fd = relay_bind(&gateway->attr.local);
 
     if (fd == -EADDRINUSE)
         return explain(fd, "another gateway to kernel peers is running; one serves all users");
-    gateway->client_listener = (struct listener){
-        .greeting_size = 1, .on_greeting = gw_accept_client, .close_socket = deferred_close_socket};
+    gateway->client_listener = (struct listener){.handshake_size = 1,
+                                                 .on_handshake = gw_accept_client,
+                                                 .close_socket = deferred_close_socket};
 
     int result =
         fd < 0 ? fd : listener_open(&gateway->client_listener, &gateway->loop, PENDING_LIMIT, fd);
@@ -174,7 +176,7 @@ static int open_door(struct urds_gateway *gateway)
     return result ? explain(result, "cannot open the gateway's socket: %s", strerror(-result)) : 0;
 }
 
-/* With auto, a transport that this host lacks, or that its own kernel has, is left out. */
+/* With auto, we skip a transport that this host lacks or that its own kernel RDS uses. */
 static int listen_for_kernels(struct urds_gateway *gateway)
 {
     bool automatic = gateway->attr.transport == URDS_TRANSPORT_AUTO;
@@ -199,7 +201,7 @@ static int start(struct urds_gateway *gateway)
 {
     struct published_endpoint published = {
         .local = gateway->attr.local, .transport = gateway->attr.transport, .max_peers = 4096};
-    int result = open_door(gateway);
+    int result = listen_for_clients(gateway);
 
     /* A private gateway takes only the port of the transport that its endpoints turn out to use. */
     if (result || (!gateway->is_private && (result = listen_for_kernels(gateway))))

@@ -43,20 +43,20 @@
 #define GW_CLIENT_HELD_MAX (256U << 20)
 
 struct gw_transfer {
-    uint8_t *data; /* in the tenant's stage; NULL once the tenant has gone */
+    uint8_t *data; /* in the client's bounce area; NULL once the client has gone */
     uint64_t remote_address;
     uint32_t key, length, posted, completed;
-    uint8_t kind; /* enum urds_transfer; NONE again once it is over */
+    uint8_t kind; /* enum urds_transfer; NONE again once it has ended */
     uint8_t failures;
     bool silent;
 };
 
 struct gw_message {
     struct cds_list_head node;
-    struct gw_flow *flow; /* NULL once the tenant has gone */
+    struct gw_flow *flow; /* NULL once the client has gone */
     struct gw_header header;
     struct gw_transfer transfer;
-    uint64_t id; /* 0 for one of the gateway's own */
+    uint64_t id; /* 0 for a message from the gateway itself */
     uint64_t queued_at, stream_end;
     uint32_t request_id;
     uint8_t data[];
@@ -67,17 +67,21 @@ struct gw_flow {
     struct gw_client *client; /* NULL for the connection's own flow: pongs and probes */
     struct relay_completions *completions;
     struct cds_list_head of_connection, of_client, turn, waiting;
-    uint64_t queued, started; /* parcels that wait; that have left the queue and have not ended */
+    /* `queued` counts the messages in `waiting`. `started` counts those that have left it and have
+     * not ended. */
+    uint64_t queued, started;
     uint16_t port;
     uint16_t fence_port;
-    bool fenced; /* every pong from now on answers one of this flow's pings */
+    /* Set once every further pong must answer one of this flow's pings. See post_fence in
+     * flow.c. */
+    bool fenced;
     enum urds_reason reported;
 };
 
 struct gw_link {
     struct gw_connection *connection;
     bool open;                  /* frames may be sent */
-    uint64_t shutdown_deadline; /* 0 unless it is being ended in good order */
+    uint64_t shutdown_deadline; /* 0 unless gw_link_shut_down has been called */
     struct cause failure, shutdown_cause;
 };
 
@@ -87,7 +91,8 @@ struct gw_transport {
     /* Listens, unless it does already. Fails through explain(). */
     int (*listen)(struct urds_gateway *gateway);
     void (*stop_listening)(struct urds_gateway *gateway);
-    /* Sets the connection's line, which may have failed already, unless memory is short. */
+    /* Attaches a new link to the connection, unless memory is short. The link may have failed
+     * already. */
     void (*dial)(struct gw_connection *connection);
     /* Receives and sends what it can. Returns when it must run again, or NEVER. */
     uint64_t (*progress)(struct gw_link *link);
@@ -107,14 +112,17 @@ struct gw_connection {
     struct gw_route route; /* first, as it is the key */
     struct urds_gateway *gateway;
     struct cds_list_head all, active;
-    struct cds_list_head flows; /* the tenants', and those that ping come first */
+    struct cds_list_head flows; /* the clients' flows; those that ping come first */
     uint64_t deadline;
 
     struct gw_link *link;
-    int next_socket; /* -1, or the kernel's newest, which waits until the line has been read out */
-    bool up;         /* the kernel has spoken on the line */
+    /* The kernel's newest socket, which waits until the current link has been read to its end, or
+     * -1. */
+    int next_socket;
+    bool up; /* a message has arrived on the link */
     uint64_t dial_at, dial_ends, backoff, wanted_until, failing_since, down_since, next_socket_at;
-    uint64_t progress_at; /* the kernel last took something, or had nothing to take */
+    /* When the kernel last acknowledged something, or had nothing left to acknowledge. */
+    uint64_t progress_at;
     struct cause cause;
     enum urds_reason reported, outage_reason;
     struct urds_link_info info;
@@ -127,14 +135,15 @@ struct gw_connection {
     uint32_t pings_open;
     uint8_t peer_map[GW_MAP_SIZE];
 
-    /* Sending. A parcel goes from its flow to numbered, and with its last frame to unacked. */
+    /* Sending. A message moves from its flow to `numbered`, and to `unacked` when its last frame is
+     * sent. */
     struct gw_flow own;
     struct cds_list_head turns, numbered, unacked;
     struct gw_message *transferring;
     uint64_t next_sequence, stream_position, stream_acked, frame_at;
-    uint32_t unrequested; /* frames since one asked for an acknowledgement */
+    uint32_t unrequested; /* frames sent since the last that asked for an acknowledgement */
     bool map_due, sending;
-    struct gw_header header; /* of what is being sent */
+    struct gw_header header; /* of the message or map that is being sent */
     uint32_t offset;
     uint8_t own_map[GW_MAP_SIZE];
 };
@@ -147,11 +156,12 @@ struct gw_client {
     struct watch watch;
     struct relay relay;
     struct urds_path path;
-    struct rc_device *device; /* of its address; NULL over TCP, or while that is away */
+    /* The device of the client's address. It is NULL over TCP, and while the device is missing. */
+    struct rc_device *device;
     uint64_t give_up, receive_buffer;
-    uint64_t held;          /* the size of its parcels */
+    uint64_t held;          /* the bytes of its messages that we hold */
     unsigned pending_wakes; /* enum relay_wake */
-    bool throttled;         /* it holds so much that its ring is left unread */
+    bool throttled;         /* `held` has reached GW_CLIENT_HELD_MAX */
     bool called;            /* its socket is readable */
     struct gw_flow *flow_table[RELAY_FLOWS];
 };
@@ -168,7 +178,7 @@ struct urds_gateway {
     unsigned short seed[3];
 
     void *connection_tree, *client_tree;
-    struct cds_list_head connections, active; /* the first is in order of last use */
+    struct cds_list_head connections, active; /* `connections` is in order of last use */
     struct cds_list_head clients, busy, to_wake, congested;
     uint32_t connection_count;
 
@@ -186,6 +196,11 @@ struct urds_gateway {
 static inline uint32_t gw_random(struct urds_gateway *gateway)
 {
     return (uint32_t)nrand48(gateway->seed);
+}
+
+static inline bool gw_flow_is_congested(const struct gw_flow *flow)
+{
+    return flow->client && gw_map_has(flow->connection->peer_map, flow->port);
 }
 
 /* ---- schedule.c ---- */
@@ -246,7 +261,6 @@ void gw_flow_close(struct gw_flow *flow);
 /* Puts the flow in the connection's round robin if it has messages and its port is not congested,
  * and otherwise takes it out. */
 void gw_flow_schedule(struct gw_flow *flow);
-bool gw_flow_is_congested(const struct gw_flow *flow);
 /* Queues a copy of a client's message. Returns false if out of memory. */
 bool gw_flow_post(struct gw_flow *flow, const struct relay_envelope *envelope,
                   const uint8_t *payload);
@@ -346,7 +360,7 @@ void gw_destroy(struct urds_gateway *gateway);
 
 /* ---- regions.c ---- */
 
-/* Finds the RDMA device of the tenant's address. These two fail through explain(). */
+/* Finds the RDMA device of the client's address. These two fail through explain(). */
 int gw_regions_open(struct gw_client *client);
 int gw_region_register(struct gw_client *client, const struct relay_call *call, uint32_t *key);
 void gw_region_release(struct gw_client *client, uint32_t key, bool only_if_once);

@@ -1,8 +1,9 @@
 /* What the gateway does with each message from a kernel. */
 #include "rds/gateway/gateway.h"
 
-/* After a restart, kernels replay at once, and endpoints need a moment to attach again. */
-#define HOMECOMING SECOND
+/* After the gateway restarts, kernels replay at once, but endpoints need a moment to attach again.
+ * For this long, a message to an unknown port waits. */
+#define REATTACH_TIME SECOND
 
 static void take_map(struct gw_connection *connection)
 {
@@ -33,7 +34,7 @@ static void answer_ping(struct gw_connection *connection, uint16_t port)
     }
 }
 
-/* The tenant whose own ping this answers, if any. */
+/* Returns the client whose ping this answers, if there is one. */
 static struct gw_client *match_pong(struct gw_connection *connection, uint16_t port)
 {
     struct gw_client *client = NULL;
@@ -50,7 +51,8 @@ static struct gw_client *match_pong(struct gw_connection *connection, uint16_t p
     return client;
 }
 
-/* False if the message must wait. One for a port that nobody has is discarded, as a kernel does. */
+/* Returns false if the message must wait. A message for an unused port is discarded, as a kernel
+ * does. */
 static bool dispatch(struct gw_connection *connection, const struct gw_header *header)
 {
     struct urds_gateway *gateway = connection->gateway;
@@ -71,10 +73,11 @@ static bool dispatch(struct gw_connection *connection, const struct gw_header *h
     client = gw_client_find(gateway, &connection->route.local, port);
     if (client)
         return gw_client_deliver(client, connection);
-    return gateway->is_private || gateway->now >= gateway->opened_at + HOMECOMING;
+    return gateway->is_private || gateway->now >= gateway->opened_at + REATTACH_TIME;
 }
 
-/* An unflagged message is new whatever its number: that is all that shows a restarted kernel. */
+/* A message without the retransmitted flag is new whatever its sequence number. That is the only
+ * sign that a kernel has restarted. */
 static bool take_message(struct gw_connection *connection, const struct gw_header *header)
 {
     if (header->sequence < connection->expected && (header->flags & WIRE_RETRANSMITTED)) {
@@ -115,7 +118,7 @@ static void take_reading(struct gw_connection *connection, enum gw_read_result r
         gw_can_receive(connection);
     } else if (reading == GW_READ_MALFORMED) {
         connection->gateway->counters[URDS_RECV_DROP_MALFORMED]++;
-        gw_link_fail(connection->link, URDS_REASON_PROTOCOL, "%s", connection->reader.complaint);
+        gw_link_fail(connection->link, URDS_REASON_PROTOCOL, "%s", connection->reader.error);
     }
 }
 

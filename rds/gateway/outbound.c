@@ -1,4 +1,4 @@
-/* What goes on a line next, and what an acknowledgement or the end of the line does to it. */
+/* Choosing what to send next on a link, and handling acknowledgements and the end of the link. */
 #include "rds/gateway/gateway.h"
 
 #define FRAMES_PER_ACK 64U
@@ -64,8 +64,9 @@ static void begin_map(struct gw_connection *connection)
     connection->map_due = false;
 }
 
-/* The kernel has no timer for acknowledgements, so a message must ask for one unless another is
- * sure to follow. Only a numbered one is: it can no longer be cancelled or held back. */
+/* The kernel has no timer for acknowledgements, so a message must ask for one unless another
+ * message is sure to follow. Only a numbered message is sure to, since it can no longer be
+ * cancelled or held back. */
 static bool wants_ack(struct gw_connection *connection, const struct gw_message *message)
 {
     const struct gw_message *next = next_in_turn(connection);
@@ -139,8 +140,8 @@ bool gw_next_frame(struct gw_connection *connection, uint8_t header[HEADER_SIZE]
     return true;
 }
 
-/* The message follows only now. So the owner has not yet heard of a transfer that a failure cuts
- * short, and it is safe to repeat. */
+/* The message is sent only after its transfer has finished. So the region's owner has not heard of
+ * a transfer that a failure interrupts, and it is safe to repeat it. */
 static void finish_transfer(struct gw_connection *connection)
 {
     struct gw_message *message = connection->transferring;

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static enum gw_read_result refuse(struct gw_reader *reader, const char *complaint)
+static enum gw_read_result refuse(struct gw_reader *reader, const char *error)
 {
     reader->header_filled = 0;
-    reader->complaint = complaint;
+    reader->error = error;
     return GW_READ_MALFORMED;
 }
 

@@ -1,4 +1,4 @@
-/* Puts a kernel's messages together, from RC frames or from a TCP stream. It trusts no byte. */
+/* Reassembles a kernel's messages from RC frames or from a TCP stream. The input is not trusted. */
 #pragma once
 
 #include "rds/gateway/wire.h"
@@ -16,13 +16,13 @@ struct gw_reader {
     uint32_t room, filled;
     uint32_t header_filled; /* HEADER_SIZE once a message has begun */
     uint8_t header_bytes[HEADER_SIZE];
-    uint64_t ack;          /* the highest that any frame carried */
-    const char *complaint; /* what was malformed */
+    uint64_t ack;      /* the highest that any frame carried */
+    const char *error; /* what was malformed */
 };
 
 enum gw_read_result gw_read_frame(struct gw_reader *reader, const uint8_t *frame, size_t length);
-/* Stops at the end of a message. *length is what there is going in, and what was used coming out.
- */
+/* Stops at the end of a message. *length is the number of bytes available, and is set to the number
+ * used. */
 enum gw_read_result gw_read_stream(struct gw_reader *reader, const uint8_t *bytes, size_t *length);
 void gw_reader_next(struct gw_reader *reader);
 /* Frees its memory, and leaves it ready for a new link. */

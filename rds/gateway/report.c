@@ -1,8 +1,9 @@
-/* What the gateway tells of its links: to tenants, to its program and to rds-info. */
+/* Reports on the gateway's links: for clients, for the program that opened it, and for rds-info. */
 #include "rds/gateway/gateway.h"
 #include "rds/state/publisher.h"
 
-/* A kernel also rejects when dials cross, or while it is cleaning up. That soon passes. */
+/* A kernel also rejects a dial that crosses its own, or that arrives while it is cleaning up. So
+ * rejections are reported only after this long. */
 #define REJECTION_GRACE (2 * SECOND)
 
 static void count_for_client(const struct gw_flow *flow, enum urds_counter counter)
@@ -77,7 +78,7 @@ void gw_report_up(struct gw_connection *connection)
     }
 }
 
-static bool is_news(enum urds_reason *reported, enum urds_reason reason)
+static bool reason_changed(enum urds_reason *reported, enum urds_reason reason)
 {
     bool differs = *reported != reason;
 
@@ -96,9 +97,9 @@ void gw_report_down(struct gw_connection *connection, bool was_up)
     if (!was_up && cause->reason == URDS_REASON_REJECTED &&
         gateway->now < connection->failing_since + REJECTION_GRACE)
         return;
-    if (is_news(&connection->reported, cause->reason))
+    if (reason_changed(&connection->reported, cause->reason))
         announce(connection, &event, cause);
-    if (gateway->stopping) /* tenants learn of that by themselves */
+    if (gateway->stopping) /* clients find that out from their sockets */
         return;
     gateway->counters[counter]++;
     if (was_up) {
@@ -107,7 +108,7 @@ void gw_report_down(struct gw_connection *connection, bool was_up)
     }
     cds_list_for_each_entry(flow, &connection->flows, of_connection) {
         count_for_client(flow, counter);
-        if (is_news(&flow->reported, cause->reason))
+        if (reason_changed(&flow->reported, cause->reason))
             gw_report_to_flow(flow, &event, cause);
     }
 }
@@ -120,7 +121,6 @@ static enum urds_link_state state_of(const struct gw_connection *connection,
     return flow && gw_flow_is_congested(flow) ? URDS_LINK_CONGESTED : URDS_LINK_UP;
 }
 
-/* With no flow, the queues are those of all the tenants. */
 void gw_describe(const struct gw_connection *connection, const struct gw_flow *flow,
                  struct urds_link_info *info)
 {

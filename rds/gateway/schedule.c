@@ -21,7 +21,8 @@ void gw_connection_request_dial(struct gw_connection *connection)
     gw_connection_schedule(connection);
 }
 
-/* The kernel keeps the last map that it got, from whichever gateway, until it gets another. */
+/* The kernel keeps the last congestion map that it received, even from an earlier gateway, so every
+ * link starts with a new one. */
 void gw_link_opened(struct gw_link *link)
 {
     link->open = !link->failure.reason;

@@ -1,5 +1,6 @@
-/* A line over TCP. Only a socket that the lower address dialled carries data; the higher one
- * dials only to knock. A message counts as delivered once TCP has acknowledged its last byte. */
+/* A link over TCP. Kernel RDS carries data only on a socket that the lower address has dialled. The
+ * higher address connects only to prompt the lower one to dial. A message counts as delivered once
+ * TCP has acknowledged its last byte. */
 #include <errno.h>
 #include <linux/sockios.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@
 #define KEEPALIVE_SECONDS 5
 #define KEEPALIVE_PROBES 5
 
-struct buffer {
+struct gw_tcp_buffer {
     uint32_t start, end;
     uint8_t bytes[BUFFER_SIZE];
 };
@@ -29,10 +30,10 @@ struct gw_tcp_link {
     struct gw_link base;
     struct watch watch;
     int socket;
-    bool connecting, knocking, readable, writes_ended;
+    bool connecting, only_prompts, readable, writes_ended;
     int write_error;
     uint64_t written;
-    struct buffer in, out;
+    struct gw_tcp_buffer in, out;
 };
 
 static struct gw_tcp_link *tcp_link_of(const struct gw_link *link)
@@ -60,7 +61,7 @@ static void socket_ready(struct watch *watch, uint32_t events)
     gw_connection_schedule(link->base.connection);
 }
 
-static struct gw_tcp_link *new_line(struct gw_connection *connection, int socket)
+static struct gw_tcp_link *new_link(struct gw_connection *connection, int socket)
 {
     struct gw_tcp_link *link = calloc(1, sizeof(*link));
 
@@ -88,7 +89,7 @@ static void watch_socket(struct gw_tcp_link *link)
 
 static void take_next_socket(struct gw_connection *connection)
 {
-    struct gw_tcp_link *link = new_line(connection, connection->next_socket);
+    struct gw_tcp_link *link = new_link(connection, connection->next_socket);
 
     connection->next_socket = -1;
     if (link) {
@@ -97,19 +98,19 @@ static void take_next_socket(struct gw_connection *connection)
     }
 }
 
-static void dial_or_knock(struct gw_connection *connection)
+static void start_connect(struct gw_connection *connection)
 {
     struct gw_route route = connection->route;
 
     route.remote.port = GW_PORT;
 
     int fd = tcp_socket_connect(&route.local, &route.remote, 0);
-    struct gw_tcp_link *link = new_line(connection, fd);
+    struct gw_tcp_link *link = new_link(connection, fd);
 
     if (!link)
         return;
     link->connecting = true;
-    link->knocking = !is_lower(&route);
+    link->only_prompts = !is_lower(&route);
     if (fd < 0)
         fail(link, "connect", -fd);
     else
@@ -123,7 +124,8 @@ static void drop_next_socket(struct gw_connection *connection)
     connection->next_socket = -1;
 }
 
-/* A socket that the line long outlived was no redial, but one of the kernel's further paths. */
+/* If the link lived on long after the kernel's next socket arrived, that socket was not a redial.
+ * It was one of the kernel's additional paths. */
 static void tcp_dial(struct gw_connection *connection)
 {
     if (connection->gateway->now > connection->next_socket_at + NEXT_SOCKET_LIFE)
@@ -131,7 +133,7 @@ static void tcp_dial(struct gw_connection *connection)
     if (connection->next_socket >= 0)
         take_next_socket(connection);
     else
-        dial_or_knock(connection);
+        start_connect(connection);
 }
 
 static void drop_socket(struct gw_tcp_link *link)
@@ -148,16 +150,16 @@ static void tcp_close(struct gw_link *base)
     free(tcp_link_of(base));
 }
 
-/* After a knock the line waits, with no socket, for the kernel's dial to replace it. */
+/* After a prompt, the link waits without a socket until the kernel's dial replaces it. */
 static void finish_connecting(struct gw_tcp_link *link)
 {
     int error = 0;
 
     getsockopt(link->socket, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof(error)});
     link->connecting = false;
-    if (error && !(link->knocking && (error == ECONNRESET || error == EPIPE)))
+    if (error && !(link->only_prompts && (error == ECONNRESET || error == EPIPE)))
         fail(link, "connect", error);
-    else if (link->knocking)
+    else if (link->only_prompts)
         drop_socket(link);
     else
         gw_link_opened(&link->base);
@@ -176,11 +178,12 @@ static void end_of_stream(struct gw_tcp_link *link, int error)
         gw_link_fail(&link->base, URDS_REASON_DISCONNECTED, "the kernel closed the socket");
 }
 
-/* The kernel never resends what TCP has acknowledged, so a line ends only once all is read. */
+/* The kernel never resends what TCP has acknowledged, so a link ends only after everything has been
+ * read. */
 static void receive(struct gw_tcp_link *link)
 {
     struct gw_connection *connection = link->base.connection;
-    struct buffer *in = &link->in;
+    struct gw_tcp_buffer *in = &link->in;
 
     for (int reads = 0; gw_can_receive(connection);) {
         if (in->start < in->end) {
@@ -203,7 +206,7 @@ static void receive(struct gw_tcp_link *link)
 
 static void refill(struct gw_tcp_link *link)
 {
-    struct buffer *out = &link->out;
+    struct gw_tcp_buffer *out = &link->out;
     struct gw_fragment fragment;
 
     out->start = out->end = 0;
@@ -218,7 +221,7 @@ static void refill(struct gw_tcp_link *link)
 /* Returns whether it should be called again at once. */
 static bool transmit(struct gw_tcp_link *link)
 {
-    struct buffer *out = &link->out;
+    struct gw_tcp_buffer *out = &link->out;
 
     if (out->start == out->end)
         refill(link);
@@ -241,7 +244,7 @@ static bool transmit(struct gw_tcp_link *link)
     return true;
 }
 
-/* Looks less and less often while nothing is acknowledged. */
+/* Checks for acknowledgements, less and less often while none arrive. */
 static uint64_t collect_acks(struct gw_tcp_link *link)
 {
     struct gw_connection *connection = link->base.connection;
@@ -258,7 +261,7 @@ static uint64_t collect_acks(struct gw_tcp_link *link)
     return now + min_u64(ACK_POLL_FIRST + (now - connection->progress_at), ACK_POLL_LAST);
 }
 
-static uint64_t tcp_pump(struct gw_link *base)
+static uint64_t tcp_progress(struct gw_link *base)
 {
     struct gw_tcp_link *link = tcp_link_of(base);
 
@@ -333,7 +336,7 @@ static int tcp_listen(struct urds_gateway *gateway)
     if (listener->watch.active)
         return 0;
     local.port = GW_PORT;
-    *listener = (struct listener){.on_greeting = take_socket};
+    *listener = (struct listener){.on_handshake = take_socket};
 
     int fd = tcp_socket_bind(&local);
     int result = fd < 0 ? fd : listener_open(listener, &gateway->loop, 1, fd);
@@ -353,7 +356,7 @@ const struct gw_transport gw_tcp = {
     .listen = tcp_listen,
     .stop_listening = tcp_stop_listening,
     .dial = tcp_dial,
-    .progress = tcp_pump,
+    .progress = tcp_progress,
     .describe = tcp_describe,
     .close = tcp_close,
 };

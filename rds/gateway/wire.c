@@ -99,8 +99,9 @@ bool gw_header_decode(struct gw_header *header, const uint8_t bytes[HEADER_SIZE]
     return !wire.checksum || folded_sum((const uint8_t *)&wire) == UINT16_MAX;
 }
 
-/* What follows the two addresses. Offering no credits turns the kernel's flow control off. */
-struct terms_tail {
+/* The part of the private data after the two addresses. Offering no credits turns the kernel's flow
+ * control off. */
+struct private_data_tail {
     uint8_t major, minor;
     uint16_t minors;
     uint8_t tos, reserved[3], ack[8], credits[4], padding[4];
@@ -116,10 +117,10 @@ static size_t address_size(bool is_ipv4)
 uint8_t gw_private_data_encode(const struct gw_private_data *private_data,
                                uint8_t bytes[GW_PRIVATE_DATA_MAX])
 {
-    const struct terms_tail tail = {.major = private_data->major,
-                                    .minor = private_data->minor,
-                                    .minors = htobe16(SUPPORTED_MINORS),
-                                    .tos = private_data->tos};
+    const struct private_data_tail tail = {.major = private_data->major,
+                                           .minor = private_data->minor,
+                                           .minors = htobe16(SUPPORTED_MINORS),
+                                           .tos = private_data->tos};
     size_t size = address_size(IN6_IS_ADDR_V4MAPPED(&private_data->sender));
     size_t skipped = sizeof(struct in6_addr) - size;
 
@@ -141,11 +142,11 @@ bool gw_private_data_decode(struct gw_private_data *private_data, const uint8_t 
                             size_t length, bool is_ipv4)
 {
     size_t size = address_size(is_ipv4);
-    struct terms_tail tail;
+    struct private_data_tail tail;
 
     if (length < 2 * size + sizeof(tail) - sizeof(tail.padding))
         return false;
-    memcpy(&tail, bytes + 2 * size, offsetof(struct terms_tail, padding));
+    memcpy(&tail, bytes + 2 * size, offsetof(struct private_data_tail, padding));
     *private_data = (struct gw_private_data){.sender = read_address(bytes, size),
                                              .receiver = read_address(bytes + size, size),
                                              .major = tail.major,

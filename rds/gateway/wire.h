@@ -59,6 +59,6 @@ struct gw_private_data {
 /* Returns the length, which depends on the family of the addresses. */
 uint8_t gw_private_data_encode(const struct gw_private_data *private_data,
                                uint8_t bytes[GW_PRIVATE_DATA_MAX]);
-/* False if the bytes are too few, or name a version whose frames are not these. */
+/* Returns false if the data is too short, or names a protocol version that we do not support. */
 bool gw_private_data_decode(struct gw_private_data *private_data, const uint8_t *bytes,
                             size_t length, bool is_ipv4);

@@ -9,10 +9,10 @@
 #include "rds/socket/deferred_close.h"
 #include "rds/socket/packet.h"
 
-#define BOARD_SPAN (4 * RELAY_PAGE)
+#define CONTROL_SPAN (4 * RELAY_PAGE)
 #define MESSAGE_OVERHANG (KERNEL_MAX_MESSAGE + RELAY_PAGE)
 
-_Static_assert(sizeof(struct relay_control) <= BOARD_SPAN, "the board fits its span");
+_Static_assert(sizeof(struct relay_control) <= CONTROL_SPAN, "the control page fits its span");
 
 /* Incoming messages are acknowledged as they are stored, so that ring must also hold all that
  * kernels have sent by the time they learn that the port is congested. */
@@ -30,7 +30,7 @@ _Static_assert(RELAY_REQUEST_IDS * sizeof(struct relay_notice) <= RELAY_PAGE,
 
 size_t relay_memory_size(void)
 {
-    size_t size = BOARD_SPAN + RELAY_BOUNCE_SIZE;
+    size_t size = CONTROL_SPAN + RELAY_BOUNCE_SIZE;
 
     for (size_t i = 0; i < RELAY_RINGS; i++)
         size += shapes[i].size + shapes[i].overhang;
@@ -46,7 +46,7 @@ int relay_map(struct relay *relay, int fd, bool is_gateway)
         return result;
     relay->control = memory;
 
-    uint8_t *next = (uint8_t *)memory + BOARD_SPAN;
+    uint8_t *next = (uint8_t *)memory + CONTROL_SPAN;
 
     for (size_t i = 0; i < RELAY_RINGS; i++) {
         struct relay_ring *ring = &relay->rings[i];
@@ -121,7 +121,7 @@ int relay_connect(const struct urds_addr *local)
     return fd == -ECONNREFUSED ? open_socket(local, packet_connect) : fd;
 }
 
-/* A socket that is too full for this is readable already. */
+/* A failure is ignored, because a socket that is too full for this is already readable. */
 void relay_send_doorbell(int socket)
 {
     packet_send(socket, "", RELAY_DOORBELL_SIZE, NULL, 0);

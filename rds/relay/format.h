@@ -1,9 +1,11 @@
-/* What passes between an endpoint and its gateway. docs/internals/protocol.md has an overview.
+/* The relay: the socket and the shared memory between an endpoint and its gateway.
+ * docs/internals/protocol.md has an overview.
  *
- * The endpoint makes the memory, so what it holds outlives a gateway. Neither trusts the other.
- * A side that means to sleep says so on the board and then looks at the rings once more; the other
- * writes to a ring and then looks at the board. All of that is sequentially consistent, so one of
- * the two sees the other. A bell is a packet of one byte on the socket. */
+ * The endpoint creates the memory, so its contents outlive a gateway. Neither side trusts the
+ * other. A side that is about to sleep says so in the control page, and then checks the rings once
+ * more. The other side writes to a ring, and then checks the control page. All of those accesses
+ * are sequentially consistent, so at least one side sees the other's write. A sleeper is woken by a
+ * doorbell, which is a packet of one byte on the socket. */
 #pragma once
 
 #include <string.h>
@@ -20,18 +22,18 @@
 #define RELAY_BOUNCE_SIZE (1ULL << 30)
 #define RELAY_PAGE (64U << 10) /* no machine's pages are larger */
 
-/* Each record of the two message rings: this, then the payload. */
+/* Each record in the two message rings is this header, followed by the payload. */
 struct relay_envelope {
     struct urds_addr peer;
     uint64_t cookie; /* offered with the message */
     uint32_t length;
-    uint32_t key; /* that the message's transfer uses */
+    uint32_t key; /* the key that the message's transfer uses */
     /* The rest is for outgoing messages only. */
     uint64_t id;
     uint64_t remote_address, bounce_offset;
     uint32_t transfer_length;
-    uint32_t flow;       /* which tally counts it */
-    uint32_t request_id; /* 0, or the name of the notice that is wanted */
+    uint32_t flow;       /* an index into relay_control.completions */
+    uint32_t request_id; /* identifies the notice; 0 if none is wanted */
     uint8_t transfer, silent, reserved[2];
 };
 
@@ -39,7 +41,7 @@ struct relay_notice {
     uint32_t request_id, status;
 };
 
-/* How much of what was sent to one destination the gateway has finished with. */
+/* Counts the messages to one destination that the gateway has finished with. */
 struct relay_completions {
     _Atomic uint64_t messages, bytes;
     _Atomic uint64_t acknowledged_id, undelivered;
@@ -63,11 +65,14 @@ enum relay_ring_id {
 struct relay_control {
     struct relay_ring_cursors cursors[RELAY_RINGS];
     _Alignas(128) _Atomic uint32_t gateway_asleep;
-    _Alignas(128) _Atomic uint32_t wake_mask; /* enum relay_wake that the endpoint sleeps for */
+    /* The endpoint is asleep until one of these conditions (enum relay_wake) holds. */
+    _Alignas(128) _Atomic uint32_t wake_mask;
     _Atomic uint64_t
-        low_water; /* 0, or a position: once it has read that far, the endpoint rings */
+        /* If this is not 0, the endpoint rings the doorbell once it has read the incoming ring up
+         * to here. */
+        low_water;
     _Atomic uint64_t events_dropped;
-    _Atomic uint32_t keys_lost; /* they went with their device */
+    _Atomic uint32_t keys_lost; /* the regions' keys were lost with their device */
     _Alignas(128) _Atomic uint64_t counters[URDS_COUNTERS];
     struct relay_completions completions[RELAY_FLOWS];
 };
@@ -80,7 +85,7 @@ struct relay {
 };
 
 enum relay_opcode {
-    RELAY_ATTACH = 1, /* comes first, with the memory */
+    RELAY_ATTACH = 1, /* the first call, which carries the memory */
     RELAY_LINK,
     RELAY_CANCEL,
     RELAY_RESET,
@@ -90,8 +95,8 @@ enum relay_opcode {
 
 struct relay_call {
     uint32_t magic, serial, opcode;
-    uint32_t flow;         /* RELAY_FLOWS: none */
-    struct urds_addr addr; /* the endpoint's own to attach, else the peer's */
+    uint32_t flow;         /* RELAY_FLOWS if there is none */
+    struct urds_addr addr; /* the endpoint's own in RELAY_ATTACH, else the peer's */
     uint32_t transport, tos, receive_buffer, give_up_ms;
     uint64_t bounce_offset, length;
     uint32_t region_flags, key;
@@ -134,20 +139,23 @@ static inline bool relay_bounce_holds(uint64_t offset, uint64_t length)
     return length <= RELAY_BOUNCE_SIZE && offset <= RELAY_BOUNCE_SIZE - length;
 }
 
-/* No kernel is at our own address, or at one of the other family, and port 1 is reserved. */
+/* A kernel peer cannot be at our own address or at one of the other family, and port 1 is
+ * reserved. */
 static inline bool relay_can_reach(const struct urds_addr *local, const struct urds_addr *peer)
 {
     return urds_addr_is_ipv4(local) == urds_addr_is_ipv4(peer) && peer->port != KERNEL_PROBE_PORT &&
            !IN6_ARE_ADDR_EQUAL(&local->ip, &peer->ip);
 }
 
-/* Fails through explain() unless kernels speak that transport. */
+/* Fails through explain() unless kernel RDS can use that transport. */
 int relay_check_transport(uint32_t transport);
 
-/* The socket of the gateway for an address, or with :: for all. These give it, or -errno. */
+/* These return the socket of the gateway for an address, or -errno. The address :: stands for
+ * all. */
 int relay_bind(const struct urds_addr *local);
 int relay_connect(const struct urds_addr *local);
 void relay_send_doorbell(int socket);
-/* Takes a bell or a packet of that size, and returns its length. If memory is not NULL, one
- * descriptor must come with it. -EAGAIN, -EPROTO, or -ECONNRESET once the other side has gone. */
+/* Receives a doorbell or a packet of that size, and returns its length. If memory is not NULL, one
+ * descriptor must come with it. It fails with -EAGAIN, -EPROTO, or -ECONNRESET once the other side
+ * has gone. */
 ssize_t relay_receive(int socket, void *packet, size_t size, int *memory);

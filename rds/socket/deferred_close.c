@@ -9,16 +9,17 @@
 #include "rds/base/fork.h"
 #include "rds/base/thread.h"
 
-/* With all of them stuck, descriptors queue up: that can cost new links, but stops no old one. */
+/* If all these threads are stuck, descriptors queue up. That may prevent new links, but does not
+ * affect existing ones. */
 #define CLOSERS_MAX 16
 
-struct doomed {
-    struct doomed *next;
+struct queued_fd {
+    struct queued_fd *next;
     int fd;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct doomed *queue;
+static struct queued_fd *queue;
 static unsigned closers;
 
 bool user_is_trusted(uid_t user)
@@ -43,9 +44,9 @@ static void unlock_queue(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* A fork must not hold the lock: it also waits for the control thread, which may want it. So the
- * child starts afresh, and what was queued stays open there until an exec. The child has one
- * thread, but ThreadSanitizer would see a race with those of the parent. */
+/* A fork must not take the lock, because it also waits for the control thread, which may need it.
+ * So the child starts afresh, and the queued descriptors stay open there until an exec. The child
+ * has only one thread, but ThreadSanitizer would report a race with the parent's threads. */
 __attribute__((no_sanitize("thread"))) static void forget_closers(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -59,11 +60,11 @@ static void *run_closer(void *unused)
 {
     lock_queue();
     while (queue) {
-        struct doomed *doomed = queue;
-        int fd = doomed->fd;
-        queue = doomed->next;
+        struct queued_fd *queued_fd = queue;
+        int fd = queued_fd->fd;
+        queue = queued_fd->next;
         unlock_queue();
-        free(doomed);
+        free(queued_fd);
         close(fd);
         lock_queue();
     }
@@ -83,15 +84,15 @@ static bool start_closer(void)
 
 static void close_elsewhere(int fd)
 {
-    struct doomed *doomed = malloc(sizeof(*doomed));
-    if (!doomed) {
+    struct queued_fd *queued_fd = malloc(sizeof(*queued_fd));
+    if (!queued_fd) {
         close(fd);
         return;
     }
     fork_handlers_install();
     lock_queue();
-    *doomed = (struct doomed){queue, fd};
-    queue = doomed;
+    *queued_fd = (struct queued_fd){queue, fd};
+    queue = queued_fd;
     if (closers < CLOSERS_MAX && start_closer())
         closers++;
     unlock_queue();

@@ -1,6 +1,7 @@
-/* Closing what a peer sent. A close can block for as long as the sender likes: the descriptor may
- * be a socket set to linger, or a file on its own FUSE mount. So can closing a Unix socket in which
- * such a descriptor waits. Those closes are left to short-lived threads. */
+/* Closing descriptors that a peer has sent. Such a close can block for as long as the sender likes:
+ * the descriptor may be a socket set to linger, or a file on the sender's own FUSE mount. Closing a
+ * Unix socket with such a descriptor still queued can block too. Short-lived threads do those
+ * closes. */
 #pragma once
 
 #include <stdbool.h>

@@ -13,62 +13,65 @@
 #define ACCEPTS_PER_TURN 16 /* so that a flood leaves time for the links */
 #define RETRY_PAUSE (50 * MILLISECOND)
 
-struct caller {
+struct pending_connection {
     struct pending_socket pending_socket;
     struct watch watch;
     struct listener *listener;
 };
 
-static bool has_greeted(const struct listener *listener, int fd)
+static bool has_handshake(const struct listener *listener, int fd)
 {
     int waiting = 0;
-    return ioctl(fd, FIONREAD, &waiting) == 0 && waiting >= (int)listener->greeting_size;
+    return ioctl(fd, FIONREAD, &waiting) == 0 && waiting >= (int)listener->handshake_size;
 }
 
-/* Returns the caller's socket. */
-static int forget_caller(struct caller *caller)
+/* Frees the record, and returns its socket. */
+static int forget_connection(struct pending_connection *connection)
 {
-    int fd = caller->watch.fd;
-    loop_remove(caller->listener->loop, &caller->watch);
-    pending_remove(&caller->listener->pending, &caller->pending_socket);
-    free(caller);
+    int fd = connection->watch.fd;
+    loop_remove(connection->listener->loop, &connection->watch);
+    pending_remove(&connection->listener->pending, &connection->pending_socket);
+    free(connection);
     return fd;
 }
 
-static void evict_caller(struct pending_socket *pending_socket)
+static void evict_connection(struct pending_socket *pending_socket)
 {
-    struct caller *caller = container_of(pending_socket, struct caller, pending_socket);
-    struct listener *listener = caller->listener;
-    listener->close_socket(forget_caller(caller));
+    struct pending_connection *connection =
+        container_of(pending_socket, struct pending_connection, pending_socket);
+    struct listener *listener = connection->listener;
+    listener->close_socket(forget_connection(connection));
 }
 
-static void caller_ready(struct watch *watch, uint32_t events)
+static void connection_ready(struct watch *watch, uint32_t events)
 {
-    struct caller *caller = container_of(watch, struct caller, watch);
-    struct listener *listener = caller->listener;
-    if (has_greeted(listener, watch->fd))
-        listener->on_greeting(listener, forget_caller(caller));
+    struct pending_connection *connection = container_of(watch, struct pending_connection, watch);
+    struct listener *listener = connection->listener;
+    if (has_handshake(listener, watch->fd))
+        listener->on_handshake(listener, forget_connection(connection));
     else if (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR))
-        evict_caller(&caller->pending_socket);
+        evict_connection(&connection->pending_socket);
 }
 
-static void await_greeting(struct listener *listener, int fd)
+static void await_handshake(struct listener *listener, int fd)
 {
-    struct caller *caller = malloc(sizeof(*caller));
-    if (caller) {
-        *caller = (struct caller){.watch.ready = caller_ready, .listener = listener};
-        /* Edge-triggered, because part of a greeting stays unread. */
-        if (loop_add(listener->loop, &caller->watch, WATCH_CONTROL, fd,
+    struct pending_connection *connection = malloc(sizeof(*connection));
+    if (connection) {
+        *connection =
+            (struct pending_connection){.watch.ready = connection_ready, .listener = listener};
+        /* Edge-triggered, because part of a handshake stays unread. */
+        if (loop_add(listener->loop, &connection->watch, WATCH_CONTROL, fd,
                      EPOLLIN | EPOLLRDHUP | EPOLLET) == 0) {
-            pending_add(&listener->pending, &caller->pending_socket, evict_caller);
+            pending_add(&listener->pending, &connection->pending_socket, evict_connection);
             return;
         }
     }
-    free(caller);
+    free(connection);
     listener->close_socket(fd);
 }
 
-/* The socket stays readable while accept fails for want of a descriptor, so stop watching it. */
+/* The socket stays readable while accept fails for lack of a descriptor, so stop watching it for a
+ * while. */
 static void pause_accepting(struct listener *listener)
 {
     loop_modify(listener->loop, &listener->watch, 0);
@@ -83,20 +86,21 @@ static void resume_accepting(struct watch *retry, uint32_t events)
     loop_modify(listener->loop, &listener->watch, EPOLLIN);
 }
 
-static void accept_callers(struct watch *watch, uint32_t events)
+static void accept_connections(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct listener *listener = container_of(watch, struct listener, watch);
     for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
         int fd = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd >= 0 && has_greeted(listener, fd)) {
-            listener->on_greeting(listener, fd);
+        if (fd >= 0 && has_handshake(listener, fd)) {
+            listener->on_handshake(listener, fd);
         } else if (fd >= 0) {
-            await_greeting(listener, fd);
+            await_handshake(listener, fd);
         } else if (errno == EAGAIN) {
             return;
         } else if (errno != ECONNABORTED) {
-            /* Only the first turn knows that someone is waiting for the descriptor. */
+            /* accept fails in this way even if no connection is waiting. Only the first turn is
+             * sure to have one. */
             if (turn == 0 && !pending_evict_oldest(&listener->pending))
                 pause_accepting(listener);
             return;
@@ -114,7 +118,7 @@ int listener_open(struct listener *listener, struct loop *loop, uint32_t max_pen
     listener->loop = loop;
     if (!listener->close_socket)
         listener->close_socket = close_directly;
-    listener->watch.ready = accept_callers;
+    listener->watch.ready = accept_connections;
     int result = pending_open(&listener->pending, loop, max_pending);
     if (result == 0)
         result = alarm_open(loop, &listener->retry, resume_accepting);
@@ -136,8 +140,8 @@ void listener_close(struct listener *listener)
     loop_remove(listener->loop, &listener->watch);
     /* This frees a TCP port even if a child that has yet to exec holds a copy of the socket. */
     shutdown(fd, SHUT_RDWR);
-    for (int caller; (caller = accept4(fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
-        listener->close_socket(caller);
+    for (int connection; (connection = accept4(fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        listener->close_socket(connection);
     close(fd);
     alarm_close(listener->loop, &listener->retry);
     pending_close(&listener->pending);

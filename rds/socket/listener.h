@@ -1,4 +1,4 @@
-/* A listening socket that hands over each caller once its greeting has arrived. */
+/* A listening socket that hands over each new connection once its handshake has arrived. */
 #pragma once
 
 #include <urds.h>
@@ -7,9 +7,9 @@
 
 struct listener {
     /* Set by the transport before listener_open. */
-    uint32_t greeting_size;
-    /* Takes over a non-blocking socket with at least greeting_size bytes to read. */
-    void (*on_greeting)(struct listener *listener, int fd);
+    uint32_t handshake_size;
+    /* Takes over a non-blocking socket with at least handshake_size bytes to read. */
+    void (*on_handshake)(struct listener *listener, int fd);
     /* Closes a socket that never sent enough. If this is NULL, close(2) is used. */
     void (*close_socket)(int fd);
 
@@ -18,7 +18,8 @@ struct listener {
     struct pending_list pending;
 };
 
-/* Listens on a bound, non-blocking socket, which it closes on failure. Returns -errno. */
+/* Listens on a bound, non-blocking socket, which it closes on failure. Up to max_pending
+ * connections may be waiting for their handshake. Returns 0 or -errno. */
 int listener_open(struct listener *listener, struct loop *loop, uint32_t max_pending, int fd);
 void listener_close(struct listener *listener);
 /* Explains why a transport could not listen, and returns the code. */

@@ -1,8 +1,8 @@
-/* Packets, and the descriptors in them, on abstract Unix sockets. Failures are -errno.
+/* Packets on abstract Unix sockets, which may carry descriptors. Failures are -errno.
  *
- * Taking a packet off a socket closes, in the calling thread, any descriptors that came with it and
- * found no room. A packet is therefore peeked at first, and a bad one is left where it is, to go
- * with the socket (see disposal.h). */
+ * When a packet is read, any descriptors in it that find no room are closed in the calling thread,
+ * which can block. So we peek at a packet first, and leave a bad one queued until the socket is
+ * closed (see deferred_close.h). */
 #pragma once
 
 #include <sys/types.h>
@@ -23,5 +23,5 @@ int packet_connect(const char *name);
 
 int packet_send(int socket, const void *data, size_t length, const int *fds, int fd_count);
 ssize_t packet_peek(int socket, void *data, size_t room, struct packet_ancillary *ancillary);
-/* Only for a packet that proved to be good. */
+/* Removes the packet from the socket. Call it only after checking the packet with packet_peek. */
 void packet_take(int socket);

@@ -1,5 +1,6 @@
-/* Sockets that are not links: callers that have yet to say hello, and closes that linger. A
- * stranger decides how many there are and how long they stay, so both are bounded here. */
+/* Sockets that are not links: connections whose handshake has not arrived, and closed links that
+ * linger. Other hosts decide how many there are and how long they stay, so both are limited
+ * here. */
 #pragma once
 
 #include "rds/base/loop.h"
@@ -10,7 +11,7 @@
 struct pending_socket {
     struct cds_list_head node;
     uint64_t deadline;
-    /* Its time is up, or its place is needed. It calls pending_remove. */
+    /* Called when the socket has timed out or the list is full. It must call pending_remove. */
     void (*evict)(struct pending_socket *pending_socket);
 };
 
@@ -22,11 +23,11 @@ struct pending_list {
 };
 
 int pending_open(struct pending_list *list, struct loop *loop, uint32_t limit);
-/* Evicts everyone. */
+/* Evicts all the sockets. */
 void pending_close(struct pending_list *list);
 /* A full list evicts its oldest, so that a flood of idle sockets cannot lock a real peer out. */
 void pending_add(struct pending_list *list, struct pending_socket *pending_socket,
                  void (*evict)(struct pending_socket *));
 void pending_remove(struct pending_list *list, struct pending_socket *pending_socket);
-/* False if the list is empty. */
+/* Returns false if the list is empty. */
 bool pending_evict_oldest(struct pending_list *list);

@@ -22,5 +22,5 @@ bool array_sorted_has(const struct array *array, const void *item, array_order *
 void array_keep_last(struct array *array, size_t count);
 void array_free(struct array *array);
 
-/* For writing orders: -1, 0 or 1. */
+/* Compares two numbers, and gives -1, 0 or 1. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))

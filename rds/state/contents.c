@@ -48,7 +48,7 @@ static int history_order(const void *a, const void *b)
                ?: ORDER(x->kind, y->kind) ?: ORDER(x->event.type, y->event.type);
 }
 
-/* Sticks at the top, so that no file can make a total wrap and go down. */
+/* The sum saturates, so that no file can make a total wrap around. */
 static void add(uint64_t *sum, uint64_t more)
 {
     *sum += min_u64(more, UINT64_MAX - *sum);
@@ -83,7 +83,7 @@ int contents_add(struct contents *sum, const struct contents *file)
                ?: array_append(&sum->history, file->history.items, file->history.count);
 }
 
-void contents_settle(struct contents *sum)
+void contents_sort(struct contents *sum)
 {
     struct urds_pair_view *pairs = sum->pairs.items;
     size_t kept = 0;

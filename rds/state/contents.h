@@ -1,4 +1,4 @@
-/* What one state file holds, once read, and how the figures of several add up. */
+/* The contents of one state file after it has been read, and the sums of several. */
 #pragma once
 
 #include "rds/state/array.h"
@@ -21,8 +21,8 @@ void contents_free(struct contents *contents);
 
 /* Adds the counters, pairs and history of a file to a sum. Returns 0 or -ENOMEM. */
 int contents_add(struct contents *sum, const struct contents *file);
-/* Leaves one item per pair, in order, and the history in order of time. */
-void contents_settle(struct contents *sum);
+/* Merges the items of each address pair and sorts them, and sorts the history by time. */
+void contents_sort(struct contents *sum);
 
 array_order pair_order, id_order;
 void pair_add(struct urds_pair_view *sum, const struct urds_pair_view *more);

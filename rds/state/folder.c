@@ -111,7 +111,7 @@ static int make_spare(int root, const char *root_path, const char *usual)
     return mkdtemp(path) ? open_if_ours(root, strrchr(path, '/') + 1) : -errno;
 }
 
-/* If someone else has taken the usual name, a spare one that cannot be guessed serves as well. */
+/* If another user has taken our usual name, we use a spare one that cannot be guessed. */
 static int own_folder_in(const char *root_path)
 {
     int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);

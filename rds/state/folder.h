@@ -1,5 +1,5 @@
-/* Where state files live and what they are called. Every user can write to the root, so nothing
- * in it is followed, waited for or trusted by name. */
+/* The locations and names of state files. A root directory holds one folder for each user. Every
+ * user can write to the root, so we follow no link in it, block on no entry, and trust no name. */
 #pragma once
 
 #include <dirent.h>

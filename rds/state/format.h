@@ -1,5 +1,6 @@
-/* The layout of a state file: a header, then cells back to back. Cells are only ever appended, and
- * keep their kind and length. An endpoint's file and a totals file differ only in their cells. */
+/* The layout of a state file: a header, then cells allocate to allocate. Cells are only ever
+ * appended, and keep their kind and length. An endpoint's file and a totals file differ only in
+ * their cells. */
 #pragma once
 
 #include <urds_inspect.h>
@@ -11,9 +12,10 @@
 #define STATE_FILE_MAX (64U << 20)
 #define STATE_PAIRS_MAX 16384
 
-/* The owner write-locks these bytes. The first lock belongs to its open file, so it ends exactly
- * when the endpoint does, whatever becomes of the pid. The second belongs to the process, so the
- * kernel tells a reader the pid as the reader's own namespace numbers it. */
+/* The owner holds write locks on these two bytes. The first lock belongs to its open file, so it
+ * ends exactly when the endpoint does, even if the pid is reused. The second belongs to the
+ * process, so the kernel gives a reader the owner's pid as the reader's own namespace numbers
+ * it. */
 enum {
     STATE_LOCK_ALIVE,
     STATE_LOCK_PID,
@@ -23,10 +25,10 @@ struct state_header {
     uint64_t magic;
     uint32_t used;       /* bytes in the header and the finished cells */
     uint32_t closed;     /* by urds_close */
-    uint32_t incomplete; /* something found no room */
+    uint32_t incomplete; /* a record was left out for lack of room */
     uint32_t reserved;
     uint64_t pid_namespace, opened_ns;
-    uint64_t folded_count; /* in a totals file: endpoints that it has ever taken in */
+    uint64_t folded_count; /* in a totals file, how many endpoints it includes */
     struct urds_owner owner;
     struct published_endpoint endpoint;
 };
@@ -41,8 +43,8 @@ enum cell_kind {
     CELL_KINDS
 };
 
-/* Followed by one or two copies of a record. The sequence is odd during an update, which writes
- * the copy that is not current. So with two copies, one is whole at every instant. */
+/* A cell is followed by one or two copies of a record. The sequence is odd during an update, which
+ * writes the copy that is not current. So with two copies, one of them is always whole. */
 struct cell {
     uint64_t sequence;
     uint8_t kind, copies;

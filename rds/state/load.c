@@ -13,8 +13,8 @@
 #define REREAD_BYTES_MAX (16U << 20)
 #define REREAD_BYTES_MIN 4096U
 
-/* Three reads of the same bytes, in order: sequences, records, sequences again. One read would
- * not do, since the kernel may copy its bytes in any order. */
+/* Three reads of the same bytes, in this order: for the sequences, for the records, and for the
+ * sequences again. One read is not enough, since the kernel may copy its bytes in any order. */
 struct window {
     char *before, *data, *after;
     uint32_t length;
@@ -128,7 +128,7 @@ static int take_record(struct contents *contents, enum cell_kind kind, const cha
     }
 }
 
-static bool cell_is_sound(const struct cell *cell)
+static bool cell_is_valid(const struct cell *cell)
 {
     if (cell->kind == 0 || cell->copies < 1 || cell->copies > 2 || cell->length % 8 != 0)
         return false;
@@ -136,7 +136,7 @@ static bool cell_is_sound(const struct cell *cell)
 }
 
 /* Whether the copy that was current at the first read stayed untouched until the last. */
-static bool cell_held_still(const struct cell *before, const struct cell *after)
+static bool cell_was_stable(const struct cell *before, const struct cell *after)
 {
     return after->sequence - (before->sequence & ~1ULL) <= 2U * (before->copies - 1U);
 }
@@ -151,12 +151,13 @@ static int take_cells(struct contents *contents, const struct window *window, ui
     while (window->length - at >= sizeof(struct cell)) {
         const struct cell *cell = (const struct cell *)(window->before + at);
 
-        if (!cell_is_sound(cell))
+        if (!cell_is_valid(cell))
             return -EPROTO;
         if (cell_size(cell) > window->length - at)
             break;
-        bool whole = cell_held_still(cell, (const struct cell *)(window->after + at));
-        /* A cell with one copy is history on its way out, and not worth another read. */
+        bool whole = cell_was_stable(cell, (const struct cell *)(window->after + at));
+        /* A cell with one copy is a history entry that is being overwritten, so it is not worth
+         * another read. */
         if (!whole && cell->copies == 2) {
             *pending = cell_size(cell);
             break;
@@ -230,8 +231,8 @@ static int read_header(int fd, uint64_t id, struct state_header *header)
     return header->used > STATE_FILE_MAX ? -EFBIG : 0;
 }
 
-/* A process loses its own lock when it closes any descriptor of the file, as it does when it takes
- * a snapshot. Then the recorded pid serves, where it means the same. */
+/* A process loses its pid lock when it closes any descriptor of the file, as it does when it takes
+ * a snapshot. We then use the recorded pid, if the owner is in our pid namespace. */
 static uint32_t pid_as_seen_here(int fd, const struct state_header *header)
 {
     struct flock lock;
@@ -276,7 +277,7 @@ static int load_open_file(int fd, uint64_t id, uid_t owner, uint64_t *allowance,
                           struct contents *contents)
 {
     struct state_header *header = &contents->header;
-    /* Asked first: once the lock is gone, what we read is final. */
+    /* Test the lock first. Once it is gone, whatever we read is final. */
     bool locked = state_file_is_alive(fd);
     int error = read_header(fd, id, header);
 

@@ -7,9 +7,10 @@
 /* Whether the endpoint that made this file is still open. */
 bool state_file_is_alive(int fd);
 
-/* Takes the bytes that it reads from *allowance. Fails, leaving nothing to free, with -ENODATA if
- * the file is still being made, -EPROTO if it is damaged, -EFBIG if it is past a limit, -EBUSY if
- * it never holds still, -EINVAL if it is no regular file of that owner, or the system's error. */
+/* Subtracts the bytes that it reads from *allowance. On failure there is nothing to free. It
+ * returns -ENODATA if the file is still being created, -EPROTO if it is damaged, -EFBIG if it is
+ * past a limit, -EBUSY if it changes too fast to read, -EINVAL if it is not a regular file of that
+ * owner, or the system's error. */
 int state_load(int folder, struct state_name name, uid_t owner, uint64_t *allowance,
                struct contents *contents);
 

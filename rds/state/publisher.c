@@ -18,14 +18,15 @@ struct event_ring {
     uint32_t *cells;
 };
 
-/* Cells are known by their offsets, where 0 means none. The note of a link's cell is its pair's
- * cell, or while it is free the next free one. */
+/* A cell is identified by its offset, and 0 means none. The `note` of a link's cell is the offset
+ * of its pair's cell. In a free cell it is the offset of the next free one. */
 struct publisher {
     struct store store;
     uint32_t counters, messages, free_link;
     uint32_t pair_count, pairs_max;
     void *pairs; /* a tsearch tree of the first copy in each pair's cell, whose key is constant */
-    /* Apart, so that a crowd of ordinary connections cannot push a failure out. */
+    /* These are separate, so that many ordinary connections cannot push a failure out of the
+     * history. */
     struct event_ring failures, routine;
     uint32_t failure_cells[FAILURES_KEPT], routine_cells[ROUTINE_EVENTS_KEPT];
 };
@@ -143,7 +144,7 @@ void publisher_event(struct publisher *publisher, const struct urds_event *event
     if (!ring->cells[ring->next])
         ring->cells[ring->next] = store_append(&publisher->store, CELL_HISTORY, 1, NULL);
     if (!ring->cells[ring->next])
-        ring->next = 0; /* the ring cannot grow, so it turns early */
+        ring->next = 0; /* the file cannot grow, so wrap around early */
     if (!ring->cells[ring->next])
         return;
     cell_write(store_cell(&publisher->store, ring->cells[ring->next]), &entry);
@@ -174,8 +175,8 @@ static uint64_t growth(uint64_t before, uint64_t now)
     return now > before ? now - before : 0;
 }
 
-/* A pair's totals follow its links as they go, and readers add up pairs alone. So when a link is
- * removed, no figure has to move, and no reader can see it in both places or in neither. */
+/* A pair's totals are updated together with its links, and readers add up only the pairs. So no
+ * figure has to move when a link is removed, and a reader can never count one twice or miss it. */
 static void add_to_pair(struct publisher *publisher, uint32_t *pair,
                         const struct urds_link_info *before, const struct urds_link_info *now)
 {

@@ -16,9 +16,9 @@ struct published_endpoint {
 /* Gives NULL if there is nowhere to publish. That must not stop traffic, so every call below
  * accepts NULL and then does nothing. */
 struct publisher *publisher_open(const struct published_endpoint *endpoint);
-/* Folds the endpoint's totals and history into what outlives it. Its links are removed already. */
+/* Merges the endpoint's totals and history into the totals file. Remove its links first. */
 void publisher_close(struct publisher *publisher);
-/* In the child of a fork: lets go of the parent's file without changing it. Async-signal-safe. */
+/* Closes the parent's file in the child of a fork, without changing it. It is async-signal-safe. */
 void publisher_disown(struct publisher *publisher);
 
 /* congested: the endpoint's own program is not reading. */
@@ -30,6 +30,6 @@ void publisher_event(struct publisher *publisher, const struct urds_event *event
 
 /* *slot starts as 0 and is the publisher's from then on. */
 void publisher_link(struct publisher *publisher, uint32_t *slot, const struct urds_link_info *info);
-/* The peer is forgotten: its last figures go into the totals of its address pair. */
+/* Removes a link, and adds its final figures to the totals of its address pair. */
 void publisher_link_remove(struct publisher *publisher, uint32_t *slot,
                            const struct urds_link_info *info);

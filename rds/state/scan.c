@@ -20,14 +20,14 @@ struct user {
     bool warned;
 };
 
-struct scan {
+struct state_scan {
     struct array *files, *warnings;
     struct array users;
     const char *root;
     uint64_t network;
 };
 
-static struct user *find_user(struct scan *scan, uid_t uid)
+static struct user *find_user(struct state_scan *scan, uid_t uid)
 {
     struct user fresh = {uid, SCAN_USER_ENTRIES_MAX, SCAN_USER_BYTES_MAX, false}, *user;
 
@@ -39,7 +39,7 @@ static struct user *find_user(struct scan *scan, uid_t uid)
     return array_at(&scan->users, scan->users.count - 1);
 }
 
-static int warn(struct scan *scan, struct user *user, const char *cause)
+static int warn(struct state_scan *scan, struct user *user, const char *cause)
 {
     struct scan_warning warning;
 
@@ -51,8 +51,9 @@ static int warn(struct scan *scan, struct user *user, const char *cause)
     return array_append(scan->warnings, &warning, 1);
 }
 
-/* Only this process's own troubles fail a scan. A file's cost its owner a warning. */
-static int judge(struct scan *scan, struct user *user, int error)
+/* Only a lack of memory or descriptors in this process fails a scan. A bad file gives a warning
+ * that names its owner. */
+static int handle_error(struct state_scan *scan, struct user *user, int error)
 {
     if (state_error_is_ours(error))
         return error;
@@ -75,7 +76,7 @@ static int judge(struct scan *scan, struct user *user, int error)
     }
 }
 
-static int keep(struct scan *scan, struct contents *file)
+static int keep(struct state_scan *scan, struct contents *file)
 {
     int error = array_append(scan->files, file, 1);
 
@@ -84,13 +85,14 @@ static int keep(struct scan *scan, struct contents *file)
     return error;
 }
 
-static int read_endpoint(struct scan *scan, struct user *user, int folder, struct state_name name)
+static int read_endpoint(struct state_scan *scan, struct user *user, int folder,
+                         struct state_name name)
 {
     struct contents file;
     int error = state_load(folder, name, user->uid, &user->bytes_left, &file);
 
     if (error)
-        return judge(scan, user, error);
+        return handle_error(scan, user, error);
     bool incomplete = file.header.incomplete;
     error = keep(scan, &file);
     if (!error && incomplete)
@@ -99,7 +101,7 @@ static int read_endpoint(struct scan *scan, struct user *user, int folder, struc
     return error;
 }
 
-static int read_endpoints(struct scan *scan, struct user *user, int folder)
+static int read_endpoints(struct state_scan *scan, struct user *user, int folder)
 {
     DIR *listing = state_folder_list(folder);
     const struct dirent *entry;
@@ -107,7 +109,7 @@ static int read_endpoints(struct scan *scan, struct user *user, int folder)
     int error = 0;
 
     if (!listing)
-        return judge(scan, user, -errno);
+        return handle_error(scan, user, -errno);
     while (!error && user->entries_left && (entry = readdir(listing))) {
         user->entries_left--;
         if (state_name_parse(entry->d_name, &name) && name.network == scan->network &&
@@ -118,11 +120,12 @@ static int read_endpoints(struct scan *scan, struct user *user, int folder)
     return error;
 }
 
-static int read_totals(struct scan *scan, struct user *user, int folder, struct contents *totals)
+static int read_totals(struct state_scan *scan, struct user *user, int folder,
+                       struct contents *totals)
 {
     struct state_name name = {.network = scan->network, .id = STATE_TOTALS_ID};
 
-    return judge(scan, user, state_load(folder, name, user->uid, &user->bytes_left, totals));
+    return handle_error(scan, user, state_load(folder, name, user->uid, &user->bytes_left, totals));
 }
 
 /* Drops the files from first on whose ids are listed; NULL lists them all. */
@@ -140,9 +143,10 @@ static void drop_files(struct array *files, size_t first, const struct array *id
     files->count = kept;
 }
 
-/* See totals.h. A file that we read was folded, at the earliest, in the batch before we began.
- * Gives -EAGAIN if so many have followed that the totals may no longer list it. */
-static int try_folder(struct scan *scan, struct user *user, int folder)
+/* See totals.h. A file that we read cannot have been folded earlier than in the last batch before
+ * we began. Returns -EAGAIN if so many endpoints have been folded since that the totals may no
+ * longer list it. */
+static int try_folder(struct state_scan *scan, struct user *user, int folder)
 {
     size_t first = scan->files->count;
     struct contents totals;
@@ -163,7 +167,7 @@ static int try_folder(struct scan *scan, struct user *user, int folder)
     return totals.header.magic ? keep(scan, &totals) : 0;
 }
 
-static int read_folder(struct scan *scan, int folder, uid_t owner)
+static int read_folder(struct state_scan *scan, int folder, uid_t owner)
 {
     struct user *user = find_user(scan, owner);
     int error = -EAGAIN;
@@ -179,7 +183,7 @@ static int read_folder(struct scan *scan, int folder, uid_t owner)
     return error ? warn(scan, user, "endpoints end faster than they can be read") : 0;
 }
 
-static int read_root_entry(struct scan *scan, int root, const char *entry)
+static int read_root_entry(struct state_scan *scan, int root, const char *entry)
 {
     uid_t owner = 0;
     int folder = state_folder_open(root, entry, &owner);
@@ -191,7 +195,7 @@ static int read_root_entry(struct scan *scan, int root, const char *entry)
     return error;
 }
 
-static int warn_of_flood(struct scan *scan)
+static int warn_of_flood(struct state_scan *scan)
 {
     struct scan_warning warning;
 
@@ -201,7 +205,7 @@ static int warn_of_flood(struct scan *scan)
     return array_append(scan->warnings, &warning, 1);
 }
 
-static int read_root(struct scan *scan)
+static int read_root(struct state_scan *scan)
 {
     uint64_t deadline = monotonic_now() + ROOT_TIME_MAX;
     DIR *listing = opendir(scan->root);
@@ -231,7 +235,8 @@ static bool same_directory(const char *a, const char *b)
 
 int state_scan(struct array *files, struct array *warnings)
 {
-    struct scan scan = {files, warnings, ARRAY_OF(struct user), NULL, state_network_namespace()};
+    struct state_scan scan = {files, warnings, ARRAY_OF(struct user), NULL,
+                              state_network_namespace()};
     const char *roots[STATE_ROOTS_MAX];
     unsigned count = state_roots(roots);
     int error = 0;

@@ -3,7 +3,8 @@
 
 #include "rds/state/contents.h"
 
-/* What one user may cost a reader. One who goes past it hides only their own state. */
+/* These limit what one user's files can cost a reader. A user who exceeds them hides only their own
+ * state. */
 #define SCAN_USER_ENTRIES_MAX 32768
 #define SCAN_USER_BYTES_MAX (128U << 20)
 

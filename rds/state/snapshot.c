@@ -114,13 +114,13 @@ static int build(struct urds_snapshot *snapshot, struct array *files)
         error = contents_add(&snapshot->sum, file)
                     ?: file->alive ? add_endpoint(snapshot, file)
                                    : 0;
-    /* Only now do the endpoints stay where they are, for links to point at. */
+    /* The array of endpoints will no longer move, so links can now point into it. */
     for (size_t i = 0, endpoint = 0; !error && (file = array_at(files, i)); i++)
         if (file->alive)
             error = add_links(snapshot, file, endpoint++);
     if (error)
         return explain(error, "out of memory while reading the endpoints' state");
-    contents_settle(&snapshot->sum);
+    contents_sort(&snapshot->sum);
     array_sort(&snapshot->links, link_order);
     array_sort(&snapshot->sum.messages, message_order);
     return 0;

@@ -23,16 +23,17 @@ static int set_lock(int fd, int command, short type, off_t byte)
     return fcntl(fd, command, &lock);
 }
 
-/* Memory is claimed before it is touched: a store to a hole in a full tmpfs raises SIGBUS. */
-static bool back(struct store *store, uint32_t size)
+/* Allocate the file's blocks before touching them, because a store to a hole in a full tmpfs raises
+ * SIGBUS. */
+static bool allocate(struct store *store, uint32_t size)
 {
-    if (size <= store->backed)
+    if (size <= store->allocated)
         return true;
     uint32_t wanted = (size + GROWTH_STEP - 1) / GROWTH_STEP * GROWTH_STEP;
     if (size > store->mapped || !state_size_allowed(wanted) ||
-        posix_fallocate(store->fd, store->backed, wanted - store->backed) != 0)
+        posix_fallocate(store->fd, store->allocated, wanted - store->allocated) != 0)
         return false;
-    store->backed = min_u32(wanted, store->mapped);
+    store->allocated = min_u32(wanted, store->mapped);
     return true;
 }
 
@@ -53,7 +54,7 @@ static void write_header(struct state_header *header, const struct published_end
 static bool lock_and_map(struct store *store)
 {
     if (set_lock(store->fd, F_OFD_SETLK, F_WRLCK, STATE_LOCK_ALIVE) != 0 ||
-        !back(store, sizeof(struct state_header)))
+        !allocate(store, sizeof(struct state_header)))
         return false;
     set_lock(store->fd, F_SETLK, F_WRLCK, STATE_LOCK_PID);
     void *mapping = mmap(NULL, store->mapped, PROT_READ | PROT_WRITE, MAP_SHARED, store->fd, 0);
@@ -94,7 +95,8 @@ bool store_open(struct store *store, const struct published_endpoint *endpoint, 
                             .mapped = (uint32_t)min_u64(size_max, STATE_FILE_MAX)};
     if (store->folder < 0)
         return false;
-    /* Also here, or a program that is always killed would leave files without end. */
+    /* Fold here as well as on closing. Otherwise a program that is always killed would leave more
+     * and more files. */
     totals_fold(store->folder);
     if (create(store, endpoint))
         return true;
@@ -126,7 +128,7 @@ uint32_t store_append(struct store *store, enum cell_kind kind, uint8_t copies, 
         .kind = (uint8_t)kind, .copies = copies, .length = (uint16_t)cell_record_size(kind)};
     uint32_t offset = store->header->used, end = offset + cell_size(&cell);
 
-    if (!back(store, end)) {
+    if (!allocate(store, end)) {
         store->header->incomplete = 1;
         return 0;
     }

@@ -1,4 +1,5 @@
-/* An endpoint's own state file, mapped for writing: its life, its growth and its cells. */
+/* An endpoint's own state file, which is mapped for writing: creating it, growing it and updating
+ * its cells. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,8 @@
 
 struct store {
     struct state_header *header; /* the start of the mapping, which never moves */
-    uint32_t mapped, backed;     /* bytes of address space, and those with memory behind them */
+    /* The size of the mapping, and how much of it has been allocated in the file. */
+    uint32_t mapped, allocated;
     int folder, fd;
 };
 

@@ -14,23 +14,24 @@
 #define ROUNDS_MAX 4
 #define UNFINISHED_SECONDS_MAX 60
 
-struct found {
+struct found_file {
     struct state_name name;
     time_t changed;
 };
 
-struct survey {
-    struct array ended, totals; /* struct found */
+struct folder_files {
+    struct array ended, totals; /* struct found_file */
 };
 
 static int network_order(const void *a, const void *b)
 {
-    return ORDER(((const struct found *)a)->name.network, ((const struct found *)b)->name.network);
+    return ORDER(((const struct found_file *)a)->name.network,
+                 ((const struct found_file *)b)->name.network);
 }
 
 static int newest_first(const void *a, const void *b)
 {
-    return ORDER(((const struct found *)b)->changed, ((const struct found *)a)->changed);
+    return ORDER(((const struct found_file *)b)->changed, ((const struct found_file *)a)->changed);
 }
 
 static uint64_t last_use(const struct urds_pair_view *pair)
@@ -56,22 +57,22 @@ static bool is_being_made(const struct stat *status)
     return !(status->st_mode & S_IROTH) && time(NULL) - status->st_mtime < UNFINISHED_SECONDS_MAX;
 }
 
-static void survey_file(int folder, struct state_name name, struct survey *survey)
+static void classify_file(int folder, struct state_name name, struct folder_files *listed)
 {
     struct stat status;
     int fd = state_file_open(folder, name, geteuid(), &status);
 
     if (fd < 0)
         return;
-    struct found found = {.name = name, .changed = status.st_mtime};
+    struct found_file found = {.name = name, .changed = status.st_mtime};
     if (name.id == STATE_TOTALS_ID)
-        array_append(&survey->totals, &found, 1);
+        array_append(&listed->totals, &found, 1);
     else if (!is_being_made(&status) && !state_file_is_alive(fd))
-        array_append(&survey->ended, &found, 1);
+        array_append(&listed->ended, &found, 1);
     close(fd);
 }
 
-static void survey_folder(int folder, struct survey *survey)
+static void list_folder(int folder, struct folder_files *listed)
 {
     DIR *listing = state_folder_list(folder);
     const struct dirent *entry;
@@ -81,7 +82,7 @@ static void survey_folder(int folder, struct survey *survey)
         return;
     while ((entry = readdir(listing)))
         if (state_name_parse(entry->d_name, &name))
-            survey_file(folder, name, survey);
+            classify_file(folder, name, listed);
     closedir(listing);
 }
 
@@ -133,7 +134,7 @@ static bool save(int folder, struct state_name name, struct contents *totals)
 {
     struct array bytes = ARRAY_OF(char);
 
-    contents_settle(totals);
+    contents_sort(totals);
     array_sort(&totals->pairs, use_order);
     array_keep_last(&totals->pairs, STATE_PAIRS_MAX);
     array_keep_last(&totals->history, TOTALS_HISTORY_KEPT);
@@ -153,7 +154,7 @@ static bool load_own(int folder, struct state_name name, struct contents *conten
     return !error || error == -ENOENT || error == -ENODATA || error == -EPROTO || error == -EFBIG;
 }
 
-static bool take_in(int folder, struct state_name name, struct contents *totals)
+static bool fold_file(int folder, struct state_name name, struct contents *totals)
 {
     struct contents file;
     bool taken = load_own(folder, name, &file) && contents_add(totals, &file) == 0 &&
@@ -165,7 +166,7 @@ static bool take_in(int folder, struct state_name name, struct contents *totals)
 }
 
 /* Removes the files that the totals hold already, and moves the others to the front. */
-static size_t remove_folded(int folder, const struct contents *totals, struct found *files,
+static size_t remove_folded(int folder, const struct contents *totals, struct found_file *files,
                             size_t count)
 {
     struct array ids = ARRAY_OF(uint64_t);
@@ -184,7 +185,7 @@ static size_t remove_folded(int folder, const struct contents *totals, struct fo
     return left;
 }
 
-static bool fold_network(int folder, struct found *files, size_t count)
+static bool fold_network(int folder, struct found_file *files, size_t count)
 {
     struct state_name name = {.network = files[0].name.network, .id = STATE_TOTALS_ID};
     struct contents totals;
@@ -192,7 +193,7 @@ static bool fold_network(int folder, struct found *files, size_t count)
 
     count = good ? min_u64(remove_folded(folder, &totals, files, count), TOTALS_BATCH_MAX) : 0;
     for (size_t i = 0; i < count && good; i++)
-        good = take_in(folder, files[i].name, &totals);
+        good = fold_file(folder, files[i].name, &totals);
     good = good && count && save(folder, name, &totals);
     for (size_t i = 0; i < count && good; i++)
         remove_file(folder, files[i].name);
@@ -200,10 +201,11 @@ static bool fold_network(int folder, struct found *files, size_t count)
     return good;
 }
 
-/* Namespaces come and go without telling us, so the totals left alone longest make way. */
+/* We are not told when a namespace is deleted, so remove the totals that have been unchanged for
+ * longest. */
 static void remove_oldest_totals(int folder, struct array *totals)
 {
-    const struct found *file;
+    const struct found_file *file;
 
     array_sort(totals, newest_first);
     for (size_t i = TOTALS_FILES_KEPT; (file = array_at(totals, i)); i++)
@@ -212,21 +214,22 @@ static void remove_oldest_totals(int folder, struct array *totals)
 
 static bool fold_round(int folder)
 {
-    struct survey survey = {.ended = ARRAY_OF(struct found), .totals = ARRAY_OF(struct found)};
+    struct folder_files listed = {.ended = ARRAY_OF(struct found_file),
+                                  .totals = ARRAY_OF(struct found_file)};
     bool progress = false;
 
-    survey_folder(folder, &survey);
-    remove_oldest_totals(folder, &survey.totals);
-    array_sort(&survey.ended, network_order);
-    struct found *files = survey.ended.items;
-    for (size_t first = 0, end; first < survey.ended.count; first = end) {
+    list_folder(folder, &listed);
+    remove_oldest_totals(folder, &listed.totals);
+    array_sort(&listed.ended, network_order);
+    struct found_file *files = listed.ended.items;
+    for (size_t first = 0, end; first < listed.ended.count; first = end) {
         end = first + 1;
-        while (end < survey.ended.count && network_order(&files[first], &files[end]) == 0)
+        while (end < listed.ended.count && network_order(&files[first], &files[end]) == 0)
             end++;
         progress |= fold_network(folder, &files[first], end - first);
     }
-    array_free(&survey.ended);
-    array_free(&survey.totals);
+    array_free(&listed.ended);
+    array_free(&listed.totals);
     return progress;
 }
 
@@ -238,7 +241,7 @@ void totals_fold(int own_folder)
     if (lock < 0)
         return;
     if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
-        /* Later rounds serve those who found the lock taken. */
+        /* The later rounds do the work of processes that found the lock taken. */
         for (int round = 0; round < ROUNDS_MAX && fold_round(own_folder); round++)
             continue;
         flock(lock, LOCK_UN); /* a fork in another thread may have copied the descriptor */

@@ -1,11 +1,11 @@
-/* Keeps a folder small by folding the files of ended endpoints into one totals file per network
- * namespace.
+/* Keeps a folder small by merging ("folding") the files of closed endpoints into one totals file
+ * for each network namespace.
  *
- * An ended endpoint's file counts as it stands, so nobody has to wait for a fold. A fold renames
- * new totals into place and only then removes the files. The totals list the ids that they took in
- * last. So a reader that reads the files first and the totals second meets every endpoint in at
- * least one of them, and can tell when it met one in both. A fold that is killed is mended by the
- * next, by the same list. */
+ * Readers count a closed endpoint's file as it is, so nobody has to wait for a fold. A fold renames
+ * the new totals into place, and only then removes the files. The totals list the ids of the
+ * endpoints that were folded most recently. So a reader that reads the files first and the totals
+ * second finds every endpoint in at least one of them, and can tell when it has found one in both.
+ * If a fold is killed, the next one uses the same list to finish its work. */
 #pragma once
 
 #define TOTALS_IDS_KEPT 2048
@@ -13,5 +13,5 @@
 #define TOTALS_HISTORY_KEPT 1024
 #define TOTALS_FILES_KEPT 256
 
-/* Does nothing while another process is at it. */
+/* Does nothing if another process is folding the same folder. */
 void totals_fold(int own_folder);

@@ -10,7 +10,7 @@ enum action {
     NEXT_HEADER,
     ANY_WORD,
     CONSUMED,
-    BOARD_WORD,
+    DOORBELL_WORD,
     POLL,
     SEND,
     ARM,
@@ -78,7 +78,7 @@ static void take_step(struct session *session, const struct step *step)
         session->head = step->amount == RING_REWIND
                             ? ring_next_lap(session->head)
                             : session->head + ring_record_size(step->amount);
-        bell_ring(&raw->bell);
+        doorbell_ring(&raw->doorbell);
         break;
     case ANY_WORD:
         ((uint64_t *)raw->memory)[step->place % (LINK_MEMORY / 8)] = step->value;
@@ -87,8 +87,9 @@ static void take_step(struct session *session, const struct step *step)
         session->link->writer.ring->consumed =
             session->link->writer.head - RING_START - step->value;
         break;
-    case BOARD_WORD:
-        ((uint64_t *)raw->bell.board)[step->place % (sizeof(struct bell_board) / 8)] = step->value;
+    case DOORBELL_WORD:
+        ((uint64_t *)raw->doorbell.page)[step->place % (sizeof(struct doorbell_page) / 8)] =
+            step->value;
         break;
     case SEND:
         rig_send(rig_newest(session->rig), 0,

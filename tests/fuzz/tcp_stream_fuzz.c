@@ -1,5 +1,5 @@
-/* A caller sends any bytes, greeting included, in pieces of any size. The frames that come out must
- * be exactly those that a plain reading of the stream finds. */
+/* A dialler sends any bytes, handshake included, in pieces of any size. The frames that come out
+ * must be exactly those that a plain reading of the stream finds. */
 #include <endian.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -15,7 +15,7 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
 {
     static const uint32_t lengths[] = {FRAME_MIN, 113, FRAME_MAX, 50};
     static uint8_t input[2 * FRAME_MAX] = {5};
-    struct tcp_greeting dial = {.magic = TCP_MAGIC, .kind = TCP_DIAL};
+    struct tcp_handshake dial = {.magic = TCP_MAGIC, .kind = TCP_DIAL};
     memcpy(input + 1, &dial, sizeof(dial));
     size_t size = 1 + sizeof(dial);
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
@@ -25,31 +25,31 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     }
 }
 
-struct model {
+struct expected {
     const uint8_t *next, *end;
 };
 
 /* The length of the next frame, or 0 if there is no whole and proper one. */
-static uint32_t next_length(const struct model *model)
+static uint32_t next_length(const struct expected *expected)
 {
     uint64_t length;
-    if (model->end - model->next < TCP_PREFIX)
+    if (expected->end - expected->next < TCP_PREFIX)
         return 0;
-    memcpy(&length, model->next, TCP_PREFIX);
+    memcpy(&length, expected->next, TCP_PREFIX);
     length = be64toh(length);
     bool proper = length >= FRAME_MIN && length <= FRAME_MAX;
-    return proper && tcp_record_size(length) <= model->end - model->next ? length : 0;
+    return proper && tcp_record_size(length) <= expected->end - expected->next ? length : 0;
 }
 
-static unsigned poll_and_compare(struct rig *rig, struct model *model)
+static unsigned poll_and_compare(struct rig *rig, struct expected *expected)
 {
     struct frame frames[3];
     unsigned count = rig_poll(rig, frames, COUNT_OF(frames));
     for (unsigned i = 0; i < count; i++) {
         rig_check_frame(&frames[i]);
-        REQUIRE(frames[i].length == next_length(model));
-        REQUIRE(memcmp(frames[i].data, model->next + TCP_PREFIX, frames[i].length) == 0);
-        model->next += tcp_record_size(frames[i].length);
+        REQUIRE(frames[i].length == next_length(expected));
+        REQUIRE(memcmp(frames[i].data, expected->next + TCP_PREFIX, frames[i].length) == 0);
+        expected->next += tcp_record_size(frames[i].length);
     }
     return count;
 }
@@ -59,23 +59,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static struct rig *rig;
     if (!rig)
         rig = rig_open(tcp_open);
-    if (size < 1 + sizeof(struct tcp_greeting))
+    if (size < 1 + sizeof(struct tcp_handshake))
         return 0;
-    struct model model = {data + 1 + sizeof(struct tcp_greeting), data + size};
+    struct expected expected = {data + 1 + sizeof(struct tcp_handshake), data + size};
     size_t piece = size / (1 + data[0] % PIECES_MAX) + 1;
     int fd = raw_tcp_connect(&rig->address);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     for (size_t at = 1; at < size; at += piece) {
         send(fd, data + at, min_u64(piece, size - at), MSG_NOSIGNAL);
         rig_run(rig);
-        poll_and_compare(rig, &model);
+        poll_and_compare(rig, &expected);
     }
     RIG_UNTIL(rig, rig->link_count || raw_is_closed(fd));
     if (rig->link_count)
-        RIG_UNTIL(rig, !poll_and_compare(rig, &model) && !next_length(&model));
+        RIG_UNTIL(rig, !poll_and_compare(rig, &expected) && !next_length(&expected));
     raw_tcp_reset(fd);
     if (rig->link_count)
-        RIG_UNTIL(rig, !poll_and_compare(rig, &model) && rig_newest(rig)->failure);
+        RIG_UNTIL(rig, !poll_and_compare(rig, &expected) && rig_newest(rig)->failure);
     rig_drop_all(rig);
     return 0;
 }

@@ -63,7 +63,7 @@ void model_delivered(struct model *model, unsigned from, unsigned to, const uint
 
     sim_check(message->from == from && message->to == to, "message %u was misdelivered", place);
     sim_check(!message->delivered, "message %u arrived twice", place);
-    sim_check(!message->forbidden, "message %u arrived though reported unsent", place);
+    sim_check(!message->must_not_arrive, "message %u arrived though reported unsent", place);
     sim_check(place >= model->delivered_to[from][to], "message %u arrived out of order", place);
     message->delivered = true;
     model->delivered_to[from][to] = place + 1;
@@ -73,15 +73,15 @@ static bool is_open(const struct model *model, const struct model_message *messa
                     unsigned to)
 {
     return message->from == from && message->to == to && message->life == model->life[from] &&
-           !message->excused;
+           !message->may_be_lost;
 }
 
-static void excuse(struct model *model, uint32_t place, bool unsent)
+static void allow_loss(struct model *model, uint32_t place, bool unsent)
 {
     sim_check(!unsent || !model->messages[place].delivered,
               "message %u was reported unsent after it had arrived", place);
-    model->messages[place].excused = true;
-    model->messages[place].forbidden = unsent;
+    model->messages[place].may_be_lost = true;
+    model->messages[place].must_not_arrive = unsent;
 }
 
 void model_undeliverable(struct model *model, unsigned from, unsigned to,
@@ -96,7 +96,7 @@ void model_undeliverable(struct model *model, unsigned from, unsigned to,
 
         if (is_open(model, message, from, to) && message->id >= event->first_id &&
             message->id <= event->last_id)
-            excuse(model, i, found++ >= event->in_doubt);
+            allow_loss(model, i, found++ >= event->in_doubt);
     }
     sim_check(found == event->in_doubt + event->unsent, "an event's counts do not match its ids");
 }
@@ -105,7 +105,7 @@ void model_cancelled(struct model *model, unsigned from, unsigned to, uint64_t c
 {
     for (uint32_t i = model->count; i-- && count;) {
         if (is_open(model, &model->messages[i], from, to)) {
-            excuse(model, i, unsent);
+            allow_loss(model, i, unsent);
             count--;
         }
     }
@@ -115,7 +115,7 @@ void model_cancelled(struct model *model, unsigned from, unsigned to, uint64_t c
 void model_died(struct model *model, unsigned node)
 {
     for (uint32_t i = 0; i < model->count; i++)
-        model->messages[i].excused |= model->messages[i].from == node;
+        model->messages[i].may_be_lost |= model->messages[i].from == node;
     model->life[node]++;
     model->may_give_up = true;
 }
@@ -123,7 +123,7 @@ void model_died(struct model *model, unsigned node)
 const struct model_message *model_outstanding(const struct model *model)
 {
     for (uint32_t i = 0; i < model->count; i++)
-        if (!model->messages[i].delivered && !model->messages[i].excused)
+        if (!model->messages[i].delivered && !model->messages[i].may_be_lost)
             return &model->messages[i];
     return NULL;
 }

@@ -1,4 +1,5 @@
-/* The promise, as a ledger of every message in a schedule. It knows nothing of the engine. */
+/* A model of the delivery guarantee, which tracks every message in a schedule. It knows nothing of
+ * the engine. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,22 +7,22 @@
 
 #define MODEL_NODES 4
 #define MODEL_MESSAGES 1024
-#define MODEL_SHORTEST 4 /* a payload begins with its place in the ledger */
+#define MODEL_SHORTEST 4 /* a payload begins with its place in the model */
 
 struct model_message {
     uint64_t id;
-    uint32_t length, life; /* which of its sender's lives it is from */
+    uint32_t length, life; /* how often its sender had restarted */
     uint8_t from, to;
     bool delivered;
-    bool excused;   /* the sender was told that it may not arrive, or cancelled it, or died */
-    bool forbidden; /* the sender was told that it will not arrive */
+    bool may_be_lost;     /* the sender was told that it may not arrive, or cancelled it, or died */
+    bool must_not_arrive; /* the sender was told that it will not arrive */
 };
 
 struct model {
     struct model_message messages[MODEL_MESSAGES];
     uint32_t count;
     uint32_t life[MODEL_NODES];
-    /* One past the ledger place of the last delivery, by sender and receiver. */
+    /* One past the model place of the last delivery, by sender and receiver. */
     uint32_t delivered_to[MODEL_NODES][MODEL_NODES];
     bool may_give_up; /* somebody has restarted, or has been unreachable for too long */
 };
@@ -36,5 +37,5 @@ void model_undeliverable(struct model *model, unsigned from, unsigned to,
                          const struct urds_event *event);
 void model_cancelled(struct model *model, unsigned from, unsigned to, uint64_t count, bool unsent);
 void model_died(struct model *model, unsigned node);
-/* A message that is still owed, or NULL. */
+/* Returns a message that has been neither delivered nor reported, or NULL. */
 const struct model_message *model_outstanding(const struct model *model);

@@ -1,4 +1,4 @@
-/* What a program does with its endpoint, each step entered in the ledger. */
+/* The calls that a program makes on its endpoint. Each is also recorded in the model. */
 #include "rds/engine/events.h"
 #include "rds/engine/receive.h"
 #include "rds/engine/send.h"
@@ -59,16 +59,16 @@ bool program_receive(struct world *world, unsigned node)
     struct program *program = &world->programs[node];
     struct urds_addr from;
 
-    if (program->loan)
-        model_check_payload(&world->model, program->loan, program->loan_length);
-    program->loan = NULL;
+    if (program->borrowed)
+        model_check_payload(&world->model, program->borrowed, program->borrowed_length);
+    program->borrowed = NULL;
 
-    ssize_t length = receive_message(engine_of(world, node), &from, SIZE_MAX, &program->loan);
+    ssize_t length = receive_message(engine_of(world, node), &from, SIZE_MAX, &program->borrowed);
 
     if (length < 0)
         return false;
-    program->loan_length = length;
-    model_delivered(&world->model, node_at(&from), node, program->loan, length);
+    program->borrowed_length = length;
+    model_delivered(&world->model, node_at(&from), node, program->borrowed, length);
     world->coverage->delivered++;
     return true;
 }
@@ -97,10 +97,10 @@ void program_cancel(struct world *world, unsigned from, unsigned to)
 
     program_read_events(world, from);
     if (peer)
-        model_cancelled(&world->model, from, to, send_queue_cancel(peer), peer_is_linked(peer));
+        model_cancelled(&world->model, from, to, send_cancel(peer), peer_is_linked(peer));
 }
 
-/* An acknowledgement means "arrived", not "read", so the ledger must see all that arrived. */
+/* An acknowledgement means "arrived", not "read", so the model must see all that arrived. */
 void program_end(struct world *world, unsigned node, bool host_crashed)
 {
     struct engine *engine = engine_of(world, node);

@@ -1,4 +1,5 @@
-/* One schedule: a storm of random steps, then a calm in which every debt must be paid. */
+/* One schedule: random steps with faults, and then a period without faults in which every message
+ * must be delivered or reported. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -8,11 +9,11 @@
 #include "rds/engine/session.h"
 #include "tests/sim/world.h"
 
-#define CALM_LIMIT (60 * SECOND)
+#define SETTLE_LIMIT (60 * SECOND)
 #define SHORT_GIVE_UP (3 * SECOND)
 
 /* Half of all schedules have only faults that must cost nothing at all. */
-struct weather {
+struct fault_weights {
     uint32_t steps, cuts, restarts, cancels, readers; /* all but steps are relative weights */
 };
 
@@ -22,7 +23,7 @@ uint32_t below(struct world *world, uint32_t limit)
     return (uint32_t)((world->random >> 32) * limit >> 32);
 }
 
-static struct weather choose_conditions(struct world *world)
+static struct fault_weights choose_conditions(struct world *world)
 {
     static const uint32_t buffers[] = {1, 40000, 1 << 20}, rooms[] = {1, 3, 1000};
     static const uint32_t pools[] = {1, 12, 320};
@@ -41,13 +42,13 @@ static struct weather choose_conditions(struct world *world)
     world->model.may_give_up = config->give_up == SHORT_GIVE_UP || config->idle_close;
     world->net->link_room = rooms[below(world, 3)];
     world->net->credit_pool = pools[below(world, 3)];
-    world->overbooks = below(world, 2);
+    world->overcommits = below(world, 2);
     world->node_count = 2 + below(world, MODEL_NODES - 1);
-    return (struct weather){.steps = 200 + below(world, 1200),
-                            .cuts = below(world, 6),
-                            .restarts = harsh ? below(world, 2) : 0,
-                            .cancels = !below(world, 4),
-                            .readers = 1 + below(world, 40)};
+    return (struct fault_weights){.steps = 200 + below(world, 1200),
+                                  .cuts = below(world, 6),
+                                  .restarts = harsh ? below(world, 2) : 0,
+                                  .cancels = !below(world, 4),
+                                  .readers = 1 + below(world, 40)};
 }
 
 static void start(struct world *world, unsigned node)
@@ -129,12 +130,12 @@ static unsigned pick_destination(struct world *world, unsigned from)
     return below(world, 16) ? other + (other >= from) : from;
 }
 
-static void take_step(struct world *world, const struct weather *weather, unsigned index)
+static void take_step(struct world *world, const struct fault_weights *weights, unsigned index)
 {
     unsigned to = pick_destination(world, index);
     struct sim_node *node = &world->net->nodes[index], *other = &world->net->nodes[to];
     uint32_t roll =
-        below(world, 200 + weather->readers + weather->cuts + weather->restarts + weather->cancels);
+        below(world, 200 + weights->readers + weights->cuts + weights->restarts + weights->cancels);
 
     if (chosen(&roll, 100))
         move_some(world);
@@ -144,11 +145,11 @@ static void take_step(struct world *world, const struct weather *weather, unsign
         sim_service(node);
     else if (chosen(&roll, 40))
         program_send(world, index, to);
-    else if (chosen(&roll, weather->readers))
+    else if (chosen(&roll, weights->readers))
         program_receive(world, index);
-    else if (chosen(&roll, weather->cuts))
+    else if (chosen(&roll, weights->cuts))
         break_something(world, node, other);
-    else if (chosen(&roll, weather->cancels))
+    else if (chosen(&roll, weights->cancels))
         program_cancel(world, index, to);
     else
         restart(world, index);
@@ -159,7 +160,7 @@ static void take_step(struct world *world, const struct weather *weather, unsign
 static void check_bounds(const struct world *world, const struct sim_node *node)
 {
     const struct transport *transport = &node->transport;
-    uint32_t promised = world->overbooks ? SMALL_WINDOW : BASE_CREDITS;
+    uint32_t promised = world->overcommits ? SMALL_WINDOW : BASE_CREDITS;
 
     sim_check(transport->credits_allocated <=
                   transport->credit_pool + promised * transport->link_count,
@@ -168,26 +169,26 @@ static void check_bounds(const struct world *world, const struct sim_node *node)
               "reassembly is over its budget");
 }
 
-static void storm(struct world *world, const struct weather *weather)
+static void run_with_faults(struct world *world, const struct fault_weights *weights)
 {
-    for (uint32_t step = 0; step < weather->steps; step++) {
+    for (uint32_t step = 0; step < weights->steps; step++) {
         unsigned index = below(world, world->node_count);
         struct sim_node *node = &world->net->nodes[index];
 
-        node->transport.may_overcommit = world->overbooks && below(world, 4);
+        node->transport.may_overcommit = world->overcommits && below(world, 4);
         if (!node->alive) {
             if (!below(world, 20))
                 start(world, index);
         } else if (node->engine.closing && !node->engine.peer_count) {
             program_end(world, index, false);
         } else {
-            take_step(world, weather, index);
+            take_step(world, weights, index);
             check_bounds(world, node);
         }
     }
 }
 
-static bool owes_nothing(struct world *world, unsigned node)
+static bool is_settled(struct world *world, unsigned node)
 {
     const struct peer *peer;
 
@@ -213,14 +214,14 @@ static bool run_program(struct world *world, unsigned index, uint64_t *next)
         continue;
     program_read_events(world, index);
     *next = min_u64(*next, engine_deadline(&node->engine));
-    return owes_nothing(world, index);
+    return is_settled(world, index);
 }
 
-static void calm(struct world *world)
+static void run_until_settled(struct world *world)
 {
     struct sim_net *net = world->net;
 
-    for (uint64_t limit = net->now + CALM_LIMIT;;) {
+    for (uint64_t limit = net->now + SETTLE_LIMIT;;) {
         uint64_t next = limit;
         bool settled = true;
 
@@ -242,13 +243,13 @@ void run_schedule(uint64_t seed, struct coverage *coverage)
 {
     struct world world = {
         .net = sim_net_new(), .random = seed * 0x9e3779b97f4a7c15ULL, .coverage = coverage};
-    struct weather weather = choose_conditions(&world);
+    struct fault_weights weights = choose_conditions(&world);
 
     snprintf(sim_context, sizeof(sim_context), "(repeat with: simulation 1 %" PRIu64 ")", seed);
     for (unsigned i = 0; i < world.node_count; i++)
         start(&world, i);
-    storm(&world, &weather);
-    calm(&world);
+    run_with_faults(&world, &weights);
+    run_until_settled(&world);
     for (unsigned i = 0; i < world.node_count; i++)
         if (world.net->nodes[i].alive)
             program_end(&world, i, false);

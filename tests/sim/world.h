@@ -1,4 +1,4 @@
-/* One schedule's network, its ledger, and the programs that run on its nodes. */
+/* One schedule's network, its model, and the programs that run on its nodes. */
 #pragma once
 
 #include "tests/sim/model.h"
@@ -7,8 +7,8 @@
 #define LONGEST_MESSAGE 60000
 
 struct program {
-    const void *loan; /* the last message received, which must stay intact until the next */
-    size_t loan_length;
+    const void *borrowed; /* the last message received, which must stay intact until the next */
+    size_t borrowed_length;
     bool blocked; /* it met -EAGAIN and has not been told that there is room */
 };
 
@@ -23,7 +23,7 @@ struct world {
     struct engine_config config;
     struct program programs[MODEL_NODES];
     unsigned node_count;
-    bool overbooks; /* on and off, as backlogs come and go */
+    bool overcommits; /* on and off, as backlogs come and go */
     uint64_t random;
     struct coverage *coverage;
 };

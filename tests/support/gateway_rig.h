@@ -20,7 +20,7 @@ void gateway_rig_open(struct gateway_rig *rig, bool is_stream);
 void gateway_rig_close(struct gateway_rig *rig);
 /* Lets that much time pass, and runs the gateway. */
 void gateway_rig_run(struct gateway_rig *rig, uint64_t elapsed);
-/* A new line, on which the kernel has sent a map with that port congested (0: none). */
+/* A new link, on which the kernel has sent a map with that port congested (0: none). */
 void gateway_rig_connect(struct gateway_rig *rig, uint16_t congested_port);
 void gateway_rig_send_map(struct gateway_rig *rig, uint16_t congested_port);
 /* The kernel sends a message. payload may be NULL for zeros. */
@@ -31,7 +31,7 @@ bool gateway_rig_take(struct gateway_rig *rig, struct gw_header *header);
 void guest_attach(struct guest *guest, struct gateway_rig *rig, uint16_t port,
                   uint32_t receive_buffer);
 void guest_detach(struct guest *guest, struct gateway_rig *rig);
-/* To that port of the kernel, which also picks the tally. */
+/* To that port of the kernel, which also picks the flow. */
 void guest_send(struct guest *guest, struct gateway_rig *rig, uint16_t port,
                 struct relay_envelope envelope);
 /* The length of the next message, or -EAGAIN. */

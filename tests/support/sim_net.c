@@ -191,7 +191,7 @@ bool sim_step(struct sim_link *end)
     return true;
 }
 
-static struct sim_link *end_with_news(struct sim_net *net)
+static struct sim_link *end_with_work(struct sim_net *net)
 {
     struct sim_link *end;
 
@@ -206,7 +206,7 @@ bool sim_step_all(struct sim_net *net)
 {
     bool moved = false;
 
-    for (struct sim_link *end; (end = end_with_news(net));)
+    for (struct sim_link *end; (end = end_with_work(net));)
         moved |= sim_step(end);
     return moved;
 }

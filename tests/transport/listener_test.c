@@ -1,4 +1,4 @@
-/* Floods of callers and a lack of descriptors, on shm and on tcp. */
+/* Floods of connections and a lack of descriptors, on shm and on tcp. */
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
@@ -26,7 +26,8 @@ static int call(const struct rig *rig)
     return fd;
 }
 
-static void a_flood_of_mute_callers_meets_a_limit_and_a_deadline_and_locks_nobody_out(void **state)
+static void
+a_flood_of_silent_connections_meets_a_limit_and_a_deadline_and_locks_nobody_out(void **state)
 {
     (void)state;
     enum {
@@ -34,19 +35,19 @@ static void a_flood_of_mute_callers_meets_a_limit_and_a_deadline_and_locks_nobod
         FLOOD = PENDING_LIMIT + SURPLUS
     };
     struct rig *server = rig_open(open_transport), *client = rig_open(open_transport);
-    int callers[FLOOD];
+    int connections[FLOOD];
     for (int i = 0; i < FLOOD; i++) {
-        callers[i] = call(server);
+        connections[i] = call(server);
         rig_run(server);
     }
     for (int i = 0; i < SURPLUS; i++)
-        RIG_UNTIL(server, raw_is_closed(callers[i]));
-    assert_false(raw_is_closed(callers[FLOOD - 1]));
+        RIG_UNTIL(server, raw_is_closed(connections[i]));
+    assert_false(raw_is_closed(connections[FLOOD - 1]));
     struct rig_link *link = rig_connect(client, server);
-    RIG_UNTIL(server, (rig_wakes(server, 50), raw_is_closed(callers[FLOOD - 1])));
+    RIG_UNTIL(server, (rig_wakes(server, 50), raw_is_closed(connections[FLOOD - 1])));
     for (int i = 0; i < FLOOD; i++) {
-        assert_true(raw_is_closed(callers[i]));
-        close(callers[i]);
+        assert_true(raw_is_closed(connections[i]));
+        close(connections[i]);
     }
     struct frame frame;
     assert_int_equal(rig_send(link, 1, FRAME_MIN), 0);
@@ -85,7 +86,8 @@ static void a_lack_of_descriptors_pauses_the_listener_and_fails_a_dial_by_name(v
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_flood_of_mute_callers_meets_a_limit_and_a_deadline_and_locks_nobody_out),
+        cmocka_unit_test(
+            a_flood_of_silent_connections_meets_a_limit_and_a_deadline_and_locks_nobody_out),
         cmocka_unit_test(a_lack_of_descriptors_pauses_the_listener_and_fails_a_dial_by_name),
     };
     open_transport = shm_transport_open;

@@ -14,37 +14,37 @@
 struct raw_shm raw_shm_connect(const struct urds_addr *to)
 {
     struct raw_shm raw = {.socket = shm_name_connect(to),
-                          .board_fd = shared_memory_create("raw", sizeof(struct bell_board))};
-    REQUIRE(raw.socket >= 0 && raw.board_fd >= 0);
+                          .page_fd = shared_memory_create("raw", sizeof(struct doorbell_page))};
+    REQUIRE(raw.socket >= 0 && raw.page_fd >= 0);
     return raw;
 }
 
-struct greeting raw_shm_dial(const struct urds_addr *to)
+struct shm_handshake raw_shm_dial(const struct urds_addr *to)
 {
-    return (struct greeting){
-        .magic = GREETING_MAGIC, .kind = GREETING_DIAL, .from = *to, .to = *to};
+    return (struct shm_handshake){
+        .magic = SHM_HANDSHAKE_MAGIC, .kind = SHM_HANDSHAKE_DIAL, .from = *to, .to = *to};
 }
 
 bool raw_shm_take_answer(struct raw_shm *raw)
 {
-    struct greeting answer;
+    struct shm_handshake answer;
     int fds[PACKET_FDS_MAX];
-    void *board;
-    if (greeting_receive(raw->socket, &answer, fds) != 2)
+    void *page;
+    if (handshake_receive(raw->socket, &answer, fds) != 2)
         return false;
-    REQUIRE(shared_memory_map(fds[0], sizeof(struct bell_board), &board) == 0);
+    REQUIRE(shared_memory_map(fds[0], sizeof(struct doorbell_page), &page) == 0);
     REQUIRE(shared_memory_map(fds[1], LINK_MEMORY, &raw->memory) == 0);
     REQUIRE(ftruncate(fds[0], 0) < 0 && ftruncate(fds[1], 0) < 0);
     deferred_close_all(fds, 2);
-    raw->bell = (struct bell){board, answer.bell, raw->socket};
+    raw->doorbell = (struct doorbell){page, answer.doorbell, raw->socket};
     return true;
 }
 
 struct raw_shm raw_shm_link(struct rig *rig)
 {
     struct raw_shm raw = raw_shm_connect(&rig->address);
-    struct greeting dial = raw_shm_dial(&rig->address);
-    REQUIRE(greeting_send(raw.socket, &dial, &raw.board_fd) == 0);
+    struct shm_handshake dial = raw_shm_dial(&rig->address);
+    REQUIRE(handshake_send(raw.socket, &dial, &raw.page_fd) == 0);
     RIG_UNTIL(rig, raw_shm_take_answer(&raw));
     return raw;
 }
@@ -52,8 +52,8 @@ struct raw_shm raw_shm_link(struct rig *rig)
 void raw_shm_close(struct raw_shm *raw)
 {
     close(raw->socket);
-    close(raw->board_fd);
-    shared_memory_unmap(raw->bell.board, sizeof(struct bell_board));
+    close(raw->page_fd);
+    shared_memory_unmap(raw->doorbell.page, sizeof(struct doorbell_page));
     shared_memory_unmap(raw->memory, LINK_MEMORY);
 }
 
@@ -85,10 +85,10 @@ int raw_tcp_connect(const struct urds_addr *to)
 int raw_tcp_link(struct rig *rig)
 {
     int fd = raw_tcp_connect(&rig->address);
-    struct tcp_greeting greeting = {.magic = TCP_MAGIC, .kind = TCP_DIAL};
-    REQUIRE(send(fd, &greeting, sizeof(greeting), 0) == sizeof(greeting));
-    RIG_UNTIL(rig, recv(fd, &greeting, sizeof(greeting), MSG_DONTWAIT) == sizeof(greeting));
-    REQUIRE(greeting.kind == TCP_ACCEPT);
+    struct tcp_handshake handshake = {.magic = TCP_MAGIC, .kind = TCP_DIAL};
+    REQUIRE(send(fd, &handshake, sizeof(handshake), 0) == sizeof(handshake));
+    RIG_UNTIL(rig, recv(fd, &handshake, sizeof(handshake), MSG_DONTWAIT) == sizeof(handshake));
+    REQUIRE(handshake.kind == TCP_ACCEPT);
     return fd;
 }
 

@@ -4,7 +4,7 @@
 
 #include "rds/base/loop.h"
 #include "rds/transport/shm/doorbell.h"
-#include "rds/transport/shm/greeting.h"
+#include "rds/transport/shm/handshake.h"
 
 #define RIG_LINKS 128
 
@@ -57,14 +57,14 @@ void rig_check_frame(const struct frame *frame);
 /* ---- raw.c: the other end of a link, made by hand so that it can misbehave ---- */
 
 struct raw_shm {
-    int socket, board_fd;
-    struct bell bell; /* the acceptor's */
+    int socket, page_fd;
+    struct doorbell doorbell; /* the acceptor's */
     void *memory;
 };
 
-/* A connected socket and a good board. */
+/* A connected socket and a good doorbell page. */
 struct raw_shm raw_shm_connect(const struct urds_addr *to);
-struct greeting raw_shm_dial(const struct urds_addr *to);
+struct shm_handshake raw_shm_dial(const struct urds_addr *to);
 /* Maps what an acceptance brought, if one has come. The first ring is ours to write. */
 bool raw_shm_take_answer(struct raw_shm *raw);
 /* Dials the rig, and takes its answer. */

@@ -81,7 +81,7 @@ static void let_seconds_pass(int seconds)
     }
 }
 
-static void assert_dial_refused(const struct greeting *dial, size_t length, const int *fds,
+static void assert_dial_refused(const struct shm_handshake *dial, size_t length, const int *fds,
                                 size_t count)
 {
     size_t descriptors = count_descriptors();
@@ -105,15 +105,15 @@ static struct raw_shm connect_as_other_user(void)
     return raw;
 }
 
-static void greet(const struct raw_shm *raw)
+static void send_request(const struct raw_shm *raw)
 {
     unsigned before = b->link_count;
-    struct greeting dial = raw_shm_dial(&b->address);
-    assert_int_equal(greeting_send(raw->socket, &dial, &raw->board_fd), 0);
+    struct shm_handshake dial = raw_shm_dial(&b->address);
+    assert_int_equal(handshake_send(raw->socket, &dial, &raw->page_fd), 0);
     RIG_UNTIL(b, b->link_count > before);
 }
 
-static void an_awake_reader_costs_its_writer_no_system_call_and_soon_no_bell(void **state)
+static void an_awake_reader_costs_its_writer_no_system_call_and_soon_no_doorbell(void **state)
 {
     (void)state;
     struct shm_link *writer = shm_link_of(honest->link);
@@ -123,7 +123,7 @@ static void an_awake_reader_costs_its_writer_no_system_call_and_soon_no_bell(voi
         pass_frame(honest, b, 100);
     assert_false(rig_wakes(b, 0));
     assert_int_equal(rig_send(honest, 0, 100), 0);
-    assert_int_equal(writer->peer_bell.board->summary, 0);
+    assert_int_equal(writer->peer_doorbell.page->summary, 0);
 
     struct frame frame;
     b->transport->ops->arm(b->transport);
@@ -179,9 +179,9 @@ static void payload_that_imitates_a_later_header_is_not_taken_for_one(void **sta
 static void memory_that_could_fault_is_refused(void **state)
 {
     (void)state;
-    struct greeting dial = raw_shm_dial(&b->address);
+    struct shm_handshake dial = raw_shm_dial(&b->address);
     int unsealed = memfd_create("unsealed", MFD_ALLOW_SEALING);
-    assert_int_equal(ftruncate(unsealed, sizeof(struct bell_board)), 0);
+    assert_int_equal(ftruncate(unsealed, sizeof(struct doorbell_page)), 0);
     int bad[] = {unsealed, shared_memory_create("empty", 0), open("/dev/zero", O_RDWR)};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         assert_dial_refused(&dial, sizeof(dial), &bad[i], 1);
@@ -192,22 +192,22 @@ static void memory_that_could_fault_is_refused(void **state)
 static void a_malformed_dial_is_refused_and_leaks_nothing(void **state)
 {
     (void)state;
-    int board = shared_memory_create("board", sizeof(struct bell_board));
-    int boards[] = {board, board, board, board, board};
-    const struct greeting good = raw_shm_dial(&b->address);
-    struct greeting bad[] = {good, good, good, good, good};
+    int page = shared_memory_create("page", sizeof(struct doorbell_page));
+    int pages[] = {page, page, page, page, page};
+    const struct shm_handshake good = raw_shm_dial(&b->address);
+    struct shm_handshake bad[] = {good, good, good, good, good};
     bad[0].magic++;
-    bad[1].bell = BELLS;
-    bad[2].kind = GREETING_ACCEPT;
+    bad[1].doorbell = DOORBELLS;
+    bad[2].kind = SHM_HANDSHAKE_ACCEPT;
     assert_int_equal(urds_addr_resolve(&bad[3].from, "192.0.2.200", 1), 0); /* only ever claimed */
     assert_int_equal(urds_addr_resolve(&bad[4].to, "127.0.0.2", 1), 0);
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        assert_dial_refused(&bad[i], sizeof(good), boards, 1);
-    assert_dial_refused(&good, sizeof(good) - 1, boards, 1);
-    assert_dial_refused(&good, sizeof(good), boards, 0);
-    assert_dial_refused(&good, sizeof(good), boards, 2);
-    assert_dial_refused(&good, sizeof(good), boards, 5);
-    close(board);
+        assert_dial_refused(&bad[i], sizeof(good), pages, 1);
+    assert_dial_refused(&good, sizeof(good) - 1, pages, 1);
+    assert_dial_refused(&good, sizeof(good), pages, 0);
+    assert_dial_refused(&good, sizeof(good), pages, 2);
+    assert_dial_refused(&good, sizeof(good), pages, 5);
+    close(page);
 }
 
 static void a_record_of_an_impossible_length_fails_only_its_link(void **state)
@@ -219,7 +219,7 @@ static void a_record_of_an_impossible_length_fails_only_its_link(void **state)
         struct raw_shm raw = raw_shm_link(b);
         struct frame frame;
         *ring_header(raw.memory, RING_START) = ring_stamp(RING_START) + lengths[i];
-        bell_ring(&raw.bell);
+        doorbell_ring(&raw.doorbell);
         assert_int_equal(rig_poll(b, &frame, 1), 0);
         assert_int_equal(rig_newest(b)->failure, URDS_REASON_PROTOCOL);
         raw_shm_close(&raw);
@@ -250,14 +250,14 @@ static void a_peer_that_never_takes_its_wake_ups_blocks_nothing(void **state)
     assert_true(rig_wakes(b, 0));
 }
 
-static void another_user_shares_no_board_with_this_one(void **state)
+static void another_user_shares_no_doorbell_page_with_this_one(void **state)
 {
     (void)state;
     struct raw_shm raw = connect_as_other_user();
-    greet(&raw);
+    send_request(&raw);
     struct shm_link *theirs = shm_link_of(rig_newest(b)->link);
     assert_false(theirs->trusted);
-    assert_ptr_not_equal(theirs->board, shm_link_of(b->links[0].link)->board);
+    assert_ptr_not_equal(theirs->doorbell_table, shm_link_of(b->links[0].link)->doorbell_table);
     raw_shm_close(&raw);
 }
 
@@ -279,10 +279,10 @@ static void another_users_descriptor_whose_close_blocks_hangs_nothing(void **sta
     for (int established = 0; established < 2; established++) {
         struct raw_shm raw = connect_as_other_user();
         struct rig *deaf = rig_open(tcp_open);
-        struct greeting dial = raw_shm_dial(&b->address);
+        struct shm_handshake dial = raw_shm_dial(&b->address);
         int trap = lingering_socket(deaf);
         if (established)
-            greet(&raw);
+            send_request(&raw);
         raw_send_with_fds(raw.socket, &dial, established ? 1 : sizeof(dial), &trap, 1);
         close(trap);
         alarm(60);
@@ -301,7 +301,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(
-            an_awake_reader_costs_its_writer_no_system_call_and_soon_no_bell, begin, end),
+            an_awake_reader_costs_its_writer_no_system_call_and_soon_no_doorbell, begin, end),
         cmocka_unit_test_setup_teardown(quiet_links_are_not_polled, begin, end),
         cmocka_unit_test_setup_teardown(an_idle_link_shrinks_to_a_page_each_way_and_stays_there,
                                         begin, end),
@@ -314,7 +314,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_impossible_index_fails_only_its_link, begin, end),
         cmocka_unit_test_setup_teardown(a_peer_that_never_takes_its_wake_ups_blocks_nothing, begin,
                                         end),
-        cmocka_unit_test_setup_teardown(another_user_shares_no_board_with_this_one, begin, end),
+        cmocka_unit_test_setup_teardown(another_user_shares_no_doorbell_page_with_this_one, begin,
+                                        end),
         cmocka_unit_test_setup_teardown(another_users_descriptor_whose_close_blocks_hangs_nothing,
                                         begin, end),
     };

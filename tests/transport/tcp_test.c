@@ -93,7 +93,7 @@ static void a_last_frame_is_read_although_a_send_met_the_peers_reset(void **stat
     assert_int_equal(rig_poll(server, &frame, 1), 1);
 }
 
-static void a_caller_that_speaks_another_protocol_is_turned_away(void **state)
+static void a_dialler_that_speaks_another_protocol_is_turned_away(void **state)
 {
     (void)state;
     static const char request[] = "GET / HTTP/1.1\r\nHost: localhost\r\nAccept: */*\r\n\r\n";
@@ -256,8 +256,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(an_impossible_length_fails_only_its_link, begin, end),
         cmocka_unit_test_setup_teardown(a_last_frame_is_read_although_a_send_met_the_peers_reset,
                                         begin, end),
-        cmocka_unit_test_setup_teardown(a_caller_that_speaks_another_protocol_is_turned_away, begin,
-                                        end),
+        cmocka_unit_test_setup_teardown(a_dialler_that_speaks_another_protocol_is_turned_away,
+                                        begin, end),
         cmocka_unit_test_setup_teardown(a_listener_that_speaks_another_protocol_is_named_at_once,
                                         begin, end),
         cmocka_unit_test_setup_teardown(both_ends_use_the_dials_source_and_tos_and_never_delay,

@@ -30,9 +30,9 @@ static void offend_over_shm(const struct urds_addr *to, const struct hello_bytes
                             struct urds_endpoint *server)
 {
     struct raw_shm raw = raw_shm_connect(to);
-    struct greeting dial = raw_shm_dial(to);
+    struct shm_handshake dial = raw_shm_dial(to);
     dial.hello = *hello;
-    assert_int_equal(greeting_send(raw.socket, &dial, &raw.board_fd), 0);
+    assert_int_equal(handshake_send(raw.socket, &dial, &raw.page_fd), 0);
     while (!raw_shm_take_answer(&raw))
         assert_int_equal(urds_wait(server, URDS_READABLE, MILLISECOND), 0);
     struct ring_writer writer;
@@ -41,7 +41,7 @@ static void offend_over_shm(const struct urds_addr *to, const struct hello_bytes
         memcpy(ring_next_frame(&writer), &frames[i], HEADER_SIZE);
         ring_commit(&writer, HEADER_SIZE);
     }
-    bell_ring(&raw.bell);
+    doorbell_ring(&raw.doorbell);
     while (!raw_is_closed(raw.socket))
         assert_int_equal(urds_wait(server, URDS_READABLE, MILLISECOND), 0);
     raw_shm_close(&raw);
@@ -51,7 +51,7 @@ static void offend_over_tcp(const struct urds_addr *to, const struct hello_bytes
                             struct urds_endpoint *server)
 {
     int fd = raw_tcp_connect(to);
-    struct tcp_greeting dial = {.magic = TCP_MAGIC, .kind = TCP_DIAL, .hello = *hello};
+    struct tcp_handshake dial = {.magic = TCP_MAGIC, .kind = TCP_DIAL, .hello = *hello};
     assert_int_equal(send(fd, &dial, sizeof(dial), 0), sizeof(dial));
     for (size_t i = 0; i < COUNT_OF(frames); i++) {
         assert_int_equal(send(fd, &(uint64_t){htobe64(HEADER_SIZE)}, TCP_PREFIX, 0), TCP_PREFIX);

@@ -9,7 +9,7 @@
 #include "rds/engine/credits.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/report.h"
-#include "rds/engine/send_queue.h"
+#include "rds/engine/send.h"
 #include "rds/engine/session.h"
 #include "tests/support/sim_program.h"
 
@@ -184,7 +184,7 @@ static void another_version_is_refused_with_both_named(void **state)
 
     struct urds_event event = expect_event(a, URDS_EVENT_LINK_DOWN, URDS_REASON_REJECTED);
 
-    assert_string_equal(event.detail, "it speaks protocol version 9, and we speak 1");
+    assert_string_equal(event.detail, "the peer uses protocol version 9, and we use 1");
 }
 
 static void a_flood_of_dials_meets_max_peers_and_leaves_no_mark(void **state)
@@ -261,7 +261,7 @@ static void a_peer_that_does_not_read_for_an_hour_stays_alive(void **state)
     assert_int_equal(a->engine.counters[URDS_CONN_RESET], 0);
 }
 
-static void new_links_add_nothing_to_a_full_inbox(void **state)
+static void new_links_add_nothing_to_a_full_receive_queue(void **state)
 {
     unsigned sent = 0, received = 0;
 
@@ -300,7 +300,7 @@ static void a_message_sent_after_a_cancel_gets_its_own_time(void **state)
     sim_kill(b, false);
     sim_send_to(a, b, 1);
     sim_run(net, SECOND);
-    assert_int_equal(send_queue_cancel(peer_find(&a->engine, &b->addr)), 1);
+    assert_int_equal(send_cancel(peer_find(&a->engine, &b->addr)), 1);
     sim_run(net, 58 * SECOND);
     sim_send_to(a, b, 1);
     sim_run(net, 5 * SECOND);
@@ -491,7 +491,7 @@ int main(void)
         ON_THREE_NODES(an_accept_that_is_never_confirmed_puts_nothing_in_doubt),
         ON_THREE_NODES(an_idle_link_to_a_crashed_host_is_found_and_given_up),
         ON_THREE_NODES(a_peer_that_does_not_read_for_an_hour_stays_alive),
-        ON_THREE_NODES(new_links_add_nothing_to_a_full_inbox),
+        ON_THREE_NODES(new_links_add_nothing_to_a_full_receive_queue),
         ON_THREE_NODES(a_message_sent_after_a_cancel_gets_its_own_time),
         ON_THREE_NODES(a_path_that_passes_only_small_frames_is_given_up),
         ON_THREE_NODES(redials_back_off_with_jitter_and_resume_quickly),

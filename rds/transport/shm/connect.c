@@ -1,5 +1,5 @@
-/* Making and ending shm links. After the greetings, the socket only wakes a sleeping peer and
- * tells when it has gone. */
+/* Connecting and closing shm links. After the handshake, the socket is used only to wake a sleeping
+ * peer and to detect that the peer has gone. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -8,7 +8,7 @@
 #include "rds/base/interfaces.h"
 #include "rds/base/shared_memory.h"
 #include "rds/socket/deferred_close.h"
-#include "rds/transport/shm/greeting.h"
+#include "rds/transport/shm/handshake.h"
 #include "rds/transport/shm/link.h"
 #include "rds/transport/shm/name.h"
 
@@ -31,12 +31,12 @@ void shm_close(struct link *base)
     struct shm_link *link = shm_link_of(base);
     if (!shm_stop_receiving(shm, link))
         shared_memory_unmap(link->memory, LINK_MEMORY);
-    shared_memory_unmap(link->peer_bell.board, sizeof(struct bell_board));
+    shared_memory_unmap(link->peer_doorbell.page, sizeof(struct doorbell_page));
     loop_remove(shm->loop, &link->control);
     loop_remove(shm->loop, &link->wake);
     if (link->socket >= 0)
         deferred_close_socket(link->socket);
-    board_leave(shm, link);
+    doorbell_free(shm, link);
     cds_list_del(&link->node);
     free(link);
 }
@@ -44,16 +44,16 @@ void shm_close(struct link *base)
 /* ---- An established link ---- */
 
 /* The ring outlives the peer's mapping, so its last frames are still there to be polled. */
-static void note_hang_up(struct shm_link *link)
+static void note_disconnect(struct shm_link *link)
 {
     shm_activate(shm_of(link->link.transport), link);
     link_failed(&link->link, URDS_REASON_DISCONNECTED, "the peer closed its socket, or exited");
 }
 
-static void hung_up(struct watch *watch, uint32_t events)
+static void socket_closed(struct watch *watch, uint32_t events)
 {
     (void)events;
-    note_hang_up(container_of(watch, struct shm_link, control));
+    note_disconnect(container_of(watch, struct shm_link, control));
 }
 
 static void woken(struct watch *watch, uint32_t events)
@@ -63,14 +63,14 @@ static void woken(struct watch *watch, uint32_t events)
     if (wake_byte_take(link->socket, link->trusted))
         return;
     loop_remove(shm_of(link->link.transport)->loop, watch);
-    note_hang_up(link);
+    note_disconnect(link);
 }
 
-static int map_peer_board(struct shm_link *link, int fd, uint16_t bell)
+static int map_peer_doorbells(struct shm_link *link, int fd, uint16_t doorbell)
 {
-    void *board = NULL;
-    int result = shared_memory_map(fd, sizeof(struct bell_board), &board);
-    link->peer_bell = (struct bell){board, bell, link->socket};
+    void *page = NULL;
+    int result = shared_memory_map(fd, sizeof(struct doorbell_page), &page);
+    link->peer_doorbell = (struct doorbell){page, doorbell, link->socket};
     return result;
 }
 
@@ -87,7 +87,7 @@ static int establish(struct shm_link *link, int rings_fd, bool dialled)
     link->read_at_sweep = link->written_at_sweep = RING_START;
 
     loop_remove(shm->loop, &link->control);
-    link->control.ready = hung_up;
+    link->control.ready = socket_closed;
     link->wake.ready = woken;
     result = loop_add(shm->loop, &link->control, WATCH_CONTROL, link->socket, EPOLLRDHUP | EPOLLET);
     if (result == 0)
@@ -96,29 +96,30 @@ static int establish(struct shm_link *link, int rings_fd, bool dialled)
     return result;
 }
 
-static int join_users_board(struct shm_link *link)
+static int allocate_doorbell(struct shm_link *link)
 {
     uid_t user = peer_user(link->socket);
     link->trusted = user_is_trusted(user);
-    return board_join(shm_of(link->link.transport), link, user);
+    return doorbell_allocate(shm_of(link->link.transport), link, user);
 }
 
-static struct greeting greeting_from(const struct shm_link *link, enum greeting_kind kind,
-                                     const struct hello_bytes *hello)
+static struct shm_handshake handshake_from(const struct shm_link *link, enum handshake_kind kind,
+                                           const struct hello_bytes *hello)
 {
-    return (struct greeting){.magic = GREETING_MAGIC,
-                             .kind = (uint16_t)kind,
-                             .bell = (uint16_t)link->bell_number,
-                             .hello = *hello};
+    return (struct shm_handshake){.magic = SHM_HANDSHAKE_MAGIC,
+                                  .kind = (uint16_t)kind,
+                                  .doorbell = (uint16_t)link->doorbell_number,
+                                  .hello = *hello};
 }
 
 /* ---- Dialling ---- */
 
-static int take_acceptance(struct shm_link *link, const struct greeting *answer, const int *fds)
+static int take_acceptance(struct shm_link *link, const struct shm_handshake *answer,
+                           const int *fds)
 {
-    if (answer->kind != GREETING_ACCEPT)
+    if (answer->kind != SHM_HANDSHAKE_ACCEPT)
         return -EPROTO;
-    int result = map_peer_board(link, fds[0], answer->bell);
+    int result = map_peer_doorbells(link, fds[0], answer->doorbell);
     return result < 0 ? result : establish(link, fds[1], true);
 }
 
@@ -127,12 +128,12 @@ static void answered(struct watch *watch, uint32_t events)
     (void)events;
     struct shm_link *link = container_of(watch, struct shm_link, control);
     struct loop *loop = shm_of(link->link.transport)->loop;
-    struct greeting answer;
+    struct shm_handshake answer;
     int fds[PACKET_FDS_MAX];
-    int count = greeting_receive(link->socket, &answer, fds);
+    int count = handshake_receive(link->socket, &answer, fds);
     if (count == -EAGAIN)
         return;
-    if (count >= 0 && answer.kind == GREETING_REJECT) {
+    if (count >= 0 && answer.kind == SHM_HANDSHAKE_REJECT) {
         loop_remove(loop, watch);
         link_rejected(&link->link, &answer.hello);
         return;
@@ -150,13 +151,13 @@ static void answered(struct watch *watch, uint32_t events)
 static int send_dial(struct shm_link *link, const struct route *route,
                      const struct hello_bytes *hello)
 {
-    int result = join_users_board(link);
+    int result = allocate_doorbell(link);
     if (result < 0)
         return result;
-    struct greeting dial = greeting_from(link, GREETING_DIAL, hello);
+    struct shm_handshake dial = handshake_from(link, SHM_HANDSHAKE_DIAL, hello);
     dial.from = route->local;
     dial.to = route->remote;
-    result = greeting_send(link->socket, &dial, &link->board->fd);
+    result = handshake_send(link->socket, &dial, &link->doorbell_table->fd);
     if (result < 0)
         return result;
     link->control.ready = answered;
@@ -184,13 +185,13 @@ struct link *shm_dial(struct transport *transport, struct peer *peer, const stru
     return &link->link;
 }
 
-/* ---- Answering ---- */
+/* ---- Accepting ---- */
 
-/* Nothing vouches for the addresses in a dial. They must at least be ones that the caller could
+/* The addresses in a request cannot be verified. They must at least be ones that the dialler could
  * have bound, or a local user could pose as another host. */
-static bool is_plausible(const struct shm *shm, const struct greeting *dial)
+static bool addresses_are_local(const struct shm *shm, const struct shm_handshake *dial)
 {
-    if (dial->kind != GREETING_DIAL || IN6_IS_ADDR_UNSPECIFIED(&dial->from.ip) ||
+    if (dial->kind != SHM_HANDSHAKE_DIAL || IN6_IS_ADDR_UNSPECIFIED(&dial->from.ip) ||
         IN6_IS_ADDR_UNSPECIFIED(&dial->to.ip) || urds_addr_is_local(&dial->from) <= 0)
         return false;
     if (shm->wildcard)
@@ -205,7 +206,7 @@ static struct urds_addr host_part(const struct urds_addr *addr)
                               .scope_id = IN6_IS_ADDR_LINKLOCAL(&addr->ip) ? addr->scope_id : 0};
 }
 
-void shm_greet(struct listener *listener, int fd)
+void shm_take_request(struct listener *listener, int fd)
 {
     struct shm *shm = container_of(listener, struct shm, listener);
     struct shm_link *link = link_new(shm);
@@ -214,12 +215,12 @@ void shm_greet(struct listener *listener, int fd)
         return;
     }
     link->socket = fd;
-    struct greeting dial;
+    struct shm_handshake dial;
     int fds[PACKET_FDS_MAX];
-    int count = greeting_receive(fd, &dial, fds);
-    bool mapped = count > 0 && map_peer_board(link, fds[0], dial.bell) == 0;
+    int count = handshake_receive(fd, &dial, fds);
+    bool mapped = count > 0 && map_peer_doorbells(link, fds[0], dial.doorbell) == 0;
     deferred_close_all(fds, count);
-    if (!mapped || !is_plausible(shm, &dial)) {
+    if (!mapped || !addresses_are_local(shm, &dial)) {
         shm_reject(&link->link, &(struct hello_bytes){{0}});
         return;
     }
@@ -229,7 +230,7 @@ void shm_greet(struct listener *listener, int fd)
 
 static int send_acceptance(struct shm_link *link, const struct hello_bytes *hello)
 {
-    int result = join_users_board(link);
+    int result = allocate_doorbell(link);
     if (result < 0)
         return result;
     int rings_fd = shared_memory_create("urds-rings", LINK_MEMORY);
@@ -237,8 +238,8 @@ static int send_acceptance(struct shm_link *link, const struct hello_bytes *hell
         return rings_fd;
     result = establish(link, rings_fd, false);
     if (result == 0) {
-        struct greeting answer = greeting_from(link, GREETING_ACCEPT, hello);
-        result = greeting_send(link->socket, &answer, (int[]){link->board->fd, rings_fd});
+        struct shm_handshake answer = handshake_from(link, SHM_HANDSHAKE_ACCEPT, hello);
+        result = handshake_send(link->socket, &answer, (int[]){link->doorbell_table->fd, rings_fd});
     }
     close(rings_fd);
     return result;
@@ -246,8 +247,8 @@ static int send_acceptance(struct shm_link *link, const struct hello_bytes *hell
 
 static void send_rejection(struct shm_link *link, const struct hello_bytes *hello)
 {
-    struct greeting answer = greeting_from(link, GREETING_REJECT, hello);
-    greeting_send(link->socket, &answer, NULL);
+    struct shm_handshake answer = handshake_from(link, SHM_HANDSHAKE_REJECT, hello);
+    handshake_send(link->socket, &answer, NULL);
 }
 
 void shm_accept(struct link *link, const struct hello_bytes *hello)

@@ -1,4 +1,4 @@
-/* What the files of the shm transport share. */
+/* The state and internal calls of the shm transport. */
 #pragma once
 
 #include "rds/socket/listener.h"
@@ -8,14 +8,15 @@
 
 #define LINK_MEMORY (2 * (size_t)RING_SPAN) /* the dialler's ring, then the acceptor's */
 
-/* Whoever can write a board can silence its bells, so each user gets a board of their own. */
-struct board {
-    struct bell_board *shared;
-    struct board *next;
+/* One doorbell page, and the links that use it. Whoever can write to a page can clear its
+ * doorbells, so the peers of each user get a separate page. */
+struct doorbell_table {
+    struct doorbell_page *shared;
+    struct doorbell_table *next;
     uid_t user;
     int fd;
-    uint64_t taken[BELL_WORDS];
-    struct shm_link *links[BELLS];
+    uint64_t taken[DOORBELL_WORDS];
+    struct shm_link *links[DOORBELLS];
 };
 
 struct shm_link {
@@ -23,18 +24,18 @@ struct shm_link {
     struct ring_writer writer;
     struct ring_reader reader;
     struct cds_list_head active; /* in the transport's list, or empty */
-    uint64_t release_at;         /* reading this far makes a release due */
+    uint64_t release_at;         /* a release is due once we have read this far */
     bool polled;                 /* our own copy of the flag in the ring that we read */
-    bool owing;                  /* a release is due at the next poll */
+    bool release_due;            /* a release is due at the next poll */
     bool readable;               /* connected, and its ring has held nothing malformed */
-    bool must_ring;              /* a reader's barrier cannot reach this process */
-    uint32_t streak;             /* frames read since the sleep numbered streak_sleep */
+    bool must_ring;              /* membarrier is unavailable, so always ring */
+    uint32_t streak;             /* frames read since sleep number streak_sleep */
     uint64_t streak_sleep;
-    struct shm_link *next_owing;
+    struct shm_link *next_release_due;
 
-    struct bell peer_bell;
-    struct board *board;
-    uint32_t bell_number;
+    struct doorbell peer_doorbell;
+    struct doorbell_table *doorbell_table;
+    uint32_t doorbell_number;
     int socket;
     void *memory;
     struct watch control, wake;
@@ -46,17 +47,19 @@ struct shm_link {
 
 struct shm {
     struct transport transport;
-    struct cds_list_head active; /* polled links, and those whose bell rang; next to serve first */
-    struct board *boards;
-    struct shm_link *owing;
+    /* The links that are polled or whose doorbell has rung, in the order in which they will be
+     * read. */
+    struct cds_list_head active;
+    struct doorbell_table *doorbell_tables;
+    struct shm_link *release_due;
     uint64_t sleeps;
     uint32_t polled_count;
     bool has_barrier;
 
     struct shm_link *pinned_link; /* NULL if nothing is pinned, or its link has closed */
     uint32_t pinned_tag;
-    bool pin_held_back;  /* a release stopped short at the pinned frame */
-    void *pinned_memory; /* of the closed link */
+    bool pin_held_back;  /* a release had to stop at the pinned frame */
+    void *pinned_memory; /* the pinned frame's rings, if its link has closed */
 
     struct cds_list_head links;
     uint64_t next_demotion, next_sweep;
@@ -76,14 +79,14 @@ static inline struct shm_link *shm_link_of(struct link *link)
     return container_of(link, struct shm_link, link);
 }
 
-/* board.c */
-int board_join(struct shm *shm, struct shm_link *link, uid_t user);
-void board_leave(struct shm *shm, struct shm_link *link);
+/* doorbell_table.c */
+int doorbell_allocate(struct shm *shm, struct shm_link *link, uid_t user);
+void doorbell_free(struct shm *shm, struct shm_link *link);
 
 /* connect.c */
 struct link *shm_dial(struct transport *transport, struct peer *peer, const struct route *route,
                       const struct hello_bytes *hello);
-void shm_greet(struct listener *listener, int fd);
+void shm_take_request(struct listener *listener, int fd);
 void shm_accept(struct link *link, const struct hello_bytes *hello);
 void shm_reject(struct link *link, const struct hello_bytes *hello);
 void shm_close(struct link *link);
@@ -102,8 +105,8 @@ void shm_pin(struct transport *transport, const struct frame *frame);
 void shm_unpin(struct transport *transport);
 /* Makes the next poll look at the link's ring. */
 void shm_activate(struct shm *shm, struct shm_link *link);
-/* Makes every due release. The engine holds no frame. */
-void shm_settle(struct shm *shm);
+/* Frees the cells of all frames that have been read. The engine must hold no frame. */
+void shm_release_due(struct shm *shm);
 /* Stops polling the links that have had no frame since the last call. */
 void shm_demote_quiet(struct shm *shm);
 /* The link is closing. Returns true if a pinned frame has taken over its memory. */

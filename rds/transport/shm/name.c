@@ -43,7 +43,8 @@ static bool has_wildcard_listener(uint16_t port)
     return fd >= 0 || fd == -EAGAIN;
 }
 
-/* Addresses are too many to probe (127.0.0.0/8 alone), so this reads the kernel's list. */
+/* There are too many local addresses to try each (127.0.0.0/8 alone has millions), so this reads
+ * the kernel's list of sockets. */
 static bool has_specific_listener(uint16_t port)
 {
     FILE *sockets = fopen("/proc/thread-self/net/unix", "re");
@@ -60,7 +61,8 @@ static bool has_specific_listener(uint16_t port)
     return found;
 }
 
-/* Each side listens before it looks for the other, so of two that race at least one gives way. */
+/* We listen before we look for a conflict. If two endpoints race, at least one of them sees the
+ * other. */
 int shm_name_bind(const struct urds_addr *local)
 {
     int fd = open_socket(local, bind_and_listen);

@@ -1,15 +1,16 @@
 /* The receiving half of the shm fast path: which rings to look at, and when to free their cells.
  *
- * A link starts out on its bell, which costs the writer two atomic operations a frame and the
- * reader nothing while it is quiet. One that stays busy between sleeps is polled instead, which
- * costs the writer nothing. */
+ * A new link uses its doorbell, which costs the writer two atomic operations for each frame, and
+ * costs the reader nothing while the link is quiet. A link that stays busy between sleeps is polled
+ * instead, which costs the writer nothing. */
 #include "rds/base/barrier.h"
 #include "rds/base/shared_memory.h"
 #include "rds/transport/shm/link.h"
 
 #define POLLED_MAX 32U
 #define STREAK_TO_POLL 256U /* frames; enough to pay for the barrier that ends the polling */
-/* A writer is held up only by a nearly full ring, so it never waits for a release this small. */
+/* A writer blocks only when the ring is nearly full, so delaying this much of a release never holds
+ * it up. */
 #define RELEASE_STEP (RING_BYTES / 8)
 
 bool shm_register_barrier(void)
@@ -19,13 +20,13 @@ bool shm_register_barrier(void)
 
 /* ---- Freeing cells ---- */
 
-static void owe_release(struct shm *shm, struct shm_link *link)
+static void schedule_release(struct shm *shm, struct shm_link *link)
 {
-    if (link->owing)
+    if (link->release_due)
         return;
-    link->owing = true;
-    link->next_owing = shm->owing;
-    shm->owing = link;
+    link->release_due = true;
+    link->next_release_due = shm->release_due;
+    shm->release_due = link;
 }
 
 static void release(struct shm *shm, struct shm_link *link)
@@ -37,16 +38,16 @@ static void release(struct shm *shm, struct shm_link *link)
         shm->pin_held_back = true;
     }
     if (ring_release(link->reader.ring, position))
-        bell_ring(&link->peer_bell);
+        doorbell_ring(&link->peer_doorbell);
 }
 
-NOINLINE void shm_settle(struct shm *shm)
+NOINLINE void shm_release_due(struct shm *shm)
 {
-    for (struct shm_link *link = shm->owing; link; link = link->next_owing) {
-        link->owing = false;
+    for (struct shm_link *link = shm->release_due; link; link = link->next_release_due) {
+        link->release_due = false;
         release(shm, link);
     }
-    shm->owing = NULL;
+    shm->release_due = NULL;
 }
 
 void shm_pin(struct transport *transport, const struct frame *frame)
@@ -60,7 +61,7 @@ static COLD void end_long_pin(struct shm *shm, struct shm_link *link)
 {
     shm->pin_held_back = false;
     if (link)
-        owe_release(shm, link);
+        schedule_release(shm, link);
     shared_memory_unmap(shm->pinned_memory, LINK_MEMORY);
     shm->pinned_memory = NULL;
 }
@@ -82,14 +83,14 @@ void shm_activate(struct shm *shm, struct shm_link *link)
         cds_list_add_tail(&link->active, &shm->active);
 }
 
-static NOINLINE void answer_bells(struct shm *shm, struct board *board)
+static NOINLINE void take_doorbells(struct shm *shm, struct doorbell_table *table)
 {
-    uint64_t words = atomic_exchange(&board->shared->summary, 0);
+    uint64_t words = atomic_exchange(&table->shared->summary, 0);
     for (; words; words &= words - 1) {
         unsigned word = (unsigned)__builtin_ctzll(words);
-        uint64_t bells = atomic_exchange(&board->shared->words[word], 0) & board->taken[word];
-        for (; bells; bells &= bells - 1)
-            shm_activate(shm, board->links[word * 64 + (unsigned)__builtin_ctzll(bells)]);
+        uint64_t doorbells = atomic_exchange(&table->shared->words[word], 0) & table->taken[word];
+        for (; doorbells; doorbells &= doorbells - 1)
+            shm_activate(shm, table->links[word * 64 + (unsigned)__builtin_ctzll(doorbells)]);
     }
 }
 
@@ -103,22 +104,23 @@ static void set_polled(struct shm *shm, struct shm_link *link, bool polled)
     atomic_store_explicit(&link->reader.ring->polled, polled, memory_order_relaxed);
 }
 
-/* While the board says that we sleep, we are armed, and every link must keep ringing. */
-static bool deserves_polling(const struct shm *shm, const struct shm_link *link)
+/* While the page says that we are asleep, the transport is armed, and every link must keep using
+ * its doorbell. */
+static bool should_poll(const struct shm *shm, const struct shm_link *link)
 {
     return link->streak >= STREAK_TO_POLL && shm->polled_count < POLLED_MAX && shm->has_barrier &&
-           !atomic_load_explicit(&link->board->shared->asleep, memory_order_relaxed);
+           !atomic_load_explicit(&link->doorbell_table->shared->asleep, memory_order_relaxed);
 }
 
-static NOINLINE void after_bell_visit(struct shm *shm, struct shm_link *link, unsigned count,
-                                      bool drained)
+static NOINLINE void after_doorbell_visit(struct shm *shm, struct shm_link *link, unsigned count,
+                                          bool drained)
 {
     if (link->streak_sleep != shm->sleeps) {
         link->streak_sleep = shm->sleeps;
         link->streak = 0;
     }
     link->streak += count;
-    if (link->readable && deserves_polling(shm, link))
+    if (link->readable && should_poll(shm, link))
         set_polled(shm, link, true);
     else if (drained)
         cds_list_del_init(&link->active);
@@ -137,10 +139,11 @@ static void stop_polling(struct shm *shm, bool only_quiet)
         link->read_at_tick = link->reader.position;
         if (link->polled && (quiet || !only_quiet)) {
             set_polled(shm, link, false);
-            owe_release(shm, link);
+            schedule_release(shm, link);
         }
     }
-    /* If a filter has since forbidden the call, bells alone are safe from now on. */
+    /* A seccomp filter may have forbidden the call since we registered. From then on, only
+     * doorbells are safe. */
     if (shm->polled_count != before && !membarrier(MEMBARRIER_CMD_GLOBAL_EXPEDITED))
         shm->has_barrier = false;
 }
@@ -157,16 +160,16 @@ void shm_arm(struct transport *transport)
     if (shm->polled_count)
         stop_polling(shm, false);
     shm->sleeps++;
-    for (struct board *board = shm->boards; board; board = board->next)
-        atomic_store(&board->shared->asleep, shm->sleeps);
+    for (struct doorbell_table *table = shm->doorbell_tables; table; table = table->next)
+        atomic_store(&table->shared->asleep, shm->sleeps);
 }
 
 bool shm_stop_receiving(struct shm *shm, struct shm_link *link)
 {
     set_polled(shm, link, false);
     cds_list_del_init(&link->active);
-    if (link->owing)
-        shm_settle(shm);
+    if (link->release_due)
+        shm_release_due(shm);
     if (link != shm->pinned_link)
         return false;
     shm->pinned_link = NULL;
@@ -177,7 +180,7 @@ bool shm_stop_receiving(struct shm *shm, struct shm_link *link)
 
 /* ---- Reading ---- */
 
-/* Reads on from a record that is not a frame, whose length field is given. */
+/* Continues reading at a record that is not a frame. `length` is that record's length field. */
 static COLD unsigned read_past_rewind(struct shm *shm, struct shm_link *link, uint64_t length,
                                       struct frame *frames, unsigned max)
 {
@@ -203,26 +206,26 @@ ALWAYS_INLINE unsigned visit(struct shm *shm, struct shm_link *link, struct fram
     if (unlikely(next < RING_LENGTH_LIMIT && count < max))
         count += read_past_rewind(shm, link, next, frames + count, max - count);
     if (unlikely(link->reader.position >= link->release_at))
-        owe_release(shm, link);
+        schedule_release(shm, link);
     if (unlikely(!link->polled))
-        after_bell_visit(shm, link, count, count < max);
+        after_doorbell_visit(shm, link, count, count < max);
     return count;
 }
 
 unsigned shm_poll(struct transport *transport, struct frame *frames, unsigned max)
 {
     struct shm *shm = shm_of(transport);
-    if (unlikely(shm->owing))
-        shm_settle(shm);
-    for (struct board *board = shm->boards; board; board = board->next)
-        if (unlikely(atomic_load(&board->shared->summary)))
-            answer_bells(shm, board);
+    if (unlikely(shm->release_due))
+        shm_release_due(shm);
+    for (struct doorbell_table *table = shm->doorbell_tables; table; table = table->next)
+        if (unlikely(atomic_load(&table->shared->summary)))
+            take_doorbells(shm, table);
 
     unsigned count = 0;
     struct cds_list_head *node = shm->active.next;
     while (node != &shm->active) {
         if (count == max) {
-            /* Turn the list, so that the next poll begins where this one had to stop. */
+            /* Rotate the list, so that the next poll begins where this one had to stop. */
             cds_list_del(&shm->active);
             cds_list_add_tail(&shm->active, node);
             break;
@@ -231,8 +234,9 @@ unsigned shm_poll(struct transport *transport, struct frame *frames, unsigned ma
         node = node->next;
         count += visit(shm, link, frames + count, max - count);
     }
-    /* With no frame out, nothing obliges the engine to poll again, and a writer may be waiting. */
-    if (unlikely(shm->owing) && count == 0)
-        shm_settle(shm);
+    /* If we return no frame, the engine need not poll again, so release now in case a writer is
+     * waiting. */
+    if (unlikely(shm->release_due) && count == 0)
+        shm_release_due(shm);
     return count;
 }

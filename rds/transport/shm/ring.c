@@ -3,7 +3,8 @@
 #include <errno.h>
 
 #define FIRST_PAGE_CELLS (RING_PAGE - offsetof(struct ring, cells))
-#define REWIND_RECORD_MAX 2048U /* larger frames come in runs, which need the whole ring */
+/* Larger frames tend to come in bursts, which need the whole ring. */
+#define REWIND_RECORD_MAX 2048U
 
 void ring_writer_init(struct ring_writer *writer, struct ring *ring)
 {
@@ -46,10 +47,10 @@ static void rewind_ring(struct ring_writer *writer)
                           memory_order_release);
 }
 
-/* A lightly used ring starts over rather than touch another page. */
+/* A lightly used ring goes back to its start, so that it does not touch another page. */
 static bool should_rewind(const struct ring_writer *writer, uint32_t size)
 {
-    return !writer->crowded && writer->tail == writer->head && size <= REWIND_RECORD_MAX &&
+    return !writer->has_been_full && writer->tail == writer->head && size <= REWIND_RECORD_MAX &&
            writer->head % RING_BYTES >= size + RING_CELL &&
            writer->head + size > end_of_page(writer->head);
 }
@@ -59,7 +60,7 @@ static bool should_rewind(const struct ring_writer *writer, uint32_t size)
  * room or the reader finds the request. A request that still stands was fenced when it was made. */
 static int ask_for_room(struct ring_writer *writer, uint32_t size)
 {
-    writer->crowded = true;
+    writer->has_been_full = true;
     if (atomic_load_explicit(&writer->ring->wants_room, memory_order_relaxed))
         return -EAGAIN;
     atomic_store_explicit(&writer->ring->wants_room, 1, memory_order_relaxed);
@@ -82,10 +83,10 @@ int ring_make_room(struct ring_writer *writer, uint32_t length)
             return result;
     }
     writer->limit = end_of_room(writer);
-    if (!writer->crowded)
+    if (!writer->has_been_full)
         writer->limit = min_u64(writer->limit, end_of_page(writer->head + size));
-    if (writer->crowded || writer->head % RING_BYTES + size >= FIRST_PAGE_CELLS)
-        writer->spilled = true;
+    if (writer->has_been_full || writer->head % RING_BYTES + size >= FIRST_PAGE_CELLS)
+        writer->past_first_page = true;
     return 0;
 }
 
@@ -97,14 +98,15 @@ enum ring_shrink ring_shrink(struct ring_writer *writer)
         rewind_ring(writer);
         return RING_SHRINK_REWOUND;
     }
-    writer->crowded = writer->spilled = false;
+    writer->has_been_full = writer->past_first_page = false;
     writer->limit = 0;
     return RING_SHRINK_DONE;
 }
 
 bool ring_follow_rewind(struct ring_reader *reader, uint64_t length)
 {
-    /* Refusing one at the start keeps a writer from leading us round in circles. */
+    /* A rewind at the start of the ring is refused, or a writer could keep us in an endless
+     * loop. */
     if (length != RING_REWIND || reader->position % RING_BYTES == 0)
         return false;
     reader->position = ring_next_lap(reader->position);

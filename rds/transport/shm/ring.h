@@ -25,7 +25,7 @@
 
 /* The shared words lie in the same page as the first cells, which is all that a quiet ring uses. */
 struct ring {
-    /* The reader looks at this ring in every poll, so the writer need not ring its bell. */
+    /* The reader looks at this ring in every poll, so the writer need not ring its doorbell. */
     _Alignas(RING_CELL) _Atomic uint32_t polled;
     /* The reader is done with all that lies this many bytes past RING_START. */
     _Alignas(RING_CELL) _Atomic uint64_t consumed;
@@ -38,11 +38,11 @@ _Static_assert(sizeof(struct ring) <= RING_SPAN, "a ring fits its span");
 struct ring_writer {
     struct ring *ring;
     uint64_t head;
-    uint64_t limit;       /* records that end by here need no look at the reader */
+    uint64_t limit;       /* a record that ends by here is known to fit */
     uint64_t stale_until; /* before here, a cell may begin with old payload */
     uint64_t tail;        /* the reader's position, as last seen */
-    bool crowded;         /* it has been full, so rewinding would only make it full again */
-    bool spilled;         /* it has touched more than its first page */
+    bool has_been_full;   /* it has been full, so rewinding would only make it full again */
+    bool past_first_page; /* it has touched more than its first page */
 };
 
 struct ring_reader {
@@ -65,7 +65,7 @@ ALWAYS_INLINE _Atomic uint64_t *ring_header(struct ring *ring, uint64_t position
     return (_Atomic uint64_t *)ring_cell(ring, position);
 }
 
-/* The header of a record at this position, less its length. */
+/* Returns the header word of a record at this position, without its length. */
 ALWAYS_INLINE uint64_t ring_stamp(uint64_t position)
 {
     return position * (RING_LENGTH_LIMIT / RING_CELL);
@@ -85,8 +85,8 @@ ALWAYS_INLINE bool ring_has_room(const struct ring_writer *writer, uint32_t leng
     return writer->head + ring_record_size(length) <= writer->limit;
 }
 
-/* For when ring_has_room says no. -EAGAIN: the ring is full, and the reader has been asked to say
- * when it is not. -EPROTO: the reader's position is impossible. */
+/* Call this when ring_has_room returns false. It returns -EAGAIN if the ring is full, after asking
+ * the reader to say when there is room, and -EPROTO if the reader's position is impossible. */
 int ring_make_room(struct ring_writer *writer, uint32_t length);
 
 ALWAYS_INLINE uint8_t *ring_next_frame(const struct ring_writer *writer)
@@ -94,9 +94,9 @@ ALWAYS_INLINE uint8_t *ring_next_frame(const struct ring_writer *writer)
     return ring_cell(writer->ring, writer->head) + RING_HEADER;
 }
 
-/* Stores finish in order, so a run of small messages would wait for each line in turn to come from
- * the reader's cache. Asking for a later cell overlaps those waits, and doubles the rate. A nearer
- * cell would be taken from a reader that is about to poll it. */
+/* Stores complete in order, so a run of small messages would wait for each cache line in turn to
+ * come from the reader's cache. Prefetching a later cell overlaps those waits, and doubles the
+ * rate. A nearer cell would be taken away from a reader that is about to poll it. */
 ALWAYS_INLINE void ring_claim_ahead(struct ring *ring, uint64_t position)
 {
     const uint8_t *cell = ring_cell(ring, position + 8 * RING_CELL);
@@ -133,7 +133,7 @@ enum ring_shrink {
     RING_SHRINK_DONE,    /* only the first page is in use: the others may be given back */
 };
 
-/* Takes the next step towards a ring of one page. */
+/* Takes the next step in shrinking an idle ring to one page. */
 enum ring_shrink ring_shrink(struct ring_writer *writer);
 
 /* ---- Reader ---- */
@@ -145,8 +145,8 @@ ALWAYS_INLINE uint64_t ring_peek(struct ring *ring, uint64_t position)
            ring_stamp(position);
 }
 
-/* Hands out up to max frames, and stops at anything else, whose length field it leaves in *next.
- * A frame's tag is the low half of its position. */
+/* Returns up to max frames. It stops at a record that is not a frame, and leaves that record's
+ * length field in *next. A frame's tag is the low half of its position. */
 ALWAYS_INLINE unsigned ring_read(struct ring_reader *reader, struct link *link,
                                  struct frame *frames, unsigned max, uint64_t *next)
 {
@@ -171,5 +171,5 @@ ALWAYS_INLINE unsigned ring_read(struct ring_reader *reader, struct link *link,
 
 /* Steps over a record that is not a frame. False if it is malformed. */
 bool ring_follow_rewind(struct ring_reader *reader, uint64_t length);
-/* Gives the writer all that lies before a position. True if it is waiting to hear of that. */
+/* Frees all cells before this position. Returns true if the writer is waiting for room. */
 bool ring_release(struct ring *ring, uint64_t position);

@@ -11,7 +11,7 @@ ALWAYS_INLINE void tell_reader(struct shm_link *link)
     atomic_signal_fence(memory_order_seq_cst);
     if (unlikely(!atomic_load_explicit(&link->writer.ring->polled, memory_order_relaxed) ||
                  link->must_ring))
-        bell_ring(&link->peer_bell);
+        doorbell_ring(&link->peer_doorbell);
 }
 
 static COLD int make_room(struct shm_link *link, uint32_t length)
@@ -34,7 +34,8 @@ ALWAYS_INLINE void copy_small_frame(uint8_t *to, const uint8_t *from, uint32_t l
     }
 }
 
-/* False, with nothing done, unless the frame fits one cell and there is room. */
+/* Writes a frame that fits one cell, if there is room. Otherwise it does nothing and returns
+ * false. */
 ALWAYS_INLINE bool stage_small(struct shm_link *link, const void *frame, uint32_t length)
 {
     if (length > RING_CELL - RING_HEADER || unlikely(!ring_has_room(&link->writer, length)))

@@ -1,4 +1,4 @@
-/* Opening the shm transport, and its housekeeping. */
+/* Opening the shm transport, and its periodic work. */
 #include "rds/transport/shm/shm.h"
 
 #include <errno.h>
@@ -12,10 +12,11 @@
 
 #define DEMOTION_PERIOD (20 * MILLISECOND)
 #define SWEEP_PERIOD (200 * MILLISECOND)
-#define QUIET_BYTES (4 * RING_CELL) /* per sweep: keepalives, and little else */
+/* A ring that carries no more than this between sweeps is quiet. It allows for keepalives. */
+#define QUIET_BYTES (4 * RING_CELL)
 
-/* Freeing a page waits for the file's lock, which a hostile peer could hold for ever. Pages shared
- * with another user only leave this process, and are freed with the link. */
+/* Freeing a page takes the file's lock, which a hostile peer could hold for ever. So pages that are
+ * shared with another user are only unmapped here, and are freed when the link closes. */
 static void shrink_writer(struct shm_link *link)
 {
     enum ring_shrink step = ring_shrink(&link->writer);
@@ -27,10 +28,10 @@ static void shrink_writer(struct shm_link *link)
         shared_memory_drop_rest(link->writer.ring, RING_SPAN);
 }
 
-/* Gives back the pages of quiet rings. Returns whether the link has more to give. */
+/* Frees the pages of quiet rings. Returns whether the link may have more to free later. */
 static bool sweep_link(struct shm_link *link)
 {
-    if (link->writer.spilled && link->writer.head - link->written_at_sweep <= QUIET_BYTES)
+    if (link->writer.past_first_page && link->writer.head - link->written_at_sweep <= QUIET_BYTES)
         shrink_writer(link);
     if (link->reader.position - link->read_at_sweep > QUIET_BYTES) {
         link->read_much = true;
@@ -40,7 +41,7 @@ static bool sweep_link(struct shm_link *link)
     }
     link->written_at_sweep = link->writer.head;
     link->read_at_sweep = link->reader.position;
-    return link->writer.spilled || link->read_much;
+    return link->writer.past_first_page || link->read_much;
 }
 
 static uint64_t shm_tick(struct transport *transport, uint64_t now)
@@ -50,7 +51,7 @@ static uint64_t shm_tick(struct transport *transport, uint64_t now)
         shm->next_demotion = now + DEMOTION_PERIOD;
         shm_demote_quiet(shm);
     }
-    shm_settle(shm);
+    shm_release_due(shm);
     if (now < shm->next_sweep)
         return shm->next_sweep;
     shm->next_sweep = now + SWEEP_PERIOD;
@@ -108,8 +109,8 @@ int shm_transport_open(const struct transport_config *config, struct transport *
         .transport = {.ops = &shm_ops, .credit_pool = SOCKET_CREDIT_POOL},
         .has_barrier = shm_register_barrier(),
         .loop = config->loop,
-        .listener = {.greeting_size = 1,
-                     .on_greeting = shm_greet,
+        .listener = {.handshake_size = 1,
+                     .on_handshake = shm_take_request,
                      .close_socket = deferred_close_socket},
         .local = config->local,
         .wildcard = config->wildcard,

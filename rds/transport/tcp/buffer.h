@@ -13,21 +13,21 @@ struct buffer {
 
 struct buffer_pool {
     struct buffer *spare;
-    struct buffer *lent; /* emptied by the last poll, whose frames still lie in them */
+    struct buffer *lent; /* fully parsed, but holding frames of the last poll */
     struct buffer *pinned;
-    bool pinned_is_spare; /* it was given back, and awaits the unpin */
+    bool pinned_is_spare; /* `pinned` becomes spare when it is unpinned */
     uint32_t spare_count;
-    uint32_t least_spare; /* since the last trim */
+    uint32_t least_spare; /* the lowest spare_count since the last trim */
 };
 
-/* An empty buffer, or NULL. It allocates only when more are in use than have been lately. */
+/* Returns an empty buffer, or NULL if out of memory. It allocates only if there is no spare one. */
 struct buffer *buffer_take(struct buffer_pool *pool);
 /* Accepts NULL. */
 void buffer_give(struct buffer_pool *pool, struct buffer *buffer);
-/* Gives it back at the next buffer_pool_recall. */
+/* Keeps the buffer's contents until the next buffer_pool_recall, which makes it a spare. */
 void buffer_lend(struct buffer_pool *pool, struct buffer *buffer);
 void buffer_pool_recall(struct buffer_pool *pool);
 void buffer_pool_unpin(struct buffer_pool *pool);
-/* Frees the spares that have not been needed since the last call, but for `keep` of them. */
+/* Frees the spares that have not been needed since the last call, but leaves at least `keep`. */
 void buffer_pool_trim(struct buffer_pool *pool, uint32_t keep);
 void buffer_pool_destroy(struct buffer_pool *pool);

@@ -10,7 +10,8 @@
 
 #include "rds/transport/tcp/link.h"
 
-#define DISCARD_MAX (16U << 20) /* more than a socket holds, yet an end for a peer that floods */
+/* This is more than a socket can hold, but it limits the time spent on a peer that floods us. */
+#define DISCARD_MAX (16U << 20)
 
 /* Returns whether the peer may send more. */
 static bool discard_input(struct tcp_link *link)

@@ -1,4 +1,4 @@
-/* Making tcp links: sockets, their options and the greetings. */
+/* Connecting and accepting tcp links. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,33 +30,34 @@ static bool learn_addresses(struct tcp_link *link, struct urds_addr *local,
     return true;
 }
 
-static void compose_greeting(struct tcp_link *link, enum tcp_greeting_kind kind,
-                             const struct hello_bytes *hello)
+static void compose_handshake(struct tcp_link *link, enum tcp_handshake_kind kind,
+                              const struct hello_bytes *hello)
 {
-    link->greeting = (struct tcp_greeting){TCP_MAGIC, (uint8_t)kind, 0, *hello};
+    link->handshake = (struct tcp_handshake){TCP_MAGIC, (uint8_t)kind, 0, *hello};
 }
 
-/* It is the first thing sent, so a connected socket has room for all of it. */
-static int send_greeting(struct tcp_link *link)
+/* The handshake is the first thing sent, so a connected socket has room for all of it. */
+static int send_handshake(struct tcp_link *link)
 {
-    ssize_t sent = send(link->socket, &link->greeting, sizeof(link->greeting), MSG_NOSIGNAL);
+    ssize_t sent = send(link->socket, &link->handshake, sizeof(link->handshake), MSG_NOSIGNAL);
     if (sent < 0)
         return -errno;
-    return sent == sizeof(link->greeting) ? 0 : -ENOBUFS;
+    return sent == sizeof(link->handshake) ? 0 : -ENOBUFS;
 }
 
-/* -EAGAIN until all of it is there. -EPROTO as soon as it is plainly something else. */
-static int receive_greeting(struct tcp_link *link)
+/* Returns -EAGAIN until the whole handshake has arrived, and -EPROTO as soon as the magic is
+ * wrong. */
+static int receive_handshake(struct tcp_link *link)
 {
-    ssize_t length = recv(link->socket, (char *)&link->greeting + link->greeting_received,
-                          sizeof(link->greeting) - link->greeting_received, 0);
+    ssize_t length = recv(link->socket, (char *)&link->handshake + link->handshake_received,
+                          sizeof(link->handshake) - link->handshake_received, 0);
     if (length <= 0)
         return length < 0 ? -errno : -ECONNRESET;
-    link->greeting_received += (uint32_t)length;
-    if (memcmp(link->greeting.magic, TCP_MAGIC,
-               min_u32(link->greeting_received, sizeof(TCP_MAGIC))) != 0)
+    link->handshake_received += (uint32_t)length;
+    if (memcmp(link->handshake.magic, TCP_MAGIC,
+               min_u32(link->handshake_received, sizeof(TCP_MAGIC))) != 0)
         return -EPROTO;
-    return link->greeting_received < sizeof(link->greeting) ? -EAGAIN : 0;
+    return link->handshake_received < sizeof(link->handshake) ? -EAGAIN : 0;
 }
 
 static int establish(struct tcp_link *link)
@@ -83,10 +84,10 @@ static void answered(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct tcp_link *link = container_of(watch, struct tcp_link, control);
-    int result = receive_greeting(link);
+    int result = receive_handshake(link);
     if (result == -EAGAIN)
         return;
-    struct tcp_greeting answer = link->greeting;
+    struct tcp_handshake answer = link->handshake;
     if (result == 0 && answer.kind == TCP_REJECT) {
         loop_remove(tcp_of(link->link.transport)->loop, watch);
         link_rejected(&link->link, &answer.hello);
@@ -100,7 +101,8 @@ static void answered(struct watch *watch, uint32_t events)
         fail_dial(link, "awaiting the listener's answer", result);
 }
 
-/* A dial to a free port of this host can be given that very port, and reach itself. */
+/* If nothing listens on a port of this host, the kernel may pick that same port as the source, and
+ * the socket then connects to itself. */
 static bool reached_itself(struct tcp_link *link)
 {
     struct urds_addr local, remote;
@@ -108,12 +110,12 @@ static bool reached_itself(struct tcp_link *link)
            IN6_ARE_ADDR_EQUAL(&local.ip, &remote.ip);
 }
 
-/* The send tells how the connect went. */
+/* If the connect failed, the send returns its error. */
 static void connected(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct tcp_link *link = container_of(watch, struct tcp_link, control);
-    int result = reached_itself(link) ? -ECONNREFUSED : send_greeting(link);
+    int result = reached_itself(link) ? -ECONNREFUSED : send_handshake(link);
     if (result == 0) {
         watch->ready = answered;
         loop_modify(tcp_of(link->link.transport)->loop, watch, EPOLLIN);
@@ -139,19 +141,19 @@ struct link *tcp_dial(struct transport *transport, struct peer *peer, const stru
     if (!link)
         return NULL;
     link->link.peer = peer;
-    compose_greeting(link, TCP_DIAL, hello);
-    link->greeting.tos = route->tos;
+    compose_handshake(link, TCP_DIAL, hello);
+    link->handshake.tos = route->tos;
     int result = start_connect(link, route);
     if (result < 0)
         fail_dial(link, "connect", result);
     else
-        connected(&link->control, 0); /* a connect to this host is over already */
+        connected(&link->control, 0); /* a local connect may have finished already */
     return &link->link;
 }
 
-/* ---- Answering ---- */
+/* ---- Accepting ---- */
 
-void tcp_greet(struct listener *listener, int fd)
+void tcp_take_request(struct listener *listener, int fd)
 {
     struct tcp_link *link = link_new(container_of(listener, struct tcp, listener), fd);
     if (!link) {
@@ -159,13 +161,13 @@ void tcp_greet(struct listener *listener, int fd)
         return;
     }
     struct urds_addr local, remote;
-    if (receive_greeting(link) < 0 || link->greeting.kind != TCP_DIAL ||
+    if (receive_handshake(link) < 0 || link->handshake.kind != TCP_DIAL ||
         !learn_addresses(link, &local, &remote)) {
         tcp_reject(&link->link, &(struct hello_bytes){{0}});
         return;
     }
-    tcp_socket_set_tos(fd, link->greeting.tos);
-    struct hello_bytes hello = link->greeting.hello;
+    tcp_socket_set_tos(fd, link->handshake.tos);
+    struct hello_bytes hello = link->handshake.hello;
     link_requested(&link->link, &local, &remote, &hello);
 }
 
@@ -174,10 +176,10 @@ void tcp_accept(struct link *base, const struct hello_bytes *hello)
     struct tcp_link *link = tcp_link_of(base);
     int result = establish(link);
     if (result == 0)
-        compose_greeting(link, TCP_ACCEPT, hello);
+        compose_handshake(link, TCP_ACCEPT, hello);
     else
-        compose_greeting(link, TCP_REJECT, &(struct hello_bytes){{0}});
-    int sent = send_greeting(link);
+        compose_handshake(link, TCP_REJECT, &(struct hello_bytes){{0}});
+    int sent = send_handshake(link);
     link->failed = result < 0 || sent < 0;
     if (link->failed)
         socket_link_failed(base, "answering a dial", result < 0 ? -result : -sent);
@@ -185,7 +187,7 @@ void tcp_accept(struct link *base, const struct hello_bytes *hello)
 
 void tcp_reject(struct link *link, const struct hello_bytes *hello)
 {
-    compose_greeting(tcp_link_of(link), TCP_REJECT, hello);
-    send_greeting(tcp_link_of(link));
+    compose_handshake(tcp_link_of(link), TCP_REJECT, hello);
+    send_handshake(tcp_link_of(link));
     tcp_close(link);
 }

@@ -1,4 +1,4 @@
-/* What the files of the tcp transport share. */
+/* The state and internal calls of the tcp transport. */
 #pragma once
 
 #include "rds/socket/listener.h"
@@ -18,8 +18,9 @@ struct tcp_link {
 
     struct watch control;
     struct pending_socket closing;
-    struct tcp_greeting greeting; /* ours until it is sent, then the peer's */
-    uint32_t greeting_received;
+    /* This holds ours until it is sent, and then the peer's. */
+    struct tcp_handshake handshake;
+    uint32_t handshake_received;
     uint16_t port, peer_port;
     struct {
         uint32_t sent, resent, duplicated;
@@ -28,10 +29,11 @@ struct tcp_link {
 
 struct tcp {
     struct transport transport;
-    struct cds_list_head ready;     /* links to serve in this round */
-    struct cds_list_head streaming; /* links in `epoll`, and `unwatched` */
-    struct tcp_link *unwatched;     /* the only link, while it is read without a sleep */
-    uint32_t direct_reads;          /* since the last arming */
+    struct cds_list_head ready;     /* links to read in this round */
+    struct cds_list_head streaming; /* all established links */
+    /* A single link that is polled without sleeping is taken out of `epoll`, and kept here. */
+    struct tcp_link *unwatched;
+    uint32_t direct_reads; /* since the transport was last armed */
     struct buffer_pool pool;
     int epoll;
     bool just_armed;
@@ -55,7 +57,7 @@ static inline struct tcp_link *tcp_link_of(struct link *link)
 /* connect.c */
 struct link *tcp_dial(struct transport *transport, struct peer *peer, const struct route *route,
                       const struct hello_bytes *hello);
-void tcp_greet(struct listener *listener, int fd);
+void tcp_take_request(struct listener *listener, int fd);
 void tcp_accept(struct link *link, const struct hello_bytes *hello);
 void tcp_reject(struct link *link, const struct hello_bytes *hello);
 
@@ -70,7 +72,8 @@ int tcp_start_streaming(struct tcp_link *link);
 void tcp_stop_streaming(struct tcp_link *link);
 /* Puts `unwatched` back into `epoll`. */
 void tcp_watch_all(struct tcp *tcp);
-/* Writes what it can of `out`, and gives the buffer back if that was all. 0, or -errno. */
+/* Writes as much of `out` as it can, and frees the buffer if that was all of it. Returns 0 or
+ * -errno. */
 int tcp_write_out(struct tcp_link *link);
 int tcp_send(struct link *link, const void *frame, uint32_t length);
 int tcp_stage(struct link *link, const void *head, uint32_t head_length, const void *body,

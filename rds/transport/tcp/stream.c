@@ -7,7 +7,9 @@
 #include "rds/transport/tcp/link.h"
 
 #define EVENTS_PER_ROUND 64
-#define READS_BEFORE_UNWATCH 1000U /* so that two more calls for each sleep do not count */
+/* Removing the socket and adding it again costs two system calls, so it is done only after many
+ * reads. */
+#define READS_BEFORE_UNWATCH 1000U
 
 static int watch_socket(struct tcp_link *link, int operation)
 {
@@ -26,8 +28,8 @@ static COLD void fail(struct tcp_link *link, const char *action, int error)
         socket_link_failed(&link->link, action, error);
 }
 
-/* Every arrival on a watched socket wakes two nested epolls, inside the sender's system call or the
- * interrupt. An owner that keeps reading its only link has no use for that. */
+/* Each packet on a watched socket wakes two nested epolls, inside the sender's system call or the
+ * interrupt handler. That is wasted while we keep polling our only link, so we stop watching it. */
 static void note_direct_read(struct tcp *tcp, struct tcp_link *link)
 {
     if (!tcp->unwatched && ++tcp->direct_reads >= READS_BEFORE_UNWATCH &&
@@ -146,7 +148,8 @@ int tcp_stage(struct link *base, const void *head, uint32_t head_length, const v
         return -EAGAIN;
     uint64_t prefix = htobe64(length);
     memcpy(record, &prefix, TCP_PREFIX);
-    memset(record + size - 8, 0, 8); /* or the padding would carry another link's bytes */
+    /* Otherwise the padding would carry bytes of another link. */
+    memset(record + size - 8, 0, 8);
     memcpy(record + TCP_PREFIX, head, head_length);
     if (body_length)
         memcpy(record + TCP_PREFIX + head_length, body, body_length);
@@ -191,8 +194,8 @@ static unsigned parse(struct tcp *tcp, struct tcp_link *link, struct frame *fram
     return count;
 }
 
-/* Puts the start of an unfinished record at the front of a buffer. Frames that were handed out may
- * lie before it, so it moves to a fresh one. */
+/* Puts an incomplete record at the front of a buffer. It is moved to a fresh buffer, because frames
+ * that the engine holds may lie before it. */
 static bool prepare_to_read(struct tcp *tcp, struct tcp_link *link)
 {
     struct buffer *old = link->in;
@@ -220,7 +223,7 @@ static COLD void end_stream(struct tcp_link *link, int error)
     tcp_stop_streaming(link);
 }
 
-/* The buffer holds no whole record. */
+/* Call this only when the buffer holds no whole record. */
 static void read_socket(struct tcp *tcp, struct tcp_link *link)
 {
     link->should_read = false;
@@ -261,7 +264,8 @@ static void start_round(struct tcp *tcp)
 {
     if (cds_list_empty(&tcp->streaming))
         return;
-    /* With one link, trying its socket is one system call where asking first would be two. */
+    /* With one link, reading its socket is one system call, where asking epoll first would be
+     * two. */
     struct tcp_link *first = cds_list_first_entry(&tcp->streaming, struct tcp_link, node);
     if (first->node.next == &tcp->streaming && !first->blocked) {
         note_direct_read(tcp, first);
@@ -282,7 +286,8 @@ unsigned tcp_poll(struct transport *transport, struct frame *frames, unsigned ma
 {
     struct tcp *tcp = tcp_of(transport);
     buffer_pool_recall(&tcp->pool);
-    /* Our descriptor stays ready while any socket is, so the poll before a sleep need not ask. */
+    /* Our epoll descriptor is readable while any socket is, so the poll before a sleep need not ask
+     * the kernel. */
     bool ask_kernel = !tcp->just_armed;
     tcp->just_armed = false;
     unsigned count = serve_round(tcp, frames, max);

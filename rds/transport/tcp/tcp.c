@@ -1,4 +1,4 @@
-/* Opening the tcp transport, and its housekeeping. */
+/* Opening the tcp transport, and its periodic work. */
 #include "rds/transport/tcp/tcp.h"
 
 #include <errno.h>
@@ -114,7 +114,8 @@ int tcp_open(const struct transport_config *config, struct transport **transport
         .transport = {.ops = &tcp_ops, .credit_pool = SOCKET_CREDIT_POOL},
         .loop = config->loop,
         .wake.ready = woken,
-        .listener = {.greeting_size = sizeof(struct tcp_greeting), .on_greeting = tcp_greet},
+        .listener = {.handshake_size = sizeof(struct tcp_handshake),
+                     .on_handshake = tcp_take_request},
     };
     CDS_INIT_LIST_HEAD(&tcp->ready);
     CDS_INIT_LIST_HEAD(&tcp->streaming);

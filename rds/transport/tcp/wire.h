@@ -1,20 +1,20 @@
-/* What travels on a tcp link: a greeting each way, then records. */
+/* The format of a tcp link: one handshake in each direction, and then records. */
 #pragma once
 
 #include "rds/transport/transport.h"
 
 #define TCP_MAGIC "urds\x01" /* the last byte is the version of this framing */
 
-enum tcp_greeting_kind {
+enum tcp_handshake_kind {
     TCP_DIAL = 1,
     TCP_ACCEPT,
     TCP_REJECT,
 };
 
-struct tcp_greeting {
+struct tcp_handshake {
     char magic[sizeof(TCP_MAGIC)];
     uint8_t kind;
-    uint8_t tos; /* of a dial: the answers use it too */
+    uint8_t tos; /* only in a dial; the acceptor uses it too */
     struct hello_bytes hello;
 };
 

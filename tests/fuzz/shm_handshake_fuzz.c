@@ -1,4 +1,4 @@
-/* A caller sends any greeting, with any mix of good and bad descriptors. */
+/* A dialler sends any handshake, with any mix of good and bad descriptors. */
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,14 +10,14 @@
 #include "tests/transport/rig.h"
 
 /* The first byte holds a count and three choices of descriptor, two bits each. */
-#define ONE_GOOD_BOARD 1
+#define ONE_GOOD_PAGE 1
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
 {
     struct urds_addr address;
     urds_addr_resolve(&address, "127.0.0.1", 1);
-    struct greeting dial = raw_shm_dial(&address);
-    uint8_t input[1 + sizeof(dial)] = {ONE_GOOD_BOARD};
+    struct shm_handshake dial = raw_shm_dial(&address);
+    uint8_t input[1 + sizeof(dial)] = {ONE_GOOD_PAGE};
     memcpy(input + 1, &dial, sizeof(dial));
     emit(input, sizeof(input));
 }
@@ -35,11 +35,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static int choices[4];
     if (!rig) {
         rig = rig_open(shm_transport_open);
-        choices[0] = shared_memory_create("good", sizeof(struct bell_board));
+        choices[0] = shared_memory_create("good", sizeof(struct doorbell_page));
         choices[1] = shared_memory_create("short", 1);
         choices[2] = shared_memory_create("long", 1 << 20);
         choices[3] = memfd_create("unsealed", 0);
-        REQUIRE(ftruncate(choices[3], sizeof(struct bell_board)) == 0);
+        REQUIRE(ftruncate(choices[3], sizeof(struct doorbell_page)) == 0);
     }
     if (size < 2)
         return 0;
@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     raw_send_with_fds(raw.socket, data + 1, size - 1, fds, data[0] & 3);
     RIG_UNTIL(rig, rig->link_count || raw_is_closed(raw.socket));
     if (rig->link_count) {
-        REQUIRE((data[0] & 15) == ONE_GOOD_BOARD && size == 1 + sizeof(struct greeting));
+        REQUIRE((data[0] & 15) == ONE_GOOD_PAGE && size == 1 + sizeof(struct shm_handshake));
         REQUIRE(rig_send(rig_newest(rig), 0, FRAME_MIN) == 0);
     }
     rig_drop_all(rig);

@@ -27,7 +27,7 @@ static void *dispose_of_a_pipe(void *token)
 }
 
 /* The library's own fork handler waits like this for the control thread, which may be disposing. */
-static void await_another_threads_disposal(void)
+static void await_another_threads_close(void)
 {
     pthread_t thread;
 
@@ -40,7 +40,7 @@ static void a_fork_does_not_lock_out_a_thread_that_it_waits_for(void **state)
     int status;
 
     alarm(30);
-    pthread_atfork(await_another_threads_disposal, NULL, NULL);
+    pthread_atfork(await_another_threads_close, NULL, NULL);
     assert_non_null(dispose_of_a_pipe(state));
 
     pid_t child = fork();
