@@ -18,19 +18,17 @@ struct fault_search {
     struct cluster_state *cluster;
     size_t subnet;
     bool breaks_count;
-    struct threshold thresholds[MEASURES];
+    struct threshold thresholds[JUDGED_METRICS];
     char where[SUBNET_NAME_TEXT + 8];
     bool open[CLUSTER_MAX_NODES];
     unsigned good[CLUSTER_MAX_NODES], bad[CLUSTER_MAX_NODES];
 };
 
-static const struct cluster_pair *bad_pair(const struct fault_search *search, size_t from,
-                                           size_t to)
+static const struct matrix_pair *bad_pair(const struct fault_search *search, size_t from, size_t to)
 {
-    const struct cluster_pair *pair = cluster_pair(search->cluster, search->subnet, from, to);
-    return pair && (pair->error || pair_is_outlier(pair) || (pair->breaks && search->breaks_count))
-               ? pair
-               : NULL;
+    const struct matrix_pair *pair = cluster_pair(search->cluster, search->subnet, from, to);
+    return pair && (pair->error || pair->outliers || (pair->breaks && search->breaks_count)) ? pair
+                                                                                             : NULL;
 }
 
 static enum edge edge_of(const struct fault_search *search, size_t a, size_t b)
@@ -47,24 +45,24 @@ static const char *symptom(const struct fault_search *search, size_t a, size_t b
                            char text[SYMPTOM_TEXT])
 {
     char got[NUMBER_TEXT], limit[NUMBER_TEXT], best[NUMBER_TEXT];
-    const struct cluster_pair *pair = bad_pair(search, a, b) ?: bad_pair(search, b, a);
-    const struct threshold *latency = &search->thresholds[MEASURE_LATENCY];
-    const struct threshold *bandwidth = &search->thresholds[MEASURE_BANDWIDTH];
+    const struct matrix_pair *pair = bad_pair(search, a, b) ?: bad_pair(search, b, a);
+    const struct threshold *latency = &search->thresholds[METRIC_RTT];
+    const struct threshold *bandwidth = &search->thresholds[METRIC_BANDWIDTH];
     if (!pair || pair->error)
         return pair ? pair->error : "nothing is wrong";
     const char *tests = pair->tests == 1 ? "test" : "tests";
-    if (pair->slow)
+    if (pair->outliers >> METRIC_RTT & 1)
         snprintf(
             text, SYMPTOM_TEXT,
             "a round trip of %s at best in %u %s, where good pairs take %s and the limit is %s",
-            number_duration_text((int64_t)(pair->rtt_us.best * 1e3), got), pair->tests, tests,
+            number_duration_text((int64_t)(pair->of[METRIC_RTT] * 1e3), got), pair->tests, tests,
             number_duration_text((int64_t)(latency->reference * 1e3), best),
             number_duration_text((int64_t)(latency->limit * 1e3), limit));
-    else if (pair->narrow)
+    else if (pair->outliers)
         snprintf(text, SYMPTOM_TEXT,
                  "%.2f MB/s at best in %u %s, where good pairs reach %.2f MB/s and the limit is "
                  "%.2f MB/s",
-                 pair->bytes_per_s.best / 1e6, pair->tests, tests, bandwidth->reference / 1e6,
+                 pair->of[METRIC_BANDWIDTH] / 1e6, pair->tests, tests, bandwidth->reference / 1e6,
                  bandwidth->limit / 1e6);
     else
         snprintf(text, SYMPTOM_TEXT, "the link broke %u %s; rds-info --history gives the causes",

@@ -93,7 +93,7 @@ static void follow(struct follower *follower, struct cluster_state *cluster)
     follower->totals_sent = false;
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
         for (size_t to = 0; to < cluster->hosts.count; to++) {
-            struct cluster_pair *pair = cluster_pair(cluster, subnet, cluster->rank, to);
+            struct matrix_pair *pair = cluster_pair(cluster, subnet, cluster->rank, to);
             if (pair)
                 pair->unsent = true;
         }

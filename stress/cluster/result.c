@@ -37,13 +37,14 @@ static void add_threshold(struct json_object *to, const char *key,
 static void add_subnet(struct json_object *subnets, const struct cluster_state *cluster,
                        size_t subnet)
 {
-    struct threshold thresholds[MEASURES];
+    struct threshold thresholds[JUDGED_METRICS];
     struct json_object *object = jsonl_add_object(subnets, NULL);
     outliers_measure(cluster, subnet, thresholds);
     jsonl_add_string(object, "subnet", cluster->subnets[subnet].name);
-    add_threshold(object, "rtt_us", &thresholds[MEASURE_LATENCY]);
-    add_threshold(object, "bytes_per_s", &thresholds[MEASURE_BANDWIDTH]);
-    jsonl_add_double(object, "loaded_rtt_us", outliers_loaded_median(cluster, subnet));
+    add_threshold(object, "rtt_us", &thresholds[METRIC_RTT]);
+    add_threshold(object, "bytes_per_s", &thresholds[METRIC_BANDWIDTH]);
+    jsonl_add_double(object, "loaded_rtt_us",
+                     matrix_median(&cluster->matrix, subnet, METRIC_LOADED_RTT));
 }
 
 static double whole_ns(double us)
@@ -54,19 +55,19 @@ static double whole_ns(double us)
 static struct json_object *pair_object(const struct cluster_state *cluster, size_t subnet,
                                        size_t from, size_t to)
 {
-    const struct cluster_pair *pair = cluster_pair(cluster, subnet, from, to);
+    const struct matrix_pair *pair = cluster_pair(cluster, subnet, from, to);
     struct json_object *object = json_object_new_object();
     jsonl_add_string(object, "from", cluster->hosts.names[from]);
     jsonl_add_string(object, "to", cluster->hosts.names[to]);
-    jsonl_add_double(object, "rtt_us", whole_ns(pair->rtt_us.best));
-    jsonl_add_nonzero(object, "bytes_per_s", (uint64_t)ceilf(pair->bytes_per_s.best));
+    jsonl_add_double(object, "rtt_us", whole_ns(pair->of[METRIC_RTT]));
+    jsonl_add_nonzero(object, "bytes_per_s", (uint64_t)fmaxf(ceilf(pair->of[METRIC_BANDWIDTH]), 0));
     if (cluster->subnets[subnet].name[0])
         jsonl_add_string(object, "subnet", cluster->subnets[subnet].name);
     if (cluster->options->cluster.under_load)
-        jsonl_add_double(object, "loaded_rtt_us", whole_ns(pair->loaded_rtt_us));
+        jsonl_add_double(object, "loaded_rtt_us", whole_ns(pair->of[METRIC_LOADED_RTT]));
     if (pair->tests > 1)
         jsonl_add_bool(object, "retested", true);
-    if (pair_is_outlier(pair))
+    if (pair->outliers)
         jsonl_add_bool(object, "outlier", true);
     if (pair->breaks)
         jsonl_add_uint(object, "reconnects", pair->breaks);

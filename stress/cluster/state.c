@@ -22,14 +22,14 @@ bool cluster_init(struct cluster_state *cluster, const struct cluster_settings *
 void cluster_free(struct cluster_state *cluster)
 {
     for (size_t rank = 0; cluster->nodes && rank < cluster->hosts.count; rank++) {
-        for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
-            free(cluster->nodes[rank].pairs[subnet]);
         for (size_t i = 0; i < VERDICT_MAX_REASONS; i++)
             free(cluster->nodes[rank].errors[i]);
     }
     for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
         free(cluster->subnets[subnet].addresses);
     free(cluster->nodes);
+    matrix_free(&cluster->matrix);
+    findings_free(&cluster->findings);
     hosts_free(&cluster->hosts);
 }
 
@@ -84,16 +84,16 @@ void cluster_lose_contact(struct cluster_state *cluster, size_t rank, int64_t he
                  when_text(heard_ns, when), how);
 }
 
-struct cluster_pair *cluster_make_pair(struct cluster_state *cluster, size_t subnet, size_t from,
-                                       size_t to)
+struct matrix_pair *cluster_make_pair(struct cluster_state *cluster, size_t subnet, size_t from,
+                                      size_t to)
 {
-    struct cluster_pair **row = &cluster->nodes[from].pairs[subnet];
-    if (!*row)
-        *row = allocate_by_rank(cluster, sizeof(struct cluster_pair));
-    return *row ? *row + to : NULL;
+    struct matrix_pair *pair = matrix_add(&cluster->matrix, subnet, from, to);
+    if (!pair)
+        verdict_fail(&cluster->nodes[cluster->rank].reasons, "out of memory for the results");
+    return pair;
 }
 
-void cluster_fail_pair(struct cluster_state *cluster, size_t from, struct cluster_pair *pair,
+void cluster_fail_pair(struct cluster_state *cluster, size_t from, struct matrix_pair *pair,
                        const char *error)
 {
     char safe[PEER_FAILURE_TEXT];

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "common/cli/hosts.h"
+#include "common/measure/matrix.h"
+#include "common/output/finding.h"
 #include "stress/cluster/settings.h"
 #include "stress/plan/totals.h"
 
@@ -48,22 +50,6 @@ struct subnet {
     struct urds_addr *addresses; /* by rank; :: for a node that has none */
 };
 
-/* A figure over the tests of one lap. 0 if it was not measured. */
-struct best_and_worst {
-    float best, worst;
-};
-
-/* One direction between two nodes. All zeros is a pair that has not been tested. */
-struct cluster_pair {
-    struct best_and_worst rtt_us, bytes_per_s;
-    float loaded_rtt_us;
-    uint32_t lap, breaks;
-    uint8_t tests;     /* in that lap */
-    bool slow, narrow; /* a confirmed outlier, whose figures later laps leave as they are */
-    bool unsent;       /* of the rank's own pairs: the leader lacks these figures */
-    const char *error;
-};
-
 /* An RDMA port, once for each subnet that it has an address on. */
 struct node_port {
     char name[PORT_NAME_TEXT]; /* "mlx5_0:1" */
@@ -85,7 +71,6 @@ struct cluster_node {
     struct totals totals;
     bool totalled, suspect;
     char failure[NODE_FAILURE_TEXT]; /* how it came to be missing or dead, if that is known here */
-    struct cluster_pair *pairs[MAX_SUBNETS]; /* from this node, by rank; NULL until there is one */
     char *errors[VERDICT_MAX_REASONS];
     struct verdict reasons;
 };
@@ -98,6 +83,8 @@ struct cluster_state {
     struct subnet subnets[MAX_SUBNETS];
     size_t subnet_count;
     struct cluster_node *nodes;
+    struct matrix matrix; /* the leader has all pairs, and any other rank its own */
+    struct findings findings;
     struct verdict verdict;
 };
 
@@ -119,18 +106,18 @@ void cluster_lose_contact(struct cluster_state *cluster, size_t rank, int64_t he
                           const char *how);
 
 /* NULL if memory runs out, which fails the run. */
-struct cluster_pair *cluster_make_pair(struct cluster_state *cluster, size_t subnet, size_t from,
-                                       size_t to);
+struct matrix_pair *cluster_make_pair(struct cluster_state *cluster, size_t subnet, size_t from,
+                                      size_t to);
 /* Only a pair's first error is kept, and only a node's first few in their own words. */
-void cluster_fail_pair(struct cluster_state *cluster, size_t from, struct cluster_pair *pair,
+void cluster_fail_pair(struct cluster_state *cluster, size_t from, struct matrix_pair *pair,
                        const char *error);
 
 /* NULL unless the pair has been tested. */
-static inline struct cluster_pair *cluster_pair(const struct cluster_state *cluster, size_t subnet,
-                                                size_t from, size_t to)
+static inline struct matrix_pair *cluster_pair(const struct cluster_state *cluster, size_t subnet,
+                                               size_t from, size_t to)
 {
-    struct cluster_pair *row = cluster->nodes[from].pairs[subnet];
-    return row && (row[to].tests || row[to].error) ? &row[to] : NULL;
+    struct matrix_pair *pair = matrix_find(&cluster->matrix, subnet, from, to);
+    return pair && (pair->tests || pair->error) ? pair : NULL;
 }
 
 /* Whether the rank is still expected to answer. */
@@ -157,9 +144,4 @@ static inline bool cluster_is_one_long_load(const struct cluster_state *cluster)
 static inline uint64_t command_serial(const struct command *command)
 {
     return command->step * ROUND_PHASES + command->phase;
-}
-
-static inline bool pair_is_outlier(const struct cluster_pair *pair)
-{
-    return pair->slow || pair->narrow;
 }

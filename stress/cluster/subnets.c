@@ -224,9 +224,9 @@ const struct node_port *subnets_port(const struct cluster_state *cluster, size_t
     return NULL;
 }
 
-static bool was_answered(const struct cluster_pair *pair)
+static bool was_answered(const struct matrix_pair *pair)
 {
-    return pair && pair->rtt_us.best > 0;
+    return pair && pair->of[METRIC_RTT] > 0;
 }
 
 static bool has_carried(const struct cluster_state *cluster, size_t rank,

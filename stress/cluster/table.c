@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/param.h>
+#include <stdlib.h>
 
 #include "common/output/summary.h"
+#include "common/output/table.h"
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/result.h"
 #include "stress/cluster/subnets.h"
@@ -13,34 +13,63 @@
 
 #define BYTES_PER_MB 1e6
 
-static int widest_name(const struct cluster_state *cluster)
+static void format_figure(struct json_object *value, char text[CELL_TEXT])
 {
-    size_t width = strlen("host");
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
-        width = MAX(width, strlen(cluster->hosts.names[rank]));
-    return (int)width;
+    snprintf(text, CELL_TEXT, "%.2f", json_object_get_double(value));
 }
 
-static void print_cell(double value)
+/* The columns of text begin with a space, to stand further from their neighbours. */
+static const struct column node_columns[] = {
+    {"rank", "rank", .width = 4},
+    {" host", "host", WIDTH_FITTED, .left = true},
+    {" port", "port", 11, .left = true},
+    {"rtt us", "rtt_us", 10, .format = format_figure},
+    {"loaded us", "loaded_rtt_us", 10, .format = format_figure, .extra = "loaded"},
+    {"MB/s", "mb_per_s", 10, .format = format_figure},
+    {" state", "state", WIDTH_FITTED, .left = true},
+    {0},
+};
+
+static void add_text_cell(struct json_object *row, const char *key, const char *text)
 {
-    if (isnan(value))
-        printf(" %10s", "-");
-    else
-        printf(" %10.2f", value);
+    char padded[HOSTS_MAX_NAME + 2];
+    snprintf(padded, sizeof(padded), " %s", text);
+    jsonl_add_string(row, key, padded);
 }
 
-static void print_node(const struct cluster_state *cluster, size_t subnet, size_t rank, int width)
+static struct json_object *node_row(const struct cluster_state *cluster, size_t subnet, size_t rank,
+                                    const struct node_medians *medians)
 {
     const struct node_port *port = subnets_port(cluster, subnet, rank);
-    struct test medians = outliers_node_medians(cluster, subnet, rank);
-    printf("%4zu  %-*s  %-10s", rank, width, cluster->hosts.names[rank], port ? port->name : "-");
-    print_cell(medians.rtt_us);
-    if (cluster->options->cluster.under_load)
-        print_cell(medians.loaded_rtt_us);
-    print_cell(medians.bytes_per_s / BYTES_PER_MB);
-    printf("  %s\n", cluster->nodes[rank].suspect && cluster_is_alive(cluster, rank)
-                         ? "suspect"
-                         : result_state(cluster, rank));
+    bool suspect = cluster->nodes[rank].suspect && cluster_is_alive(cluster, rank);
+    struct json_object *row = json_object_new_object();
+    jsonl_add_uint(row, "rank", rank);
+    add_text_cell(row, "host", cluster->hosts.names[rank]);
+    add_text_cell(row, "port", port ? port->name : "-");
+    jsonl_add_double(row, "rtt_us", medians->of[METRIC_RTT]);
+    jsonl_add_double(row, "loaded_rtt_us", medians->of[METRIC_LOADED_RTT]);
+    jsonl_add_double(row, "mb_per_s", medians->of[METRIC_BANDWIDTH] / BYTES_PER_MB);
+    add_text_cell(row, "state", suspect ? "suspect" : result_state(cluster, rank));
+    return row;
+}
+
+static void print_nodes(const struct cluster_state *cluster, size_t subnet)
+{
+    struct node_medians *medians =
+        matrix_node_medians(&cluster->matrix, subnet, cluster->hosts.count);
+    struct json_object *rows = json_object_new_array();
+    struct layout layout;
+    layout_init(&layout, node_columns,
+                (struct layout_style){.all_extras = cluster->options->cluster.under_load});
+    for (size_t rank = 0; medians && rows && rank < cluster->hosts.count; rank++) {
+        json_object_array_add(rows, node_row(cluster, subnet, rank, &medians[rank]));
+        layout_fit(&layout, value_item(rows, rank));
+    }
+    layout_print(&layout, NULL, stdout);
+    for (size_t rank = 0; rank < value_length(rows); rank++)
+        layout_print(&layout, value_item(rows, rank), stdout);
+    json_object_put(rows);
+    free(medians);
 }
 
 static void print_threshold(const char *label, const struct threshold *threshold, double unit,
@@ -61,24 +90,20 @@ static void print_threshold(const char *label, const struct threshold *threshold
 
 static void print_subnet(const struct cluster_state *cluster, size_t subnet)
 {
-    struct threshold thresholds[MEASURES];
+    struct threshold thresholds[JUDGED_METRICS];
     bool under_load = cluster->options->cluster.under_load;
-    int width = widest_name(cluster);
     putchar('\n');
     if (cluster->subnets[subnet].name[0])
         printf("subnet %s\n", cluster->subnets[subnet].name);
-    printf("rank  %-*s  %-10s %10s%s %10s  state\n", width, "host", "port", "rtt us",
-           under_load ? "  loaded us" : "", "MB/s");
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
-        print_node(cluster, subnet, rank, width);
+    print_nodes(cluster, subnet);
     putchar('\n');
     outliers_measure(cluster, subnet, thresholds);
-    print_threshold("latency:", &thresholds[MEASURE_LATENCY], 1, "us");
-    print_threshold("bandwidth:", &thresholds[MEASURE_BANDWIDTH], BYTES_PER_MB, "MB/s");
-    double loaded = under_load ? outliers_loaded_median(cluster, subnet) : NAN;
+    print_threshold("latency:", &thresholds[METRIC_RTT], 1, "us");
+    print_threshold("bandwidth:", &thresholds[METRIC_BANDWIDTH], BYTES_PER_MB, "MB/s");
+    double loaded = under_load ? matrix_median(&cluster->matrix, subnet, METRIC_LOADED_RTT) : NAN;
     if (!isnan(loaded))
         printf("under load: median %.2f us, %.1f times that of the quiet fabric\n", loaded,
-               loaded / thresholds[MEASURE_LATENCY].median);
+               loaded / thresholds[METRIC_RTT].median);
 }
 
 static void print_untested(const struct cluster_state *cluster)

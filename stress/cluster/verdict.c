@@ -75,7 +75,7 @@ static void add_coverage(const struct cluster_state *cluster, size_t subnet,
     size_t positions[CLUSTER_MAX_NODES], count = cluster_positions(cluster, subnet, positions);
     for (size_t from = 0; from < cluster->hosts.count; from++) {
         for (size_t to = 0; to < cluster->hosts.count; to++) {
-            const struct cluster_pair *pair = cluster_pair(cluster, subnet, from, to);
+            const struct matrix_pair *pair = cluster_pair(cluster, subnet, from, to);
             coverage->failed |= pair && pair->error;
             if (positions[from] == NO_INDEX || positions[to] == NO_INDEX ||
                 !cluster_is_working(cluster, subnet, from) ||
@@ -84,7 +84,7 @@ static void add_coverage(const struct cluster_state *cluster, size_t subnet,
                                   positions[to]) == SCHEDULE_NEVER)
                 continue;
             coverage->due++;
-            coverage->tested += pair && (pair->error || pair->rtt_us.best > 0);
+            coverage->tested += pair && (pair->error || pair->of[METRIC_RTT] > 0);
         }
     }
 }

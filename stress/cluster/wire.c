@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "common/base/number.h"
 #include "common/base/text.h"
@@ -294,19 +295,27 @@ struct json_object *wire_reason(const char *text)
     return with_text("reason", text);
 }
 
+/* On the wire, 0 stands for a figure that was not measured. */
+static float figure_of(uint64_t number, float unit)
+{
+    return number ? (float)number / unit : NAN;
+}
+
 static uint64_t whole(double figure)
 {
+    if (isnan(figure))
+        return 0;
     return figure < (double)MAX_FIGURE ? (uint64_t)(figure + 0.5) : MAX_FIGURE;
 }
 
-static void add_pair(struct json_object *pairs, size_t to, const struct cluster_pair *pair)
+static void add_pair(struct json_object *pairs, size_t to, const struct matrix_pair *pair)
 {
     struct json_object *object = jsonl_add_object(pairs, NULL);
     fields_add(object, record_fields,
-               &(struct wire_pair){to, pair->lap, pair->tests, pair->breaks,
-                                   whole(pair->rtt_us.best * 1e3), whole(pair->rtt_us.worst * 1e3),
-                                   whole(pair->loaded_rtt_us * 1e3), whole(pair->bytes_per_s.best),
-                                   whole(pair->bytes_per_s.worst)});
+               &(struct wire_pair){
+                   to, pair->lap, pair->tests, pair->breaks, whole(pair->of[METRIC_RTT] * 1e3),
+                   whole(pair->worst[METRIC_RTT] * 1e3), whole(pair->of[METRIC_LOADED_RTT] * 1e3),
+                   whole(pair->of[METRIC_BANDWIDTH]), whole(pair->worst[METRIC_BANDWIDTH])});
     if (pair->error)
         jsonl_add_string(object, "error", pair->error);
 }
@@ -316,7 +325,7 @@ struct json_object *wire_pairs(struct cluster_state *cluster, size_t subnet, siz
 {
     struct json_object *message = NULL, *pairs = NULL;
     for (size_t room = PAIRS_AT_ONCE; room && *next < cluster->hosts.count; ++*next) {
-        struct cluster_pair *pair = cluster_pair(cluster, subnet, cluster->rank, *next);
+        struct matrix_pair *pair = cluster_pair(cluster, subnet, cluster->rank, *next);
         if (!pair || !pair->unsent)
             continue;
         if (!message) {
@@ -341,21 +350,21 @@ static bool read_pair(struct cluster_state *cluster, size_t subnet, size_t from,
         address_is_any(&cluster->subnets[subnet].addresses[from]) ||
         address_is_any(&cluster->subnets[subnet].addresses[record.to]))
         return field_is_bad(why, "to");
-    struct cluster_pair *pair = cluster_make_pair(cluster, subnet, from, record.to);
+    struct matrix_pair *pair = cluster_make_pair(cluster, subnet, from, record.to);
     if (!pair)
         return true;
     pair->breaks = (uint32_t)record.breaks;
     if (string_at(object, "error")[0])
         cluster_fail_pair(cluster, from, pair, string_at(object, "error"));
-    if (pair_is_outlier(pair))
+    if (pair->outliers)
         return true;
     pair->lap = (uint32_t)record.lap;
     pair->tests = (uint8_t)record.tests;
-    pair->rtt_us =
-        (struct best_and_worst){(float)record.rtt_ns / 1e3F, (float)record.worst_rtt_ns / 1e3F};
-    pair->loaded_rtt_us = (float)record.loaded_rtt_ns / 1e3F;
-    pair->bytes_per_s =
-        (struct best_and_worst){(float)record.bytes_per_s, (float)record.worst_bytes_per_s};
+    pair->of[METRIC_RTT] = figure_of(record.rtt_ns, NS_PER_US);
+    pair->worst[METRIC_RTT] = figure_of(record.worst_rtt_ns, NS_PER_US);
+    pair->of[METRIC_LOADED_RTT] = figure_of(record.loaded_rtt_ns, NS_PER_US);
+    pair->of[METRIC_BANDWIDTH] = figure_of(record.bytes_per_s, 1);
+    pair->worst[METRIC_BANDWIDTH] = figure_of(record.worst_bytes_per_s, 1);
     return true;
 }
 

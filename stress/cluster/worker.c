@@ -1,6 +1,7 @@
 #include "stress/cluster/worker.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,7 +94,7 @@ static void log_start(struct rank_worker *worker)
 static void fail_pair(struct rank_worker *worker, const struct round_peer *peer, const char *error)
 {
     struct cluster_state *cluster = worker->cluster;
-    struct cluster_pair *pair =
+    struct matrix_pair *pair =
         cluster_make_pair(cluster, worker->command.subnet, cluster->rank, peer->rank);
     if (!pair)
         return;
@@ -139,10 +140,10 @@ static void end_load(struct rank_worker *worker, int64_t now_ns)
     report_stalls(worker->report, now_ns, true);
 }
 
-static double median_us(struct rank_worker *worker, size_t peer, enum probe_window window)
+static float median_us(struct rank_worker *worker, size_t peer, enum probe_window window)
 {
     const struct histogram *rtt = pool_probe_rtt(pool_of(worker, TASKS_PROBE), peer, window);
-    return rtt->count ? (double)histogram_percentile(rtt, 50) / NS_PER_US : 0;
+    return rtt->count ? (float)histogram_percentile(rtt, 50) / NS_PER_US : NAN;
 }
 
 /* Both ends see a link break, so only a pair's requesting end counts it. */
@@ -151,7 +152,7 @@ static void record_pair(struct rank_worker *worker, size_t index)
     struct cluster_state *cluster = worker->cluster;
     const struct round_peer *peer = &worker->peers[index];
     const struct plan *plan = &worker->report->plan;
-    struct cluster_pair *pair =
+    struct matrix_pair *pair =
         cluster_make_pair(cluster, worker->command.subnet, cluster->rank, peer->rank);
     if (!pair)
         return;
@@ -159,12 +160,12 @@ static void record_pair(struct rank_worker *worker, size_t index)
         peer->answers_per_s > 0
             ? peer->answers_per_s
             : task_group_peer_status(&worker->task_groups[TASKS_LOAD], index).answers_per_s;
-    struct test test = {.rtt_us = median_us(worker, index, WINDOW_QUIET),
-                        .loaded_rtt_us = median_us(worker, index, WINDOW_LOADED),
-                        .bytes_per_s = answers_per_s *
-                                       (double)(plan->request_size + plan_transfer_bytes(plan))};
-    if (test.rtt_us > 0 && (test.bytes_per_s > 0 || peer->dropped))
-        pair_add_test(pair, cluster, &test);
+    double bytes_per_s = answers_per_s * (double)(plan->request_size + plan_transfer_bytes(plan));
+    float figures[METRICS] = {[METRIC_RTT] = median_us(worker, index, WINDOW_QUIET),
+                              [METRIC_BANDWIDTH] = bytes_per_s > 0 ? (float)bytes_per_s : NAN,
+                              [METRIC_LOADED_RTT] = median_us(worker, index, WINDOW_LOADED)};
+    if (figures[METRIC_RTT] > 0 && (bytes_per_s > 0 || peer->dropped))
+        outliers_add_test(pair, cluster, figures);
     for (unsigned task_group = 0; task_group < TASK_GROUPS && !peer->dropped; task_group++)
         pair->breaks +=
             (uint32_t)task_group_peer_status(&worker->task_groups[task_group], index).breaks;

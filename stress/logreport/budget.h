@@ -5,10 +5,12 @@
 #include <stddef.h>
 
 #define BUDGET_MIB 768U
+#define BUDGET_PAIRS 40000000U /* more than two runs of 4,096 nodes have */
 
 /* All zeros has nothing spent. */
 struct budget {
     size_t spent;
+    size_t pairs; /* of cluster runs, which have a limit of their own */
     const char *exceeded; /* which limit ended the reading, if one has */
 };
 

@@ -228,7 +228,7 @@ static size_t describe_ports(const struct run *run, bool troubled, size_t count,
 static void describe_cluster(const struct pairs *pairs, const struct printer *printer)
 {
     struct sentence sentence = {""};
-    sentence_add(&sentence, "%zu nodes, %zu pairs", pairs->node_count, pairs->count);
+    sentence_add(&sentence, "%zu nodes, %zu pairs", pairs->node_count, pairs->matrix.count);
     for (enum metric metric = 0; metric < METRICS; metric++)
         if (!isnan(pairs->median[metric]))
             sentence_add(&sentence, ", median %s %s", metric_name(metric),

@@ -47,18 +47,18 @@ struct map {
     size_t subnet, cells, block; /* block: nodes to a cell */
     double unit;                 /* the side of a cell */
     uint8_t shades[MAX_CELLS][MAX_CELLS];
-    const struct logged_pair *worst[MAX_TITLED][MAX_TITLED];
+    const struct matrix_pair *worst[MAX_TITLED][MAX_TITLED];
     const struct logged_node *named[MAX_CELLS]; /* a suspect of the block, or else its first node */
 };
 
-static uint8_t shade_of(const struct map *map, const struct logged_pair *pair)
+static uint8_t shade_of(const struct map *map, const struct matrix_pair *pair)
 {
     double value = pair->of[map->metric];
     double badness =
         metric_badness(map->metric, value, map->pairs->subnet_median[map->subnet][map->metric]);
     uint8_t level = 0;
-    if (pair->failed || isnan(value))
-        return pair->failed ? SHADE_FAILED : SHADE_UNTESTED;
+    if (pair->error || isnan(value))
+        return pair->error ? SHADE_FAILED : SHADE_UNTESTED;
     while (level < LEVELS - 1 && badness > map->scale->badness[level])
         level++;
     return (uint8_t)(SHADE_BEST + level);
@@ -69,7 +69,8 @@ static bool fill(struct map *map)
 {
     const struct pairs *pairs = map->pairs;
     bool any = false;
-    for (const struct logged_pair *pair = pairs->all; pair < pairs->all + pairs->count; pair++) {
+    for (const struct matrix_pair *pair = pairs->matrix.pairs;
+         pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
         size_t row = pairs->nodes[pair->from].place / map->block;
         size_t column = pairs->nodes[pair->to].place / map->block;
         uint8_t shade = pair->subnet == map->subnet ? shade_of(map, pair) : SHADE_UNTESTED;
@@ -91,10 +92,10 @@ static bool fill(struct map *map)
 
 static void draw_pair(FILE *to, const struct map *map, size_t row, size_t column)
 {
-    const struct logged_pair *pair = map->worst[row][column];
+    const struct matrix_pair *pair = map->worst[row][column];
     double x = MARGIN + (double)column * map->unit, y = MARGIN + (double)row * map->unit;
     struct words value =
-        pair->failed ? (struct words){"failed"} : units_metric(map->metric, pair->of[map->metric]);
+        pair->error ? (struct words){"failed"} : units_metric(map->metric, pair->of[map->metric]);
     fprintf(to, "<rect class=\"s%u\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"><title>",
             map->shades[row][column], x, y, map->unit - 1, map->unit - 1);
     html_text(to, map->pairs->nodes[pair->from].name, HTML_NAME_BYTES);
@@ -203,7 +204,7 @@ static void draw_map(FILE *to, const struct map *map)
 
 void page_heat_maps(FILE *to, const struct pairs *pairs)
 {
-    if (!pairs->count)
+    if (!pairs->matrix.count)
         return;
     size_t block = howmany(pairs->node_count, MAX_CELLS), cells = howmany(pairs->node_count, block);
     fputs("<div class=\"maps\">", to);

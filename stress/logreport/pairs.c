@@ -38,7 +38,7 @@ void pairs_free(struct pairs *pairs)
     json_object_put(pairs->index);
     json_object_put(pairs->flagged);
     free(pairs->nodes);
-    free(pairs->all);
+    matrix_free(&pairs->matrix);
     free(pairs);
 }
 
@@ -62,7 +62,7 @@ static int node_number(struct pairs *pairs, const char *name, struct budget *bud
     const struct logged_node *known = pairs_find(pairs, name);
     if (known)
         return (int)(known - pairs->nodes);
-    if (pairs->node_count == PAIRS_MAX_NODES)
+    if (pairs->node_count == MATRIX_MAX_NODES)
         budget->exceeded = "a run has at most 65536 nodes";
     if (!budget_grow(budget, &pairs->nodes, pairs->node_count, sizeof(*pairs->nodes)))
         return -1;
@@ -107,82 +107,47 @@ void pairs_add(struct pairs **made, struct json_object *object, struct budget *b
     int from = node_number(pairs, string_at(object, "from"), budget);
     int to = node_number(pairs, string_at(object, "to"), budget);
     int subnet = subnet_number(pairs, string_at(object, "subnet"), budget);
-    if (!budget_grow(budget, &pairs->all, pairs->count, sizeof(*pairs->all)))
+    if (++budget->pairs > BUDGET_PAIRS)
+        budget->exceeded = "the logs have more than 40 million pairs: give fewer at a time";
+    if (budget->exceeded)
         return;
-    struct logged_pair *pair = &pairs->all[pairs->count++];
-    *pair = (struct logged_pair){.from = (uint16_t)from,
-                                 .to = (uint16_t)to,
-                                 .subnet = (uint8_t)subnet,
-                                 .outlier = flag_at(object, "outlier"),
-                                 .failed = flag_at(object, "error")};
+    struct matrix_pair *pair = matrix_add(&pairs->matrix, (size_t)subnet, (size_t)from, (size_t)to);
+    if (!pair) {
+        budget->exceeded = "out of memory";
+        return;
+    }
     for (enum metric metric = 0; metric < METRICS; metric++)
         pair->of[metric] = (float)number_at(object, metric_keys[metric]);
-    if (pair->outlier || pair->failed)
+    pair->tests = 1 + flag_at(object, "retested");
+    pair->outliers = flag_at(object, "outlier") ? UINT8_MAX : 0; /* a log does not say in what */
+    pair->error = flag_at(object, "error") ? "it failed" : NULL;
+    if (pair->outliers || pair->error)
         flag(pairs, object, budget);
-}
-
-static int compare_floats(const void *a, const void *b)
-{
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
-}
-
-static double median_of(float *values, size_t count)
-{
-    qsort(values, count, sizeof(*values), compare_floats);
-    return count ? ((double)values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
-}
-
-/* Of one subnet, or with PAIRS_MAX_SUBNETS of all. */
-static double median_in(const struct pairs *pairs, enum metric metric, size_t subnet, float *values)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct logged_pair *pair = &pairs->all[i];
-        if (!isnan(pair->of[metric]) && (subnet == PAIRS_MAX_SUBNETS || pair->subnet == subnet))
-            values[count++] = pair->of[metric];
-    }
-    return median_of(values, count);
-}
-
-/* Each node gets a slice of the values, as long as its number of pairs. */
-static void find_node_medians(struct pairs *pairs, enum metric metric, float *values, size_t *ends)
-{
-    for (size_t i = 0, start = 0; i < pairs->node_count; start += pairs->nodes[i++].pairs)
-        ends[i] = start;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const struct logged_pair *pair = &pairs->all[i];
-        if (!isnan(pair->of[metric])) {
-            values[ends[pair->from]++] = pair->of[metric];
-            values[ends[pair->to]++] = pair->of[metric];
-        }
-    }
-    for (size_t i = 0, start = 0; i < pairs->node_count; start += pairs->nodes[i++].pairs)
-        pairs->nodes[i].median[metric] = median_of(values + start, ends[i] - start);
 }
 
 static void find_medians(struct pairs *pairs, struct budget *budget)
 {
-    float *values = calloc(2 * pairs->count + 1, sizeof(*values));
-    size_t *ends = calloc(pairs->node_count + 1, sizeof(*ends));
-    if (!values || !ends)
+    const struct matrix *matrix = &pairs->matrix;
+    struct node_medians *medians =
+        matrix_node_medians(matrix, MATRIX_ALL_SUBNETS, pairs->node_count);
+    if (!medians)
         budget->exceeded = "out of memory";
-    for (enum metric metric = 0; values && ends && metric < METRICS; metric++) {
-        find_node_medians(pairs, metric, values, ends);
-        pairs->median[metric] = median_in(pairs, metric, PAIRS_MAX_SUBNETS, values);
+    for (enum metric metric = 0; medians && metric < METRICS; metric++) {
+        for (size_t i = 0; i < pairs->node_count; i++)
+            pairs->nodes[i].median[metric] = medians[i].of[metric];
+        pairs->median[metric] = matrix_median(matrix, MATRIX_ALL_SUBNETS, metric);
         for (size_t i = 0; i < pairs->subnet_count; i++)
-            pairs->subnet_median[i][metric] = pairs->subnet_count == 1
-                                                  ? pairs->median[metric]
-                                                  : median_in(pairs, metric, i, values);
+            pairs->subnet_median[i][metric] =
+                pairs->subnet_count == 1 ? pairs->median[metric] : matrix_median(matrix, i, metric);
     }
-    free(values);
-    free(ends);
+    free(medians);
 }
 
-static void count_pair(struct logged_node *node, const struct logged_pair *pair)
+static void count_pair(struct logged_node *node, const struct matrix_pair *pair)
 {
     node->pairs++;
-    node->outliers += pair->outlier;
-    node->failures += pair->failed;
+    node->outliers += pair->outliers != 0;
+    node->failures += pair->error != NULL;
 }
 
 static void place_nodes(struct pairs *pairs, struct json_object *summary, struct budget *budget)
@@ -215,9 +180,9 @@ void pairs_complete(struct pairs **made, struct json_object *summary, struct bud
     if (!pairs || budget->exceeded)
         return;
     place_nodes(pairs, summary, budget);
-    for (size_t i = 0; i < pairs->count; i++) {
-        count_pair(&pairs->nodes[pairs->all[i].from], &pairs->all[i]);
-        count_pair(&pairs->nodes[pairs->all[i].to], &pairs->all[i]);
+    for (size_t i = 0; i < pairs->matrix.count; i++) {
+        count_pair(&pairs->nodes[pairs->matrix.pairs[i].from], &pairs->matrix.pairs[i]);
+        count_pair(&pairs->nodes[pairs->matrix.pairs[i].to], &pairs->matrix.pairs[i]);
     }
     find_medians(pairs, budget);
 }

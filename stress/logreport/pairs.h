@@ -1,28 +1,14 @@
-/* The pairs of a cluster run, packed, and what they say of each node. */
+/* The pair matrix of a logged cluster run, with the names of its nodes and subnets. */
 #pragma once
 
 #include <json-c/json_object.h>
 #include <stdint.h>
 
+#include "common/measure/matrix.h"
 #include "stress/logreport/budget.h"
 
-#define PAIRS_MAX_NODES 65536U
 #define PAIRS_MAX_SUBNETS 32U
 #define PAIRS_MAX_FLAGGED 40U
-
-enum metric {
-    METRIC_RTT,
-    METRIC_BANDWIDTH,
-    METRIC_LOADED_RTT,
-    METRICS
-};
-
-struct logged_pair {
-    float of[METRICS]; /* NAN if not measured */
-    uint16_t from, to;
-    uint8_t subnet;
-    bool outlier, failed;
-};
 
 struct logged_node {
     char *name;
@@ -34,9 +20,9 @@ struct logged_node {
 };
 
 struct pairs {
-    struct logged_pair *all;
+    struct matrix matrix;
     struct logged_node *nodes;
-    size_t count, node_count, subnet_count;
+    size_t node_count, subnet_count;
     char *subnets[PAIRS_MAX_SUBNETS]; /* empty for pairs that name none */
     double median[METRICS], subnet_median[PAIRS_MAX_SUBNETS][METRICS];
     struct json_object *index;   /* from a node's name to its number */

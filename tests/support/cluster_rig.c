@@ -1,5 +1,6 @@
 #include "tests/support/cluster_rig.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,10 +67,11 @@ static void run_pair(struct cluster_rig *rig, size_t from, size_t to)
     if (cluster->command.rank_states[from] != RANK_OK ||
         cluster->command.rank_states[to] != RANK_OK)
         return;
-    struct cluster_pair *pair = cluster_make_pair(cluster, cluster->command.subnet, from, to);
+    struct matrix_pair *pair = cluster_make_pair(cluster, cluster->command.subnet, from, to);
     if (rig->fabric)
         rig->fabric(rig, from, to, &test);
-    pair_add_test(pair, cluster, &test);
+    outliers_add_test(pair, cluster,
+                      (float[METRICS]){(float)test.rtt_us, (float)test.bytes_per_s, NAN});
     uint64_t *asker = cluster->nodes[from].totals.counts.of,
              *answerer = cluster->nodes[to].totals.counts.of;
     asker[COUNT_REQUESTS_SENT]++;

@@ -4,6 +4,10 @@
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/verdict.h"
 
+struct test {
+    double rtt_us, bytes_per_s;
+};
+
 struct cluster_rig {
     struct cluster_settings options;
     struct cluster_state cluster;

@@ -77,7 +77,7 @@ static void all_pairs_of_a_large_cluster_make_a_small_page_in_bounded_time_and_m
                   (double)used_ns / NS_PER_S, usage.ru_maxrss >> 10, length >> 10);
 
     const struct pairs *pairs = logs.runs[0].lead->pairs;
-    assert_int_equal(pairs->count, NODES * (NODES - 1));
+    assert_int_equal(pairs->matrix.count, NODES * (NODES - 1));
     assert_true(fabs(pairs_find(pairs, "node0077")->median[METRIC_RTT] - 20.5) < 0.1);
     assert_true(fabs(pairs_find(pairs, "node0078")->median[METRIC_RTT] - 2.5) < 0.1);
     assert_non_null(strstr(page, "the suspect is node0077"));
