@@ -7,7 +7,7 @@
 #include "info/metrics/prometheus.h"
 #include "info/namespaces.h"
 #include "info/traffic/traffic.h"
-#include "info/view/views.h"
+#include "info/views.h"
 #include "info/watch/watch.h"
 
 static int run(const struct info_options *options)

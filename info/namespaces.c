@@ -13,22 +13,23 @@
 #include <unistd.h>
 
 #include "info/view/fields.h"
-#include "info/view/views.h"
+#include "info/views.h"
 
 #define OWN_NAMESPACE "/proc/self/ns/net"
 
-struct member {
+struct namespace_process {
     uint64_t inode;
     const char *path; /* to the namespace, by way of one of its processes */
 };
 
 static int compare_members(const void *a, const void *b)
 {
-    return number_order(((const struct member *)a)->inode, ((const struct member *)b)->inode);
+    return number_order(((const struct namespace_process *)a)->inode,
+                        ((const struct namespace_process *)b)->inode);
 }
 
-/* -ESRCH if the process has ended or moved since it was listed. */
-static int enter(const struct member *member)
+/* Returns -ESRCH if the process has ended or moved since it was listed. */
+static int enter(const struct namespace_process *member)
 {
     struct stat about;
     int fd = open(member->path, O_RDONLY | O_CLOEXEC);
@@ -61,7 +62,7 @@ static int show(const struct info_options *options, uint64_t inode, bool is_home
     return views_show(options);
 }
 
-static int show_others(const struct info_options *options, const struct member *members,
+static int show_others(const struct info_options *options, const struct namespace_process *members,
                        size_t count)
 {
     int status = EXIT_SUCCESS;
@@ -81,8 +82,9 @@ static int show_others(const struct info_options *options, const struct member *
     return status;
 }
 
-/* Returns how many processes are elsewhere than at home, or -1 if one may not be looked at. */
-static ssize_t list_members(const glob_t *processes, uint64_t home, struct member *members)
+/* Lists the processes in other namespaces. Returns how many, or -1 if we may not inspect one. */
+static ssize_t list_members(const glob_t *processes, uint64_t home,
+                            struct namespace_process *members)
 {
     size_t count = 0;
 
@@ -93,20 +95,21 @@ static ssize_t list_members(const glob_t *processes, uint64_t home, struct membe
         if (!found && errno != ENOENT && errno != ESRCH)
             return -1;
         if (found && about.st_ino != home)
-            members[count++] = (struct member){about.st_ino, processes->gl_pathv[i]};
+            members[count++] = (struct namespace_process){about.st_ino, processes->gl_pathv[i]};
     }
     qsort(members, count, sizeof(*members), compare_members);
     return (ssize_t)count;
 }
 
 static int show_all(const struct info_options *options, const glob_t *processes,
-                    struct member *members)
+                    struct namespace_process *members)
 {
     struct stat home;
     ssize_t count;
 
     /* Entering its own namespace proves the right to enter any. */
-    if (stat(OWN_NAMESPACE, &home) || enter(&(struct member){home.st_ino, OWN_NAMESPACE}) ||
+    if (stat(OWN_NAMESPACE, &home) ||
+        enter(&(struct namespace_process){home.st_ino, OWN_NAMESPACE}) ||
         (count = list_members(processes, home.st_ino, members)) < 0) {
         fputs("Insufficient privilege to access other namespaces\n", stderr);
         warnx("-N needs CAP_SYS_ADMIN and CAP_SYS_PTRACE; run it as root");
@@ -123,7 +126,8 @@ int namespaces_show(const struct info_options *options)
     glob_t processes = {0};
     int status = EXIT_FAILURE;
     bool listed = !glob("/proc/[0-9]*/ns/net", GLOB_NOSORT, NULL, &processes);
-    struct member *members = listed ? calloc(processes.gl_pathc, sizeof(*members)) : NULL;
+    struct namespace_process *members =
+        listed ? calloc(processes.gl_pathc, sizeof(*members)) : NULL;
 
     if (members)
         status = show_all(options, &processes, members);

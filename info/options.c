@@ -9,7 +9,7 @@
 #include "common/base/number.h"
 #include "common/base/text.h"
 #include "common/cli/options.h"
-#include "info/view/views.h"
+#include "info/views.h"
 
 #define STOCK_FLAGS "ITcknprst" /* by enum view_id */
 #define WATCH_MIN_NS (10 * NS_PER_MS)

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "common/base/number.h"
+#include "common/fabric/addresses.h"
 #include "common/measure/thresholds.h"
 #include "common/output/summary.h"
-#include "ping/interface.h"
 
 struct diagnosis {
     const char *name; /* a fixed word, for scripts */
@@ -92,13 +92,21 @@ static void conclude(struct ping_target *target, const struct ping_options *opti
 /* A port that goes down loses its routes, so it would look like a missing route or host. */
 static bool conclude_if_port_down(struct ping_target *target, const struct ping_options *options)
 {
-    char observed[INTERFACE_TEXT];
+    struct local_addresses addresses;
+    char observed[2 * IF_NAMESIZE + 1];
     if (urds_addr_is_local(&target->probe.address) && target->has_path)
         return false;
-    if (!interface_is_down(&target->source, &target->probe.address, observed))
-        return false;
-    conclude(target, options, &port_down, observed);
-    return true;
+    addresses_read(&addresses, NULL);
+    const struct local_address *dead =
+        addresses_dead_exit(&addresses, &target->source, &target->probe.address);
+    bool is_down = dead != NULL;
+    if (is_down) {
+        snprintf(observed, sizeof(observed), "%s %s", dead->interface,
+                 address_interface_fault(dead));
+        conclude(target, options, &port_down, observed);
+    }
+    addresses_free(&addresses);
+    return is_down;
 }
 
 static void conclude_from_library(struct ping_target *target, const struct ping_options *options,

@@ -6,3 +6,5 @@
 
 /* Adds the link's state, layer, rate, width and speed. */
 void port_json_add_link(struct json_object *object, const struct port *port);
+/* Adds the firmware and the GUID. */
+void port_json_add_identity(struct json_object *object, const struct port *port);

@@ -1,105 +1,49 @@
 #include "common/fabric/ports.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
-#include <dirent.h>
+#include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/base/text.h"
+#include "common/fabric/ethernet.h"
+#include "common/fabric/interfaces.h"
+#include "common/fabric/sysfs.h"
 
-/* The error counters of InfiniBand's PortCounters attribute, which stick at their maximum.
- * The widths are those of PORT_PMA_ATTR in Linux's drivers/infiniband/core/sysfs.c. */
-static const struct {
-    const char *name;
-    unsigned bits;
-} standard_errors[] = {
-    {"symbol_error", 16},
-    {"link_error_recovery", 8},
-    {"link_downed", 8},
-    {"port_rcv_errors", 16},
-    {"port_rcv_remote_physical_errors", 16},
-    {"port_rcv_switch_relay_errors", 16},
-    {"port_xmit_discards", 16},
-    {"port_xmit_constraint_errors", 8},
-    {"port_rcv_constraint_errors", 8},
-    {"local_link_integrity_errors", 4},
-    {"excessive_buffer_overrun_errors", 4},
-    {"VL15_dropped", 16},
-    {NULL, 0},
+#define FOLDER_TEXT (NAME_MAX + 48)
+#define DATA_WORD_BYTES 4 /* the standard counters' unit of data, whatever the link's width */
+
+/* The values of node_type, from enum rdma_node_type in Linux's include/rdma/ib_verbs.h. */
+enum {
+    NODE_RNIC = 4,
+    NODE_USNIC,
+    NODE_USNIC_UDP,
+    NODE_UNSPECIFIED
 };
 
-/* Each driver names its own counters, so they are told apart by the words in their names. */
-static const char *const congestion_words[] = {"cnp", "ecn", "pause", "xmit_wait", NULL};
-static const char *const error_words[] = {"err",     "timeout", "duplicate", "out_of_", "nak",
-                                          "retrans", "discard", "drop",      "downed",  NULL};
-
-/* The names in a directory, in natural order. */
-struct listing {
-    struct dirent **entries;
-    size_t count;
+/* Where a port's files are, relative to the root of sysfs. */
+struct folders {
+    char device[FOLDER_TEXT], port[FOLDER_TEXT];
 };
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-/* A directory that is absent, or that goes with its device as we read, is empty. */
-static int listing_read(int folder, const char *path, struct listing *listing)
-{
-    *listing = (struct listing){0};
-    int count = scandirat(folder, path, &listing->entries, is_visible, versionsort);
-
-    if (count < 0)
-        return errno == ENOENT || errno == ENOTDIR || errno == ENODEV ? 0 : -errno;
-    listing->count = (size_t)count;
-    return 0;
-}
-
-static void listing_free(struct listing *listing)
-{
-    for (size_t i = 0; i < listing->count; i++)
-        free(listing->entries[i]);
-    free(listing->entries);
-}
-
-/* The first line of folder/prefix+name, or empty text. Returns text. */
-static const char *read_line(int folder, const char *prefix, const char *name, char *text,
-                             size_t room)
-{
-    char path[PATH_MAX], raw[128] = "";
-
-    snprintf(path, sizeof(path), "%s%s", prefix, name);
-    int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0) {
-        if (read(fd, raw, sizeof(raw) - 1) < 0)
-            raw[0] = '\0';
-        close(fd);
-    }
-    return text_safe(text, room, raw, strcspn(raw, "\n"));
-}
 
 /* "4: ACTIVE" gives "ACTIVE". */
-static void read_state(int folder, const char *name, char *text, size_t room)
+static void read_state(const char *folder, const char *name, char *text, size_t room)
 {
     char line[64];
-    const char *words = strstr(read_line(folder, "", name, line, sizeof(line)), ": ");
+    const char *words = strstr(sysfs_line(line, sizeof(line), "%s/%s", folder, name), ": ");
 
     text_safe(text, room, words ? words + 2 : line, sizeof(line));
 }
 
-/* "100 Gb/sec (4X EDR)" */
-static void read_rate(int folder, struct port *port)
+/* The file holds a line such as "100 Gb/sec (4X EDR)". */
+static void read_rate(const char *folder, struct port *port)
 {
     char line[64], *rest;
-    const char *lanes = strchr(read_line(folder, "", "rate", line, sizeof(line)), '(');
+    const char *lanes = strchr(sysfs_line(line, sizeof(line), "%s/rate", folder), '(');
 
     port->rate_gbps = strtod(line, NULL);
     if (!lanes)
@@ -109,208 +53,299 @@ static void read_rate(int folder, struct port *port)
     text_safe(port->speed, sizeof(port->speed), rest, strcspn(rest, ")"));
 }
 
-static bool has_word(const char *name, const char *const *words)
+static bool read_gid(const char *folder, const struct port *port, const char *index,
+                     struct port_gid *gid)
 {
-    for (; *words; words++)
-        if (strcasestr(name, *words))
-            return true;
-    return false;
-}
-
-static void classify(struct port_counter *counter)
-{
-    for (size_t i = 0; !counter->from_driver && standard_errors[i].name; i++) {
-        if (strcmp(counter->name, standard_errors[i].name) == 0) {
-            counter->kind = PORT_COUNTER_ERROR;
-            counter->saturated = counter->value == (1U << standard_errors[i].bits) - 1;
-            return;
-        }
-    }
-    counter->saturated = counter->value == UINT32_MAX || counter->value == UINT64_MAX;
-    if (has_word(counter->name, congestion_words))
-        counter->kind = PORT_COUNTER_CONGESTION;
-    else if (has_word(counter->name, error_words))
-        counter->kind = PORT_COUNTER_ERROR;
-}
-
-static int read_counters(int folder, struct port *port, bool from_driver)
-{
-    const char *prefix = from_driver ? "hw_counters/" : "counters/";
-    struct listing names;
-    int error = listing_read(folder, prefix, &names);
-    struct port_counter *grown =
-        reallocarray(port->counters, port->counter_count + names.count + 1, sizeof(*grown));
-
-    if (grown)
-        port->counters = grown;
-    for (size_t i = 0; grown && i < names.count; i++) {
-        const char *name = names.entries[i]->d_name;
-        struct port_counter counter = {.from_driver = from_driver};
-        char line[32];
-
-        /* lifespan is a setting. A counter that the device lacks reads "N/A (no PMA)". */
-        if (strcmp(name, "lifespan") == 0 ||
-            !isdigit((unsigned char)*read_line(folder, prefix, name, line, sizeof(line))))
-            continue;
-        text_safe(counter.name, sizeof(counter.name), name, NAME_MAX);
-        counter.value = strtoull(line, NULL, 10);
-        classify(&counter);
-        port->counters[port->counter_count++] = counter;
-    }
-    listing_free(&names);
-    return grown ? error : -ENOMEM;
-}
-
-static bool read_gid(int folder, const struct port *port, const char *index, struct port_gid *gid)
-{
-    static const uint8_t no_guid[8];
     char line[64];
 
-    if (inet_pton(AF_INET6, read_line(folder, "gids/", index, line, sizeof(line)), &gid->gid) !=
-            1 ||
-        memcmp(&gid->gid.s6_addr[8], no_guid, sizeof(no_guid)) == 0)
+    sysfs_line(line, sizeof(line), "%s/gids/%s", folder, index);
+    if (inet_pton(AF_INET6, line, &gid->gid) != 1 ||
+        !(gid->gid.s6_addr32[2] | gid->gid.s6_addr32[3]))
         return false;
     gid->index = (unsigned)strtoul(index, NULL, 10);
-    read_line(folder, "gid_attrs/ndevs/", index, gid->interface, sizeof(gid->interface));
-    read_line(folder, "gid_attrs/types/", index, gid->type, sizeof(gid->type));
+    sysfs_line(gid->interface, sizeof(gid->interface), "%s/gid_attrs/ndevs/%s", folder, index);
+    sysfs_line(gid->type, sizeof(gid->type), "%s/gid_attrs/types/%s", folder, index);
     if (strcmp(gid->type, "IB/RoCE v1") == 0)
         snprintf(gid->type, sizeof(gid->type), "%s", port_is_ethernet(port) ? "RoCE v1" : "IB");
     return true;
 }
 
-static int read_gids(int folder, struct port *port)
+static int read_gids(const char *folder, struct port *port)
 {
-    struct listing indexes;
-    int error = listing_read(folder, "gids", &indexes);
+    struct sysfs_listing indexes;
+    int error = sysfs_list(&indexes, "%s/gids", folder);
 
     port->gids = calloc(indexes.count + 1, sizeof(*port->gids));
     for (size_t i = 0; port->gids && i < indexes.count; i++)
         if (read_gid(folder, port, indexes.entries[i]->d_name, &port->gids[port->gid_count]))
             port->gid_count++;
-    listing_free(&indexes);
+    sysfs_listing_free(&indexes);
     return port->gids ? error : -ENOMEM;
 }
 
-/* RoCE names its interface in the GID table. IPoIB's hangs off the same parent as the device. */
-static int find_interface(int folder, struct port *port)
+/* An InfiniBand port's GUID is the lower half of its first GID. */
+static uint64_t read_guid(const struct folders *folders, const struct port *port)
 {
-    static const char prefix[] = "../../device/net/";
-    struct listing names;
+    char line[32], text[40];
+    struct in6_addr gid = {0};
+    uint64_t guid;
+
+    if (!port_is_ethernet(port) && port->gid_count) {
+        gid = port->gids[0].gid;
+    } else {
+        snprintf(text, sizeof(text), "::%s",
+                 sysfs_line(line, sizeof(line), "%s/node_guid", folders->device));
+        inet_pton(AF_INET6, text, &gid);
+    }
+    memcpy(&guid, &gid.s6_addr[8], sizeof(guid));
+    return be64toh(guid);
+}
+
+/* A RoCE port names its interface in the GID table. Failing that, the interface is one that sysfs
+ * lists under the same PCI device. IPoIB's partitions are listed there too, and are passed over
+ * unless they are all that this network namespace has. */
+static int find_interface(const struct folders *folders, struct port *port)
+{
+    struct sysfs_listing names;
 
     for (size_t i = 0; i < port->gid_count && !port->interface[0]; i++)
         memcpy(port->interface, port->gids[i].interface, sizeof(port->interface));
-    int error = listing_read(folder, prefix, &names);
-    for (size_t i = 0; i < names.count && !port->interface[0]; i++) {
-        char file[NAME_MAX + 16], line[16];
+    if (port->interface[0])
+        return 0;
+    int error = sysfs_list(&names, "%s/device/net", folders->device);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.entries[i]->d_name;
 
-        snprintf(file, sizeof(file), "%s/dev_port", names.entries[i]->d_name);
-        if (strtoul(read_line(folder, prefix, file, line, sizeof(line)), NULL, 10) + 1 ==
-            port->number)
-            text_safe(port->interface, sizeof(port->interface), names.entries[i]->d_name, NAME_MAX);
+        if (interface_is_listed_under(name, port->device, port->number) &&
+            (!port->interface[0] ||
+             (interface_is_child(port->interface) && !interface_is_child(name))))
+            text_safe(port->interface, sizeof(port->interface), name, NAME_MAX);
     }
-    listing_free(&names);
+    sysfs_listing_free(&names);
     return error;
 }
 
-/* The one fact that sysfs lacks. */
-static unsigned query_mtu(const struct port *port)
+/* The board's id tells one product from another with the same chip. A driver that has none gets
+ * the PCI device id, and a software device gets the stem of its name. */
+static void read_model(const struct folders *folders, struct port *port)
 {
-    struct ibv_device **devices = ibv_get_device_list(NULL);
-    unsigned mtu = 0;
+    if (!*sysfs_line(port->model, sizeof(port->model), "%s/board_id", folders->device) &&
+        !*sysfs_line(port->model, sizeof(port->model), "%s/device/device", folders->device)) {
+        size_t length = strlen(port->device);
 
-    for (size_t i = 0; devices && devices[i]; i++) {
-        bool wanted = strcmp(ibv_get_device_name(devices[i]), port->device) == 0;
-        struct ibv_context *context = wanted ? ibv_open_device(devices[i]) : NULL;
-        struct ibv_port_attr attr;
-
-        if (!context)
-            continue;
-        if (ibv_query_port(context, (uint8_t)port->number, &attr) == 0 && attr.active_mtu)
-            mtu = 128U << attr.active_mtu;
-        ibv_close_device(context);
+        while (length && strchr("0123456789", port->device[length - 1]))
+            length--;
+        text_safe(port->model, sizeof(port->model), port->device, length);
     }
-    if (devices)
-        ibv_free_device_list(devices);
-    return mtu;
 }
 
-static int read_port(int folder, struct port *port)
+static const char *why_unsupported(const struct folders *folders)
+{
+    uint64_t type = 0;
+
+    sysfs_number(&type, "%s/node_type", folders->device);
+    if (type == NODE_RNIC)
+        return "it is an iWARP adapter";
+    if (type == NODE_USNIC || type == NODE_USNIC_UDP)
+        return "it is a usNIC adapter, which has no reliable connections";
+    if (type == NODE_UNSPECIFIED)
+        return "it is an adapter such as Amazon's EFA, which has no reliable connections";
+    return NULL;
+}
+
+static int read_link(const struct folders *folders, struct port *port)
 {
     char line[16];
 
-    read_state(folder, "state", port->state, sizeof(port->state));
-    read_state(folder, "phys_state", port->physical_state, sizeof(port->physical_state));
-    read_line(folder, "", "link_layer", port->link_layer, sizeof(port->link_layer));
-    read_line(folder, "../../", "fw_ver", port->firmware, sizeof(port->firmware));
-    read_rate(folder, port);
-    port->lid = (unsigned)strtoul(read_line(folder, "", "lid", line, sizeof(line)), NULL, 16);
-    port->mtu = query_mtu(port);
-    return read_gids(folder, port)
-               ?: find_interface(folder, port)
-               ?: read_counters(folder, port, false) ?: read_counters(folder, port, true);
+    read_state(folders->port, "state", port->state, sizeof(port->state));
+    read_state(folders->port, "phys_state", port->physical_state, sizeof(port->physical_state));
+    sysfs_line(port->link_layer, sizeof(port->link_layer), "%s/link_layer", folders->port);
+    sysfs_line(port->firmware, sizeof(port->firmware), "%s/fw_ver", folders->device);
+    read_rate(folders->port, port);
+    read_model(folders, port);
+    sysfs_line(line, sizeof(line), "%s/lid", folders->port);
+    port->lid = (unsigned)strtoul(line, NULL, 16);
+    port->unsupported = why_unsupported(folders);
+    port->is_virtual_function = sysfs_exists("%s/device/physfn", folders->device);
+    int error = read_gids(folders->port, port);
+    port->guid = read_guid(folders, port);
+    return error ?: find_interface(folders, port);
 }
 
-static int add_port(struct ports *ports, const char *ports_path, const char *device,
-                    const char *number)
+int port_add_counter(struct port *port, const struct port_counter *counter)
+{
+    struct port_counter *grown =
+        reallocarray(port->counters, port->counter_count + 1, sizeof(*grown));
+
+    if (!grown)
+        return -ENOMEM;
+    port->counters = grown;
+    port->counters[port->counter_count++] = *counter;
+    return 0;
+}
+
+/* Which of the files in a folder of counters to read. */
+typedef bool counter_filter(const struct port *port, const struct port_counter *counter);
+
+static bool is_counter(const struct port *port, const struct port_counter *counter)
+{
+    (void)port;
+    return strcmp(counter->name, "lifespan") != 0; /* that file is a setting */
+}
+
+static bool has_role(const struct port *port, const struct port_counter *counter)
+{
+    (void)port;
+    return counter->meaning->role != COUNTS_NOTHING;
+}
+
+/* Some drivers keep counters for the whole device, among them the sums of its ports' counters. */
+static bool is_fault_of_device(const struct port *port, const struct port_counter *counter)
+{
+    return counter->meaning->text && counter->meaning->kind != COUNTER_OTHER &&
+           !port_same_counter(port, counter);
+}
+
+/* A counter that the device lacks reads "N/A (no PMA)", and is left out. */
+static int read_counters(const char *folder, enum counter_source source, counter_filter *is_wanted,
+                         struct port *port)
+{
+    struct sysfs_listing names;
+    int error = sysfs_list(&names, "%s/%s", folder, counter_source_name(source));
+
+    for (size_t i = 0; !error && i < names.count; i++) {
+        const char *name = names.entries[i]->d_name;
+        struct port_counter counter = counter_make(source, name, 0);
+
+        if (!is_wanted(port, &counter) ||
+            !sysfs_number(&counter.value, "%s/%s/%s", folder, counter_source_name(source), name))
+            continue;
+        counter = counter_make(source, name, counter.value);
+        error = port_add_counter(port, &counter);
+    }
+    sysfs_listing_free(&names);
+    return error;
+}
+
+static int read_port_counters(const struct folders *folders, bool all, struct port *port)
+{
+    counter_filter *is_wanted = all ? is_counter : has_role;
+    int error = read_counters(folders->port, COUNTER_STANDARD, is_wanted, port)
+                    ?: read_counters(folders->port, COUNTER_DRIVER, is_wanted, port);
+
+    if (error || !all)
+        return error;
+    return read_counters(folders->device, COUNTER_DRIVER, is_fault_of_device, port);
+}
+
+static int read_from_sysfs(struct port *port, const char *device, unsigned number, unsigned parts)
+{
+    struct folders folders;
+
+    *port = (struct port){.number = number};
+    text_safe(port->device, sizeof(port->device), device, NAME_MAX);
+    snprintf(folders.device, FOLDER_TEXT, "class/infiniband/%s", device);
+    snprintf(folders.port, FOLDER_TEXT, "class/infiniband/%s/ports/%u", device, number);
+    if (!sysfs_exists("%s", folders.port))
+        return -ENODEV;
+    int error = parts & PORT_LINK ? read_link(&folders, port) : 0;
+    if (!error && parts & (PORT_TRAFFIC | PORT_COUNTERS))
+        error = read_port_counters(&folders, parts & PORT_COUNTERS, port);
+    if (!error && parts & PORT_ETHTOOL)
+        error = ethernet_add_counters(port);
+    if (error)
+        port_free(port);
+    return error;
+}
+
+static unsigned query_mtu(struct ibv_device *device, unsigned number)
+{
+    struct ibv_context *context = ibv_open_device(device);
+    struct ibv_port_attr attr;
+    unsigned mtu = 0;
+
+    if (!context)
+        return 0;
+    if (ibv_query_port(context, (uint8_t)number, &attr) == 0 && attr.active_mtu)
+        mtu = 128U << attr.active_mtu;
+    ibv_close_device(context);
+    return mtu;
+}
+
+/* The MTU is the one fact that sysfs lacks. */
+static void read_mtus(struct port *list, size_t count)
+{
+    struct ibv_device **devices = count ? ibv_get_device_list(NULL) : NULL;
+
+    for (struct ibv_device **device = devices; device && *device; device++)
+        for (size_t i = 0; i < count; i++)
+            if (strcmp(ibv_get_device_name(*device), list[i].device) == 0)
+                list[i].mtu = query_mtu(*device, list[i].number);
+    if (devices)
+        ibv_free_device_list(devices);
+}
+
+int port_read(struct port *port, const char *device, unsigned number, unsigned parts)
+{
+    int error = read_from_sysfs(port, device, number, parts);
+
+    if (!error && parts & PORT_MTU)
+        read_mtus(port, 1);
+    return error;
+}
+
+void port_free(struct port *port)
+{
+    free(port->gids);
+    free(port->counters);
+    *port = (struct port){0};
+}
+
+/* A port that is removed while we read is left out. */
+static int add_port(struct ports *ports, const char *device, const char *number, unsigned parts)
 {
     struct port *grown = reallocarray(ports->list, ports->count + 1, sizeof(*grown));
-    char path[PATH_MAX + NAME_MAX + 1];
 
     if (!grown)
         return -ENOMEM;
     ports->list = grown;
-    snprintf(path, sizeof(path), "%s/%s", ports_path, number);
-    int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return errno == ENOENT ? 0 : -errno;
-    struct port *port = &ports->list[ports->count++];
-    *port = (struct port){.number = (unsigned)strtoul(number, NULL, 10)};
-    text_safe(port->device, sizeof(port->device), device, NAME_MAX);
-    int error = read_port(folder, port);
-    close(folder);
-    return error;
+    int error =
+        read_from_sysfs(&grown[ports->count], device, (unsigned)strtoul(number, NULL, 10), parts);
+    ports->count += !error;
+    return error == -ENODEV ? 0 : error;
 }
 
-static int add_device(struct ports *ports, const char *devices_path, const char *device)
+static int add_device(struct ports *ports, const char *device, unsigned parts)
 {
-    char path[PATH_MAX];
-    struct listing numbers;
+    struct sysfs_listing numbers;
+    int error = sysfs_list(&numbers, "class/infiniband/%s/ports", device);
 
-    snprintf(path, sizeof(path), "%s/%s/ports", devices_path, device);
-    int error = listing_read(AT_FDCWD, path, &numbers);
     for (size_t i = 0; !error && i < numbers.count; i++)
-        error = add_port(ports, path, device, numbers.entries[i]->d_name);
-    listing_free(&numbers);
+        error = add_port(ports, device, numbers.entries[i]->d_name, parts);
+    sysfs_listing_free(&numbers);
     return error;
 }
 
-const char *ports_sysfs(void)
+int ports_read(struct ports *ports, unsigned parts)
 {
-    return secure_getenv("SYSFS_PATH") ?: "/sys";
-}
-
-int ports_read(struct ports *ports)
-{
-    char path[PATH_MAX / 2];
-    struct listing devices;
+    struct sysfs_listing devices;
+    int error = sysfs_list(&devices, "class/infiniband");
 
     *ports = (struct ports){0};
-    snprintf(path, sizeof(path), "%s/class/infiniband", ports_sysfs());
-    int error = listing_read(AT_FDCWD, path, &devices);
     for (size_t i = 0; !error && i < devices.count; i++)
-        error = add_device(ports, path, devices.entries[i]->d_name);
-    listing_free(&devices);
+        error = add_device(ports, devices.entries[i]->d_name, parts);
+    sysfs_listing_free(&devices);
     if (error)
         ports_free(ports);
+    else if (parts & PORT_MTU)
+        read_mtus(ports->list, ports->count);
     return error;
 }
 
 void ports_free(struct ports *ports)
 {
-    for (size_t i = 0; i < ports->count; i++) {
-        free(ports->list[i].gids);
-        free(ports->list[i].counters);
-    }
+    for (size_t i = 0; i < ports->count; i++)
+        port_free(&ports->list[i]);
     free(ports->list);
     *ports = (struct ports){0};
 }
@@ -327,10 +362,31 @@ const struct port_counter *port_same_counter(const struct port *port,
                                              const struct port_counter *counter)
 {
     for (size_t i = 0; i < port->counter_count; i++)
-        if (port->counters[i].from_driver == counter->from_driver &&
+        if (port->counters[i].source == counter->source &&
             strcmp(port->counters[i].name, counter->name) == 0)
             return &port->counters[i];
     return NULL;
+}
+
+bool port_sum_counters(const struct port *port, enum counter_source source, enum counter_role role,
+                       uint64_t *sum)
+{
+    bool is_data = role == COUNTS_SENT_BYTES || role == COUNTS_RECEIVED_BYTES;
+    bool found = false, saturated = false;
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < port->counter_count; i++) {
+        const struct port_counter *counter = &port->counters[i];
+
+        if (counter->source != source || counter->meaning->role != role)
+            continue;
+        found = true;
+        saturated |= counter->saturated;
+        total += counter->value * (is_data && source == COUNTER_STANDARD ? DATA_WORD_BYTES : 1);
+    }
+    if (found)
+        *sum = saturated ? COUNTER_UNKNOWN : total;
+    return found;
 }
 
 bool port_is_active(const struct port *port)
@@ -343,11 +399,19 @@ bool port_is_ethernet(const struct port *port)
     return strcmp(port->link_layer, "Ethernet") == 0;
 }
 
-bool port_interface_number(const struct port *port, const char *file, uint64_t *value)
+double port_live_gbps(const struct port *port)
 {
-    char folder[PATH_MAX / 2], line[32];
+    return port_is_active(port) || strcmp(port->physical_state, "LinkUp") == 0 ? port->rate_gbps
+                                                                               : 0;
+}
 
-    snprintf(folder, sizeof(folder), "%s/class/net/%s/", ports_sysfs(), port->interface);
-    *value = strtoull(read_line(AT_FDCWD, folder, file, line, sizeof(line)), NULL, 10);
-    return port->interface[0] && isdigit((unsigned char)line[0]);
+/* Cables have four lanes up to EDR. From HDR on, at 50 Gb/s a lane, they can be split into two
+ * links of two lanes, and from NDR on into links of one. On Ethernet the kernel makes the width up
+ * from the speed, so it says nothing. */
+bool port_lacks_lanes(const struct port *port)
+{
+    static const double narrow_link_gbps = 100; /* both 2X HDR and 1X NDR */
+
+    return strcmp(port->link_layer, "InfiniBand") == 0 && port->width && port->width < 4 &&
+           port->rate_gbps < narrow_link_gbps;
 }

@@ -1,25 +1,26 @@
 /* This host's RDMA ports and their counters, from sysfs. No device stays open, so a reader never
- * holds up a device's removal. As in libibverbs, SYSFS_PATH replaces /sys. */
+ * holds up the removal of a device. */
 #pragma once
 
 #include <net/if.h>
 #include <netinet/in.h>
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-enum port_counter_kind {
-    PORT_COUNTER_OTHER, /* traffic, and what we do not know */
-    PORT_COUNTER_ERROR,
-    PORT_COUNTER_CONGESTION,
-};
+#include "common/fabric/counters.h"
 
-struct port_counter {
-    char name[64];
-    uint64_t value;
-    enum port_counter_kind kind;
-    bool from_driver; /* in hw_counters/, not in counters/ */
-    bool saturated;   /* stuck at its maximum, so it hides any further rise */
+#define PORT_DEVICE_TEXT 64
+#define PORT_FIRMWARE_TEXT 64
+#define PORT_MODEL_TEXT 32
+
+/* The parts of a port that are read only on request. On a real adapter many counters cost a
+ * firmware command each, and a host with virtual functions can have hundreds of ports. */
+enum {
+    PORT_LINK = 1 << 0,     /* the state, rate, firmware, GIDs and interface */
+    PORT_MTU = 1 << 1,      /* opens the device for a moment */
+    PORT_TRAFFIC = 1 << 2,  /* only the counters that have a role: traffic and loss */
+    PORT_COUNTERS = 1 << 3, /* all of the counters in sysfs */
+    PORT_ETHTOOL = 1 << 4,  /* the counters of the Ethernet under a RoCE port; needs PORT_LINK */
+    PORT_EVERYTHING = PORT_LINK | PORT_MTU | PORT_COUNTERS | PORT_ETHTOOL,
 };
 
 struct port_gid {
@@ -29,9 +30,9 @@ struct port_gid {
     char interface[IF_NAMESIZE];
 };
 
-/* What could not be read is 0 or empty. */
+/* A member that was not read, or could not be, is 0 or empty. */
 struct port {
-    char device[64];
+    char device[PORT_DEVICE_TEXT];
     unsigned number;
     char state[16], physical_state[32]; /* such as "ACTIVE" and "LinkUp" */
     char link_layer[16];                /* "InfiniBand" or "Ethernet" */
@@ -39,7 +40,11 @@ struct port {
     unsigned width; /* lanes */
     char speed[8];  /* of a lane, such as "EDR" */
     unsigned mtu, lid;
-    char interface[IF_NAMESIZE], firmware[64];
+    uint64_t guid; /* the port's on InfiniBand, and otherwise the device's */
+    char interface[IF_NAMESIZE], firmware[PORT_FIRMWARE_TEXT];
+    char model[PORT_MODEL_TEXT]; /* the same for adapters of one type */
+    const char *unsupported;     /* why urds cannot use this kind of adapter, or NULL */
+    bool is_virtual_function;
     struct port_gid *gids;
     struct port_counter *counters;
     size_t gid_count, counter_count;
@@ -50,19 +55,30 @@ struct ports {
     size_t count;
 };
 
-/* Where sysfs is. */
-const char *ports_sysfs(void);
-
-/* A host with no RDMA has no ports, which is no error. Returns 0 or -errno. */
-int ports_read(struct ports *ports);
+/* A host with no RDMA has no ports, which is not an error. Returns 0 or -errno. */
+int ports_read(struct ports *ports, unsigned parts);
 void ports_free(struct ports *ports);
-
-/* Each gives NULL if there is none. The second finds a counter again in another reading. */
+/* Returns NULL if there is no such port. */
 const struct port *ports_find(const struct ports *ports, const char *device, unsigned number);
+
+/* Reads one port. Returns 0, -ENODEV if it does not exist, or another -errno. */
+int port_read(struct port *port, const char *device, unsigned number, unsigned parts);
+void port_free(struct port *port);
+
+/* Finds a counter again in another reading of the port. Returns NULL if that lacks it. */
 const struct port_counter *port_same_counter(const struct port *port,
                                              const struct port_counter *counter);
+/* Adds up the counters of one source that have this role, in packets or bytes. Returns false, and
+ * leaves the sum alone, if there is none. The sum is COUNTER_UNKNOWN if one is saturated. */
+bool port_sum_counters(const struct port *port, enum counter_source source, enum counter_role role,
+                       uint64_t *sum);
+/* Returns 0 or -ENOMEM. */
+int port_add_counter(struct port *port, const struct port_counter *counter);
 
 bool port_is_active(const struct port *port);
 bool port_is_ethernet(const struct port *port);
-/* Reads a file of the port's network interface, such as "mtu". False if there is none. */
-bool port_interface_number(const struct port *port, const char *file, uint64_t *value);
+/* The rate of a link that has trained, and otherwise 0. A port that is down reports a made-up one.
+ */
+double port_live_gbps(const struct port *port);
+/* Whether an InfiniBand link has fewer lanes than any cable of its speed has. */
+bool port_lacks_lanes(const struct port *port);

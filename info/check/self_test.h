@@ -1,13 +1,10 @@
-/* Tries what a program would do on an address: opens an endpoint, and pings this host's rdsd. */
+/* Does what a program would do: opens an endpoint on an address, and pings this host from it. */
 #pragma once
 
-#include <stdbool.h>
-#include <urds.h>
+#include "info/check/checklist.h"
 
-struct trial {
-    bool opened, answered;
-    enum urds_reason reason;     /* why the dial failed, if that is known */
-    char cause[URDS_EVENT_TEXT]; /* of the failure to open */
-};
-
-struct trial trial_run(const struct urds_addr *local, enum urds_transport transport);
+/* Uses verbs, or kernel RDS if the tools would. A failure gets the given grade. */
+void self_test_address(struct checklist *list, const struct urds_addr *address,
+                       enum grade if_failed);
+/* Tests rdsd on a host where no RDMA address could be tested. */
+void self_test_loopback(struct checklist *list);

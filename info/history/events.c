@@ -31,7 +31,7 @@ const char *history_subject_text(const struct urds_history_view *entry, char tex
     return text;
 }
 
-/* What it is called in JSON, and in text. */
+/* Returns the event's name in JSON, followed by its name in text. */
 static const char *const *event_names(const struct urds_history_view *entry)
 {
     static const char *const killed[] = {"killed", "killed"}, *const up[] = {"up", "up"},

@@ -1,92 +1,93 @@
-/* --history: when each link went down, for how long, how often and why. */
+#include "info/history/history.h"
+
 #include <inttypes.h>
 
 #include "common/base/number.h"
 #include "info/history/events.h"
 #include "info/history/link_history.h"
-#include "info/tables/connections.h"
+#include "info/links/connections.h"
 #include "info/view/fields.h"
 #include "info/view/table.h"
 
-static const char *const fate_names[] = {
+static const char *const owner_names[] = {
     [OWNER_ENDED] = "ended",
     [OWNER_RUNNING] = "running",
     [OWNER_STOPPED] = "stopped",
     [OWNER_KILLED] = "killed",
 };
 
-static const char *const fate_phrases[] = {
+static const char *const owner_phrases[] = {
     [OWNER_ENDED] = "has closed the endpoint",
     [OWNER_RUNNING] = "is running",
     [OWNER_STOPPED] = "is stopped",
     [OWNER_KILLED] = "was killed",
 };
 
-static bool is_of_a_link(const struct story *story)
+static bool is_of_a_link(const struct link_history *history)
 {
-    return story_last(story)->kind != URDS_HISTORY_KILLED;
+    return link_history_last(history)->kind != URDS_HISTORY_KILLED;
 }
 
-static void print_summary(const struct story *story)
+static void print_summary(const struct link_history *history)
 {
     char total[NUMBER_TEXT], longest[NUMBER_TEXT];
 
-    if (story->downs)
-        printf("  Went down %" PRIu64 " time%s", story->downs, story->downs == 1 ? "" : "s");
+    if (history->downs)
+        printf("  Went down %" PRIu64 " time%s", history->downs, history->downs == 1 ? "" : "s");
     else
         fputs("  Had trouble connecting", stdout);
-    if (story->down_ns)
-        printf(", for %s", span_text(story->down_ns, total));
-    if (story->down_ns > story->longest_down_ns)
-        printf(" in all and %s at most", span_text(story->longest_down_ns, longest));
-    if (story->down_for_ns)
-        printf(". Still down after %s.", span_text(story->down_for_ns, total));
+    if (history->down_ns)
+        printf(", for %s", span_text(history->down_ns, total));
+    if (history->down_ns > history->longest_down_ns)
+        printf(" in all and %s at most", span_text(history->longest_down_ns, longest));
+    if (history->down_for_ns)
+        printf(". Still down after %s.", span_text(history->down_for_ns, total));
     else
-        fputs(story->recovered ? ". It came up again." : ". It did not come up again.", stdout);
-    printf(" The process %s.\n", fate_phrases[story->fate]);
+        fputs(history->recovered ? ". It came up again." : ". It did not come up again.", stdout);
+    printf(" The process %s.\n", owner_phrases[history->owner]);
 }
 
-static void print_story(const struct story *story)
+static void print_history(const struct link_history *history)
 {
     char subject[SUBJECT_TEXT], time[TIME_TEXT], text[EVENT_TEXT];
-    const char *remedy = urds_reason_remedy(story->reason);
+    const char *remedy = urds_reason_remedy(history->reason);
 
-    printf("%s\n", history_subject_text(story_last(story), subject));
-    if (is_of_a_link(story))
-        print_summary(story);
-    for (size_t i = 0; i < story->count; i++)
-        printf("  %s  %s%s\n", time_text(story->entries[i]->event.time_ns, time),
-               is_of_a_link(story) ? "" : "last seen; ",
-               history_event_text(story->entries[i], text));
-    if (story->reason != URDS_REASON_NONE && remedy[0])
+    printf("%s\n", history_subject_text(link_history_last(history), subject));
+    if (is_of_a_link(history))
+        print_summary(history);
+    for (size_t i = 0; i < history->count; i++)
+        printf("  %s  %s%s\n", time_text(history->entries[i]->event.time_ns, time),
+               is_of_a_link(history) ? "" : "last seen; ",
+               history_event_text(history->entries[i], text));
+    if (history->reason != URDS_REASON_NONE && remedy[0])
         printf("  Advice: %s\n", remedy);
 }
 
-static struct json_object *summary_row(const struct story *story)
+static struct json_object *summary_row(const struct link_history *history)
 {
-    const struct urds_history_view *last = story_last(story);
+    const struct urds_history_view *last = link_history_last(history);
     struct json_object *row = jsonl_line("link_history");
 
     field_owner(row, &last->owner);
-    jsonl_add_string(row, "process", fate_names[story->fate]);
+    jsonl_add_string(row, "process", owner_names[history->owner]);
     field_ends(row, &last->event.local, &last->event.peer);
     field_path(row, &last->event.path);
-    jsonl_add_uint(row, "downs", story->downs);
-    jsonl_add_double(row, "down_s", (double)story->down_ns / NS_PER_S);
-    jsonl_add_double(row, "longest_down_s", (double)story->longest_down_ns / NS_PER_S);
-    jsonl_add_bool(row, "recovered", story->recovered);
-    jsonl_add_bool(row, "still_down", story->down_for_ns != 0);
-    field_reason(row, story->reason);
-    jsonl_add_string(row, "remedy", urds_reason_remedy(story->reason));
+    jsonl_add_uint(row, "downs", history->downs);
+    jsonl_add_double(row, "down_s", (double)history->down_ns / NS_PER_S);
+    jsonl_add_double(row, "longest_down_s", (double)history->longest_down_ns / NS_PER_S);
+    jsonl_add_bool(row, "recovered", history->recovered);
+    jsonl_add_bool(row, "still_down", history->down_for_ns != 0);
+    field_reason(row, history->reason);
+    jsonl_add_string(row, "remedy", urds_reason_remedy(history->reason));
     return row;
 }
 
-static void write_story(struct jsonl *json, const struct story *story)
+static void write_history(struct jsonl *json, const struct link_history *history)
 {
-    if (is_of_a_link(story))
-        jsonl_write(json, summary_row(story));
-    for (size_t i = 0; i < story->count; i++)
-        jsonl_write(json, history_event_row(story->entries[i]));
+    if (is_of_a_link(history))
+        jsonl_write(json, summary_row(history));
+    for (size_t i = 0; i < history->count; i++)
+        jsonl_write(json, history_event_row(history->entries[i]));
 }
 
 static void as_time(struct json_object *value, char text[CELL_TEXT])
@@ -104,11 +105,11 @@ static const struct column reset_columns[] = {
     {0},
 };
 
-/* These counts stay whole when old events make way for new ones. */
-static void reset_rows(const struct report *report, enum view_id id, struct row_sink *sink)
+/* These counts stay complete even when old events have been dropped from the history. */
+static void reset_rows(const struct info_report *report, enum view_id id, struct row_sink *sink)
 {
     struct connection_cursor cursor = {.snapshot = report->snapshot};
-    struct connection connection;
+    struct stock_connection connection;
 
     (void)id;
     while (connection_next(&cursor, &connection)) {
@@ -122,30 +123,30 @@ static void reset_rows(const struct report *report, enum view_id id, struct row_
     }
 }
 
-static void tell(struct report *report, const struct stories *stories)
+static void print_histories(struct info_report *report, const struct link_histories *histories)
 {
     if (!report->options->json)
-        printf("\nLink History:\n%s", stories->count ? "" : "No link has failed.\n");
-    for (size_t i = 0; i < stories->count; i++) {
+        printf("\nLink History:\n%s", histories->count ? "" : "No link has failed.\n");
+    for (size_t i = 0; i < histories->count; i++) {
         if (report->options->json) {
-            write_story(&report->json, &stories->list[i]);
+            write_history(&report->json, &histories->list[i]);
             continue;
         }
         if (i)
             putchar('\n');
-        print_story(&stories->list[i]);
+        print_history(&histories->list[i]);
     }
 }
 
-int show_history(struct report *report, enum view_id id)
+int show_history(struct info_report *report, enum view_id id)
 {
-    struct stories stories;
-    int error = stories_gather(&stories, report->snapshot, (uint64_t)clock_wall_ns());
+    struct link_histories histories;
+    int error = link_histories_gather(&histories, report->snapshot, (uint64_t)clock_wall_ns());
 
     if (!error)
-        tell(report, &stories);
+        print_histories(report, &histories);
     if (!error && urds_snapshot_counter(report->snapshot, URDS_CONN_RESET))
         table_show(report, id, "Resets by Address Pair:", reset_columns, reset_rows);
-    stories_free(&stories);
+    link_histories_free(&histories);
     return error;
 }

@@ -6,21 +6,21 @@
 #include "info/view/fields.h"
 
 /* What is known of an endpoint now, or of one of its open links. */
-struct fact {
+struct present_state {
     uint64_t endpoint_id;
     struct urds_addr peer; /* zeros for the endpoint itself */
-    enum owner_fate fate;
+    enum owner_state owner;
     const struct urds_link_info *link;
 };
 
-struct facts {
-    struct fact *list;
+struct present_states {
+    struct present_state *list;
     size_t count;
 };
 
-static int fact_order(const void *a, const void *b)
+static int state_order(const void *a, const void *b)
 {
-    const struct fact *x = a, *y = b;
+    const struct present_state *x = a, *y = b;
 
     return number_order(x->endpoint_id, y->endpoint_id) ?: address_order(&x->peer, &y->peer);
 }
@@ -40,141 +40,146 @@ static int entry_order(const void *a, const void *b)
     return link_order(*x, *y) ?: number_order((uintptr_t)*x, (uintptr_t)*y);
 }
 
-static int news_order(const void *a, const void *b)
+static int latest_event_order(const void *a, const void *b)
 {
-    return number_order((uintptr_t)story_last(a), (uintptr_t)story_last(b));
+    return number_order((uintptr_t)link_history_last(a), (uintptr_t)link_history_last(b));
 }
 
-/* With no list yet, it only counts. */
-static void add_fact(struct facts *facts, struct fact fact)
+/* Until the list has been allocated, this only counts. */
+static void add_state(struct present_states *states, struct present_state state)
 {
-    if (facts->list)
-        facts->list[facts->count] = fact;
-    facts->count++;
+    if (states->list)
+        states->list[states->count] = state;
+    states->count++;
 }
 
-static void list_facts(struct facts *facts, const struct urds_snapshot *snapshot)
+static void list_states(struct present_states *states, const struct urds_snapshot *snapshot)
 {
     const struct urds_endpoint_view *endpoint;
     const struct urds_link_view *link;
     const struct urds_history_view *entry;
 
-    facts->count = 0;
+    states->count = 0;
     for (size_t i = 0; (endpoint = urds_snapshot_endpoint(snapshot, i)); i++)
-        add_fact(facts, (struct fact){.endpoint_id = endpoint->owner.endpoint_id,
-                                      .fate = endpoint->stopped ? OWNER_STOPPED : OWNER_RUNNING});
+        add_state(states, (struct present_state){.endpoint_id = endpoint->owner.endpoint_id,
+                                                 .owner = endpoint->stopped ? OWNER_STOPPED
+                                                                            : OWNER_RUNNING});
     for (size_t i = 0; (link = urds_snapshot_link(snapshot, i)); i++)
-        add_fact(facts, (struct fact){.endpoint_id = link->endpoint->owner.endpoint_id,
-                                      .peer = link->info.peer,
-                                      .link = &link->info});
+        add_state(states, (struct present_state){.endpoint_id = link->endpoint->owner.endpoint_id,
+                                                 .peer = link->info.peer,
+                                                 .link = &link->info});
     for (size_t i = 0; (entry = urds_snapshot_history(snapshot, i)); i++)
         if (entry->kind == URDS_HISTORY_KILLED)
-            add_fact(facts,
-                     (struct fact){.endpoint_id = entry->owner.endpoint_id, .fate = OWNER_KILLED});
+            add_state(states, (struct present_state){.endpoint_id = entry->owner.endpoint_id,
+                                                     .owner = OWNER_KILLED});
 }
 
-static const struct fact *find_fact(const struct facts *facts, uint64_t endpoint_id,
-                                    struct urds_addr peer)
+static const struct present_state *find_state(const struct present_states *states,
+                                              uint64_t endpoint_id, struct urds_addr peer)
 {
-    struct fact key = {.endpoint_id = endpoint_id, .peer = peer};
+    struct present_state key = {.endpoint_id = endpoint_id, .peer = peer};
 
-    return bsearch(&key, facts->list, facts->count, sizeof(key), fact_order);
+    return bsearch(&key, states->list, states->count, sizeof(key), state_order);
 }
 
-static void add_outage(struct story *story, uint64_t ns)
+static void add_outage(struct link_history *history, uint64_t ns)
 {
-    story->down_ns += ns;
-    if (ns > story->longest_down_ns)
-        story->longest_down_ns = ns;
+    history->down_ns += ns;
+    if (ns > history->longest_down_ns)
+        history->longest_down_ns = ns;
 }
 
-/* Returns when the failure that has not ended began, or 0. */
-static uint64_t tally(struct story *story)
+/* Returns the time at which the present outage began, or 0 if there is none. */
+static uint64_t count_outages(struct link_history *history)
 {
     uint64_t since = 0;
 
-    for (size_t i = 0; i < story->count; i++) {
-        const struct urds_event *event = &story->entries[i]->event;
+    for (size_t i = 0; i < history->count; i++) {
+        const struct urds_event *event = &history->entries[i]->event;
 
         if (event->type == URDS_EVENT_LINK_UP) {
-            add_outage(story, event->outage_ns);
+            add_outage(history, event->outage_ns);
             since = 0;
         } else if (event->type == URDS_EVENT_LINK_DOWN) {
-            story->downs += event->was_up != 0;
-            story->reason = event->reason;
+            history->downs += event->was_up != 0;
+            history->reason = event->reason;
             since = since ?: event->time_ns;
         }
     }
-    story->recovered = story_last(story)->event.type == URDS_EVENT_LINK_UP;
+    history->recovered = link_history_last(history)->event.type == URDS_EVENT_LINK_UP;
     return since;
 }
 
-static void conclude(struct story *story, const struct facts *facts, uint64_t now_ns)
+static void conclude(struct link_history *history, const struct present_states *states,
+                     uint64_t now_ns)
 {
-    const struct urds_history_view *last = story_last(story);
-    const struct fact *owner = find_fact(facts, last->owner.endpoint_id, (struct urds_addr){0});
-    const struct fact *open = find_fact(facts, last->owner.endpoint_id, last->event.peer);
-    uint64_t since = tally(story);
+    const struct urds_history_view *last = link_history_last(history);
+    const struct present_state *owner =
+        find_state(states, last->owner.endpoint_id, (struct urds_addr){0});
+    const struct present_state *open =
+        find_state(states, last->owner.endpoint_id, last->event.peer);
+    uint64_t since = count_outages(history);
 
-    story->fate = owner ? owner->fate : OWNER_ENDED;
+    history->owner = owner ? owner->owner : OWNER_ENDED;
     if (!open || !open->link)
         return;
-    /* The link's own count also covers events that have been pushed out. */
-    if (open->link->resets > story->downs)
-        story->downs = open->link->resets;
+    /* The link's own count also covers events that have been dropped from the history. */
+    if (open->link->resets > history->downs)
+        history->downs = open->link->resets;
     if (link_is_up(open->link)) {
-        story->recovered = true;
+        history->recovered = true;
     } else if (since && now_ns > since && open->link->state != URDS_LINK_CLOSED) {
-        story->down_for_ns = now_ns - since;
-        add_outage(story, story->down_for_ns);
+        history->down_for_ns = now_ns - since;
+        add_outage(history, history->down_for_ns);
     }
 }
 
-static int group_by_link(struct stories *stories, const struct urds_snapshot *snapshot)
+static int group_by_link(struct link_histories *histories, const struct urds_snapshot *snapshot)
 {
     size_t room = 1, count = 0;
     const struct urds_history_view *entry;
 
     while (urds_snapshot_history(snapshot, room - 1))
         room++;
-    stories->entries = calloc(room, sizeof(const struct urds_history_view *));
-    stories->list = calloc(room, sizeof(*stories->list));
-    if (!stories->entries || !stories->list)
+    histories->entries = calloc(room, sizeof(const struct urds_history_view *));
+    histories->list = calloc(room, sizeof(*histories->list));
+    if (!histories->entries || !histories->list)
         return -ENOMEM;
     for (size_t i = 0; (entry = urds_snapshot_history(snapshot, i)); i++)
         if (entry->kind != URDS_HISTORY_ROUTINE)
-            stories->entries[count++] = entry;
-    qsort(stories->entries, count, sizeof(const struct urds_history_view *), entry_order);
+            histories->entries[count++] = entry;
+    qsort(histories->entries, count, sizeof(const struct urds_history_view *), entry_order);
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || link_order(stories->entries[i - 1], stories->entries[i]) != 0)
-            stories->list[stories->count++].entries = &stories->entries[i];
-        stories->list[stories->count - 1].count++;
+        if (i == 0 || link_order(histories->entries[i - 1], histories->entries[i]) != 0)
+            histories->list[histories->count++].entries = &histories->entries[i];
+        histories->list[histories->count - 1].count++;
     }
-    qsort(stories->list, stories->count, sizeof(*stories->list), news_order);
+    qsort(histories->list, histories->count, sizeof(*histories->list), latest_event_order);
     return 0;
 }
 
-int stories_gather(struct stories *stories, const struct urds_snapshot *snapshot, uint64_t now_ns)
+int link_histories_gather(struct link_histories *histories, const struct urds_snapshot *snapshot,
+                          uint64_t now_ns)
 {
-    struct facts facts = {0};
+    struct present_states states = {0};
 
-    *stories = (struct stories){0};
-    if (group_by_link(stories, snapshot) != 0)
+    *histories = (struct link_histories){0};
+    if (group_by_link(histories, snapshot) != 0)
         return -ENOMEM;
-    list_facts(&facts, snapshot);
-    facts.list = calloc(facts.count + 1, sizeof(*facts.list));
-    if (!facts.list)
+    list_states(&states, snapshot);
+    states.list = calloc(states.count + 1, sizeof(*states.list));
+    if (!states.list)
         return -ENOMEM;
-    list_facts(&facts, snapshot);
-    qsort(facts.list, facts.count, sizeof(*facts.list), fact_order);
-    for (size_t i = 0; i < stories->count; i++)
-        conclude(&stories->list[i], &facts, now_ns);
-    free(facts.list);
+    list_states(&states, snapshot);
+    qsort(states.list, states.count, sizeof(*states.list), state_order);
+    for (size_t i = 0; i < histories->count; i++)
+        conclude(&histories->list[i], &states, now_ns);
+    free(states.list);
     return 0;
 }
 
-void stories_free(struct stories *stories)
+void link_histories_free(struct link_histories *histories)
 {
-    free(stories->list);
-    free(stories->entries);
+    free(histories->list);
+    free(histories->entries);
 }

@@ -6,7 +6,7 @@
 
 #include "common/fabric/port_json.h"
 #include "info/view/fields.h"
-#include "info/view/views.h"
+#include "info/view/report.h"
 
 static const char *or_dash(const char *text)
 {
@@ -27,20 +27,27 @@ const char *port_condition_text(const struct port *port, char text[PORT_TEXT])
     return text;
 }
 
-static void print_counters(const struct port *port, enum port_counter_kind kind, const char *title)
+/* An Ethernet interface has several pause counters for each priority, so its counters are shown
+ * only once they have counted something. */
+static void print_counters(const struct port *port, enum counter_kind kind, const char *title)
 {
     for (size_t i = 0; i < port->counter_count; i++) {
         const struct port_counter *counter = &port->counters[i];
 
-        if (counter->kind != kind)
+        if (counter->meaning->kind != kind ||
+            (counter->source == COUNTER_ETHTOOL && !counter->value))
             continue;
         if (title)
             printf("  %s:\n", title);
         title = NULL;
-        printf("    %-34s %12" PRIu64 "%s\n", counter->name, counter->value,
-               counter->saturated ? "  saturated: it counts no further until it is reset" : "");
+        printf("    %-34s %12" PRIu64, counter->name, counter->value);
+        if (counter->saturated)
+            fputs("  saturated: it counts no further until it is reset", stdout);
+        else if (counter->value && counter->meaning->text)
+            printf("  %s", counter->meaning->text);
+        putchar('\n');
     }
-    if (title && kind == PORT_COUNTER_ERROR)
+    if (title && kind == COUNTER_ERROR)
         printf("  %s: the driver has none\n", title);
 }
 
@@ -54,6 +61,8 @@ static void print_port(const struct port *port)
     printf("  Firmware:   %s\n", or_dash(port->firmware));
     if (port->lid)
         printf("  LID:        %u\n", port->lid);
+    if (port->unsupported)
+        printf("  Not supported, because %s\n", port->unsupported);
     puts(port->gid_count ? "  GIDs:" : "  GIDs: none");
     for (size_t i = 0; i < port->gid_count; i++) {
         const struct port_gid *gid = &port->gids[i];
@@ -62,8 +71,8 @@ static void print_port(const struct port *port)
                inet_ntop(AF_INET6, &gid->gid, text, sizeof(text)), or_dash(gid->type),
                or_dash(gid->interface));
     }
-    print_counters(port, PORT_COUNTER_ERROR, "Error counters");
-    print_counters(port, PORT_COUNTER_CONGESTION, "Congestion counters");
+    print_counters(port, COUNTER_ERROR, "Error counters");
+    print_counters(port, COUNTER_CONGESTION, "Congestion counters");
 }
 
 static void add_gids(struct json_object *gids, const struct port *port)
@@ -80,19 +89,18 @@ static void add_gids(struct json_object *gids, const struct port *port)
 
 static void add_counters(struct json_object *counters, const struct port *port)
 {
-    static const char *const kinds[] = {[PORT_COUNTER_OTHER] = "other",
-                                        [PORT_COUNTER_ERROR] = "error",
-                                        [PORT_COUNTER_CONGESTION] = "congestion"};
-
     for (size_t i = 0; i < port->counter_count; i++) {
         const struct port_counter *counter = &port->counters[i];
         struct json_object *item = jsonl_add_object(counters, NULL);
 
         jsonl_add_string(item, "name", counter->name);
         jsonl_add_uint(item, "value", counter->value);
-        jsonl_add_string(item, "kind", kinds[counter->kind]);
-        jsonl_add_string(item, "source", counter->from_driver ? "hw_counters" : "counters");
+        jsonl_add_string(item, "kind", counter_kind_name(counter->meaning->kind));
+        jsonl_add_string(item, "source", counter_source_name(counter->source));
         jsonl_add_bool(item, "saturated", counter->saturated);
+        jsonl_add_string(item, "meaning", counter->meaning->text);
+        jsonl_add_string(item, "points_at", counter_cause_name(counter->meaning->cause));
+        jsonl_add_string(item, "direction", counter_direction_name(counter->meaning->direction));
     }
 }
 
@@ -106,16 +114,16 @@ static struct json_object *port_row(const struct port *port)
     jsonl_add_nonzero(row, "mtu", port->mtu);
     jsonl_add_nonzero(row, "lid", port->lid);
     jsonl_add_string(row, "interface", port->interface);
-    jsonl_add_string(row, "firmware", port->firmware);
+    port_json_add_identity(row, port);
     add_gids(jsonl_add_array(row, "gids"), port);
     add_counters(jsonl_add_array(row, "counters"), port);
     return row;
 }
 
-int show_devices(struct report *report, enum view_id id)
+int show_devices(struct info_report *report, enum view_id id)
 {
     struct ports ports;
-    int error = ports_read(&ports);
+    int error = ports_read(&ports, PORT_EVERYTHING);
 
     (void)id;
     if (error)

@@ -66,7 +66,7 @@ struct json_object *link_row(const char *type, const struct urds_link_view *link
     return row;
 }
 
-static void link_rows(const struct report *report, enum view_id id, struct row_sink *sink)
+static void link_rows(const struct info_report *report, enum view_id id, struct row_sink *sink)
 {
     const struct urds_link_view *link;
 
@@ -75,7 +75,7 @@ static void link_rows(const struct report *report, enum view_id id, struct row_s
         sink->take(sink, link_row("link", link));
 }
 
-int show_links(struct report *report, enum view_id id)
+int show_links(struct info_report *report, enum view_id id)
 {
     table_show(report, id, "Links:", columns, link_rows);
     return 0;

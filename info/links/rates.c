@@ -41,7 +41,7 @@ static int interest_order(const void *a, const void *b)
                ?: number_order(busyness(&y->meter), busyness(&x->meter)) ?: identity_order(a, b);
 }
 
-/* With no earlier counts, or higher ones, the link is new and began at 0. */
+/* If there are no earlier counts, or they are higher, the link is new and counts from 0. */
 static void measure(struct meter *meter, const struct meter *earlier, double seconds)
 {
     for (int flow = 0; flow < FLOWS; flow++) {

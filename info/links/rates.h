@@ -28,7 +28,7 @@ struct link_meter {
     struct meter meter;
 };
 
-/* Begin with zeros. */
+/* Set it to zeros before the first update. */
 struct rates {
     struct urds_snapshot *snapshot;
     int64_t taken_ns;
@@ -37,11 +37,11 @@ struct rates {
     size_t count, up;
 };
 
-/* Keeps the snapshot, whatever it returns: 0 or -ENOMEM. */
+/* Takes over the snapshot, even if it fails. Returns 0 or -ENOMEM. */
 int rates_update(struct rates *rates, struct urds_snapshot *snapshot, int64_t now_ns);
 void rates_free(struct rates *rates);
 
-/* Whether the link is down, held back or owned by a stopped process. */
+/* Whether the link is down, congested, or owned by a stopped process. */
 bool link_is_in_trouble(const struct urds_link_view *link);
 void meter_add_to_row(struct json_object *row, const struct meter *meter);
 struct json_object *link_rate_row(const struct link_meter *item);

@@ -7,22 +7,22 @@
 
 #include "common/base/text.h"
 #include "info/traffic/sample.h"
-#include "info/view/views.h"
+#include "info/view/report.h"
 
 #define NAME_TEXT 96
 #define LABEL_TEXT 4096
 
 /* A metric's samples must follow its heading with no other between them. */
-struct family {
+struct metric_family {
     char name[NAME_TEXT];
     bool has_label; /* of the sample being printed */
 };
 
 static const char *const directions[FLOWS] = {"sent", "sent", "received", "received"};
 
-static struct family begin_family(const char *name, const char *help)
+static struct metric_family begin_family(const char *name, const char *help)
 {
-    struct family family = {0};
+    struct metric_family family = {0};
     const char *suffix = strrchr(name, '_');
 
     snprintf(family.name, sizeof(family.name), "urds_%s", name);
@@ -31,9 +31,9 @@ static struct family begin_family(const char *name, const char *help)
     return family;
 }
 
-/* Such as urds_nfs_sent_bytes_total, or with unit for what is not bytes. */
-static struct family begin_flow(const char *prefix, enum flow flow, const char *unit,
-                                const char *help)
+/* Begins a metric such as urds_nfs_sent_bytes_total. The unit names a count that is not bytes. */
+static struct metric_family begin_flow(const char *prefix, enum flow flow, const char *unit,
+                                       const char *help)
 {
     char name[NAME_TEXT / 2];
 
@@ -42,7 +42,7 @@ static struct family begin_flow(const char *prefix, enum flow flow, const char *
     return begin_family(name, help);
 }
 
-static void label(struct family *family, const char *name, const char *value)
+static void label(struct metric_family *family, const char *name, const char *value)
 {
     char safe[LABEL_TEXT];
 
@@ -53,7 +53,7 @@ static void label(struct family *family, const char *name, const char *value)
     family->has_label = true;
 }
 
-static void label_number(struct family *family, const char *name, uint64_t value)
+static void label_number(struct metric_family *family, const char *name, uint64_t value)
 {
     char text[24];
 
@@ -61,19 +61,19 @@ static void label_number(struct family *family, const char *name, uint64_t value
     label(family, name, text);
 }
 
-static void label_port(struct family *family, const struct port *port)
+static void label_port(struct metric_family *family, const struct port *port)
 {
     label(family, "device", port->device);
     label_number(family, "port", port->number);
 }
 
-static void label_place(struct family *family, size_t place, const struct ports *ports)
+static void label_place(struct metric_family *family, size_t place, const struct ports *ports)
 {
     if (place < ports->count)
         label_port(family, &ports->list[place]);
 }
 
-static void sample(struct family *family, uint64_t value)
+static void print_sample(struct metric_family *family, uint64_t value)
 {
     printf("%s %" PRIu64 "\n", family->has_label ? "}" : family->name, value);
     family->has_label = false;
@@ -87,12 +87,12 @@ static void print_counters(const struct urds_snapshot *snapshot)
         snprintf(name, sizeof(name), "%s_total", urds_counter_name(counter));
         snprintf(help, sizeof(help), "%s of rds-info -c, over our endpoints past and present.",
                  urds_counter_name(counter));
-        struct family family = begin_family(name, help);
-        sample(&family, urds_snapshot_counter(snapshot, counter));
+        struct metric_family family = begin_family(name, help);
+        print_sample(&family, urds_snapshot_counter(snapshot, counter));
     }
 }
 
-static void print_census(const struct urds_snapshot *snapshot)
+static void print_endpoints(const struct urds_snapshot *snapshot)
 {
     uint64_t links[URDS_LINK_CLOSED + 1] = {0};
     size_t endpoints = 0, warnings = 0;
@@ -106,21 +106,22 @@ static void print_census(const struct urds_snapshot *snapshot)
         if (link->info.state <= URDS_LINK_CLOSED)
             links[link->info.state]++;
 
-    struct family family = begin_family("endpoints", "Open endpoints.");
-    sample(&family, endpoints);
+    struct metric_family family = begin_family("endpoints", "Open endpoints.");
+    print_sample(&family, endpoints);
     family = begin_family("state_warnings", "Users or folders whose state was not all read.");
-    sample(&family, warnings);
+    print_sample(&family, warnings);
     family = begin_family("links", "Links of open endpoints.");
     for (enum urds_link_state state = 0; state < URDS_LINK_CLOSED; state++) {
         label(&family, "state", urds_link_state_name(state));
-        sample(&family, links[state]);
+        print_sample(&family, links[state]);
     }
 }
 
-/* Only peers that have had a reset: a series for every pair of nodes would swamp the server. */
+/* Only peers that have had a reset are listed. A series for each pair would swamp the server. */
 static void print_resets(const struct urds_snapshot *snapshot)
 {
-    struct family family = begin_family("peer_resets_total", "Links that ended without a goodbye.");
+    struct metric_family family =
+        begin_family("peer_resets_total", "Links that broke instead of being closed.");
     const struct urds_pair_view *pair;
     char text[URDS_ADDR_TEXT];
 
@@ -133,20 +134,20 @@ static void print_resets(const struct urds_snapshot *snapshot)
             label_number(&family, "scope", pair->scope_id);
         label_number(&family, "tos", pair->tos);
         label(&family, "transport", urds_transport_name(pair->transport));
-        sample(&family, pair->resets);
+        print_sample(&family, pair->resets);
     }
 }
 
-static void print_port_facts(const struct ports *ports)
+static void print_port_info(const struct ports *ports)
 {
-    struct family family = begin_family("port_info", "What an RDMA port is; always 1.");
+    struct metric_family family = begin_family("port_info", "What an RDMA port is; always 1.");
 
     for (size_t i = 0; i < ports->count; i++) {
         label_port(&family, &ports->list[i]);
         label(&family, "link_layer", ports->list[i].link_layer);
         label(&family, "interface", ports->list[i].interface);
         label(&family, "firmware", ports->list[i].firmware);
-        sample(&family, 1);
+        print_sample(&family, 1);
     }
 }
 
@@ -160,7 +161,7 @@ static void print_port_gauges(const struct ports *ports)
     };
 
     for (size_t gauge = 0; gauge < sizeof(gauges) / sizeof(*gauges); gauge++) {
-        struct family family = begin_family(gauges[gauge][0], gauges[gauge][1]);
+        struct metric_family family = begin_family(gauges[gauge][0], gauges[gauge][1]);
 
         for (size_t i = 0; i < ports->count; i++) {
             const struct port *port = &ports->list[i];
@@ -170,92 +171,95 @@ static void print_port_gauges(const struct ports *ports)
             if (gauge && !values[gauge]) /* it could not be read */
                 continue;
             label_port(&family, port);
-            sample(&family, values[gauge]);
+            print_sample(&family, values[gauge]);
         }
     }
 }
 
-static void print_port_counters(const struct ports *ports, struct family family,
-                                enum port_counter_kind kind, bool saturation)
+static void print_port_counters(const struct ports *ports, struct metric_family family,
+                                enum counter_kind kind, bool saturation)
 {
     for (size_t index = 0; index < ports->count; index++) {
         const struct port *port = &ports->list[index];
         for (size_t i = 0; i < port->counter_count; i++) {
             const struct port_counter *counter = &port->counters[i];
 
-            if (counter->kind != kind)
+            if (counter->meaning->kind != kind)
                 continue;
             label_port(&family, port);
-            label(&family, "source", counter->from_driver ? "hw_counters" : "counters");
+            label(&family, "source", counter_source_name(counter->source));
             label(&family, "counter", counter->name);
-            sample(&family, saturation ? counter->saturated : counter->value);
+            print_sample(&family, saturation ? counter->saturated : counter->value);
         }
     }
 }
 
 static void print_ports(const struct ports *ports)
 {
-    print_port_facts(ports);
+    print_port_info(ports);
     print_port_gauges(ports);
     print_port_counters(ports, begin_family("port_errors_total", "The port's error counters."),
-                        PORT_COUNTER_ERROR, false);
+                        COUNTER_ERROR, false);
     print_port_counters(
-        ports, begin_family("port_errors_saturated", "Whether it is stuck at its maximum."),
-        PORT_COUNTER_ERROR, true);
+        ports,
+        begin_family("port_errors_saturated", "Whether the counter is stuck at its maximum."),
+        COUNTER_ERROR, true);
     print_port_counters(
         ports, begin_family("port_congestion_total", "The port's pause and congestion counters."),
-        PORT_COUNTER_CONGESTION, false);
+        COUNTER_CONGESTION, false);
 }
 
-static void print_traffic(const struct usage *usage, const struct share *ours, enum flow flow)
+static void print_traffic(const struct traffic_sample *sample, const struct traffic_share *ours,
+                          enum flow flow)
 {
-    const struct ports *ports = &usage->ports;
-    struct family family = begin_flow("port_", flow, "packets", "All traffic, headers included.");
+    const struct ports *ports = &sample->ports;
+    struct metric_family family =
+        begin_flow("port_", flow, "packets", "All traffic, headers included.");
 
     for (size_t i = 0; i < ports->count; i++) {
-        if (usage->wires[i].counts[flow] == WIRE_UNKNOWN)
+        if (sample->totals[i].counts[flow] == COUNTER_UNKNOWN)
             continue;
         label_port(&family, &ports->list[i]);
-        label(&family, "source", usage->wires[i].source);
-        sample(&family, usage->wires[i].counts[flow]);
+        label(&family, "source", sample->totals[i].source);
+        print_sample(&family, sample->totals[i].counts[flow]);
     }
     family = begin_flow("payload_", flow, "messages", "Our endpoints' messages, without headers.");
     for (size_t place = 0; place < ports->count + PLACES_BEYOND_PORTS; place++) {
         label_place(&family, place, ports);
-        label(&family, "transport", usage_transport(place, ports));
-        sample(&family, ours[place].counts[flow]);
+        label(&family, "transport", sample_transport(place, ports));
+        print_sample(&family, ours[place].counts[flow]);
     }
     family = begin_flow("nfs_", flow, "messages", "The RPCs of an NFS mount over RDMA.");
-    for (size_t i = 0; i < usage->nfs.count; i++) {
-        const struct nfs_mount *mount = &usage->nfs.list[i];
+    for (size_t i = 0; i < sample->nfs.count; i++) {
+        const struct nfs_mount *mount = &sample->nfs.list[i];
 
-        label_place(&family, usage_place_of_mount(mount, ports), ports);
+        label_place(&family, sample_place_of_mount(mount, sample), ports);
         label(&family, "mountpoint", mount->point);
         label_number(&family, "filesystem", mount->device);
-        sample(&family, mount->counts[flow]);
+        print_sample(&family, mount->counts[flow]);
     }
 }
 
 int prometheus_show(void)
 {
-    struct usage usage;
+    struct traffic_sample sample;
 
-    if (!usage_read(&usage))
+    if (!sample_read(&sample, PORT_EVERYTHING))
         return EXIT_FAILURE;
-    struct share *ours = usage_of_ours(usage.snapshot, &usage.ports);
+    struct traffic_share *ours = sample_own_traffic(sample.snapshot, &sample);
     int status = ours ? EXIT_SUCCESS : EXIT_FAILURE;
     if (ours) {
-        views_warn(NULL, usage.snapshot);
-        print_counters(usage.snapshot);
-        print_census(usage.snapshot);
-        print_resets(usage.snapshot);
-        print_ports(&usage.ports);
+        report_new_warnings(NULL, sample.snapshot);
+        print_counters(sample.snapshot);
+        print_endpoints(sample.snapshot);
+        print_resets(sample.snapshot);
+        print_ports(&sample.ports);
         for (enum flow flow = 0; flow < FLOWS; flow++)
-            print_traffic(&usage, ours, flow);
+            print_traffic(&sample, ours, flow);
     } else {
         warnx("out of memory for the traffic of the ports");
     }
     free(ours);
-    usage_free(&usage);
+    sample_free(&sample);
     return status;
 }

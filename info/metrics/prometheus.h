@@ -1,4 +1,4 @@
 #pragma once
 
-/* --prometheus: prints the text format, or on a failure nothing. Returns the exit status. */
+/* --prometheus: prints the metrics, or nothing if it fails. Returns the exit status. */
 int prometheus_show(void);

@@ -80,7 +80,7 @@ static struct json_object *tcp_row(const struct urds_kernel_row *from)
     return row;
 }
 
-/* The row names a process only while there is one. */
+/* The row names the process only if it still exists. */
 static void add_process(struct json_object *row, uint32_t pid)
 {
     char path[32], name[32] = "", safe[sizeof(name)];
@@ -245,21 +245,21 @@ static int visit_table(enum view_id id, bool ipv6, urds_kernel_visitor *visit, v
     return result == -EAFNOSUPPORT || result == -ENOPROTOOPT ? 0 : result;
 }
 
-struct delivery {
+struct row_delivery {
     enum view_id id;
     struct row_sink *sink;
 };
 
 static void deliver(const struct urds_kernel_row *row, void *context)
 {
-    const struct delivery *to = context;
+    const struct row_delivery *to = context;
 
     to->sink->take(to->sink, kernel_row(to->id, row));
 }
 
-void kernel_rows(const struct report *report, enum view_id id, struct row_sink *sink)
+void kernel_rows(const struct info_report *report, enum view_id id, struct row_sink *sink)
 {
-    sink->error = visit_table(id, report->options->ipv6, deliver, &(struct delivery){id, sink});
+    sink->error = visit_table(id, report->options->ipv6, deliver, &(struct row_delivery){id, sink});
 }
 
 void counter_add(struct json_object *totals, const char *name, uint64_t value)

@@ -2,18 +2,18 @@
 
 #include <json-c/linkhash.h>
 
-#include "info/tables/connections.h"
+#include "info/links/connections.h"
 #include "info/tables/kernel_rows.h"
 #include "info/view/fields.h"
 
-typedef struct json_object *connection_row(const struct connection *connection);
+typedef struct json_object *connection_row(const struct stock_connection *connection);
 
-static bool is_listed(const struct report *report, const struct in6_addr *ip)
+static bool is_listed(const struct info_report *report, const struct in6_addr *ip)
 {
     return report->options->ipv6 || IN6_IS_ADDR_V4MAPPED(ip);
 }
 
-static struct json_object *ib_row(const struct connection *connection)
+static struct json_object *ib_row(const struct stock_connection *connection)
 {
     struct json_object *row = connection_row_begin("ib_connection", connection);
 
@@ -22,7 +22,7 @@ static struct json_object *ib_row(const struct connection *connection)
     return row;
 }
 
-static struct json_object *tcp_row(const struct connection *connection)
+static struct json_object *tcp_row(const struct stock_connection *connection)
 {
     struct json_object *row = connection_row_begin("tcp_connection", connection);
 
@@ -31,7 +31,7 @@ static struct json_object *tcp_row(const struct connection *connection)
     return row;
 }
 
-static void add_condition(struct json_object *row, const struct connection *connection)
+static void add_condition(struct json_object *row, const struct stock_connection *connection)
 {
     const char flags[] = {connection->sending ? 's' : '-', connection->connecting ? 'c' : '-',
                           connection->connected ? 'C' : '-', connection->failed ? 'E' : '-', '\0'};
@@ -43,7 +43,7 @@ static void add_condition(struct json_object *row, const struct connection *conn
 }
 
 /* As the kernel counts: the first message is number 1, and none is expected before one comes. */
-static struct json_object *sequence_row(const struct connection *connection)
+static struct json_object *sequence_row(const struct stock_connection *connection)
 {
     struct json_object *row = connection_row_begin("connection", connection);
     uint64_t received = connection->totals.received;
@@ -58,7 +58,7 @@ static struct json_object *sequence_row(const struct connection *connection)
 static const char *stock_reason(const struct urds_pair_view *totals)
 {
     static const char *const words[][2] = {
-        /* Over verbs, and where they differ over the others. */
+        /* The words for verbs, then those for other transports if they differ. */
         [URDS_REASON_NO_ROUTE] = {"ADDR_ERROR event", "conn_connect failure"},
         [URDS_REASON_NO_LISTENER] = {"REJECTED event", "conn_connect failure"},
         [URDS_REASON_NO_ANSWER] = {"reconnect timeout"},
@@ -80,7 +80,7 @@ static const char *stock_reason(const struct urds_pair_view *totals)
     return totals->transport != URDS_TRANSPORT_VERBS && choice[1] ? choice[1] : choice[0];
 }
 
-static struct json_object *path_row(const struct connection *connection)
+static struct json_object *path_row(const struct stock_connection *connection)
 {
     const struct urds_pair_view *totals = &connection->totals;
     struct json_object *row = connection_row_begin("path", connection);
@@ -101,11 +101,11 @@ static struct json_object *path_row(const struct connection *connection)
 }
 
 /* A transport's table describes a queue pair or a socket, so its rows need an open link. */
-static void connection_rows(const struct report *report, struct row_sink *sink,
+static void connection_rows(const struct info_report *report, struct row_sink *sink,
                             enum urds_transport transport, connection_row *make_row)
 {
     struct connection_cursor cursor = {.snapshot = report->snapshot, .transport = transport};
-    struct connection connection;
+    struct stock_connection connection;
 
     while (connection_next(&cursor, &connection))
         if (is_listed(report, &connection.totals.peer) &&
@@ -113,8 +113,8 @@ static void connection_rows(const struct report *report, struct row_sink *sink,
             sink->take(sink, make_row(&connection));
 }
 
-/* A name that both have gets one row, with the sum, at its place in the kernel's order. */
-static void counter_rows(const struct report *report, struct row_sink *sink)
+/* A counter that both we and the kernel have gets one row, with the sum, in the kernel's order. */
+static void counter_rows(const struct info_report *report, struct row_sink *sink)
 {
     struct json_object *totals = json_object_new_object();
 
@@ -132,7 +132,7 @@ static void counter_rows(const struct report *report, struct row_sink *sink)
     json_object_put(totals);
 }
 
-static void socket_rows(const struct report *report, struct row_sink *sink)
+static void socket_rows(const struct info_report *report, struct row_sink *sink)
 {
     const char *any = report->options->ipv6 ? "::" : "0.0.0.0";
     const struct urds_endpoint_view *endpoint;
@@ -158,7 +158,8 @@ static void socket_rows(const struct report *report, struct row_sink *sink)
     }
 }
 
-static void message_rows(const struct report *report, struct row_sink *sink, enum urds_queue queue)
+static void message_rows(const struct info_report *report, struct row_sink *sink,
+                         enum urds_queue queue)
 {
     const struct urds_queued_message *message;
 
@@ -171,7 +172,7 @@ static void message_rows(const struct report *report, struct row_sink *sink, enu
     }
 }
 
-void stock_rows(const struct report *report, enum view_id id, struct row_sink *sink)
+void stock_rows(const struct info_report *report, enum view_id id, struct row_sink *sink)
 {
     if (id != VIEW_COUNTERS)
         kernel_rows(report, id, sink);

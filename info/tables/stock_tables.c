@@ -1,5 +1,7 @@
 /* The titles and columns of the stock rds-info. Scripts read these by position, so nothing may be
  * added. Several columns have figures only in the kernel's rows. */
+#include "info/tables/stock_tables.h"
+
 #include <time.h>
 
 #include "info/tables/stock_rows.h"
@@ -133,7 +135,7 @@ static const struct column path_columns[] = {
     {0},
 };
 
-int show_stock_table(struct report *report, enum view_id id)
+int show_stock_table(struct info_report *report, enum view_id id)
 {
     static const struct {
         const char *title;
@@ -153,7 +155,7 @@ int show_stock_table(struct report *report, enum view_id id)
 }
 
 struct path_sink {
-    struct row_sink sink; /* first, so that each is the other */
+    struct row_sink sink; /* first, so that a pointer to it can be cast to the whole */
     struct layout owner, path;
     bool begun;
 };
@@ -176,7 +178,7 @@ static void print_path(struct row_sink *sink, struct json_object *row)
     json_object_put(row);
 }
 
-int show_paths(struct report *report, enum view_id id)
+int show_paths(struct info_report *report, enum view_id id)
 {
     struct path_sink paths = {.sink.take = print_path};
 

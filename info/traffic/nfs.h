@@ -9,7 +9,7 @@
 /* One file system, however many places it is mounted on. Its messages are RPCs. */
 struct nfs_mount {
     uint64_t device; /* major << 32 | minor */
-    char *point;     /* one of them, as /proc spells it */
+    char *point;     /* one of its mount points, as /proc writes it */
     struct urds_addr server;
     bool is_rdma;
     uint64_t counts[FLOWS];
@@ -24,5 +24,5 @@ struct nfs_mounts {
 int nfs_read(struct nfs_mounts *mounts);
 int nfs_parse(struct nfs_mounts *mounts, FILE *mountinfo, FILE *mountstats);
 void nfs_free(struct nfs_mounts *mounts);
-/* NULL if there is none. */
+/* Returns NULL if there is no such mount. */
 const struct nfs_mount *nfs_find(const struct nfs_mounts *mounts, uint64_t device);

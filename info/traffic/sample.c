@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "common/base/clock.h"
-#include "info/links/port_addresses.h"
 
 static bool succeeded(int error, const char *subject)
 {
@@ -16,44 +15,47 @@ static bool succeeded(int error, const char *subject)
     return !error;
 }
 
-static int read_ports(struct usage *usage)
+static int read_ports(struct traffic_sample *sample, unsigned more_parts)
 {
-    int error = ports_read(&usage->ports);
+    int error = ports_read(&sample->ports, PORT_LINK | PORT_TRAFFIC | more_parts)
+                    ?: addresses_read(&sample->addresses, &sample->ports);
 
     if (error)
         return error;
-    usage->wires = calloc(usage->ports.count + 1, sizeof(*usage->wires));
-    for (size_t i = 0; usage->wires && i < usage->ports.count; i++)
-        usage->wires[i] = wire_read(&usage->ports.list[i]);
-    return usage->wires ? 0 : -ENOMEM;
+    sample->totals = calloc(sample->ports.count + 1, sizeof(*sample->totals));
+    for (size_t i = 0; sample->totals && i < sample->ports.count; i++)
+        sample->totals[i] = port_traffic_read(&sample->ports.list[i]);
+    return sample->totals ? 0 : -ENOMEM;
 }
 
-bool usage_read(struct usage *usage)
+bool sample_read(struct traffic_sample *sample, unsigned more_parts)
 {
-    *usage = (struct usage){0};
-    if (succeeded(read_ports(usage), "the RDMA ports") &&
-        succeeded(nfs_read(&usage->nfs), "/proc/self/mountinfo and mountstats")) {
-        usage->taken_ns = clock_now_ns();
-        if (urds_snapshot_take(&usage->snapshot) == 0)
+    *sample = (struct traffic_sample){0};
+    if (succeeded(read_ports(sample, more_parts), "the RDMA ports") &&
+        succeeded(nfs_read(&sample->nfs), "/proc/self/mountinfo and mountstats")) {
+        sample->taken_ns = clock_now_ns();
+        if (urds_snapshot_take(&sample->snapshot) == 0)
             return true;
         warnx("%s", urds_last_error());
     }
-    usage_free(usage);
+    sample_free(sample);
     return false;
 }
 
-void usage_free(struct usage *usage)
+void sample_free(struct traffic_sample *sample)
 {
-    urds_snapshot_free(usage->snapshot);
-    nfs_free(&usage->nfs);
-    free(usage->wires);
-    ports_free(&usage->ports);
-    *usage = (struct usage){0};
+    urds_snapshot_free(sample->snapshot);
+    nfs_free(&sample->nfs);
+    free(sample->totals);
+    addresses_free(&sample->addresses);
+    ports_free(&sample->ports);
+    *sample = (struct traffic_sample){0};
 }
 
-static size_t place_of_address(const struct in6_addr *ip, const struct ports *ports)
+static size_t place_of_address(const struct in6_addr *ip, const struct traffic_sample *sample)
 {
-    const struct port *port = port_with_address(ports, ip);
+    const struct ports *ports = &sample->ports;
+    const struct port *port = addresses_port_of(&sample->addresses, ports, ip);
 
     return port ? (size_t)(port - ports->list) : ports->count + PLACE_NO_PORT;
 }
@@ -69,9 +71,11 @@ static size_t place_of_pair(const struct urds_pair_view *pair, size_t place_of_l
                                                          : place_of_local;
 }
 
-struct share *usage_of_ours(const struct urds_snapshot *snapshot, const struct ports *ports)
+struct traffic_share *sample_own_traffic(const struct urds_snapshot *snapshot,
+                                         const struct traffic_sample *sample)
 {
-    struct share *shares = calloc(ports->count + PLACES_BEYOND_PORTS, sizeof(*shares));
+    const struct ports *ports = &sample->ports;
+    struct traffic_share *shares = calloc(ports->count + PLACES_BEYOND_PORTS, sizeof(*shares));
     const struct urds_pair_view *pair, *last = NULL;
     size_t place_of_local = 0;
 
@@ -80,7 +84,7 @@ struct share *usage_of_ours(const struct urds_snapshot *snapshot, const struct p
                                         pair->received_bytes};
 
         if (!last || !IN6_ARE_ADDR_EQUAL(&last->local, &pair->local))
-            place_of_local = place_of_address(&pair->local, ports);
+            place_of_local = place_of_address(&pair->local, sample);
         uint64_t *sums = shares[place_of_pair(pair, place_of_local, ports)].counts;
         for (enum flow flow = 0; flow < FLOWS; flow++)
             sums[flow] += MIN(counts[flow], UINT64_MAX - sums[flow]);
@@ -88,17 +92,17 @@ struct share *usage_of_ours(const struct urds_snapshot *snapshot, const struct p
     return shares;
 }
 
-size_t usage_place_of_mount(const struct nfs_mount *mount, const struct ports *ports)
+size_t sample_place_of_mount(const struct nfs_mount *mount, const struct traffic_sample *sample)
 {
     struct urds_addr source;
 
     return urds_addr_source_for(&source, &mount->server) == 0 &&
                    !IN6_ARE_ADDR_EQUAL(&source.ip, &mount->server.ip)
-               ? place_of_address(&source.ip, ports)
-               : ports->count + PLACE_NO_PORT;
+               ? place_of_address(&source.ip, sample)
+               : sample->ports.count + PLACE_NO_PORT;
 }
 
-const char *usage_transport(size_t place, const struct ports *ports)
+const char *sample_transport(size_t place, const struct ports *ports)
 {
     if (place == ports->count + PLACE_SHM)
         return "shm";

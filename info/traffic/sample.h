@@ -1,23 +1,26 @@
-/* One reading of all that traffic is accounted from, and the division of it among the ports. */
+/* One reading of every count of traffic on this host, and the division of it among the ports. */
 #pragma once
 
-#include "info/links/port_counters.h"
+#include "common/fabric/addresses.h"
 #include "info/traffic/nfs.h"
+#include "info/traffic/port_traffic.h"
 
-struct usage {
+struct traffic_sample {
     int64_t taken_ns;
     struct ports ports;
-    struct wire *wires; /* one for each port */
+    struct local_addresses addresses;
+    struct port_traffic *totals; /* one for each port */
     struct urds_snapshot *snapshot;
     struct nfs_mounts nfs;
 };
 
-/* A failure is reported on stderr, and leaves nothing to free. */
-bool usage_read(struct usage *usage);
-/* All zeros is fine too. */
-void usage_free(struct usage *usage);
+/* Reads the parts of the ports that it needs, and any more_parts of ports.h as well. A failure is
+ * reported on stderr, and leaves nothing to free. */
+bool sample_read(struct traffic_sample *sample, unsigned more_parts);
+/* It also accepts a sample that is all zeros. */
+void sample_free(struct traffic_sample *sample);
 
-/* Where traffic went: the index of a port, or the count of ports plus one of these. */
+/* A place is where traffic went: the index of a port, or the number of ports plus one of these. */
 enum {
     PLACE_NO_PORT, /* RDMA from an address to itself, or from one that no port has now */
     PLACE_SHM,
@@ -25,12 +28,14 @@ enum {
     PLACES_BEYOND_PORTS
 };
 
-struct share {
+struct traffic_share {
     uint64_t counts[FLOWS];
 };
 
-/* Our messages and their payload at each place, or NULL for want of memory. The caller frees it. */
-struct share *usage_of_ours(const struct urds_snapshot *snapshot, const struct ports *ports);
-size_t usage_place_of_mount(const struct nfs_mount *mount, const struct ports *ports);
-/* "verbs", "shm" or "tcp". */
-const char *usage_transport(size_t place, const struct ports *ports);
+/* The snapshot's messages and their payload at each of the sample's places. The caller frees the
+ * array. Returns NULL if memory runs out. */
+struct traffic_share *sample_own_traffic(const struct urds_snapshot *snapshot,
+                                         const struct traffic_sample *sample);
+size_t sample_place_of_mount(const struct nfs_mount *mount, const struct traffic_sample *sample);
+/* Returns "verbs", "shm" or "tcp". */
+const char *sample_transport(size_t place, const struct ports *ports);

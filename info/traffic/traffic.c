@@ -14,7 +14,7 @@
 
 /* Open endpoints publish every 50 ms, and drivers keep a reading of their counters for 10 ms. */
 #define SETTLE_TIME_NS (100 * NS_PER_MS)
-#define LONGEST_NAP_NS (500 * NS_PER_MS)
+#define LONGEST_SLEEP_NS (500 * NS_PER_MS)
 
 static const struct column columns[] = {
     {.heading = "Port", .key = "place", .left = true},
@@ -74,8 +74,8 @@ static void print_table(const struct info_options *options, struct json_object *
         layout_print(&layout, json_object_array_get_idx(rows, i), stdout);
 }
 
-static bool print(const struct info_options *options, const struct usage *before,
-                  const struct usage *after)
+static bool print(const struct info_options *options, const struct traffic_sample *before,
+                  const struct traffic_sample *after)
 {
     struct json_object *rows = traffic_rows(before, after);
     struct jsonl json = {.to_stdout = true};
@@ -93,63 +93,63 @@ static bool print(const struct info_options *options, const struct usage *before
 }
 
 /* Prints what has moved since the reading, and replaces it with a new one. */
-static bool advance(const struct info_options *options, struct usage *usage)
+static bool advance(const struct info_options *options, struct traffic_sample *sample)
 {
-    struct usage next;
-    bool good = usage_read(&next) && print(options, usage, &next);
+    struct traffic_sample next;
+    bool good = sample_read(&next, 0) && print(options, sample, &next);
 
     if (next.snapshot)
-        views_warn(usage->snapshot, next.snapshot);
-    usage_free(usage);
-    *usage = next;
+        report_new_warnings(sample->snapshot, next.snapshot);
+    sample_free(sample);
+    *sample = next;
     return good;
 }
 
-/* In naps, since a signal can come between the look at its flag and the sleep. */
+/* It sleeps in short steps, since a signal can come between the test of its flag and the sleep. */
 static bool sleep_until(int64_t until_ns)
 {
     for (int64_t left_ns; !signals_stop_requested() && (left_ns = until_ns - clock_now_ns()) > 0;)
-        nanosleep(&(struct timespec){.tv_nsec = MIN(left_ns, LONGEST_NAP_NS)}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = MIN(left_ns, LONGEST_SLEEP_NS)}, NULL);
     return !signals_stop_requested();
 }
 
-static int follow(const struct info_options *options, struct usage *usage)
+static int follow(const struct info_options *options, struct traffic_sample *sample)
 {
-    int64_t due_ns = usage->taken_ns;
+    int64_t due_ns = sample->taken_ns;
 
     signals_install();
     signal(SIGPIPE, SIG_DFL); /* so that `| head` ends it quietly */
     for (bool more = true; more;) {
         due_ns = MAX(due_ns + options->watch_ns, clock_now_ns() + options->watch_ns / 2);
         more = sleep_until(due_ns);
-        if (!advance(options, usage))
+        if (!advance(options, sample))
             return EXIT_FAILURE;
     }
     return EXIT_SUCCESS;
 }
 
-/* The job matters more than its account, so it runs whether or not that can be kept. */
-static int account_for_job(const struct info_options *options, struct usage *usage)
+/* The command matters more than the figures, so it runs even if they cannot be read. */
+static int account_for_job(const struct info_options *options, struct traffic_sample *sample)
 {
     int status = job_run(options->command);
 
     for (struct timespec left = {.tv_nsec = SETTLE_TIME_NS}; nanosleep(&left, &left) < 0;)
         continue;
-    bool good = usage->snapshot && advance(options, usage);
+    bool good = sample->snapshot && advance(options, sample);
     return status ?: good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int traffic_run(const struct info_options *options)
 {
-    struct usage usage;
+    struct traffic_sample sample;
     int status = EXIT_FAILURE;
 
-    if (usage_read(&usage))
-        views_warn(NULL, usage.snapshot);
+    if (sample_read(&sample, 0))
+        report_new_warnings(NULL, sample.snapshot);
     if (options->command)
-        status = account_for_job(options, &usage);
-    else if (usage.snapshot)
-        status = follow(options, &usage);
-    usage_free(&usage);
+        status = account_for_job(options, &sample);
+    else if (sample.snapshot)
+        status = follow(options, &sample);
+    sample_free(&sample);
     return status;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "info/options.h"
+#include "info/view/settings.h"
 
 /* --traffic: a table for each interval, or one for a command. Returns the exit status. */
 int traffic_run(const struct info_options *options);

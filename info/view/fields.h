@@ -18,9 +18,9 @@ void field_owner(struct json_object *row, const struct urds_owner *owner);
 /* The transport, the device and what identifies the link on it. */
 void field_path(struct json_object *row, const struct urds_path *path);
 void field_message(struct json_object *row, const struct urds_queued_message *message);
-/* Null for no reason. */
+/* Adds "reason", which is null for URDS_REASON_NONE. */
 void field_reason(struct json_object *row, unsigned reason);
-/* Seconds since 1970, and null for never. */
+/* Adds the time in seconds since 1970, or null if it is 0. */
 void field_time(struct json_object *row, const char *key, uint64_t ns);
 
 /* Local time to the millisecond. Returns text. */

@@ -1,7 +1,7 @@
 #include "info/view/table.h"
 
 struct table_sink {
-    struct row_sink sink; /* first, so that each is the other */
+    struct row_sink sink; /* first, so that a pointer to it can be cast to the whole */
     struct layout layout;
     struct jsonl *json;
 };
@@ -29,7 +29,7 @@ static void write_row(struct row_sink *sink, struct json_object *row)
     jsonl_write(((struct table_sink *)sink)->json, row);
 }
 
-int table_write_json(struct report *report, enum view_id id, row_source *source)
+int table_write_json(struct info_report *report, enum view_id id, row_source *source)
 {
     struct table_sink table = {.sink.take = write_row, .json = &report->json};
 
@@ -37,7 +37,7 @@ int table_write_json(struct report *report, enum view_id id, row_source *source)
     return table.sink.error;
 }
 
-int table_show(struct report *report, enum view_id id, const char *title,
+int table_show(struct info_report *report, enum view_id id, const char *title,
                const struct column *columns, row_source *source)
 {
     struct table_sink table = {.sink.take = fit_row};

@@ -3,21 +3,21 @@
 #pragma once
 
 #include "common/output/table.h"
-#include "info/view/views.h"
+#include "info/view/report.h"
 
 struct row_sink {
-    /* Frees the row. */
+    /* Takes one row, and frees it. */
     void (*take)(struct row_sink *sink, struct json_object *row);
     int error; /* -errno, from a source that could not give all its rows */
 };
 
-typedef void row_source(const struct report *report, enum view_id id, struct row_sink *sink);
+typedef void row_source(const struct info_report *report, enum view_id id, struct row_sink *sink);
 
 /* The style that -a, -v and -o ask for. */
 struct layout_style table_style(const struct info_options *options);
 
-/* Writes each row as JSON. Both return the error of the source. */
-int table_write_json(struct report *report, enum view_id id, row_source *source);
+/* Writes each row as JSON. This and table_show return the source's error, or 0. */
+int table_write_json(struct info_report *report, enum view_id id, row_source *source);
 /* Prints the title, the headings and the rows; or, if asked for, the rows as JSON. */
-int table_show(struct report *report, enum view_id id, const char *title,
+int table_show(struct info_report *report, enum view_id id, const char *title,
                const struct column *columns, row_source *source);

@@ -11,12 +11,11 @@
 #include "info/links/devices.h"
 #include "info/view/fields.h"
 
-#define SAME_TIME_MAX                                                                              \
-    4096 /* entries compared, so that a forged file cannot make this quadratic                     \
-          */
+/* The most entries of one time that are compared, so that a forged file cannot make that slow. */
+#define SAME_TIME_MAX 4096
 
-/* Both histories are in order of time, so *from only moves forward. Time alone does not tell what
- * is new: a death is found later than the last sign of life that it is dated by. */
+/* Both histories are in order of time, so *from only moves forward. The time alone does not tell
+ * whether an entry is new: a killed process is noticed late, and dated by its last sign of life. */
 static bool was_known(const struct urds_snapshot *before, size_t *from,
                       const struct urds_history_view *entry)
 {
@@ -37,14 +36,14 @@ static bool was_known(const struct urds_snapshot *before, size_t *from,
     return true;
 }
 
-void news_of_links(const struct urds_snapshot *before, const struct urds_snapshot *now,
-                   struct news_sink *sink)
+void changes_of_links(const struct urds_snapshot *before, const struct urds_snapshot *now,
+                      struct change_sink *sink)
 {
     const struct urds_history_view *entry;
     size_t from = 0;
 
     for (size_t i = 0; (entry = urds_snapshot_history(now, i)); i++) {
-        char subject[SUBJECT_TEXT], event[EVENT_TEXT], text[NEWS_TEXT];
+        char subject[SUBJECT_TEXT], event[EVENT_TEXT], text[CHANGE_TEXT];
 
         if (before && was_known(before, &from, entry))
             continue;
@@ -54,14 +53,14 @@ void news_of_links(const struct urds_snapshot *before, const struct urds_snapsho
     }
 }
 
-__attribute__((format(printf, 4, 5))) static void announce(struct news_sink *sink,
+__attribute__((format(printf, 4, 5))) static void announce(struct change_sink *sink,
                                                            const struct port *port,
                                                            const char *event, const char *format,
                                                            ...)
 {
     struct json_object *row = jsonl_line("device_event");
     uint64_t now_ns = (uint64_t)clock_wall_ns();
-    char text[NEWS_TEXT];
+    char text[CHANGE_TEXT];
     int length = snprintf(text, sizeof(text), "%s:%u ", port->device, port->number);
     va_list arguments;
 
@@ -86,7 +85,7 @@ static bool has_gid(const struct port *port, const struct port_gid *gid)
 }
 
 static void announce_gids(const struct port *before, const struct port *now, bool added,
-                          struct news_sink *sink)
+                          struct change_sink *sink)
 {
     const struct port *with = added ? now : before, *without = added ? before : now;
     char text[INET6_ADDRSTRLEN];
@@ -99,7 +98,8 @@ static void announce_gids(const struct port *before, const struct port *now, boo
                      with->gids[i].index);
 }
 
-static void compare_port(const struct port *before, const struct port *now, struct news_sink *sink)
+static void compare_port(const struct port *before, const struct port *now,
+                         struct change_sink *sink)
 {
     char old_text[PORT_TEXT], new_text[PORT_TEXT];
 
@@ -113,14 +113,14 @@ static void compare_port(const struct port *before, const struct port *now, stru
         const struct port_counter *counter = &now->counters[i];
         const struct port_counter *old = port_same_counter(before, counter);
 
-        if (counter->kind == PORT_COUNTER_ERROR && old && counter->value > old->value)
+        if (counter->meaning->kind == COUNTER_ERROR && old && counter->value > old->value)
             announce(sink, now, "errors", "%s rose by %" PRIu64 " to %" PRIu64 "%s", counter->name,
                      counter->value - old->value, counter->value,
                      counter->saturated ? " and is saturated" : "");
     }
 }
 
-void news_of_ports(const struct ports *before, const struct ports *now, struct news_sink *sink)
+void changes_of_ports(const struct ports *before, const struct ports *now, struct change_sink *sink)
 {
     char text[PORT_TEXT];
 

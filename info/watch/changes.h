@@ -1,4 +1,4 @@
-/* What has happened between two looks at the endpoints, or at the ports. */
+/* What has happened between two readings of the endpoints, or of the ports. */
 #pragma once
 
 #include <urds_inspect.h>
@@ -6,15 +6,16 @@
 #include "common/fabric/ports.h"
 #include "common/output/jsonl.h"
 
-#define NEWS_TEXT 704
+#define CHANGE_TEXT 704
 
-struct news_sink {
-    /* Frees the row, which says the same as the text. */
-    void (*take)(struct news_sink *sink, uint64_t time_ns, const char *text,
+struct change_sink {
+    /* Takes one change, as text and as JSON, and frees the row. */
+    void (*take)(struct change_sink *sink, uint64_t time_ns, const char *text,
                  struct json_object *row);
 };
 
-/* With no earlier snapshot, all of the history is news. */
-void news_of_links(const struct urds_snapshot *before, const struct urds_snapshot *now,
-                   struct news_sink *sink);
-void news_of_ports(const struct ports *before, const struct ports *now, struct news_sink *sink);
+/* If before is NULL, every event of the history is given to the sink. */
+void changes_of_links(const struct urds_snapshot *before, const struct urds_snapshot *now,
+                      struct change_sink *sink);
+void changes_of_ports(const struct ports *before, const struct ports *now,
+                      struct change_sink *sink);

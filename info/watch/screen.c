@@ -16,8 +16,8 @@
 #define CLEAR_BELOW "\033[J"
 #define BOLD "\033[1m"
 #define PLAIN "\033[m"
-#define DATE_LENGTH 11 /* of "2026-01-31 " */
-#define NEWS_INDENT 13 /* "12:00:00.000 " */
+#define DATE_LENGTH 11  /* of "2026-01-31 " */
+#define EVENT_INDENT 13 /* "12:00:00.000 " */
 #define WIDE_SCREEN 120
 
 /* Three digits and a prefix, so that a column keeps its width. */
@@ -51,30 +51,31 @@ static const struct column columns[] = {
     {0},
 };
 
-struct pen {
+struct screen_area {
     size_t width, rows_left;
 };
 
-void screen_add_news(struct screen *screen, uint64_t time_ns, const char *text)
+void screen_add_event(struct screen *screen, uint64_t time_ns, const char *text)
 {
     char time[TIME_TEXT];
 
-    snprintf(screen->news[screen->news_count++ % SCREEN_NEWS_KEPT], sizeof(screen->news[0]),
+    snprintf(screen->events[screen->event_count++ % SCREEN_EVENTS_KEPT], sizeof(screen->events[0]),
              "%.12s %s", time_text(time_ns, time) + DATE_LENGTH, text);
 }
 
 /* Cuts the line at the edge. The last column stays free, since terminals differ on wrapping. */
-static void put_line(struct pen *pen, const char *style, size_t indent, const char *text)
+static void put_line(struct screen_area *area, const char *style, size_t indent, const char *text)
 {
-    if (!pen->rows_left)
+    if (!area->rows_left)
         return;
-    pen->rows_left--;
+    area->rows_left--;
     printf("%s%*s%.*s" PLAIN CLEAR_LINE "\n", style, (int)indent, "",
-           (int)MIN(strcspn(text, "\n"), pen->width - indent), text);
+           (int)MIN(strcspn(text, "\n"), area->width - indent), text);
 }
 
 /* Frees the row. NULL gives the headings. */
-static void put_cells(struct pen *pen, const struct layout *layout, struct json_object *row)
+static void put_cells(struct screen_area *area, const struct layout *layout,
+                      struct json_object *row)
 {
     char line[1024] = "";
     FILE *stream = fmemopen(line, sizeof(line) - 1, "w");
@@ -83,11 +84,11 @@ static void put_cells(struct pen *pen, const struct layout *layout, struct json_
         layout_print(layout, row, stream);
         fclose(stream);
     }
-    put_line(pen, row ? "" : BOLD, 0, line);
+    put_line(area, row ? "" : BOLD, 0, line);
     json_object_put(row);
 }
 
-static void draw_heading(struct pen *pen, const struct info_options *options,
+static void draw_heading(struct screen_area *area, const struct info_options *options,
                          const struct rates *rates, const struct ports *ports)
 {
     char line[512], time[TIME_TEXT], interval[NUMBER_TEXT], text[MAX(METER_TEXT, PORT_TEXT)];
@@ -96,20 +97,20 @@ static void draw_heading(struct pen *pen, const struct info_options *options,
     snprintf(line, sizeof(line), "rds-info  %.19s  every %s  (Ctrl-C quits)",
              time_text((uint64_t)clock_wall_ns(), time),
              number_duration_text(options->watch_ns, interval));
-    put_line(pen, BOLD, 0, line);
+    put_line(area, BOLD, 0, line);
     snprintf(line, sizeof(line), "%zu of %zu links up; %s", rates->up, rates->count,
              meter_text(&rates->total, text));
-    put_line(pen, "", 0, line);
+    put_line(area, "", 0, line);
     if (warning)
-        put_line(pen, "", 0, warning);
-    for (size_t i = 0, room = pen->rows_left / 3; i < MIN(ports->count, room); i++) {
+        put_line(area, "", 0, warning);
+    for (size_t i = 0, room = area->rows_left / 3; i < MIN(ports->count, room); i++) {
         const struct port *port = &ports->list[i];
 
         snprintf(line, sizeof(line), "%s:%u %s %s", port->device, port->number, port->interface,
                  port_condition_text(port, text));
-        put_line(pen, "", 0, line);
+        put_line(area, "", 0, line);
     }
-    put_line(pen, "", 0, "");
+    put_line(area, "", 0, "");
 }
 
 /* A column that the edge would cut is left out, since part of a number reads as another number. */
@@ -129,40 +130,40 @@ static void fit_columns(struct layout *layout, const struct rates *rates, size_t
     layout->count = count;
 }
 
-static void draw_links(struct pen *pen, const struct rates *rates, size_t rows)
+static void draw_links(struct screen_area *area, const struct rates *rates, size_t rows)
 {
     size_t shown = rates->count <= rows ? rates->count : rows - 1;
     struct layout layout;
     char line[96];
 
     layout_init(&layout, columns,
-                (struct layout_style){.all_extras = pen->width >= WIDE_SCREEN - 1});
-    fit_columns(&layout, rates, shown, pen->width);
-    put_cells(pen, &layout, NULL);
+                (struct layout_style){.all_extras = area->width >= WIDE_SCREEN - 1});
+    fit_columns(&layout, rates, shown, area->width);
+    put_cells(area, &layout, NULL);
     for (size_t i = 0; i < shown; i++)
-        put_cells(pen, &layout, link_rate_row(&rates->links[i]));
+        put_cells(area, &layout, link_rate_row(&rates->links[i]));
     snprintf(line, sizeof(line), "and %zu more; rds-info --links lists them all",
              rates->count - shown);
     if (shown < rates->count)
-        put_line(pen, "", 0, line);
+        put_line(area, "", 0, line);
 }
 
-/* Newest first, and wrapped: the cause is at the end of a line. */
-static void draw_news(struct pen *pen, const struct screen *screen)
+/* The newest comes first. Long lines are wrapped, not cut, since the cause is at their end. */
+static void draw_events(struct screen_area *area, const struct screen *screen)
 {
-    put_line(pen, "", 0, "");
-    put_line(pen, BOLD, 0, screen->news_count ? "Events, newest first" : "No events");
-    for (size_t age = 0; age < MIN(screen->news_count, SCREEN_NEWS_KEPT); age++) {
-        const char *rest = screen->news[(screen->news_count - 1 - age) % SCREEN_NEWS_KEPT];
+    put_line(area, "", 0, "");
+    put_line(area, BOLD, 0, screen->event_count ? "Events, newest first" : "No events");
+    for (size_t age = 0; age < MIN(screen->event_count, SCREEN_EVENTS_KEPT); age++) {
+        const char *rest = screen->events[(screen->event_count - 1 - age) % SCREEN_EVENTS_KEPT];
 
-        for (size_t indent = 0; *rest; indent = NEWS_INDENT) {
-            size_t room = pen->width - indent, length = strlen(rest);
+        for (size_t indent = 0; *rest; indent = EVENT_INDENT) {
+            size_t room = area->width - indent, length = strlen(rest);
             const char *space = length > room ? memrchr(rest, ' ', room + 1) : NULL;
-            char part[sizeof(screen->news[0])];
+            char part[sizeof(screen->events[0])];
 
             length = space ? (size_t)(space - rest) : MIN(length, room);
             snprintf(part, sizeof(part), "%.*s", (int)length, rest);
-            put_line(pen, "", indent, part);
+            put_line(area, "", indent, part);
             rest += length + (space != NULL);
         }
     }
@@ -174,12 +175,12 @@ void screen_draw(const struct screen *screen, const struct info_options *options
     struct winsize size = {0};
 
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    struct pen pen = {.width = MAX(size.ws_col ?: 80U, 2U * NEWS_INDENT) - 1,
-                      .rows_left = (size.ws_row ?: 24U) - 1};
+    struct screen_area area = {.width = MAX(size.ws_col ?: 80U, 2U * EVENT_INDENT) - 1,
+                               .rows_left = (size.ws_row ?: 24U) - 1};
 
     fputs(HOME, stdout);
-    draw_heading(&pen, options, rates, ports);
-    draw_links(&pen, rates, MAX(pen.rows_left / 2, 1));
-    draw_news(&pen, screen);
+    draw_heading(&area, options, rates, ports);
+    draw_links(&area, rates, MAX(area.rows_left / 2, 1));
+    draw_events(&area, screen);
     fputs(CLEAR_BELOW, stdout);
 }

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "info/links/rates.h"
-#include "info/options.h"
+#include "info/view/settings.h"
 #include "info/watch/changes.h"
 
-#define SCREEN_NEWS_KEPT 64
+#define SCREEN_EVENTS_KEPT 64
 
-/* Begin with zeros. */
+/* All zeros is an empty screen. */
 struct screen {
-    char news[SCREEN_NEWS_KEPT][NEWS_TEXT + 16];
-    size_t news_count;
+    char events[SCREEN_EVENTS_KEPT][CHANGE_TEXT + 16];
+    size_t event_count;
 };
 
-void screen_add_news(struct screen *screen, uint64_t time_ns, const char *text);
+void screen_add_event(struct screen *screen, uint64_t time_ns, const char *text);
 void screen_draw(const struct screen *screen, const struct info_options *options,
                  const struct rates *rates, const struct ports *ports);

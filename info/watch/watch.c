@@ -14,14 +14,14 @@
 #include "common/base/clock.h"
 #include "common/cli/signals.h"
 #include "info/view/fields.h"
-#include "info/view/views.h"
+#include "info/view/report.h"
 #include "info/watch/screen.h"
 
-#define LOOK_INTERVAL_NS NS_PER_S       /* for events, however seldom rates are asked for */
+#define POLL_INTERVAL_NS NS_PER_S       /* for events, however seldom rates are asked for */
 #define SETTLE_TIME_NS (50 * NS_PER_MS) /* an RDMA port follows its interface a moment later */
 
 struct watch {
-    struct news_sink sink; /* first, so that each is the other */
+    struct change_sink sink; /* first, so that a pointer to it can be cast to the whole */
     const struct info_options *options;
     struct jsonl json;
     struct screen *screen; /* NULL unless on a terminal */
@@ -33,14 +33,14 @@ struct watch {
     int64_t rates_due_ns, ports_due_ns;
 };
 
-static void take_news(struct news_sink *sink, uint64_t time_ns, const char *text,
-                      struct json_object *row)
+static void take_change(struct change_sink *sink, uint64_t time_ns, const char *text,
+                        struct json_object *row)
 {
     struct watch *watch = (struct watch *)sink;
     char time[TIME_TEXT];
 
     if (watch->screen)
-        screen_add_news(watch->screen, time_ns, text);
+        screen_add_event(watch->screen, time_ns, text);
     else if (!watch->options->json)
         printf("%s %s\n", time_text(time_ns, time), text);
     jsonl_write(&watch->json, row);
@@ -50,22 +50,22 @@ static void print_link_rate(struct watch *watch, const struct link_meter *item, 
 {
     const struct urds_link_view *link = item->link;
     struct json_object *row = link_rate_row(item);
-    char local[URDS_ADDR_TEXT], peer[URDS_ADDR_TEXT], meter[METER_TEXT], text[NEWS_TEXT];
+    char local[URDS_ADDR_TEXT], peer[URDS_ADDR_TEXT], meter[METER_TEXT], text[CHANGE_TEXT];
 
     field_time(row, "time_s", now_ns);
     snprintf(text, sizeof(text), "link %s -> %s %s%s; %s", urds_addr_text(&link->info.local, local),
              urds_addr_text(&link->info.peer, peer), urds_link_state_name(link->info.state),
              link->endpoint->stopped ? ", process stopped" : "", meter_text(&item->meter, meter));
-    take_news(&watch->sink, now_ns, text, row);
+    take_change(&watch->sink, now_ns, text, row);
 }
 
-/* The total, then each link that is moving or in trouble. */
+/* Prints the total, then each link that has traffic or is in trouble. */
 static void print_rates(struct watch *watch)
 {
     const struct rates *rates = &watch->rates;
     struct json_object *row = jsonl_line("rate");
     uint64_t now_ns = (uint64_t)clock_wall_ns();
-    char meter[METER_TEXT], text[NEWS_TEXT];
+    char meter[METER_TEXT], text[CHANGE_TEXT];
 
     field_time(row, "time_s", now_ns);
     jsonl_add_uint(row, "links", rates->count);
@@ -73,7 +73,7 @@ static void print_rates(struct watch *watch)
     meter_add_to_row(row, &rates->total);
     snprintf(text, sizeof(text), "%zu of %zu links up; %s", rates->up, rates->count,
              meter_text(&rates->total, meter));
-    take_news(&watch->sink, now_ns, text, row);
+    take_change(&watch->sink, now_ns, text, row);
     for (size_t i = 0; i < rates->count; i++) {
         const struct link_meter *item = &rates->links[i];
         const double *rate = item->meter.per_second;
@@ -83,7 +83,7 @@ static void print_rates(struct watch *watch)
     }
 }
 
-static bool look_at_links(struct watch *watch, int64_t now_ns)
+static bool poll_links(struct watch *watch, int64_t now_ns)
 {
     const struct urds_snapshot *before = watch->newer ?: watch->rates.snapshot;
     struct urds_snapshot *snapshot;
@@ -92,11 +92,11 @@ static bool look_at_links(struct watch *watch, int64_t now_ns)
         warnx("%s", urds_last_error());
         return false;
     }
-    /* A screen begins with the past. A log holds what happened while it was kept. */
+    /* A screen starts by showing past events. A log has only those that come while it runs. */
     if (before || watch->screen)
-        news_of_links(before, snapshot, &watch->sink);
+        changes_of_links(before, snapshot, &watch->sink);
     if (!watch->screen)
-        views_warn(before, snapshot);
+        report_new_warnings(before, snapshot);
     urds_snapshot_free(watch->newer);
     watch->newer = snapshot;
     if (now_ns < watch->rates_due_ns)
@@ -114,28 +114,28 @@ static bool look_at_links(struct watch *watch, int64_t now_ns)
     return true;
 }
 
-static bool look_at_ports(struct watch *watch, int64_t now_ns)
+static bool poll_ports(struct watch *watch, int64_t now_ns)
 {
     struct ports ports;
 
     if (now_ns < watch->ports_due_ns)
         return true;
-    int error = ports_read(&ports);
+    int error = ports_read(&ports, PORT_LINK | PORT_MTU | PORT_COUNTERS);
     if (error) {
         warnx("cannot read the RDMA ports: %s", strerror(-error));
         return false;
     }
     if (watch->ports_due_ns)
-        news_of_ports(&watch->ports, &ports, &watch->sink);
+        changes_of_ports(&watch->ports, &ports, &watch->sink);
     ports_free(&watch->ports);
     watch->ports = ports;
-    watch->ports_due_ns = now_ns + LOOK_INTERVAL_NS;
+    watch->ports_due_ns = now_ns + POLL_INTERVAL_NS;
     return true;
 }
 
 /* A port's change shows at once on its network interface, for RoCE and IPoIB alike. The device's
  * own event queue would mean keeping it open, which can block its removal. If this gives -1, the
- * change is found by the next regular look. */
+ * change is found by the next regular poll. */
 static int listen_to_interfaces(void)
 {
     struct sockaddr_nl groups = {.nl_family = AF_NETLINK,
@@ -150,7 +150,7 @@ static int listen_to_interfaces(void)
     return fd;
 }
 
-static void wait_for_next_look(struct watch *watch)
+static void wait_for_next_poll(struct watch *watch)
 {
     int64_t left_ns = MIN(watch->rates_due_ns, watch->ports_due_ns) - clock_now_ns();
     struct pollfd changes = {.fd = watch->interface_changes, .events = POLLIN};
@@ -163,24 +163,24 @@ static void wait_for_next_look(struct watch *watch)
     watch->ports_due_ns = clock_now_ns();
 }
 
-/* It is enough that the signal ends the wait. */
+/* The signal only has to interrupt the wait, after which the screen is drawn again. */
 static void on_resize(int number)
 {
     (void)number;
 }
 
-static bool keep_watch(struct watch *watch)
+static bool watch_until_stopped(struct watch *watch)
 {
     while (!signals_stop_requested()) {
         int64_t now_ns = clock_now_ns();
 
-        if (!look_at_ports(watch, now_ns) || !look_at_links(watch, now_ns))
+        if (!poll_ports(watch, now_ns) || !poll_links(watch, now_ns))
             return false;
         if (watch->screen)
             screen_draw(watch->screen, watch->options, &watch->rates, &watch->ports);
         if (fflush(stdout) != 0 || watch->json.error)
             return false;
-        wait_for_next_look(watch);
+        wait_for_next_poll(watch);
     }
     return true;
 }
@@ -189,7 +189,7 @@ int watch_run(const struct info_options *options)
 {
     static struct screen screen;
     struct watch watch = {
-        .sink = {take_news},
+        .sink = {take_change},
         .options = options,
         .json = {.to_stdout = options->json},
         .interface_changes = listen_to_interfaces(),
@@ -202,7 +202,7 @@ int watch_run(const struct info_options *options)
         setvbuf(stdout, NULL, _IOFBF, 0);
         signal(SIGWINCH, on_resize);
     }
-    bool good = keep_watch(&watch);
+    bool good = watch_until_stopped(&watch);
     rates_free(&watch.rates);
     urds_snapshot_free(watch.newer);
     ports_free(&watch.ports);

@@ -5,12 +5,11 @@
 #include "common/cli/hosts.h"
 #include "common/measure/matrix.h"
 #include "common/output/finding.h"
+#include "stress/cluster/node_ports.h"
 #include "stress/cluster/settings.h"
 #include "stress/plan/totals.h"
 
 #define MAX_SUBNETS 16U
-#define MAX_NODE_PORTS 32U
-#define PORT_NAME_TEXT 80
 #define SUBNET_NAME_TEXT 96
 #define NODE_FAILURE_TEXT 384
 #define NO_INDEX SIZE_MAX
@@ -43,18 +42,12 @@ struct command {
     char rank_states[CLUSTER_MAX_NODES + 1];
 };
 
-/* One address per node that takes part, all on one subnet. The whole test is run on each subnet. */
+/* One address per node that takes part, all on one subnet or one routed rail. The whole test is run
+ * on each subnet. */
 struct subnet {
     char name[SUBNET_NAME_TEXT]; /* empty for the listed addresses */
     uint64_t transport;
     struct urds_addr *addresses; /* by rank; :: for a node that has none */
-};
-
-/* An RDMA port, once for each subnet that it has an address on. */
-struct node_port {
-    char name[PORT_NAME_TEXT]; /* "mlx5_0:1" */
-    struct urds_addr address;  /* :: if it has none */
-    uint64_t prefix;
 };
 
 struct rank_progress {

@@ -1,111 +1,20 @@
 #include "stress/cluster/subnets.h"
 
-#include <ifaddrs.h>
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "common/fabric/ports.h"
+#include "stress/cluster/rails.h"
 #include "stress/plan/address.h"
-
-#define ADDRESS_BITS 128U
-#define IPV4_BITS 32U
-
-/* An IPv4 prefix counts from the start of the mapped form. */
-static struct urds_addr subnet_of(const struct node_port *port)
-{
-    struct urds_addr network = {.ip = port->address.ip};
-    for (uint64_t bit = port->prefix; bit < ADDRESS_BITS; bit++)
-        network.ip.s6_addr[bit / 8] &= (uint8_t) ~(0x80U >> bit % 8);
-    return network;
-}
-
-static bool same_subnet(const struct node_port *a, const struct node_port *b)
-{
-    struct urds_addr first = subnet_of(a), second = subnet_of(b);
-    return !address_is_any(&a->address) && a->prefix == b->prefix &&
-           address_same_host(&first, &second);
-}
-
-/* "ib0:1" is a second address of ib0, and a VLAN has GIDs of its own. */
-static bool is_interface_of(const struct port *port, const char *label)
-{
-    char name[IF_NAMESIZE];
-    snprintf(name, sizeof(name), "%.*s", (int)strcspn(label, ":"), label);
-    for (size_t i = 0; i < port->gid_count; i++)
-        if (strcmp(port->gids[i].interface, name) == 0)
-            return true;
-    return strcmp(port->interface, name) == 0;
-}
-
-static bool read_address(const struct ifaddrs *from, const struct cluster_node *node,
-                         struct node_port *into)
-{
-    struct urds_addr mask;
-    int family = urds_addr_is_ipv4(&node->address) ? AF_INET : AF_INET6;
-    if (!from->ifa_addr || !from->ifa_netmask || from->ifa_addr->sa_family != family ||
-        urds_addr_from_sockaddr(&into->address, from->ifa_addr) < 0 ||
-        urds_addr_from_sockaddr(&mask, from->ifa_netmask) < 0)
-        return false;
-    into->prefix = family == AF_INET ? ADDRESS_BITS - IPV4_BITS : 0;
-    for (size_t word = family == AF_INET ? 3 : 0; word < 4; word++)
-        into->prefix += (uint64_t)__builtin_popcount(mask.ip.s6_addr32[word]);
-    return !IN6_IS_ADDR_LINKLOCAL(&into->address.ip);
-}
-
-/* Of a port's addresses on one subnet, the listed one stands for all, or else the first. */
-static void add_port(struct cluster_node *node, size_t first, const struct node_port *port)
-{
-    for (size_t i = first; i < node->port_count; i++) {
-        if (!same_subnet(&node->ports[i], port))
-            continue;
-        if (address_same_host(&port->address, &node->address))
-            node->ports[i] = *port;
-        return;
-    }
-    if (node->port_count < MAX_NODE_PORTS)
-        node->ports[node->port_count++] = *port;
-}
 
 void subnets_read_ports(struct cluster_node *node)
 {
-    struct ports ports = {0};
-    struct ifaddrs *interfaces = NULL;
-    if (ports_read(&ports) < 0 || getifaddrs(&interfaces) < 0)
-        verdict_fail(&node->reasons, "cannot list the RDMA ports and their addresses");
-    for (const struct port *port = ports.list; port < ports.list + ports.count; port++) {
-        struct node_port bare = {0};
-        size_t first = node->port_count;
-        snprintf(bare.name, sizeof(bare.name), "%s:%u", port->device, port->number);
-        for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
-            struct node_port found = bare;
-            if (is_interface_of(port, each->ifa_name) && read_address(each, node, &found))
-                add_port(node, first, &found);
-        }
-        if (node->port_count == first)
-            add_port(node, first, &bare);
-    }
-    if (interfaces)
-        freeifaddrs(interfaces);
-    ports_free(&ports);
-}
-
-static bool is_wanted(const struct cluster_state *cluster, const struct node_port *port)
-{
-    const char *device = cluster->options->endpoint.device;
-    size_t length = device ? strlen(device) : 0;
-    return !device || (strncmp(port->name, device, length) == 0 &&
-                       (!port->name[length] || port->name[length] == ':'));
-}
-
-/* An active and a standby port are often on one subnet: nth tells them apart. */
-static const struct node_port *port_on(const struct cluster_state *cluster, size_t rank,
-                                       const struct node_port *like, size_t nth)
-{
-    const struct cluster_node *node = &cluster->nodes[rank];
-    for (size_t i = 0; cluster_is_alive(cluster, rank) && i < node->port_count; i++)
-        if (same_subnet(&node->ports[i], like) && is_wanted(cluster, &node->ports[i]) && !nth--)
-            return &node->ports[i];
-    return NULL;
+    int count = node_ports_read(node->ports, &node->address);
+    if (count < 0)
+        verdict_fail(&node->reasons, "cannot list the RDMA ports and their addresses: %s",
+                     strerror(-count));
+    node->port_count = (size_t)MAX(count, 0);
 }
 
 static bool is_on_subnet(const struct cluster_state *cluster, size_t subnet, size_t rank,
@@ -115,56 +24,112 @@ static bool is_on_subnet(const struct cluster_state *cluster, size_t subnet, siz
            address_same_host(&cluster->subnets[subnet].addresses[rank], &port->address);
 }
 
-/* Adds the subnet that this port would be on, if that many nodes have it. */
-static void add_subnet(struct cluster_state *cluster, size_t rank, const struct node_port *port,
-                       size_t least)
+static void add_rail(struct cluster_state *cluster, const struct rails *rails, size_t rail)
 {
-    char text[URDS_ADDR_TEXT];
-    size_t nth = 0, members = 0;
-    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
-        if (is_on_subnet(cluster, subnet, rank, port))
-            return;
-    if (address_is_any(&port->address) || !is_wanted(cluster, port))
-        return;
-    while (port_on(cluster, rank, port, nth) != port)
-        nth++;
-    for (size_t each = 0; each < cluster->hosts.count; each++)
-        members += port_on(cluster, each, port, nth) != NULL;
-    struct subnet *subnet =
-        members < least ? NULL : cluster_make_subnet(cluster, cluster->subnet_count);
+    struct subnet *subnet = cluster_make_subnet(cluster, cluster->subnet_count);
     if (!subnet)
         return;
-    for (size_t each = 0; each < cluster->hosts.count; each++) {
-        const struct node_port *found = port_on(cluster, each, port, nth);
-        if (found)
-            subnet->addresses[each] = found->address;
-    }
-    struct urds_addr network = subnet_of(port);
-    int length = sprintf(subnet->name, "%s/%u", urds_addr_host(&network, text),
-                         (unsigned)port->prefix -
-                             (urds_addr_is_ipv4(&network) ? ADDRESS_BITS - IPV4_BITS : 0));
-    if (nth)
-        sprintf(subnet->name + length, "#%u", (unsigned)nth + 1);
-}
-
-static void add_subnets(struct cluster_state *cluster, size_t most, size_t least_members)
-{
+    rails_name(rails, rail, subnet->name);
     for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        const struct cluster_node *node = &cluster->nodes[rank];
-        for (size_t i = 0; cluster_is_alive(cluster, rank) && i < node->port_count; i++)
-            if (cluster->subnet_count < most)
-                add_subnet(cluster, rank, &node->ports[i], least_members);
+        const struct node_port *port = rails_port(rails, rail, rank);
+        if (port)
+            subnet->addresses[rank] = port->address;
     }
 }
 
-static bool lists_rdma_address(const struct cluster_state *cluster, size_t rank)
+/* The RDMA port that has the node's listed address, or NULL. */
+static const struct node_port *listed_port(const struct cluster_state *cluster, size_t rank)
 {
     const struct cluster_node *node = &cluster->nodes[rank];
-    for (size_t i = 0; i < node->port_count; i++)
+    for (size_t i = 0; cluster_is_alive(cluster, rank) && i < node->port_count; i++)
         if (address_same_host(&node->ports[i].address, &node->address) &&
-            is_wanted(cluster, &node->ports[i]))
+            node_port_is_on_device(&node->ports[i], cluster->options->endpoint.device))
+            return &node->ports[i];
+    return NULL;
+}
+
+/* Slurm's list says which nodes to test, and nothing about the network. A name in a hosts file may
+ * be a management name if it leads to Ethernet. Anything else is the user's choice of network. */
+static bool was_chosen_by_user(const struct cluster_state *cluster, size_t rank,
+                               const struct node_port *port)
+{
+    const char *name = cluster->hosts.names[rank];
+    bool is_literal = strchr(name, ':') || inet_pton(AF_INET, name, &(struct in_addr){0}) == 1;
+    return cluster->options->cluster.hosts_path && (is_literal || !port->is_ethernet);
+}
+
+static bool has_idle_port(const struct cluster_node *node)
+{
+    for (size_t i = 0; i < node->port_count; i++)
+        if (address_is_any(&node->ports[i].address))
             return true;
     return false;
+}
+
+/* A node that is not on the chosen rail fails the run. That is right if it has lost its port or its
+ * address, and wrong if much of the cluster never had such an adapter. */
+static bool is_meant_for_all(const struct cluster_state *cluster, const struct rails *rails,
+                             size_t rail, size_t alive)
+{
+    size_t without_adapter = 0;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        without_adapter += cluster_is_alive(cluster, rank) && !rails_port(rails, rail, rank) &&
+                           !has_idle_port(&cluster->nodes[rank]);
+    return without_adapter <= MAX(alive / 4, 1);
+}
+
+/* Among the rails that most nodes are on, the best is one that is meant for all, then the fastest,
+ * then InfiniBand, since that is never a management network, and then the one with most nodes. */
+static size_t best_rail(const struct cluster_state *cluster, const struct rails *rails,
+                        size_t alive, bool *suits_all)
+{
+    size_t best = NO_INDEX;
+    *suits_all = false;
+    for (size_t index = 0; index < rails->count; index++) {
+        const struct rail *rail = &rails->list[index];
+        if (rail->members <= alive / 2)
+            continue;
+        const struct rail *other = best == NO_INDEX ? rail : &rails->list[best];
+        bool suits = is_meant_for_all(cluster, rails, index, alive);
+        int64_t gain = (int64_t)suits - *suits_all
+                           ?: (int64_t)rail->rate_mbps - (int64_t)other->rate_mbps
+                           ?: (int64_t)other->first->is_ethernet - rail->first->is_ethernet
+                           ?: (int64_t)rail->members - (int64_t)other->members;
+        if (best == NO_INDEX || gain > 0) {
+            best = index;
+            *suits_all = suits;
+        }
+    }
+    return best;
+}
+
+/* Host names, and so Slurm's list, often stand for a management network, whose adapters may have
+ * RoCE too. Adds the best rail, unless the listed addresses are the better choice. */
+static void add_best_rail(struct cluster_state *cluster, const struct rails *rails)
+{
+    size_t alive = 0, listed = 0;
+    uint64_t listed_mbps = 0;
+    bool suits_all, listed_ethernet = true;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct node_port *port = listed_port(cluster, rank);
+        alive += cluster_is_alive(cluster, rank);
+        if (!port)
+            continue;
+        if (was_chosen_by_user(cluster, rank, port))
+            return;
+        listed++;
+        listed_mbps = MAX(listed_mbps, port->rate_mbps);
+        listed_ethernet &= port->is_ethernet;
+    }
+    size_t best = alive > 1 ? best_rail(cluster, rails, alive, &suits_all) : NO_INDEX;
+    if (best == NO_INDEX)
+        return;
+    const struct rail *rail = &rails->list[best];
+    bool is_better =
+        rail->rate_mbps > listed_mbps ||
+        (rail->rate_mbps == listed_mbps && listed_ethernet && !rail->first->is_ethernet);
+    if (!listed || (suits_all && (is_better || listed <= alive / 2)))
+        add_rail(cluster, rails, best);
 }
 
 static void add_listed(struct cluster_state *cluster)
@@ -180,7 +145,7 @@ static bool is_rdma(uint64_t transport)
     return transport != URDS_TRANSPORT_TCP && transport != URDS_TRANSPORT_SHM;
 }
 
-/* As between two hosts, one side's choice holds for all: here the leader's. */
+/* All nodes must use the same transport, so the leader's choice holds for all. */
 static uint64_t choose_transport(const struct cluster_state *cluster, const struct subnet *subnet)
 {
     const struct urds_addr *own = &subnet->addresses[cluster->rank];
@@ -192,22 +157,20 @@ static uint64_t choose_transport(const struct cluster_state *cluster, const stru
     return URDS_TRANSPORT_AUTO;
 }
 
-/* Host names, and so Slurm's list, often stand for a management network. The run then takes an
- * RDMA subnet: one that all nodes are on, or failing that most. */
 void subnets_choose(struct cluster_state *cluster)
 {
-    size_t alive = 0, listed = 0;
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        alive += cluster_is_alive(cluster, rank);
-        listed += cluster_is_alive(cluster, rank) && lists_rdma_address(cluster, rank);
-    }
+    struct rails rails;
     cluster->subnet_count = 0;
+    if (!rails_find(&rails, cluster))
+        verdict_fail(&cluster->verdict, "out of memory for the list of subnets");
     if (cluster->options->cluster.all_ports) {
-        add_subnets(cluster, MAX_SUBNETS, 2);
-    } else if (!listed && alive > 1 && is_rdma(cluster->options->endpoint.transport)) {
-        add_subnets(cluster, 1, alive);
-        add_subnets(cluster, 1, alive / 2 + 1);
+        for (size_t rail = 0; rail < rails.count && cluster->subnet_count < MAX_SUBNETS; rail++)
+            if (rails.list[rail].members > 1)
+                add_rail(cluster, &rails, rail);
+    } else if (is_rdma(cluster->options->endpoint.transport)) {
+        add_best_rail(cluster, &rails);
     }
+    rails_free(&rails);
     if (!cluster->subnet_count && !cluster->options->cluster.all_ports)
         add_listed(cluster);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
@@ -222,6 +185,63 @@ const struct node_port *subnets_port(const struct cluster_state *cluster, size_t
         if (is_on_subnet(cluster, subnet, rank, &node->ports[i]))
             return &node->ports[i];
     return NULL;
+}
+
+const struct node_port *subnets_skipped_port(const struct cluster_state *cluster, size_t rank)
+{
+    const struct cluster_node *node = &cluster->nodes[rank];
+    const struct node_port *fastest = NULL, *down = NULL;
+    uint64_t best_mbps = 0;
+    if (!is_rdma(cluster->options->endpoint.transport))
+        return NULL;
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
+        const struct node_port *used = subnets_port(cluster, subnet, rank);
+        if (used && used->is_down)
+            return NULL; /* its rate is unknown, and the run fails anyway */
+        best_mbps = MAX(best_mbps, used ? used->rate_mbps : 0);
+    }
+    for (const struct node_port *port = node->ports; port < node->ports + node->port_count;
+         port++) {
+        if (port->rate_mbps > best_mbps) {
+            fastest = port;
+            best_mbps = port->rate_mbps;
+        } else if (port->is_down && !address_is_any(&port->address) && !down) {
+            down = port;
+        }
+    }
+    return fastest ?: down;
+}
+
+static const char *skipped_remedy(const struct cluster_state *cluster, const struct node_port *port)
+{
+    if (port->is_down || address_is_any(&port->address))
+        return "rds-info --check on that host says what it lacks";
+    if (cluster->options->cluster.all_ports)
+        return "it shares no subnet or route with a port of another host";
+    return "test it with --device or --all-ports";
+}
+
+bool subnets_describe_skipped(const struct cluster_state *cluster, char text[SKIPPED_TEXT])
+{
+    size_t count = 0, first = 0;
+    char state[48] = "is down", others[64] = "";
+    for (size_t rank = cluster->hosts.count; rank-- > 0;) {
+        if (subnets_skipped_port(cluster, rank)) {
+            first = rank;
+            count++;
+        }
+    }
+    if (!count)
+        return false;
+    const struct node_port *port = subnets_skipped_port(cluster, first);
+    if (!port->is_down)
+        snprintf(state, sizeof(state), "is a faster port, at %g Gb/s,",
+                 (double)port->rate_mbps / MBPS_PER_GBPS);
+    if (count > 1)
+        snprintf(others, sizeof(others), " (%zu hosts have such a port)", count);
+    snprintf(text, SKIPPED_TEXT, "%s of %s %s and was not tested%s: %s", port->name,
+             cluster->hosts.names[first], state, others, skipped_remedy(cluster, port));
+    return true;
 }
 
 static bool was_answered(const struct matrix_pair *pair)

@@ -3,13 +3,20 @@
 
 #include "stress/cluster/state.h"
 
+#define SKIPPED_TEXT 640
+
 /* Fills in this host's ports, with their addresses in the family of the node's own. */
 void subnets_read_ports(struct cluster_node *node);
 /* Sets the subnets, from the ports of the nodes that are there. */
 void subnets_choose(struct cluster_state *cluster);
-/* The RDMA port that a node uses on a subnet, or NULL. */
+/* Returns the RDMA port that a node uses on a subnet, or NULL if it uses none. */
 const struct node_port *subnets_port(const struct cluster_state *cluster, size_t subnet,
                                      size_t rank);
+/* A port that the run leaves out, although it is faster than every port that the node does use, or
+ * has an address and is down. Returns NULL if the node has no such port. */
+const struct node_port *subnets_skipped_port(const struct cluster_state *cluster, size_t rank);
+/* Writes one sentence about the skipped ports of all nodes. Returns false if there are none. */
+bool subnets_describe_skipped(const struct cluster_state *cluster, char text[SKIPPED_TEXT]);
 /* Lists the ports of a node that no answered request of the run went over. Returns how many. */
 size_t subnets_untested(const struct cluster_state *cluster, size_t rank,
                         const char *names[MAX_NODE_PORTS]);

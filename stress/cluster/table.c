@@ -137,7 +137,7 @@ static void print_suspects(const struct cluster_state *cluster)
 void result_print(const struct cluster_state *cluster, const struct rank_worker *worker,
                   const struct cluster_totals *sum)
 {
-    char text[SUMMARY_TEXT];
+    char text[SUMMARY_TEXT], skipped[SKIPPED_TEXT];
     const uint64_t *counts = sum->counts.of;
     printf("cluster:    %zu nodes, pattern %s\n", cluster->hosts.count,
            pattern_name(cluster->options->cluster.pattern));
@@ -151,5 +151,7 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
                                          : " (headers only were checked: -v checks payloads too)");
     print_untested(cluster);
     print_suspects(cluster);
+    if (subnets_describe_skipped(cluster, skipped))
+        printf("warning:    %s\n", skipped);
     printf("verdict:    %s\n", verdict_passed(&cluster->verdict) ? "pass" : "FAIL");
 }

@@ -194,6 +194,7 @@ struct json_object *wire_join(const struct cluster_state *cluster)
         jsonl_add_string(port, "name", node->ports[i].name);
         add_address(port, "address", &node->ports[i].address);
         jsonl_add_uint(port, "prefix", node->ports[i].prefix);
+        node_port_add_details(port, &node->ports[i]);
     }
     return message;
 }
@@ -237,6 +238,7 @@ static bool read_ports(struct cluster_node *node, struct json_object *message, s
             !read_address(json_object_object_get(port, "address"), &node->ports[i].address, why))
             return false;
         read_text(port, "name", node->ports[i].name, PORT_NAME_TEXT);
+        node_port_read_details(&node->ports[i], port);
     }
     return ports != NULL;
 }

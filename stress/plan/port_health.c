@@ -1,5 +1,6 @@
 #include "stress/plan/port_health.h"
 
+#include <err.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,61 +9,38 @@
 #include <sys/utsname.h>
 
 #include "common/base/clock.h"
+#include "common/fabric/interfaces.h"
 #include "common/fabric/port_json.h"
 #include "common/fabric/ports.h"
 #include "common/output/summary.h"
-#include "stress/plan/ethernet.h"
 
 #define LINK_TEXT 96
-#define SINGLE_LANE_GBPS 100 /* from NDR on, one lane can be a whole InfiniBand link */
+#define NAME_TEXT 256
+#define RUN_PARTS (PORT_LINK | PORT_COUNTERS | PORT_ETHTOOL)
 
 struct health_port {
-    char device[64];
+    char device[PORT_DEVICE_TEXT];
     unsigned number;
-    struct ports first, last;
-    const struct port *before, *after; /* in those; NULL if the port could not be read */
+    struct port first, last;
+    const struct port *before, *after; /* point at those, or are NULL if the reading failed */
+    int64_t before_ns, after_ns;
 };
 
-/* Faults of the cable, the port or the partition. Retries, NAKs and flushes are left out: a reset
- * or any other job's exit raises them, and one that breaks our link is a reconnect. */
-static const char *const failing_counters[] = {
-    "symbol_error",
-    "link_error_recovery",
-    "link_downed",
-    "port_rcv_errors",
-    "port_rcv_remote_physical_errors",
-    "port_rcv_constraint_errors",
-    "port_xmit_constraint_errors",
-    "local_link_integrity_errors",
-    "excessive_buffer_overrun_errors",
-    "rx_icrc_encapsulated",
-    "rx_crc_errors",
-    "rx_crc_errors_phy",
-    "rx_fcs_err_frames",
-    NULL,
-};
-
-static bool fails_a_run(const struct port_counter *counter)
+static bool can_fail_a_run(const struct port_counter *counter)
 {
-    for (const char *const *name = failing_counters; *name; name++)
-        if (strcmp(counter->name, *name) == 0)
-            return true;
-    return false;
+    return counter->meaning->limit != LIMIT_NONE;
 }
 
 static bool is_reported(const struct port_counter *counter)
 {
-    return counter->kind == PORT_COUNTER_ERROR || counter->kind == PORT_COUNTER_CONGESTION ||
-           fails_a_run(counter);
+    return counter->meaning->kind != COUNTER_OTHER;
 }
 
-static const struct port *read_port(struct ports *ports, const struct health_port *port)
+static const struct port *take_reading(const struct health_port *port, struct port *reading,
+                                       int64_t *time_ns)
 {
-    const struct port *found =
-        ports_read(ports) == 0 ? ports_find(ports, port->device, port->number) : NULL;
-    if (found)
-        ethernet_add_counters(&ports->list[found - ports->list]);
-    return found;
+    *time_ns = clock_now_ns();
+    return port_read(reading, port->device, port->number, RUN_PARTS) == 0 ? reading : NULL;
 }
 
 void health_watch(struct health *health, const struct urds_path *path)
@@ -78,34 +56,35 @@ void health_watch(struct health *health, const struct urds_path *path)
         return;
     memcpy(port->device, path->device, sizeof(port->device) - 1);
     port->number = path->port;
-    port->before = read_port(&port->first, port);
+    port->before = take_reading(port, &port->first, &port->before_ns);
     health->ports[health->count++] = port;
 }
 
 void health_finish(struct health *health)
 {
-    for (size_t i = 0; i < health->count && !health->finished; i++)
-        health->ports[i]->after = read_port(&health->ports[i]->last, health->ports[i]);
+    for (size_t i = 0; i < health->count && !health->finished; i++) {
+        struct health_port *port = health->ports[i];
+        port->after = take_reading(port, &port->last, &port->after_ns);
+    }
     health->finished = true;
 }
 
 void health_free(struct health *health)
 {
     for (size_t i = 0; i < health->count; i++) {
-        ports_free(&health->ports[i]->first);
-        ports_free(&health->ports[i]->last);
+        port_free(&health->ports[i]->first);
+        port_free(&health->ports[i]->last);
         free(health->ports[i]);
     }
     *health = (struct health){0};
 }
 
-/* A counter that fell was cleared, so all that it now holds is new. */
 static uint64_t rise_of(const struct health_port *port, const struct port_counter *after)
 {
     const struct port_counter *before = port_same_counter(port->before, after);
     if (!before || !is_reported(after))
         return 0;
-    return after->value >= before->value ? after->value - before->value : after->value;
+    return counter_rise(before->value, after->value);
 }
 
 static size_t counters_compared(const struct health_port *port)
@@ -130,13 +109,6 @@ static const char *link_text(const struct port *port, char text[LINK_TEXT])
     return text;
 }
 
-/* On Ethernet the width is made up from the speed, and one lane is common. */
-static bool lacks_lanes(const struct port *port)
-{
-    return strcmp(port->link_layer, "InfiniBand") == 0 && port->width == 1 &&
-           port->rate_gbps < SINGLE_LANE_GBPS;
-}
-
 static void judge_link(const struct health_port *port, const char *name, struct verdict *verdict)
 {
     char was[LINK_TEXT], now[LINK_TEXT];
@@ -145,32 +117,68 @@ static void judge_link(const struct health_port *port, const char *name, struct 
         verdict_fail_as(verdict, REASON_PORT_HEALTH,
                         "%s could not be read %s the run: see rds-info --devices", name,
                         before ? "after" : "before");
-    else if (strcmp(after->state, "ACTIVE") != 0 || after->rate_gbps < before->rate_gbps ||
+    else if (!port_is_active(after) || after->rate_gbps < before->rate_gbps ||
              (after->width < before->width && after->rate_gbps == before->rate_gbps))
         verdict_fail_as(verdict, REASON_PORT_HEALTH,
                         "%s degraded from %s to %s: check its cable and switch port", name,
                         link_text(before, was), link_text(after, now));
-    else if (lacks_lanes(after))
+    else if (port_lacks_lanes(after))
         verdict_fail_as(verdict, REASON_PORT_HEALTH,
-                        "%s is degraded to one lane, %s: check its cable and switch port", name,
+                        "%s is degraded to %s, %s: check its cable and switch port", name,
+                        after->width == 1 ? "one lane" : "part of its lanes",
                         link_text(after, now));
 }
 
-static void judge_counters(const struct health_port *port, const struct limits *limits,
-                           const char *name, struct verdict *verdict)
+/* A counter that reached its maximum during the run may have risen by any amount. */
+static bool rose_too_far(const struct health_port *port, const struct port_counter *counter,
+                         const struct limits *limits)
+{
+    uint64_t rise = rise_of(port, counter);
+    return can_fail_a_run(counter) && rise &&
+           (counter->saturated ||
+            rise > counter_allowance(counter->meaning, port->after_ns - port->before_ns,
+                                     limits->max_reconnects));
+}
+
+/* Gives one reason for all the counters that point at this cause. */
+static void judge_counters(const struct health_port *port, enum counter_cause cause,
+                           const struct limits *limits, const char *name, struct verdict *verdict)
 {
     char risen[HEALTH_TEXT] = "";
     for (size_t i = 0; i < counters_compared(port); i++) {
         const struct port_counter *counter = &port->after->counters[i];
-        uint64_t allowed = strcmp(counter->name, "link_downed") == 0 ? limits->max_reconnects : 0;
-        if (fails_a_run(counter) && rise_of(port, counter) > allowed)
-            append(risen, "%s%s +%" PRIu64, risen[0] ? ", " : "", counter->name,
-                   rise_of(port, counter));
+        if (counter->meaning->cause == cause && rose_too_far(port, counter, limits))
+            append(risen, "%s%s +%" PRIu64 "%s", risen[0] ? ", " : "", counter->name,
+                   rise_of(port, counter), counter->saturated ? " or more" : "");
     }
     if (risen[0])
-        verdict_fail_as(verdict, REASON_PORT_HEALTH,
-                        "%s counted errors during the run (%s): check its cable and switch port",
-                        name, risen);
+        verdict_fail_as(verdict, REASON_PORT_HEALTH, "%s counted errors during the run (%s): %s",
+                        name, risen, counter_cause_advice(cause));
+}
+
+/* A virtual function's error counters, where it has any, do not count for the physical port. */
+static bool counts_cable_errors(const struct port *port)
+{
+    for (size_t i = 0; i < port->counter_count && !port->is_virtual_function; i++) {
+        const struct counter_meaning *meaning = port->counters[i].meaning;
+        if (meaning->cause == CAUSE_LINK && meaning->limit == LIMIT_PACKETS)
+            return true;
+    }
+    return false;
+}
+
+/* Returns NULL unless the port has a cable whose errors this host cannot see. */
+static const char *why_cable_is_unseen(const struct port *port)
+{
+    if (!port || counts_cable_errors(port))
+        return NULL;
+    if (port->is_virtual_function)
+        return "is a virtual function, so errors on its cable were not checked: read the counters "
+               "of the physical function or of the switch";
+    if (interface_bases(port->interface).count > 1)
+        return "is on a bond whose members show no error counters, so errors on its cables were "
+               "not checked: read the switch's counters";
+    return NULL;
 }
 
 void health_judge(const struct health *health, const struct limits *limits, struct verdict *verdict)
@@ -179,11 +187,14 @@ void health_judge(const struct health *health, const struct limits *limits, stru
     uname(&host);
     for (size_t i = 0; i < health->count && health_is_judged(limits); i++) {
         const struct health_port *port = health->ports[i];
-        char name[256];
+        char name[NAME_TEXT];
         snprintf(name, sizeof(name), "RDMA port %s:%u of %s", port->device, port->number,
                  host.nodename);
         judge_link(port, name, verdict);
-        judge_counters(port, limits, name, verdict);
+        for (enum counter_cause cause = CAUSE_LINK; cause <= CAUSE_PARTITION; cause++)
+            judge_counters(port, cause, limits, name, verdict);
+        if (why_cable_is_unseen(port->after))
+            warnx("%s %s", name, why_cable_is_unseen(port->after));
     }
 }
 
@@ -195,7 +206,8 @@ static void add_reading(struct json_object *line, const char *key, const struct 
     }
     struct json_object *reading = jsonl_add_object(line, key);
     port_json_add_link(reading, port);
-    jsonl_add_string(reading, "firmware", port->firmware);
+    port_json_add_identity(reading, port);
+    jsonl_add_bool(reading, "counts_cable_errors", counts_cable_errors(port));
     struct json_object *counters = jsonl_add_object(reading, "counters");
     struct json_object *saturated = jsonl_add_array(reading, "saturated");
     for (size_t i = 0; i < port->counter_count; i++) {
@@ -214,7 +226,7 @@ static void add_rises(struct json_object *line, const struct health_port *port)
     for (size_t i = 0; i < counters_compared(port); i++) {
         const struct port_counter *counter = &port->after->counters[i];
         if (rise_of(port, counter))
-            jsonl_add_uint(fails_a_run(counter) ? errors : others, counter->name,
+            jsonl_add_uint(can_fail_a_run(counter) ? errors : others, counter->name,
                            rise_of(port, counter));
     }
 }
@@ -246,8 +258,10 @@ const char *health_text(const struct health *health, size_t index, char text[HEA
         const struct port_counter *counter = &port->after->counters[i];
         if (rise_of(port, counter))
             append(text, ", %s +%" PRIu64, counter->name, rise_of(port, counter));
-        else if (counter->saturated && fails_a_run(counter))
+        else if (counter->saturated && can_fail_a_run(counter))
             append(text, ", %s is stuck at its maximum and hides new errors", counter->name);
     }
+    if (port->after && !counts_cable_errors(port->after))
+        append(text, "; it has no counters of cable errors");
     return text;
 }

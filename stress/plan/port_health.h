@@ -17,7 +17,7 @@ struct health {
 };
 
 /* Takes the first reading of the path's port, unless it has one. The path may be NULL, or have no
- * port. A reading opens the device for a moment and can take a second on an emulated host. */
+ * port. */
 void health_watch(struct health *health, const struct urds_path *path);
 /* Takes the last reading of every port, once. */
 void health_finish(struct health *health);
@@ -29,12 +29,12 @@ static inline bool health_is_judged(const struct limits *limits)
     return limits->max_reconnects != PLAN_UNLIMITED;
 }
 
-/* After health_finish. Adds a reason, which names host and port, for a degraded link and for a rise
- * in the listed error counters. */
+/* Call it after health_finish. It adds a reason, which names the host and the port, for a degraded
+ * link and for error counters that rose by more than a run of this length allows. */
 void health_judge(const struct health *health, const struct limits *limits,
                   struct verdict *verdict);
 
 /* Writes a "port" line for each port: its first reading, or after health_finish both. */
 void health_log(const struct health *health, struct jsonl *out);
-/* After health_finish: a port's link and the counters that rose, for people. Returns text. */
+/* Call it after health_finish. Describes a port's link and the counters that rose. Returns text. */
 const char *health_text(const struct health *health, size_t index, char text[HEALTH_TEXT]);

@@ -5,5 +5,5 @@
 
 #define NUMA_TEXT 512
 
-/* A sentence if some task may run on another node, and otherwise empty text. Returns text. */
+/* Writes a warning if some task may run on another node, and otherwise nothing. Returns text. */
 const char *numa_warning(const struct pool *pool, char text[NUMA_TEXT]);

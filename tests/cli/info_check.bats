@@ -51,11 +51,12 @@ finds() {
     finds memlock warning "limited to 64 KiB" # tests run as root, or as root of a namespace
 }
 
-@test "kernel RDS is a conflict until the site has picked a transport" {
+@test "kernel RDS is reported with what it means for the tools" {
     finds kernel ok "no transport loaded"
+    RDS_TRANSPORT=kernel finds kernel problem "rds_rdma is not loaded"
     mkdir -p "$SYSFS_PATH/module/rds_tcp"
     finds kernel warning "rds_tcp is loaded"
     mkdir "$SYSFS_PATH/module/rds_rdma"
-    finds kernel problem "RDS_TRANSPORT"
+    finds kernel warning "serves no address in this network namespace"
     RDS_TRANSPORT=verbs finds kernel ok "picks verbs"
 }

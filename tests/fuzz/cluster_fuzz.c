@@ -32,7 +32,7 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     cluster_rig_open(&member, NODES, "");
     cluster->rank = 1;
     cluster->nodes[1].ports[cluster->nodes[1].port_count++] =
-        (struct node_port){"rxe0:1", cluster->nodes[1].address, 120};
+        (struct node_port){.name = "rxe0:1", .address = cluster->nodes[1].address, .prefix = 120};
     append(wire_join(cluster));
     cluster_rig_run(&member);
     cluster_pair(cluster, 0, 1, 2)->unsent = cluster_pair(cluster, 0, 1, 3)->unsent = true;

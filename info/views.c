@@ -1,8 +1,13 @@
-#include "info/view/views.h"
+#include "info/views.h"
 
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "info/history/history.h"
+#include "info/links/devices.h"
+#include "info/links/links.h"
+#include "info/tables/stock_tables.h"
 
 const struct view views[VIEWS] = {
     [VIEW_IB] = {"IB transport connections", show_stock_table, true},
@@ -19,16 +24,7 @@ const struct view views[VIEWS] = {
     [VIEW_HISTORY] = {"history", show_history, true},
 };
 
-void views_warn(const struct urds_snapshot *before, const struct urds_snapshot *now)
-{
-    const char *warning;
-
-    for (size_t i = 0; (warning = urds_snapshot_warning(now, i)); i++)
-        if (!before || strcmp(warning, urds_snapshot_warning(before, i) ?: "") != 0)
-            warnx("%s", warning);
-}
-
-/* NULL if no view needs one, or with urds_last_error set. */
+/* Returns NULL if no view needs a snapshot, or if it fails, and then urds_last_error says why. */
 static struct urds_snapshot *take_snapshot(const struct info_options *options)
 {
     struct urds_snapshot *snapshot = NULL;
@@ -38,12 +34,12 @@ static struct urds_snapshot *take_snapshot(const struct info_options *options)
         needed |= options->views[id] && views[id].needs_snapshot;
     if (!needed || urds_snapshot_take(&snapshot) != 0)
         return NULL;
-    views_warn(NULL, snapshot);
+    report_new_warnings(NULL, snapshot);
     return snapshot;
 }
 
-/* Returns why it could not, or NULL. */
-static const char *show(struct report *report, enum view_id id)
+/* Returns NULL, or the reason why the view could not be shown. */
+static const char *show(struct info_report *report, enum view_id id)
 {
     if (views[id].needs_snapshot && !report->snapshot)
         return urds_last_error();
@@ -54,7 +50,7 @@ static const char *show(struct report *report, enum view_id id)
 int views_show(const struct info_options *options)
 {
     struct urds_snapshot *snapshot = take_snapshot(options);
-    struct report report = {options, snapshot, {.to_stdout = options->json}};
+    struct info_report report = {options, snapshot, {.to_stdout = options->json}};
     int status = EXIT_SUCCESS;
 
     for (enum view_id id = 0; id < VIEWS; id++) {

@@ -1,4 +1,4 @@
-#include "info/tables/connections.h"
+#include "info/links/connections.h"
 
 #include <string.h>
 
@@ -41,7 +41,7 @@ static void add_totals(struct urds_pair_view *sum, const struct urds_pair_view *
     sum->resets += pair->resets;
 }
 
-static void add_link(struct connection *connection, const struct urds_link_info *link)
+static void add_link(struct stock_connection *connection, const struct urds_link_info *link)
 {
     if (!connection->link || (link_is_up(link) && !link_is_up(connection->link)))
         connection->link = link;
@@ -52,7 +52,7 @@ static void add_link(struct connection *connection, const struct urds_link_info 
 }
 
 /* Links and pairs are both in order of their hosts, so the cursor only moves forward. */
-static void add_links(struct connection_cursor *cursor, struct connection *connection)
+static void add_links(struct connection_cursor *cursor, struct stock_connection *connection)
 {
     const struct urds_pair_view *pair = &connection->totals;
     const struct urds_link_view *view;
@@ -72,7 +72,7 @@ static void add_links(struct connection_cursor *cursor, struct connection *conne
     }
 }
 
-bool connection_next(struct connection_cursor *cursor, struct connection *connection)
+bool connection_next(struct connection_cursor *cursor, struct stock_connection *connection)
 {
     const struct urds_pair_view *pair;
     bool found = false;
@@ -85,7 +85,7 @@ bool connection_next(struct connection_cursor *cursor, struct connection *connec
         if (found)
             add_totals(&connection->totals, pair);
         else
-            *connection = (struct connection){.totals = *pair};
+            *connection = (struct stock_connection){.totals = *pair};
         found = true;
     }
     if (found)
@@ -93,7 +93,8 @@ bool connection_next(struct connection_cursor *cursor, struct connection *connec
     return found;
 }
 
-struct json_object *connection_row_begin(const char *type, const struct connection *connection)
+struct json_object *connection_row_begin(const char *type,
+                                         const struct stock_connection *connection)
 {
     struct json_object *row = jsonl_line(type);
 

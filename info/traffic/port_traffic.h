@@ -1,0 +1,14 @@
+/* The bytes and packets that have crossed a port, from the best counters that it has. */
+#pragma once
+
+#include "common/fabric/ports.h"
+#include "info/links/rates.h"
+
+struct port_traffic {
+    const char *source; /* "counters", "hw_counters", "interface", or NULL if it has none */
+    /* The two counts of messages hold packets. An absent or saturated one is COUNTER_UNKNOWN. */
+    uint64_t counts[FLOWS];
+};
+
+/* The port must have been read with its counters. An interface's counters are read by this call. */
+struct port_traffic port_traffic_read(const struct port *port);
