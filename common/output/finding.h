@@ -27,6 +27,7 @@ enum fault {
     FAULT_FAILED,      /* something that has no word of its own */
     FAULT_MISSING,     /* the host never took part */
     FAULT_DIED,        /* it stopped taking part */
+    FAULT_CUT_OFF,     /* it could not reach the other hosts of the run */
     FAULT_INTERRUPTED, /* it ended the run early */
     FAULT_UNTESTED,
     FAULT_UNREACHABLE, /* nothing got through, up to the end of the run */

@@ -12,6 +12,9 @@ static const char *const code_names[REASON_CODES] = {
     [REASON_PORT_HEALTH] = "port_health",
     [REASON_LOCAL_BREAK] = "local_break",
     [REASON_ENDED_EARLY] = "ended_early",
+    [REASON_VERSION_DIFFERS] = "version_differs",
+    [REASON_HOSTS_DIFFER] = "hosts_differ",
+    [REASON_OPTIONS_DIFFER] = "options_differ",
 };
 
 const char *reason_code_name(enum reason_code code)

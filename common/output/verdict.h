@@ -11,9 +11,12 @@
 /* Add a code when some logic has to tell a kind of reason from the others. */
 enum reason_code {
     REASON_OTHER,
-    REASON_PORT_HEALTH, /* a port degraded or counted errors, which does not stop the traffic */
-    REASON_LOCAL_BREAK, /* a link broke, and this host's own device or transport said why */
-    REASON_ENDED_EARLY, /* the run was stopped before its planned length */
+    REASON_PORT_HEALTH,     /* a port degraded or counted errors, which does not stop the traffic */
+    REASON_LOCAL_BREAK,     /* a link broke, and this host's own device or transport said why */
+    REASON_ENDED_EARLY,     /* the run was stopped before its planned length */
+    REASON_VERSION_DIFFERS, /* these three: why two ranks of a cluster cannot join up */
+    REASON_HOSTS_DIFFER,
+    REASON_OPTIONS_DIFFER,
     REASON_CODES
 };
 

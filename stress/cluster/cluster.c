@@ -1,3 +1,9 @@
+/* One rank of a cluster run. The leader is the lowest rank that is alive.
+ *
+ * A rank that follows nobody does two things: it admits higher ranks as its members, and it dials
+ * the lower ones. When one of those admits it, it sends its own members away to do the same. When
+ * it has every rank, or has waited long enough, it leads the run. If the leader is lost, all of
+ * this begins again. */
 #include "stress/cluster/cluster.h"
 
 #include <limits.h>
@@ -5,20 +11,26 @@
 #include <string.h>
 
 #include "common/cli/signals.h"
-#include "stress/cluster/group.h"
+#include "stress/cluster/contact.h"
+#include "stress/cluster/follower.h"
 #include "stress/cluster/identity.h"
+#include "stress/cluster/leader.h"
+#include "stress/cluster/presence.h"
 #include "stress/cluster/result.h"
 #include "stress/cluster/scheduler.h"
 #include "stress/cluster/subnets.h"
+#include "stress/plan/stop.h"
 
 /* A rank may notice the loss of the leader a whole silence later than another. */
 #define REGROUP_SILENCES 2
 /* A round that a signal cuts short may still have to link, drain and close. */
 #define STOP_SILENCES 8
+#define DELIVERY_TURN_MS 50
+#define DELIVERY_AFTER_SIGNAL_NS (15 * NS_PER_S)
 
 enum {
     FD_FOLLOWER = TASK_GROUPS,
-    FD_MEMBERS
+    FD_MEMBERS = FD_FOLLOWER + FOLLOWER_FDS
 };
 
 struct rank_process {
@@ -29,9 +41,10 @@ struct rank_process {
     struct members members;
     struct scheduler scheduler;
     bool leading;
-    int64_t interrupted_ns;
+    int64_t interrupted_ns; /* when this rank was told to stop, or 0 */
+    int64_t stopping_ns;    /* when a command first said that some rank was, or 0 */
     char log_path[PATH_MAX];
-    struct pollfd fds[FD_MEMBERS + 1 + MAX_PENDING + CLUSTER_MAX_NODES];
+    struct pollfd fds[FD_MEMBERS + 1 + MEMBERS_MAX_CALLERS + CLUSTER_MAX_NODES];
 };
 
 /* Nodes that share a file system each need a log of their own. */
@@ -75,6 +88,7 @@ static bool set_up(struct rank_process *self, const struct cluster_settings *opt
         verdict_fail(why, "cannot open the log '%s'", logging.log_path);
     if (!verdict_passed(why) || !task_group_plan(&self->report.plan, cluster, why))
         return false;
+    cluster->nodes[cluster->rank].instance = (uint64_t)clock_wall_ns();
     subnets_read_ports(&cluster->nodes[cluster->rank]);
     if (!members_open(&self->members, cluster, why))
         return false;
@@ -96,8 +110,9 @@ static bool is_anyone_interrupted(const struct cluster_state *cluster)
 static bool has_gathered(const struct rank_process *self, int64_t now_ns)
 {
     const struct cluster_state *cluster = &self->cluster;
-    int64_t timeout_ns = cluster->command.step ? REGROUP_SILENCES * group_silence_limit_ns(cluster)
-                                               : (int64_t)cluster->options->cluster.join_ns;
+    int64_t timeout_ns = cluster->command.step
+                             ? REGROUP_SILENCES * contact_silence_limit_ns(cluster)
+                             : (int64_t)cluster->options->cluster.join_ns;
     if (self->follower.state >= FOLLOWER_ASKING)
         return false;
     return members_are_complete(&self->members, cluster) ||
@@ -109,29 +124,33 @@ static bool has_gathered(const struct rank_process *self, int64_t now_ns)
 static void take_lead(struct rank_process *self, int64_t now_ns)
 {
     struct cluster_state *cluster = &self->cluster;
-    bool begun = cluster->command.step;
     self->leading = true;
     set_output(self, true);
-    line_close(&self->follower.line);
-    self->follower.state = FOLLOWER_RESTING;
+    follower_hang_up(&self->follower);
     members_give_up_on_absent(&self->members, cluster);
+    if (!cluster->command.step)
+        cluster->began_ns = now_ns;
     scheduler_begin(&self->scheduler, cluster, now_ns);
-    if (!begun)
-        members_send_subnets(&self->members, cluster);
 }
 
-/* Returns true if a signal has gone unheeded for too long. */
+/* Returns true if this rank was told to stop long ago, and the leader has still not ended the run.
+ */
 static bool check_signal(struct rank_process *self, int64_t now_ns)
 {
     struct cluster_state *cluster = &self->cluster;
-    if (!self->interrupted_ns && (signals_stop_requested() || report_failed(&self->report))) {
+    struct rank_progress *progress = &cluster->nodes[cluster->rank].progress;
+    if (!self->stopping_ns && cluster->command.stopping)
+        self->stopping_ns = now_ns;
+    if (!self->interrupted_ns && report_stop_cause(&self->report)) {
         self->interrupted_ns = now_ns;
-        cluster->nodes[cluster->rank].progress.interrupted = true;
+        progress->interrupted = true;
+        progress->stop_cause = report_stop_cause(&self->report);
+        progress->stopped_ns = (uint64_t)cluster_run_ns(cluster, now_ns);
     }
     if (!self->interrupted_ns || self->leading ||
-        now_ns - self->interrupted_ns <= STOP_SILENCES * group_silence_limit_ns(cluster))
+        now_ns - self->interrupted_ns <= STOP_SILENCES * contact_silence_limit_ns(cluster))
         return false;
-    verdict_fail(&cluster->verdict, "%s had a signal, and no verdict came",
+    verdict_fail(&cluster->verdict, "%s was told to stop, and the leader never sent a verdict",
                  cluster->hosts.names[cluster->rank]);
     return true;
 }
@@ -162,11 +181,31 @@ static void take_part(struct rank_process *self)
     set_output(self, false);
     for (int wait_ms; (wait_ms = take_turn(self)) >= 0;) {
         worker_poll_fds(&self->worker, self->fds);
-        self->fds[FD_FOLLOWER] = follower_poll_fd(&self->follower);
+        follower_poll_fds(&self->follower, self->fds + FD_FOLLOWER);
         members_poll_fds(&self->members, &self->cluster, self->fds + FD_MEMBERS);
         poll(self->fds, FD_MEMBERS + members_fd_count(&self->cluster), wait_ms);
     }
     worker_stop(&self->worker);
+}
+
+/* A member that is out of reach gets the usual time to redial, since without the verdict it would
+ * fail. Each member hangs up first, so that closing cannot reset a connection that it still reads.
+ */
+static void deliver_verdict(struct rank_process *self)
+{
+    struct cluster_state *cluster = &self->cluster;
+    struct pollfd *fds = self->fds + FD_MEMBERS;
+    int64_t start_ns = clock_now_ns(), now_ns = start_ns;
+    broadcast_result(&self->members.broadcast, cluster);
+    while (members_await_verdict(&self->members, cluster) &&
+           now_ns - start_ns < (signals_stop_requested() ? DELIVERY_AFTER_SIGNAL_NS
+                                                         : contact_silence_limit_ns(cluster))) {
+        members_send(&self->members, cluster, true, now_ns);
+        members_poll_fds(&self->members, cluster, fds);
+        poll(fds, members_fd_count(cluster), DELIVERY_TURN_MS);
+        now_ns = clock_now_ns();
+        members_receive(&self->members, cluster, fds, false, now_ns);
+    }
 }
 
 /* The result is out before any rank can exit, since launchers kill the job at the first failure. */
@@ -183,15 +222,31 @@ static void announce(struct rank_process *self)
     if (fflush(stdout) != 0 || ferror(stdout) || report->json.error)
         verdict_fail(&cluster->verdict, "%s could not write the result",
                      cluster->hosts.names[cluster->rank]);
-    members_send_verdict(&self->members, cluster);
+    deliver_verdict(self);
 }
 
-/* A rank that the leader's result does not speak for says why itself. */
+/* A leader of the first release passes a run that was stopped early, so its members check too. */
+static void check_length(struct rank_process *self)
+{
+    struct cluster_state *cluster = &self->cluster;
+    uint64_t lasted_ns = (uint64_t)cluster_run_ns(cluster, self->stopping_ns);
+    presence_judge_length(cluster);
+    if (verdict_passed(&cluster->verdict) && self->stopping_ns &&
+        lasted_ns < cluster->options->duration_ns)
+        stop_fail_early(&cluster->verdict, "another node", 0, lasted_ns,
+                        cluster->options->duration_ns);
+}
+
+/* A rank prints its reasons only if the leader has not printed them. */
 static void conclude(struct rank_process *self)
 {
     struct cluster_state *cluster = &self->cluster;
-    line_close(&self->follower.line);
-    if (!self->follower.has_verdict)
+    const struct leader_reply *reply = &self->follower.reply;
+    bool leader_passed = verdict_passed(&cluster->verdict);
+    follower_hang_up(&self->follower);
+    if (leader_passed && !reply->takes_redials)
+        check_length(self);
+    if (leader_passed || reply->ending != ENDING_VERDICT)
         verdict_warn(&cluster->verdict);
     result_write(&self->report.json, cluster, &self->worker, NULL);
 }

@@ -1,193 +1,235 @@
+#include "stress/cluster/follower.h"
+
 #include <errno.h>
-#include <stdlib.h>
+#include <string.h>
 
-#include "stress/cluster/group.h"
-#include "stress/plan/address.h"
+#include "common/output/jsonl.h"
+#include "stress/cluster/contact.h"
+#include "stress/cluster/presence.h"
 
-#define DIAL_TIMEOUT_NS (2 * NS_PER_S) /* which covers one lost SYN */
-#define REST_NS (200 * NS_PER_MS)
+/* Left alone, TCP would back off until long after the network is working again. */
+#define REDIAL_SILENCE_NS (5 * CONTACT_HEARTBEAT_NS / 2)
 /* The leader is silent while it judges and prints. */
 #define JUDGING_NS (60 * NS_PER_S)
 #define JUDGING_NS_PER_PAIR (20 * NS_PER_US)
 
 bool follower_open(struct follower *follower, const struct cluster_state *cluster)
 {
-    *follower = (struct follower){.line.channel.fd = -1,
-                                  .addresses = calloc(cluster->rank + 1, sizeof(struct urds_addr))};
-    return follower->addresses != NULL;
+    *follower = (struct follower){.channel.fd = -1, .redial.fd = -1};
+    return search_open(&follower->search, cluster);
+}
+
+static void close_channels(struct follower *follower)
+{
+    channel_close(&follower->channel, 0);
+    channel_close(&follower->redial, 0);
+    follower->redial.error = 0;
+    follower->redial.length = 0;
+}
+
+void follower_hang_up(struct follower *follower)
+{
+    close_channels(follower);
+    search_restart(&follower->search);
+    follower->state = FOLLOWER_RESTING;
 }
 
 void follower_close(struct follower *follower)
 {
-    if (follower->addresses)
-        line_close(&follower->line);
-    free(follower->addresses);
+    if (follower->search.dials)
+        close_channels(follower);
+    search_close(&follower->search);
 }
 
-struct pollfd follower_poll_fd(const struct follower *follower)
+void follower_poll_fds(const struct follower *follower, struct pollfd fds[FOLLOWER_FDS])
 {
-    struct pollfd wanted = line_poll_fd(&follower->line);
-    if (follower->state == FOLLOWER_DIALLING)
-        wanted.events = POLLOUT;
-    return wanted;
+    fds[0] = follower->state == FOLLOWER_SEARCHING ? search_poll_fd(&follower->search)
+                                                   : channel_poll_fd(&follower->channel);
+    fds[1] = channel_poll_fd(&follower->redial);
 }
 
-static void try_next(struct follower *follower)
+static void try_next_rank(struct follower *follower)
 {
-    line_close(&follower->line);
-    follower->state = FOLLOWER_RESTING;
-    follower->leader++;
+    close_channels(follower);
+    follower->state = FOLLOWER_SEARCHING;
 }
 
 static void start_over(struct follower *follower, int64_t now_ns)
 {
     follower->searched = follower->state != FOLLOWER_FOLLOWING;
-    try_next(follower);
-    follower->leader = 0;
-    follower->rest_until_ns = now_ns + REST_NS;
+    follower->met_mismatch = false;
+    follower->rest_until_ns = now_ns + CONTACT_DIAL_PAUSE_NS;
+    follower_hang_up(follower);
 }
 
-static void dial(struct follower *follower, const struct cluster_state *cluster, int64_t now_ns)
+static void look_for_leader(struct follower *follower, struct cluster_state *cluster,
+                            int64_t now_ns)
 {
-    while (follower->leader < cluster->rank && !cluster_is_alive(cluster, follower->leader))
-        follower->leader++;
-    if (follower->leader >= cluster->rank) {
+    if (now_ns < follower->rest_until_ns)
+        return;
+    follower->state = FOLLOWER_SEARCHING;
+    enum search_result result =
+        search_advance(&follower->search, cluster, &follower->channel, &follower->leader);
+    if (result == SEARCH_EXHAUSTED)
         start_over(follower, now_ns);
+    if (result != SEARCH_CONNECTED)
         return;
-    }
-    struct urds_addr *address = &follower->addresses[follower->leader];
-    if (!address->port)
-        urds_addr_resolve(address, cluster->hosts.names[follower->leader],
-                          (uint16_t)cluster->options->plan.port);
-    if (!address->port) {
-        try_next(follower);
-        return;
-    }
-    channel_dial(&follower->line.channel, &cluster->nodes[cluster->rank].address, address);
-    follower->line.heard_ns = clock_now_ns();
-    follower->state = FOLLOWER_DIALLING;
+    channel_send(&follower->channel, wire_join(cluster));
+    follower->state = FOLLOWER_ASKING;
+    follower->heard_ns = now_ns;
+    follower->reply = (struct leader_reply){0};
 }
 
-static void await_connection(struct follower *follower, struct cluster_state *cluster,
-                             int64_t now_ns)
-{
-    if (channel_connected(&follower->line.channel, 0)) {
-        line_send(&follower->line, wire_join(cluster));
-        follower->state = FOLLOWER_ASKING;
-    } else if (follower->line.channel.fd < 0 ||
-               now_ns - follower->line.heard_ns > DIAL_TIMEOUT_NS) {
-        /* Every rank of a run listens until its end. */
-        if (cluster->command.step && follower->line.channel.error == ECONNREFUSED)
-            cluster_lose(cluster, follower->leader, RANK_DIED,
-                         "its control port refuses connections");
-        try_next(follower);
-    }
-}
-
-/* A new leader knows nothing of this node. */
-static void follow(struct follower *follower, struct cluster_state *cluster)
+/* A new leader knows nothing of this node, and the old one may have missed anything that was sent
+ * on a connection which failed. Either will also send the whole verdict from its start. */
+static void begin_following(struct follower *follower, struct cluster_state *cluster)
 {
     follower->state = FOLLOWER_FOLLOWING;
+    follower->met_mismatch = false;
     follower->sent = (struct rank_progress){.done = UINT64_MAX};
     follower->reasons_sent = 0;
     follower->totals_sent = false;
-    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
-        for (size_t to = 0; to < cluster->hosts.count; to++) {
-            struct matrix_pair *pair = cluster_pair(cluster, subnet, cluster->rank, to);
-            if (pair)
-                pair->unsent = true;
-        }
-    }
+    wire_resend_all(cluster);
+    presence_note_match(cluster, follower->leader);
 }
 
 static void lose_leader(struct follower *follower, struct cluster_state *cluster, const char *how,
                         int64_t now_ns)
 {
-
     if (follower->state != FOLLOWER_FOLLOWING) {
-        try_next(follower);
+        try_next_rank(follower);
         return;
     }
     if (cluster->command.step)
-        cluster_lose_contact(cluster, follower->leader, follower->line.heard_ns, how);
-    cluster->verdict.count = cluster->verdict.omitted = 0;
+        cluster_lose_contact(cluster, follower->leader, follower->heard_ns, how);
+    verdict_clear(&cluster->verdict);
     start_over(follower, now_ns);
 }
 
-static int64_t timeout_ns(const struct cluster_state *cluster)
+/* The old connection stays open until the leader has answered on the new one, since it may yet
+ * recover, and since its end is what tells a dead leader from a firewall that refuses dials. */
+static void redial(struct follower *follower, struct cluster_state *cluster, int64_t now_ns)
+{
+    struct channel *dial = &follower->redial;
+    bool needed = follower->channel.fd < 0 || now_ns - follower->heard_ns > REDIAL_SILENCE_NS;
+    int64_t dialled_for_ns = now_ns - follower->redialled_ns;
+    channel_flush(dial);
+    channel_fill(dial);
+    if (dial->length) {
+        channel_move(&follower->channel, dial);
+        verdict_clear(&cluster->verdict);
+        begin_following(follower, cluster);
+    } else if (dial->connecting && (!needed || dialled_for_ns > CONTACT_DIAL_TIMEOUT_NS)) {
+        channel_close(dial, ETIMEDOUT);
+    } else if (dial->connecting && channel_connected(dial, 0)) {
+        channel_send(dial, wire_join(cluster));
+    } else if (dial->fd >= 0 && dialled_for_ns > CONTACT_DIAL_TIMEOUT_NS + REDIAL_SILENCE_NS) {
+        channel_close(dial, ETIMEDOUT);
+    } else if (dial->fd < 0 && needed && dialled_for_ns > CONTACT_DIAL_PAUSE_NS) {
+        channel_dial(dial, &cluster->nodes[cluster->rank].address, &follower->channel.peer);
+        follower->redialled_ns = now_ns;
+    }
+}
+
+static int64_t silence_limit_ns(const struct cluster_state *cluster)
 {
     int64_t pairs = (int64_t)(cluster->hosts.count * cluster->hosts.count);
-    return group_silence_limit_ns(cluster) +
+    return contact_silence_limit_ns(cluster) +
            (cluster->nodes[cluster->rank].totalled ? JUDGING_NS + pairs * JUDGING_NS_PER_PAIR : 0);
 }
 
-static bool take_commands(struct follower *follower, struct cluster_state *cluster, int64_t now_ns)
+/* Before the run, a new search does as well as a redial, and may find a lower leader. */
+static bool has_leader_left(const struct follower *follower, const struct cluster_state *cluster)
 {
-    struct line *line = &follower->line;
-    enum connection_end ending = ENDING_NONE;
-    struct verdict why;
-    why.count = why.omitted = 0;
-    channel_fill(&line->channel);
-    for (struct json_object *message;
-         !ending && !why.count && (message = line_take(line, now_ns));) {
-        if (wire_read_leader(cluster, message, &ending, &why) && !ending &&
+    return follower->channel.fd < 0 &&
+           (!follower->reply.takes_redials || !cluster->command.step ||
+            (follower->redial.fd < 0 && follower->redial.error == ECONNREFUSED));
+}
+
+static void read_messages(struct follower *follower, struct cluster_state *cluster, int64_t now_ns,
+                          struct verdict *why)
+{
+    struct leader_reply *reply = &follower->reply;
+    channel_fill(&follower->channel);
+    while (!reply->ending && verdict_passed(why)) {
+        struct json_object *message = channel_take(&follower->channel);
+        if (!message)
+            return;
+        follower->heard_ns = now_ns;
+        if (wire_read_leader(cluster, message, now_ns, reply, why) && !reply->ending &&
             follower->state == FOLLOWER_ASKING)
-            follow(follower, cluster);
+            begin_following(follower, cluster);
         json_object_put(message);
     }
-    follower->has_verdict = ending == ENDING_VERDICT;
-    if (ending == ENDING_BUSY)
-        start_over(follower, now_ns);
-    else if (ending)
+}
+
+/* Returns true if the run is over for this rank. */
+static bool act_on_ending(struct follower *follower, struct cluster_state *cluster, int64_t now_ns)
+{
+    const struct leader_reply *reply = &follower->reply;
+    if (reply->ending == ENDING_VERDICT && reply->takes_redials)
+        channel_send(&follower->channel, jsonl_line("bye"));
+    if (reply->ending == ENDING_MISMATCH && !cluster->command.step) {
+        presence_note_mismatch(cluster, follower->leader, reply->mismatch);
+        follower->met_mismatch = true;
+    }
+    if (reply->ending == ENDING_VERDICT || reply->ending == ENDING_REFUSED)
         return true;
-    else if (why.count)
-        lose_leader(follower, cluster, why.reasons[0], now_ns);
-    else if (line->channel.fd < 0)
-        lose_leader(follower, cluster, channel_error_text(&line->channel), now_ns);
-    else if (now_ns - line->heard_ns > timeout_ns(cluster))
-        lose_leader(follower, cluster, "no answer", now_ns);
+    /* A busy rank follows a lower one, which is worth another try unless it has refused us. */
+    if (follower->met_mismatch)
+        try_next_rank(follower);
+    else
+        start_over(follower, now_ns);
     return false;
 }
 
 bool follower_receive(struct follower *follower, struct cluster_state *cluster, int64_t now_ns)
 {
-    if (follower->state >= FOLLOWER_ASKING)
-        return take_commands(follower, cluster, now_ns);
-    /* Ranks that refuse at once must not cost a turn each, nor a long list hold up the members. */
-    do {
-        if (follower->state == FOLLOWER_RESTING && now_ns >= follower->rest_until_ns)
-            dial(follower, cluster, now_ns);
-        if (follower->state == FOLLOWER_DIALLING)
-            await_connection(follower, cluster, now_ns);
-    } while (follower->state == FOLLOWER_RESTING && now_ns >= follower->rest_until_ns &&
-             clock_now_ns() - now_ns < REST_NS);
+    struct verdict why;
+    verdict_clear(&why);
+    if (follower->state < FOLLOWER_ASKING) {
+        look_for_leader(follower, cluster, now_ns);
+        return false;
+    }
+    read_messages(follower, cluster, now_ns, &why);
+    if (follower->reply.takes_redials && !follower->reply.ending && verdict_passed(&why)) {
+        redial(follower, cluster, now_ns);
+        read_messages(follower, cluster, now_ns, &why);
+    }
+    if (follower->reply.ending)
+        return act_on_ending(follower, cluster, now_ns);
+    if (!verdict_passed(&why))
+        lose_leader(follower, cluster, why.reasons[0], now_ns);
+    else if (has_leader_left(follower, cluster))
+        lose_leader(follower, cluster, channel_error_text(follower->channel.error), now_ns);
+    else if (now_ns - follower->heard_ns > silence_limit_ns(cluster))
+        lose_leader(follower, cluster, "no answer", now_ns);
     return false;
 }
 
-/* Progress goes last, since the leader takes it to mean that it has the rest. */
+/* The progress goes last, because the leader takes it to mean that it has all the rest. */
 static void send_updates(struct follower *follower, struct cluster_state *cluster)
 {
     const struct cluster_node *node = &cluster->nodes[cluster->rank];
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
         struct json_object *message;
         for (size_t next = 0; (message = wire_pairs(cluster, subnet, &next));)
-            line_send(&follower->line, message);
+            channel_send(&follower->channel, message);
     }
     while (follower->reasons_sent < node->reasons.count)
-        line_send(&follower->line, wire_reason(node->reasons.reasons[follower->reasons_sent++]));
+        channel_send(&follower->channel, wire_reason(&node->reasons, follower->reasons_sent++));
     if (node->totalled && !follower->totals_sent)
-        line_send(&follower->line, wire_totals(&node->totals));
+        channel_send(&follower->channel, wire_totals(&node->totals));
     follower->totals_sent = node->totalled;
     follower->sent = node->progress;
-    line_send(&follower->line, wire_progress(&node->progress));
+    channel_send(&follower->channel, wire_progress(&node->progress));
 }
 
 void follower_send(struct follower *follower, struct cluster_state *cluster, int64_t now_ns)
 {
     const struct rank_progress *progress = &cluster->nodes[cluster->rank].progress;
-    if (follower->state == FOLLOWER_FOLLOWING &&
-        (now_ns - follower->line.sent_ns >= HEARTBEAT_NS ||
+    if (channel_flush(&follower->channel) && follower->state == FOLLOWER_FOLLOWING &&
+        (now_ns - follower->channel.sent_ns >= CONTACT_HEARTBEAT_NS ||
          memcmp(progress, &follower->sent, sizeof(*progress)) != 0))
         send_updates(follower, cluster);
-    line_flush(&follower->line);
 }

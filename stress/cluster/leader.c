@@ -1,212 +1,292 @@
+#include "stress/cluster/leader.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 #include "common/base/number.h"
 #include "common/output/jsonl.h"
-#include "stress/cluster/group.h"
+#include "stress/cluster/contact.h"
+#include "stress/cluster/presence.h"
+#include "stress/cluster/wire.h"
 #include "stress/plan/address.h"
 
-#define JOIN_MESSAGE_TIMEOUT_NS (10 * NS_PER_S)
-#define CROWDED_TIMEOUT_NS NS_PER_S /* while another caller waits for its seat */
-#define VERDICT_DELIVERY_NS (10 * NS_PER_S)
+/* When a whole cluster dials at once, a caller must get the time to send its join. */
+#define CALLER_GRACE_NS NS_PER_S
+#define OTHER_DESCRIPTORS 32U
+#define GIVEN_UP_TEXT "the others had lost touch with it, and have given it up for dead"
+
+/* Any rank may come to lead, so each one checks. */
+static bool has_enough_descriptors(const struct cluster_state *cluster, struct verdict *why)
+{
+    struct rlimit limit;
+    size_t needed = members_fd_count(cluster) + OTHER_DESCRIPTORS;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= needed)
+        return true;
+    verdict_fail(why,
+                 "a run of %zu hosts needs %zu open files on each, and %s allows %zu: raise the "
+                 "hard limit (ulimit -Hn)",
+                 cluster->hosts.count, needed, cluster->hosts.names[cluster->rank],
+                 (size_t)limit.rlim_cur);
+    return false;
+}
 
 bool members_open(struct members *members, const struct cluster_state *cluster, struct verdict *why)
 {
     char text[URDS_ADDR_TEXT];
     struct urds_addr address =
         address_with_port(&cluster->nodes[cluster->rank].address, cluster->options->plan.port);
-    *members = (struct members){.lines = calloc(cluster->hosts.count, sizeof(void *)),
-                                .listener = -ENOMEM,
+    struct listener_limits limits = {.slots = MEMBERS_MAX_CALLERS,
+                                     .slot_size = sizeof(struct caller),
+                                     .grace_ns = CALLER_GRACE_NS};
+    *members = (struct members){.by_rank = calloc(cluster->hosts.count, sizeof(void *)),
                                 .joined_ns = clock_now_ns()};
-    if (members->lines)
-        members->listener = channel_listen(&address);
-    if (members->listener < 0)
+    if (!has_enough_descriptors(cluster, why))
+        return false;
+    int error =
+        members->by_rank ? -control_listener_open(&members->listener, &address, limits) : ENOMEM;
+    if (error)
         verdict_fail(why, "%s cannot listen on %s: %s%s", cluster->hosts.names[cluster->rank],
-                     urds_addr_text(&address, text), strerror(-members->listener),
-                     members->listener == -EADDRINUSE
+                     urds_addr_text(&address, text), strerror(error),
+                     error == EADDRINUSE
                          ? "; start one process a node (srun --ntasks-per-node=1, mpirun -N 1), or "
                            "choose another -p"
                          : "");
-    return members->listener >= 0;
+    return !error;
 }
 
-/* final_message may be NULL. */
-static void hang_up(struct line **line, struct json_object *final_message)
+static void send_away(struct channel *channel, struct json_object *last_message)
 {
-    if (final_message)
-        line_send(*line, final_message);
-    if (*line)
-        line_close(*line);
-    free(*line);
-    *line = NULL;
+    channel_send(channel, last_message);
+    channel_close(channel, 0);
+}
+
+/* last_message may be NULL. */
+static void remove_member(struct members *members, size_t rank, struct json_object *last_message)
+{
+    struct member *member = members->by_rank[rank];
+    if (member && last_message && !member->detached)
+        channel_send(&member->channel, last_message);
+    else
+        json_object_put(last_message);
+    if (member)
+        channel_close(&member->channel, 0);
+    free(member);
+    members->by_rank[rank] = NULL;
 }
 
 void members_close(struct members *members, const struct cluster_state *cluster)
 {
-    if (!members->lines)
+    if (!members->by_rank)
         return;
-    for (size_t i = 0; i < MAX_PENDING; i++)
-        hang_up(&members->pending[i], NULL);
+    control_listener_close(&members->listener);
     for (size_t rank = 0; rank < cluster->hosts.count; rank++)
-        hang_up(&members->lines[rank], NULL);
-    free(members->lines);
-    if (members->listener >= 0)
-        close(members->listener);
-}
-
-/* MAX_PENDING if all are taken by callers that have only just come. */
-static size_t free_slot(const struct members *members, int64_t now_ns)
-{
-    size_t found = MAX_PENDING;
-    for (size_t i = 0; i < MAX_PENDING; i++) {
-        if (!members->pending[i])
-            return i;
-        if (now_ns - members->pending[i]->heard_ns > CROWDED_TIMEOUT_NS)
-            found = i;
-    }
-    return found;
+        remove_member(members, rank, NULL);
+    free(members->by_rank);
+    broadcast_free(&members->broadcast);
 }
 
 void members_poll_fds(const struct members *members, const struct cluster_state *cluster,
                       struct pollfd *fds)
 {
-    bool room = free_slot(members, clock_now_ns()) < MAX_PENDING;
-    *fds++ = (struct pollfd){.fd = room ? members->listener : -1, .events = POLLIN};
-    for (size_t i = 0; i < MAX_PENDING; i++)
-        *fds++ = line_poll_fd(members->pending[i]);
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
-        *fds++ = line_poll_fd(members->lines[rank]);
-}
-
-static void accept_pending(struct members *members, int64_t now_ns)
-{
-    for (size_t slot; (slot = free_slot(members, now_ns)) < MAX_PENDING;) {
-        struct line *line = calloc(1, sizeof(*line));
-        if (!line || !channel_accept(&line->channel, members->listener)) {
-            free(line);
-            return;
-        }
-        line->heard_ns = now_ns;
-        hang_up(&members->pending[slot], NULL);
-        members->pending[slot] = line;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct member *member = members->by_rank[rank];
+        *fds++ = member ? channel_poll_fd(&member->channel) : (struct pollfd){.fd = -1};
     }
+    control_listener_poll_fds(&members->listener, fds);
 }
 
 static bool may_join(const struct members *members, const struct cluster_state *cluster,
-                     size_t rank, const struct line *connection, struct verdict *why)
+                     size_t rank, const struct channel *channel, struct verdict *why)
 {
     char text[URDS_ADDR_TEXT];
     const struct urds_addr *holder = &cluster->nodes[rank].address;
     if (rank <= cluster->rank)
-        verdict_fail(why, "it dialled %s, which is no lower rank: check the names in the list",
+        verdict_fail(why, "it dialled %s, which is not a lower rank: check the names in the list",
                      cluster->hosts.names[cluster->rank]);
     else if (cluster->command.rank_states[rank] == RANK_MISSING)
         verdict_fail(why, "the run began without it: raise --join-timeout");
     else if (!cluster_is_alive(cluster, rank))
-        verdict_fail(why, "the others have given it up for dead");
-    else if (members->lines[rank] && !address_same_host(holder, &connection->channel.peer))
+        verdict_fail(why, GIVEN_UP_TEXT);
+    else if (members->by_rank[rank] && !address_same_host(holder, &channel->peer))
         verdict_fail(why, "%s has joined with the same rank", urds_addr_host(holder, text));
     return verdict_passed(why);
 }
 
-static void admit(struct members *members, struct cluster_state *cluster, struct line **connection,
-                  struct json_object *message, int64_t now_ns)
+static size_t group_size(const struct members *members, const struct cluster_state *cluster)
 {
-    struct verdict why = {0};
+    size_t size = 1;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        size += members->by_rank[rank] != NULL;
+    return size;
+}
+
+static void refuse(struct members *members, struct cluster_state *cluster, size_t rank,
+                   struct channel *channel, const struct verdict *why)
+{
+    if (rank != NO_INDEX && rank != cluster->rank && !cluster->command.step &&
+        !members->by_rank[rank])
+        presence_note_refusal(cluster, rank, why->codes[0], why->reasons[0]);
+    send_away(channel, wire_refusal(why->codes[0], why->reasons[0], group_size(members, cluster)));
+}
+
+static void admit(struct members *members, struct cluster_state *cluster, struct channel *channel,
+                  struct json_object *join, int64_t now_ns)
+{
+    struct verdict why;
     size_t rank = NO_INDEX;
-    if (!wire_read_join(cluster, message, &rank, &why) ||
-        !may_join(members, cluster, rank, *connection, &why) ||
-        !wire_admit(cluster, rank, message, &why)) {
-        if (rank != NO_INDEX && !cluster->command.step && !members->lines[rank] &&
-            rank != cluster->rank)
-            snprintf(cluster->nodes[rank].failure, NODE_FAILURE_TEXT, "%.*s", NODE_FAILURE_TEXT - 1,
-                     why.reasons[0]);
-        hang_up(connection, wire_refusal(why.reasons[0]));
+    verdict_clear(&why);
+    if (!wire_read_join(cluster, join, &rank, &why) ||
+        !may_join(members, cluster, rank, channel, &why) ||
+        !wire_admit(cluster, rank, join, &why)) {
+        refuse(members, cluster, rank, channel, &why);
         return;
     }
-    struct cluster_node *node = &cluster->nodes[rank];
-    node->address = address_with_port(&(*connection)->channel.peer, 0);
-    node->failure[0] = '\0';
-    hang_up(&members->lines[rank], NULL);
-    members->lines[rank] = *connection;
-    members->joined_ns = now_ns;
-    *connection = NULL;
+    /* A rank that redialled more than once may have finished since it sent this join. */
+    bool is_stale = members->by_rank[rank] && members->by_rank[rank]->finished;
+    struct member *member = is_stale ? NULL : calloc(1, sizeof(*member));
+    if (!member) {
+        channel_close(channel, 0);
+        return;
+    }
+    cluster->nodes[rank].address = address_with_port(&channel->peer, 0);
+    presence_note_match(cluster, rank);
+    member->channel.fd = -1;
+    channel_move(&member->channel, channel);
+    member->heard_ns = members->joined_ns = now_ns;
+    member->position.has_subnets = wire_join_has_begun(join);
+    remove_member(members, rank, NULL);
+    members->by_rank[rank] = member;
 }
 
-static void read_pending(struct members *members, struct cluster_state *cluster,
-                         struct line **connection, bool busy, int64_t now_ns)
+static void read_callers(struct members *members, struct cluster_state *cluster, bool busy,
+                         int64_t now_ns)
 {
-    channel_fill(&(*connection)->channel);
-    struct json_object *message = line_take(*connection, now_ns);
-    if (message && busy)
-        hang_up(connection, jsonl_line("busy"));
-    else if (message)
-        admit(members, cluster, connection, message, now_ns);
-    else if ((*connection)->channel.fd < 0 ||
-             now_ns - (*connection)->heard_ns > JOIN_MESSAGE_TIMEOUT_NS)
-        hang_up(connection, NULL);
-    json_object_put(message);
+    control_listener_receive(&members->listener, clock_now_ns());
+    for (size_t slot = 0; slot < MEMBERS_MAX_CALLERS; slot++) {
+        struct caller *caller = control_listener_caller(&members->listener, slot);
+        struct json_object *join = caller ? channel_take(&caller->channel) : NULL;
+        if (join && busy)
+            send_away(&caller->channel, jsonl_line("busy"));
+        else if (join)
+            admit(members, cluster, &caller->channel, join, now_ns);
+        json_object_put(join);
+    }
 }
 
-/* Before the run, a rank that leaves may have found a lower leader, or may come again. */
+static void finish_with(struct member *member)
+{
+    member->finished = true;
+    channel_close(&member->channel, 0);
+}
+
+/* Before the run, a rank that leaves may have found a lower leader, or may come again. After the
+ * run, its loss can no longer change the verdict. */
 static void lose_member(struct members *members, struct cluster_state *cluster, size_t rank,
                         const char *how)
 {
-    if (cluster->command.step)
-        cluster_lose_contact(cluster, rank, members->lines[rank]->heard_ns, how);
+    if (!cluster->command.step)
+        remove_member(members, rank, NULL);
+    else if (broadcast_has_result(&members->broadcast))
+        finish_with(members->by_rank[rank]);
     else
-        hang_up(&members->lines[rank], NULL);
+        cluster_lose_contact(cluster, rank, members->by_rank[rank]->heard_ns, how);
+}
+
+/* Returns whether the member's process has ended. Every rank listens until the run is over, so a
+ * refused dial proves that, where a closed connection alone does not. */
+static bool check_detached(struct member *member, const struct cluster_state *cluster, size_t rank,
+                           int64_t now_ns)
+{
+    struct channel *dial = &member->channel;
+    if (dial->fd < 0 && now_ns - member->checked_ns > CONTACT_DIAL_PAUSE_NS) {
+        struct urds_addr port =
+            address_with_port(&cluster->nodes[rank].address, cluster->options->plan.port);
+        channel_dial(dial, &cluster->nodes[cluster->rank].address, &port);
+        member->checked_ns = now_ns;
+    }
+    if (channel_connected(dial, 0) || now_ns - member->checked_ns > CONTACT_DIAL_TIMEOUT_NS)
+        channel_close(dial, 0);
+    return dial->fd < 0 && dial->error == ECONNREFUSED;
+}
+
+static void read_messages(struct members *members, struct cluster_state *cluster, size_t rank,
+                          int64_t now_ns, struct verdict *why)
+{
+    struct member *member = members->by_rank[rank];
+    bool is_over = broadcast_has_result(&members->broadcast);
+    channel_fill(&member->channel);
+    for (struct json_object *message;
+         verdict_passed(why) && (message = channel_take(&member->channel));) {
+        member->heard_ns = now_ns;
+        if (!is_over)
+            wire_read_member(cluster, rank, message, now_ns, why);
+        else if (message_is(message, "bye"))
+            finish_with(member);
+        json_object_put(message);
+    }
 }
 
 static void read_member(struct members *members, struct cluster_state *cluster, size_t rank,
                         bool readable, int64_t now_ns)
 {
-    struct line *line = members->lines[rank];
-    int64_t limit_ns = group_silence_limit_ns(cluster);
+    struct member *member = members->by_rank[rank];
+    int64_t limit_ns = contact_silence_limit_ns(cluster);
     struct verdict why;
-    why.count = why.omitted = 0;
-    if (readable || now_ns - line->heard_ns > limit_ns)
-        channel_fill(&line->channel);
-    for (struct json_object *message; !why.count && (message = line_take(line, now_ns));) {
-        wire_read_member(cluster, rank, message, &why);
-        json_object_put(message);
+    verdict_clear(&why);
+    if (!member->detached && (readable || now_ns - member->heard_ns > limit_ns))
+        read_messages(members, cluster, rank, now_ns, &why);
+    if (member->finished)
+        return;
+    if (!member->detached && member->channel.fd < 0) {
+        member->detached = true;
+        member->detach_error = member->channel.error;
     }
-    if (why.count)
+    bool may_redial = cluster->command.step && cluster->nodes[rank].instance;
+    if (!verdict_passed(&why))
         lose_member(members, cluster, rank, why.reasons[0]);
-    else if (line->channel.fd < 0)
-        lose_member(members, cluster, rank, channel_error_text(&line->channel));
-    else if (now_ns - line->heard_ns > limit_ns)
+    else if (member->detached && (!may_redial || check_detached(member, cluster, rank, now_ns)))
+        lose_member(members, cluster, rank, channel_error_text(member->detach_error));
+    else if (now_ns - member->heard_ns > limit_ns)
         lose_member(members, cluster, rank, "no answer");
 }
 
+/* The callers come first: if this rank was held up, a redial may be all that a member has sent. */
 void members_receive(struct members *members, struct cluster_state *cluster,
                      const struct pollfd *fds, bool busy, int64_t now_ns)
 {
+    read_callers(members, cluster, busy, now_ns);
     for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        struct line **line = &members->lines[rank];
-        if (*line && busy)
-            hang_up(line, jsonl_line("busy"));
-        if (*line)
-            read_member(members, cluster, rank, fds[1 + MAX_PENDING + rank].revents, now_ns);
-        if (*line && !cluster_is_alive(cluster, rank))
-            hang_up(line, wire_refusal("the others have given it up for dead"));
+        if (members->by_rank[rank] && busy)
+            remove_member(members, rank, jsonl_line("busy"));
+        if (members->by_rank[rank])
+            read_member(members, cluster, rank, fds[rank].revents, now_ns);
+        if (members->by_rank[rank] && !cluster_is_alive(cluster, rank))
+            remove_member(members, rank, wire_refusal(REASON_OTHER, GIVEN_UP_TEXT, 0));
     }
-    if (fds[0].revents)
-        accept_pending(members, now_ns);
-    for (size_t i = 0; i < MAX_PENDING; i++)
-        if (members->pending[i])
-            read_pending(members, cluster, &members->pending[i], busy, now_ns);
     if (busy)
         members->joined_ns = now_ns;
+}
+
+void members_send(struct members *members, struct cluster_state *cluster, bool leading,
+                  int64_t now_ns)
+{
+    if (leading)
+        broadcast_update(&members->broadcast, cluster);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        struct member *member = members->by_rank[rank];
+        if (member && !member->detached)
+            broadcast_send(&members->broadcast, cluster, rank, &member->channel, &member->position,
+                           now_ns);
+    }
 }
 
 static bool is_absent(const struct members *members, const struct cluster_state *cluster,
                       size_t rank)
 {
-    return rank != cluster->rank && cluster_is_alive(cluster, rank) && !members->lines[rank];
+    return rank != cluster->rank && cluster_is_alive(cluster, rank) && !members->by_rank[rank];
 }
 
 bool members_are_complete(const struct members *members, const struct cluster_state *cluster)
@@ -226,70 +306,20 @@ void members_give_up_on_absent(struct members *members, struct cluster_state *cl
         if (!is_absent(members, cluster, rank))
             continue;
         if (cluster->command.step)
-            cluster_lose(cluster, rank, RANK_DIED, "it did not turn to %s once the leader was lost",
+            cluster_lose(cluster, rank, RANK_DIED, "it did not join %s after the leader was lost",
                          cluster->hosts.names[cluster->rank]);
         else
-            cluster_lose(
-                cluster, rank, RANK_MISSING,
-                "it was awaited for %s (--join-timeout); check that the command runs there, and "
-                "that TCP port %u is open between the nodes",
-                waited, (unsigned)cluster->options->plan.port);
+            cluster_lose(cluster, rank, RANK_MISSING,
+                         "the others waited %s for it (--join-timeout); check that the command "
+                         "runs there, and that TCP port %u is open between the nodes",
+                         waited, (unsigned)cluster->options->plan.port);
     }
 }
 
-static void broadcast(struct members *members, const struct cluster_state *cluster,
-                      struct json_object *message)
+bool members_await_verdict(const struct members *members, const struct cluster_state *cluster)
 {
-    uint8_t frame[CHANNEL_MAX_FRAME];
-    size_t length = channel_frame(frame, message, false);
     for (size_t rank = 0; rank < cluster->hosts.count; rank++)
-        if (members->lines[rank])
-            line_write(members->lines[rank], frame, length);
-}
-
-void members_send_subnets(struct members *members, const struct cluster_state *cluster)
-{
-    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
-        for (size_t first = 0; first < cluster->hosts.count; first += WIRE_ADDRESSES_AT_ONCE)
-            broadcast(members, cluster, wire_subnet(cluster, subnet, first));
-}
-
-void members_send(struct members *members, const struct cluster_state *cluster, bool leading,
-                  int64_t now_ns)
-{
-    const struct command *command = &cluster->command;
-    if (leading && (command_serial(command) != command_serial(&members->sent) ||
-                    command->stopping != members->sent.stopping ||
-                    strcmp(command->rank_states, members->sent.rank_states) != 0)) {
-        members->sent = *command;
-        broadcast(members, cluster, wire_command(command));
-    }
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        struct line *line = members->lines[rank];
-        if (line && (!line->sent_ns || now_ns - line->sent_ns >= HEARTBEAT_NS))
-            line_send(line, jsonl_line("alive"));
-        if (line)
-            line_flush(line);
-    }
-}
-
-/* The member hangs up first: closing on its unread heartbeats would reset the connection. */
-void members_send_verdict(struct members *members, const struct cluster_state *cluster)
-{
-    int64_t until_ns = clock_now_ns() + VERDICT_DELIVERY_NS;
-    for (uint32_t i = 0; i < cluster->verdict.count; i++)
-        broadcast(members, cluster, wire_reason(cluster->verdict.reasons[i]));
-    broadcast(members, cluster, wire_verdict(cluster));
-    for (bool waiting = true; waiting && clock_now_ns() < until_ns; usleep(2000)) {
-        waiting = false;
-        for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-            struct line *line = members->lines[rank];
-            if (!line)
-                continue;
-            line_flush(line);
-            channel_skip(&line->channel, line->channel.length);
-            channel_fill(&line->channel);
-            waiting |= line->channel.fd >= 0;
-        }
-    }
+        if (members->by_rank[rank] && !members->by_rank[rank]->finished)
+            return true;
+    return false;
 }

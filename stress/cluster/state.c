@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "stress/plan/address.h"
 #include "stress/plan/when.h"
@@ -69,6 +70,8 @@ void cluster_lose(struct cluster_state *cluster, size_t rank, enum rank_state ra
     if (!cluster_is_alive(cluster, rank))
         return;
     cluster->command.rank_states[rank] = (char)rank_state;
+    if (rank_state == RANK_DIED && !cluster->nodes[rank].lost_ns)
+        cluster->nodes[rank].lost_ns = (uint64_t)cluster_run_ns(cluster, clock_now_ns());
     va_list arguments;
     va_start(arguments, format);
     if (!cluster->nodes[rank].failure[0])
@@ -80,6 +83,8 @@ void cluster_lose_contact(struct cluster_state *cluster, size_t rank, int64_t he
                           const char *how)
 {
     char when[WHEN_TEXT];
+    if (cluster_is_alive(cluster, rank))
+        cluster->nodes[rank].lost_ns = (uint64_t)cluster_run_ns(cluster, heard_ns);
     cluster_lose(cluster, rank, RANK_DIED, "it was last heard at %s (control connection: %s)",
                  when_text(heard_ns, when), how);
 }

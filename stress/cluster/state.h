@@ -1,5 +1,5 @@
-/* What a rank knows of a cluster run. Every rank has the order, the subnets and its own node. The
- * leader has all nodes, and can get them all again from the others, so any rank can succeed it. */
+/* What a rank knows of a cluster run. Every rank has the command, the subnets and its own node. The
+ * leader has all the nodes. It can get them again from the others, so any rank can succeed it. */
 #pragma once
 
 #include "common/cli/hosts.h"
@@ -51,18 +51,22 @@ struct subnet {
 };
 
 struct rank_progress {
-    uint64_t done;           /* command_serial of the last phase that it has finished */
-    uint64_t broken_subnets; /* a bit for each on which its tasks have failed */
-    uint64_t interrupted;
+    uint64_t done;                   /* command_serial of the last phase that it has finished */
+    uint64_t broken_subnets;         /* a bit for each on which its tasks have failed */
+    uint64_t interrupted;            /* it wants the run to end */
+    uint64_t stop_cause, stopped_ns; /* why, and how long after the run began */
 };
 
 struct cluster_node {
     struct urds_addr address; /* of its control connection */
+    uint64_t instance;        /* tells its process from a restarted one; 0 in the first release */
     struct node_port ports[MAX_NODE_PORTS];
     size_t port_count;
     struct rank_progress progress;
     struct totals totals;
     bool totalled, suspect;
+    uint64_t lost_ns; /* if it died: how long after the run began it was last heard */
+    enum reason_code failure_code;
     char failure[NODE_FAILURE_TEXT]; /* how it came to be missing or dead, if that is known here */
     char *errors[VERDICT_MAX_REASONS];
     struct verdict reasons;
@@ -77,6 +81,7 @@ struct cluster_state {
     size_t subnet_count;
     struct cluster_node *nodes;
     struct matrix matrix; /* the leader has all pairs, and any other rank its own */
+    int64_t began_ns;     /* the start of the run, on this host's monotonic clock; 0 before it */
     struct findings findings;
     struct verdict verdict;
 };
@@ -132,6 +137,12 @@ static inline bool cluster_is_working(const struct cluster_state *cluster, size_
 static inline bool cluster_is_one_long_load(const struct cluster_state *cluster)
 {
     return cluster->options->duration_ns && cluster->options->cluster.pattern != PATTERN_PAIRS;
+}
+
+/* How long the run has lasted. All ranks agree on this, whatever their wall clocks say. */
+static inline int64_t cluster_run_ns(const struct cluster_state *cluster, int64_t now_ns)
+{
+    return cluster->began_ns && now_ns > cluster->began_ns ? now_ns - cluster->began_ns : 0;
 }
 
 static inline uint64_t command_serial(const struct command *command)

@@ -6,50 +6,10 @@
 #include <string.h>
 
 #include "stress/cluster/blame.h"
+#include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
 #include "stress/plan/address.h"
 #include "stress/plan/judge.h"
-
-#define MAX_NAMED_SINGLY 4U /* of the nodes lost in one way: the rest share a sentence */
-
-static void name_lost(struct cluster_state *cluster, enum rank_state rank_state, const char *verb)
-{
-    char others[VERDICT_REASON_TEXT] = "";
-    size_t count = 0, length = 0;
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        const char *name = cluster->hosts.names[rank], *failure = cluster->nodes[rank].failure;
-        if (cluster->command.rank_states[rank] != (char)rank_state)
-            continue;
-        cluster->nodes[rank].suspect = true;
-        if (++count <= MAX_NAMED_SINGLY)
-            verdict_fail(&cluster->verdict, "%s %s%s%s", name, verb, failure[0] ? ": " : "",
-                         failure);
-        else if (length < sizeof(others))
-            length += (size_t)snprintf(others + length, sizeof(others) - length, " %s", name);
-    }
-    if (count > MAX_NAMED_SINGLY)
-        verdict_fail(&cluster->verdict, "%zu more %s:%s", count - MAX_NAMED_SINGLY, verb, others);
-}
-
-/* A node that has lost all the others at once is more likely to be the one that was cut off. */
-static void judge_presence(struct cluster_state *cluster)
-{
-    size_t alive = 0, died = 0;
-    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        alive += cluster_is_alive(cluster, rank);
-        died += cluster->command.rank_states[rank] == RANK_DIED;
-    }
-    if (alive == 1 && died > 1) {
-        cluster->nodes[cluster->rank].suspect = true;
-        verdict_fail(&cluster->verdict,
-                     "%s lost touch with all the others: if they give a verdict of "
-                     "their own, it is this node that was cut off",
-                     cluster->hosts.names[cluster->rank]);
-        return;
-    }
-    name_lost(cluster, RANK_MISSING, "never appeared");
-    name_lost(cluster, RANK_DIED, "died");
-}
 
 static void add_own_reasons(struct cluster_state *cluster, uint32_t first, uint32_t end)
 {
@@ -200,7 +160,8 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     sum.unrequested_reconnects = reconnects.unrequested;
 
     /* The list of reasons is short, so what names a node goes first. */
-    judge_presence(cluster);
+    presence_judge(cluster);
+    presence_judge_length(cluster);
     add_own_reasons(cluster, 0, 1);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         blame_subnet(cluster, subnet, reconnects.unrequested > allowed);

@@ -3,16 +3,25 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
+#include "common/base/clock.h"
 #include "common/base/number.h"
 #include "common/base/text.h"
 #include "common/output/jsonl.h"
+#include "stress/cluster/presence.h"
+#include "stress/control/messages.h"
 #include "stress/plan/address.h"
 #include "stress/task/payload.h"
 
 #define MAX_STEP (UINT64_C(1) << 48)
 #define MAX_FIGURE (UINT64_C(1) << 50)
 #define PAIRS_AT_ONCE 64U
+#define MAX_LOSSES (2 * PRESENCE_NAMED_SINGLY)
+#define MAX_RUN_NS (UINT64_C(1) << 60)
+/* A heartbeat can only arrive late, so one that puts the start of the run later is believed only as
+ * far as two clocks can drift apart. */
+#define MAX_DRIFT_NS NS_PER_MS
 
 #define COMMAND(member, max)                                                                       \
     {                                                                                              \
@@ -36,6 +45,13 @@ static const struct field progress_fields[] = {
     {"done", offsetof(struct rank_progress, done), (MAX_STEP + 1) * ROUND_PHASES},
     {"broken_lanes", offsetof(struct rank_progress, broken_subnets), (1U << MAX_SUBNETS) - 1},
     {"interrupted", offsetof(struct rank_progress, interrupted), 1},
+    {0},
+};
+
+/* The first release does not send these. */
+static const struct field stop_fields[] = {
+    {"stop_cause", offsetof(struct rank_progress, stop_cause), STOP_CAUSE_MAX},
+    {"stopped_ns", offsetof(struct rank_progress, stopped_ns), MAX_RUN_NS},
     {0},
 };
 
@@ -148,7 +164,7 @@ static struct json_object *read_array(struct json_object *message, const char *k
     return NULL;
 }
 
-/* The rank states stops at the last rank that is not in good standing, so it is mostly empty. */
+/* The rank states end with the last rank that is not working, so they are usually empty. */
 static void add_command(struct json_object *message, const struct command *command)
 {
     size_t length = strlen(command->rank_states);
@@ -163,7 +179,8 @@ static bool read_command(const struct cluster_state *cluster, struct json_object
                          struct command *command, struct verdict *why)
 {
     static const char letters[] = {RANK_OK, RANK_MISSING, RANK_DIED, RANK_BROKEN, 0};
-    const char *rank_states = string_at(message, "roster");
+    const char *rank_states = flag_at(message, "same_roster") ? cluster->command.rank_states
+                                                              : string_at(message, "roster");
     size_t length = strlen(rank_states);
     if (length > cluster->hosts.count || rank_states[strspn(rank_states, letters)])
         return field_is_bad(why, "roster");
@@ -185,6 +202,7 @@ struct json_object *wire_join(const struct cluster_state *cluster)
     jsonl_add_int(message, "protocol", WIRE_PROTOCOL);
     jsonl_add_string(message, "version", URDS_VERSION);
     jsonl_add_uint(message, "rank", cluster->rank);
+    jsonl_add_uint(message, "instance", node->instance);
     jsonl_add_uint(message, "hosts", hosts_digest(&cluster->hosts));
     jsonl_add_uint(message, "options", options_digest(cluster->options));
     add_command(message, &cluster->command);
@@ -212,19 +230,18 @@ bool wire_read_join(const struct cluster_state *cluster, struct json_object *mes
     if (claimed < cluster->hosts.count)
         *rank = claimed;
     if (protocol != WIRE_PROTOCOL)
-        verdict_fail(why,
-                     "it has rds-stress %.32s (protocol %" PRIu64 ") and %s has %s (protocol %d): "
-                     "install the same version on all nodes",
-                     string_at(message, "version"), protocol, leader, URDS_VERSION, WIRE_PROTOCOL);
+        verdict_fail_as(
+            why, REASON_VERSION_DIFFERS,
+            "it has rds-stress %.32s (protocol %" PRIu64 ") and %s has %s (protocol %d): "
+            "install the same version on all nodes",
+            string_at(message, "version"), protocol, leader, URDS_VERSION, WIRE_PROTOCOL);
     else if (!field_read(message, "hosts", INT64_MAX, &hosts, why) ||
              !field_read(message, "options", INT64_MAX, &options, why))
         return false;
     else if (hosts != hosts_digest(&cluster->hosts) || claimed >= cluster->hosts.count)
-        verdict_fail(why, "its list of hosts is not that of %s: give all nodes the same one",
-                     leader);
+        presence_fail_mismatch(why, REASON_HOSTS_DIFFER, leader);
     else if (options != options_digest(cluster->options))
-        verdict_fail(why, "its options are not those of %s: give all nodes the same command",
-                     leader);
+        presence_fail_mismatch(why, REASON_OPTIONS_DIFFER, leader);
     return verdict_passed(why);
 }
 
@@ -260,41 +277,85 @@ static void merge_command(struct cluster_state *cluster, struct command *command
         cluster->command = *command;
 }
 
+bool wire_join_has_begun(struct json_object *message)
+{
+    return number_at(message, "step") > 0;
+}
+
 bool wire_admit(struct cluster_state *cluster, size_t rank, struct json_object *message,
                 struct verdict *why)
 {
+    struct cluster_node *node = &cluster->nodes[rank];
     struct command command = {0};
-    if (!read_command(cluster, message, &command, why))
+    uint64_t instance = 0;
+    if (!read_command(cluster, message, &command, why) ||
+        (value_at(message, "instance") &&
+         !field_read(message, "instance", INT64_MAX, &instance, why)))
         return false;
-    if (!command.step != !cluster->command.step || command.run_id != cluster->command.run_id) {
+    /* A member's connection may have failed just before the first command. */
+    bool missed_start = !command.step && instance && instance == node->instance;
+    if (!missed_start &&
+        (!command.step != !cluster->command.step || command.run_id != cluster->command.run_id)) {
         verdict_fail(why, "%s",
                      command.step ? "it belongs to another run" : "the run began without it");
         return false;
     }
-    if (!read_ports(&cluster->nodes[rank], message, why))
+    if (!read_ports(node, message, why))
         return false;
+    node->instance = instance;
     if (command.step)
         merge_command(cluster, &command);
     return true;
+}
+
+void wire_resend_all(struct cluster_state *cluster)
+{
+    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
+        for (size_t to = 0; to < cluster->hosts.count; to++) {
+            struct matrix_pair *pair = cluster_pair(cluster, subnet, cluster->rank, to);
+            if (pair)
+                pair->unsent = true;
+        }
+    }
 }
 
 struct json_object *wire_progress(const struct rank_progress *progress)
 {
     struct json_object *message = jsonl_line("progress");
     fields_add(message, progress_fields, progress);
+    if (progress->interrupted)
+        fields_add(message, stop_fields, progress);
     return message;
 }
 
-static struct json_object *with_text(const char *type, const char *text)
+static bool read_progress(struct cluster_state *cluster, struct rank_progress *progress,
+                          struct json_object *message, int64_t now_ns, struct verdict *why)
 {
-    struct json_object *message = jsonl_line(type);
-    jsonl_add_string(message, "text", text);
-    return message;
+    /* A rank of the first release does not say when it was stopped, but says at once that it was.
+     */
+    if (!progress->interrupted)
+        progress->stopped_ns = (uint64_t)cluster_run_ns(cluster, now_ns);
+    return fields_read(message, progress_fields, progress, why) &&
+           (!value_at(message, "stopped_ns") || fields_read(message, stop_fields, progress, why));
 }
 
-struct json_object *wire_reason(const char *text)
+static struct json_object *with_reason(struct json_object *object, enum reason_code code,
+                                       const char *text)
 {
-    return with_text("reason", text);
+    jsonl_add_string(object, "text", text);
+    jsonl_add_string(object, "code", reason_code_name(code));
+    return object;
+}
+
+static enum reason_code read_code(struct json_object *object)
+{
+    return value_at(object, "code") ? reason_code_parse(string_at(object, "code"))
+                                    : code_of_old_reason(string_at(object, "text"));
+}
+
+struct json_object *wire_reason(const struct verdict *verdict, uint32_t index)
+{
+    return with_reason(jsonl_line("reason"), verdict->codes[index], verdict->reasons[index]);
 }
 
 /* On the wire, 0 stands for a figure that was not measured. */
@@ -393,18 +454,39 @@ struct json_object *wire_totals(const struct totals *totals)
 }
 
 bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_object *message,
-                      struct verdict *why)
+                      int64_t now_ns, struct verdict *why)
 {
     struct cluster_node *node = &cluster->nodes[rank];
     if (message_is(message, "progress"))
-        return fields_read(message, progress_fields, &node->progress, why);
+        return read_progress(cluster, &node->progress, message, now_ns, why);
     if (message_is(message, "pairs"))
         return read_pairs(cluster, rank, message, why);
     if (message_is(message, "totals"))
         return node->totalled = totals_read(message, &node->totals, why);
     if (!message_is(message, "reason"))
         return field_is_bad(why, "type");
-    verdict_fail(&node->reasons, "%s", string_at(message, "text"));
+    verdict_fail_as(&node->reasons, read_code(message), "%s", string_at(message, "text"));
+    return true;
+}
+
+struct json_object *wire_heartbeat(const struct cluster_state *cluster, int64_t now_ns)
+{
+    struct json_object *message = jsonl_line("alive");
+    jsonl_add_uint(message, "run_ns", (uint64_t)cluster_run_ns(cluster, now_ns));
+    return message;
+}
+
+static bool read_heartbeat(struct cluster_state *cluster, struct json_object *message,
+                           int64_t now_ns, struct leader_reply *reply, struct verdict *why)
+{
+    uint64_t run_ns = 0;
+    reply->takes_redials = value_at(message, "run_ns");
+    if (reply->takes_redials && !field_read(message, "run_ns", MAX_RUN_NS, &run_ns, why))
+        return false;
+    int64_t began_ns = now_ns - (int64_t)run_ns;
+    if (run_ns)
+        cluster->began_ns =
+            cluster->began_ns ? MIN(began_ns, cluster->began_ns + MAX_DRIFT_NS) : began_ns;
     return true;
 }
 
@@ -451,8 +533,16 @@ struct json_object *wire_command(const struct command *command)
     return message;
 }
 
+struct json_object *wire_short_command(const struct command *command)
+{
+    struct json_object *message = wire_command(command);
+    json_object_object_del(message, "roster");
+    jsonl_add_bool(message, "same_roster", true);
+    return message;
+}
+
 static bool accept_command(struct cluster_state *cluster, struct json_object *message,
-                           struct verdict *why)
+                           int64_t now_ns, struct verdict *why)
 {
     struct command command = {0};
     if (!read_command(cluster, message, &command, why))
@@ -464,12 +554,64 @@ static bool accept_command(struct cluster_state *cluster, struct json_object *me
         command.rank_states[cluster->rank] != RANK_BROKEN)
         return field_is_bad(why, "roster");
     cluster->command = command;
+    cluster->began_ns = cluster->began_ns ?: now_ns;
     return true;
 }
 
-struct json_object *wire_refusal(const char *text)
+struct json_object *wire_losses(const struct cluster_state *cluster)
 {
-    return with_text("refusal", text);
+    struct json_object *message = jsonl_line("losses"),
+                       *losses = jsonl_add_array(message, "losses");
+    size_t died = 0, missing = 0;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct cluster_node *node = &cluster->nodes[rank];
+        size_t *count = cluster->command.rank_states[rank] == RANK_DIED ? &died : &missing;
+        if (cluster_is_alive(cluster, rank) || ++*count > PRESENCE_NAMED_SINGLY)
+            continue;
+        struct json_object *loss = jsonl_add_object(losses, NULL);
+        jsonl_add_uint(loss, "rank", rank);
+        jsonl_add_uint(loss, "lost_ns", node->lost_ns);
+        with_reason(loss, node->failure_code, node->failure);
+    }
+    return message;
+}
+
+static bool read_losses(struct cluster_state *cluster, struct json_object *message,
+                        struct verdict *why)
+{
+    struct json_object *losses = read_array(message, "losses", MAX_LOSSES, why);
+    for (size_t i = 0; i < value_length(losses); i++) {
+        struct json_object *loss = value_item(losses, i);
+        uint64_t rank;
+        if (!field_read(loss, "rank", cluster->hosts.count - 1, &rank, why) ||
+            !field_read(loss, "lost_ns", MAX_RUN_NS, &cluster->nodes[rank].lost_ns, why))
+            return false;
+        cluster->nodes[rank].failure_code = read_code(loss);
+        read_text(loss, "text", cluster->nodes[rank].failure, NODE_FAILURE_TEXT);
+    }
+    return losses != NULL;
+}
+
+struct json_object *wire_refusal(enum reason_code code, const char *text, size_t group_size)
+{
+    struct json_object *message = with_reason(jsonl_line("refusal"), code, text);
+    jsonl_add_uint(message, "group_size", group_size);
+    return message;
+}
+
+/* A difference is this rank's fault only once half of the cluster is known to be on the other side.
+ */
+static void read_refusal(struct cluster_state *cluster, struct json_object *message,
+                         struct leader_reply *reply)
+{
+    reply->mismatch = read_code(message);
+    if (reason_is_mismatch(reply->mismatch) &&
+        2 * number_at(message, "group_size") < (double)cluster->hosts.count) {
+        reply->ending = ENDING_MISMATCH;
+        return;
+    }
+    presence_judge_refused(cluster, reply->mismatch, string_at(message, "text"));
+    reply->ending = ENDING_REFUSED;
 }
 
 struct json_object *wire_verdict(const struct cluster_state *cluster)
@@ -502,27 +644,28 @@ static bool read_verdict(struct cluster_state *cluster, struct json_object *mess
     return true;
 }
 
-bool wire_read_leader(struct cluster_state *cluster, struct json_object *message,
-                      enum connection_end *ending, struct verdict *why)
+bool wire_read_leader(struct cluster_state *cluster, struct json_object *message, int64_t now_ns,
+                      struct leader_reply *reply, struct verdict *why)
 {
+    if (message_is(message, "alive"))
+        return read_heartbeat(cluster, message, now_ns, reply, why);
     if (message_is(message, "order"))
-        return accept_command(cluster, message, why);
+        return accept_command(cluster, message, now_ns, why);
     if (message_is(message, "lane"))
         return read_subnet(cluster, message, why);
-    if (message_is(message, "reason")) {
-        verdict_fail(&cluster->verdict, "%s", string_at(message, "text"));
-    } else if (message_is(message, "busy")) {
-        *ending = ENDING_BUSY;
-    } else if (message_is(message, "refusal")) {
-        verdict_fail(&cluster->verdict, "%s has no part in the run: %s",
-                     cluster->hosts.names[cluster->rank], string_at(message, "text"));
-        *ending = ENDING_REFUSED;
-    } else if (message_is(message, "verdict")) {
-        if (!read_verdict(cluster, message, why))
-            return false;
-        *ending = ENDING_VERDICT;
-    } else if (!message_is(message, "alive")) {
+    if (message_is(message, "losses"))
+        return read_losses(cluster, message, why);
+    if (message_is(message, "reason"))
+        verdict_fail_as(&cluster->verdict, read_code(message), "%s", string_at(message, "text"));
+    else if (message_is(message, "busy"))
+        reply->ending = ENDING_BUSY;
+    else if (message_is(message, "refusal"))
+        read_refusal(cluster, message, reply);
+    else if (!message_is(message, "verdict"))
         return field_is_bad(why, "type");
-    }
+    else if (read_verdict(cluster, message, why))
+        reply->ending = ENDING_VERDICT;
+    else
+        return false;
     return true;
 }

@@ -4,9 +4,10 @@
 #include <errno.h>
 #include <json-c/json_tokener.h>
 #include <netinet/tcp.h>
-#include <poll.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "common/base/clock.h"
 #include "stress/plan/address.h"
 
 #define PREFIX sizeof(uint32_t)
@@ -55,7 +56,9 @@ static void begin(struct channel *channel, int fd)
     channel->fd = fd;
     channel->error = fd < 0 ? errno : 0;
     channel->length = 0;
-    channel->stock = false;
+    channel->stock = channel->connecting = false;
+    channel->heard_ns = clock_now_ns();
+    channel->sent_ns = 0;
 }
 
 bool channel_accept(struct channel *channel, int listener)
@@ -79,6 +82,7 @@ void channel_dial(struct channel *channel, const struct urds_addr *from, const s
     begin(channel, open_socket(to));
     if (channel->fd < 0)
         return;
+    channel->connecting = true;
     if ((!address_is_any(from) && bind_to(channel->fd, from) < 0) ||
         (connect(channel->fd, (struct sockaddr *)&name, length) < 0 && errno != EINPROGRESS))
         channel_close(channel, errno);
@@ -99,28 +103,73 @@ bool channel_connected(struct channel *channel, int timeout_ms)
         error = ECONNREFUSED;
     if (error)
         channel_close(channel, error);
+    channel->connecting = false;
     return !error;
+}
+
+static void free_queue(struct channel *channel)
+{
+    free(channel->queue.bytes);
+    memset(&channel->queue, 0, sizeof(channel->queue));
+}
+
+/* Returns how many bytes are done with. After an error that is all of them: reading will find the
+ * error too, but only after it has delivered the peer's last message. */
+static size_t send_some(struct channel *channel, const void *bytes, size_t length)
+{
+    ssize_t sent = send(channel->fd, bytes, length, MSG_NOSIGNAL);
+    if (sent >= 0)
+        return (size_t)sent;
+    return errno == EAGAIN ? 0 : length;
+}
+
+bool channel_flush(struct channel *channel)
+{
+    if (channel->queue.bytes) {
+        channel->queue.start += send_some(channel, channel->queue.bytes + channel->queue.start,
+                                          channel->queue.end - channel->queue.start);
+        if (channel->queue.start == channel->queue.end)
+            free_queue(channel);
+    }
+    return channel->fd >= 0 && !channel->connecting && !channel->queue.bytes;
 }
 
 void channel_close(struct channel *channel, int error)
 {
     if (channel->fd < 0)
         return;
-    shutdown(channel->fd, SHUT_RDWR); /* tasks hold copies of the descriptor */
+    channel_flush(channel);
+    free_queue(channel);
+    shutdown(channel->fd, SHUT_RDWR); /* the tasks hold copies of the descriptor */
     close(channel->fd);
     channel->fd = -1;
     channel->error = error;
+    channel->connecting = false;
 }
 
-const char *channel_error_text(const struct channel *channel)
+void channel_move(struct channel *to, struct channel *from)
 {
-    return channel->error ? strerror(channel->error) : "closed by the peer";
+    channel_close(to, 0);
+    memcpy(to, from, offsetof(struct channel, input) + from->length);
+    memset(from, 0, offsetof(struct channel, input));
+    from->fd = -1;
+}
+
+struct pollfd channel_poll_fd(const struct channel *channel)
+{
+    bool writing = channel->connecting || channel->queue.bytes;
+    return (struct pollfd){.fd = channel->fd, .events = writing ? POLLIN | POLLOUT : POLLIN};
+}
+
+const char *channel_error_text(int error)
+{
+    return error ? strerror(error) : "closed by the peer";
 }
 
 void channel_fill(struct channel *channel)
 {
     size_t room = sizeof(channel->input) - channel->length;
-    if (channel->fd < 0 || !room)
+    if (channel->fd < 0 || channel->connecting || !room)
         return;
     ssize_t length = recv(channel->fd, channel->input + channel->length, room, 0);
     if (length > 0)
@@ -160,21 +209,46 @@ struct json_object *channel_take(struct channel *channel)
         return NULL;
     struct json_object *message = fits ? parse(channel->input + PREFIX, length) : NULL;
     channel_skip(channel, message ? PREFIX + length : channel->length);
-    if (!message)
+    if (message)
+        channel->heard_ns = clock_now_ns();
+    else
         channel_close(channel, fits ? EBADMSG : EMSGSIZE);
     return message;
+}
+
+static bool make_room(struct channel *channel, size_t length)
+{
+    size_t waiting = channel->queue.end - channel->queue.start, room = 2 * (waiting + length);
+    if (waiting + length > CHANNEL_MAX_QUEUE)
+        return false;
+    if (channel->queue.end + length <= channel->queue.room)
+        return true;
+    uint8_t *bytes = malloc(room);
+    if (!bytes)
+        return false;
+    if (waiting)
+        memcpy(bytes, channel->queue.bytes + channel->queue.start, waiting);
+    free_queue(channel);
+    channel->queue.bytes = bytes;
+    channel->queue.end = waiting;
+    channel->queue.room = room;
+    return true;
 }
 
 void channel_write(struct channel *channel, const void *bytes, size_t length)
 {
     if (channel->fd < 0)
         return;
-    ssize_t sent = send(channel->fd, bytes, length, MSG_NOSIGNAL);
-    if (sent == (ssize_t)length)
+    channel->sent_ns = clock_now_ns();
+    size_t sent = channel->queue.bytes ? 0 : send_some(channel, bytes, length);
+    if (sent == length)
         return;
-    int error = sent < 0 && errno != EAGAIN ? errno : ENOBUFS;
-    channel_fill(channel); /* the peer may have left its last word */
-    channel_close(channel, error);
+    if (!make_room(channel, length - sent)) {
+        channel_close(channel, ENOBUFS);
+        return;
+    }
+    memcpy(channel->queue.bytes + channel->queue.end, (const uint8_t *)bytes + sent, length - sent);
+    channel->queue.end += length - sent;
 }
 
 size_t channel_frame(uint8_t frame[CHANNEL_MAX_FRAME], struct json_object *message, bool stock)
@@ -190,6 +264,13 @@ size_t channel_frame(uint8_t frame[CHANNEL_MAX_FRAME], struct json_object *messa
     }
     json_object_put(message);
     return fits ? PREFIX + length : 0;
+}
+
+size_t channel_frame_length(const uint8_t *frame)
+{
+    uint32_t prefix;
+    memcpy(&prefix, frame, PREFIX);
+    return PREFIX + be32toh(prefix);
 }
 
 void channel_send(struct channel *channel, struct json_object *message)

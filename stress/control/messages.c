@@ -43,7 +43,7 @@ const char *stage_name(enum stage stage)
  * them. */
 static const char port_health_words[] = "RDMA port ";
 
-static enum reason_code code_of_old_reason(const char *text)
+enum reason_code code_of_old_reason(const char *text)
 {
     return strncmp(text, port_health_words, strlen(port_health_words)) == 0 ? REASON_PORT_HEALTH
                                                                             : REASON_OTHER;
@@ -107,6 +107,8 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
     fields_add(message, plan_fields, plan);
     if (plan->runs_to_follow)
         jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
+    if (plan->planned_ns)
+        jsonl_add_uint(message, "planned_ns", plan->planned_ns);
     if (plan->bursty)
         fields_add(message, burst_fields, plan);
     jsonl_add_string(message, "transport",
@@ -125,6 +127,9 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
         !fields_read(message, plan_fields, plan, why) ||
         (json_object_object_get(message, "bursty") &&
          !fields_read(message, burst_fields, plan, why)))
+        return false;
+    if (value_at(message, "planned_ns") &&
+        !field_read(message, "planned_ns", INT64_MAX, &plan->planned_ns, why))
         return false;
     int transport = urds_transport_parse(string_at(message, "transport"));
     if (transport < 0) {
@@ -164,6 +169,8 @@ struct json_object *status_message(const struct side_status *status)
     jsonl_add_string(message, "stage", stage_name(status->stage));
     jsonl_add_uint(message, "progress", status->progress);
     jsonl_add_uint(message, "faults", status->faults);
+    if (status->stop_cause)
+        jsonl_add_uint(message, "stop_cause", status->stop_cause);
     add_reasons(message, &status->failures);
     if (status->stage >= STAGE_TOTALLED)
         totals_write(message, &status->totals);
@@ -185,6 +192,9 @@ bool status_read(struct json_object *message, struct side_status *status, struct
     if (!field_read(message, "progress", INT64_MAX, &status->progress, why) ||
         !field_read(message, "faults", INT64_MAX, &status->faults, why) ||
         (stage >= STAGE_TOTALLED && !totals_read(message, &totals, why)))
+        return false;
+    if (value_at(message, "stop_cause") &&
+        !field_read(message, "stop_cause", STOP_CAUSE_MAX, &status->stop_cause, why))
         return false;
     status->stage = stage;
     status->totals = totals;

@@ -3,6 +3,7 @@
 
 #include "common/output/json_read.h"
 #include "stress/plan/plan.h"
+#include "stress/plan/stop.h"
 #include "stress/plan/totals.h"
 
 #define MESSAGES_PROTOCOL 1
@@ -28,12 +29,15 @@ enum stage {
 struct side_status {
     enum stage stage;
     uint64_t progress, faults; /* so far */
+    uint64_t stop_cause;       /* why this side stopped the run, or 0 if it did not */
     struct verdict failures;   /* those that the totals do not show */
     struct totals totals;      /* from STAGE_TOTALLED */
     bool passed;               /* from STAGE_JUDGED */
 };
 
 const char *stage_name(enum stage stage);
+/* The code for a reason that came from a peer of the first release, which sends none. */
+enum reason_code code_of_old_reason(const char *text);
 
 /* Each reader returns false, and says why, for anything but a valid message of its kind. */
 struct json_object *hello_message(const struct plan *plan, bool resuming);

@@ -11,8 +11,10 @@
 #include <unistd.h>
 
 #include "common/base/number.h"
+#include "common/cli/signals.h"
 #include "common/output/summary.h"
 #include "stress/plan/address.h"
+#include "stress/plan/stop.h"
 #include "stress/plan/when.h"
 
 #define MAX_FAULTS_SHOWN 10U
@@ -52,6 +54,18 @@ bool report_close(struct run_report *report)
 bool report_failed(const struct run_report *report)
 {
     return (report->text && ferror(stdout)) || report->json.stdout_lost;
+}
+
+uint64_t report_stop_cause(const struct run_report *report)
+{
+    return (uint64_t)signals_stop_requested() ?: report_failed(report) ? STOP_OUTPUT_LOST : 0;
+}
+
+void report_slow_close(struct run_report *report, unsigned tasks)
+{
+    if (report->warnings)
+        warnx("warning: %u %s too long to close after the run, and had to be killed", tasks,
+              tasks == 1 ? "task took" : "tasks took");
 }
 
 void report_check_log(struct run_report *report, struct verdict *verdict)

@@ -52,6 +52,8 @@ bool report_open(struct run_report *report, const struct output_settings *option
 bool report_close(struct run_report *report);
 /* Whether stdout is lost. Nobody is watching then, and the run should end. */
 bool report_failed(const struct run_report *report);
+/* The stop cause, as stress/plan/stop.h defines it, if this process should end the run. Else 0. */
+uint64_t report_stop_cause(const struct run_report *report);
 
 /* A stock line, or part of one. */
 void report_line(struct run_report *report, const char *format, ...)
@@ -68,6 +70,8 @@ struct json_object *report_start_line(const struct run_report *report,
                                       const struct urds_path *path);
 void report_start(struct run_report *report, const struct urds_path *path);
 void report_event(struct run_report *report, const struct urds_event *event);
+/* Warns that tasks were killed while closing, after a run that passed. */
+void report_slow_close(struct run_report *report, unsigned tasks);
 void report_fault(struct run_report *report, const char *text);
 
 /* Call ten times a second or more while requests are sent, and with stopping as they stop. */

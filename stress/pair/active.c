@@ -11,6 +11,8 @@
 #include "stress/plan/address.h"
 
 #define HANDSHAKE_TIMEOUT_S 10
+/* The passive side may still be closing the tasks of the step before. */
+#define SWEEP_ANSWER_TIMEOUT_S 40
 #define STEP_MS 100
 
 bool active_plan(struct stock_block *block, const struct pair_settings *options,
@@ -26,6 +28,7 @@ bool active_plan(struct stock_block *block, const struct pair_settings *options,
     if (!plan->ack_size)
         plan->ack_size = message_header_size(ipv6);
     plan->active_port = plan->port;
+    plan->planned_ns = options->duration_ns;
     if (getrandom(&plan->run_id, sizeof(plan->run_id), GRND_NONBLOCK) < 0)
         plan->run_id = (uint64_t)clock_wall_ns();
     plan->run_id &= INT64_MAX;
@@ -42,20 +45,20 @@ bool active_plan(struct stock_block *block, const struct pair_settings *options,
     return verdict_passed(why) && plan_check(plan, ipv6, why);
 }
 
-static bool keep_waiting(struct channel *channel, int64_t start_ns)
+static bool keep_waiting(struct channel *channel, int64_t deadline_ns)
 {
     if (signals_stop_requested())
         channel_close(channel, EINTR);
-    else if (clock_now_ns() - start_ns > HANDSHAKE_TIMEOUT_S * NS_PER_S)
+    else if (clock_now_ns() > deadline_ns)
         channel_close(channel, ETIMEDOUT);
     return channel->fd >= 0;
 }
 
 static bool dial_once(struct control *control, const struct urds_addr *to)
 {
-    int64_t start_ns = clock_now_ns();
+    int64_t deadline_ns = clock_now_ns() + HANDSHAKE_TIMEOUT_S * NS_PER_S;
     channel_dial(&control->channel, &control->block.active, to);
-    while (keep_waiting(&control->channel, start_ns))
+    while (keep_waiting(&control->channel, deadline_ns))
         if (channel_connected(&control->channel, STEP_MS))
             return true;
     return false;
@@ -75,11 +78,11 @@ static bool dial(struct control *control, struct run_report *report, struct verd
     report_line(report, "connecting to %s:%u", urds_addr_host(&to, host), to.port);
     for (uint64_t tries = 0; !dial_once(control, &to); tries++) {
         if (tries == 0)
-            report_line(report, ": %s", channel_error_text(channel));
+            report_line(report, ": %s", channel_error_text(channel->error));
         if (tries == control->block.plan.connect_retries || !is_worth_retrying(channel->error)) {
             report_line(report, "\n");
             verdict_fail(why, "connect(%s) failed: %s; is rds-stress waiting there, on port %u?",
-                         host, channel_error_text(channel), to.port);
+                         host, channel_error_text(channel->error), to.port);
             return false;
         }
         report_line(report, tries ? "." : " - retrying.");
@@ -90,11 +93,13 @@ static bool dial(struct control *control, struct run_report *report, struct verd
 }
 
 /* Returns false once nothing more can come. */
-static bool await_input(struct channel *channel, int64_t start_ns)
+static bool await_input(struct channel *channel, int64_t deadline_ns)
 {
-    if (!keep_waiting(channel, start_ns))
+    if (!keep_waiting(channel, deadline_ns))
         return false;
-    poll(&(struct pollfd){.fd = channel->fd, .events = POLLIN}, 1, STEP_MS);
+    struct pollfd wanted = channel_poll_fd(channel);
+    poll(&wanted, 1, STEP_MS);
+    channel_flush(channel);
     channel_fill(channel);
     return true;
 }
@@ -103,15 +108,15 @@ static bool fail_handshake(const struct channel *channel, struct verdict *why, c
 {
     char peer[URDS_ADDR_TEXT];
     verdict_fail(why, "%s did not complete the handshake (%s): %s",
-                 urds_addr_text(&channel->peer, peer), channel_error_text(channel), advice);
+                 urds_addr_text(&channel->peer, peer), channel_error_text(channel->error), advice);
     return false;
 }
 
 /* Returns the byte, or -1. */
-static int read_answer(struct channel *channel, int64_t start_ns, struct verdict *why)
+static int read_answer(struct channel *channel, int64_t deadline_ns, struct verdict *why)
 {
     while (!channel->length) {
-        if (!await_input(channel, start_ns)) {
+        if (!await_input(channel, deadline_ns)) {
             fail_handshake(channel, why,
                            "it may be stopped, or another program, or a stock rds-stress on a host "
                            "with no kernel RDS");
@@ -127,11 +132,11 @@ static int read_answer(struct channel *channel, int64_t start_ns, struct verdict
 static struct json_object *ask(struct channel *channel, struct json_object *message,
                                struct verdict *why)
 {
-    int64_t start_ns = clock_now_ns();
+    int64_t deadline_ns = clock_now_ns() + HANDSHAKE_TIMEOUT_S * NS_PER_S;
     struct json_object *reply;
     channel_send(channel, message);
     while (!(reply = channel_take(channel))) {
-        if (!await_input(channel, start_ns)) {
+        if (!await_input(channel, deadline_ns)) {
             fail_handshake(channel, why, "see what it printed");
             break;
         }
@@ -178,7 +183,8 @@ static bool handshake(const struct pair_settings *options, struct control *contr
     if (!plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why))
         return false;
     control_send_opening(control, false);
-    int answer = read_answer(&control->channel, clock_now_ns(), why);
+    int64_t timeout_s = options->sweep.count ? SWEEP_ANSWER_TIMEOUT_S : HANDSHAKE_TIMEOUT_S;
+    int answer = read_answer(&control->channel, clock_now_ns() + timeout_s * NS_PER_S, why);
     if (answer == BLOCK_ANSWER_OURS)
         return greet_ours(control, why);
     return answer >= 0 && greet_stock(control, answer, why) &&
@@ -188,7 +194,7 @@ static bool handshake(const struct pair_settings *options, struct control *contr
 int active_run(const struct pair_settings *options, const struct stock_block *block,
                struct run_report *report)
 {
-    struct control control = {.block = *block};
+    struct control control = {.channel.fd = -1, .block = *block};
     struct verdict why = {0};
     if (block->plan.show_params)
         report_params(report, &block->plan);

@@ -8,8 +8,9 @@
 #include "stress/plan/when.h"
 
 #define MIN_SILENCE_NS NS_PER_S
-#define SETUP_SILENCE_NS (10 * NS_PER_S)
-#define NO_PROGRESS_MARGIN_NS (10 * NS_PER_S)
+#define MIN_IDLE_SILENCE_NS (10 * NS_PER_S)
+/* Longer than any limit on silence, so that a silent peer is reported as silent. */
+#define NO_PROGRESS_MARGIN_NS (15 * NS_PER_S)
 #define FAILED_TIMEOUT_NS (4 * NS_PER_S)
 #define FAILED_SILENCE_NS (2 * NS_PER_S)
 
@@ -27,14 +28,22 @@ static void note_progress(struct pair_session *session)
     session->progress_seen = progress;
 }
 
+/* Before and after the traffic a side may be busy for a while, registering memory or reading its
+ * port, and that is no outage. */
+int64_t session_control_limit_ns(const struct pair_session *session)
+{
+    return MAX(limits_outage_ns(&session->plan->limits), MIN_IDLE_SILENCE_NS) + CONTROL_RECOVERY_NS;
+}
+
 /* While messages arrive the peer is alive, whatever has become of the control connection. */
 static void check_peer(struct pair_session *session)
 {
     const struct control *control = session->control;
     char since[WHEN_TEXT];
     int64_t alive_ns = MAX(control->heard_ns, session->moved_ns);
-    int64_t limit_ns = MAX(limits_outage_ns(&session->plan->limits),
-                           session->own.stage < STAGE_RUNNING ? SETUP_SILENCE_NS : MIN_SILENCE_NS);
+    bool has_traffic = session->own.stage == STAGE_RUNNING || session->own.stage == STAGE_DRAINING;
+    int64_t limit_ns = has_traffic ? MAX(limits_outage_ns(&session->plan->limits), MIN_SILENCE_NS)
+                                   : session_control_limit_ns(session);
     if (session->now_ns - alive_ns <= (control->peer_gone ? MIN_SILENCE_NS : limit_ns))
         return;
     session->abandoned = true;
@@ -43,7 +52,7 @@ static void check_peer(struct pair_session *session)
                  control->peer_gone ? "is gone: its last sign of life was at"
                                     : "has been silent past --max-outage, since",
                  when_text(alive_ns, since),
-                 control->channel.fd < 0 ? channel_error_text(&control->channel) : "no answer",
+                 control->channel.fd < 0 ? channel_error_text(control->channel.error) : "no answer",
                  session->own.stage >= STAGE_DRAINED ? ", so it never confirmed the verdict" : "");
 }
 

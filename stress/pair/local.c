@@ -11,14 +11,14 @@
 
 struct passive_half {
     struct pair_settings options;
-    struct lobby *lobby;
+    struct control_listener *listener;
 };
 
 static int run_passive_half(const void *argument)
 {
     const struct passive_half *half = argument;
     struct run_report faults_only = {.faults = true};
-    return passive_serve(&half->options, half->lobby, &faults_only);
+    return passive_serve(&half->options, half->listener, &faults_only);
 }
 
 int local_run(const struct pair_settings *options, const struct stock_block *block,
@@ -26,8 +26,9 @@ int local_run(const struct pair_settings *options, const struct stock_block *blo
 {
     struct verdict why = {0};
     struct urds_addr addr = address_with_port(&block->passive, block->plan.port);
-    struct passive_half half = {.options = *options, .lobby = lobby_open(&addr, &why)};
-    if (!half.lobby)
+    struct control_listener listener;
+    struct passive_half half = {.options = *options, .listener = &listener};
+    if (!handshake_listen(&listener, &addr, &why))
         return report_no_run(report, &why);
     half.options.report_cpu = false;
     half.options.abort_after_s = half.options.outlier_us = 0;
@@ -35,7 +36,7 @@ int local_run(const struct pair_settings *options, const struct stock_block *blo
     active.cpus = cpus_share(&options->cpus, 0);
     half.options.cpus = cpus_share(&options->cpus, 1);
     pid_t pid = child_start(run_passive_half, &half, SIGKILL);
-    lobby_close(half.lobby);
+    control_listener_close(half.listener);
     if (pid < 0) {
         verdict_fail(&why, "cannot start the passive side: %s", strerror(-pid));
         return report_no_run(report, &why);

@@ -10,30 +10,31 @@
 #define REFUSAL_REPORT_INTERVAL_NS NS_PER_S
 
 /* Returns NULL at a signal or the deadline. */
-static struct caller *await_caller(struct lobby *lobby, int64_t deadline_ns, struct verdict *why)
+static struct handshake *await_caller(struct control_listener *listener, int64_t deadline_ns,
+                                      struct verdict *why)
 {
     while (!signals_stop_requested() && clock_now_ns() < deadline_ns) {
-        struct pollfd fds[LOBBY_FDS];
-        struct caller *caller = lobby_next(lobby, why);
-        if (caller && !caller->resuming)
-            return caller;
-        if (caller) {
+        struct pollfd fds[HANDSHAKE_FDS];
+        struct handshake *handshake = handshake_next(listener, why);
+        if (handshake && !handshake->resuming)
+            return handshake;
+        if (handshake) {
             verdict_fail(why, "the run is over");
-            caller_refuse(caller, why);
+            handshake_refuse(handshake, why);
             why->count = 0;
         }
-        lobby_poll_fds(lobby, fds);
-        poll(fds, LOBBY_FDS, STEP_MS);
+        control_listener_poll_fds(listener, fds);
+        poll(fds, HANDSHAKE_FDS, STEP_MS);
     }
     return NULL;
 }
 
-static void check_caller(const struct pair_settings *options, struct caller *caller,
+static void check_caller(const struct pair_settings *options, struct handshake *handshake,
                          struct verdict *why)
 {
     char claimed[URDS_ADDR_TEXT], actual[URDS_ADDR_TEXT];
-    const struct channel *channel = &caller->channel;
-    struct stock_block *block = &caller->block;
+    const struct channel *channel = &handshake->caller.channel;
+    struct stock_block *block = &handshake->block;
     block->passive = address_with_port(&channel->local, 0);
     block->active.scope_id = channel->peer.scope_id;
     /* Or anyone could have this host load a third one. */
@@ -60,12 +61,12 @@ static void report_caller(const struct pair_settings *options, const struct chan
     report_line(report, "\n");
 }
 
-static int run_with(const struct pair_settings *options, struct lobby *lobby, struct caller *caller,
-                    struct run_report *report)
+static int run_with(const struct pair_settings *options, struct control_listener *listener,
+                    struct handshake *handshake, struct run_report *report)
 {
-    struct control control = {.channel.fd = -1, .block = caller->block, .lobby = lobby};
+    struct control control = {.channel.fd = -1, .block = handshake->block, .listener = listener};
     limits_merge(&control.block.plan.limits, &options->plan.limits);
-    control_adopt(&control, caller);
+    control_adopt(&control, handshake);
     if (!control.block.plan.stock)
         channel_send(&control.channel, welcome_message(&options->plan.limits));
     else if (control.block.json)
@@ -83,48 +84,49 @@ static struct urds_addr listening_address(const struct pair_settings *options)
 }
 
 /* Returns NULL as await_caller does, or with the reason for a refusal that ends a single run. */
-static struct caller *await_run(const struct pair_settings *options, struct lobby *lobby,
-                                int64_t deadline_ns, struct run_report *report, struct verdict *why)
+static struct handshake *await_run(const struct pair_settings *options,
+                                   struct control_listener *listener, int64_t deadline_ns,
+                                   struct run_report *report, struct verdict *why)
 {
     char host[URDS_ADDR_TEXT];
     struct urds_addr addr = listening_address(options);
     report_line(report, "waiting for incoming connection on %s:%d\n", urds_addr_host(&addr, host),
                 addr.port);
     for (int64_t report_ns = 0;; why->count = 0) {
-        struct caller *caller = await_caller(lobby, deadline_ns, why);
-        if (caller && verdict_passed(why))
-            check_caller(options, caller, why);
-        if (!caller || verdict_passed(why))
-            return caller;
-        caller_refuse(caller, why);
+        struct handshake *handshake = await_caller(listener, deadline_ns, why);
+        if (handshake && verdict_passed(why))
+            check_caller(options, handshake, why);
+        if (!handshake || verdict_passed(why))
+            return handshake;
+        handshake_refuse(handshake, why);
         if (!options->serve) {
-            report_caller(options, &caller->channel, report);
+            report_caller(options, &handshake->caller.channel, report);
             return NULL;
         }
         if (clock_now_ns() >= report_ns) {
-            report_refusal(report, &caller->channel.peer, why);
+            report_refusal(report, &handshake->caller.channel.peer, why);
             report_ns = clock_now_ns() + REFUSAL_REPORT_INTERVAL_NS;
         }
     }
 }
 
-int passive_serve(const struct pair_settings *options, struct lobby *lobby,
+int passive_serve(const struct pair_settings *options, struct control_listener *listener,
                   struct run_report *report)
 {
     for (bool sweeping = false;;) {
         struct verdict why = {0};
         int64_t deadline_ns = sweeping ? clock_now_ns() + NEXT_RUN_TIMEOUT_NS : INT64_MAX;
-        struct caller *caller = await_run(options, lobby, deadline_ns, report, &why);
-        if (!caller && options->serve)
+        struct handshake *handshake = await_run(options, listener, deadline_ns, report, &why);
+        if (!handshake && options->serve)
             return EXIT_PASS;
-        if (!caller && sweeping)
+        if (!handshake && sweeping)
             verdict_fail(&why, "the sweep ended early: see what the active side printed");
-        if (!caller && verdict_passed(&why))
+        if (!handshake && verdict_passed(&why))
             verdict_fail(&why, "nothing moved: a signal came before any active side did");
-        if (!caller)
+        if (!handshake)
             return report_no_run(report, &why);
-        sweeping = !options->serve && caller->block.plan.runs_to_follow;
-        int status = run_with(options, lobby, caller, report);
+        sweeping = !options->serve && handshake->block.plan.runs_to_follow;
+        int status = run_with(options, listener, handshake, report);
         if (sweeping && status == EXIT_PASS)
             continue;
         if (!options->serve || signals_stop_requested() || report_failed(report))
@@ -136,12 +138,12 @@ int passive_run(const struct pair_settings *options, struct run_report *report)
 {
     struct verdict why = {0};
     struct urds_addr addr = listening_address(options);
-    struct lobby *lobby = addr.port ? lobby_open(&addr, &why) : NULL;
+    struct control_listener listener;
     if (!addr.port)
         verdict_fail(&why, "the port (-p) must be at least 1");
-    if (!lobby)
+    if (!addr.port || !handshake_listen(&listener, &addr, &why))
         return report_no_run(report, &why);
-    int status = passive_serve(options, lobby, report);
-    lobby_close(lobby);
+    int status = passive_serve(options, &listener, report);
+    control_listener_close(&listener);
     return status;
 }

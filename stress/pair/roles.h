@@ -1,7 +1,7 @@
 /* The ways to take part in a two-party run. Each reports its result and returns the exit status. */
 #pragma once
 
-#include "stress/control/lobby.h"
+#include "stress/control/handshake.h"
 #include "stress/output/report.h"
 #include "stress/plan/settings.h"
 
@@ -13,7 +13,7 @@ int active_run(const struct pair_settings *options, const struct stock_block *bl
 
 int passive_run(const struct pair_settings *options, struct run_report *report);
 /* The same, on a listener that is already open. */
-int passive_serve(const struct pair_settings *options, struct lobby *lobby,
+int passive_serve(const struct pair_settings *options, struct control_listener *listener,
                   struct run_report *report);
 
 /* The active side, against a passive side in a child process. */

@@ -9,7 +9,7 @@
 #include "stress/plan/address.h"
 
 #define TURN_NS (50 * NS_PER_MS)
-#define LINGER_NS NS_PER_S
+#define FAILED_LINGER_NS NS_PER_S
 #define MAX_UPDATES_PER_TURN 1024U
 
 static void describe_side(struct run_side *side, const struct stock_block *block, bool active)
@@ -81,8 +81,7 @@ static void set_up(struct pair_session *session)
     report_plan(session->report, session->plan);
     pool_start(&session->pool, &session->setup, &session->own.failures);
     session->report->pool = &session->pool;
-    session->report->length_ns = session->active ? (int64_t)session->options->duration_ns
-                                                 : (int64_t)session->plan->run_time_s * NS_PER_S;
+    session->report->length_ns = (int64_t)session->plan->planned_ns;
     open_reset_socket(session);
     set_priority(session, SCHED_RR);
     session->control->heard_ns = session->progressed_ns = clock_now_ns();
@@ -162,21 +161,20 @@ static void sleep_until_needed(struct pair_session *session)
         if (session->active)
             until_ns = MIN(until_ns, run_end_ns(session, session->options->duration_ns));
     }
-    /* At the very end, a caller is left waiting for the next run rather than refused. */
-    ppoll(fds,
-          session->control->peer.stage >= STAGE_JUDGED && session->control->channel.fd >= 0 ? 1
-                                                                                            : count,
-          &(struct timespec){.tv_nsec = MAX(until_ns - now_ns, 0)}, NULL);
+    ppoll(fds, count, &(struct timespec){.tv_nsec = MAX(until_ns - now_ns, 0)}, NULL);
 }
 
-/* The side that is done stays until it knows that its verdict got through, if that takes little. */
+/* The peer cannot pass without this side's verdict, so a side that is done stays until the peer is
+ * done too, has left, or has been out of reach for too long. */
 static bool is_over(const struct pair_session *session)
 {
     const struct control *control = session->control;
     if (session->own.stage < STAGE_DONE)
         return session->abandoned;
-    return control->peer.stage == STAGE_DONE || control->peer_gone || session->plan->stock ||
-           session->now_ns - session->stage_ns > LINGER_NS;
+    int64_t linger_ns = session->own.passed ? session_control_limit_ns(session) : FAILED_LINGER_NS;
+    return control->peer.stage == STAGE_DONE || control->peer_gone || control->refused ||
+           control->next_run_waits || session->plan->stock ||
+           session->now_ns - session->stage_ns > linger_ns;
 }
 
 static void take_turn(struct pair_session *session)
@@ -193,7 +191,7 @@ static void take_turn(struct pair_session *session)
         changed = true;
     if (session->own.stage == STAGE_RUNNING)
         monitor_run(session);
-    if (!is_over(session) && (control->peer.stage < STAGE_JUDGED || control->channel.fd < 0))
+    if (!is_over(session))
         control_reconnect(control, session->now_ns);
     control_send_status(control, &session->own, changed || session->own.failures.count != failures,
                         session->now_ns);
@@ -206,7 +204,7 @@ int session_run(const struct pair_settings *options, struct control *control,
                                    .plan = &control->block.plan,
                                    .control = control,
                                    .report = report,
-                                   .active = !control->lobby};
+                                   .active = !control->listener};
     set_up(&session);
     for (take_turn(&session); !is_over(&session); take_turn(&session))
         sleep_until_needed(&session);
@@ -216,7 +214,9 @@ int session_run(const struct pair_settings *options, struct control *control,
     channel_close(&control->channel, 0);
     reset_socket_close(&session.reset_socket);
     cpu_spinners_stop(&session.spinners);
-    pool_stop(&session.pool, &session.outcome.verdict);
+    unsigned killed = pool_stop(&session.pool, &session.outcome.verdict);
+    if (killed && verdict_passed(&session.outcome.verdict))
+        report_slow_close(report, killed);
     report->pool = NULL;
     if (!report->health.finished)
         session_check_ports(&session, &session.outcome.verdict);

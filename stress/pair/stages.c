@@ -58,6 +58,7 @@ static void stop_requests(struct pair_session *session)
         outcome->slowest_task = MIN(outcome->slowest_task, done);
         outcome->fastest_task = MAX(outcome->fastest_task, done);
     }
+    session->own.stop_cause = report_stop_cause(session->report);
     if (signals_stop_requested())
         pool_note_interrupt(&session->pool);
     pool_set_phase(&session->pool, PHASE_DRAIN);
@@ -105,6 +106,24 @@ static void take_totals(struct pair_session *session)
         session_check_ports(session, &session->own.failures);
 }
 
+/* The active side keeps the time, so both sides go by its measure, and agree. A peer that gives no
+ * cause is an older build or the stock tool. */
+static void judge_length(struct pair_session *session)
+{
+    struct outcome *outcome = &session->outcome;
+    uint64_t own_cause = session->own.stop_cause, peer_cause = session->control->peer.stop_cause;
+    bool stock_goes_on = session->plan->stock && session->control->peer.stage < STAGE_DRAINING;
+    bool timed_here = session->active || (stock_goes_on && own_cause);
+    if (!timed_here && outcome->side_count < 2)
+        return;
+    uint64_t lasted_ns = outcome->sides[timed_here ? OWN_SIDE : PEER_SIDE].totals.measured_ns;
+    if (lasted_ns >= session->plan->planned_ns)
+        return;
+    bool stopped_here = own_cause && (session->active || !peer_cause);
+    stop_fail_early(&outcome->verdict, outcome->sides[stopped_here ? OWN_SIDE : PEER_SIDE].name,
+                    stopped_here ? own_cause : peer_cause, lasted_ns, session->plan->planned_ns);
+}
+
 static void judge(struct pair_session *session)
 {
     struct outcome *outcome = &session->outcome;
@@ -122,6 +141,8 @@ static void judge(struct pair_session *session)
     outcome->cut_short = session->failed_ns || has_fatal_failure(&session->own) ||
                          counts_faults(&outcome->sides[OWN_SIDE].totals.counts) ||
                          counts_faults(&outcome->sides[PEER_SIDE].totals.counts);
+    if (!session->failed_ns)
+        judge_length(session);
     if (!session->failed_ns && session->plan->stock)
         stock_judge(session);
     else if (!session->failed_ns && outcome->side_count == 2)
@@ -133,7 +154,7 @@ static void judge(struct pair_session *session)
 static bool should_stop(const struct pair_session *session)
 {
     uint64_t duration_ns = session->options->duration_ns;
-    if (session->failed_ns || signals_stop_requested() || report_failed(session->report) ||
+    if (session->failed_ns || report_stop_cause(session->report) ||
         session->control->peer.stage >= STAGE_DRAINING ||
         pool_reached(&session->pool, TASK_DRAINED))
         return true;

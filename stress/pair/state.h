@@ -70,5 +70,8 @@ bool stock_is_stage_done(const struct pair_session *session);
 void stock_check_peer(struct pair_session *session);
 void stock_judge(struct pair_session *session);
 
-/* deadlines.c. Fails or abandons the session if something has taken too long. */
+/* deadlines.c */
+/* How long the peer may be silent at a time when no traffic shows that it is alive. */
+int64_t session_control_limit_ns(const struct pair_session *session);
+/* Fails or abandons the session if something has taken too long. */
 void session_check_deadlines(struct pair_session *session);

@@ -67,7 +67,7 @@ void stock_check_peer(struct pair_session *session)
                      "%s, a stock rds-stress, left before the end of the run, at %s (control "
                      "connection: %s): see what it printed",
                      session->outcome.sides[PEER_SIDE].name, when_text(session->now_ns, when),
-                     channel_error_text(&control->channel));
+                     channel_error_text(control->channel.error));
 }
 
 void stock_judge(struct pair_session *session)

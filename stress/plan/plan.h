@@ -43,6 +43,7 @@ struct plan {
     uint64_t active_port; /* the active side's port base; port unless the sides share an address */
     uint64_t transport, pack, rate;
     uint64_t runs_to_follow; /* in a sweep: the passive side is to stay for them */
+    uint64_t planned_ns;     /* the length of the run; 0 if it has none, or none is known */
     struct limits limits;
     uint64_t peers; /* in a cluster, the most hosts that this one has links to at a time */
     uint64_t stock; /* the peer is the stock tool; this one does not travel */

@@ -47,9 +47,9 @@ static bool reap_by(pid_t pid, int *status, int64_t deadline_ns)
 int child_finish(pid_t pid, int64_t deadline_ns)
 {
     int status = W_EXITCODE(0, SIGKILL);
-    if (!reap_by(pid, &status, deadline_ns)) {
-        kill(pid, SIGKILL);
-        reap_by(pid, &status, clock_now_ns() + DEATH_TIMEOUT_NS);
-    }
-    return status;
+    if (reap_by(pid, &status, deadline_ns))
+        return status;
+    kill(pid, SIGKILL);
+    reap_by(pid, &status, clock_now_ns() + DEATH_TIMEOUT_NS);
+    return CHILD_TOO_SLOW;
 }

@@ -11,5 +11,9 @@
  * and ignores SIGINT and SIGTERM: those reach a whole process group, and it is for the parent to
  * end the run in good order. */
 pid_t child_start(int (*body)(const void *), const void *argument, int death_signal);
-/* Gives a child until the deadline to end, then kills it. Returns its wait status. */
+
+#define CHILD_TOO_SLOW (-1)
+
+/* Waits for a child to end, and returns its wait status. At the deadline it kills the child, and
+ * returns CHILD_TOO_SLOW. */
 int child_finish(pid_t pid, int64_t deadline_ns);

@@ -198,7 +198,8 @@ static bool check_process(struct pool *pool, unsigned task, int64_t now_ns, stru
         return false;
     }
     int64_t alive_ns = stats->alive_ns;
-    if (now_ns - alive_ns <= task_silence_limit_ns(pool->setup->plan, pool->memory->commands.phase))
+    if (stats->state == TASK_DRAINED ||
+        now_ns - alive_ns <= task_silence_limit_ns(pool->setup->plan, pool->memory->commands.phase))
         return true;
     verdict_fail(why, "the task at %s (pid %d) has not run since %s, which is past --max-outage",
                  task_text(pool, task, addr), pool->pids[task], when_text(alive_ns, since));
@@ -287,21 +288,26 @@ const struct urds_path *pool_path(const struct pool *pool)
     return first && first->state >= TASK_LINKED && first->path.transport ? &first->path : NULL;
 }
 
-void pool_stop(struct pool *pool, struct verdict *verdict)
+unsigned pool_stop(struct pool *pool, struct verdict *verdict)
 {
+    unsigned killed = 0;
     int64_t start_ns = clock_now_ns();
     pool_set_phase(pool, PHASE_CLOSE);
     for (unsigned i = 0; i < pool->count; i++) {
         bool passing = verdict_passed(verdict);
         if (!pool->pids[i])
             continue;
-        int status = child_finish(pool->pids[i], passing ? clock_now_ns() + CLOSE_TIMEOUT_NS
-                                                         : start_ns + FAILED_CLOSE_TIMEOUT_NS);
-        if (status && passing)
+        int status =
+            child_finish(pool->pids[i], passing && !killed ? clock_now_ns() + CLOSE_TIMEOUT_NS
+                                                           : start_ns + FAILED_CLOSE_TIMEOUT_NS);
+        if (status == CHILD_TOO_SLOW)
+            killed++;
+        else if (status && passing)
             report_exit(pool, i, status, verdict);
     }
     if (pool->update_fd >= 0)
         close(pool->update_fd);
     if (pool->memory)
         munmap(pool->memory, memory_size(pool));
+    return killed;
 }

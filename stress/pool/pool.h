@@ -17,8 +17,10 @@ struct pool {
 
 /* Whatever the result, call pool_stop. */
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why);
-/* Closes every endpoint and frees the pool. Tasks get less time if the run has already failed. */
-void pool_stop(struct pool *pool, struct verdict *verdict);
+/* Ends the tasks and frees the pool. A task that crashes adds a reason. One that is merely slow to
+ * close says nothing about the run: it is killed, and sooner if the run has already failed. Returns
+ * how many tasks were killed. */
+unsigned pool_stop(struct pool *pool, struct verdict *verdict);
 
 void pool_set_phase(struct pool *pool, enum task_phase phase);
 void pool_set_window(struct pool *pool, enum probe_window window);

@@ -143,12 +143,14 @@ static void enter_phase(struct task *task, enum task_phase phase)
         task_stop_stock_run(task);
 }
 
-/* Traffic from the tasks of a stopped parent would hide it from the peer for ever. */
+/* If the tasks of a stopped parent kept sending, the peer would never notice that it had stopped.
+ * A task that has drained sends nothing, so its parent may take its time. */
 static void check_parent(struct task *task)
 {
     char since[WHEN_TEXT];
     int64_t alive_ns = atomic_load_explicit(&task->args.commands->alive_ns, memory_order_relaxed);
-    if (task->now_ns - alive_ns <= task_silence_limit_ns(&task->plan, task->phase))
+    if (task->args.stats->state == TASK_DRAINED ||
+        task->now_ns - alive_ns <= task_silence_limit_ns(&task->plan, task->phase))
         return;
     task_fail(task,
               "pid %d, the parent of the tasks, was stopped or blocked on its output from %s "

@@ -84,13 +84,14 @@ covers() {
     assert_pairs 0-1 0-2 1-0 1-2 2-0 2-1
 }
 
-@test "a signal to one rank ends a soak on all, with the verdict" {
+@test "a signal to one rank ends a soak on all, which fails and says who ended it" {
     list_hosts 3
     start_ranks "0 1 2" "${QUICK[@]}" --duration 48h --rate 500 --pattern ring --interval 50ms
     await_load 0 1 2
-    signal rank2 INT
-    ranks_end_with 0 "0 1 2"
-    assert_summary "$CLEAN"
+    signal rank2 HUP
+    ranks_end_with 1 "0 1 2"
+    assert_summary '.sent == .received and .lost == 0 and .suspects == [] and (.reasons | length == 1 and
+        (first | test("^127.0.1.2 ended the run early, after .* of the planned .*SIGHUP")))'
 }
 
 @test "a signal before every pair was tested is no pass" {

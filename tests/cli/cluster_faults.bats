@@ -7,10 +7,12 @@ load ../lib/cluster
 
 SOAK=("${QUICK[@]}" --pattern all-to-all --duration 48h --rate 500 --interval 50ms)
 
-# names HOST STATE REGEX: that node alone is a suspect, and the one reason matches.
+# names HOST STATE REGEX: that node alone is a suspect, and the one reason matches. A soak that the
+# test has stopped has a reason for that too.
 names() {
     assert_summary ".suspects == [\"$1\"] and [.nodes[] | select(.state != \"ok\") | .host, .state] ==
-        ([\"$1\", \"$2\"] | if .[1] == \"ok\" then [] else . end) and (.reasons | length == 1 and (.[0] | test(\"$3\")))"
+        ([\"$1\", \"$2\"] | if .[1] == \"ok\" then [] else . end) and
+        (.reasons | map(select(contains(\"ended the run early\") | not)) | length == 1 and (.[0] | test(\"$3\")))"
 }
 
 have_joined() {
@@ -50,7 +52,7 @@ goes_on_without() {
     assert_equal "$status" 1
     assert_contains "$stderr" "127.0.1.2 has no part in the run: its options are not those of 127.0.1.0"
     ranks_end_with 1 "0 1"
-    names 127.0.1.2 missing "give all nodes the same command"
+    names 127.0.1.2 missing "was left out: .*give all nodes the same command"
 }
 
 @test "a node that is killed is named, and the others go on" {

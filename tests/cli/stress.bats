@@ -121,7 +121,7 @@ ROW='^   2 +[1-9][0-9]* +[1-9][0-9]* +[0-9]+\.[0-9]{2}       0\.00       0\.00( 
 
 @test "SIGINT or SIGTERM to either side's whole group ends a run with a summary on both" {
     for case in INT:active TERM:passive; do
-        start_pair -t 2 -T 604800
+        start_pair -t 2
         wait_for_output active '"interval"'
         kill -s "${case%:*}" -- "-${PID[${case#*:}]}"
         both_end_with 0 "$CLEAN"

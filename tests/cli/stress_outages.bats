@@ -76,7 +76,7 @@ suffers() {
 @test "200 resets from both ends lose nothing, raise conn_reset and count against no limit" {
     for transport in shm tcp; do
         before=$(counter conn_reset)
-        start_pair -d 32 --rate 0 --duration 10m --transport "$transport"
+        start_pair -d 32 --rate 0 --max-reconnects 0 --transport "$transport"
         for _ in {1..100}; do
             rds-stress --reset -s 127.0.0.1
             rds-stress --reset -s 127.0.0.2
@@ -107,11 +107,11 @@ suffers() {
 @test "a reconnect that nobody asked for fails a soak, unless --max-reconnects allows it" {
     start_passive env BREAK_AT=0 "$INJECT" --serve
     export BREAK_AT=100 STOP_AT=1000
-    run -0 --separate-stderr "$INJECT" -s 127.0.0.1 -o -v -T 60
+    run -0 --separate-stderr "$INJECT" -s 127.0.0.1 -o -v
     assert_equal "$stderr" ""
     run -1 --separate-stderr "$INJECT" -s 127.0.0.1 -o -v --duration 1m
     assert_contains "$stderr" 'above --max-reconnects 0'
-    run -0 "$INJECT" -s 127.0.0.1 -o -v --duration 1m --max-reconnects 1 --details
+    run -0 "$INJECT" -s 127.0.0.1 -o -v --max-reconnects 1 --details
     [[ $output =~ 'outage: the link to 127.0.0.1:4001 was down from '.*$TIME.*' for '[0-9] ]]
 }
 

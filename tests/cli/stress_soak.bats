@@ -34,7 +34,7 @@ port_ends_with() {
 }
 
 @test "a rise in a listed error counter fails a soak on both sides, naming the port" {
-    start_on_port --duration 1h --max-p99 0.001us
+    start_on_port --max-reconnects 0 --max-p99 0.001us
     replace "$PORT/counters/port_rcv_errors" 258
     port_ends_with 1 "any(.reasons[]; contains(\"test_0:1 of $HOSTNAME\") and
         contains(\"(port_rcv_errors +3)\")) and any(.reasons[]; contains(\"--max-p99\"))"
@@ -45,16 +45,16 @@ port_ends_with() {
 }
 
 @test "errors after the counters were cleared in mid-run still fail a soak" {
-    start_on_port --duration 1h
+    start_on_port --max-reconnects 0
     replace "$PORT/counters/port_rcv_errors" 2
     port_ends_with 1 'any(.reasons[]; contains("port_rcv_errors +2"))'
 }
 
 @test "a link that loses speed, or a port that vanishes, fails a soak" {
-    start_on_port --duration 1h
+    start_on_port --max-reconnects 0
     replace "$PORT/rate" '56 Gb/sec (4X FDR)'
     port_ends_with 1 'any(.reasons[]; test("test_0:1 .* degraded from .*4X EDR.* to .*4X FDR"))'
-    start_on_port --duration 1h
+    start_on_port --max-reconnects 0
     rm -r "$PORT"
     port_ends_with 1 'any(.reasons[]; test("test_0:1 .* could not be read after"))'
 }
@@ -72,7 +72,7 @@ port_ends_with() {
 }
 
 @test "congestion, retries and an allowed flap are reported, and fail nothing" {
-    start_on_port --duration 1h --max-reconnects 1
+    start_on_port --max-reconnects 0 --max-reconnects 1
     replace "$PORT/counters/port_xmit_wait" 1007
     replace "$PORT/hw_counters/packet_seq_err" 4
     replace "$PORT/counters/link_downed" 1
@@ -92,8 +92,8 @@ port_ends_with() {
     assert_contains "$output" '(rx_crc_errors_phy +5)'
 }
 
-@test "a stock -T run reports port errors, and passes" {
-    start_on_port -T 3600
+@test "a run with no limit on reconnects reports port errors, and passes" {
+    start_on_port
     replace "$PORT/counters/port_rcv_errors" 256
     port_ends_with 0 '.reasons == []'
     assert_json '.[-2].errors == {port_rcv_errors: 1}'
@@ -104,7 +104,7 @@ port_ends_with() {
     wait_until 60 has_lines '"interval"' "$LOG" 20
     signal run INT
     finish run
-    assert_equal "$status" 0
+    assert_equal "$status" 1
     assert_json "first | .host == \"$HOSTNAME\" and .kernel == \"$(uname -r)\" and .format == 1 and
         .version != null and .planned_s == 172800 and .limits.max_reconnects == 0 and
         .arguments[0:2] == [\"--local\", \"-z\"]" "$(<"$LOG")"
@@ -204,6 +204,7 @@ is_flat() {
         reset_often "$resets"
         wait_until 10 is_flat "$before"
         signal active INT
-        both_end_with 0 '.sent == .received and .reconnects >= 60 and .unrequested_reconnects == 0'
+        both_end_with 1 '.sent == .received and .reconnects >= 60 and .unrequested_reconnects == 0 and
+            (.reasons | length == 1 and (first | contains("ended the run early")))'
     done
 }

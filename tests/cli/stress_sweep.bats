@@ -43,11 +43,8 @@ STEPS='map(select(.type == "step"))'
     start active rds-stress -s 127.0.0.1 --sweep depth=1,2 -T 60 --rate 100 --json
     wait_for_output active '"interval"'
     signal active INT
-    wait_for_output passive '"summary"'
-    signal passive INT
-    both_end_with 1 'true'
-    assert_contains "$stderr" 'the sweep ended early'
-    assert_contains "$(<"$(log active err)")" 'stopped after 1 of 2 steps'
+    both_end_with 1 '.reasons[0] | contains("the active side (127.0.0.1) ended the run early")'
+    assert_contains "$(<"$(log active err)")" 'step 1 of 2'
 }
 
 @test "a bad sweep is refused before any run" {

@@ -41,13 +41,19 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     cluster->command.phase = ROUND_DRAIN;
     append(wire_join(cluster));
     append(wire_pairs(cluster, 0, &next));
-    append(wire_reason("a reason"));
+    verdict_fail(&cluster->nodes[1].reasons, "a reason");
+    append(wire_reason(&cluster->nodes[1].reasons, 0));
+    cluster->nodes[1].progress.interrupted = true;
     append(wire_totals(&cluster->nodes[1].totals));
     append(wire_progress(&cluster->nodes[1].progress));
     append(wire_subnet(cluster, 0, 0));
     append(wire_command(&cluster->command));
+    append(wire_short_command(&cluster->command));
+    append(wire_heartbeat(cluster, 5));
+    cluster_lose(cluster, 2, RANK_DIED, "no answer");
+    append(wire_losses(cluster));
     append(wire_verdict(cluster));
-    append(wire_refusal("a refusal"));
+    append(wire_refusal(REASON_OPTIONS_DIFFER, "a refusal", 2));
     emit(seed, strlen(seed));
     cluster_free(cluster);
 }
@@ -77,11 +83,11 @@ static void deliver(struct json_object *message, struct scheduler *scheduler)
 {
     static struct round_peer peers[CLUSTER_MAX_NODES];
     static struct verdict why;
-    enum connection_end ending = ENDING_NONE;
+    struct leader_reply reply = {0};
     size_t rank = NO_INDEX;
     why.count = 0;
     if (!message_is(message, "join"))
-        wire_read_member(&leader.cluster, 1, message, &why);
+        wire_read_member(&leader.cluster, 1, message, 2, &why);
     else if (wire_read_join(&leader.cluster, message, &rank, &why) && rank)
         wire_admit(&leader.cluster, rank, message, &why);
     begin(scheduler);
@@ -90,9 +96,9 @@ static void deliver(struct json_object *message, struct scheduler *scheduler)
     scheduler_advance(scheduler, &leader.cluster, 2);
 
     why.count = 0;
-    if (wire_read_leader(&member.cluster, message, &ending, &why) != verdict_passed(&why))
+    if (wire_read_leader(&member.cluster, message, 2, &reply, &why) != verdict_passed(&why))
         abort();
-    if (ending == ENDING_VERDICT && verdict_passed(&member.cluster.verdict))
+    if (reply.ending == ENDING_VERDICT && verdict_passed(&member.cluster.verdict))
         abort(); /* a rank that has not finished must never be told that it passed */
     if (member.cluster.command.step && member.cluster.command.phase != ROUND_FINISH)
         task_group_find_peers(&member.cluster, peers);

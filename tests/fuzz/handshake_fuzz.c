@@ -101,11 +101,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     if (!size)
         return 0;
-    struct caller caller = {.channel.fd = -1};
-    struct channel *channel = &caller.channel;
+    struct handshake handshake = {.caller.channel.fd = -1};
+    struct channel *channel = &handshake.caller.channel;
     struct side_status status = {0};
     struct verdict why = {0};
-    enum handshake state = HANDSHAKE_UNFINISHED;
+    enum handshake_state state = HANDSHAKE_UNFINISHED;
     bool ipv6 = data[0] & 1;
     size_t piece = data[0] >> 2 ? data[0] >> 2 : size;
     channel->peer.ip.s6_addr16[5] = ipv6 ? 0 : UINT16_MAX;
@@ -116,9 +116,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memcpy(channel->input + channel->length, data + at, length);
         channel->length += length;
         if (state == HANDSHAKE_UNFINISHED)
-            state = caller_advance(&caller, &why);
+            state = handshake_advance(&handshake, &why);
         if (state == HANDSHAKE_DONE) {
-            check_plan(&caller.block.plan, ipv6);
+            check_plan(&handshake.block.plan, ipv6);
             read_later_messages(channel, &status, &why);
         }
     }

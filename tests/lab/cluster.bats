@@ -85,7 +85,7 @@ assert_clean() {
     signal rank1 INT
     all_end_with 1 4 3 1
     assert_summary '.suspects == ["192.0.2.2"] and [.nodes[].state] == ["ok", "died", "ok", "ok"] and
-        (.reasons | length) == 1'
+        (.reasons | length == 2 and (last | contains("192.0.2.1 ended the run early")))'
 }
 
 @test "--all-ports names the node whose standby port is down" {

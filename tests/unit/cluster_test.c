@@ -344,7 +344,8 @@ static void many_missing_nodes_share_a_sentence(void **state)
         rig.cluster.command.rank_states[rank] = RANK_MISSING;
     cluster_rig_run(&rig);
     assert_int_equal(rig.rounds, 9);
-    assert_int_equal(rig.cluster.verdict.count, 5);
+    assert_int_equal(rig.cluster.verdict.count, 6);
+    assert_non_null(strstr(rig.cluster.verdict.reasons[5], "only 10 of the 30 nodes"));
     assert_non_null(strstr(rig.cluster.verdict.reasons[4], "16 more never appeared: n14 n15"));
     assert_non_null(strstr(rig.cluster.verdict.reasons[4], " n29"));
 }
