@@ -22,21 +22,23 @@ rds-info - show RDS endpoints, their links and history, and RDMA ports
 
 *rds-info* shows what the endpoints of all users in this network namespace
 publish. It needs no privileges and no daemon, does not slow the endpoints, and
-works when their process is stopped or was killed. Figures of a busy endpoint
-are about 50 ms old.
+works when their process is stopped or was killed. The figures of a busy
+endpoint are about 50 ms old.
 
 Counters, connections and history outlive the processes that made them.
 
 Where kernel RDS is loaded, each table begins with the kernel's rows, which
 include the endpoints of transport kernel. *rds-info* never loads a module, and a
-table that the kernel lacks is no error. The views show only our own endpoints.
+table that the kernel lacks is no error. The views show only the endpoints of urds,
+apart from the kernel's count of resets.
 
 # TABLES
 
 These have the titles, columns and order of the stock *rds-info*. With no table
 or view named, all of them print. A connection is all the links between two
-addresses with one ToS. A figure that our endpoints or the kernel do not have
-prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
+addresses with one ToS. A figure that is not available prints as *-*. For
+example, a mainline kernel gives no queue pair numbers, and with *-a* it gives no
+ToS in *-n*.
 
 *-I*
 	Connections with an open link over RDMA: GIDs, and the queue pair numbers of
@@ -50,25 +52,27 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 	has too gets one row, with the sum.
 
 *-k*
-	Open endpoints. *Cong* is 1 if the program is not reading. The row ends there
-	if the process has no id in this pid namespace. A mainline kernel's sockets
-	have -1 and no process. An unbound one is that of *rds-info* itself.
+	Open endpoints. *Cong* is 1 if the program is not reading. The process is left
+	out if it has no id in this pid namespace. A mainline kernel's sockets have -1 in
+	*Cong*, and no process. The kernel also lists the unbound socket that *rds-info*
+	itself uses to ask it.
 
 *-n*
 	Connections. *NextTX* is one more than the messages sent, and *NextRX* one
 	more than those received, or 0 before the first. A flag is set if it holds for
 	any link: *s* messages wait to be sent, *c* connecting, *C* connected, *E* down
-	after a failure.
+	after a failure. A connection that both the kernel and urds have had gets one row.
+	That is the kernel's, with the figures of urds added while it has an open link.
 
 *-p*
-	For each connection, the last connect, dial and reset, the count of dials,
-	the length of the last outage, and the kernel's nearest words for its
-	cause. *--history* has the exact cause. Of the kernels, only Oracle's have rows
+	For each connection, when it last connected, tried to connect and was reset, the
+	number of attempts, the length of the last outage, and the kernel's nearest words
+	for its cause. *--history* has the exact cause. Of the kernels, only Oracle's have rows
 	here.
 
 *-r*, *-s*, *-t*
-	Messages that wait to be read, to be sent, and to be acknowledged; at most 192
-	an endpoint. *Seq* counts across all of the sender's destinations. Without
+	Messages that wait to be read, to be sent, and to be acknowledged. At most 192
+	are shown for each endpoint. *Seq* counts across all of the sender's destinations. Without
 	*-a*, a mainline kernel gives 0.0.0.0 for the addresses in *-s* and *-t*.
 
 *-a*
@@ -80,8 +84,8 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 	*--watch*. The kernel's counters and some of its tables are the same in all.
 
 *-v*
-	Add the extra columns to *-I*. Our connections have the bytes sent and
-	received, mainline's have *Cache Allocs*, and those of Oracle's kernels have all.
+	Add the extra columns to *-I*. Connections of urds fill in the bytes sent and
+	received, a mainline kernel fills in *Cache Allocs*, and Oracle's kernels fill in all.
 
 *-o* _LIST_
 	Add only the extra columns that _LIST_ names, such as *send_bytes,recv_bytes*.
@@ -94,21 +98,24 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 
 *--devices*
 	Each RDMA port: state, rate, MTU, interface, firmware, GIDs with their types,
-	and its error and congestion counters. A counter that is stuck at its maximum
-	is marked *saturated*.
+	and its error and congestion counters. A counter that is not zero is followed by
+	what it means, and one that is stuck at its maximum is marked *saturated*. On RoCE,
+	the Ethernet interface's counters of damaged, dropped and pause frames are included
+	once they are not zero. Under a bond, each of those begins with its member's name.
 
 *--history*
 	For each link that has failed: when it went down, for how long, how often and
 	why, and whether its process is running, is stopped or was killed. The latest
-	comes last. Old events make way for new ones; the resets by address pair, at the
-	end, count them all.
+	comes last. Old events are dropped to make room for new ones, but the table of
+	resets by address pair, at the end, still counts them. Kernel RDS keeps no history,
+	so only its number of resets is shown.
 
 *--watch* [_TIME_]
-	Show links, rates and events until interrupted. Rates are over _TIME_: seconds,
-	or a number with *ms*, *s*, *m*, *h* or *d*; 1 s by default and 10 ms at least.
-	Events show within a second whatever it is. They include a port's changes of
-	state, rate, MTU, LID and GIDs, rises in its error counters, and devices that
-	come and go. A flap that is over before the port is read shows only as a rise in
+	Show links, rates and events until interrupted. Rates are averaged over _TIME_,
+	which is seconds, or a number with *ms*, *s*, *m*, *h* or *d*. The default is 1 s, and
+	the least is 10 ms. Events show within a second, whatever _TIME_ is. They include a port's changes of
+	state, rate, MTU, LID and GIDs, rises in its error counters, devices that
+	come and go, and resets of kernel RDS. A flap that is over before the port is read shows only as a rise in
 	*link_downed*.
 
 	On a terminal it draws a screen, with links in trouble first and then the
@@ -118,35 +125,62 @@ prints as *-*: mainline has no queue pair numbers, and with *-a* no ToS in *-n*.
 
 # IS THIS HOST READY
 
-*--check* prints a line for each finding, graded *ok*, *warning* or *problem*, and
-under a fault how to mend it. It exits 1 if there is a problem. Run it as the user
-who will run the tests, and for batch jobs inside one: limits and permissions differ.
+*--check* prints a line for each finding, graded *ok*, *warning* or *problem*. Under
+each fault it says how to mend it. It exits 1 if there is a problem. Limits and
+permissions differ between users and sessions, so run it as the user who will run
+the tests, and for batch jobs run it inside one. It sends nothing to another host,
+so use *rds-ping*(1) to test the switches and their MTU.
+
+A problem with a spare port is only a warning. A port is a spare if another is
+active and has an address, while this one has no address, is unsupported, or is a
+slower model of Ethernet adapter. A device that cannot be opened, as in a container
+that was not given it, is a spare if one that is as fast can be opened.
 
 *device*
-	A problem if there is no RDMA device.
+	It is a problem if there is no RDMA device.
 
-*port*, *address*
-	A problem if a port is not active, or has no IP address beyond a link-local
-	one. But a port with no address is taken for a spare, and gets a warning, if
-	another is active and has one.
+*port*
+	It is a problem if a port is not active, is of an unsupported kind (iWARP, EFA
+	or usNIC), or is an InfiniBand link that has lost lanes: fewer than four, at
+	under 100 Gb/s. It is a warning if a link is slower than another port of the same
+	model, or if an InfiniBand link runs at SDR.
+
+*bond*
+	It is a warning if a member of the bond under a RoCE port is down.
 
 *mtu*
-	A warning below 4096. A problem if libibverbs cannot open the device, or if a
-	RoCE port's packets do not fit its interface's MTU.
+	An MTU below 4096 is a warning. It is a problem if libibverbs cannot open the
+	device, or if a RoCE port's packets do not fit the MTU of one of its interfaces.
+
+*address*
+	Lists the port's addresses, whether they are on its own interface or on a
+	partition, VLAN, macvlan or bond. It is a problem if there is none but a
+	link-local one, unless the port stands by in a bond.
+
+*gid*, *route*, *arp*
+	These follow the path of each address, and print only faults. It is a problem if
+	the interface is down, if a RoCE address has no GID, if there is no route to its
+	subnet, or if the route leaves by another interface while *rp_filter* or
+	*arp_filter* is strict. It is a warning if the route merely leaves by another
+	interface, if a point-to-point subnet has no route beyond it, or if another
+	interface on the same subnet may answer ARP for the address. Faults of a port's
+	further addresses are warnings.
 
 *endpoint*, *rdsd*
 	On one address of each active port, it opens an endpoint over verbs and pings
-	this host's own *rdsd*(8), for up to 10 s. Either failure is a problem. If no
-	endpoint opens, it pings 127.0.0.1. Nothing is sent to another host, so use
-	*rds-ping*(1) for the switches and their MTU.
+	this host's own *rdsd*(8) for up to 10 s. Either failure is a problem. If no
+	endpoint opens, it pings 127.0.0.1 instead. Where the tools would use kernel RDS,
+	it opens the endpoint over that, and no *rdsd* is needed.
 
 *memlock*
-	A problem if locked memory is limited to under 6 MiB; for root, a warning.
+	If locked memory is limited, it says how many links fit. Fewer than 4096 is a
+	warning. Too little for one link is a problem, unless the user has
+	*CAP_IPC_LOCK*, which root in a container usually lacks.
 
 *kernel*
-	A problem if rds_rdma is loaded, since the tools then pick it and cannot reach
-	a host that runs only *rdsd*; but not if *RDS_TRANSPORT* is *verbs* or *kernel*.
-	A warning if rds_tcp is loaded.
+	Says whether the tools will use kernel RDS. It is a warning if only rds_tcp is
+	loaded, or if rds_rdma is loaded but serves no address in this network namespace.
+	It is a problem if *RDS_TRANSPORT* is *kernel* and rds_rdma is not loaded.
 
 # TRAFFIC
 
@@ -164,9 +198,10 @@ rxe0:1 other         33172         32762      -      -      -      -      -     
 ```
 
 *total*
-	Bytes and packets, with headers. *Source* says whose count it is, the first of:
-	*counters*, the port's standard ones; *hw_counters*, those of bnxt_re, irdma or a
-	recent rxe; *interface*, for RoCE, the network interface's. The last includes IP
+	Bytes and packets, with headers. *Source* says where the count comes from. That
+	is the first of these that the port has: *counters*, the standard ones;
+	*hw_counters*, the driver's, as with bnxt_re, irdma or a recent rxe; and on RoCE
+	*interface*, the network interface's. The last includes IP
 	traffic, and misses RDMA on an adapter that hides it from the interface. If a
 	counter is saturated or was reset, there is no figure, and the row says why.
 
@@ -176,8 +211,8 @@ rxe0:1 other         33172         32762      -      -      -      -      -     
 
 *nfs*
 	The RPCs of this host's NFS mounts over RDMA, from _/proc/self/mountstats_. An RPC
-	counts when it ends, on the port that the route to its server leaves by. What a
-	mount moves in the interval in which it is unmounted is missed.
+	counts when it ends, on the port that the route to its server leaves by. If a
+	file system is unmounted, its traffic in that last interval is missed.
 
 *other*
 	The rest of the bytes: MPI, storage, kernel RDS, an NFS server, all headers,
@@ -185,8 +220,8 @@ rxe0:1 other         33172         32762      -      -      -      -      -     
 	memory are here too. The kernel does not say whose packets are whose.
 
 Rows for *(shm)*, *(tcp)* and *(verbs)* appear when something moved that crossed no
-port. The last is RDMA from an address to itself, or from one that no port has, as
-on a bond of IPoIB interfaces.
+port. The last is RDMA from an address to itself, or from one that no port has any
+more. The address of an IPoIB bond counts on the port of its active member.
 
 The command keeps standard input and output, and the table follows its output. It
 gets the HUP, INT, QUIT, TERM, USR1 and USR2 that a process sends to *rds-info*.
@@ -197,19 +232,25 @@ gets the HUP, INT, QUIT, TERM, USR1 and USR2 that a process sends to *rds-info*.
 DIR is *sent* or *received*. What could not be read has no sample.
 
 COUNTER_total
-	Each counter of *-c*, such as *urds_conn_reset_total*, without the kernel's part.
+	Each counter of *-c*, for the endpoints of urds. *urds_conn_reset_total* also
+	includes the resets of kernel RDS.
+
+kernel_conn_reset_total
+	The kernel's part of that, where kernel RDS is loaded.
 
 endpoints, links, state_warnings
 	Open endpoints, their links by *state*, and how many warnings reading them gave.
 
 peer_resets_total
-	By *local*, *remote*, *tos* and *transport*, for the pairs that have had one.
+	By *local*, *remote*, *tos* and *transport*, for the pairs that have had a reset.
 
 port_info, port_active, port_rate_bytes_per_second, port_lanes, port_mtu_bytes
-	By *device* and *port*, as are the rest.
+	By *device* and *port*. The metrics below have those labels too.
 
 port_errors_total, port_errors_saturated, port_congestion_total
-	The counters of *--devices*, by *counter* and *source*.
+	The counters of *--devices*, by *counter* and *source*, which is *counters*,
+	*hw_counters* or *ethtool*. Counters that healthy programs raise, such as those of
+	flushed work requests, are left out.
 
 port_DIR_bytes_total, port_DIR_packets_total
 	The *total* of TRAFFIC, with its *source*.
@@ -226,8 +267,9 @@ nfs_DIR_bytes_total, nfs_DIR_messages_total
 	Print one JSON object per row. What is not known is *null*, and times are
 	seconds since 1970. The *type* is *ib_connection*, *tcp_connection*, *counter*,
 	*socket*, *connection*, *path* or *message* for the tables; *link*; *device*,
-	with all of the port's counters; *link_history*, *event* and *resets*; and for
-	*--watch*, *rate*, *link_rate*, *event* and *device_event*. The kernel's rows
+	with all of the port's counters; *link_history*, *event*, *resets* and
+	*kernel_resets*; and for *--watch*, *rate*, *link_rate*, *event*, *device_event* and
+	*kernel_resets*. The kernel's rows
 	have the *transport* kernel. With *-N*, a *namespace* precedes the rows of each.
 	docs/reference/json.md has the rows of *--check* and *--traffic*.
 

@@ -41,6 +41,7 @@ void check_locked_memory(struct checklist *list)
     getrlimit(RLIMIT_MEMLOCK, &limit);
     uint64_t kib = limit.rlim_cur >> 10;
     uint64_t links = kib > ENDPOINT_KIB ? (kib - ENDPOINT_KIB) / LINK_KIB : 0;
+    bool is_ample = links >= AMPLE_LINKS || list->uses_kernel;
     bool exempt = is_exempt_from_limit();
     const char *note = exempt              ? "; this user is exempt, but others are not"
                        : list->uses_kernel ? "; kernel RDS does not count against the limit"
@@ -49,8 +50,8 @@ void check_locked_memory(struct checklist *list)
     if (limit.rlim_cur == RLIM_INFINITY)
         checklist_add(list, GRADE_OK, "memlock", NULL, "locked memory is unlimited");
     else if (links)
-        checklist_add(list, links < AMPLE_LINKS ? GRADE_WARNING : GRADE_OK, "memlock",
-                      links < AMPLE_LINKS ? RAISE_LIMIT : NULL,
+        checklist_add(list, is_ample ? GRADE_OK : GRADE_WARNING, "memlock",
+                      is_ample ? NULL : RAISE_LIMIT,
                       "locked memory is limited to %" PRIu64
                       " KiB, in which an endpoint and about %" PRIu64 " links fit%s",
                       kib, links, note);

@@ -6,6 +6,7 @@
 #include "info/history/events.h"
 #include "info/history/link_history.h"
 #include "info/links/connections.h"
+#include "info/links/kernel_resets.h"
 #include "info/view/fields.h"
 #include "info/view/table.h"
 
@@ -123,16 +124,36 @@ static void reset_rows(const struct info_report *report, enum view_id id, struct
     }
 }
 
+static void print_kernel_resets(struct info_report *report, uint64_t resets)
+{
+    struct json_object *row = jsonl_line("kernel_resets");
+
+    jsonl_add_string(row, "transport", urds_transport_name(URDS_TRANSPORT_KERNEL));
+    jsonl_add_uint(row, "resets", resets);
+    jsonl_write(&report->json, row);
+    if (!report->options->json)
+        printf("Kernel RDS has had %" PRIu64 " connection reset%s since its module was loaded.\n"
+               "  The count includes failed attempts to connect. For times and causes, see dmesg\n"
+               "  and, on Oracle's kernels, rds-info -p.\n",
+               resets, resets == 1 ? "" : "s");
+}
+
 static void print_histories(struct info_report *report, const struct link_histories *histories)
 {
+    uint64_t kernel_resets;
+
+    kernel_resets_read(&kernel_resets);
     if (!report->options->json)
-        printf("\nLink History:\n%s", histories->count ? "" : "No link has failed.\n");
+        printf("\nLink History:\n%s",
+               histories->count || kernel_resets ? "" : "No link has failed.\n");
+    if (kernel_resets)
+        print_kernel_resets(report, kernel_resets);
     for (size_t i = 0; i < histories->count; i++) {
         if (report->options->json) {
             write_history(&report->json, &histories->list[i]);
             continue;
         }
-        if (i)
+        if (i || kernel_resets)
             putchar('\n');
         print_history(&histories->list[i]);
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "info/links/kernel_resets.h"
 #include "info/traffic/sample.h"
 #include "info/view/report.h"
 
@@ -79,16 +80,26 @@ static void print_sample(struct metric_family *family, uint64_t value)
     family->has_label = false;
 }
 
+/* The resets include the kernel's, so that one alert serves a host whichever RDS it runs. */
 static void print_counters(const struct urds_snapshot *snapshot)
 {
+    uint64_t kernel_resets;
+
+    if (kernel_resets_read(&kernel_resets)) {
+        struct metric_family family =
+            begin_family("kernel_conn_reset_total", "The part of conn_reset that is kernel RDS's.");
+        print_sample(&family, kernel_resets);
+    }
+
     for (enum urds_counter counter = 0; counter < URDS_COUNTERS; counter++) {
         char name[NAME_TEXT / 2], help[2 * NAME_TEXT];
 
         snprintf(name, sizeof(name), "%s_total", urds_counter_name(counter));
-        snprintf(help, sizeof(help), "%s of rds-info -c, over our endpoints past and present.",
-                 urds_counter_name(counter));
+        snprintf(help, sizeof(help), "%s of rds-info -c, over our endpoints past and present%s.",
+                 urds_counter_name(counter), counter == URDS_CONN_RESET ? ", and kernel RDS" : "");
         struct metric_family family = begin_family(name, help);
-        print_sample(&family, urds_snapshot_counter(snapshot, counter));
+        print_sample(&family, urds_snapshot_counter(snapshot, counter) +
+                                  (counter == URDS_CONN_RESET ? kernel_resets : 0));
     }
 }
 

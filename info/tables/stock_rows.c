@@ -3,6 +3,7 @@
 #include <json-c/linkhash.h>
 
 #include "info/links/connections.h"
+#include "info/tables/connection_merge.h"
 #include "info/tables/kernel_rows.h"
 #include "info/view/fields.h"
 
@@ -172,9 +173,15 @@ static void message_rows(const struct info_report *report, struct row_sink *sink
     }
 }
 
+static void sequence_rows(const struct info_report *report, enum view_id id, struct row_sink *sink)
+{
+    (void)id;
+    connection_rows(report, sink, URDS_TRANSPORT_AUTO, sequence_row);
+}
+
 void stock_rows(const struct info_report *report, enum view_id id, struct row_sink *sink)
 {
-    if (id != VIEW_COUNTERS)
+    if (id != VIEW_COUNTERS && id != VIEW_CONNECTIONS)
         kernel_rows(report, id, sink);
     switch (id) {
     case VIEW_IB:
@@ -190,7 +197,7 @@ void stock_rows(const struct info_report *report, enum view_id id, struct row_si
         socket_rows(report, sink);
         break;
     case VIEW_CONNECTIONS:
-        connection_rows(report, sink, URDS_TRANSPORT_AUTO, sequence_row);
+        connections_merge(report, kernel_rows, sequence_rows, sink);
         break;
     case VIEW_PATHS:
         connection_rows(report, sink, URDS_TRANSPORT_AUTO, path_row);

@@ -9,6 +9,7 @@
 #include "common/base/clock.h"
 #include "info/history/events.h"
 #include "info/links/devices.h"
+#include "info/links/kernel_resets.h"
 #include "info/view/fields.h"
 
 /* The most entries of one time that are compared, so that a forged file cannot make that slow. */
@@ -51,6 +52,22 @@ void changes_of_links(const struct urds_snapshot *before, const struct urds_snap
                  history_event_text(entry, event));
         sink->take(sink, entry->event.time_ns, text, history_event_row(entry));
     }
+}
+
+void changes_of_kernel(uint64_t *count, struct change_sink *sink)
+{
+    uint64_t before = *count, now_ns = (uint64_t)clock_wall_ns();
+    char text[CHANGE_TEXT];
+
+    if (!kernel_resets_read(count) || *count <= before)
+        return;
+    struct json_object *row = jsonl_line("kernel_resets");
+    field_time(row, "time_s", now_ns);
+    jsonl_add_string(row, "transport", urds_transport_name(URDS_TRANSPORT_KERNEL));
+    jsonl_add_uint(row, "resets", *count);
+    snprintf(text, sizeof(text), "kernel RDS: conn_reset rose by %" PRIu64 " to %" PRIu64,
+             *count - before, *count);
+    sink->take(sink, now_ns, text, row);
 }
 
 __attribute__((format(printf, 4, 5))) static void announce(struct change_sink *sink,

@@ -17,5 +17,7 @@ struct change_sink {
 /* If before is NULL, every event of the history is given to the sink. */
 void changes_of_links(const struct urds_snapshot *before, const struct urds_snapshot *now,
                       struct change_sink *sink);
+/* Reads the count of the resets of kernel RDS, reports any rise, and updates *count. */
+void changes_of_kernel(uint64_t *count, struct change_sink *sink);
 void changes_of_ports(const struct ports *before, const struct ports *now,
                       struct change_sink *sink);

@@ -13,6 +13,7 @@
 
 #include "common/base/clock.h"
 #include "common/cli/signals.h"
+#include "info/links/kernel_resets.h"
 #include "info/view/fields.h"
 #include "info/view/report.h"
 #include "info/watch/screen.h"
@@ -29,6 +30,7 @@ struct watch {
     /* The last snapshot, if it is newer than the one that the rates keep. */
     struct urds_snapshot *newer;
     struct ports ports;
+    uint64_t kernel_resets;
     int interface_changes;
     int64_t rates_due_ns, ports_due_ns;
 };
@@ -127,6 +129,7 @@ static bool poll_ports(struct watch *watch, int64_t now_ns)
     }
     if (watch->ports_due_ns)
         changes_of_ports(&watch->ports, &ports, &watch->sink);
+    changes_of_kernel(&watch->kernel_resets, &watch->sink);
     ports_free(&watch->ports);
     watch->ports = ports;
     watch->ports_due_ns = now_ns + POLL_INTERVAL_NS;
@@ -202,6 +205,7 @@ int watch_run(const struct info_options *options)
         setvbuf(stdout, NULL, _IOFBF, 0);
         signal(SIGWINCH, on_resize);
     }
+    kernel_resets_read(&watch.kernel_resets);
     bool good = watch_until_stopped(&watch);
     rates_free(&watch.rates);
     urds_snapshot_free(watch.newer);

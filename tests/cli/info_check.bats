@@ -48,7 +48,17 @@ finds() {
 
 @test "a low limit on locked memory is named" {
     ulimit -l 64
-    finds memlock warning "limited to 64 KiB" # tests run as root, or as root of a namespace
+    run -1 rds-info --check --json
+    assert_json 'any(.check == "memlock" and .status != "ok" and (.detail | contains("limited to 64 KiB")))'
+}
+
+@test "a limit on locked memory is told in links, and root of a container is not exempt" {
+    ulimit -l 8192
+    finds memlock warning "links fit"
+    finds memlock warning "PropagateResourceLimitsExcept=MEMLOCK"
+    ulimit -l 64
+    run -1 unshare -Ur rds-info --check --json
+    assert_json 'any(.check == "memlock" and .status == "problem")'
 }
 
 @test "kernel RDS is reported with what it means for the tools" {

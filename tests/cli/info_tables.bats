@@ -109,7 +109,7 @@ path() {
     assert_equal "${stderr_lines[0]}" "rds-info: Invalid option '-h'"
     assert_contains "$output" "    -n connections"
     local words
-    for words in --link-s -o stray '--watch soon' '--watch=0' '--json=1'; do
+    for words in --link-s -o '--links stray' '--watch soon' '--watch=0' '--json=1'; do
         # shellcheck disable=SC2086
         run -1 --separate-stderr rds-info $words
         assert_equal "$output" ""

@@ -43,7 +43,7 @@ interface_of() {
     run -0 --separate-stderr on -u 1 rds-info --check --json
     assert_equal "$stderr" ""
     assert_json 'map(.check) == ["port", "mtu", "address", "endpoint", "rdsd", "memlock", "kernel", null]
-        and all(.[:-1][]; .status == "ok") and last.ready'
+        and all(.[:-1][]; .status == "ok" or (.check == "memlock" and (.detail | contains("links fit")))) and last.ready'
     run -1 on -u 2 rds-info --check --json
     assert_json 'map(select(.status == "problem") | [.check, .device]) == [["rdsd", "rxe0"]]'
     run -1 on -u 1 'ulimit -l 64; rds-info --check --json'

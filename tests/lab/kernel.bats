@@ -99,6 +99,32 @@ need_stock() {
     assert_contains "$output" "answers pings itself"
 }
 
+@test "rds-info calls a kernel host ready, lists a pair once, and shows the kernel's resets" {
+    load_modules rds_tcp rds_rdma
+    run -0 --separate-stderr on -u 1 rds-info --check --json
+    assert_json 'last.ready and all(.check != "rdsd") and any(.check == "endpoint" and (.detail | contains("kernel")))'
+    start_rdsd 2 --address "$(addr 2)"
+    pings --transport verbs "$(addr 2)"
+    pings "$(addr 2)"
+    for node in 1 2; do
+        shows "$node" -n 'length > 0 and (map([.local_addr, .remote_addr, .tos]) | length == (unique | length))'
+    done
+    shows 1 -n "map(select(.remote_addr == \"$(addr 2)\" and .tos == 0).flags) == [\"--C-\"]"
+
+    start -u 1 watch rds-info --watch 1h
+    wait_for_output watch 'links up'
+    on 2 modprobe -r rds_rdma
+    wait_for_output watch 'kernel RDS: conn_reset rose'
+    on 2 modprobe rds_rdma
+    run -0 on -u 1 rds-info --history
+    assert_contains "$output" 'Kernel RDS has had'
+    [[ $output != *'No link has failed'* ]]
+    shows 1 --history 'any(.type == "kernel_resets" and .resets > 0)'
+    run -0 on -u 1 'rds-info --prometheus | grep -cE "^urds_(kernel_)?conn_reset_total [1-9]"'
+    assert_equal "$output" 2
+    pings "$(addr 2)"
+}
+
 @test "a kernel that sends no pong is told apart from one that cannot be reached" {
     load_modules rds_tcp rds_rdma
     pings "$(addr 2)"
