@@ -29,4 +29,7 @@ build/tidy/%.ok: %.c .clang-tidy
 	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
 	@touch $@
 
+# Only when linting, so that a build beside the linter never reads one that is half written.
+ifneq ($(filter lint lint-tidy build/tidy/%,$(MAKECMDGOALS)),)
 -include $(wildcard $(TIDY_STAMPS:.ok=.d))
+endif

@@ -3,6 +3,7 @@
 ROOT=$(realpath "${BASH_SOURCE[0]%/*}/../..")
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 PATH=$PATH:/usr/sbin:/sbin
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/urds
 
 declare -gA PACKAGES=(
     [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers scdoc"
@@ -12,10 +13,19 @@ declare -gA PACKAGES=(
     [package]="git g++ clang pkgconf lintian man-db systemd gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [demo]="iproute2"
     [lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers procps"
-    [test]="systemd bats jq valgrind libcmocka-dev iproute2 nftables iputils-ping procps ibverbs-utils openmpi-bin slurmctld slurmd slurm-client munge prometheus"
+    [guest]="systemd openssh-client libwrap0"
+    [release]="git"
+    [test]="bats jq valgrind libcmocka-dev iproute2 iputils-ping nftables procps ibverbs-utils openmpi-bin
+        libhwloc15 libmunge2"
     [lint]="valgrind clang-format clang-tidy shellcheck libcmocka-dev"
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
     [bench]="libcmocka-dev perftest jq ucx-utils sockperf valgrind"
+)
+
+# Installing these would start a service, so each is only unpacked, in $CACHE/GROUP.
+declare -gA UNPACKED=(
+    [test]="prometheus munge slurmctld slurmd slurm-client slurm-wlm-basic-plugins"
+    [guest]="openssh-server"
 )
 
 die() {
@@ -35,17 +45,43 @@ apt_get() {
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
 }
 
-# need GROUP...: installs the missing packages of these groups.
+# unpack FOLDER PACKAGE...: downloads the packages and unpacks them there, and runs none of their scripts.
+unpack() (
+    mkdir -p "$1" && cd "$1" || exit
+    download=(apt-get download -qq -o APT::Sandbox::User=root "${@:2}")
+    "${download[@]}" || { apt_get update; "${download[@]}"; } || die "could not download ${*:2}"
+    for package in *.deb; do dpkg-deb -x "$package" . && rm "$package" || exit; done
+)
+
+# cached FOLDER RECIPE COMMAND...: runs the command to fill the folder, unless the same recipe did so before.
+cached() (
+    mkdir -p "${1%/*}"
+    exec 9>"$1.lock"
+    flock 9
+    [[ ! -e $1/.recipe || $(<"$1/.recipe") != "$2" ]] || exit 0
+    rm -rf "$1"
+    "${@:3}" && echo "$2" >"$1/.recipe"
+)
+
+# need GROUP...: installs the missing packages of these groups, and unpacks those with a service.
 need() {
+    local group packages
+    install_missing "$@"
+    command -v apt-get >/dev/null || return 0
+    for group; do
+        read -ra packages <<<"${UNPACKED[$group]-}"
+        ((${#packages[@]} == 0)) || cached "$CACHE/$group" "${packages[*]}" unpack "$CACHE/$group" "${packages[@]}"
+    done
+}
+
+install_missing() {
     local group package installed missing=()
     if ! installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' 2>/dev/null); then
         for group; do echo "Not Debian, so assuming the like of: ${PACKAGES[$group]}" >&2; done
         return
     fi
-    for group; do
-        for package in ${PACKAGES[$group]}; do
-            [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
-        done
+    for package in $(for group; do echo "${PACKAGES[$group]}"; done | tr ' ' '\n' | sort -u); do
+        [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     echo "Installing ${missing[*]}" >&2

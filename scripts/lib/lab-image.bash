@@ -1,36 +1,38 @@
 # What a lab guest boots: Debian's kernel, unpacked into a cache but never installed, and an
 # initramfs that mounts the host's files.
 
-KERNEL=${LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/urds-lab}
+KERNEL=${LAB_CACHE:-$CACHE}/kernel-${LAB_KERNEL:-default}
 BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay virtio_console virtio_net crc32_generic rdma_rxe
     rdma_ucm ib_uverbs sch_netem)
 
-download_kernel_package() {
-    local package
-    package=$(apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ {print $2; exit}')
-    [[ $package ]] && apt-get download -qq -o APT::Sandbox::User=root "$package"
+# Prints the name of the package with the kernel itself: Debian's default, or the newest of LAB_KERNEL.
+kernel_package() {
+    if [[ ${LAB_KERNEL-} ]]; then
+        apt-cache pkgnames "linux-image-$LAB_KERNEL." | grep -E '[0-9](\+bpo)?-amd64$' | sort -V | tail -n 1
+    else
+        apt-cache depends linux-image-amd64 | awk '/Depends: linux-image/ && !seen++ {print $2}'
+    fi | grep .
 }
 
-fetch_kernel() (
-    echo "Fetching Debian's kernel into $KERNEL" >&2
-    mkdir -p "${KERNEL%/*}"
-    work=$(mktemp -d "$KERNEL.XXXXXX")
-    trap 'rm -rf "$work"' EXIT
-    cd "$work" || exit
-    download_kernel_package || { apt_get update && download_kernel_package; } ||
-        die "could not download the package that linux-image-amd64 depends on"
-    dpkg-deb -x ./*.deb .
-    rm ./*.deb
+unpack_kernel() {
+    local package
+    package=$(kernel_package) || { apt_get update; package=$(kernel_package); } ||
+        die "apt knows no kernel ${LAB_KERNEL:-for amd64}; Debian 12 has 6.12 in bookworm-security" \
+            "and bookworm-backports, so add one of those to apt's sources"
+    echo "Fetching $package into $KERNEL" >&2
+    unpack "$KERNEL" "$package" && cd "$KERNEL" && cp boot/vmlinuz-* vmlinuz || return
     [[ -d lib ]] || ln -s usr/lib lib
     depmod -b . "$(ls lib/modules)"
-    cp boot/vmlinuz-* vmlinuz
-    mv -T "$work" "$KERNEL" || [[ -d $KERNEL ]] # Another lab may have been first.
-)
+}
+
+fetch_kernel() {
+    cached "$KERNEL" kernel unpack_kernel
+}
 
 # make_initramfs FOLDER: writes FOLDER/initramfs.
 make_initramfs() {
     local tree=$1/initramfs.tree module number=100
-    [[ -d $KERNEL ]] || fetch_kernel
+    fetch_kernel
     mkdir -p "$tree"/{bin,modules,host,changes,root}
     cp /bin/busybox "$tree/bin"
     cp "$ROOT/scripts/lib/lab-init" "$tree/init"

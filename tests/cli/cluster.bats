@@ -150,6 +150,7 @@ covers() {
     assert_summary '.reasons[0] | test("takes 2 to 4096 hosts")'
 }
 
+# bats test_tags=alone
 @test "64 ranks in network namespaces, or 8 under a sanitizer, test all their pairs" {
     local count=64
     [[ $BUILD != */address ]] || count=8 # the sanitizer would see no other code with more

@@ -1,3 +1,5 @@
+# bats file_tags=unsanitized
+
 load ../lib/common
 
 # Prints the anchor of each heading of a page, as Markdown viewers make them.

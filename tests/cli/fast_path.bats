@@ -1,7 +1,9 @@
+# valgrind cannot run a program built with a sanitizer.
+# bats file_tags=unsanitized
+
 load ../lib/common
 
 setup() {
-    [[ $BUILD == */build ]] || skip "valgrind cannot run a program built with a sanitizer"
     # shellcheck source=bench/callgrind.bash
     source "$ROOT/bench/callgrind.bash"
 }

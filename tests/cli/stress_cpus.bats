@@ -113,14 +113,17 @@ column_agrees_with_kernel() {
     }' <<<"$before $after"
 }
 
+# bats test_tags=alone
 @test "cpu % agrees with the kernel's accounting while tasks spin" {
     column_agrees_with_kernel --wait spin --rate 100
 }
 
+# bats test_tags=alone
 @test "cpu % agrees with the kernel's accounting while tasks sleep" {
     column_agrees_with_kernel --wait sleep --rate 100
 }
 
+# bats test_tags=alone
 @test "cpu % includes system time" {
     column_agrees_with_kernel --wait sleep -q 256k
 }

@@ -1,4 +1,5 @@
 # What the tools are for: ping, stress and info between two hosts over RC queue pairs.
+# bats file_tags=main
 
 load ../lib/lab
 load ../lib/lab_stress

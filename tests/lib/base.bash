@@ -5,7 +5,9 @@ bats_require_minimum_version 1.5.0
 ROOT=$(realpath "${BASH_SOURCE[0]%/*}/../..")
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 export ROOT BUILD BIN=$BUILD/bin
-export PATH=$BIN:$ROOT/tests/lib/bin:$PATH:/usr/sbin:/sbin
+# Where scripts/test unpacks the packages that it does not install. promtool is among them.
+export UNPACKED_IN=${XDG_CACHE_HOME:-$HOME/.cache}/urds
+export PATH=$BIN:$ROOT/tests/lib/bin:$PATH:/usr/sbin:/sbin:$UNPACKED_IN/test/usr/bin
 unset RDS_TRANSPORT
 
 fail() {

@@ -41,8 +41,9 @@ abi_after() {
     command=$(readme_command scripts/demo)
     run -0 inside "$command"
     assert_contains "$output" "(average)"
-    command=$(readme_command scripts/test)
-    grep -q "/$command\"\$" "$ROOT/.ci/run"
+    readme_command 'scripts/test$'
+    command=$(readme_command 'scripts/test all')
+    grep -qx "exec $command" "$ROOT/.ci/run"
 }
 
 @test "CFLAGS and LDFLAGS reach the library and the programs" {
