@@ -130,6 +130,10 @@ static int include(struct hosts_reader *reader, const struct hosts_parser *parse
     bool exists = has_path && access(path, F_OK) == 0;
     if (!exists && parser->may_be_comment)
         return 0;
+    if (exists && parser->has_more_words) { /* some versions of pdsh skip such a line */
+        hosts_parser_explain(parser, "must be the last word of its #include", error, size);
+        return -EINVAL;
+    }
     int result = has_path ? read_file(reader, path, depth + 1, cause, sizeof(cause)) : -EINVAL;
     if (result == 0)
         return 0;

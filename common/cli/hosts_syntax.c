@@ -282,7 +282,7 @@ static const char *take_next(struct hosts_parser *parser)
     return NULL;
 }
 
-/* pdsh takes the first word after an "#include" that begins a line, and ignores the rest. */
+/* In pdsh, an "#include" counts only at the start of a line, and needs no blank after it. */
 static bool take_include(struct hosts_parser *parser)
 {
     static const char keyword[] = "#include";
@@ -291,7 +291,9 @@ static bool take_include(struct hosts_parser *parser)
     const char *after = parser->next + strlen(keyword), *name = after + strspn(after, BLANKS);
     parser->word = (struct text_span){name, strcspn(name, BLANKS LINE_ENDS)};
     const char *rest = name + parser->word.length;
-    parser->may_be_comment = name == after || !strchr(LINE_ENDS "#", rest[strspn(rest, BLANKS)]);
+    rest += strspn(rest, BLANKS);
+    parser->has_more_words = !strchr(LINE_ENDS, *rest);
+    parser->may_be_comment = name == after || (parser->has_more_words && *rest != '#');
     if (!parser->word.length)
         return false;
     parser->next += strcspn(parser->next, LINE_ENDS);

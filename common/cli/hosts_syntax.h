@@ -33,6 +33,7 @@ struct hosts_parser {
     const char *next; /* the text that is left, which ends with a NUL */
     size_t line;
     struct text_span word; /* the word being read, or the file that an #include names */
+    bool has_more_words;   /* the #include has more on its line than the name */
     bool may_be_comment;   /* the #include could be a sentence, such as "#include the login node" */
 
     /* The rest is private. */

@@ -228,7 +228,7 @@ static void write_file(const char *path, const char *text)
 static void included_files_are_found_as_pdsh_finds_them(void **state)
 {
     (void)state;
-    write_file("site/all", "\xef\xbb\xbf#include racks/a the first rack\r\nn9\n#include\t./b\n");
+    write_file("site/all", "\xef\xbb\xbf#include racks/a \r\nn9\n#include\t./b\n");
     write_file("site/racks/a", "n1\n#include b\n#include all\nn3");
     write_file("site/b", "n2\n#includeempty\n#include racks/a\n");
     write_file("site/empty", "");
@@ -245,6 +245,9 @@ static void a_fault_in_an_include_names_each_file_and_line(void **state)
     assert_int_equal(hosts_read("site/all", &hosts, error, sizeof(error)), -ENOENT);
     assert_error_has("site/all: line 2: <rack> is included from site/rack: No such file");
     write_file("site/rack", "n2\n\nn[3-\n");
+    assert_int_equal(hosts_read("site/all", &hosts, error, sizeof(error)), -EINVAL);
+    assert_error_has("line 2: <rack> must be the last word");
+    write_file("site/all", "n1\n#include rack\n");
     assert_int_equal(hosts_read("site/all", &hosts, error, sizeof(error)), -EINVAL);
     assert_error_has("line 2: <rack> is included from site/rack: line 3: <n[3->");
     assert_int_equal(hosts.count, 0);
