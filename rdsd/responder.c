@@ -4,10 +4,12 @@
 #include <errno.h>
 
 #include "common/base/clock.h"
+#include "common/cli/limits.h"
 #include "common/cli/signals.h"
 #include "common/measure/echo.h"
 
 #define LINGER_MS 200
+#define DESCRIPTORS_FOR_A_LINK 4 /* while it is being set up */
 #define COMPLAINT_INTERVAL_NS (10 * NS_PER_S)
 
 int responder_open(struct responder *responder, const struct urds_attr *attr, bool verbose)
@@ -104,11 +106,20 @@ void event_log_add(const struct urds_event *event, void *context)
         warnx("%s", urds_event_text(event, text));
 }
 
+/* A link that cannot be accepted gives no event, and its pinger sees only silence. */
+static void check_descriptors(struct responder *responder)
+{
+    char text[LIMITS_TEXT];
+    if (!limits_allow_descriptors(DESCRIPTORS_FOR_A_LINK, text) && may_complain(&responder->log))
+        warnx("answering another pinger over tcp or shm %s", text);
+}
+
 static void drain_events(struct responder *responder)
 {
     struct urds_event event = {.size = sizeof(event)};
     while (urds_next_event(responder->endpoint, &event) == 0)
         event_log_add(&event, &responder->log);
+    check_descriptors(responder);
     cpu_wait_mark(&responder->cpu_wait); /* the first ping of a new link may be a timed one */
 }
 

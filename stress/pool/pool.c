@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/cli/limits.h"
 #include "stress/plan/address.h"
 #include "stress/plan/when.h"
 #include "stress/pool/child.h"
@@ -96,9 +97,25 @@ static int set_up(struct pool *pool)
     return result;
 }
 
+/* A task that runs out of descriptors cannot accept a link, and its peer would see only silence. */
+static bool check_descriptors(const struct task_setup *setup, struct verdict *why)
+{
+    char text[LIMITS_TEXT];
+    uint32_t transport = setup->endpoint.transport;
+    bool has_sockets = transport == URDS_TRANSPORT_TCP || transport == URDS_TRANSPORT_SHM ||
+                       (transport == URDS_TRANSPORT_AUTO && setup->remote_count &&
+                        urds_addr_is_local(&setup->remotes[0].addr));
+    if (!has_sockets || limits_allow_descriptors(ENDPOINT_DESCRIPTORS + setup->remote_count, text))
+        return true;
+    verdict_fail(why, "a task with %zu links %s, or lower -t", (size_t)setup->remote_count, text);
+    return false;
+}
+
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why)
 {
     *pool = (struct pool){.setup = setup, .update_fd = -1};
+    if (!check_descriptors(setup, why))
+        return false;
     int result = set_up(pool);
     if (result < 0)
         verdict_fail(why, "cannot start task %u: %s; lower -t, or raise the limits (ulimit -a)",

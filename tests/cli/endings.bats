@@ -144,3 +144,20 @@ catches_sigterm() {
         assert_equal "$name $status" "$name 143"
     done
 }
+
+@test "rds-stress names a limit on descriptors that its tasks would exceed" {
+    run -1 prlimit --nofile=48 rds-stress --local --transport tcp -t 40 -T 1
+    assert_contains "$output" "a task with 40 links needs"
+    assert_contains "$output" "the limit is 48"
+}
+
+@test "each program raises its soft limits to the hard ones" {
+    local name
+    local -A commands=([rdsd]=rdsd [ping]="rds-ping 127.0.0.1" [stress]=rds-stress [info]="rds-info --watch")
+    for name in "${!commands[@]}"; do
+        # shellcheck disable=SC2086
+        start "$name" prlimit --memlock=4096:65536 --nofile=100:200 ${commands[$name]}
+        wait_until 60 grep -Eq '^Max open files +200 +200' "/proc/${PID[$name]}/limits"
+        grep -Eq '^Max locked memory +65536 +65536' "/proc/${PID[$name]}/limits"
+    done
+}
