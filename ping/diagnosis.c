@@ -1,5 +1,6 @@
 #include "ping/diagnosis.h"
 
+#include <err.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -8,6 +9,10 @@
 #include "common/fabric/addresses.h"
 #include "common/measure/thresholds.h"
 #include "common/output/summary.h"
+
+/* With --hosts, a host that answered at first fails once it has been silent for this long. */
+#define LONG_SILENCE_NS (2 * NS_PER_S)
+#define LONG_SILENCE_PINGS 3
 
 struct diagnosis {
     const char *name; /* a fixed word, for scripts */
@@ -44,9 +49,14 @@ static const struct diagnosis kernel_unconnected = {
     "Check the address, dmesg, and that it has the same RDS module loaded or runs rdsd --gateway. "
     "For a plain rdsd, use --transport verbs or tcp"};
 static const struct diagnosis too_large = {
-    "mtu", "an empty ping is answered, so the path drops large packets",
-    "Check that the MTU is the same on both hosts and every switch between; on a slow path, "
-    "raise -W"};
+    "mtu", "the path drops large packets",
+    "Check that the MTU is the same on both hosts and on every switch between them"};
+static const struct diagnosis too_slow = {
+    "slow", "the path or the responder is too slow",
+    "Raise -W, and check the rate of both ports and the load on both hosts"};
+static const struct diagnosis out_of_resources = {
+    "local_limit", "this host ran out of resources",
+    "Raise the limit here, or ping fewer hosts at a time"};
 
 static struct diagnosis diagnosis_from_link(const struct ping_target *target)
 {
@@ -69,6 +79,8 @@ static struct diagnosis diagnosis_from_link(const struct ping_target *target)
     case URDS_REASON_PORT_DOWN:
     case URDS_REASON_DEVICE_GONE:
         return port_down;
+    case URDS_REASON_RESOURCES:
+        return out_of_resources;
     case URDS_REASON_NONE:
         return (struct diagnosis){"send_failed", "pings cannot be sent", ""};
     default:
@@ -80,12 +92,15 @@ static struct diagnosis diagnosis_from_link(const struct ping_target *target)
 static void conclude(struct ping_target *target, const struct ping_options *options,
                      const struct diagnosis *diagnosis, const char *observed)
 {
-    char host[URDS_ADDR_TEXT], path[SUMMARY_TEXT];
+    char host[URDS_ADDR_TEXT], path[SUMMARY_TEXT], which[80] = "";
     const char *transport = target->has_path ? summary_path_text(&target->probe.link.path, path)
                                              : urds_transport_name(options->attr.transport);
+    if (target->probe.tracker.counts.received)
+        snprintf(which, sizeof(which), " to the last %" PRIu64 " of %" PRIu64 " pings",
+                 target_unanswered(target), target->probe.tracker.counts.sent);
     target->diagnosis = diagnosis->name;
-    target_fail(target, "no reply from %s (transport %s): %s%s%s%s. %s",
-                urds_addr_host(&target->probe.address, host), transport, diagnosis->cause,
+    target_fail(target, "no reply from %s%s (transport %s): %s%s%s%s. %s",
+                urds_addr_host(&target->probe.address, host), which, transport, diagnosis->cause,
                 *observed ? " (" : "", observed, *observed ? ")" : "", diagnosis->remedy);
 }
 
@@ -133,15 +148,37 @@ void diagnose_no_transport(struct ping_target *target, const struct ping_options
     conclude_from_library(target, options, "no_transport");
 }
 
-static bool conclude_if_too_large(struct ping_target *target, const struct ping_options *options)
-{
-    if (!target->answers_empty)
-        return false;
+#define SIZES_TEXT 128
 
-    char observed[64], timeout[NUMBER_TEXT];
-    snprintf(observed, sizeof(observed), "%u bytes got no reply in %s", options->size,
-             number_duration_text(options->timeout_ns, timeout));
-    conclude(target, options, &too_large, observed);
+static const char *sizes_text(const struct follow_up *follow_up, char text[SIZES_TEXT])
+{
+    snprintf(text, SIZES_TEXT, "pings of %u bytes are answered, and pings of %u bytes are not",
+             follow_up->answered_bytes, follow_up->unanswered_bytes);
+    return text;
+}
+
+void diagnosis_warn_of_mtu(const struct ping_target *target, const struct follow_up *follow_up)
+{
+    char host[URDS_ADDR_TEXT], sizes[SIZES_TEXT];
+    warnx("no reply from %s so far: %s (%s). %s", urds_addr_host(&target->probe.address, host),
+          too_large.cause, sizes_text(follow_up, sizes), too_large.remedy);
+}
+
+static bool conclude_from_follow_up(struct ping_target *target, const struct ping_options *options)
+{
+    const struct follow_up *follow_up = &target->follow_up;
+    char observed[SIZES_TEXT], timeout[NUMBER_TEXT];
+    if (follow_up->outcome == FOLLOW_UP_DROPS_LARGE) {
+        conclude(target, options, &too_large, sizes_text(follow_up, observed));
+        return true;
+    }
+    if (follow_up->outcome != FOLLOW_UP_ANSWERED || !options->size)
+        return false;
+    snprintf(observed, sizeof(observed),
+             "%u bytes got no reply in %s, but a later ping of %u bytes was answered",
+             options->size, number_duration_text(options->timeout_ns, timeout),
+             follow_up->answered_bytes);
+    conclude(target, options, &too_slow, observed);
     return true;
 }
 
@@ -149,20 +186,22 @@ static void explain_silence(struct ping_target *target, const struct ping_option
 {
     if (!target->probe.tracker.counts.sent) {
         target_fail(target, "the run was stopped before its first ping");
-    } else if (!conclude_if_port_down(target, options) && !conclude_if_too_large(target, options)) {
+    } else if (!conclude_if_port_down(target, options) &&
+               !conclude_from_follow_up(target, options)) {
         struct diagnosis diagnosis = diagnosis_from_link(target);
         conclude(target, options, &diagnosis, target->probe.link.failure.detail);
     }
 }
 
-static void check_loss(struct ping_target *target, const struct ping_options *options)
+/* Returns whether the loss is above the limit. */
+static bool check_loss(struct ping_target *target, const struct ping_options *options)
 {
     const struct tracker *tracker = &target->probe.tracker;
     uint64_t sent = tracker->counts.sent;
     uint64_t missed = probes_lost(&tracker->counts) + tracker->counts.late;
     double percent = 100.0 * (double)missed / (double)sent;
     if (percent <= options->max_loss_percent)
-        return;
+        return false;
 
     char path[SUMMARY_TEXT];
     target_fail(target,
@@ -170,8 +209,31 @@ static void check_loss(struct ping_target *target, const struct ping_options *op
                 "%g%% (transport %s). rds-info --history shows the link's failures",
                 missed, sent, percent, options->max_loss_percent,
                 summary_path_text(&target->probe.link.path, path));
-    if (tracker->newest_answered < sent) /* the outage lasted to the end of the run */
-        explain_silence(target, options);
+    return true;
+}
+
+static bool has_outlasted_timeout(const struct ping_target *target,
+                                  const struct ping_options *options)
+{
+    return target->probe.end_ns - target->probe.unanswered_since_ns >=
+           MAX(options->timeout_ns, LONG_SILENCE_NS);
+}
+
+bool diagnosis_is_long_silent(const struct ping_target *target, const struct ping_options *options)
+{
+    return target_unanswered(target) >= LONG_SILENCE_PINGS &&
+           has_outlasted_timeout(target, options);
+}
+
+/* The stock tool passes once any reply has come, so a run with one destination does too. */
+static bool has_gone_silent(const struct ping_target *target, const struct ping_options *options)
+{
+    if (!options->has_table || !target_unanswered(target))
+        return false;
+    if (target->follow_up.outcome == FOLLOW_UP_NONE)
+        return has_outlasted_timeout(target, options);
+    return target->follow_up.outcome != FOLLOW_UP_ANSWERED ||
+           diagnosis_is_long_silent(target, options);
 }
 
 static void check_p99(struct ping_target *target, const struct ping_options *options)
@@ -200,8 +262,10 @@ void diagnose_pings(struct ping_target *target, const struct ping_options *optio
                     counts->corrupt, summary_path_text(&target->probe.link.path, path));
     }
     if (counts->received) {
-        check_loss(target, options);
+        bool is_lossy = check_loss(target, options);
         check_p99(target, options);
+        if ((is_lossy && target_unanswered(target)) || has_gone_silent(target, options))
+            explain_silence(target, options);
     } else if (!counts->corrupt) {
         explain_silence(target, options);
     }

@@ -10,3 +10,8 @@ void diagnose_setup(struct ping_target *target, const struct ping_options *optio
 void diagnose_no_transport(struct ping_target *target, const struct ping_options *options);
 /* Applies the limits to a target whose pings have ended. */
 void diagnose_pings(struct ping_target *target, const struct ping_options *options);
+/* Whether so many of the last pings went unanswered, for so long, that no follow-up could clear it.
+ */
+bool diagnosis_is_long_silent(const struct ping_target *target, const struct ping_options *options);
+/* Says on stderr what a follow-up has found, while the run goes on. It reads only the route. */
+void diagnosis_warn_of_mtu(const struct ping_target *target, const struct follow_up *follow_up);

@@ -1,48 +1,81 @@
 #include "ping/group.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "common/cli/signals.h"
 #include "common/measure/echo.h"
 #include "ping/diagnosis.h"
+#include "ping/follow_up.h"
 #include "ping/setup.h"
 
-/* A signal ends the wait of only one thread, so each group checks for it this often. */
-#define SIGNAL_CHECK_NS (100 * NS_PER_MS)
 #define STAGGER_NS NS_PER_MS
-#define EMPTY_PING_TIMEOUT_NS (2 * NS_PER_S)
 /* A reply still counts, as a late one, until this many further pings have been sent to its host.
  * In a large group each target remembers fewer, to keep to the total. */
 #define MAX_HISTORY 8192U
 #define MIN_HISTORY 256U
 #define TOTAL_HISTORY (1U << 20)
 
-static void on_reply(void *report, struct probe_target *target, const struct probe_reply *reply)
+struct group_state {
+    const struct ping_group *group;
+    /* A lone destination is followed up at its first timeout, in a thread beside the run, so that
+     * a run with no end still names a small MTU within seconds. The flags publish no other data,
+     * and pthread_join makes the result visible. */
+    pthread_t thread;
+    bool has_thread;
+    atomic_bool is_cancelled, run_has_ended;
+    struct follow_up early_result;
+};
+
+static void *follow_up_early(void *context)
 {
+    struct group_state *state = context;
+    struct ping_options options = *state->group->options;
+    options.attr.receive_frames = SHARED_RECEIVE_FRAMES;
+    follow_up_run(state->group->targets, 1, &options, &state->is_cancelled, &state->early_result);
+    if (state->early_result.outcome == FOLLOW_UP_DROPS_LARGE && !state->run_has_ended)
+        diagnosis_warn_of_mtu(state->group->targets[0], &state->early_result);
+    return NULL;
+}
+
+static void on_reply(void *context, struct probe_target *target, const struct probe_reply *reply)
+{
+    struct group_state *state = context;
     target_record_reply((struct ping_target *)target, reply);
-    if (report)
-        ping_report_reply(report, reply, target->end_ns);
+    if (state->has_thread)
+        state->is_cancelled = true;
+    if (state->group->report)
+        ping_report_reply(state->group->report, reply, target->end_ns);
 }
 
-static void on_timeout(void *report, struct probe_target *target, uint64_t sequence)
+static void on_timeout(void *context, struct probe_target *target, uint64_t sequence)
 {
+    struct group_state *state = context;
+    const struct ping_group *group = state->group;
+    if (!group->report)
+        return;
+    ping_report_timeout(group->report, sequence);
+    /* A kernel has one connection for each pair of addresses, so it allows no second link. */
+    if (!state->has_thread && !state->run_has_ended && group->options->size &&
+        target->link.was_ever_up && !target->tracker.newest_answered &&
+        !group->targets[0]->peer_is_kernel)
+        state->has_thread = pthread_create(&state->thread, NULL, follow_up_early, state) == 0;
+}
+
+static void on_send_failed(void *context, struct probe_target *target, uint64_t sequence, int error)
+{
+    const struct group_state *state = context;
     (void)target;
-    if (report)
-        ping_report_timeout(report, sequence);
+    if (state->group->report)
+        ping_report_send_error(state->group->report, sequence, -error);
 }
 
-static void on_send_failed(void *report, struct probe_target *target, uint64_t sequence, int error)
+static void on_event(void *context, struct probe_target *target, const struct urds_event *event)
 {
-    (void)target;
-    if (report)
-        ping_report_send_error(report, sequence, -error);
-}
-
-static void on_event(void *report, struct probe_target *target, const struct urds_event *event)
-{
-    if (report)
-        ping_report_event(report, event,
+    const struct group_state *state = context;
+    if (state->group->report)
+        ping_report_event(state->group->report, event,
                           event->type == URDS_EVENT_LINK_UP && !target->link.was_ever_up);
 }
 
@@ -76,8 +109,10 @@ static bool must_stop(const struct ping_report *report)
 }
 
 /* Runs until the count, the duration (0 means none), a signal or a failed write ends it. */
-static int run_prober(struct prober *prober, int64_t duration_ns, const struct ping_report *report)
+static int run_prober(struct prober *prober, struct group_state *state)
 {
+    const struct ping_report *report = state->group->report;
+    int64_t duration_ns = state->group->options->duration_ns;
     int64_t now_ns = prober->targets[0]->start_ns;
     int64_t stop_ns = duration_ns ? now_ns + duration_ns : INT64_MAX;
     int result = 0;
@@ -85,14 +120,16 @@ static int run_prober(struct prober *prober, int64_t duration_ns, const struct p
         result = prober_step(prober, MIN(stop_ns, now_ns + SIGNAL_CHECK_NS));
         now_ns = clock_now_ns();
     }
+    state->run_has_ended = true;
     int finished = prober_finish(prober);
     return result ?: finished;
 }
 
 /* probes has room for a pointer to each target. */
-static void ping_targets(const struct ping_group *group, struct urds_endpoint *endpoint,
+static void ping_targets(struct group_state *state, struct urds_endpoint *endpoint,
                          struct probe_target **probes)
 {
+    const struct ping_group *group = state->group;
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++)
         if (setup_path(group->targets[i], group->options, endpoint))
@@ -104,10 +141,9 @@ static void ping_targets(const struct ping_group *group, struct urds_endpoint *e
 
     struct prober prober;
     const struct probe_settings settings = settings_for(group);
-    const struct probe_observer observer = {on_reply, on_timeout, on_send_failed, on_event,
-                                            group->report};
+    const struct probe_observer observer = {on_reply, on_timeout, on_send_failed, on_event, state};
     int opened = prober_open(&prober, endpoint, &settings, probes, count, &observer);
-    int result = opened ?: run_prober(&prober, group->options->duration_ns, group->report);
+    int result = opened ?: run_prober(&prober, state);
     prober_close(&prober);
     for (size_t i = 0; result < 0 && i < count; i++)
         target_fail((struct ping_target *)probes[i], "cannot wait for replies: %s",
@@ -117,53 +153,44 @@ static void ping_targets(const struct ping_group *group, struct urds_endpoint *e
         probes[0]->end_ns = clock_now_ns();
 }
 
-static bool size_may_be_the_fault(const struct ping_target *target,
-                                  const struct ping_options *options)
+static bool needs_follow_up(const struct ping_target *target, const struct ping_options *options)
 {
     const struct probe_target *probe = &target->probe;
+    if (target->follow_up.outcome || !probe->link.was_ever_up || !target_unanswered(target) ||
+        probe->tracker.counts.corrupt)
+        return false;
+    if (probe->tracker.counts.received)
+        return options->has_table && (options->size || !diagnosis_is_long_silent(target, options));
+    /* The verdict is clear already, so a better diagnosis is not worth overrunning -w for. */
     bool out_of_time =
         options->duration_ns && probe->end_ns - probe->start_ns >= options->duration_ns;
-    return options->size && probe->link.was_ever_up && !probe->tracker.counts.received &&
-           !probe->tracker.counts.corrupt && (!out_of_time || options->details);
+    return options->size && (!out_of_time || options->details);
 }
 
-/* This takes a new endpoint, because on the old links an empty ping would wait behind the large
- * ones that cannot pass. */
-static void ping_once_empty(const struct ping_group *group, struct probe_target **probes,
-                            size_t count)
+static void finish_early_follow_up(struct group_state *state)
 {
-    const struct probe_settings settings = {
-        .format.replies_are_empty = group->targets[0]->peer_is_kernel,
-        .count = 1,
-        .window = 1,
-        .history = 1,
-        .timeout_ns = EMPTY_PING_TIMEOUT_NS + (int64_t)count * STAGGER_NS,
-    };
-    struct urds_endpoint *endpoint;
-    struct prober prober;
-    if (setup_endpoint(&endpoint, group->targets[0], group->options) < 0)
-        return;
-    if (prober_open(&prober, endpoint, &settings, probes, count, &(struct probe_observer){0}) == 0)
-        run_prober(&prober, 0, NULL);
-    prober_close(&prober);
-    urds_close(endpoint);
+    struct ping_target *target = state->group->targets[0];
+    if (!needs_follow_up(target, state->group->options))
+        state->is_cancelled = true;
+    pthread_join(state->thread, NULL);
+    if (!target->probe.tracker.newest_answered)
+        target->follow_up = state->early_result;
 }
 
-/* A target that answers an empty ping, and answered no larger one, has a fault with its MTU. */
-static void retry_with_empty_pings(const struct ping_group *group, struct probe_target **probes)
+static void follow_up(const struct ping_group *group)
 {
-    struct probe_target *retries = calloc(group->count, sizeof(*retries));
+    struct ping_target **chosen = calloc(group->count, sizeof(struct ping_target *));
+    struct follow_up *results = calloc(group->count, sizeof(*results));
     size_t count = 0;
-    for (size_t i = 0; retries && i < group->count; i++) {
-        retries[i].address = group->targets[i]->probe.address;
-        if (size_may_be_the_fault(group->targets[i], group->options))
-            probes[count++] = &retries[i];
-    }
+    for (size_t i = 0; chosen && results && i < group->count; i++)
+        if (needs_follow_up(group->targets[i], group->options))
+            chosen[count++] = group->targets[i];
     if (count)
-        ping_once_empty(group, probes, count);
-    for (size_t i = 0; count && i < group->count; i++)
-        group->targets[i]->answers_empty = retries[i].tracker.counts.received > 0;
-    free(retries);
+        follow_up_run(chosen, count, group->options, NULL, results);
+    for (size_t i = 0; i < count; i++)
+        chosen[i]->follow_up = results[i];
+    free(results);
+    free(chosen);
 }
 
 void ping_group_run(const struct ping_group *group)
@@ -177,11 +204,13 @@ void ping_group_run(const struct ping_group *group)
         free(probes);
         return;
     }
-    ping_targets(group, endpoint, probes);
+    struct group_state state = {.group = group};
+    ping_targets(&state, endpoint, probes);
     urds_close(endpoint);
-    if (!signals_stop_requested())
-        retry_with_empty_pings(group, probes);
     free(probes);
+    if (state.has_thread)
+        finish_early_follow_up(&state);
+    follow_up(group);
     for (size_t i = 0; i < group->count; i++)
         if (group->targets[i]->has_path)
             diagnose_pings(group->targets[i], group->options);

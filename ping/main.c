@@ -39,12 +39,11 @@ static bool ping(struct ping_report *report)
     struct ping_run run;
     char error[HOSTS_ERROR_TEXT];
     bool passed = false;
-    if (ping_run_open(&run, report, error) < 0) {
+    if (ping_run_open(&run, report, error) < 0 || ping_run_all(&run, error) < 0) {
         refuse(report, error, false);
     } else {
-        ping_run_all(&run);
-        passed = run.options.hosts_path ? host_report_print(&run)
-                                        : report_destination(report, &run.targets[0]);
+        passed = run.options.has_table ? host_report_print(&run)
+                                       : report_destination(report, &run.targets[0]);
     }
     ping_run_close(&run);
     return passed;

@@ -113,7 +113,8 @@ static void apply_defaults(struct ping_options *options)
     if (!options->timeout_ns && options->count == 1 && options->interval_ns > 0)
         options->timeout_ns = options->interval_ns;
     options->has_timeout = options->timeout_ns != 0;
-    if (options->hosts_path && !options->has_count && !options->duration_ns)
+    options->has_table = options->hosts_path != NULL;
+    if (options->has_table && !options->has_count && !options->duration_ns)
         options->count = DEFAULT_HOSTS_COUNT;
     if (options->interval_ns == NOT_GIVEN)
         options->interval_ns = options->flood ? 0 : NS_PER_S;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/cli/limits.h"
 #include "common/cli/signals.h"
 #include "ping/diagnosis.h"
 #include "ping/group.h"
@@ -12,11 +13,6 @@
 
 /* Names are looked up side by side, because a slow name server can take seconds for each. */
 #define RESOLVER_THREADS 32
-/* The default timeout grows by this for each host. The first pings wait for their links, and this
- * host sets those up one after another. */
-#define CONNECT_ALLOWANCE_NS (5 * NS_PER_MS)
-/* With the library's default, two endpoints would not fit in 8 MiB of locked memory. */
-#define SHARED_RECEIVE_FRAMES 64
 
 struct group_thread {
     struct ping_group group;
@@ -116,7 +112,7 @@ static size_t form_groups(struct ping_run *run, struct ping_target **sorted,
         if (!distinct || group_order(sorted[distinct - 1], target) != 0)
             threads[groups++].group = (struct ping_group){
                 .options = &run->options,
-                .report = run->options.hosts_path ? NULL : run->report,
+                .report = run->options.has_table ? NULL : run->report,
                 .targets = &sorted[distinct],
             };
         sorted[distinct++] = target;
@@ -145,22 +141,47 @@ static void run_groups(struct group_thread *threads, size_t count)
     }
 }
 
-void ping_run_all(struct ping_run *run)
+static bool takes_a_descriptor(const struct ping_target *target)
+{
+    if (target->transport == URDS_TRANSPORT_AUTO)
+        return urds_addr_is_local(&target->probe.address);
+    return target->transport == URDS_TRANSPORT_TCP || target->transport == URDS_TRANSPORT_SHM;
+}
+
+/* Without this check, the hosts that were dialled last would fail through no fault of theirs. */
+static int check_descriptors(const struct ping_run *run, const struct group_thread *threads,
+                             size_t groups, char error[HOSTS_ERROR_TEXT])
+{
+    char text[LIMITS_TEXT];
+    size_t needed = groups * ENDPOINT_DESCRIPTORS;
+    for (size_t i = 0; i < groups; i++)
+        for (size_t j = 0; j < threads[i].group.count; j++)
+            needed += takes_a_descriptor(threads[i].group.targets[j]);
+    if (!run->options.has_table || limits_allow_descriptors(needed, text))
+        return 0;
+    snprintf(error, HOSTS_ERROR_TEXT, "pinging %zu hosts %s, or split the list", run->count, text);
+    return -EMFILE;
+}
+
+int ping_run_all(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
 {
     struct ping_target **sorted = calloc(run->count, sizeof(struct ping_target *));
     struct group_thread *threads = calloc(run->count, sizeof(*threads));
     int64_t start_ns = clock_now_ns();
+    int result = -ENOMEM;
     if (sorted && threads) {
         resolve_all(run);
         size_t groups = form_groups(run, sorted, threads);
         if (groups > 1)
             run->options.attr.receive_frames = SHARED_RECEIVE_FRAMES;
-        run_groups(threads, groups);
+        result = check_descriptors(run, threads, groups, error);
+        if (result == 0)
+            run_groups(threads, groups);
     } else {
-        for (size_t i = 0; i < run->count; i++)
-            target_fail(&run->targets[i], "out of memory for %zu hosts", run->count);
+        snprintf(error, HOSTS_ERROR_TEXT, "out of memory for %zu hosts", run->count);
     }
     run->duration_ns = clock_now_ns() - start_ns;
     free(threads);
     free(sorted);
+    return result;
 }

@@ -19,6 +19,7 @@ struct ping_run {
 /* Reads the hosts file, if there is one. Returns 0, or -errno with a sentence in error. Call
  * ping_run_close in either case. */
 int ping_run_open(struct ping_run *run, struct ping_report *report, char error[HOSTS_ERROR_TEXT]);
-/* Afterwards, every target has passed or has its reasons. */
-void ping_run_all(struct ping_run *run);
+/* Returns 0, and then every target has passed or has its reasons. If this host lacks the resources
+ * to ping them all, it returns -errno with a sentence in error. */
+int ping_run_all(struct ping_run *run, char error[HOSTS_ERROR_TEXT]);
 void ping_run_close(struct ping_run *run);

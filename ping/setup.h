@@ -5,6 +5,14 @@
 #include "ping/options.h"
 #include "ping/target.h"
 
+/* A signal ends the wait of only one thread, so each thread checks for it this often. */
+#define SIGNAL_CHECK_NS (100 * NS_PER_MS)
+/* The timeout of a first ping grows by this for each host, because this host sets up their links
+ * one after another. */
+#define CONNECT_ALLOWANCE_NS (5 * NS_PER_MS)
+/* With the library's default, two endpoints would not fit in 8 MiB of locked memory. */
+#define SHARED_RECEIVE_FRAMES 64
+
 /* Sets the target's address, source and transport. */
 bool setup_route(struct ping_target *target, const struct ping_options *options);
 /* Opens an endpoint for the target's source and transport. Returns 0 or -errno. */

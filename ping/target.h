@@ -7,6 +7,17 @@
 
 #define TARGET_MAX_REASONS 6
 
+/* What further pings showed, after the last ones of the run got no reply. */
+struct follow_up {
+    enum {
+        FOLLOW_UP_NONE,
+        FOLLOW_UP_SILENT,      /* not even an empty ping was answered */
+        FOLLOW_UP_DROPS_LARGE, /* small pings get through and larger ones do not */
+        FOLLOW_UP_ANSWERED,    /* no size is dropped, so the path or the responder was slow */
+    } outcome;
+    uint32_t answered_bytes, unanswered_bytes;
+};
+
 /* A new target is zeroed, apart from its host. */
 struct ping_target {
     struct probe_target probe; /* first, so that a pointer to it is a pointer to the target */
@@ -21,7 +32,7 @@ struct ping_target {
 
     struct sparse_histogram rtt;
     struct sparse_histogram responder, rest; /* the two parts of each round trip that was timed */
-    bool answers_empty; /* an empty ping was answered, after no ping of the given size was */
+    struct follow_up follow_up;
 
     const char *diagnosis; /* one of the names that rds-ping(1) lists, or NULL */
     char *reasons[TARGET_MAX_REASONS];
@@ -51,6 +62,12 @@ void target_free(struct ping_target *target);
 static inline bool target_passed(const struct ping_target *target)
 {
     return target->reason_count == 0;
+}
+
+/* How many of the last pings got no reply. */
+static inline uint64_t target_unanswered(const struct ping_target *target)
+{
+    return target->probe.tracker.counts.sent - target->probe.tracker.newest_answered;
 }
 
 /* The target that holds this one's results. */

@@ -20,11 +20,12 @@ transport kernel, and with *--peer kernel*, kernel RDS there answers instead.
    1: 52 usec
 ```
 
-Into a pipe it prints the lines of the stock rds-ping and no others, each as it
-happens, and a good run writes nothing on stderr. On a terminal, or with
-*--details*, it adds the path, timeouts, link events and a summary. A run
-carries on through an outage. SIGINT, SIGTERM and SIGHUP end it with its verdict.
-If the output pipe is still full 3 s later, it dies of the signal.
+When its output is a pipe or a file, it prints only the lines that the stock
+rds-ping prints, each as it happens. On a terminal, or with *--details*, it adds
+the path, timeouts, link events and a summary. A good run writes nothing on stderr.
+
+A run carries on through an outage. SIGINT, SIGTERM and SIGHUP end it with its
+verdict. If its output is still blocked 3 s later, it dies of the signal.
 
 # OPTIONS
 
@@ -51,8 +52,8 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	The type of service, from 0 to 255.
 
 *-s* _bytes_
-	A payload of up to 1 MiB. Every byte of its echo is checked; a kernel echoes
-	none. Over transport kernel, an ordinary user's limit is *net.core.wmem_max*.
+	A payload of up to 1 MiB. Every byte of the echo is checked, except that
+	kernel RDS always sends an empty reply. Over transport kernel, an ordinary user's limit is *net.core.wmem_max*.
 
 *-W* _TIME_
 	The timeout of a ping: by default the interval or 2 s, whichever is longer.
@@ -61,8 +62,8 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	End the run after this long.
 
 *-f*
-	Send each ping as soon as the last is answered. Lines are written in
-	batches, ten a second. It cannot go with *-i*.
+	Send each ping as soon as the previous one is answered. Lines are written in
+	batches, ten times a second. It cannot be combined with *-i*.
 
 *-q*
 	Print the summary, and no line per ping.
@@ -100,10 +101,11 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	*-Q* value leaves one such connection.
 
 *--transport* auto|verbs|shm|tcp|kernel
-	The default is *RDS_TRANSPORT*, else *auto*. If the source address belongs to
-	an RDMA device, that means kernel where rds_rdma is loaded, else verbs. For any
-	other it means shm if the destination is on this host, else kernel where
-	rds_tcp is loaded. So a test of the fabric cannot pass on another path.
+	The default is *RDS_TRANSPORT*, or else *auto*. If the source address belongs
+	to an RDMA device, *auto* means kernel where rds_rdma is loaded, and otherwise
+	verbs. For any other source address it means shm if the destination is on this
+	host, and otherwise kernel where rds_tcp is loaded. It never falls back to
+	tcp, so a test of the fabric cannot pass over another network.
 
 	*kernel* uses this host's kernel RDS, and never loads a module. The destination
 	must have the same module loaded, or run *rdsd --gateway*.
@@ -120,51 +122,56 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 # WHAT IS MEASURED
 
 The round trip runs from just before a ping is sent until its reply has arrived.
-A line shows it rounded up to whole microseconds; the summary is finer, and its
-percentiles are within 1%. The first connection's set-up is left out, and shown
-on its own. It does count against the timeout. Time in a later outage is left
-in. Over transport kernel the set-up is left in too, and an outage of under
-100 ms may not be counted as a reconnect.
+A line shows it rounded up to whole microseconds. The summary is more precise, and
+its percentiles are within 1%.
+
+The time to set up the first connection is left out of the round trip and shown on
+its own, but it counts against the timeout. Time spent in a later outage is part of
+the round trip. Over transport kernel the set-up is part of it too, and an outage of
+under 100 ms may not be counted as a reconnect.
 
 A reply after its timeout is _late_: it is printed and counts as received, and
 also against *--max-loss*. A ping with no reply by the end is _lost_. When *-w*
 or a signal ends a run, pings in flight get another 250 ms, or twice the longest
 round trip if that is more.
 
-A ping that is due while *-n* are outstanding waits for a place. If the peer is
-silent, that wait comes out of its timeout, down to 10 ms. So a run against a
-dead peer takes about _count_ intervals and one timeout.
+A ping that is due while *-n* pings are outstanding waits until one of them is
+answered or times out. If the peer is silent, that wait is taken out of the ping's
+timeout, down to 10 ms. A run against a dead peer therefore takes about _count_
+intervals and one timeout.
 
-A ping has no payload by default. One that leaves while another of under 8 bytes
-is unanswered carries its number in 8 bytes, so that a reply is never credited
-to the wrong ping. Messages from anyone but the responder are ignored. A kernel's
-replies are empty, and are matched by their order.
+By default a ping has no payload. While a ping of under 8 bytes is unanswered, later
+pings carry their number in 8 bytes, so that a reply is never credited to the wrong
+ping. Messages from anyone but the responder are ignored. The replies of kernel RDS
+are empty, and are matched by their order.
 
 A line may end in *DUP!* for a second reply, in *ERROR:* and a cause for a
 failed send or a corrupt echo, and with details in *LATE*.
 
 # THE RESPONDER'S DELAY
 
-With *--details*, each ping asks *rdsd* how long it kept it: the time that *rdsd*
-waited for a CPU, and then took to make the reply. The summary gives that as
-_responder_, and the remainder as _the rest_: the fabric, both adapters and
-kernels, and this host. *--json* also has it for each ping. No clocks are
-compared. A large responder's part means a busy host, not a bad fabric.
+With *--details*, each ping asks *rdsd* for its own delay: the time that it waited
+for a CPU, plus the time that it took to make the reply. The summary shows that as
+_responder_. It shows the remainder as _the rest_, which covers the fabric, both
+adapters, both kernels and this host. *--json* also gives the delay of each ping.
+The two hosts' clocks are never compared. A long delay in the responder means that
+its host is busy, not that the fabric is bad.
 
 Such a ping has at least 32 bytes, and costs *rdsd* two system calls, so measure
 the lowest latency without *--details*. A kernel or an older *rdsd* reports
 nothing, and the parts are then not measured.
 
-The wait for a CPU is an estimate, from the scheduler's total for *rdsd*. It can
-include a wait in the 10 ms before the ping came. It misses time that *rdsd* was
-stopped or was serving other pingers, and the wait of a ping that follows a plain
-one. Those count among the rest.
+The wait for a CPU is an estimate, taken from the scheduler's total for *rdsd*. It
+can include waiting in the 10 ms before the ping came. It does not include time in
+which *rdsd* was stopped or was serving other pingers, and it is not measured for a
+ping that follows one without *--details*. That time is counted in the rest.
 
 # MANY HOSTS
 
 *--hosts* takes names, addresses and ranges such as *node[01-24]*, in the format of
 docs/reference/hosts.md. At the end it prints a row for each host, in the file's order, and
-on stderr the cause and remedy for the first 16 that failed. Between emulated hosts:
+on stderr the cause and remedy for the first 16 that failed. This example
+is from emulated hosts:
 
 ```
 Host      Address   Trans    Sent   Rcvd     Min_us     P50_us     Max_us Result
@@ -183,9 +190,29 @@ goes on until a signal. The hosts begin 1 ms apart, so that their replies do not
 queue here, and the default timeout is longer by 5 ms for each host in the file.
 Two names for one address share one result.
 
-Each source address in use takes an endpoint. Over verbs one locks 5 MiB, or
-2.5 MiB if there are several. Over transport kernel all hosts share a send buffer,
-which sized pings to dead hosts can fill.
+Each source address in use takes an endpoint. Over verbs an endpoint locks 5 MiB,
+or 2.5 MiB if there are several. Over tcp and shm each host takes a descriptor,
+and a list that would not fit under the hard limit (*ulimit -Hn*) is refused. Over
+transport kernel all hosts share one send buffer, which pings with a payload can
+fill if their hosts are dead.
+
+# THE FOLLOW-UP
+
+When pings of the size given with *-s* get no reply, *rds-ping* opens a new link
+and sends pings of rising sizes, from 0 to 10 KiB, one at a time. Each is given
+eight times as long as all those before it took, and at least 1 s. If one fails,
+the series is sent again on another link, and only a second failure at the same
+size is called an MTU fault. That takes about 3 s.
+
+With one destination the follow-up begins at the first timeout, beside the run,
+and an MTU fault is reported on stderr at once. With *--hosts* or a kernel peer it
+comes after the run. Once *-w* has run out, it is done only with *--details*.
+
+With *--hosts*, a host that answered at first but not at the end is followed up
+in the same way, with or without *-s*. It fails unless it answers then. It also
+fails if its last three pings went unanswered for the timeout and at least 2 s.
+After a signal there is no follow-up, and one ping unanswered for that long is
+enough.
 
 # DIAGNOSTICS
 
@@ -202,7 +229,7 @@ JSON summary names the cause in *diagnosis*:
 	The transport cannot reach this destination from this source address.
 
 *no_answer*
-	The connection request met silence: the host is absent or down, or its
+	The connection request timed out: the host is absent or down, or its
 	*rdsd* is stopped. A *-W* of 5 s leaves time to tell an absent host apart.
 	Over transport kernel it is any failure to connect, as the kernel gives no cause.
 
@@ -216,9 +243,15 @@ JSON summary names the cause in *diagnosis*:
 	The link came up, and replies do not come.
 
 *mtu*
-	No ping of the size given with *-s* was answered, and an empty one is.
-	Trying that takes up to 2 s more. Once *-w* has run out, it is tried only
-	with *--details*.
+	Small pings are answered and larger ones are not. The message gives both
+	sizes. See THE FOLLOW-UP.
+
+*slow*
+	No ping of the size given with *-s* was answered in time, but the path does
+	not drop large packets.
+
+*local_limit*
+	This host ran out of memory or descriptors. The destination was not tested.
 
 *corrupt*
 	An echo differed from its ping.
@@ -228,8 +261,10 @@ JSON summary names the cause in *diagnosis*:
 
 # EXIT STATUS
 
-0 if any reply came, none was corrupt, and every limit given was met; with
-*--hosts*, if that holds for every host. Otherwise 1, as also for bad usage and for output that could not be written.
+The status is 0 if any reply came, no reply was corrupt, and every limit that was
+given was met. With *--hosts* that must hold for every host, and no host may have
+gone silent. Otherwise the status is 1, as it is for bad usage and for output that
+could not be written.
 
 # EXAMPLES
 

@@ -22,7 +22,8 @@ line lacks verbs, load the module rdma_ucm and start *rdsd* again.
 
 For a ping of *rds-ping --details*, it also reports its own delay. Its wait for a
 CPU comes from _/proc/thread-self/schedstat_, and is left out if that cannot be
-read. For a minute after such a ping it wakes 100 times a second.
+read. To keep that measurement fresh, it wakes 100 times a second for a minute
+after such a ping.
 
 It authenticates nobody: whoever can reach the port gets an echo. Use
 *--address* and *--transport* to keep it off other networks.
@@ -40,7 +41,7 @@ It authenticates nobody: whoever can reach the port gets an echo. Use
 	RDS has is left out; the ready line names those served.
 
 	A kernel that has had a link to this host redials it for ever, and logs
-	each failure. A running gateway ends that, by holding the link. Each link
+	each failure. A running gateway stops that by keeping the link up. Each link
 	over verbs locks 389 KiB, and regions lock their size.
 
 *--transport* auto|verbs|shm|tcp
@@ -75,12 +76,17 @@ packages do not enable it: run *systemctl enable --now rdsd*. For options, run
 # LIMITS
 
 It serves up to 4096 pingers at once, and holds a little over 2 MiB of replies
-for each. Past that, the replies to a pinger that does not read are dropped, and
-the others are not held up. A message above 1 MiB costs its sender the link.
+for each. If a pinger does not read, further replies to it are dropped, so that the
+others are not held up. A message above 1 MiB closes its sender's link.
+
+It raises its soft limits on descriptors and locked memory to the hard ones. Each
+pinger over tcp or shm takes a descriptor, and *rdsd* says on stderr when it is
+about to run out.
 
 # EXIT STATUS
 
-0 after SIGTERM, SIGINT or SIGHUP, 1 if it cannot listen, 2 for bad usage.
+The status is 0 after SIGTERM, SIGINT or SIGHUP, 1 if it cannot listen, and 2 for
+bad usage. If its output is blocked 3 s after such a signal, it dies of the signal.
 
 # SEE ALSO
 

@@ -144,3 +144,28 @@ add_interface() {
         stop_all
     done
 }
+
+@test "a run with no end names a small MTU while it goes on" {
+    ip link set lo mtu 9000
+    nft 'add table ip t; add chain ip t c { type filter hook input priority 0; }
+        add rule ip t c meta length > 1500 drop'
+    start_rdsd
+    start ping rds-ping --transport tcp -s 64k -W 0.5 --json 127.0.0.1
+    wait_until 60 grep -q "so far: the path drops large packets" "$(log ping err)"
+    signal ping INT
+    finish ping
+    assert_summary '.diagnosis == "mtu" and
+        (.reasons[0] | contains("1300 bytes are answered, and pings of 1850 bytes are not"))'
+}
+
+@test "a slow responder or a slow path is not taken for a small MTU" {
+    start_faulty slow 30
+    ping_json 1 -c 1 -W 0.2 -s 16k 127.0.0.1
+    assert_summary '.diagnosis == "slow"'
+    stop_all
+    ip link set lo mtu 1500
+    tc qdisc add dev lo root tbf rate 1mbit burst 4k limit 20k
+    start_rdsd
+    ping_json 1 -c 1 -W 0.5 -s 64k --transport tcp 127.0.0.1
+    assert_summary '.diagnosis == "slow"'
+}

@@ -1,12 +1,15 @@
 /* faulty_responder FAULT N: answers pings like rdsd, with one fault.
  *   drop, double, corrupt    the Nth ping's reply
  *   hold                     the Nth reply, until the next ping comes
+ *   stop                     answers N pings, and no more
+ *   slow                     takes N microseconds for each byte
  *   limit                    drops every ping of more than N bytes */
 #include <err.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <urds.h>
 
 static void answer(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
@@ -43,6 +46,10 @@ int main(int argc, char **argv)
         const char *fault = count == n ? argv[1] : "";
         if (strcmp(fault, "drop") == 0 || (strcmp(argv[1], "limit") == 0 && length > n))
             continue;
+        if (strcmp(argv[1], "stop") == 0 && count > n)
+            continue;
+        if (strcmp(argv[1], "slow") == 0)
+            usleep(n * length);
         if (strcmp(fault, "corrupt") == 0 && length)
             data[length - 1] ^= 1;
         if (strcmp(fault, "hold") == 0)
