@@ -1,0 +1,42 @@
+/* The inside of blame. blame_episode.c finds the culprits of each episode, blame.c merges them
+ * across episodes, and blame_text.c makes a finding of each. */
+#pragma once
+
+#include "common/measure/blame.h"
+
+/* A part that is to blame, with what its bad observations add up to. */
+struct culprit {
+    enum finding_kind kind; /* a node, a pair, a group or the fabric */
+    enum measure measure;
+    uint32_t subnet, episode;
+    /* The node twice, or the pair. For a group, a member of its smallest set twice. */
+    uint32_t ends[2];
+    /* Of a group: for each host 0, or the number of its set, counted from 1. The culprit owns it.
+     */
+    uint32_t *sets;
+    enum direction direction;
+    size_t bad_pairs;
+    bool tied;       /* of a pair: neither end is known to be good with others */
+    bool recovered;  /* it was seen to be good again */
+    bool past_limit; /* of lost contact: for longer than is allowed */
+    const struct observation *example;
+    double first_s, last_s, longest_s;
+    size_t episodes;
+    size_t next; /* in blame.c: the next culprit with the same ends[0], counted from 1 */
+};
+
+struct culprits {
+    struct culprit *of;
+    size_t count;
+    bool out_of_memory;
+};
+
+/* The working memory for episodes of these observations, or NULL. */
+struct episode *episode_open(const struct blame_input *input, struct culprits *culprits);
+void episode_close(struct episode *episode);
+/* Adds the culprits of one episode, whose observations must be sorted by pair. */
+void episode_blame(struct episode *episode, const struct observation *const *seen, size_t count);
+
+bool culprit_fails(const struct culprit *culprit);
+void culprit_report(const struct culprit *culprit, const struct blame_input *input,
+                    struct findings *findings);
