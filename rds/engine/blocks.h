@@ -13,6 +13,7 @@ struct queue_block {
     struct queue_block *next;
     uint8_t *fill;          /* the end of its records; set when a block is appended */
     uint64_t last_sequence; /* in a send queue; set at the same time */
+    uint64_t first_index;   /* in a send queue, how many messages came before this block */
     uint32_t capacity;
     uint8_t size_class;
     _Alignas(64) uint8_t data[];

@@ -58,6 +58,7 @@ struct peer {
     struct engine *engine;
     struct cds_list_head due; /* on the engine's list while there may be something to send */
     uint32_t unsent_offset;   /* into the payload of a message of several frames */
+    uint64_t cancelled;       /* how many of `sent` were cut from the end of the send queue */
     uint64_t replay_until, ack_wanted;
     bool control_owed, probe_owed, ack_asked, peer_not_reading;
     uint8_t credits_to_return;

@@ -63,25 +63,16 @@ void send_held_messages(struct engine *engine)
  * the peer may hold its first fragments. */
 uint64_t send_cancel(struct peer *peer)
 {
-    struct send_queue_summary summary = send_queue_summary(peer, peer->last_queued);
+    if (peer_is_linked(peer)) {
+        uint64_t kept = requests_last_begun(peer);
 
-    if (!peer_is_linked(peer)) {
-        requests_discard(peer, peer->acked, peer->last_queued, URDS_STATUS_CANCELLED);
-        send_queue_discard(peer, peer->last_queued);
-        return summary.started + summary.unstarted;
+        requests_discard(peer, kept, peer->last_queued, URDS_STATUS_CANCELLED);
+        return send_queue_truncate(peer, kept);
     }
 
-    uint64_t kept = requests_last_begun(peer);
-    struct chain_cursor from = send_queue_after(peer, kept);
+    struct send_queue_summary summary = send_queue_summary(peer, peer->last_queued);
 
-    if (!from.at)
-        return 0;
-    requests_discard(peer, kept, peer->last_queued, URDS_STATUS_CANCELLED);
-    summary.unstarted -= send_queue_summary(peer, kept).unstarted;
-    if (peer->unsent.at == from.at)
-        peer->unsent = (struct chain_cursor){0};
-    chain_truncate(&peer->send_queue, from, &peer->engine->pool);
-    peer->last_queued = kept;
-    send_queue_reclaim(peer);
-    return summary.unstarted;
+    requests_discard(peer, peer->acked, peer->last_queued, URDS_STATUS_CANCELLED);
+    send_queue_discard(peer, peer->last_queued);
+    return summary.started + summary.unstarted;
 }

@@ -44,6 +44,13 @@ static int refuse_for_now(struct peer *peer)
     return -EAGAIN;
 }
 
+/* Sequence numbers are shared by all peers, so they have gaps and cannot be subtracted to count
+ * messages. A message's index is its position among all those ever kept in this queue. */
+static uint64_t next_index(const struct peer *peer)
+{
+    return peer->sent - peer->cancelled;
+}
+
 int send_queue_grow(struct peer *peer, size_t length)
 {
     send_queue_reclaim(peer);
@@ -59,20 +66,68 @@ int send_queue_grow(struct peer *peer, size_t length)
         peer->engine->reserved_peer = NULL;
     if (peer->send_queue.last)
         peer->send_queue.last->last_sequence = peer->last_queued;
+    block->first_index = next_index(peer);
     chain_append(&peer->send_queue, block);
     return 0;
 }
 
-struct chain_cursor send_queue_after(const struct peer *peer, uint64_t sequence)
+/* Finds the first message above this sequence number, and its index. It skips whole blocks, and
+ * reads the records of only one. */
+static struct chain_cursor seek(const struct peer *peer, uint64_t sequence, uint64_t *index)
 {
+    const struct chain *chain = &peer->send_queue;
+    struct queue_block *block = chain->first;
+
+    *index = next_index(peer);
     if (sequence >= peer->last_queued)
         return (struct chain_cursor){0};
+    while (block != chain->last && block->last_sequence <= sequence)
+        block = block->next;
 
-    struct chain_cursor cursor = chain_start(&peer->send_queue);
+    struct chain_cursor cursor = {.at = block->data, .block = block};
 
-    while (cursor.at && record_sequence(cursor.at) <= sequence)
+    cursor_advance(&cursor, chain, 0);
+    for (*index = block->first_index; cursor.at && record_sequence(cursor.at) <= sequence; ++*index)
         send_queue_next(peer, &cursor);
     return cursor;
+}
+
+struct chain_cursor send_queue_after(const struct peer *peer, uint64_t sequence)
+{
+    return seek(peer, sequence, &(uint64_t){0});
+}
+
+struct send_queue_summary send_queue_summary(const struct peer *peer, uint64_t last)
+{
+    uint64_t begin, started_end, end;
+    struct chain_cursor first = seek(peer, peer->acked, &begin);
+
+    if (!first.at || record_sequence(first.at) > last)
+        return (struct send_queue_summary){0};
+    seek(peer, min_u64(peer->started, last), &started_end);
+    seek(peer, last, &end);
+    return (struct send_queue_summary){.first = record_sequence(first.at),
+                                       .last = last,
+                                       .started = started_end - begin,
+                                       .unstarted = end - started_end};
+}
+
+uint64_t send_queue_truncate(struct peer *peer, uint64_t kept)
+{
+    uint64_t index;
+    struct chain_cursor from = seek(peer, kept, &index);
+    uint64_t count = next_index(peer) - index;
+
+    assert(kept >= peer->started);
+    if (!from.at)
+        return 0;
+    if (peer->unsent.at == from.at)
+        peer->unsent = (struct chain_cursor){0};
+    chain_truncate(&peer->send_queue, from, &peer->engine->pool);
+    peer->last_queued = kept;
+    peer->cancelled += count;
+    send_queue_reclaim(peer);
+    return count;
 }
 
 void send_queue_rewind(struct peer *peer)
@@ -89,21 +144,4 @@ void send_queue_discard(struct peer *peer, uint64_t last)
     if (peer->started < last)
         peer->started = last;
     send_queue_rewind(peer);
-}
-
-struct send_queue_summary send_queue_summary(const struct peer *peer, uint64_t last)
-{
-    struct send_queue_summary summary = {0};
-
-    for (struct chain_cursor cursor = send_queue_after(peer, peer->acked);
-         cursor.at && record_sequence(cursor.at) <= last; send_queue_next(peer, &cursor)) {
-        summary.last = record_sequence(cursor.at);
-        if (!summary.first)
-            summary.first = summary.last;
-        if (summary.last <= peer->started)
-            summary.started++;
-        else
-            summary.unstarted++;
-    }
-    return summary;
 }

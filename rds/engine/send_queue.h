@@ -49,11 +49,15 @@ void send_queue_rewind(struct peer *peer);
 /* Stops trying to deliver the messages up to this sequence number. The peer's link must not be
  * up. */
 void send_queue_discard(struct peer *peer, uint64_t last);
+/* Removes the messages above this sequence number, none of which may have started. Returns how many
+ * there were. */
+uint64_t send_queue_truncate(struct peer *peer, uint64_t kept);
 
 struct send_queue_summary {
     uint64_t first, last; /* sequences */
     uint64_t started, unstarted;
 };
 
-/* Counts the unacknowledged messages up to this sequence. */
+/* Counts the unacknowledged messages up to this sequence number. If there are any, `last` must be
+ * the number of one of them. The cost grows with the number of blocks, not of messages. */
 struct send_queue_summary send_queue_summary(const struct peer *peer, uint64_t last);

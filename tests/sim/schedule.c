@@ -6,6 +6,7 @@
 #include "rds/engine/credits.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/receive.h"
+#include "rds/engine/send_queue.h"
 #include "rds/engine/session.h"
 #include "tests/sim/world.h"
 
@@ -157,11 +158,31 @@ static void take_step(struct world *world, const struct fault_weights *weights, 
         note_race(world, node, other);
 }
 
+/* The engine counts by blocks. This counts every record. */
+static void check_queue_counts(const struct peer *peer)
+{
+    struct send_queue_summary summary = send_queue_summary(peer, peer->last_queued);
+    uint64_t started = 0, unstarted = 0;
+
+    for (struct chain_cursor cursor = chain_start(&peer->send_queue); cursor.at;
+         send_queue_next(peer, &cursor)) {
+        uint64_t sequence = record_sequence(cursor.at);
+
+        started += sequence > peer->acked && sequence <= peer->started;
+        unstarted += sequence > peer->started;
+    }
+    sim_check(summary.started == started && summary.unstarted == unstarted,
+              "the send queue's counts are wrong");
+}
+
 static void check_bounds(const struct world *world, const struct sim_node *node)
 {
     const struct transport *transport = &node->transport;
     uint32_t promised = world->overcommits ? SMALL_WINDOW : BASE_CREDITS;
 
+    /* One peer is enough at each step. */
+    if (node->engine.recent_peer)
+        check_queue_counts(node->engine.recent_peer);
     sim_check(transport->credits_allocated <=
                   transport->credit_pool + promised * transport->link_count,
               "more credits are out than the pool holds");

@@ -477,6 +477,48 @@ static void unread_events_are_bounded_and_their_loss_is_told(void **state)
     expect_event(b, URDS_EVENT_LINK_DOWN, URDS_REASON_RESET);
 }
 
+/* The records of the middle blocks are overwritten for a moment, so a count that read them would be
+ * wrong. Messages to a second peer leave gaps in the sequence numbers. */
+static void a_report_counts_the_queue_without_reading_all_of_it(void **state)
+{
+    enum {
+        MESSAGES = 5000
+    };
+    static uint8_t saved[MIB];
+    size_t used = 0;
+
+    (void)state;
+    assert_true(sim_link_works(a, b));
+    sim_run(net, SECOND);
+
+    struct peer *peer = peer_find(&a->engine, &b->addr);
+    uint64_t credits = peer->send_credits;
+
+    for (int n = 0; n < 100; n++)
+        assert_int_equal(sim_send_to(a, b, 8), 0);
+    assert_int_equal(send_cancel(peer), 100 - credits);
+    for (int n = 0; n < MESSAGES; n++)
+        assert_int_equal(sim_send_to(a, b, 8) || sim_send_to(a, c, 8), 0);
+    for (struct queue_block *block = peer->send_queue.first->next; block->next;
+         block = block->next) {
+        memcpy(saved + used, block->data, block->capacity);
+        memset(block->data, 0xff, block->capacity);
+        used += block->capacity;
+    }
+
+    struct urds_link_info info = link_between(a, b);
+
+    assert_true(used > MESSAGES * HEADER_SIZE / 2);
+    used = 0;
+    for (struct queue_block *block = peer->send_queue.first->next; block->next;
+         block = block->next) {
+        memcpy(block->data, saved + used, block->capacity);
+        used += block->capacity;
+    }
+    assert_int_equal(info.unacknowledged, credits);
+    assert_int_equal(info.queued, MESSAGES);
+}
+
 #define ON_THREE_NODES(test) cmocka_unit_test_setup_teardown(test, three_nodes, free_nodes)
 
 int main(void)
@@ -501,6 +543,7 @@ int main(void)
         ON_THREE_NODES(in_a_crowd_short_exchanges_need_no_control_frames),
         ON_THREE_NODES(in_a_crowd_no_sender_waits_for_a_timer),
         ON_THREE_NODES(a_backlog_narrows_overbooked_windows),
+        ON_THREE_NODES(a_report_counts_the_queue_without_reading_all_of_it),
         ON_THREE_NODES(unread_events_are_bounded_and_their_loss_is_told),
     };
 
