@@ -31,6 +31,7 @@
 
 #define POLL_BATCH 32
 #define MAX_TRANSPORTS 3
+#define ASSEMBLY_LIMIT (256U << 20) /* the usual engine_config.assembly_limit */
 #define SWEEP_INTERVAL (50 * MILLISECOND)
 
 struct publisher;
@@ -52,6 +53,8 @@ struct engine_config {
     uint32_t send_buffer, receive_buffer, max_message, max_peers;
     /* Bytes for reassembling messages of several frames, over all peers. At least max_message. */
     size_t assembly_budget;
+    /* The higher limit that applies while slow senders hold part of the budget. */
+    size_t assembly_limit;
     uint64_t keepalive, give_up, idle_close; /* nanoseconds; idle_close may be 0 */
     uint64_t first_id, seed;
     void *arena;
@@ -102,6 +105,7 @@ struct engine {
     struct cds_list_head peers, failing, awaiting_reader, awaiting_room;
     uint32_t peer_count, dials;
     size_t assembling_bytes;
+    uint32_t slow_assemblies;
     bool writable, closing;
 
     /* now is monotonic, and now + wall_offset is the time since 1970. */

@@ -23,6 +23,8 @@ struct assembly {
     /* The block can hold the whole message. Otherwise it holds only the frames that the peer
      * already has credits for. */
     bool admitted;
+    bool slow;        /* it has held its memory for SLOW_ASSEMBLY_TIME */
+    uint64_t slow_at; /* when it will have; 0 until a sweep has seen it admitted */
 };
 
 struct peer {

@@ -73,12 +73,23 @@ static uint8_t *assembly_payload(struct queue_block *block)
     return ((struct received_message *)block->data)->payload;
 }
 
+/* The budget keeps memory small when many fast senders arrive at once, since each waits only a
+ * moment for its turn. But a slow sender would make the others wait for as long as it takes, so
+ * while there is one, the higher limit applies. Under that limit a message must leave room for
+ * three more of its size, so large messages can never use up the room that smaller ones need. */
+static bool has_room_to_assemble(const struct engine *engine, size_t length)
+{
+    return engine->assembling_bytes + length <= engine->config.assembly_budget ||
+           (engine->slow_assemblies &&
+            engine->assembling_bytes + 4 * length <= engine->config.assembly_limit);
+}
+
 bool assembly_admit(struct peer *peer)
 {
     struct engine *engine = peer->engine;
     struct assembly *assembly = &peer->assembly;
 
-    if (engine->assembling_bytes + assembly->length > engine->config.assembly_budget)
+    if (!has_room_to_assemble(engine, assembly->length))
         return false;
 
     struct queue_block *whole =
@@ -122,6 +133,7 @@ static void assembly_end(struct peer *peer)
     assert(!peer->assembly.admitted || engine->assembling_bytes >= peer->assembly.length);
     if (peer->assembly.admitted)
         engine->assembling_bytes -= peer->assembly.length;
+    engine->slow_assemblies -= peer->assembly.slow;
     peer->assembly = (struct assembly){0};
 }
 

@@ -13,6 +13,7 @@
  * one with WIRE_ACK_REQUIRED. */
 #define ACK_DELAY (200 * MILLISECOND)
 #define CREDIT_IDLE (1500 * MILLISECOND)
+#define SLOW_ASSEMBLY_TIME (50 * MILLISECOND)
 #define PROBES_ALLOWED 5
 #define STABLE_AFTER (10 * SECOND)
 #define TRIM_INTERVAL (5 * SECOND)
@@ -96,6 +97,22 @@ static void close_if_idle(struct peer *peer)
         session_close_link(peer, WIRE_IDLE);
 }
 
+static void note_slow_assembly(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    struct assembly *assembly = &peer->assembly;
+
+    if (!assembly->admitted || assembly->slow)
+        return;
+    if (!assembly->slow_at)
+        assembly->slow_at = engine->now + SLOW_ASSEMBLY_TIME;
+    if (!is_due(engine, assembly->slow_at))
+        return;
+    assembly->slow = true;
+    if (!engine->slow_assemblies++)
+        credits_resume_assemblies(engine);
+}
+
 static void sweep_working_link(struct peer *peer)
 {
     struct engine *engine = peer->engine;
@@ -106,6 +123,7 @@ static void sweep_working_link(struct peer *peer)
         credits_give_back(peer);
     if (peer->has_share && is_due(engine, peer->received_at + CREDIT_IDLE))
         credits_end_share(peer);
+    note_slow_assembly(peer);
     acknowledge_in_time(peer);
     keep_alive(peer);
     close_if_idle(peer);

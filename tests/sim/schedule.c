@@ -37,6 +37,7 @@ static struct fault_weights choose_conditions(struct world *world)
     config->receive_buffer = buffers[below(world, 3)];
     config->max_message = LONGEST_MESSAGE;
     config->assembly_budget = LONGEST_MESSAGE << below(world, 3);
+    config->assembly_limit = LONGEST_MESSAGE * 5;
     config->first_id = below(world, 2) ? 1 : UINT32_MAX - 20ULL;
     config->give_up = harsh && below(world, 2) ? SHORT_GIVE_UP : 3600 * SECOND;
     config->idle_close = harsh && below(world, 2) ? 200 * MILLISECOND : 0;
@@ -186,8 +187,8 @@ static void check_bounds(const struct world *world, const struct sim_node *node)
     sim_check(transport->credits_allocated <=
                   transport->credit_pool + promised * transport->link_count,
               "more credits are out than the pool holds");
-    sim_check(node->engine.assembling_bytes <= node->engine.config.assembly_budget,
-              "reassembly is over its budget");
+    sim_check(node->engine.assembling_bytes <= node->engine.config.assembly_limit,
+              "reassembly is over its limit");
 }
 
 static void run_with_faults(struct world *world, const struct fault_weights *weights)

@@ -46,27 +46,33 @@ static void read_clock(struct engine *engine)
 
 static const struct engine_driver driver = {route, attention, read_clock};
 
-struct sim_net *sim_net_new(void)
+struct sim_net *sim_net_sized(unsigned node_count)
 {
-    struct sim_net *net = calloc(1, sizeof(*net));
+    struct sim_net *net = calloc(1, sizeof(*net) + node_count * sizeof(net->nodes[0]));
 
+    net->node_count = node_count;
     CDS_INIT_LIST_HEAD(&net->links);
     net->link_room = 1000;
     net->largest_frame = URDS_MAX_FRAME_SIZE;
     net->credit_pool = 320;
     net->now = SECOND;
-    for (unsigned i = 0; i < SIM_NODES; i++) {
+    for (unsigned i = 0; i < node_count; i++) {
         net->nodes[i].net = net;
         net->nodes[i].addr = (struct urds_addr){.ip.s6_addr = {0xfd, [15] = i}, .port = SIM_PORT};
     }
     return net;
 }
 
+struct sim_net *sim_net_new(void)
+{
+    return sim_net_sized(SIM_NODES);
+}
+
 void sim_net_free(struct sim_net *net)
 {
     struct sim_link *end, *next;
 
-    for (unsigned i = 0; i < SIM_NODES; i++)
+    for (unsigned i = 0; i < net->node_count; i++)
         if (net->nodes[i].alive)
             sim_kill(&net->nodes[i], false);
     cds_list_for_each_entry_safe(end, next, &net->links, all)
@@ -81,6 +87,7 @@ struct engine_config sim_default_config(void)
         .receive_buffer = 1 << 20,
         .max_message = 1 << 20,
         .assembly_budget = 4 << 20,
+        .assembly_limit = ASSEMBLY_LIMIT,
         .max_peers = SIM_NODES,
         .keepalive = SECOND,
         .give_up = 60 * SECOND,
@@ -118,7 +125,8 @@ void sim_kill(struct sim_node *node, bool host_crashed)
     engine_destroy(&node->engine);
     sim_check(!node->transport.credits_allocated && !node->transport.credit_holders &&
                   !node->transport.link_count && !node->engine.assembling_bytes &&
-                  !node->engine.dials && !node->pinned && cds_list_empty(&node->lent),
+                  !node->engine.slow_assemblies && !node->engine.dials && !node->pinned &&
+                  cds_list_empty(&node->lent),
               "a destroyed engine's accounts do not balance");
     free(node->engine.config.arena);
     node->alive = false;
@@ -216,7 +224,7 @@ void sim_run(struct sim_net *net, uint64_t duration)
     for (uint64_t end = net->now + duration; net->now < end;) {
         uint64_t next = end;
 
-        for (struct sim_node *node = net->nodes; node < net->nodes + SIM_NODES; node++) {
+        for (struct sim_node *node = net->nodes; node < net->nodes + net->node_count; node++) {
             if (node->alive) {
                 sim_service(node);
                 next = min_u64(next, engine_deadline(&node->engine));

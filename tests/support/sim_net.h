@@ -4,7 +4,7 @@
 
 #include "rds/engine/engine.h"
 
-#define SIM_NODES 16
+#define SIM_NODES 16 /* in a network from sim_net_new */
 #define SIM_PORT 7000
 
 struct sim_frame {
@@ -47,16 +47,18 @@ struct sim_node {
     struct cds_list_head lent; /* frames of the last poll */
     struct sim_frame *pinned;
     bool alive;
+    bool unplugged; /* new dials from it and to it vanish */
 };
 
 struct sim_net {
-    struct sim_node nodes[SIM_NODES];
     struct cds_list_head links;
     unsigned link_count;
     unsigned link_room;     /* frames in flight before a send gives -EAGAIN */
     uint32_t largest_frame; /* a longer one breaks its link, like a path with a small MTU */
     uint32_t credit_pool, large_frame; /* for the nodes that start from now on */
     uint64_t now;
+    unsigned node_count;
+    struct sim_node nodes[];
 };
 
 /* Prints the message and what sim_context holds, and aborts. */
@@ -65,6 +67,8 @@ PRINTF_LIKE(1) __attribute__((noreturn)) void sim_fail(const char *format, ...);
 extern char sim_context[128];
 
 struct sim_net *sim_net_new(void);
+/* At most 256 nodes. */
+struct sim_net *sim_net_sized(unsigned node_count);
 void sim_net_free(struct sim_net *net);
 struct engine_config sim_default_config(void);
 struct sim_node *sim_start(struct sim_net *net, unsigned index, struct engine_config config);

@@ -179,11 +179,17 @@ static struct link *sim_dial(struct transport *transport, struct peer *peer,
                              const struct route *route, const struct hello_bytes *hello)
 {
     struct sim_node *node = node_of(transport);
-    struct sim_node *target = &node->net->nodes[route->remote.ip.s6_addr[15] % SIM_NODES];
-    struct sim_link *near = end_new(node, &route->remote), *far = end_new(target, &node->addr);
+    struct sim_node *target =
+        &node->net->nodes[route->remote.ip.s6_addr[15] % node->net->node_count];
+    struct sim_link *near = end_new(node, &route->remote);
 
     near->link.peer = peer;
     near->known = true;
+    if (node->unplugged || target->unplugged)
+        return &near->link;
+
+    struct sim_link *far = end_new(target, &node->addr);
+
     near->other = far;
     far->other = near;
     far->notice = SIM_REQUEST;
