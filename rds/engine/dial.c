@@ -7,26 +7,11 @@
 
 #include "rds/base/addr.h"
 #include "rds/base/error.h"
+#include "rds/engine/dial_timeout.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/report.h"
 #include "rds/engine/session.h"
-
-#define FIRST_DIAL_TIMEOUT (5 * SECOND)
-#define REDIAL_TIMEOUT SECOND
-#define TIMEOUT_PER_DIAL (100 * MILLISECOND)
-#define DIAL_TIMEOUT_MAX (20 * SECOND)
-#define QUICK_REDIALS 8
-
-/* A redial into a dead path meets silence, and traffic resumes only with the next one, so redials
- * are short. They get longer when many are under way, and now and then in case the peer is slow. */
-static uint64_t dial_timeout(const struct peer *peer)
-{
-    bool slow_turn = peer->failures > QUICK_REDIALS && peer->failures % 4 == 0;
-    uint64_t base = !peer->remote_incarnation || slow_turn ? FIRST_DIAL_TIMEOUT : REDIAL_TIMEOUT;
-
-    return min_u64(base + TIMEOUT_PER_DIAL * peer->engine->dials, DIAL_TIMEOUT_MAX);
-}
 
 static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
 {
@@ -51,6 +36,7 @@ void session_dial(struct peer *peer)
 
     peer->attempts++;
     peer->attempt_at = engine->now;
+    peer->refused_crossing_dial = false;
 
     struct hello_bytes hello = hello_to(peer, HELLO_REQUEST);
     struct link *link = peer->transport->ops->dial(peer->transport, peer, &route, &hello);
@@ -150,6 +136,13 @@ static bool our_dial_wins(const struct peer *peer)
     return order ? order < 0 : peer->local.port < peer->addr.port;
 }
 
+/* If the peer has had our refusal and dialled again while our own dial is still unanswered, ours
+ * was probably lost in an outage. Holding on to it would keep the link down until it timed out. */
+static bool our_dial_seems_lost(const struct peer *peer)
+{
+    return peer->refused_crossing_dial && peer->engine->now >= peer->attempt_at + REDIAL_TIMEOUT;
+}
+
 static bool loses_race(const struct peer *peer, const struct hello *request)
 {
     const struct hello *latest = &peer->remote_hello;
@@ -157,7 +150,8 @@ static bool loses_race(const struct peer *peer, const struct hello *request)
                      (int32_t)(request->attempt - latest->attempt) <= 0;
 
     return peer->is_self || overtaken ||
-           (peer->state == PEER_DIALING && !peer->failed && our_dial_wins(peer));
+           (peer->state == PEER_DIALING && !peer->failed && our_dial_wins(peer) &&
+            !our_dial_seems_lost(peer));
 }
 
 /* The peer has dialled, so it is no longer using the link that we still hold. */
@@ -211,6 +205,7 @@ void link_requested(struct link *link, const struct urds_addr *local,
     struct peer *peer = peer_find(engine, &key);
 
     if (peer && loses_race(peer, &request)) {
+        peer->refused_crossing_dial = true;
         refuse(link, HELLO_REFUSE_RACE);
         return;
     }
@@ -240,7 +235,14 @@ void link_accepted(struct link *link, const struct hello_bytes *hello)
         return;
     }
     peer->remote_hello = answer;
+    dial_note_answer(peer);
     session_link_up(peer);
+}
+
+static void lose_race(struct link *link)
+{
+    dial_note_answer(link->peer);
+    link_failed(link, URDS_REASON_NONE, "the peer was dialling us at the same time");
 }
 
 void link_rejected(struct link *link, const struct hello_bytes *hello)
@@ -252,7 +254,7 @@ void link_rejected(struct link *link, const struct hello_bytes *hello)
                     "the program on that port is not a urds endpoint, or "
                     "it had no resources for the link");
     else if (answer.kind == HELLO_REFUSE_RACE)
-        link_failed(link, URDS_REASON_NONE, "the peer was dialling us at the same time");
+        lose_race(link);
     else if (answer.kind == HELLO_REFUSE_VERSION)
         link_failed(link, URDS_REASON_REJECTED, "the peer uses protocol version %u, and we use %u",
                     answer.version, WIRE_VERSION);

@@ -19,6 +19,7 @@
  *   receive_slow.c         every frame that is not one whole new message
  *   receive.c              polling, and handing messages to the program
  *   failed_links.c         closing the links that have failed
+ *   dial_timeout.c         when to abandon a dial
  *   dial.c                 the handshake
  *   send.c, submit.c       accepting the program's messages and requests
  *   timers.c               the periodic sweep
@@ -111,6 +112,7 @@ struct engine {
     /* now is monotonic, and now + wall_offset is the time since 1970. */
     uint64_t now, wall_offset;
     uint64_t next_timer, swept_at, swept_id, trim_at;
+    uint64_t path_returned_at, next_path_test; /* see dial_timeout.h */
     uint64_t random;
 
     struct cds_list_head regions, notices, spare_requests;
@@ -149,6 +151,15 @@ void engine_arm(struct engine *engine);
 static inline void engine_wake_at(struct engine *engine, uint64_t time)
 {
     engine->next_timer = min_u64(engine->next_timer, time);
+}
+
+/* Returns true if the time has come. Otherwise it schedules a sweep for that time. */
+static inline bool engine_is_due(struct engine *engine, uint64_t time)
+{
+    if (engine->now >= time)
+        return true;
+    engine_wake_at(engine, time);
+    return false;
 }
 
 /* This is SplitMix64. It is seeded, so that a simulation can be repeated. */

@@ -91,6 +91,7 @@ struct peer {
     struct hello remote_hello;           /* the last one that was received */
     uint8_t close_flag, peer_close_flag; /* enum wire_flag */
     bool close_flag_sent, failed, ignores_frames;
+    bool refused_crossing_dial;   /* since our current dial began */
     struct cds_list_head failing; /* on the engine's list between link_failed and the close */
     struct cause cause;           /* of the last failure */
     enum urds_reason reported_reason, outage_reason;

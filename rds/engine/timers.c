@@ -3,6 +3,7 @@
 #include "rds/engine/timers.h"
 
 #include "rds/engine/credits.h"
+#include "rds/engine/dial_timeout.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/report.h"
 #include "rds/engine/send_queue.h"
@@ -20,15 +21,6 @@
 /* Often enough that a 32-bit counter of packets cannot wrap around unnoticed. */
 #define PACKET_COUNT_INTERVAL (5 * SECOND)
 #define SWEEP_GAP_PER_PEER (20 * MICROSECOND)
-
-/* Returns true if the time has come. Otherwise it schedules a sweep for that time. */
-static bool is_due(struct engine *engine, uint64_t time)
-{
-    if (engine->now >= time)
-        return true;
-    engine_wake_at(engine, time);
-    return false;
-}
 
 /* Returns true if the peer's published figures may have changed. */
 static bool note_activity(struct peer *peer)
@@ -61,7 +53,7 @@ static void acknowledge_in_time(struct peer *peer)
     if (!peer->ack_owed_since || peer->ack_sent != peer->swept_ack_sent)
         peer->ack_owed_since = engine->now;
     peer->swept_ack_sent = peer->ack_sent;
-    if (is_due(engine, peer->ack_owed_since + ACK_DELAY))
+    if (engine_is_due(engine, peer->ack_owed_since + ACK_DELAY))
         transmit_control_soon(peer);
 }
 
@@ -73,7 +65,7 @@ static void keep_alive(struct peer *peer)
     struct engine *engine = peer->engine;
     uint64_t last = peer->probed_at > peer->heard_at ? peer->probed_at : peer->heard_at;
 
-    if (!is_due(engine, last + engine->config.keepalive))
+    if (!engine_is_due(engine, last + engine->config.keepalive))
         return;
     if (peer->probes_unanswered == PROBES_ALLOWED) {
         link_failed(peer->link, URDS_REASON_SILENT, "%d probes went unanswered in %.1f s",
@@ -93,7 +85,7 @@ static void close_if_idle(struct peer *peer)
     uint64_t used_at = peer->sent_at > peer->received_at ? peer->sent_at : peer->received_at;
 
     if (engine->config.idle_close && !peer_has_unacked(peer) && cds_list_empty(&peer->held_back) &&
-        is_due(engine, used_at + engine->config.idle_close))
+        engine_is_due(engine, used_at + engine->config.idle_close))
         session_close_link(peer, WIRE_IDLE);
 }
 
@@ -106,7 +98,7 @@ static void note_slow_assembly(struct peer *peer)
         return;
     if (!assembly->slow_at)
         assembly->slow_at = engine->now + SLOW_ASSEMBLY_TIME;
-    if (!is_due(engine, assembly->slow_at))
+    if (!engine_is_due(engine, assembly->slow_at))
         return;
     assembly->slow = true;
     if (!engine->slow_assemblies++)
@@ -119,9 +111,9 @@ static void sweep_working_link(struct peer *peer)
 
     if (!peer_has_unacked(peer) || engine->now >= peer->connected_at + STABLE_AFTER)
         peer->failing_since = 0;
-    if (peer->send_credits > BASE_CREDITS && is_due(engine, peer->sent_at + CREDIT_IDLE))
+    if (peer->send_credits > BASE_CREDITS && engine_is_due(engine, peer->sent_at + CREDIT_IDLE))
         credits_give_back(peer);
-    if (peer->has_share && is_due(engine, peer->received_at + CREDIT_IDLE))
+    if (peer->has_share && engine_is_due(engine, peer->received_at + CREDIT_IDLE))
         credits_end_share(peer);
     note_slow_assembly(peer);
     acknowledge_in_time(peer);
@@ -133,12 +125,13 @@ static void sweep_missing_link(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
-    if (peer->state != PEER_CLOSING && is_due(engine, peer->failing_since + engine->config.give_up))
+    if (peer->state != PEER_CLOSING &&
+        engine_is_due(engine, peer->failing_since + engine->config.give_up))
         session_give_up(peer);
-    else if (!is_due(engine, peer->deadline))
+    else if (!engine_is_due(engine, peer->deadline))
         return;
     else if (peer->state != PEER_DOWN)
-        link_failed(peer->link, URDS_REASON_NO_ANSWER, "the connection request timed out");
+        dial_time_out(peer);
     else if (session_wants_link(peer))
         session_dial(peer);
     else if (!peer->remote_hello.incarnation)
@@ -178,9 +171,10 @@ void timers_sweep(struct engine *engine)
                        engine->transports[i]->ops->tick(engine->transports[i], engine->now));
     cds_list_for_each_entry_safe(peer, next, &engine->peers, all)
         sweep_peer(peer);
+    dials_end_early(engine);
     if (busy && engine->trim_at == NEVER)
         engine->trim_at = engine->now + TRIM_INTERVAL;
-    if (is_due(engine, engine->trim_at)) {
+    if (engine_is_due(engine, engine->trim_at)) {
         engine->trim_at = pool_trim(&engine->pool) ? engine->now + TRIM_INTERVAL : NEVER;
         engine_wake_at(engine, engine->trim_at);
     }

@@ -121,6 +121,9 @@ struct transport_ops {
      * therefore set link->peer before anything can fail. */
     struct link *(*dial)(struct transport *transport, struct peer *peer, const struct route *route,
                          const struct hello_bytes *hello);
+    /* Whether the peer's host has yet to answer a dial at all. The engine then replaces the dial
+     * sooner. Leave it NULL if that is unknown, or if dials load a service that others share. */
+    bool (*host_is_silent)(const struct link *link);
     /* The engine calls one of these two from within link_requested. An accept that fails calls
      * link_failed and, if it can, rejects the connection. reject frees the link. */
     void (*accept)(struct link *link, const struct hello_bytes *hello);

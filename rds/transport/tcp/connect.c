@@ -151,6 +151,15 @@ struct link *tcp_dial(struct transport *transport, struct peer *peer, const stru
     return &link->link;
 }
 
+/* TCP doubles the time between its SYNs, so a new socket finds a restored path sooner. */
+bool tcp_host_is_silent(const struct link *base)
+{
+    const struct tcp_link *link = container_of(base, const struct tcp_link, link);
+    struct urds_addr local, remote;
+
+    return !tcp_socket_addresses(link->socket, &local, &remote);
+}
+
 /* ---- Accepting ---- */
 
 void tcp_take_request(struct listener *listener, int fd)

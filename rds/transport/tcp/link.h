@@ -57,6 +57,7 @@ static inline struct tcp_link *tcp_link_of(struct link *link)
 /* connect.c */
 struct link *tcp_dial(struct transport *transport, struct peer *peer, const struct route *route,
                       const struct hello_bytes *hello);
+bool tcp_host_is_silent(const struct link *link);
 void tcp_take_request(struct listener *listener, int fd);
 void tcp_accept(struct link *link, const struct hello_bytes *hello);
 void tcp_reject(struct link *link, const struct hello_bytes *hello);

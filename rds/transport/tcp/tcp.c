@@ -84,6 +84,7 @@ static const struct transport_ops tcp_ops = {
     .pin = tcp_pin,
     .unpin = tcp_unpin,
     .dial = tcp_dial,
+    .host_is_silent = tcp_host_is_silent,
     .accept = tcp_accept,
     .reject = tcp_reject,
     .close = tcp_close,
