@@ -25,6 +25,9 @@ struct assembly {
     bool admitted;
     bool slow;        /* it has held its memory for SLOW_ASSEMBLY_TIME */
     uint64_t slow_at; /* when it will have; 0 until a sweep has seen it admitted */
+    /* `received` when we last showed the sender that we are alive, and when we may do so again. */
+    uint32_t answered;
+    uint64_t answer_at;
 };
 
 struct peer {

@@ -105,6 +105,24 @@ static void note_slow_assembly(struct peer *peer)
         credits_resume_assemblies(engine);
 }
 
+/* A large message is acknowledged only at its end, and on a slow path the sender's probes wait
+ * behind the rest of it. The sender would take us for dead unless we sent something meanwhile. */
+static void answer_slow_sender(struct peer *peer)
+{
+    struct engine *engine = peer->engine;
+    struct assembly *assembly = &peer->assembly;
+
+    if (assembly->received == assembly->answered)
+        return;
+    if (!assembly->answer_at)
+        assembly->answer_at = engine->now + ACK_DELAY;
+    if (!engine_is_due(engine, assembly->answer_at))
+        return;
+    assembly->answered = assembly->received;
+    assembly->answer_at = 0;
+    transmit_control_soon(peer);
+}
+
 static void sweep_working_link(struct peer *peer)
 {
     struct engine *engine = peer->engine;
@@ -116,6 +134,7 @@ static void sweep_working_link(struct peer *peer)
     if (peer->has_share && engine_is_due(engine, peer->received_at + CREDIT_IDLE))
         credits_end_share(peer);
     note_slow_assembly(peer);
+    answer_slow_sender(peer);
     acknowledge_in_time(peer);
     keep_alive(peer);
     close_if_idle(peer);

@@ -121,6 +121,25 @@ static void at_the_limit_memory_stops_growing_and_smaller_messages_still_pass(vo
     assert_all_arrive(SLOW_SENDERS + 2);
 }
 
+/* With a wide window, the sender's keepalive probes wait behind many seconds of its own data. */
+static void a_slow_sender_keeps_its_link_while_its_message_is_arriving(void **state)
+{
+    struct sim_node *slow = &net->nodes[FIRST_SLOW];
+
+    (void)state;
+    receiver->transport.credit_pool = 100000;
+    assert_int_equal(sim_send_to(slow, receiver, MIB), 0);
+    while (!receiver->engine.receive_queue.count) {
+        net->now += TICKS_PER_SLOW_FRAME * TICK;
+        sim_step(sim_end(receiver, slow));
+        sim_service(receiver);
+        move_all_frames(sim_end(slow, receiver));
+        sim_service(slow);
+        assert_int_equal(slow->engine.counters[URDS_CONN_RESET], 0);
+        assert_true(++ticks < 1000);
+    }
+}
+
 static void many_fast_senders_stay_within_the_budget(void **state)
 {
     (void)state;
@@ -141,6 +160,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_LINKED_NODES(a_fast_sender_waits_at_most_until_the_others_count_as_slow),
         ON_LINKED_NODES(at_the_limit_memory_stops_growing_and_smaller_messages_still_pass),
+        ON_LINKED_NODES(a_slow_sender_keeps_its_link_while_its_message_is_arriving),
         ON_LINKED_NODES(many_fast_senders_stay_within_the_budget),
     };
 
