@@ -107,6 +107,7 @@ static bool is_anyone_interrupted(const struct cluster_state *cluster)
     return false;
 }
 
+/* The wait begins only when this rank has searched, since the others need as long to reach it. */
 static bool has_gathered(const struct rank_process *self, int64_t now_ns)
 {
     const struct cluster_state *cluster = &self->cluster;
@@ -117,8 +118,8 @@ static bool has_gathered(const struct rank_process *self, int64_t now_ns)
         return false;
     return members_are_complete(&self->members, cluster) ||
            (!cluster->command.step && is_anyone_interrupted(cluster)) ||
-           (self->follower.searched && self->follower.state == FOLLOWER_RESTING &&
-            now_ns - self->members.joined_ns > timeout_ns);
+           (self->follower.searched_ns && self->follower.state == FOLLOWER_RESTING &&
+            now_ns - MAX(self->members.joined_ns, self->follower.searched_ns) > timeout_ns);
 }
 
 static void take_lead(struct rank_process *self, int64_t now_ns)
@@ -165,6 +166,8 @@ static int take_turn(struct rank_process *self)
         return -1;
     members_receive(&self->members, cluster, self->fds + FD_MEMBERS,
                     self->follower.state == FOLLOWER_FOLLOWING, now_ns);
+    self->report.run_id = cluster->command.run_id;
+    self->report.run_began_ns = cluster->began_ns;
     int wait_ms = worker_turn(&self->worker, now_ns);
     uint64_t serial = command_serial(&cluster->command);
     if (!self->leading && has_gathered(self, now_ns))

@@ -56,7 +56,8 @@ static void try_next_rank(struct follower *follower)
 
 static void start_over(struct follower *follower, int64_t now_ns)
 {
-    follower->searched = follower->state != FOLLOWER_FOLLOWING;
+    follower->searched_ns =
+ follower->state == FOLLOWER_FOLLOWING ? 0 : follower->searched_ns ?: now_ns;
     follower->met_mismatch = false;
     follower->rest_until_ns = now_ns + CONTACT_DIAL_PAUSE_NS;
     follower_hang_up(follower);

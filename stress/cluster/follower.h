@@ -15,8 +15,8 @@ struct follower {
     } state;
     struct leader_search search;
     int64_t rest_until_ns;
-    bool searched;     /* it has made a whole search since it last had a leader */
-    bool met_mismatch; /* in this search, a rank with other options has refused it */
+    int64_t searched_ns; /* when its first search since it last had a leader ended, or 0 */
+    bool met_mismatch;   /* in this search, a rank with other options has refused it */
 
     size_t leader; /* the rank that it follows, or is asking */
     struct channel channel;

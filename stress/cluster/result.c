@@ -125,7 +125,7 @@ void result_write(struct jsonl *out, const struct cluster_state *cluster,
         .requests_per_s = totals_rate(own),
     });
     const struct run_report *report = worker->report;
-    summary_add_time(line, clock_wall_ns());
+    report_add_times(report, line);
     jsonl_add_double(line, "duration_s",
                      report->started ? (double)(worker->finished_ns - report->began_ns) / NS_PER_S
                                      : NAN);

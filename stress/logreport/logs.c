@@ -129,96 +129,10 @@ bool logs_read(struct logs *logs, FILE *file, const char *name, struct verdict *
     return good;
 }
 
-/* Records with no time come last. */
-static int compare_starts(const void *first, const void *second)
-{
-    const struct record *a = first, *b = second;
-    double a_s = fmin(a->start_s, INFINITY), b_s = fmin(b->start_s, INFINITY);
-    return a_s != b_s ? (a_s > b_s) - (a_s < b_s) : (a->order > b->order) - (a->order < b->order);
-}
-
-static int knowledge(const struct record *record)
-{
-    return 8 * !!record->pairs + 4 * !record_is_ping(record) + 2 * !!record->summary +
-           (number_at(record->summary, "sent") > 0);
-}
-
-static void join(struct run *run, const struct record *record)
-{
-    int more = knowledge(record) - knowledge(run->lead);
-    if (more > 0 || (more == 0 && record->order < run->lead->order))
-        run->lead = record;
-    run->count++;
-    run->end_s = fmax(run->end_s, record->end_s);
-    run->passed = run->passed && record_passed(record);
-}
-
-bool logs_finish(struct logs *logs, struct verdict *why)
-{
-    struct run *run = NULL;
-    qsort(logs->records, logs->record_count, sizeof(*logs->records), compare_starts);
-    for (size_t i = 0; i < logs->record_count; i++) {
-        struct record *record = &logs->records[i];
-        record_close(record, &logs->budget);
-        if (!run || !(record->start_s <= run->end_s)) {
-            if (!budget_grow(&logs->budget, &logs->runs, logs->run_count, sizeof(*run)))
-                break;
-            run = &logs->runs[logs->run_count++];
-            *run = (struct run){record, 0, record, record->start_s, record->end_s, true};
-        }
-        join(run, record);
-    }
-    if (logs->budget.exceeded)
-        verdict_fail(why, "%s", logs->budget.exceeded);
-    return verdict_passed(why);
-}
-
 void logs_free(struct logs *logs)
 {
     for (size_t i = 0; i < logs->record_count; i++)
         record_free(&logs->records[i]);
     free(logs->records);
     free(logs->runs);
-}
-
-struct json_object *logs_suspects(const struct logs *logs)
-{
-    struct json_object *all = json_object_new_array(), *seen = json_object_new_object();
-    for (size_t i = logs->record_count; i--;) {
-        struct json_object *suspects = value_at(logs->records[i].summary, "suspects");
-        for (size_t j = 0; j < value_length(suspects); j++) {
-            const char *name = value_string(value_item(suspects, j));
-            if (!name[0] || value_at(seen, name))
-                continue;
-            jsonl_add_bool(seen, name, true);
-            jsonl_add_string(all, NULL, name);
-        }
-    }
-    json_object_put(seen);
-    return all;
-}
-
-static void judge_record(const struct record *record, struct verdict *verdict)
-{
-    struct json_object *reasons = value_at(record->summary, "reasons");
-    for (size_t i = 0; i < value_length(reasons); i++)
-        verdict_fail(verdict, "%s", value_string(value_item(reasons, i)));
-    if (!record->summary)
-        verdict_fail(verdict,
-                     "the run at %s:%zu has no summary: it is still going, was killed, or could "
-                     "not write its log",
-                     record->file, record->line);
-    else if (!record_passed(record) && !value_length(reasons))
-        verdict_fail(verdict, "the run at %s:%zu did not pass, and gives no reason", record->file,
-                     record->line);
-}
-
-void run_judge(const struct run *run, struct verdict *verdict)
-{
-    judge_record(run->lead, verdict);
-    verdict->omitted +=
-        (uint32_t)fmin(fmax(number_at(run->lead->summary, "reasons_omitted"), 0), 1e6);
-    for (size_t i = 0; i < run->count; i++)
-        if (&run->records[i] != run->lead)
-            judge_record(&run->records[i], verdict);
 }

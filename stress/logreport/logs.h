@@ -4,13 +4,14 @@
 #include "common/output/verdict.h"
 #include "stress/logreport/record.h"
 
-/* The records that overlap in time: the two sides of a run, or its ranks. */
+/* The two sides of a run, or its ranks: the records that overlap once their clocks are aligned. */
 struct run {
     struct record *records;
     size_t count;
     const struct record *lead; /* the one that knows most */
     double start_s, end_s;
     bool passed;
+    bool is_split; /* into groups of ranks, of which none is the largest */
 };
 
 /* All zeros is no log. */

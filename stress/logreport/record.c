@@ -173,6 +173,9 @@ static void add_summary(struct record *record, struct log_line *line, struct bud
         budget->exceeded = "this is a later format than 1: read it with the version that wrote it";
     budget_spend(budget, line->cost);
     record->summary = json_object_get(line->record);
+    struct json_object *nodes = value_at(record->summary, "nodes");
+    for (size_t i = 0; i < value_length(nodes); i++)
+        record->group_size += string_is(value_item(nodes, i), "state", "ok");
     record->pairs = line->pairs;
     line->pairs = NULL;
     pairs_complete(&record->pairs, record->summary, budget);
@@ -237,6 +240,18 @@ bool record_passed(const struct record *record)
 bool record_is_ping(const struct record *record)
 {
     return value_at(record->start, "destination") || value_at(record->summary, "late");
+}
+
+static size_t knowledge(const struct record *record)
+{
+    return 16 * record->group_size + (record->pairs ? 8 : 0) + (record_is_ping(record) ? 0 : 4) +
+           (record->summary ? 2 : 0) + (number_at(record->summary, "sent") > 0);
+}
+
+bool record_knows_more(const struct record *record, const struct record *other)
+{
+    return knowledge(record) != knowledge(other) ? knowledge(record) > knowledge(other)
+                                                 : record->order < other->order;
 }
 
 const char *record_name(const struct record *record)

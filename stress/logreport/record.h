@@ -45,6 +45,8 @@ struct record {
     size_t point_count, outage_count;
     uint32_t stride; /* intervals to a point */
     bool between_steps, has_medians;
+    size_t group_size; /* of a cluster's leader: the ranks that stayed with it, and itself */
+    bool overruled;    /* other ranks contradict it, so its suspects and findings do not count */
 };
 
 /* Takes over what the line holds. */
@@ -54,5 +56,7 @@ void record_close(struct record *record, struct budget *budget);
 void record_free(struct record *record);
 bool record_passed(const struct record *record);
 bool record_is_ping(const struct record *record);
+/* Which of two records of a run should speak for it. */
+bool record_knows_more(const struct record *record, const struct record *other);
 /* Its host, or failing that its file. Not yet safe to print. */
 const char *record_name(const struct record *record);

@@ -61,7 +61,7 @@ void report_summary_line(struct run_report *report, const struct outcome *outcom
         .rtt = &outcome->rtt,
         .requests_per_s = outcome->sides[0].requests ? totals_rate(own) : NAN,
     });
-    summary_add_time(line, clock_wall_ns());
+    report_add_times(report, line);
     jsonl_add_double(line, "duration_s", ran ? (double)own->measured_ns / NS_PER_S : NAN);
     if (ran)
         jsonl_add_uint(line, "unrequested_reconnects", reconnects.unrequested);

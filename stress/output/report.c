@@ -18,6 +18,7 @@
 #include "stress/plan/when.h"
 
 #define MAX_FAULTS_SHOWN 10U
+#define LOGGED_RUN_ID_MASK ((UINT64_C(1) << 48) - 1) /* so that a double holds it exactly */
 
 bool report_open(struct run_report *report, const struct output_settings *options,
                  const struct limits *limits)
@@ -151,11 +152,21 @@ static void add_limits(struct json_object *line, const struct limits *limits)
         jsonl_add_uint(object, "max_reconnects", limits->max_reconnects);
 }
 
+void report_add_times(const struct run_report *report, struct json_object *line)
+{
+    summary_add_time(line, clock_wall_ns());
+    if (!report->run_id)
+        return;
+    jsonl_add_uint(line, "run_id", report->run_id & LOGGED_RUN_ID_MASK);
+    jsonl_add_double(line, "run_elapsed_s",
+                     (double)(clock_now_ns() - report->run_began_ns) / NS_PER_S);
+}
+
 struct json_object *report_start_line(const struct run_report *report, const struct urds_path *path)
 {
     const struct plan *plan = &report->plan;
     struct json_object *line = jsonl_line("start");
-    summary_add_time(line, clock_wall_ns());
+    report_add_times(report, line);
     jsonl_add_int(line, "format", SUMMARY_FORMAT);
     jsonl_add_string(line, "version", URDS_VERSION);
     add_origin(line, report->command);

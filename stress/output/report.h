@@ -32,7 +32,9 @@ struct run_report {
 
     /* The runner sets these. The pool, while there is one, gives percentiles and stalls. */
     const struct pool *pool;
-    int64_t length_ns; /* 0 if the end is not known here */
+    int64_t length_ns;    /* 0 if the end is not known here */
+    uint64_t run_id;      /* the same on all hosts of the run; 0 if there is none */
+    int64_t run_began_ns; /* on the monotonic clock: a moment that all of them agree on */
     struct health health;
 
     bool started;
@@ -65,6 +67,8 @@ void report_refusal(struct run_report *report, const struct urds_addr *caller,
 void report_plan(struct run_report *report, const struct plan *plan);
 /* What bears on the figures: the path, which may be NULL, --pack and a NUMA warning. */
 void report_setting(struct run_report *report, const struct urds_path *path, const char *numa);
+/* Adds the time, and what lets a report line up the logs of hosts whose clocks differ. */
+void report_add_times(const struct run_report *report, struct json_object *line);
 /* The "start" line, for a runner that adds members. report_start writes it as it is. */
 struct json_object *report_start_line(const struct run_report *report,
                                       const struct urds_path *path);

@@ -70,6 +70,8 @@ static void set_priority(struct pair_session *session, int policy)
 
 static void set_up(struct pair_session *session)
 {
+    session->report->run_id = session->plan->run_id;
+    session->report->run_began_ns = clock_now_ns();
     describe_side(&session->outcome.sides[OWN_SIDE], &session->control->block, session->active);
     describe_side(&session->outcome.sides[PEER_SIDE], &session->control->block, !session->active);
     describe_tasks(session);
@@ -222,6 +224,7 @@ int session_run(const struct pair_settings *options, struct control *control,
         session_check_ports(&session, &session.outcome.verdict);
     report_check_log(report, &session.outcome.verdict);
     int status = report_outcome(report, &session.outcome);
+    report->run_id = 0;
     health_free(&report->health);
     return status;
 }

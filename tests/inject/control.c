@@ -43,6 +43,14 @@ static ssize_t send_as_stock(int fd, const void *bytes, size_t length, int flags
     return __real_send(fd, copy, length, flags);
 }
 
+static bool is_verdict_withheld(void)
+{
+    static int64_t first_ns;
+    first_ns = first_ns ?: clock_now_ns();
+    return setting_is("CONTROL", "no-verdict") ||
+           (setting_is("CONTROL", "late-verdict") && clock_now_ns() - first_ns < MUTE_NS);
+}
+
 ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
 {
     static int64_t running_ns;
@@ -53,7 +61,7 @@ ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
     }
     bool muted = setting_is("CONTROL", "mute") && running_ns &&
                  clock_now_ns() - running_ns < MUTE_NS && find(bytes, length, "\"stage\"");
-    if (muted || (setting_is("CONTROL", "no-verdict") && find(bytes, length, "\"verdict\":")))
+    if (muted || (find(bytes, length, "\"verdict\":") && is_verdict_withheld()))
         return (ssize_t)length;
     if (setting_is("CONTROL", "version") && find(bytes, length, "\"protocol\":"))
         return send_as_another_version(fd, bytes, length, flags);

@@ -9,12 +9,13 @@
  *   STOP_AT=N        the run ends with the Nth message sent
  *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
  *   SLOW_MS=N        each request or ack leaves that much later
+ *   CLOSE_MS=N       closing an endpoint takes that much longer
  *   FIRST_ID=N       the library's first message id
  *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT
  *   STATISTIC=NAME   the first of an interface's statistics has this name, and rises by 5 a reading
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
- *                    mute (for 4 s), no-verdict, version (another one) or stock (the block's mark,
- *                    so that each side takes the other for the stock tool)
+ *                    mute (for 4 s), no-verdict, late-verdict (by 4 s), version (another one) or
+ *                    stock (the block's mark, so that each side takes the other for the stock tool)
  */
 #pragma once
 

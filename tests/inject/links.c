@@ -20,6 +20,15 @@ int __wrap_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *at
     return __real_urds_open(endpoint, &changed);
 }
 
+__typeof__(urds_close) __real_urds_close, __wrap_urds_close;
+
+int __wrap_urds_close(struct urds_endpoint *endpoint)
+{
+    for (uint64_t ms = 0; ms < setting_number("CLOSE_MS"); ms += 100)
+        usleep(100000);
+    return __real_urds_close(endpoint);
+}
+
 void __wrap_urds_interrupt(struct urds_endpoint *endpoint)
 {
     interrupted = true;
