@@ -34,8 +34,8 @@ static void keep_kernel_row(struct row_sink *sink, struct json_object *row)
 /* A sequence number is one more than the count of messages, or 0 before the first. */
 static void add_sequence(struct json_object *into, struct json_object *from, const char *name)
 {
-    uint64_t first = json_object_get_uint64(value_at(into, name));
-    uint64_t second = json_object_get_uint64(value_at(from, name));
+    uint64_t first = (uint64_t)json_object_get_int64(value_at(into, name));
+    uint64_t second = (uint64_t)json_object_get_int64(value_at(from, name));
 
     jsonl_add_uint(into, name, first + second - (first && second));
 }

@@ -220,7 +220,7 @@ static void send_updates(struct follower *follower, struct cluster_state *cluste
     while (follower->reasons_sent < node->reasons.count)
         channel_send(&follower->channel, wire_reason(&node->reasons, follower->reasons_sent++));
     if (node->totalled && !follower->totals_sent)
-        channel_send(&follower->channel, wire_totals(&node->totals));
+        channel_send(&follower->channel, wire_totals(node));
     follower->totals_sent = node->totalled;
     follower->sent = node->progress;
     channel_send(&follower->channel, wire_progress(&node->progress));

@@ -25,6 +25,7 @@ void cluster_free(struct cluster_state *cluster)
     for (size_t rank = 0; cluster->nodes && rank < cluster->hosts.count; rank++) {
         for (size_t i = 0; i < VERDICT_MAX_REASONS; i++)
             free(cluster->nodes[rank].errors[i]);
+        findings_free(&cluster->nodes[rank].port_faults);
     }
     for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
         free(cluster->subnets[subnet].addresses);

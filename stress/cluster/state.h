@@ -70,6 +70,7 @@ struct cluster_node {
     char failure[NODE_FAILURE_TEXT]; /* how it came to be missing or dead, if that is known here */
     char *errors[VERDICT_MAX_REASONS];
     struct verdict reasons;
+    struct findings port_faults; /* its reasons with the code REASON_PORT_HEALTH, as findings */
 };
 
 struct cluster_state {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "stress/cluster/blame.h"
+#include "stress/cluster/port_findings.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
 #include "stress/plan/address.h"
@@ -15,7 +16,7 @@ static void add_own_reasons(struct cluster_state *cluster, uint32_t first, uint3
 {
     for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
         struct cluster_node *node = &cluster->nodes[rank];
-        node->suspect |= node->reasons.count || node->progress.broken_subnets;
+        node->suspect |= port_findings_blame_node(node) || node->progress.broken_subnets;
         for (uint32_t i = first; i < end && i < node->reasons.count; i++)
             verdict_fail(&cluster->verdict, "%s reports: %s", cluster->hosts.names[rank],
                          node->reasons.reasons[i]);
@@ -163,6 +164,7 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     presence_judge(cluster);
     presence_judge_length(cluster);
     add_own_reasons(cluster, 0, 1);
+    port_findings_add(cluster);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         blame_subnet(cluster, subnet, reconnects.unrequested > allowed);
     sum.complete &= judge_coverage(cluster);

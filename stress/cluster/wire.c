@@ -15,6 +15,7 @@
 #include "stress/task/payload.h"
 
 #define MAX_STEP (UINT64_C(1) << 48)
+#define MAX_PORT_FAULTS 8U /* so that they fit in one message with the totals */
 #define MAX_FIGURE (UINT64_C(1) << 50)
 #define PAIRS_AT_ONCE 64U
 #define MAX_LOSSES (2 * PRESENCE_NAMED_SINGLY)
@@ -446,11 +447,25 @@ static bool read_pairs(struct cluster_state *cluster, size_t rank, struct json_o
     return true;
 }
 
-struct json_object *wire_totals(const struct totals *totals)
+struct json_object *wire_totals(const struct cluster_node *node)
 {
     struct json_object *message = jsonl_line("totals");
-    totals_write(message, totals);
+    totals_write(message, &node->totals);
+    struct json_object *faults = jsonl_add_array(message, "port_faults");
+    for (size_t i = 0; i < node->port_faults.count && i < MAX_PORT_FAULTS; i++)
+        json_object_array_add(faults, finding_to_json(&node->port_faults.of[i]));
     return message;
+}
+
+/* The totals come again after a redial, so their faults replace any earlier ones. */
+static bool read_totals(struct cluster_node *node, struct json_object *message, struct verdict *why)
+{
+    struct json_object *faults = value_at(message, "port_faults");
+    findings_free(&node->port_faults);
+    for (size_t i = 0; i < value_length(faults) && i < MAX_PORT_FAULTS; i++)
+        findings_read(&node->port_faults, value_item(faults, i));
+    node->totalled = totals_read(message, &node->totals, why);
+    return node->totalled;
 }
 
 bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_object *message,
@@ -462,7 +477,7 @@ bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_ob
     if (message_is(message, "pairs"))
         return read_pairs(cluster, rank, message, why);
     if (message_is(message, "totals"))
-        return node->totalled = totals_read(message, &node->totals, why);
+        return read_totals(node, message, why);
     if (!message_is(message, "reason"))
         return field_is_bad(why, "type");
     verdict_fail_as(&node->reasons, read_code(message), "%s", string_at(message, "text"));

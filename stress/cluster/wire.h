@@ -42,7 +42,7 @@ struct json_object *wire_progress(const struct rank_progress *progress);
 struct json_object *wire_reason(const struct verdict *verdict, uint32_t index);
 /* The rank's own unsent pairs, as many as fit from *next on. NULL if there are no more. */
 struct json_object *wire_pairs(struct cluster_state *cluster, size_t subnet, size_t *next);
-struct json_object *wire_totals(const struct totals *totals);
+struct json_object *wire_totals(const struct cluster_node *node);
 bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_object *message,
                       int64_t now_ns, struct verdict *why);
 

@@ -376,6 +376,8 @@ static void finish(struct rank_worker *worker)
     health_finish(&report->health);
     health_log(&report->health, &report->json);
     health_judge(&report->health, &report->plan.limits, &node->reasons);
+    health_find(&report->health, &report->plan.limits,
+                worker->cluster->hosts.names[worker->cluster->rank], &node->port_faults);
     report_check_log(report, &node->reasons);
     node->totals = worker->totals;
     node->totals.p99_ns = histogram_percentile(&worker->rtt, 99);

@@ -15,7 +15,7 @@
 #include "common/output/summary.h"
 
 #define LINK_TEXT 96
-#define NAME_TEXT 256
+#define NAME_TEXT 384
 #define RUN_PARTS (PORT_LINK | PORT_COUNTERS | PORT_ETHTOOL)
 
 struct health_port {
@@ -109,24 +109,34 @@ static const char *link_text(const struct port *port, char text[LINK_TEXT])
     return text;
 }
 
-static void judge_link(const struct health_port *port, const char *name, struct verdict *verdict)
+/* One port while it is being judged. */
+struct port_judgement {
+    const struct health_port *port;
+    const struct limits *limits;
+    struct findings *findings;
+    struct finding finding; /* the members that all of its findings share */
+    char name[NAME_TEXT];   /* the words with which their sentences begin */
+};
+
+static void judge_link(const struct port_judgement *judgement)
 {
     char was[LINK_TEXT], now[LINK_TEXT];
-    const struct port *before = port->before, *after = port->after;
+    const struct port *before = judgement->port->before, *after = judgement->port->after;
+    const char *advice = counter_cause_advice(CAUSE_LINK);
+    struct finding finding = judgement->finding;
+    finding.fault = before && after && port_is_active(after) ? FAULT_DEGRADED : FAULT_DOWN;
     if (!before || !after)
-        verdict_fail_as(verdict, REASON_PORT_HEALTH,
-                        "%s could not be read %s the run: see rds-info --devices", name,
-                        before ? "after" : "before");
+        findings_add(judgement->findings, &finding,
+                     "%s could not be read %s the run: see rds-info --devices", judgement->name,
+                     before ? "after" : "before");
     else if (!port_is_active(after) || after->rate_gbps < before->rate_gbps ||
              (after->width < before->width && after->rate_gbps == before->rate_gbps))
-        verdict_fail_as(verdict, REASON_PORT_HEALTH,
-                        "%s degraded from %s to %s: check its cable and switch port", name,
-                        link_text(before, was), link_text(after, now));
+        findings_add(judgement->findings, &finding, "%s degraded from %s to %s: %s",
+                     judgement->name, link_text(before, was), link_text(after, now), advice);
     else if (port_lacks_lanes(after))
-        verdict_fail_as(verdict, REASON_PORT_HEALTH,
-                        "%s is degraded to %s, %s: check its cable and switch port", name,
-                        after->width == 1 ? "one lane" : "part of its lanes",
-                        link_text(after, now));
+        findings_add(judgement->findings, &finding, "%s is degraded to %s, %s: %s", judgement->name,
+                     after->width == 1 ? "one lane" : "part of its lanes", link_text(after, now),
+                     advice);
 }
 
 /* A counter that reached its maximum during the run may have risen by any amount. */
@@ -140,20 +150,35 @@ static bool rose_too_far(const struct health_port *port, const struct port_count
                                      limits->max_reconnects));
 }
 
-/* Gives one reason for all the counters that point at this cause. */
-static void judge_counters(const struct health_port *port, enum counter_cause cause,
-                           const struct limits *limits, const char *name, struct verdict *verdict)
+static enum direction direction_of(const struct port_counter *counter)
 {
+    static const enum direction directions[] = {[COUNTER_EITHER] = DIRECTION_NONE,
+                                                [COUNTER_SEND] = DIRECTION_SEND,
+                                                [COUNTER_RECEIVE] = DIRECTION_RECEIVE};
+    return directions[counter->meaning->direction];
+}
+
+/* Gives one finding for all the counters that point at this cause. If the cause is elsewhere, the
+ * finding is about the fabric, so that this host does not become a suspect. */
+static void judge_counters(const struct port_judgement *judgement, enum counter_cause cause)
+{
+    const struct health_port *port = judgement->port;
+    struct finding finding = judgement->finding;
     char risen[HEALTH_TEXT] = "";
+    finding.kind = cause == CAUSE_LINK || cause == CAUSE_HOST ? FINDING_PORT : FINDING_FABRIC;
+    finding.fault = FAULT_ERRORS;
     for (size_t i = 0; i < counters_compared(port); i++) {
         const struct port_counter *counter = &port->after->counters[i];
-        if (counter->meaning->cause == cause && rose_too_far(port, counter, limits))
-            append(risen, "%s%s +%" PRIu64 "%s", risen[0] ? ", " : "", counter->name,
-                   rise_of(port, counter), counter->saturated ? " or more" : "");
+        if (counter->meaning->cause != cause || !rose_too_far(port, counter, judgement->limits))
+            continue;
+        bool agrees = !risen[0] || finding.direction == direction_of(counter);
+        finding.direction = agrees ? direction_of(counter) : DIRECTION_NONE;
+        append(risen, "%s%s +%" PRIu64 "%s", risen[0] ? ", " : "", counter->name,
+               rise_of(port, counter), counter->saturated ? " or more" : "");
     }
     if (risen[0])
-        verdict_fail_as(verdict, REASON_PORT_HEALTH, "%s counted errors during the run (%s): %s",
-                        name, risen, counter_cause_advice(cause));
+        findings_add(judgement->findings, &finding, "%s counted errors during the run (%s): %s",
+                     judgement->name, risen, counter_cause_advice(cause));
 }
 
 /* A virtual function's error counters, where it has any, do not count for the physical port. */
@@ -181,20 +206,46 @@ static const char *why_cable_is_unseen(const struct port *port)
     return NULL;
 }
 
-void health_judge(const struct health *health, const struct limits *limits, struct verdict *verdict)
+void health_find(const struct health *health, const struct limits *limits, const char *host,
+                 struct findings *findings)
 {
-    struct utsname host = {0};
-    uname(&host);
     for (size_t i = 0; i < health->count && health_is_judged(limits); i++) {
         const struct health_port *port = health->ports[i];
-        char name[NAME_TEXT];
-        snprintf(name, sizeof(name), "RDMA port %s:%u of %s", port->device, port->number,
-                 host.nodename);
-        judge_link(port, name, verdict);
+        char name[PORT_DEVICE_TEXT + 16];
+        struct port_judgement judgement = {
+            .port = port,
+            .limits = limits,
+            .findings = findings,
+            .finding = {.kind = FINDING_PORT,
+                        .fails = true,
+                        .hosts = &host,
+                        .host_count = 1,
+                        .port = name},
+        };
+        snprintf(name, sizeof(name), "%s:%u", port->device, port->number);
+        snprintf(judgement.name, NAME_TEXT, "RDMA port %s of %s", name, host);
+        judge_link(&judgement);
         for (enum counter_cause cause = CAUSE_LINK; cause <= CAUSE_PARTITION; cause++)
-            judge_counters(port, cause, limits, name, verdict);
-        if (why_cable_is_unseen(port->after))
-            warnx("%s %s", name, why_cable_is_unseen(port->after));
+            judge_counters(&judgement, cause);
+    }
+}
+
+void health_judge(const struct health *health, const struct limits *limits, struct verdict *verdict)
+{
+    struct findings findings = {0};
+    struct utsname host = {0};
+    uname(&host);
+    health_find(health, limits, host.nodename, &findings);
+    for (size_t i = 0; i < findings.count; i++)
+        verdict_fail_as(verdict, REASON_PORT_HEALTH, "%s", findings.of[i].detail);
+    if (findings.omitted)
+        verdict_fail(verdict, "out of memory for the faults of the RDMA ports");
+    findings_free(&findings);
+    for (size_t i = 0; i < health->count && health_is_judged(limits); i++) {
+        const struct health_port *port = health->ports[i];
+        const char *why = why_cable_is_unseen(port->after);
+        if (why)
+            warnx("RDMA port %s:%u of %s %s", port->device, port->number, host.nodename, why);
     }
 }
 

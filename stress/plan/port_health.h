@@ -3,6 +3,7 @@
 
 #include <urds.h>
 
+#include "common/output/finding.h"
 #include "common/output/jsonl.h"
 #include "stress/plan/plan.h"
 
@@ -33,6 +34,10 @@ static inline bool health_is_judged(const struct limits *limits)
  * link and for error counters that rose by more than a run of this length allows. */
 void health_judge(const struct health *health, const struct limits *limits,
                   struct verdict *verdict);
+
+/* Gives the same faults as findings about the named host. */
+void health_find(const struct health *health, const struct limits *limits, const char *host,
+                 struct findings *findings);
 
 /* Writes a "port" line for each port: its first reading, or after health_finish both. */
 void health_log(const struct health *health, struct jsonl *out);

@@ -5,6 +5,7 @@
 BATS_TEST_TIMEOUT=600
 load ../lib/common
 load ../lib/stress
+load ../lib/sysfs
 load info
 
 setup() {
@@ -20,6 +21,7 @@ has_lines() {
 start_on_port() {
     make_sysfs
     echo 0 >"$PORT/counters/link_downed"
+    [[ -z ${SYMBOL_ERRORS-} ]] || echo "$SYMBOL_ERRORS" >"$PORT/counters/symbol_error"
     start_passive "$INJECT" --json --interval 20ms
     start active rds-stress --json -s 127.0.0.1 --rate 200 --max-outage 60 "$@"
     wait_for_output passive '"port"'
@@ -48,6 +50,41 @@ port_ends_with() {
     start_on_port --max-reconnects 0
     replace "$PORT/counters/port_rcv_errors" 2
     port_ends_with 1 'any(.reasons[]; contains("port_rcv_errors +2"))'
+}
+
+@test "one symbol error fails no soak, but many do, and so does a counter that reaches its maximum" {
+    local counts=(0 1 0 11 65533 65535) filters=('.reasons == []'
+        'any(.reasons[]; contains("(symbol_error +11): check its cable"))'
+        'any(.reasons[]; contains("symbol_error +2 or more"))')
+    for step in 0 1 2; do
+        SYMBOL_ERRORS=${counts[2 * step]} start_on_port --max-reconnects 0
+        replace "$PORT/counters/symbol_error" "${counts[2 * step + 1]}"
+        port_ends_with $((step > 0)) "${filters[step]}"
+    done
+}
+
+@test "damage from an earlier link, and partition errors, are not blamed on this cable" {
+    make_sysfs
+    echo 0 | tee "$PORT"/counters/port_rcv_{remote_physical,constraint}_errors
+    start_on_port --max-reconnects 0
+    replace "$PORT/counters/port_rcv_remote_physical_errors" 200
+    replace "$PORT/counters/port_rcv_constraint_errors" 200
+    port_ends_with 1 'any(.reasons[]; test("remote_physical.*earlier on their path")) and
+        any(.reasons[]; test("constraint.*partition")) and all(.reasons[]; contains("cable") | not)'
+}
+
+@test "each member of a bond is read, and a virtual function says that it cannot see its cable" {
+    make_sysfs
+    ip link add eth2 type veth peer name eth3
+    echo Ethernet >"$PORT/link_layer"
+    mkdir "$PORT/gid_attrs/ndevs"
+    echo bond0 >"$PORT/gid_attrs/ndevs/0"
+    stack bond0 eth2 eth3
+    run -1 env STATISTIC=rx_crc_errors.nic "$INJECT" --local --duration 500ms --rate 200
+    assert_contains "$output" '(eth2/rx_crc_errors.nic +10, eth3/rx_crc_errors.nic +10)'
+    mkdir "$PORT/../../device/physfn"
+    run -0 --separate-stderr "$INJECT" --local --duration 500ms --rate 200
+    assert_contains "$stderr" 'is a virtual function, so errors on its cable were not checked'
 }
 
 @test "a link that loses speed, or a port that vanishes, fails a soak" {

@@ -44,7 +44,10 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     verdict_fail(&cluster->nodes[1].reasons, "a reason");
     append(wire_reason(&cluster->nodes[1].reasons, 0));
     cluster->nodes[1].progress.interrupted = true;
-    append(wire_totals(&cluster->nodes[1].totals));
+    findings_add(&cluster->nodes[1].port_faults,
+                 &(struct finding){.kind = FINDING_PORT, .fault = FAULT_ERRORS, .port = "rxe0:1"},
+                 "errors");
+    append(wire_totals(&cluster->nodes[1]));
     append(wire_progress(&cluster->nodes[1].progress));
     append(wire_subnet(cluster, 0, 0));
     append(wire_command(&cluster->command));
