@@ -176,7 +176,7 @@ void gw_link_established(struct gw_connection *connection)
     /* The kernel remembers how many sockets the last owner of our address wanted, so tell it that
      * we want one. */
     if (connection->route.transport->is_stream)
-        gw_post_own(connection, KERNEL_PROBE_PORT, GW_PING_PORT);
+        gw_post_own(connection, (struct gw_header){.source_port = KERNEL_PROBE_PORT});
     gw_report_up(connection);
 }
 

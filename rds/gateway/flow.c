@@ -58,14 +58,12 @@ static struct gw_message *enqueue(struct gw_flow *flow, struct gw_header header)
     return message;
 }
 
-void gw_post_own(struct gw_connection *connection, uint16_t source_port, uint16_t destination_port)
+void gw_post_own(struct gw_connection *connection, struct gw_header header)
 {
-    bool is_probe = source_port == KERNEL_PROBE_PORT || destination_port == KERNEL_PROBE_PORT;
-
+    header.paths =
+        header.source_port == KERNEL_PROBE_PORT || header.destination_port == KERNEL_PROBE_PORT;
     if (connection->own.queued + connection->own.started < OWN_MESSAGES_MAX)
-        enqueue(&connection->own, (struct gw_header){.source_port = source_port,
-                                                     .destination_port = destination_port,
-                                                     .paths = is_probe});
+        enqueue(&connection->own, header);
 }
 
 /* A kernel keeps the pongs that it owes to an earlier owner of the port, and a pong does not say

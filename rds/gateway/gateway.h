@@ -265,7 +265,7 @@ void gw_flow_schedule(struct gw_flow *flow);
 bool gw_flow_post(struct gw_flow *flow, const struct relay_envelope *envelope,
                   const uint8_t *payload);
 /* Queues an empty message from the gateway itself, unless too many of those are waiting. */
-void gw_post_own(struct gw_connection *connection, uint16_t source_port, uint16_t destination_port);
+void gw_post_own(struct gw_connection *connection, struct gw_header header);
 /* Returns how many messages were cancelled. */
 int gw_flow_cancel(struct gw_flow *flow);
 /* Gives up on the flow's messages if they have waited too long. Returns when to check again. */

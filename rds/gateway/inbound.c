@@ -27,7 +27,7 @@ static void answer_ping(struct gw_connection *connection, uint16_t port)
 
     if (port == GW_PING_PORT || gw_map_has(connection->peer_map, port))
         return;
-    gw_post_own(connection, GW_PING_PORT, port);
+    gw_post_own(connection, (struct gw_header){.destination_port = port});
     if (port != KERNEL_PROBE_PORT) {
         counters[URDS_RECV_PING]++;
         counters[URDS_SEND_PONG]++;
@@ -59,6 +59,11 @@ static bool dispatch(struct gw_connection *connection, const struct gw_header *h
     uint16_t port = header->destination_port;
     struct gw_client *client;
 
+    if (gw_header_is_heartbeat(header)) {
+        if (header->flags & GW_FLAG_HEARTBEAT_PING)
+            gw_post_own(connection, (struct gw_header){.flags = GW_FLAG_HEARTBEAT_PONG});
+        return true;
+    }
     if (port == GW_PING_PORT) {
         answer_ping(connection, header->source_port);
         return true;

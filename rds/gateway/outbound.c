@@ -19,7 +19,8 @@ static void number(struct gw_connection *connection, struct gw_message *message)
 {
     message->header.sequence = connection->next_sequence++;
     cds_list_add_tail(&message->node, &connection->numbered);
-    connection->pings_open += message->header.destination_port == GW_PING_PORT;
+    connection->pings_open += message->header.destination_port == GW_PING_PORT &&
+                              !gw_header_is_heartbeat(&message->header);
     connection->info.sent++;
     connection->info.sent_bytes += message->header.length;
 }

@@ -36,7 +36,8 @@ static enum gw_read_result append(struct gw_reader *reader, const uint8_t *bytes
 
 static bool is_ack_only(const struct gw_header *header, size_t frame_length)
 {
-    return frame_length == HEADER_SIZE && !header->source_port && !header->destination_port;
+    return frame_length == HEADER_SIZE && !header->source_port && !header->destination_port &&
+           !gw_header_is_heartbeat(header);
 }
 
 static bool is_same_message(const struct gw_header *first, const struct gw_header *next)

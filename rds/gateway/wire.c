@@ -7,14 +7,27 @@ enum gw_extension {
     GW_EXTENSION_VERSION,
     GW_EXTENSION_USED_KEY,
     GW_EXTENSION_COOKIE,
-    GW_EXTENSION_PATHS = 5,
+    GW_EXTENSION_TRANSFER_BYTES,
+    GW_EXTENSION_PATHS,
     GW_EXTENSION_GENERATION,
-    GW_EXTENSION_LIMIT = 16,
+    GW_EXTENSION_CAPABILITIES,
+    GW_EXTENSION_PATH_INDEX,
+    GW_EXTENSION_PAYLOAD_CHECKSUM,
+    GW_EXTENSION_LIMIT,
 };
 
+/* An extension has no length field, so we need the size even of those that we skip. Types 4, 7, 8
+ * and 9 are from Oracle's kernels, and the sizes of 4 and 9 include their structs' padding. */
 static const uint8_t extension_sizes[GW_EXTENSION_LIMIT] = {
-    [GW_EXTENSION_VERSION] = 4, [GW_EXTENSION_USED_KEY] = 4,   [GW_EXTENSION_COOKIE] = 8,
-    [GW_EXTENSION_PATHS] = 2,   [GW_EXTENSION_GENERATION] = 4,
+    [GW_EXTENSION_VERSION] = 4,
+    [GW_EXTENSION_USED_KEY] = 4,
+    [GW_EXTENSION_COOKIE] = 8,
+    [GW_EXTENSION_TRANSFER_BYTES] = 8,
+    [GW_EXTENSION_PATHS] = 2,
+    [GW_EXTENSION_GENERATION] = 4,
+    [GW_EXTENSION_CAPABILITIES] = 4,
+    [GW_EXTENSION_PATH_INDEX] = 1,
+    [GW_EXTENSION_PAYLOAD_CHECKSUM] = 8,
 };
 
 static uint16_t folded_sum(const uint8_t bytes[HEADER_SIZE])
@@ -64,6 +77,7 @@ void gw_header_encode(const struct gw_header *header, uint8_t bytes[HEADER_SIZE]
     memcpy(bytes, &wire, sizeof(wire));
 }
 
+/* Stops at an unknown type, since the bytes after it could be its body. */
 static void read_extensions(struct gw_header *header, const uint8_t *at, const uint8_t *end)
 {
     while (at < end && *at != GW_EXTENSION_END && *at < GW_EXTENSION_LIMIT &&

@@ -11,6 +11,10 @@
 #define GW_FRAME_MAX (HEADER_SIZE + GW_FRAGMENT_SIZE)
 #define GW_MAP_SIZE 8192U /* one bit per port */
 #define GW_FLAG_MAP 0x01U
+/* Oracle's kernels send heartbeats over RC, as empty messages from port 0 to port 0. Some versions
+ * drop the link if the ping is not answered. */
+#define GW_FLAG_HEARTBEAT_PING 0x08U
+#define GW_FLAG_HEARTBEAT_PONG 0x10U
 
 #define GW_PING_PORT 0U
 #define GW_RC_PORT_IPV4 18634U
@@ -36,6 +40,12 @@ static inline bool gw_header_is_map(const struct gw_header *header)
     return header->flags == GW_FLAG_MAP;
 }
 
+static inline bool gw_header_is_heartbeat(const struct gw_header *header)
+{
+    return !header->source_port && !header->destination_port &&
+           (header->flags & (GW_FLAG_HEARTBEAT_PING | GW_FLAG_HEARTBEAT_PONG));
+}
+
 static inline bool gw_map_has(const uint8_t map[GW_MAP_SIZE], uint16_t port)
 {
     return map[port / 8] >> (port % 8) & 1;
@@ -53,6 +63,8 @@ struct gw_private_data {
 };
 
 #define GW_PRIVATE_DATA_MAX 56U
+/* Mainline and Oracle's current kernels accept a dial with version 3.1, with any type of service.
+ */
 #define GW_VERSION_MAJOR 3
 #define GW_VERSION_MINOR 1
 

@@ -58,24 +58,24 @@ static void feed(struct gateway_rig *rig, const struct step *step)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct gateway_rig rig;
-    struct guest guest;
+    struct rig_client client;
     int result;
 
     gateway_rig_open(&rig, size && data[0] & 1);
-    guest_attach(&guest, &rig, PORT, 100);
-    guest_send(&guest, &rig, GW_PING_PORT, (struct relay_envelope){0});
-    guest_send(&guest, &rig, 2, (struct relay_envelope){.length = 5000});
+    rig_client_attach(&client, &rig, PORT, 100);
+    rig_client_send(&client, &rig, GW_PING_PORT, (struct relay_envelope){0});
+    rig_client_send(&client, &rig, 2, (struct relay_envelope){.length = 5000});
     for (size_t at = 1; at + sizeof(struct step) <= size; at += sizeof(struct step)) {
         if (!rig.connection->link || rig.connection->link->failure.reason)
             gateway_rig_connect(&rig, 0);
         feed(&rig, (const struct step *)(data + at));
         gateway_rig_take(&rig, &(struct gw_header){0});
     }
-    while ((result = guest_receive(&guest, &rig)) >= 0)
+    while ((result = rig_client_receive(&client, &rig)) >= 0)
         continue;
     if (result != -EAGAIN || !gw_client_find(&rig.gateway, &rig.route.local, PORT))
         abort();
-    guest_detach(&guest, &rig);
+    rig_client_detach(&client, &rig);
     gateway_rig_close(&rig);
     return 0;
 }

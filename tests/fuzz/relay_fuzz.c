@@ -40,23 +40,23 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
         emit(steps, count * sizeof(steps[0]));
 }
 
-static void perform(struct guest *guest, const struct step *step)
+static void perform(struct rig_client *client, const struct step *step)
 {
-    struct relay_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
+    struct relay_ring *ring = &client->relay.rings[RELAY_OUTGOING];
     struct relay_ring_cursors *cursors =
-        &guest->relay.control->cursors[step->cursors[0] % RELAY_RINGS];
+        &client->relay.control->cursors[step->cursors[0] % RELAY_RINGS];
 
     if (step->kind % KINDS == ENVELOPE) {
         memcpy(relay_ring_reserved(ring), &step->envelope, sizeof(step->envelope));
         relay_ring_commit(ring, relay_record_size(step->envelope.length % (1U << 21)));
     } else if (step->kind % KINDS == CALL) {
-        packet_send(guest->socket, &step->call, sizeof(step->call), NULL, 0);
+        packet_send(client->socket, &step->call, sizeof(step->call), NULL, 0);
     } else {
         cursors->head = step->cursors[1];
         cursors->start = step->cursors[2];
         cursors->tail = step->cursors[3];
     }
-    relay_send_doorbell(guest->socket);
+    relay_send_doorbell(client->socket);
 }
 
 /* Plays the line: takes what is sent, and completes transfers. */
@@ -81,12 +81,12 @@ static void kernel_sends(struct gateway_rig *rig, uint16_t port)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct gateway_rig rig;
-    struct guest rogue, honest;
+    struct rig_client rogue, honest;
     struct step step;
 
     gateway_rig_open(&rig, false);
-    guest_attach(&rogue, &rig, 5000, 100);
-    guest_attach(&honest, &rig, 5001, 100);
+    rig_client_attach(&rogue, &rig, 5000, 100);
+    rig_client_attach(&honest, &rig, 5001, 100);
     gateway_rig_connect(&rig, 0);
     for (size_t i = 0; i < min_u64(size / sizeof(step), STEPS_MAX); i++) {
         memcpy(&step, data + i * sizeof(step), sizeof(step));
@@ -96,11 +96,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         carry(&rig);
         kernel_sends(&rig, 5000);
         kernel_sends(&rig, 5001);
-        if (guest_receive(&honest, &rig) != 3)
+        if (rig_client_receive(&honest, &rig) != 3)
             abort();
     }
-    guest_detach(&rogue, &rig);
-    guest_detach(&honest, &rig);
+    rig_client_detach(&rogue, &rig);
+    rig_client_detach(&honest, &rig);
     gateway_rig_close(&rig);
     return 0;
 }

@@ -108,49 +108,49 @@ bool gateway_rig_take(struct gateway_rig *rig, struct gw_header *header)
     return gw_header_decode(header, bytes);
 }
 
-void guest_attach(struct guest *guest, struct gateway_rig *rig, uint16_t port,
-                  uint32_t receive_buffer)
+void rig_client_attach(struct rig_client *client, struct gateway_rig *rig, uint16_t port,
+                       uint32_t receive_buffer)
 {
     struct relay_call call = {
         .addr = rig->route.local, .receive_buffer = receive_buffer, .give_up_ms = 60000};
-    int sockets[2], result, memory = shared_memory_create("guest", relay_memory_size());
+    int sockets[2], result, memory = shared_memory_create("client", relay_memory_size());
 
     call.addr.port = port;
-    *guest = (struct guest){0};
+    *client = (struct rig_client){0};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, sockets) ||
-        relay_map(&guest->relay, memory, false) ||
+        relay_map(&client->relay, memory, false) ||
         !gw_client_add(&rig->gateway, &call, &rig->transport, sockets[0], memory, &result))
         abort();
-    guest->socket = sockets[1];
+    client->socket = sockets[1];
     close(memory);
 }
 
-void guest_detach(struct guest *guest, struct gateway_rig *rig)
+void rig_client_detach(struct rig_client *client, struct gateway_rig *rig)
 {
-    close(guest->socket);
+    close(client->socket);
     gateway_rig_run(rig, 0);
-    relay_unmap(&guest->relay);
+    relay_unmap(&client->relay);
 }
 
-void guest_send(struct guest *guest, struct gateway_rig *rig, uint16_t port,
-                struct relay_envelope envelope)
+void rig_client_send(struct rig_client *client, struct gateway_rig *rig, uint16_t port,
+                     struct relay_envelope envelope)
 {
-    struct relay_ring *ring = &guest->relay.rings[RELAY_OUTGOING];
+    struct relay_ring *ring = &client->relay.rings[RELAY_OUTGOING];
 
     envelope.peer = rig->route.remote;
     envelope.peer.port = port;
     envelope.flow = port % RELAY_FLOWS;
-    envelope.id = ++guest->last_id;
+    envelope.id = ++client->last_id;
     memcpy(relay_ring_reserve(ring, relay_record_size(envelope.length)), &envelope,
            sizeof(envelope));
     relay_ring_commit(ring, relay_record_size(envelope.length));
-    relay_send_doorbell(guest->socket);
+    relay_send_doorbell(client->socket);
     gateway_rig_run(rig, 0);
 }
 
-int guest_receive(struct guest *guest, struct gateway_rig *rig)
+int rig_client_receive(struct rig_client *client, struct gateway_rig *rig)
 {
-    struct relay_ring *ring = &guest->relay.rings[RELAY_INCOMING];
+    struct relay_ring *ring = &client->relay.rings[RELAY_INCOMING];
     struct relay_envelope envelope;
     const uint8_t *payload;
     int result = relay_peek(ring, &envelope, &payload);
@@ -158,7 +158,7 @@ int guest_receive(struct guest *guest, struct gateway_rig *rig)
     if (result)
         return result;
     relay_ring_consume(ring, relay_record_size(envelope.length));
-    relay_send_doorbell(guest->socket);
+    relay_send_doorbell(client->socket);
     gateway_rig_run(rig, 0);
     return (int)envelope.length;
 }

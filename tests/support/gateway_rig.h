@@ -3,7 +3,7 @@
 
 #include "rds/gateway/gateway.h"
 
-struct guest {
+struct rig_client {
     struct relay relay;
     int socket;
     uint64_t last_id;
@@ -28,11 +28,11 @@ void gateway_rig_send(struct gateway_rig *rig, struct gw_header header, const ui
 /* The next whole thing that the gateway sends: a message, a map or a bare acknowledgement. */
 bool gateway_rig_take(struct gateway_rig *rig, struct gw_header *header);
 
-void guest_attach(struct guest *guest, struct gateway_rig *rig, uint16_t port,
-                  uint32_t receive_buffer);
-void guest_detach(struct guest *guest, struct gateway_rig *rig);
+void rig_client_attach(struct rig_client *client, struct gateway_rig *rig, uint16_t port,
+                       uint32_t receive_buffer);
+void rig_client_detach(struct rig_client *client, struct gateway_rig *rig);
 /* To that port of the kernel, which also picks the flow. */
-void guest_send(struct guest *guest, struct gateway_rig *rig, uint16_t port,
-                struct relay_envelope envelope);
+void rig_client_send(struct rig_client *client, struct gateway_rig *rig, uint16_t port,
+                     struct relay_envelope envelope);
 /* The length of the next message, or -EAGAIN. */
-int guest_receive(struct guest *guest, struct gateway_rig *rig);
+int rig_client_receive(struct rig_client *client, struct gateway_rig *rig);

@@ -12,7 +12,7 @@
 #define BUFFER 10000
 
 static struct gateway_rig rig;
-static struct guest guest;
+static struct rig_client client;
 
 static struct gw_header next_sent(void)
 {
@@ -41,7 +41,7 @@ static void reconnect(void)
 static int open_over(bool is_stream)
 {
     gateway_rig_open(&rig, is_stream);
-    guest_attach(&guest, &rig, OURS, BUFFER);
+    rig_client_attach(&client, &rig, OURS, BUFFER);
     reconnect();
     return 0;
 }
@@ -61,7 +61,7 @@ static int open_tcp(void **state)
 static int close_rig(void **state)
 {
     (void)state;
-    guest_detach(&guest, &rig);
+    rig_client_detach(&client, &rig);
     gateway_rig_close(&rig);
     return 0;
 }
@@ -91,17 +91,17 @@ static void kernel_acks(uint64_t sequence)
 
 static void send_to(uint16_t port, uint32_t length)
 {
-    guest_send(&guest, &rig, port, (struct relay_envelope){.length = length});
+    rig_client_send(&client, &rig, port, (struct relay_envelope){.length = length});
 }
 
 static uint64_t settled(void)
 {
-    return guest.relay.control->completions[THEIRS].messages;
+    return client.relay.control->completions[THEIRS].messages;
 }
 
 static struct urds_event next_event_of(enum urds_event_type type)
 {
-    struct relay_ring *ring = &guest.relay.rings[RELAY_EVENTS];
+    struct relay_ring *ring = &client.relay.rings[RELAY_EVENTS];
     struct urds_event event = {0};
 
     while (event.type != type) {
@@ -126,7 +126,7 @@ static void only_a_flagged_old_number_is_a_duplicate_and_it_is_acknowledged(void
     kernel_sends(1, 4, 0); /* it has restarted */
     kernel_sends(2, 5, WIRE_RETRANSMITTED);
     for (const int *length = (int[]){1, 3, 4, 5, -EAGAIN, 0}; *length; length++)
-        assert_int_equal(guest_receive(&guest, &rig), *length);
+        assert_int_equal(rig_client_receive(&client, &rig), *length);
 }
 
 static void what_was_not_acknowledged_goes_again_flagged_and_the_rest_does_not(void **state)
@@ -192,7 +192,7 @@ static void our_port_is_congested_from_its_limit_down_to_half(void **state)
     assert_true(next_map_has_our_port());
     for (int i = 0; i < 3; i++) {
         assert_nothing_sent();
-        guest_receive(&guest, &rig);
+        rig_client_receive(&client, &rig);
     }
     assert_false(next_map_has_our_port());
 }
@@ -204,28 +204,28 @@ static void an_endpoint_that_dies_frees_its_port_and_its_messages_are_not_replay
     next_sent();
     kernel_sends(1, 2 * BUFFER, 0);
     assert_true(next_map_has_our_port());
-    guest_detach(&guest, &rig);
+    rig_client_detach(&client, &rig);
     assert_false(next_map_has_our_port());
     assert_null(gw_client_find(&rig.gateway, &rig.route.local, OURS));
-    guest_attach(&guest, &rig, OURS, BUFFER);
+    rig_client_attach(&client, &rig, OURS, BUFFER);
     reconnect();
     assert_nothing_sent();
 }
 
 static void a_message_that_the_endpoint_cannot_hold_is_not_acknowledged(void **state)
 {
-    struct gw_client *client = gw_client_find(&rig.gateway, &rig.route.local, OURS);
+    struct gw_client *attached = gw_client_find(&rig.gateway, &rig.route.local, OURS);
 
     (void)state;
-    client->relay.rings[RELAY_INCOMING].size = guest.relay.rings[RELAY_INCOMING].size = 4096;
+    attached->relay.rings[RELAY_INCOMING].size = client.relay.rings[RELAY_INCOMING].size = 4096;
     kernel_sends(1, 3000, 0);
     kernel_sends(2, 3000, WIRE_ACK_REQUIRED);
     assert_false(gw_can_receive(rig.connection));
     assert_nothing_sent();
-    guest_receive(&guest, &rig);
+    rig_client_receive(&client, &rig);
     assert_true(gw_can_receive(rig.connection));
     assert_int_equal(next_sent().ack, 2);
-    assert_int_equal(guest_receive(&guest, &rig), 3000);
+    assert_int_equal(rig_client_receive(&client, &rig), 3000);
 }
 
 static void stale_pongs_never_count_flagged_or_not_and_are_acknowledged(void **state)
@@ -242,10 +242,10 @@ static void stale_pongs_never_count_flagged_or_not_and_are_acknowledged(void **s
     kernel_pongs(3, OURS, WIRE_ACK_REQUIRED);
     assert_int_equal(next_sent().ack, 3);
     kernel_pongs(4, fence.source_port, 0);
-    assert_int_equal(guest_receive(&guest, &rig), -EAGAIN);
+    assert_int_equal(rig_client_receive(&client, &rig), -EAGAIN);
     reconnect();
     kernel_pongs(5, OURS, WIRE_RETRANSMITTED); /* ours, which a flap held up */
-    assert_int_equal(guest_receive(&guest, &rig), 0);
+    assert_int_equal(rig_client_receive(&client, &rig), 0);
 }
 
 static void a_ping_gets_an_empty_pong_unless_its_port_is_congested(void **state)
@@ -290,8 +290,8 @@ static void a_transfer_that_is_cut_short_is_repeated_before_its_message_leaves(v
     struct gw_fragment fragment;
 
     (void)state;
-    guest_send(
-        &guest, &rig, THEIRS,
+    rig_client_send(
+        &client, &rig, THEIRS,
         (struct relay_envelope){
             .transfer = URDS_TRANSFER_READ, .transfer_length = 3, .key = 7, .request_id = 1});
     send_to(THEIRS, 5);
@@ -303,9 +303,9 @@ static void a_transfer_that_is_cut_short_is_repeated_before_its_message_leaves(v
     }
     gw_transfer_advance(rig.connection, (const uint8_t *)"abc", 3);
     assert_false(gw_next_transfer(rig.connection, &fragment));
-    assert_memory_equal(guest.relay.bounce, "abc", 3);
+    assert_memory_equal(client.relay.bounce, "abc", 3);
     assert_non_null(
-        relay_ring_peek(&guest.relay.rings[RELAY_NOTICES], sizeof(struct relay_notice)));
+        relay_ring_peek(&client.relay.rings[RELAY_NOTICES], sizeof(struct relay_notice)));
     assert_int_equal(next_sent().used_key, 7);
     assert_int_equal(next_sent().length, 5);
 }
@@ -331,6 +331,26 @@ static void tcp_probes_behind_the_replay_and_never_sends_a_bare_acknowledgement(
 
 #define OVER(setup, test) cmocka_unit_test_setup_teardown(test, setup, close_rig)
 
+static void an_oracle_kernels_heartbeat_is_acknowledged_and_answered(void **state)
+{
+    (void)state;
+    kernel_pongs(7, 0, GW_FLAG_HEARTBEAT_PING | WIRE_ACK_REQUIRED);
+
+    struct gw_header answer = next_sent();
+
+    assert_int_equal(answer.flags & ~WIRE_ACK_REQUIRED, GW_FLAG_HEARTBEAT_PONG);
+    assert_int_equal(answer.source_port + answer.destination_port + answer.length, 0);
+    assert_int_equal(answer.ack, 7);
+    kernel_acks(answer.sequence);
+    assert_false(gw_awaits_kernel(rig.connection) || rig.connection->pings_open);
+
+    /* A pong is not answered, and neither counts as a ping or reaches an endpoint. */
+    kernel_pongs(8, 0, GW_FLAG_HEARTBEAT_PONG);
+    assert_nothing_sent();
+    assert_int_equal(rig.gateway.counters[URDS_RECV_PING], 0);
+    assert_int_equal(rig_client_receive(&client, &rig), -EAGAIN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -346,6 +366,8 @@ int main(void)
         OVER(open_rc, past_the_give_up_time_the_endpoint_learns_which_messages_are_in_doubt),
         OVER(open_rc, a_transfer_that_is_cut_short_is_repeated_before_its_message_leaves),
         OVER(open_tcp, tcp_probes_behind_the_replay_and_never_sends_a_bare_acknowledgement),
+        cmocka_unit_test_setup_teardown(an_oracle_kernels_heartbeat_is_acknowledged_and_answered,
+                                        open_rc, close_rig),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

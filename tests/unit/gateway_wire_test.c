@@ -43,12 +43,45 @@ static void extensions_have_the_kernels_layout(void **state)
     assert_memory_equal(bytes + 32, "\2\1\2\3\4\3\5\6\7\10\0\0\0\30\0", 16);
     gw_header_encode(&(struct gw_header){.paths = 1}, bytes);
     assert_memory_equal(bytes + 32, "\5\0\1\0", 4);
+}
 
-    /* A type with no body is passed over, and a body that would overrun the field is not read. */
-    memcpy(bytes + 30, (uint8_t[]){0, 0, 4, 2, 0, 0, 0, 9, 7, 7, 3, 1, 1, 1, 1, 1, 1, 1}, 18);
+static struct gw_header decode_extensions(const uint8_t extensions[16])
+{
+    uint8_t bytes[HEADER_SIZE] = {0};
+    struct gw_header header;
+
+    memcpy(bytes + 32, extensions, 16);
     assert_true(gw_header_decode(&header, bytes));
-    assert_int_equal(header.used_key, 9);
-    assert_int_equal(header.cookie, 0);
+    return header;
+}
+
+/* Each body is filled with 3, the type of a cookie, so that it shows if a body is read as types. */
+static void extensions_that_we_do_not_use_are_skipped_whole(void **state)
+{
+    static const uint8_t sizes[] = {[1] = 4, [4] = 8, [6] = 4, [7] = 4, [8] = 1, [9] = 8};
+
+    (void)state;
+    for (uint8_t type = 1; type < sizeof(sizes); type++) {
+        uint8_t extensions[16] = {type};
+
+        if (!sizes[type])
+            continue;
+        memset(extensions + 1, 3, sizes[type]);
+        memcpy(extensions + 1 + sizes[type], (uint8_t[]){2, 0, 0, 0, 9}, 5);
+        assert_int_equal(decode_extensions(extensions).used_key, 9);
+        assert_int_equal(decode_extensions(extensions).cookie, 0);
+    }
+}
+
+static void nothing_is_read_after_an_unknown_extension_or_past_the_field(void **state)
+{
+    const uint8_t unknown[16] = {10, 3, 1, 1, 1, 1, 1, 1, 1, 1};
+    const uint8_t overrun[16] = {2, 0, 0, 0, 9, 5, 0, 1, 3, 1, 1, 1, 1, 1, 1, 1};
+
+    (void)state;
+    assert_int_equal(decode_extensions(unknown).cookie, 0);
+    assert_int_equal(decode_extensions(overrun).used_key, 9);
+    assert_int_equal(decode_extensions(overrun).cookie, 0);
 }
 
 static void connect_data_has_the_kernels_layout_and_versions(void **state)
@@ -186,6 +219,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(checksums_are_the_kernels),
         cmocka_unit_test(extensions_have_the_kernels_layout),
+        cmocka_unit_test(extensions_that_we_do_not_use_are_skipped_whole),
+        cmocka_unit_test(nothing_is_read_after_an_unknown_extension_or_past_the_field),
         cmocka_unit_test(connect_data_has_the_kernels_layout_and_versions),
         cmocka_unit_test(an_acknowledgement_may_come_between_fragments),
         cmocka_unit_test(short_foreign_and_oversized_fragments_are_malformed),
