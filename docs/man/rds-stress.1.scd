@@ -25,13 +25,16 @@ node2$ rds-stress
 node1$ rds-stress -s node2 -t 4 -d 8 -v -T 60
 ```
 
-Time is measured from when all links are up. The run ends after *-T*, or at
-SIGINT, SIGTERM or SIGHUP on either side. Both sides then drain, compare their
-totals and reach the same verdict. If the output pipe is still full 3 s after
-the signal, the process dies of it.
+Time is measured from when all links are up. The run ends after *-T* or
+*--duration*, or when either side gets SIGINT, SIGTERM or SIGHUP. Both sides
+then wait for the messages that are still in flight, compare their totals and
+reach the same verdict. A run that was given a length and is stopped before it
+fails, and says which side stopped it. A run with no length can be stopped at
+any time, and still passes. If the output pipe is still full 3 s after
+the signal, the signal kills the process.
 
-Into a pipe it prints the lines of the stock rds-stress and no others, and a
-good run writes nothing on stderr. On a terminal, or with *--details*, it adds
+Into a pipe it prints only the lines that the stock rds-stress of rds-tools
+prints, and a good run writes nothing on stderr. On a terminal, or with *--details*, it adds
 the path, each outage, percentiles, the slowest and fastest task, the RDMA port
 and the verdict. A terminal also shows the progress and the time left.
 
@@ -44,7 +47,7 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 ## Roles
 
 *-s*, *--send-addr* _addr_
-	Be the active side, against this host.
+	Be the active side, and connect to the passive side at _addr_.
 
 *-r*, *--recv-addr* _addr_
 	This side's address. Without it the passive side listens on 0.0.0.0, so
@@ -60,14 +63,16 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 *--serve*
 	Be the passive side for one run after another, until a signal. A caller
 	that comes during a run is refused. Nothing authenticates callers. Give
-	it *--max-outage* to bound how long a dead one can keep it busy.
+	it *--max-outage* to limit how long a caller that has died can keep it busy.
 
 *--connect-retries* _n_
-	Try again each second while the passive side cannot be reached.
+	If the passive side cannot be reached, try up to _n_ more times, a second
+	apart.
 
 ## The load
 
-These are given to the active side, and hold for both.
+Give these to the active side. They apply to both sides. Defaults are in
+parentheses.
 
 *-t*, *--tasks* _n_
 	Processes on each side, up to 512 (1).
@@ -76,8 +81,8 @@ These are given to the active side, and hold for both.
 	Open requests for each pair of tasks, up to 65535 (1).
 
 *-q*, *--req-bytes* _n_; *-a*, *--ack-bytes* _n_
-	The sizes of a request (1024) and an ack (the least), from 63 bytes, or 96
-	over IPv6, to 4 MiB. A run is refused if its messages in flight would need
+	The size of a request (1024) and of an ack (the smallest possible). A message
+	has at least 63 bytes, or 96 over IPv6, and at most 4 MiB. A run is refused if its messages in flight would need
 	more than 8 GiB a side, or half of either host's memory.
 
 *-T*, *--time* _seconds_
@@ -85,7 +90,7 @@ These are given to the active side, and hold for both.
 	first damaged message.
 
 *--duration* _TIME_
-	The same for a soak: it implies *--max-reconnects 0*.
+	The length of a soak. It is like *-T*, but also implies *--max-reconnects 0*.
 
 *-v*, *--verify*
 	Give every message a payload of its own, and check it. Headers are always
@@ -95,11 +100,11 @@ These are given to the active side, and hold for both.
 	Only the active side sends requests.
 
 *--rate* _n_
-	At most this many requests a second from each side.
+	Send at most this many requests a second from each side.
 
 *--pack*
 	Put several waiting messages in one frame. The fabric then sees fewer and
-	larger packets, so the result says that it was on.
+	larger packets, so the result notes that this option was used.
 
 *--sweep* size=_list_|depth=_list_
 	Make one run for each request size or depth, and print one table. A _list_
@@ -107,25 +112,27 @@ These are given to the active side, and hold for both.
 	*size=64-256,1000* is 64, 128, 256 and 1000. Each run lasts 1 s, or *-T* or
 	*--duration*. The passive side needs no option: it stays for the whole
 	sweep, and waits 30 s for each next run. The sweep ends and fails at the
-	first run that fails, or at a signal before its last run.
+	first run that fails, or at a signal.
 
 *-Q*, *--tos* _n_
 	The type of service, 0 to 255.
 
 *--transport* auto|verbs|shm|tcp|kernel
-	The default is *RDS_TRANSPORT*, else auto. For the address of an RDMA device
-	that is kernel if rds_rdma is loaded here, else verbs. For another address it
-	is shm to this host, else kernel if rds_tcp is loaded.
+	The default is the value of *RDS_TRANSPORT*, or else auto. For the address of
+	an RDMA device, auto chooses kernel if rds_rdma is loaded here, and otherwise
+	verbs. For any other address, it chooses shm if the peer is this host, and
+	otherwise kernel if rds_tcp is loaded.
 
 *--async*
 	Ask for a notice of how each send ended, and fail unless it was acknowledged.
-	The library repeats what a link drops, so nothing is sent again. On the
-	kernel transport it changes nothing, as mainline has no such notices.
+	The tool itself resends nothing, because the library already resends what a
+	link drops. On the kernel transport the option has no effect, because
+	mainline kernels have no such notices.
 
 *--always-bursty*, *--sync-always-bursty*
 	A task sends _depth_ requests to every remote task, reading only if it cannot
-	send, and then waits for all their acks. With the second, the tasks of a side
-	begin each burst together.
+	send, and then waits for all their acks. With the second option, the tasks of
+	a side begin each burst together.
 
 ## Clusters
 
@@ -159,7 +166,8 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	How long the load of one round or retest lasts (1 s).
 
 *--join-timeout* _TIME_
-	Begin without the missing nodes once none has appeared for this long (60 s).
+	Begin without the missing nodes once no new node has joined for this long
+	(60 s).
 
 *--outlier-latency* _factor_, *--outlier-bandwidth* _percent_
 	A pair is an outlier if it takes more than this times the latency of the best
@@ -171,34 +179,35 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 
 ## Remote memory
 
-These too are given to the active side. With *-D* each request offers a region,
+Give these to the active side too. With *-D* each request offers a region,
 and the responder READs or WRITEs it along with its ack. Over shm and tcp the
-library copies; kernel RDS has no remote memory over TCP. With *-v* the side
+library copies the data instead. Kernel RDS has no remote memory over TCP. With *-v* the side
 that gets the data checks all of it. Wrong data or a failed transfer fails the
 run.
 
 *-D*, *--rdma-bytes* _n_; *-I*, *--rdma-buffers* _n_
-	The size of a buffer, and how many one transfer has, up to 512 (1). A
+	The size of a buffer, and the number of buffers in a transfer, up to 512 (1). A
 	transfer is at most 1 GiB, or 1 MiB with kernel RDS.
 
-	Each task registers 2 x _tasks_ x _depth_ times that much before the run,
-	half of it with *-o*. Over verbs it is locked memory. A run that cannot have
-	it all is refused, so no task ever waits for a buffer.
+	Each task registers 2 x _tasks_ x _depth_ times the size of a transfer before
+	the run, or half as much with *-o*. Over verbs this is locked memory. A run
+	that cannot register all of it is refused, so no task ever waits for a buffer.
 
 *-M*, *--rdma-mode* 0|1|2
-	Alternate (0), only READ (1) or only WRITE (2).
+	With 0, alternate READs and WRITEs. With 1, only READ. With 2, only WRITE.
 
 *--rdma-use-once* 0|1, *--rdma-cache-mrs* 0|1
-	By default a region is released and registered again at each ack. With the
-	first, its key dies at its first use. With the second, which needs
-	*--rdma-use-get-mr 1*, one key serves the whole run.
+	By default a region is released and registered again at each ack. With
+	*--rdma-use-once 1*, its key is invalidated when it is first used. With
+	*--rdma-cache-mrs 1*, which needs *--rdma-use-get-mr 1*, one key serves the
+	whole run.
 
 *--rdma-use-get-mr* 0|1
-	Put the key in the request's header as well, if there is one yet.
+	Also put the region's key in the request's header, once the region has one.
 
 *--rdma-use-fence* 0|1
-	With 0, a READ goes on an empty message, and the ack follows when it has
-	ended. That cannot go with *--async*.
+	With 0, a READ is sent with an empty message, and the ack follows when the
+	READ has completed. This cannot be combined with *--async*.
 
 *--rdma-alignment* _n_
 	The offset of each region in its page, up to a page.
@@ -206,18 +215,20 @@ run.
 ## Kernel and stock peers
 
 *--peer kernel*
-	The other side uses kernel RDS, and this host has none. Give it to this side,
-	in either role; *--transport* then picks RC (verbs) or TCP. More than one
-	task needs *rdsd --gateway* running here. The kernel will redial this host
+	The other side uses kernel RDS, and this host has none. Give the option on
+	this host, whether it is active or passive. *--transport* then picks RC (verbs)
+	or TCP. To run more than one task, start *rdsd --gateway* here first. The kernel will redial this host
 	for ever: see docs/user/kernel-peers.md.
 
 A stock rds-stress is recognised in either role, and needs no option on a host
-with kernel RDS. It gives no totals, so the verdict covers what this side saw:
+with kernel RDS. It sends no totals, so the verdict covers only what this side
+saw:
 
 - The run keeps stock's timetable: 2 s of waiting, 2 s of traffic that the
   figures leave out, the run, and 1 s of waiting.
-- Requests that are open at the stop are not lost. So a loss shows only by a
-  later message, or by a stall past *--max-outage*.
+- Requests that are still open when the run stops do not count as lost. So a
+  loss is found only if a later message arrives, or if the run stalls for longer
+  than *--max-outage*.
 - The run fails if the stock side leaves before its time is up, or if a pair of
   tasks exchanged nothing. A stock active side with no *-T* may leave at any
   time, even if it does so because it has found a fault: check its status too.
@@ -232,7 +243,9 @@ These may be given to either side. The stricter one holds for both.
 
 *--max-outage* _TIME_
 	Fail if a remote task leaves requests unanswered, or a process does not run,
-	for longer (10 s). A parent that is blocked on its output does not run.
+	for longer than this (10 s). A side that is blocked on its output counts as not
+	running. The control connection is redialled, so an outage of it that is
+	shorter than this fails nothing.
 
 *--max-reconnects* _n_
 	Fail if more links break than this. Breaks by *--reset* do not count. A run
@@ -240,7 +253,7 @@ These may be given to either side. The stricter one holds for both.
 	docs/user/soak.md lists them.
 
 *--min-rate* _n_
-	Fail if a side that sends requests has fewer answered a second.
+	Fail if a side that sends requests gets fewer than _n_ answered a second.
 
 *--max-p99* _TIME_
 	Fail if the 99th percentile of either side's round trips is longer.
@@ -251,11 +264,12 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 ## Output
 
 *-z*, *--report-summary*
-	Print no row each second, on either side.
+	Leave out the row that is printed each second, on both sides.
 
 *--details*, *--json*, *--log* _file_
-	Add our own lines; print JSON Lines instead; append JSON Lines to a file.
-	docs/reference/json.md describes them. A line that cannot be written fails the run.
+	*--details* adds our own lines to the stock ones. *--json* prints JSON Lines
+	instead of text, and *--log* appends them to a file. docs/reference/json.md
+	describes them. A line that cannot be written fails the run.
 
 *--interval* _TIME_
 	The time between this side's JSON records of the rate, from 10 ms (1 s). They
@@ -267,25 +281,29 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	autogroup, so they may slow programs in others.
 
 *--show-params*, *--show-perfdata*
-	Print the options first; print rows on both sides as CSV that begins with
-	*::*, with CPU use and the host's RDS counters: the kernel's on the kernel
-	transport, else the library's.
+	*--show-params* prints the options first. *--show-perfdata* prints the rows of
+	both sides as CSV lines that begin with *::*. They include CPU use and the
+	host's RDS counters, which are the kernel's on the kernel transport and
+	otherwise the library's.
 
 *--show-histogram*, *--show-outliers* _usec_
-	Print the round trips by powers of two, with edges good to 1% and more than
-	16 rows if needed; report each longer one on stderr.
+	*--show-histogram* prints a histogram of the round trips, by powers of two. Its
+	edges are accurate to 1%, and it has more than 16 rows if needed.
+	*--show-outliers* reports each round trip longer than _usec_ on stderr.
 
 *-V*, *--trace*
 	Report each stage and link event on stderr, on both sides.
 
 *-R*, *--rtprio*
-	Run both parents, which report, at real-time priority.
+	Run the parent process of each side, which does the reporting, at real-time
+	priority.
 
 ## Saved logs
 
 *--report* _log_...
 	Print what the logs say, and exit 0 only if every run in them passed. A run
-	with no summary has not. *-* is standard input. It takes *--min-rate*,
+	with no summary has not passed. *-* is standard input. The logs of one run make
+	one report, even if the hosts' clocks differ. This mode takes *--min-rate*,
 	*--max-p99*, *--json* and the next two, and no other option. See docs/user/soak.md.
 
 *--html* _file_
@@ -299,7 +317,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 ## Others
 
 *--device* _dev_[:_port_], *--wait* auto|spin|sleep
-	The RDMA device that this side's address must belong to; how its tasks wait.
+	*--device* names the RDMA device that this side's address must belong to.
+	*--wait* sets how this side's tasks wait for messages.
 
 *--cpus* _list_
 	Pin this side's tasks to these CPUs, such as *0,2,8-11*: one each, in order,
@@ -312,18 +331,19 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	Break the links of the runs on this host that go to the *-s* address with
 	the *-Q* type of service, and exit. *-r* and *-p* narrow the choice. The
 	links reconnect and lose nothing. Only a run's own user or root may reset
-	it. With no such run, it says so and exits 0. It fails where the run is on a
-	kernel that cannot reset a link, as mainline cannot.
+	it. With no such run, it says so and exits 0. It fails if the run uses a
+	kernel that cannot reset a link, which includes mainline kernels.
 
 *--cancel-sent-to*
 	After a signal, or if their parent dies, tasks cancel their sends to each
 	remote task and print how long that took.
 
 *--abort-after* _seconds_
-	The parent dies of SIGALRM in mid-run.
+	Kill the parent process with SIGALRM this long into the run.
 
 *--use-cong-monitor* 0|1, *--disable-inq*, *--rdma-key-o-meter*, *--rdma-use-notify* 0|1
-	Accepted, and change nothing here. All but the last reach a stock peer.
+	These are accepted but have no effect here. All but the last are passed on
+	to a stock peer.
 
 # COLUMNS
 
@@ -360,7 +380,8 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 *1*
 	A message was lost, duplicated, reordered or corrupt; a transfer failed or
 	its data was wrong; a task or the peer
-	died or stalled; nothing moved; a limit was missed; a port degraded or counted
+	died or stalled; nothing moved; the run was stopped before its planned length;
+	a limit was missed; a port degraded or counted
 	errors in a soak; a log could not be written or read; the peer never confirmed
 	the verdict; or the run could not start. As in the stock tool, this includes
 	a bad value for a stock option. The reasons are on stderr.
@@ -372,7 +393,8 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 
 docs/reference/compatibility.md lists them all. Those that scripts may notice: a run that
 stalls, moves nothing, loses its peer or has wrong RDMA data exits 1; a signal
-prints the summary; between two of our own there is no pause and no burn-in; and
+prints the summary; unless the peer is the stock tool there is no pause and no
+burn-in; and
 *mbi* and *mbo* count all *-I* buffers.
 
 # SEE ALSO

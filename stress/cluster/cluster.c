@@ -21,7 +21,7 @@
 #include "stress/cluster/subnets.h"
 #include "stress/plan/stop.h"
 
-/* A rank may notice the loss of the leader a whole silence later than another. */
+/* One rank may notice the loss of the leader a whole silence limit later than another. */
 #define REGROUP_SILENCES 2
 /* A round that a signal cuts short may still have to link, drain and close. */
 #define STOP_SILENCES 8
@@ -61,7 +61,7 @@ static const char *name_log(struct rank_process *self, const char *given)
     return self->log_path;
 }
 
-/* A launcher merges the output of all ranks, so only the leader has any. */
+/* A launcher merges the output of all ranks, so only the leader prints. */
 static void set_output(struct rank_process *self, bool printing)
 {
     const struct cluster_settings *options = self->cluster.options;
@@ -211,7 +211,8 @@ static void deliver_verdict(struct rank_process *self)
     }
 }
 
-/* The result is out before any rank can exit, since launchers kill the job at the first failure. */
+/* The result is printed before any rank can exit, because launchers kill the whole job at the first
+ * failure. */
 static void announce(struct rank_process *self)
 {
     struct cluster_state *cluster = &self->cluster;

@@ -6,8 +6,8 @@
 #include "common/base/number.h"
 #include "stress/plan/address.h"
 
-/* Slurm's is last: mpirun in an allocation passes on that of the shell or daemon that it came from.
- */
+/* Slurm's variable comes last, because mpirun inside an allocation passes on the value of the shell
+ * or daemon that started it. */
 static const char *launcher_variable(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
@@ -18,8 +18,9 @@ static const char *launcher_variable(void)
     return NULL;
 }
 
-/* srun may start a step on some of the job's nodes. The step that mpirun starts for its daemons
- * leaves out the node that mpirun is on. */
+/* srun may start a step on only some of the job's nodes, so the step's list comes first. Under
+ * mpirun it does not, because the step that mpirun starts for its daemons leaves out mpirun's own
+ * node. */
 static const char *slurm_nodes(void)
 {
     bool helper_step = getenv("OMPI_COMM_WORLD_RANK") || getenv("MPI_LOCALRANKID");
@@ -58,17 +59,19 @@ static bool take_given_rank(struct cluster_state *cluster, uint64_t rank, struct
                             struct verdict *why)
 {
     if (rank >= cluster->hosts.count)
-        verdict_fail(why, "--rank %" PRIu64 " is past the list, whose ranks are 0 to %zu", rank,
-                     cluster->hosts.count - 1);
+        verdict_fail(why,
+                     "--rank %" PRIu64 " is past the end of the list, whose ranks are 0 to %zu",
+                     rank, cluster->hosts.count - 1);
     else if (!is_here(cluster, rank, address))
-        verdict_fail(why, "rank %" PRIu64 " is %s, which is no name or address of this host", rank,
-                     cluster->hosts.names[rank]);
+        verdict_fail(why, "rank %" PRIu64 " is %s, which is not a name or address of this host",
+                     rank, cluster->hosts.names[rank]);
     else
         cluster->rank = rank;
     return verdict_passed(why);
 }
 
-/* A launcher numbers nodes in an order of its own, so its word counts only if the list agrees. */
+/* A launcher may number the nodes in another order than the list, so its rank is used only if that
+ * entry of the list is this host. */
 static bool take_launcher_rank(struct cluster_state *cluster, struct urds_addr *address)
 {
     const char *variable = launcher_variable();

@@ -94,7 +94,8 @@ static uint64_t hosts_digest(const struct hosts *hosts)
     return digest & INT64_MAX;
 }
 
-/* Of all that shapes the traffic or the verdict. Output, CPUs and the device are a node's own. */
+/* A digest of every option that affects the traffic or the verdict. Output, CPUs and the device may
+ * differ between nodes. */
 static uint64_t options_digest(const struct cluster_settings *options)
 {
     const struct plan *plan = &options->plan;
@@ -141,7 +142,7 @@ static void add_address(struct json_object *to, const char *key, const struct ur
     jsonl_add_string(to, key, inet_ntop(AF_INET6, &address->ip, text, sizeof(text)));
 }
 
-/* Never a name: a peer must not make us look one up. */
+/* Accepts only a numeric address, so that a peer cannot make this host look up a name. */
 static bool read_address(struct json_object *value, struct urds_addr *address, struct verdict *why)
 {
     *address = (struct urds_addr){0};
@@ -154,7 +155,7 @@ static void read_text(struct json_object *message, const char *key, char *text, 
     text_safe(text, room, string_at(message, key), room);
 }
 
-/* NULL for anything but an array of at most so many. */
+/* Returns NULL, with a reason, unless the member is an array of at most that many items. */
 static struct json_object *read_array(struct json_object *message, const char *key, size_t most,
                                       struct verdict *why)
 {
@@ -261,7 +262,7 @@ static bool read_ports(struct cluster_node *node, struct json_object *message, s
     return ports != NULL;
 }
 
-/* The leader that was lost may have told only some ranks of an order, or of a loss. */
+/* The leader that was lost may have told only some ranks about a command, or about a dead rank. */
 static void merge_command(struct cluster_state *cluster, struct command *command)
 {
     bool later = command_serial(command) > command_serial(&cluster->command) &&
@@ -384,7 +385,7 @@ static void add_pair(struct json_object *pairs, size_t to, const struct matrix_p
         jsonl_add_string(object, "error", pair->error);
 }
 
-/* An error is long, so it ends its message. */
+/* An error text is long, so a pair that has one is the last of its message. */
 struct json_object *wire_pairs(struct cluster_state *cluster, size_t subnet, size_t *next)
 {
     struct json_object *message = NULL, *pairs = NULL;

@@ -98,7 +98,7 @@ static void answer_caller(struct control *control)
     } else if (valid && !handshake->resuming && control->peer.stage >= STAGE_JUDGED) {
         control->next_run_waits = true;
     } else {
-        verdict_fail(&why, "it is busy with a run from %s: try later, or another port",
+        verdict_fail(&why, "it is busy with a run from %s: try later, or use another port",
                      urds_addr_host(&control->block.active, host));
         handshake_refuse(handshake, &why);
     }

@@ -16,7 +16,7 @@ static const struct field plan_fields[] = {
     {0},
 };
 
-/* These are 0 if left out. */
+/* These members are sent only in a bursty run. */
 static const struct field burst_fields[] = {
     {"bursty", offsetof(struct plan, bursty), 1},
     {"bursts_in_step", offsetof(struct plan, bursts_in_step), 1},
@@ -84,7 +84,8 @@ static struct json_object *versioned_message(const char *type, const struct limi
     return message;
 }
 
-/* sender and reader are "active" and "passive", so the sentence is right on both sides. */
+/* The sender and the reader are named "active" and "passive", so that the same sentence is right on
+ * both sides. */
 static bool read_versioned_message(struct json_object *message, const char *sender,
                                    const char *reader, struct limits *limits, struct verdict *why)
 {

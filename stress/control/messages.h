@@ -1,4 +1,5 @@
-/* The JSON messages between two of our own sides. docs/internals/stress.md describes them. */
+/* The JSON messages between the two sides of a run, when neither is the stock tool.
+ * docs/internals/stress.md describes them. */
 #pragma once
 
 #include "common/output/json_read.h"
@@ -30,7 +31,7 @@ struct side_status {
     enum stage stage;
     uint64_t progress, faults; /* so far */
     uint64_t stop_cause;       /* why this side stopped the run, or 0 if it did not */
-    struct verdict failures;   /* those that the totals do not show */
+    struct verdict failures;   /* the failures that the totals do not show */
     struct totals totals;      /* from STAGE_TOTALLED */
     bool passed;               /* from STAGE_JUDGED */
 };

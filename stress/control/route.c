@@ -22,10 +22,13 @@ bool route_to_stock(struct stock_block *block, const struct urds_attr *wanted, s
                      "--transport kernel, or --peer kernel if this host has no kernel RDS",
                      peer, urds_transport_name((enum urds_transport)wanted->transport));
     else if (address_same_host(&block->active, &block->passive))
-        verdict_fail(why, "%s runs the stock rds-stress, which needs -r to be another address",
+        verdict_fail(why,
+                     "%s runs the stock rds-stress, which cannot share an address with this side: "
+                     "give -r another address of this host",
                      peer);
     else if (block->plan.runs_to_follow)
-        verdict_fail(why, "%s runs the stock rds-stress, which serves one run and so no --sweep",
+        verdict_fail(why,
+                     "%s runs the stock rds-stress, which serves only one run: leave out --sweep",
                      peer);
     block->plan.stock = 1;
     block->plan.transport = URDS_TRANSPORT_KERNEL;
@@ -39,7 +42,7 @@ void route_apply(struct urds_attr *attr, const struct urds_addr *peer, const str
         attr->flags &= ~URDS_OPEN_KERNEL_PEERS;
     if (!(attr->flags & URDS_OPEN_KERNEL_PEERS))
         attr->transport = (uint32_t)plan->transport;
-    /* The active side has no kernel RDS, so this one must leave its own aside. */
+    /* The active side is not using kernel RDS, so this side must not use it either. */
     if (plan->transport == URDS_TRANSPORT_AUTO &&
         urds_transport_for(&attr->local, peer) == URDS_TRANSPORT_KERNEL)
         attr->transport = URDS_TRANSPORT_VERBS;

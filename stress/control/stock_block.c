@@ -6,7 +6,7 @@
 #include "stress/plan/bytes.h"
 
 #define JSON_FLAG "json"
-#define JSON_FLAG_AT 8 /* in the version */
+#define JSON_FLAG_AT 8 /* its offset in the version string */
 
 /* Offsets count from the end of the version, which the short form lacks. */
 enum {
@@ -91,7 +91,8 @@ size_t block_decode(struct stock_block *block, const uint8_t *bytes, size_t leng
 {
     if (length < BLOCK_VERSION_SIZE)
         return 0;
-    /* Any version is recognised, so that it can be named. As a depth it would be absurd. */
+    /* The short form begins with the depth, and no real depth looks like a version. Any version is
+     * accepted here, so that an error can name it. */
     bool versioned = ipv6 || (isdigit(bytes[0]) && bytes[1] == '.');
     size_t skip = versioned ? BLOCK_VERSION_SIZE : 0;
     size_t body_size = ipv6 ? IPV6_BODY : versioned ? LONG_BODY : SHORT_BODY;

@@ -12,7 +12,8 @@
 #define BLOCK_MARK_OURS 0x55U
 #define BLOCK_GO 0x00U
 #define BLOCK_GO_JSON 0x61U /* the answer that starts the stock JSON exchange, and its go byte */
-#define BLOCK_ANSWER_OURS 0x75U /* where a stock passive side echoes the go byte */
+/* Our passive side sends this where a stock one echoes the go byte. */
+#define BLOCK_ANSWER_OURS 0x75U
 
 struct stock_block {
     struct plan plan;                 /* only the members that the block carries */

@@ -28,9 +28,9 @@ struct json_object *stock_json_write(const struct stock_block *block, bool activ
     add_address(document, "send_addr", "send_addr6", active ? &block->passive : &block->active);
     add_address(document, "receive_addr", "receive_addr6",
                 active ? &block->active : &block->passive);
-    jsonl_add_int(document, "addr_scope_id ", 0); /* the space is stock's */
+    jsonl_add_int(document, "addr_scope_id ", 0); /* stock's key ends in a space */
     jsonl_add_int(document, "suppress_warnings", BLOCK_MARK_STOCK);
-    jsonl_add_int(document, "disable_inq", !plan->no_inq); /* and so is the inversion */
+    jsonl_add_int(document, "disable_inq", !plan->no_inq); /* stock inverts this value */
     jsonl_add_int(document, "always_bursty", plan->bursty != 0);
     jsonl_add_int(document, "sync_always_bursty", plan->bursts_in_step != 0);
     return document;

@@ -11,7 +11,8 @@ static uint64_t sum(const struct outcome *outcome, enum count count)
     return judge_sum(outcome->sides, outcome->side_count, count);
 }
 
-/* "None" can be said only of a run whose every message is accounted for. */
+/* A count of 0 is reported only if it was measured. For lost messages, that means that every
+ * message is accounted for. */
 static uint64_t faults(const struct outcome *outcome, enum count count)
 {
     bool complete = outcome->side_count == (outcome->stock_peer ? 1 : 2);
@@ -109,7 +110,7 @@ int report_outcome(struct run_report *report, const struct outcome *outcome)
         *report->kept = *outcome;
         return passed ? EXIT_PASS : EXIT_FAIL;
     }
-    /* As with the stock tool, scripts may take the average to mean that the run held. */
+    /* Scripts written for the stock tool may take the average row to mean that nothing broke. */
     if (report->started && report->text && !outcome->cut_short)
         report_average(report, outcome);
     if (report->started && report->details) {

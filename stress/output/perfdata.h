@@ -20,8 +20,9 @@ struct perfdata_counter {
 
 /* The readings at the end of the last row. */
 struct perfdata {
-    bool of_kernel;        /* the counters are kernel RDS's, not the library's */
-    size_t columns, found; /* counters in the header; in the last reading */
+    bool of_kernel; /* the counters are kernel RDS's, not the library's */
+    /* How many counters the header names, and how many the last reading had. */
+    size_t columns, found;
     struct perfdata_counter counters[PERFDATA_MAX_COUNTERS];
     uint64_t ticks[CPU_USES], interrupts;
 };

@@ -9,7 +9,7 @@
 #include "common/base/number.h"
 
 #define ERASE_LINE "\033[K"
-/* A line that wrapped could not be erased. */
+/* Turns line wrapping off around the text, because a wrapped line could not be erased. */
 #define UNWRAPPED(text) "\033[?7l" text "\033[?7h"
 
 bool progress_is_possible(void)

@@ -3,12 +3,12 @@
 
 #include "stress/plan/outcome.h"
 
-/* NAN stands for what was not measured. */
+/* A figure that was not measured is NAN. */
 struct row_rates {
     double seconds;
     double sent, received, answered; /* requests a second */
-    double kib;                      /* a second, of requests and acks in both directions */
-    double kib_in, kib_out;          /* a second, of remote memory */
+    double kib;                      /* KiB a second of requests and acks, in both directions */
+    double kib_in, kib_out;          /* KiB a second of RDMA transfers */
     double send_us, rtt_us, cpu_percent;
 };
 
@@ -20,5 +20,5 @@ struct row_rates rates_between(const struct plan *plan, const struct sample *fro
 /* The stock columns, with no newline. Returns text. */
 const char *rates_row_text(const struct plan *plan, const struct row_rates *rates,
                            char text[RATES_TEXT]);
-/* For the stock formats, which have no way to say "not measured". */
+/* Replaces NAN by the given value, for the stock formats, which cannot say "not measured". */
 double rates_or(double value, double unmeasured);

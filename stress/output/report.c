@@ -186,8 +186,8 @@ struct json_object *report_start_line(const struct run_report *report, const str
     return line;
 }
 
-/* Scripts look for the stock line, although between our own the tasks start as soon as their links
- * are up. */
+/* Scripts look for this stock line, so it is printed even though, unless the peer is the stock
+ * tool, the tasks start as soon as their links are up. */
 void report_plan(struct run_report *report, const struct plan *plan)
 {
     report->plan = *plan;
@@ -275,7 +275,8 @@ static void show_stall(struct run_report *report, const struct stall *stall, boo
     jsonl_add_bool(line, "ended", ended);
     jsonl_write(&report->json, line);
 
-    /* A busy host can stall a good run, whose stderr stays empty unless stalls were asked about. */
+    /* A busy host can stall a good run. Such a run keeps stderr empty, unless --max-outage shows
+     * that the user cares about stalls. */
     if (!report->details && !(report->outages && report->plan.limits.max_outage_ns))
         return;
     progress_clear(&report->progress);

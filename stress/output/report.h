@@ -16,12 +16,12 @@ struct period {
     int64_t length_ns, end_ns;
 };
 
-/* All zeros is a report that says nothing. */
+/* A report that is all zeros prints and logs nothing. */
 struct run_report {
-    bool text, details; /* the stock lines on stdout; our own among them */
-    bool warnings;      /* failures on stderr */
-    bool outages;       /* on stderr too, where neither details nor JSON show them */
-    bool faults;        /* what was wrong with a message, on stderr */
+    bool text, details; /* print the stock lines on stdout; add our own lines to them */
+    bool warnings;      /* print failures on stderr */
+    bool outages;       /* print outages on stderr, because neither details nor JSON show them */
+    bool faults;        /* print on stderr what was wrong with a damaged message */
     bool histogram;
     struct jsonl json;
     struct outcome *kept; /* if set, the outcome goes there and is not reported */
@@ -30,7 +30,8 @@ struct run_report {
     int64_t interval_ns; /* between "interval" lines; 0 if it was not given */
     struct progress progress;
 
-    /* The runner sets these. The pool, while there is one, gives percentiles and stalls. */
+    /* The code that drives the run sets these. While there is a pool, it supplies the percentiles
+     * and the stalls. */
     const struct pool *pool;
     int64_t length_ns;    /* 0 if the end is not known here */
     uint64_t run_id;      /* the same on all hosts of the run; 0 if there is none */
@@ -42,7 +43,7 @@ struct run_report {
     char numa[NUMA_TEXT];
     int64_t began_ns;
     struct period row, record;
-    struct histogram recorded_rtt; /* the pool's, at the last record */
+    struct histogram recorded_rtt; /* the pool's round trips at the last "interval" line */
     struct stalls stalls;
     unsigned faults_shown;
     struct perfdata perfdata;
@@ -52,12 +53,12 @@ struct run_report {
 bool report_open(struct run_report *report, const struct output_settings *options,
                  const struct limits *limits);
 bool report_close(struct run_report *report);
-/* Whether stdout is lost. Nobody is watching then, and the run should end. */
+/* Whether writing to stdout has failed. Nobody can be watching then, so the run should end. */
 bool report_failed(const struct run_report *report);
 /* The stop cause, as stress/plan/stop.h defines it, if this process should end the run. Else 0. */
 uint64_t report_stop_cause(const struct run_report *report);
 
-/* A stock line, or part of one. */
+/* Prints one of the stock tool's lines, or part of one, unless the output is JSON. */
 void report_line(struct run_report *report, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void report_params(struct run_report *report, const struct plan *plan);
@@ -65,11 +66,12 @@ void report_trace(struct run_report *report, const char *stage);
 void report_refusal(struct run_report *report, const struct urds_addr *caller,
                     const struct verdict *why);
 void report_plan(struct run_report *report, const struct plan *plan);
-/* What bears on the figures: the path, which may be NULL, --pack and a NUMA warning. */
+/* Prints what affects the figures: the path, which may be NULL, --pack, and any NUMA warning. */
 void report_setting(struct run_report *report, const struct urds_path *path, const char *numa);
 /* Adds the time, and what lets a report line up the logs of hosts whose clocks differ. */
 void report_add_times(const struct run_report *report, struct json_object *line);
-/* The "start" line, for a runner that adds members. report_start writes it as it is. */
+/* Builds the "start" line, for a caller that adds members to it. report_start writes it
+ * unchanged. */
 struct json_object *report_start_line(const struct run_report *report,
                                       const struct urds_path *path);
 void report_start(struct run_report *report, const struct urds_path *path);
@@ -78,7 +80,8 @@ void report_event(struct run_report *report, const struct urds_event *event);
 void report_slow_close(struct run_report *report, unsigned tasks);
 void report_fault(struct run_report *report, const char *text);
 
-/* Call ten times a second or more while requests are sent, and with stopping as they stop. */
+/* Call at least ten times a second while requests are being sent, and once more, with stopping set,
+ * when they stop. */
 void report_stalls(struct run_report *report, int64_t now_ns, bool stopping);
 /* Adds a reason if the log has lost a line since the last such check. */
 void report_check_log(struct run_report *report, struct verdict *verdict);
@@ -97,5 +100,5 @@ void report_step(struct run_report *report, const struct run_report *step, bool 
 /* ending.c. These two return the exit status. */
 int report_outcome(struct run_report *report, const struct outcome *outcome);
 int report_no_run(struct run_report *report, const struct verdict *why);
-/* Only the last JSON line. */
+/* Writes the JSON summary, and prints nothing else. */
 void report_summary_line(struct run_report *report, const struct outcome *outcome);

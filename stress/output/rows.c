@@ -40,7 +40,8 @@ static struct row_rates close_period(struct period *period, const struct plan *p
     return rates;
 }
 
-/* The tasks write as we read, so a round trip may fall to the next record. */
+/* The tasks keep writing while this reads, so a round trip may be counted in the next record
+ * instead. */
 static void take_recent_rtt(struct run_report *report, struct histogram *recent)
 {
     struct histogram all;
@@ -112,7 +113,7 @@ static bool is_long_enough(const struct period *period, const struct sample *sam
     return sample->time_ns - period->from.time_ns >= MIN(period->length_ns, NS_PER_S) / 2;
 }
 
-/* The two sides stop a moment apart, and should still print as many rows. */
+/* The two sides stop a moment apart, and should still print the same number of rows. */
 void report_last_sample(struct run_report *report, const struct sample *sample)
 {
     if (is_long_enough(&report->record, sample))

@@ -12,9 +12,10 @@ struct stalls {
         uint64_t answers;
         int64_t waiting_since_ns;
     } tasks[PLAN_MAX_TASKS];
-    int64_t since_ns;       /* of the stall that is going on; 0 if none is */
-    unsigned task;          /* the first that it held up */
-    int64_t link_failed_ns; /* when a link last failed or came back, which is reported as such */
+    int64_t since_ns; /* when the current stall began, or 0 if there is none */
+    unsigned task;    /* the first task that it held up */
+    /* When a link last failed or came back; that is reported as a link event, not as a stall. */
+    int64_t link_failed_ns;
 };
 
 struct stall {
@@ -22,8 +23,8 @@ struct stall {
     unsigned task;
 };
 
-/* Call ten times a second or more. Both return true as a stall ends, in which the links stayed up.
- */
+/* Call stalls_check at least ten times a second, and stalls_close when requests stop. Both return
+ * true when a stall has just ended during which the links stayed up. */
 bool stalls_check(struct stalls *stalls, const struct pool *pool, int64_t now_ns,
                   struct stall *stall);
 bool stalls_close(struct stalls *stalls, int64_t now_ns, struct stall *stall);

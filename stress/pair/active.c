@@ -162,7 +162,7 @@ static bool greet_stock(struct control *control, int answer, struct verdict *why
     struct channel *channel = &control->channel;
     channel->stock = true;
     if (answer != BLOCK_GO && answer != BLOCK_GO_JSON)
-        verdict_fail(why, "the program at %s is no rds-stress: check -s and -p",
+        verdict_fail(why, "the program at %s is not rds-stress: check -s and -p",
                      urds_addr_text(&channel->peer, peer));
     else if (control->block.json && answer != BLOCK_GO_JSON)
         verdict_fail(why, "Remote server does not support json option exchange. Leave out "

@@ -1,4 +1,5 @@
-/* Bounds every wait of a session. Deadlines follow progress, so a slow host is not a dead one. */
+/* The deadlines of a session. Each counts from the last progress, so that a slow host is not taken
+ * for a dead one. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -35,7 +36,7 @@ int64_t session_control_limit_ns(const struct pair_session *session)
     return MAX(limits_outage_ns(&session->plan->limits), MIN_IDLE_SILENCE_NS) + CONTROL_RECOVERY_NS;
 }
 
-/* While messages arrive the peer is alive, whatever has become of the control connection. */
+/* As long as messages arrive, the peer is alive, even if the control connection is down. */
 static void check_peer(struct pair_session *session)
 {
     const struct control *control = session->control;
@@ -101,7 +102,7 @@ void session_check_deadlines(struct pair_session *session)
     if (!session->failed_ns && (has_fatal_failure(own) || has_fatal_failure(&control->peer)))
         session->failed_ns = session->now_ns;
 
-    /* The verdict is known by now: all that is left to wait for is the peer's counts. */
+    /* The run has failed, so all that is left to wait for is the peer's counts. */
     if (session->failed_ns && own->stage >= STAGE_DRAINED)
         session->abandoned |= session->now_ns - session->failed_ns > FAILED_TIMEOUT_NS ||
                               session->now_ns - control->heard_ns > FAILED_SILENCE_NS;

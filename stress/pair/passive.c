@@ -37,7 +37,7 @@ static void check_caller(const struct pair_settings *options, struct handshake *
     struct stock_block *block = &handshake->block;
     block->passive = address_with_port(&channel->local, 0);
     block->active.scope_id = channel->peer.scope_id;
-    /* Or anyone could have this host load a third one. */
+    /* Without this check, any caller could make this host send its load to a third host. */
     if (!address_same_host(&block->active, &channel->peer))
         verdict_fail(why, "it sends only to the host that connected, which is %s and not %s",
                      urds_addr_host(&channel->peer, actual),
@@ -83,7 +83,8 @@ static struct urds_addr listening_address(const struct pair_settings *options)
     return address_with_port(&addr, options->plan.port);
 }
 
-/* Returns NULL as await_caller does, or with the reason for a refusal that ends a single run. */
+/* Returns NULL at a signal or the deadline. Without --serve it also returns NULL, with the reason,
+ * after refusing a caller. */
 static struct handshake *await_run(const struct pair_settings *options,
                                    struct control_listener *listener, int64_t deadline_ns,
                                    struct run_report *report, struct verdict *why)

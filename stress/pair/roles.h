@@ -1,4 +1,4 @@
-/* The ways to take part in a two-party run. Each reports its result and returns the exit status. */
+/* The ways to take part in a two-host run. Each reports its result and returns the exit status. */
 #pragma once
 
 #include "stress/control/handshake.h"

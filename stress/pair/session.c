@@ -1,4 +1,4 @@
-/* A session's start, loop and end. */
+/* A session's set-up, main loop and tear-down. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,7 +48,8 @@ static void describe_tasks(struct pair_session *session)
     route_apply(&session->setup.endpoint, &session->remotes[0].addr, session->plan);
 }
 
-/* Where the sides share an address, one desk will do: a second would reset each link twice. */
+/* If the sides share an address, only one opens the socket, or --reset would reset each link
+ * twice. */
 static void open_reset_socket(struct pair_session *session)
 {
     const struct stock_block *block = &session->control->block;
@@ -114,7 +115,8 @@ static void read_updates(struct pair_session *session)
     }
 }
 
-/* Failures that follow the first are its echoes, and those after the totals concern no message. */
+/* Failures after the first are only its consequences, and those after the totals were taken concern
+ * no message. Neither kind is reported. */
 static void check_tasks(struct pair_session *session)
 {
     struct verdict ignored;

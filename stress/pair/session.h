@@ -1,4 +1,4 @@
-/* One side of a two-party run, from the end of the handshake to the agreed verdict. */
+/* One side of a two-host run, from the end of the handshake to the agreed verdict. */
 #pragma once
 
 #include "stress/control/control.h"

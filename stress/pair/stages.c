@@ -1,4 +1,4 @@
-/* The steps of a session, which the two sides take together. */
+/* The stages of a session, which the two sides go through together. */
 #include <sys/param.h>
 
 #include "common/cli/signals.h"
@@ -21,7 +21,8 @@ static uint64_t work_of(const struct pair_session *session, unsigned task)
     return pool_task_count(&session->pool, task, requests ? COUNT_ACKS_RECEIVED : COUNT_ACKS_SENT);
 }
 
-/* Before the run begins, while a slow reading cannot yet pass for an outage. */
+/* The first reading is taken before the traffic starts, so that a slow one cannot look like an
+ * outage. */
 static void watch_port(struct pair_session *session)
 {
     struct run_report *report = session->report;
@@ -67,9 +68,10 @@ static void stop_requests(struct pair_session *session)
     reset_socket_close(&session->reset_socket);
 }
 
-/* The peer's timer may have run out first, but an operator at either end needs this end's device
- * and status. A link that came back counts if it is recent: where only large packets are dropped,
- * it returns and fails again. */
+/* Adds this side's own link failure to a failed run. The peer may have given up first, but an
+ * operator at either end needs this end's device and status. A link that came back still counts if
+ * the break is recent, because on a path that drops only large packets, a link returns and then
+ * fails again. */
 static void add_own_break(struct pair_session *session)
 {
     char text[URDS_EVENT_TEXT];
@@ -150,7 +152,7 @@ static void judge(struct pair_session *session)
     session->own.passed = verdict_passed(verdict);
 }
 
-/* A run with no end of its own stops at its first fault, or nobody would learn the verdict. */
+/* A run with no planned length stops at its first damaged message, or nobody would learn of it. */
 static bool should_stop(const struct pair_session *session)
 {
     uint64_t duration_ns = session->options->duration_ns;

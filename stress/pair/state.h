@@ -5,7 +5,7 @@
 #include "stress/pool/cpu_spinner.h"
 #include "stress/pool/reset.h"
 
-/* The last fault that this side saw for itself, as opposed to hearing the peer hang up. */
+/* The last link break whose cause this side saw for itself, as opposed to the peer hanging up. */
 struct own_break {
     struct urds_event event; /* if its type is set */
     int64_t time_ns;
@@ -38,7 +38,7 @@ struct pair_session {
     int64_t stock_go_ns;   /* when the timetable of a stock peer began */
     int64_t failed_ns;     /* 0 while neither side has a failure */
     uint64_t progress_seen;
-    bool abandoned; /* there is no more to be had from the peer */
+    bool abandoned; /* this side has stopped waiting for the peer */
 };
 
 enum {
@@ -55,7 +55,7 @@ static inline bool has_fatal_failure(const struct side_status *status)
 
 /* stages.c */
 struct sample session_sample(const struct pair_session *session);
-/* Or, after a failure, has tried for long enough. */
+/* Whether the tasks have drained or, after a failure, have tried for long enough. */
 bool session_has_drained(const struct pair_session *session);
 /* Takes the last reading of the port, logs it, and adds what is wrong with it. */
 void session_check_ports(struct pair_session *session, struct verdict *verdict);
@@ -64,7 +64,7 @@ bool session_advance(struct pair_session *session);
 /* Completes the outcome, at whatever stage the session has ended. */
 void session_conclude(struct pair_session *session);
 
-/* stock.c. What takes the place of the peer's status, if it is the stock tool. */
+/* stock.c. These stand in for the peer's status when the peer is the stock tool. */
 void stock_enter(struct pair_session *session);
 bool stock_is_stage_done(const struct pair_session *session);
 void stock_check_peer(struct pair_session *session);

@@ -1,11 +1,14 @@
-/* The steps of a session with the stock tool, which keeps to a timetable in place of a status. */
+/* The stages of a session with the stock tool, which sends no status and follows a fixed
+ * timetable. */
 #include "stress/pair/state.h"
 #include "stress/plan/when.h"
 
 #define START_PAUSE_NS (2 * NS_PER_S)
 #define BURN_IN_END_NS (4 * NS_PER_S)
 #define STOP_PAUSE_NS NS_PER_S
-#define EARLY_STOP_NS (250 * NS_PER_MS) /* and a thousandth, as two clocks drift apart */
+/* A stock side may stop this much early, plus a thousandth of the run, since two clocks drift
+ * apart. */
+#define EARLY_STOP_NS (250 * NS_PER_MS)
 
 static void send_go(struct pair_session *session)
 {
@@ -43,8 +46,9 @@ bool stock_is_stage_done(const struct pair_session *session)
     }
 }
 
-/* Hanging up is both how a stock active side ends a run and all that shows of its death. Its
- * time is counted from the go byte, so that no delay on this side makes it look early. */
+/* A stock active side ends a run by hanging up, which is also all that shows if it dies. So only
+ * the time tells the two apart. It is counted from the go byte, so that no delay on this side makes
+ * the peer look early. */
 static bool was_due_to_stop(const struct pair_session *session)
 {
     int64_t due_ns = BURN_IN_END_NS + (int64_t)session->plan->run_time_s * NS_PER_S;
@@ -57,7 +61,7 @@ void stock_check_peer(struct pair_session *session)
     char when[WHEN_TEXT];
     struct control *control = session->control;
     if (session->own.stage != STAGE_RUNNING)
-        control->heard_ns = session->now_ns; /* it owes no sign of life */
+        control->heard_ns = session->now_ns; /* a stock peer is silent at these stages */
     if (control->channel.fd >= 0 || session->own.stage > STAGE_RUNNING || session->failed_ns)
         return;
     if (was_due_to_stop(session))

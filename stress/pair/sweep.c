@@ -38,7 +38,7 @@ static void add_side(struct run_side *whole, const struct run_side *step, bool d
     whole->totals.drained = drained;
 }
 
-/* The whole has no one period, so it has no rates for single tasks. */
+/* A sweep has no single measured period, so its outcome has no rates for single tasks. */
 static void add_outcome(struct outcome *whole, const struct outcome *step)
 {
     if (!step->first.time_ns)

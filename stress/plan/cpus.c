@@ -10,7 +10,8 @@ bool cpus_pin(size_t cpu)
     return sched_setaffinity(0, sizeof(only), &only) == 0;
 }
 
-/* By trying, since an isolated CPU is missing from our affinity and is yet the best one to use. */
+/* Finds out by trying. An isolated CPU is missing from this process's affinity, and yet is the best
+ * one to use. */
 static bool can_run_on(size_t cpu)
 {
     cpu_set_t before;

@@ -7,7 +7,7 @@
 
 #include "common/output/verdict.h"
 
-/* All zeros pins nothing. */
+/* With all zeros, no task is pinned. */
 struct cpus {
     unsigned count;
     uint16_t of[CPU_SETSIZE];

@@ -19,8 +19,9 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-/* Both ends of a link see it break, so sides are compared, not added. A reset can break the link
- * before word of it gets through, so the resets done elsewhere excuse as many breaks. */
+/* Both ends of a link see it break, so this takes the largest count of any side, not the sum. A
+ * reset can break a link before the other end learns that it was a reset, so each reset done
+ * anywhere excuses one break. */
 struct reconnects judge_reconnects(const struct run_side *sides, size_t count)
 {
     uint64_t resets = judge_sum(sides, count, COUNT_RESETS);

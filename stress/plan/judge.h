@@ -1,4 +1,4 @@
-/* The verdict on the totals of a run. It depends on nothing else, so all sides reach the same. */
+/* Judges the totals of a run. It uses nothing else, so all sides reach the same verdict. */
 #pragma once
 
 #include <stddef.h>
@@ -24,7 +24,7 @@ uint64_t judge_sum(const struct run_side *sides, size_t count, enum count what);
 /* Adds a reason for each kind of damage that messages suffered. Any of the sides may be left out.
  */
 void judge_faults(struct verdict *verdict, const struct run_side *sides, size_t count);
-/* Adds every other reason. It needs a run that was not cut short, and all its sides but a stock
- * one, which gives no totals. */
+/* Adds every other reason. The run must not have been cut short, and every side must be given,
+ * except a stock one, which has no totals. */
 void judge_run(struct verdict *verdict, const struct limits *limits, const struct run_side *sides,
                size_t count);

@@ -1,4 +1,4 @@
-/* What a run came to, as one side knows it. */
+/* The result of a run, as one side knows it. */
 #pragma once
 
 #include <urds.h>
@@ -14,13 +14,13 @@ struct sample {
     struct counts counts;
 };
 
-/* All zeros, with a reason in the verdict, is a run that never began. */
+/* A run that never began has a reason in its verdict, and is otherwise all zeros. */
 struct outcome {
     struct verdict verdict;
-    bool cut_short;            /* by a failure, as opposed to a limit missed */
-    bool stock_peer;           /* whose totals are never known */
+    bool cut_short;            /* a failure stopped the traffic; missing a limit does not count */
+    bool stock_peer;           /* the peer is the stock tool, whose totals are never known */
     struct run_side sides[2];  /* this one first */
-    size_t side_count;         /* of those whose totals are known */
+    size_t side_count;         /* how many sides' totals are known */
     struct sample first, last; /* the measured period; 0 if there was none */
     struct histogram rtt;
     struct urds_path path;               /* its transport is 0 if there was none */

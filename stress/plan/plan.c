@@ -39,7 +39,9 @@ static void check_remote_memory(const struct plan *plan, struct verdict *why)
     if (plan->rdma_cache && (!plan->rdma_get_mr || plan->rdma_once))
         verdict_fail(why, "--rdma-cache-mrs 1 needs --rdma-use-get-mr 1 and --rdma-use-once 0");
     if (plan->async && !plan->rdma_fence && plan->rdma_mode != RDMA_WRITE_ONLY)
-        verdict_fail(why, "--async cannot go with READs and --rdma-use-fence 0");
+        verdict_fail(
+            why,
+            "--async cannot be combined with --rdma-use-fence 0, unless -M 2 leaves out the READs");
 }
 
 static void check_kernel_limits(const struct plan *plan, struct verdict *why)

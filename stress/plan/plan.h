@@ -23,7 +23,7 @@ enum rdma_mode {
     RDMA_WRITE_ONLY,
 };
 
-/* Every member has one type, so that tables of offsets can parse, encode and decode them. */
+/* Every member is a uint64_t, so that tables of offsets can parse, encode and decode them. */
 struct limits {
     uint64_t min_rate, max_p99_ns, max_outage_ns; /* 0 if not given */
     uint64_t max_reconnects;                      /* PLAN_UNLIMITED if not given */
@@ -39,14 +39,16 @@ struct plan {
     /* These travel in the stock JSON document, or in our own hello. */
     uint64_t no_inq, bursty, bursts_in_step;
     /* These travel in our own hello. */
-    uint64_t run_id;      /* random: it keys the payloads and lets a redial find its run */
-    uint64_t active_port; /* the active side's port base; port unless the sides share an address */
+    /* A random number that seeds the payloads, and lets a redial find its run. */
+    uint64_t run_id;
+    /* The active side's base port, which differs from port only if the sides share an address. */
+    uint64_t active_port;
     uint64_t transport, pack, rate;
-    uint64_t runs_to_follow; /* in a sweep: the passive side is to stay for them */
+    uint64_t runs_to_follow; /* in a sweep, how many more runs the passive side must stay for */
     uint64_t planned_ns;     /* the length of the run; 0 if it has none, or none is known */
     struct limits limits;
     uint64_t peers; /* in a cluster, the most hosts that this one has links to at a time */
-    uint64_t stock; /* the peer is the stock tool; this one does not travel */
+    uint64_t stock; /* whether the peer is the stock tool; this member is never sent */
 };
 
 static inline size_t message_header_size(bool ipv6)

@@ -6,9 +6,9 @@
 
 #define SWEEP_MAX_STEPS 64U
 
-/* All zeros is no sweep. */
+/* All zeros means that there is no sweep. */
 struct sweep {
-    bool of_depth; /* or of the request size */
+    bool of_depth; /* if false, it is the request size that varies */
     unsigned count;
     uint64_t values[SWEEP_MAX_STEPS];
 };

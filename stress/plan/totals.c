@@ -54,7 +54,8 @@ void totals_write(struct json_object *message, const struct totals *totals)
 
 bool totals_read(struct json_object *message, struct totals *totals, struct verdict *why)
 {
-    /* Counts are added together later, which must not overflow. Sums of time are only divided. */
+    /* The counts of many hosts are added up later, so each is limited to keep the sum from
+     * overflowing. Sums of time are never added, only divided. */
     for (enum count count = 0; count < COUNTS; count++) {
         bool is_time = count == COUNT_RTT_NS || count == COUNT_SEND_NS;
         if (!field_read(message, count_name(count), is_time ? UINT64_MAX : UINT64_MAX / COUNTS,

@@ -11,8 +11,8 @@ enum count {
     COUNT_ACKS_SENT,
     COUNT_ACKS_RECEIVED,
     COUNT_RTT_NS,        /* summed over the acks received */
-    COUNT_SENDS_TIMED,   /* a sample of the requests sent */
-    COUNT_SEND_NS,       /* what that sample took */
+    COUNT_SENDS_TIMED,   /* how many requests had their sending timed */
+    COUNT_SEND_NS,       /* the time that those sends took */
     COUNT_TRANSFERS_IN,  /* READs done here, and the WRITEs that acks have confirmed */
     COUNT_TRANSFERS_OUT, /* WRITEs done here, and the READs that acks have confirmed */
     COUNT_LOST,          /* falls again if the message turns out to be merely late */
@@ -20,9 +20,9 @@ enum count {
     COUNT_REORDERED,
     COUNT_CORRUPT,
     COUNT_STRAYS,       /* messages from an endpoint that is no part of the run */
-    COUNT_LINKS,        /* remote tasks that have been greeted */
+    COUNT_LINKS,        /* remote tasks whose hello has arrived */
     COUNT_BREAKS,       /* links that ended without a goodbye */
-    COUNT_RESET_BREAKS, /* those known to come from a reset, asked for at either end */
+    COUNT_RESET_BREAKS, /* the breaks that are known to come from a reset at either end */
     COUNT_RESETS,       /* links that were reset from this end */
     COUNTS
 };

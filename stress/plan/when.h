@@ -1,4 +1,4 @@
-/* Moments as operators read them, to be matched with other logs. */
+/* Dates and times for messages, in a form that operators can match with other logs. */
 #pragma once
 
 #include <stdint.h>

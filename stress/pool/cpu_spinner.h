@@ -1,5 +1,5 @@
-/* -c: one spinner per CPU, at idle priority. The CPU time that they do not get is what everything
- * else used, interrupts and kernel threads included. */
+/* The CPU measurement of -c. One process spins on each CPU at idle priority, so the time that it
+ * does not get is what everything else used, including interrupts and kernel threads. */
 #pragma once
 
 #include <sched.h>

@@ -15,18 +15,19 @@
 
 #define UPDATE_PIPE_BYTES (1 << 20)
 #define CHECK_INTERVAL_NS (50 * NS_PER_MS)
-#define CLOSE_TIMEOUT_NS (20 * NS_PER_S) /* for each task in turn */
-#define FAILED_CLOSE_TIMEOUT_NS NS_PER_S /* for all together */
+#define CLOSE_TIMEOUT_NS (20 * NS_PER_S) /* counted for each task in turn */
+#define FAILED_CLOSE_TIMEOUT_NS NS_PER_S /* counted for all tasks together */
 #define MAX_TASKS_REPORTED 2U
-#define MAX_DIALS 4U /* at a time: more would time out on a slow host, and be dialled again */
+/* More dials at a time would time out on a slow host, and have to be made again. */
+#define MAX_DIALS 4U
 
 struct pool_memory {
     struct task_commands commands;
     struct task_stats all_stats[];
 };
 
-/* The boards of the tasks are followed by those of their peers, and then by a probe's histograms.
- */
+/* The shared memory holds the commands, each task's figures, each task's figures for each peer, and
+ * a probe's histograms, in that order. */
 static size_t memory_size(const struct pool *pool)
 {
     const struct task_setup *setup = pool->setup;

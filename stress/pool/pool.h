@@ -12,10 +12,11 @@ struct pool {
     int update_fd; /* readable when pool_next_update has something; -1 with no pool */
     int64_t checked_ns;
     const struct histogram
-        *earlier_rtt; /* if set, pool_rtt adds these: a run may have many pools */
+        /* Round trips of the run's earlier pools, which pool_rtt adds; may be NULL. */
+        *earlier_rtt;
 };
 
-/* Whatever the result, call pool_stop. */
+/* Starts the tasks. Whatever the result, call pool_stop. */
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why);
 /* Ends the tasks and frees the pool. A task that crashes adds a reason. One that is merely slow to
  * close says nothing about the run: it is killed, and sooner if the run has already failed. Returns
@@ -24,11 +25,11 @@ unsigned pool_stop(struct pool *pool, struct verdict *verdict);
 
 void pool_set_phase(struct pool *pool, enum task_phase phase);
 void pool_set_window(struct pool *pool, enum probe_window window);
-/* The tasks drop this peer. */
+/* Tells the tasks to drop this peer. */
 void pool_abandon(struct pool *pool, size_t peer);
 void pool_request_reset(struct pool *pool);
 bool pool_reset_done(const struct pool *pool);
-/* Once it is done: whether the transport has no way to. */
+/* After pool_reset_done: whether the transport has no way to reset a link. */
 bool pool_reset_refused(const struct pool *pool);
 void pool_note_interrupt(struct pool *pool);
 
@@ -44,14 +45,14 @@ bool pool_has_dialled(const struct pool *pool);
 /* After PHASE_CLOSE: whether pool_stop would return at once. */
 bool pool_has_closed(const struct pool *pool);
 
-/* One task's board for each peer. */
+/* Returns one task's figures for the peers, as an array. */
 struct peer_stats *pool_peer_stats(const struct pool *pool, unsigned task);
-/* Of a probing pool that has drained. */
+/* The round trips to one peer. The pool must be a probing one, and must have drained. */
 const struct histogram *pool_probe_rtt(const struct pool *pool, size_t peer,
                                        enum probe_window window);
 struct counts pool_counts(const struct pool *pool);
 uint64_t pool_task_count(const struct pool *pool, unsigned task, enum count count);
-/* Exact once the tasks have drained. */
+/* The round trips so far. They are exact only once the tasks have drained. */
 void pool_rtt(const struct pool *pool, struct histogram *rtt);
-/* NULL until the first task has its links. */
+/* Returns NULL until the links of the first task are up. */
 const struct urds_path *pool_path(const struct pool *pool);

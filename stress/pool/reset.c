@@ -9,7 +9,7 @@
 
 #include "stress/plan/address.h"
 
-#define RESET_MAX_SOCKETS 64U /* runs to one address with one ToS */
+#define RESET_MAX_SOCKETS 64U /* the most runs that can go to one address with one ToS */
 #define MAX_REQUESTS_PER_TURN 16U
 #define ANSWER_TIMEOUT_MS 30000
 
@@ -64,8 +64,8 @@ static void answer(struct reset_socket *reset_socket, uint8_t what)
     reset_socket->requester_length = 0;
 }
 
-/* A request is the local address and control port of the runs meant; zeros match any. Returns what
- * its answer will be, or -1 if there is no request. */
+/* A request holds the local address and control port of the runs that it is meant for, and zeros
+ * match any. Returns the answer to give, or -1 if no request is waiting. */
 static int take_request(struct reset_socket *reset_socket)
 {
     struct urds_addr wanted;

@@ -10,19 +10,19 @@
 
 struct reset_socket {
     int fd;                 /* -1 if closed */
-    struct urds_addr local; /* with the control port */
+    struct urds_addr local; /* the run's own address, with the control port */
     struct sockaddr_un requester;
     socklen_t requester_length; /* not 0 while the tasks carry out a request */
 };
 
-/* A run that cannot open its desk goes on without. */
+/* If the socket cannot be opened, the run goes on, but --reset cannot reach it. */
 void reset_socket_open(struct reset_socket *reset_socket, const struct urds_addr *local,
                        const struct urds_addr *peer, uint64_t tos);
 /* What to poll for requests, or -1. */
 int reset_socket_fd(const struct reset_socket *reset_socket);
 void reset_socket_serve(struct reset_socket *reset_socket, struct pool *pool);
-/* Tells whoever still waits that there is nothing to reset. */
+/* Tells any command that is still waiting that there is nothing to reset. */
 void reset_socket_close(struct reset_socket *reset_socket);
 
-/* The command. Returns the exit status. */
+/* Carries out --reset. Returns the exit status. */
 int reset_command(const struct reset_settings *options);

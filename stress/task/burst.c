@@ -9,7 +9,7 @@ static bool has_reached_limit(const struct task *task, enum count count)
     return task->args.stats->counts[count] >= task->request_limit * task->remotes.count;
 }
 
-/* It does read once it cannot send, or two full send buffers would deadlock. */
+/* A task that cannot send must read after all, or two full send buffers would deadlock. */
 bool burst_is_filling(const struct task *task)
 {
     return task_is_requesting(task) && remote_queue_length(&task->ready) &&

@@ -1,4 +1,5 @@
-/* Sends that carry more than a message, or go to a stock peer, and the notices that they end in. */
+/* The general send path, for messages that carry an RDMA transfer, ask for a notice, or go to a
+ * stock peer. It also reads the notices that say how those sends ended. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -7,7 +8,8 @@
 #include "stress/task/payload.h"
 #include "stress/task/rdma.h"
 
-/* A token is the index of the remote task, above a slot or this. */
+/* The upper half of a notice's token is the index of the remote task. The lower half is the slot of
+ * the transfer, or this value. */
 #define NO_TRANSFER UINT32_MAX
 
 bool extended_prepare(struct task *task)

@@ -1,4 +1,4 @@
-/* The life of a task's links: greetings, outages, resets, stalls and the end. */
+/* A task's links: bringing them up, following their outages and resets, and finding stalls. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -7,12 +7,12 @@
 #include "stress/task/internal.h"
 
 #define RESET_TIMEOUT_NS NS_PER_S
-/* Shared memory has no doorbell or system call for a large batch to spread, and with one the two
- * ends would often take turns rather than work at once. */
+/* Over shared memory a large batch saves no system call, and it often makes the two ends take turns
+ * rather than work at the same time. */
 #define SHM_BATCH_MESSAGES 16U
 
-/* One at a time, and each task from its own place in the table: hundreds of dials at once would
- * time out on a slow host. */
+/* A task dials one remote task at a time, and each task starts at a different place in the table,
+ * because hundreds of dials at once would time out on a slow host. */
 void task_greet_next(struct task *task)
 {
     struct remote_table *remotes = &task->remotes;
@@ -92,7 +92,8 @@ void task_note_marker(struct task *task, struct remote *remote)
     remote_queue_push(&task->ready, remote);
 }
 
-/* That the peer hung up says less than what we saw for ourselves a moment before. */
+/* A disconnect by the peer says less than a failure that this host saw a moment before, so it does
+ * not replace that. */
 static void remember_break(struct task *task, const struct urds_event *event)
 {
     bool recent = task->now_ns - task->last_break_ns < limits_outage_ns(&task->plan.limits);
@@ -140,7 +141,8 @@ static void note_event(struct task *task, struct remote *remote, const struct ur
     }
 }
 
-/* From the counter, which is right even if events were dropped. A dropped peer's are its own. */
+/* Uses the library's counter, which is right even if events were dropped. Breaks of the links to a
+ * dropped peer are left out, since that peer has failed anyway. */
 static uint64_t breaks_in_run(struct task *task)
 {
     uint64_t breaks = library_breaks(task) - task->breaks_before_run;
@@ -165,7 +167,8 @@ void task_read_events(struct task *task)
         task->args.stats->counts[COUNT_BREAKS] = breaks_in_run(task);
 }
 
-/* A reset waits a little for the links to recover from the one before, so that each one counts. */
+/* A reset waits a little for the links to recover from the previous one, so that each reset breaks
+ * working links. */
 void task_serve_reset(struct task *task)
 {
     uint64_t ordered = atomic_load_explicit(&task->args.commands->resets, memory_order_relaxed);
@@ -218,7 +221,8 @@ static void fail_stalled(struct task *task, struct remote *remote)
                      number_duration_text(limits_outage_ns(&task->plan.limits), limit), cause);
 }
 
-/* While the run is on, only acks are progress: a peer may send and yet never answer. */
+/* While requests are being sent, only acks count as progress, because a peer may keep sending and
+ * yet never answer. */
 void task_check_stalls(struct task *task)
 {
     int64_t limit_ns = limits_outage_ns(&task->plan.limits);
@@ -228,7 +232,8 @@ void task_check_stalls(struct task *task)
         bool waiting = ending ? !remote_is_drained(remote) : remote->open > 0;
         uint64_t progress =
             ending ? remote->sequences.next + remote->marker_received : remote->answers;
-        /* The measure changes as the run ends, and that is no progress. */
+        /* The measure of progress changes when the run begins to drain, and that change is not
+         * itself progress. */
         bool moved = progress != remote->last_progress && ending == remote->was_ending;
         remote->was_ending = ending;
         if (!waiting || moved || !remote->waiting_since_ns)

@@ -27,14 +27,14 @@ enum message_op {
     OP_ACK = 2,
 };
 
-/* What differs from one header to the next. */
+/* The fields that differ from one header to the next. */
 struct header {
     uint32_t sequence;
     uint16_t slot;
     uint8_t op;
 };
 
-/* What all headers in one direction of a pair have in common. */
+/* The fields that are the same in every header from one task to another. */
 struct header_template {
     uint8_t bytes[HEADER_SIZE_IPV6];
     uint32_t size;
@@ -55,7 +55,8 @@ struct rdma_fields rdma_fields_read(const uint8_t *message);
 void header_template_init(struct header_template *template, const struct urds_addr *from,
                           const struct urds_addr *to, const struct plan *plan);
 
-/* Without this check value, a damaged sequence number would pass for a loss and a duplicate. */
+/* Without this check value, a damaged sequence number would be counted as a loss and a
+ * duplicate. */
 static inline uint16_t header_checksum(struct header header)
 {
     uint64_t fields = (uint64_t)header.sequence << 24 | (uint64_t)header.slot << 8 | header.op;
@@ -100,8 +101,9 @@ header_read(struct header *header, const struct header_template *template, const
             header_fits(message, template, HEADER_SIZE_IPV4, HEADER_SIZE_IPV6));
 }
 
-/* A task sends each of these to a remote task once, in this order. They travel behind the messages
- * that they speak of, so they show a loss that no later message would. */
+/* A task sends each of these markers to a remote task once, in this order. A marker carries the
+ * next sequence number, so it reveals the loss of the last messages, which no later message
+ * could. */
 enum marker {
     MARKER_NONE,
     MARKER_HELLO,
@@ -112,6 +114,6 @@ enum marker {
 /* next_sequence is what the sender's next message would carry. */
 void marker_write(uint8_t message[MARKER_SIZE], enum marker marker, uint64_t run_id,
                   uint32_t next_sequence);
-/* MARKER_NONE for anything but a marker of this run. */
+/* Returns MARKER_NONE if the message is not a marker of this run. */
 enum marker marker_read(const uint8_t *message, size_t length, uint64_t run_id,
                         uint32_t *next_sequence);

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* One to one in the value for each key. Its result can be the next key. */
+/* A hash in which, for a given key, different values give different results. The result can be used
+ * as the next key. */
 static inline uint64_t seed_mix(uint64_t key, uint64_t value)
 {
     uint64_t mixed = (key ^ value) * UINT64_C(0xd6e8feb86659fd93);
@@ -16,13 +17,15 @@ static inline uint64_t seed_mix(uint64_t key, uint64_t value)
 
 void seeded_payload_fill(uint8_t *payload, size_t length, uint64_t seed);
 bool seeded_payload_matches(const uint8_t *payload, size_t length, uint64_t seed);
-/* The slow form: how many bytes are wrong, and the offset of the first. */
+/* Slower than seeded_payload_matches. Returns how many bytes are wrong, and sets the offset of the
+ * first. */
 size_t seeded_payload_damage(const uint8_t *payload, size_t length, uint64_t seed, size_t *first);
 
 /* The stock tool's payload, which is the same in every message. */
 void stock_payload_fill(uint8_t *payload, size_t length);
-/* Its RDMA data, which is one word over and over. These leave out a last partial word. */
+/* The stock tool's RDMA data is one word, repeated. These two functions ignore a partial word at
+ * the end. */
 void stock_data_fill(uint8_t *data, size_t length, uint64_t word);
 size_t stock_data_damage(const uint8_t *data, size_t length, uint64_t word, size_t *first);
-/* Like seeded_payload_damage, against any bytes. */
+/* Like seeded_payload_damage, but compares with the given bytes. */
 size_t bytes_damage(const uint8_t *found, const uint8_t *expected, size_t length, size_t *first);

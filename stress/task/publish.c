@@ -1,4 +1,4 @@
-/* What a task tells its parent, other than counts. */
+/* How a task tells its parent about its state, its failures and damaged messages. */
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 #define MAX_FAULTS_DESCRIBED 5U
 
-_Static_assert(sizeof(struct task_update) <= PIPE_BUF, "notices of different tasks must not mix");
+_Static_assert(sizeof(struct task_update) <= PIPE_BUF, "updates from different tasks must not mix");
 
 void task_send_update(struct task *task, const struct task_update *update)
 {

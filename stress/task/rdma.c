@@ -60,8 +60,8 @@ static void fill(const struct plan *plan, const struct rdma_buffer *buffer)
         seeded_payload_fill(buffer->data, plan_transfer_bytes(plan), buffer->pattern);
 }
 
-/* No two transfers have one pattern, so data that never came is as wrong as damaged data. The stock
- * tool fills only the first of -I buffers. */
+/* Each transfer has a pattern of its own, so a buffer that the data never reached fails the check
+ * too. The stock tool fills only the first of the -I buffers. */
 static void check(struct task *task, struct remote *remote, const struct rdma_buffer *buffer)
 {
     const struct plan *plan = &task->plan;
@@ -148,7 +148,7 @@ static bool take_request(struct task *task, struct remote *remote, struct rdma_s
                 fields.cookie && !fields.offset && fields.size == plan->rdma_size &&
                 fields.count == plan->rdma_buffers && remote->spec.served;
     slot->asked = fits ? fields : (struct rdma_fields){0};
-    return fits || (plan->stock && !fields.op); /* its first requests are plain */
+    return fits || (plan->stock && !fields.op); /* its first requests offer no region */
 }
 
 static bool take_ack(struct task *task, struct remote *remote, struct rdma_buffer *buffer,

@@ -1,5 +1,6 @@
-/* -D. A request offers a region, and the responder READs or WRITEs it along with its ack. Each slot
- * of each pair has buffers of its own, all registered before the run, so no task waits for one. */
+/* The remote memory traffic of -D. A request offers a region, and the responder READs or WRITEs it
+ * along with its ack. Each slot of each pair has its own buffers, which are all registered before
+ * the run, so no task ever waits for one. */
 #pragma once
 
 #include "stress/task/internal.h"
@@ -8,13 +9,13 @@ struct rdma_buffer {
     uint8_t *data;
     struct urds_region *region;
     uint64_t pattern;
-    uint8_t op; /* enum urds_transfer: what it is in use for */
+    uint8_t op; /* the enum urds_transfer that is using it */
 };
 
 struct rdma_slot {
-    struct rdma_buffer offered; /* with our request */
-    struct rdma_buffer local;   /* for the remote task's */
-    struct rdma_fields asked;   /* by the remote task's last request */
+    struct rdma_buffer offered; /* offered with this task's request */
+    struct rdma_buffer local;   /* used to serve the remote task's request */
+    struct rdma_fields asked;   /* what the remote task's last request asked for */
 };
 
 bool rdma_prepare(struct task *task);

@@ -49,7 +49,7 @@ COLD static void take_without_header(struct task *task, struct remote *remote,
     uint64_t lost = sequence_lost(&remote->sequences);
     uint32_t next_sequence;
     if (!length && task->plan.rdma_size && !task->plan.rdma_fence)
-        return; /* it carried a READ */
+        return; /* an empty message only carries a READ */
     enum marker marker = task->plan.stock
                              ? MARKER_NONE
                              : marker_read(message, length, task->plan.run_id, &next_sequence);
@@ -159,8 +159,8 @@ INLINE void take(struct task *task, struct batch *batch, struct remote *remote,
     match_slot(task, batch, remote, header, message, extended);
 }
 
-/* A round trip runs from before its request's batch was sent until after its ack's was received,
- * so sharing clock readings never makes it look shorter than it was. */
+/* The clock is read once a batch: before requests are sent, and after acks are received. So a round
+ * trip can look longer than it was, but never shorter. */
 static void record(struct task *task, const struct batch *batch)
 {
     struct histogram *rtt = &task->args.stats->rtt;

@@ -1,4 +1,5 @@
-/* What a task keeps for each remote task, and the ways to find one in constant time. */
+/* What a task keeps for each remote task, and the table and queues that find one in constant
+ * time. */
 #pragma once
 
 #include "stress/plan/address.h"
@@ -6,8 +7,8 @@
 #include "stress/task/sequence.h"
 #include "stress/task/task.h"
 
-/* Every run crosses the 32-bit wrap at once, rather than once in many hours. The stock tool
- * starts at 0. */
+/* Sequence numbers start just below 2^32, so that every run tests the wrap. The stock tool starts
+ * at 0. */
 static inline uint64_t first_sequence(const struct plan *plan)
 {
     return (UINT64_C(1) << 32) - (plan->stock ? 0 : 100);
@@ -15,15 +16,16 @@ static inline uint64_t first_sequence(const struct plan *plan)
 
 struct remote {
     struct remote_spec spec;
-    uint8_t queued;   /* the bits of the queues that hold it */
-    bool may_request; /* it is requested, and a probe has not moved on to another */
+    uint8_t queued;   /* one bit for each queue that holds it */
+    bool may_request; /* it gets requests; when probing, only while it has the turn */
     bool dropped;     /* its peer has failed, and nothing more is sent to it or expected of it */
     bool down;
     enum marker marker_sent, marker_received;
 
     uint64_t next_sequence;
-    uint32_t open, next_slot; /* our requests that await an ack; the slot of the next */
-    int64_t *sent_ns;         /* by slot */
+    /* How many requests await an ack, and the slot for the next one. */
+    uint32_t open, next_slot;
+    int64_t *sent_ns; /* when each slot's request was sent */
     uint32_t owed, owed_first;
     uint16_t *owed_slots; /* a ring of the requests that await our ack */
 
@@ -31,32 +33,33 @@ struct remote {
     uint64_t send_key, receive_key;
     struct header_template send_template, receive_template;
 
-    uint64_t answers, last_progress; /* acks received; the sign of progress at the last look */
-    bool was_ending;                 /* which of the two signs that was */
+    /* The acks received, and the measure of progress at the last check for a stall. */
+    uint64_t answers, last_progress;
+    bool was_ending; /* whether that measure was the one for a draining run */
     int64_t waiting_since_ns;
     int64_t dialled_ns; /* when it was greeted from here, or 0 */
     uint64_t breaks;
 
     struct rdma_slot *rdma;   /* by slot; NULL without -D */
     uint32_t notices_awaited; /* notices that have yet to come */
-    uint32_t owed_begun;      /* the owed acks, from the first, whose unfenced READ has begun */
+    uint32_t owed_begun;      /* how many of the owed acks have begun their unfenced READ */
 };
 
 struct remote_table {
     struct remote *all;
     size_t count;
-    struct remote **index; /* open addressing, at most half full */
+    struct remote **index; /* a hash table by address, at most half full */
     size_t mask;
 };
 
-/* First in, first out. It holds a remote at most once, so it cannot fill. */
+/* A first-in, first-out queue. It holds each remote task at most once, so it cannot overflow. */
 struct remote_queue {
     struct remote **ring;
     size_t mask, first, end;
     uint8_t bit;
 };
 
-/* These return false when memory runs out. The process's exit frees them. */
+/* These return false if memory runs out. What they allocate is freed when the process exits. */
 bool remote_table_init(struct remote_table *table, const struct task_setup *setup,
                        const struct urds_addr *local);
 bool remote_queue_init(struct remote_queue *queue, const struct remote_table *table, uint8_t bit);
@@ -74,7 +77,7 @@ static inline struct remote **remote_bucket(const struct remote_table *table,
     return &table->index[at & table->mask];
 }
 
-/* NULL for a stranger. */
+/* Returns NULL for an address that has no part in the run. */
 static inline struct remote *remote_find(const struct remote_table *table,
                                          const struct urds_addr *addr)
 {

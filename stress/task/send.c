@@ -41,7 +41,7 @@ INLINE bool send_plain(struct task *task, struct remote *remote, uint8_t op, uin
         seeded_payload_fill(message + skip, length - skip,
                             seed_mix(remote->send_key, remote->next_sequence));
     else if (length > skip)
-        memset(message + skip, 0, length - skip); /* or old memory would go out */
+        memset(message + skip, 0, length - skip); /* so that no stale memory is sent */
     if (!accepted(task, remote, urds_send_commit(task->endpoint, length, more ? URDS_MORE : 0)))
         return false;
     remote->next_sequence++;
@@ -102,7 +102,8 @@ INLINE uint32_t send_requests(struct task *task, struct remote *remote, uint32_t
     return sent;
 }
 
-/* A remote task's last request ends ours too, so a run drains even with no control connection. */
+/* When a remote task stops its requests, this task stops its own. So a run can drain even while the
+ * control connection is down. */
 static bool is_stopping(const struct task *task, const struct remote *remote)
 {
     return task->phase >= PHASE_DRAIN || remote->marker_received >= MARKER_LAST_REQUEST;
@@ -157,7 +158,8 @@ INLINE uint32_t serve(struct task *task, struct remote *remote, bool extended)
         remote_queue_push(&task->paced, remote);
         wanted = 0;
     }
-    /* Acks that wait for notices may never all be out, and must not starve the requests. */
+    /* Some acks may always be waiting for a notice, so requests must not wait until all acks are
+     * out. */
     uint32_t acks = MIN(remote->owed, task->batch);
     uint32_t requests = MIN(wanted, task->batch - (extended ? 0 : acks));
     uint32_t sent = send_acks(task, remote, acks, requests > 0, extended);

@@ -1,22 +1,25 @@
-/* Accounts for the sequence numbers that arrive from one remote task, so that each fault is counted
- * once and as what it is. A gap is a loss until its message turns up late. */
+/* Tracks the sequence numbers that arrive from one remote task, so that each fault is counted once
+ * and as the right kind. A skipped number counts as lost until its message arrives late. */
 #pragma once
 
 #include <stdint.h>
 
-/* Past this many, the oldest gap stays lost, and its message would count as a duplicate. */
+/* With more gaps than this, the oldest is forgotten: it stays counted as lost, and if its message
+ * still arrives, that counts as a duplicate. */
 #define SEQUENCE_MAX_GAPS 256U
 
 struct gap {
     uint64_t first, end;
 };
 
-/* Zero it and set next. Sequence numbers have 32 bits on the wire and 64 here. */
+/* To begin, set next and leave the rest zero. Sequence numbers have 32 bits on the wire and 64
+ * here. */
 struct sequence_tracker {
     uint64_t next;
-    uint64_t missing;    /* in all gaps */
-    uint64_t unreadable; /* messages too damaged to name their number: each explains one missing */
-    struct gap *gaps;    /* allocated at the first one */
+    uint64_t missing; /* the numbers in all the gaps */
+    /* Messages whose number could not be read; each accounts for one that is missing. */
+    uint64_t unreadable;
+    struct gap *gaps; /* NULL until there is a gap */
     unsigned gap_count;
 };
 
@@ -26,7 +29,7 @@ enum arrival {
     ARRIVAL_DUPLICATE,
 };
 
-/* The full number nearest to the expected one. */
+/* Returns the 64-bit number that ends in these 32 bits and is nearest to the expected one. */
 static inline uint64_t sequence_widen(const struct sequence_tracker *sequences, uint32_t sequence)
 {
     return sequences->next + (uint64_t)(int64_t)(int32_t)(sequence - (uint32_t)sequences->next);

@@ -1,4 +1,4 @@
-/* A task's start, loop and end. */
+/* A task's start-up, main loop and exit. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,8 +58,9 @@ int64_t task_silence_limit_ns(const struct plan *plan, enum task_phase phase)
     return MAX(limits_outage_ns(&plan->limits), phase < PHASE_RUN ? setup_ns : NS_PER_S);
 }
 
-/* Wake-ups and probes grow with the tasks and links of the whole host, and on a slow one they would
- * crowd out the run itself. --max-outage finds a silent peer whatever these are. */
+/* The number of wake-ups and keepalives on a host grows with its tasks and links, and on a slow
+ * host they would crowd out the run itself. So both are spaced out in a large run. --max-outage
+ * finds a silent peer whatever the spacing. */
 static int64_t check_interval_ns(const struct plan *plan)
 {
     uint64_t factor =
@@ -73,8 +74,8 @@ static uint32_t keepalive_ms(const struct task *task)
     return 1000 * (uint32_t)MIN(MAX(seconds, 1), MAX_KEEPALIVE_S);
 }
 
-/* A message goes fastest in one frame. But the receive queue has a fixed size, so frames halve as
- * links double, which leaves each link about ten buffers. */
+/* A message is fastest in a single frame. But the receive queue has a fixed size, so the frame size
+ * is halved each time the number of links doubles. That leaves each link about ten buffers. */
 static uint32_t frame_size(const struct task *task, uint32_t largest_message)
 {
     uint32_t payload = LARGEST_FRAME_PAYLOAD;
@@ -94,7 +95,8 @@ static bool open_endpoint(struct task *task)
     attr.flags |= task->plan.pack ? URDS_OPEN_PACK : 0;
     attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
     attr.frame_size = frame_size(task, attr.max_message);
-    /* It is --max-outage that decides when a peer has been away for too long. */
+    /* The library must not give up first: --max-outage decides when a peer has been away for too
+     * long. */
     attr.give_up_ms = (uint32_t)MIN(
         limits_outage_ns(&task->plan.limits) / NS_PER_MS + GIVE_UP_MARGIN_MS, INT32_MAX);
     if (urds_open(&task->endpoint, &attr) < 0) {
@@ -108,7 +110,8 @@ static bool open_endpoint(struct task *task)
     return true;
 }
 
-/* Before anything is allocated, so that the task's memory lies on its CPU's node. */
+/* Call this before allocating anything, so that the task's memory is on the NUMA node of its
+ * CPU. */
 static bool pin(struct task *task)
 {
     if (cpus_pin_task(task->args.setup->cpus, task->args.index))

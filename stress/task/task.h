@@ -1,6 +1,6 @@
 /* A task is a process with one endpoint. It answers the requests of a table of remote tasks, and
- * keeps its own open with some of them. It takes orders from its parent, and posts its figures,
- * through shared memory. It knows nothing of sides or of the control connection. */
+ * sends its own requests to some of them. It reads its parent's commands from shared memory, and
+ * publishes its figures there. It knows nothing of sides or of the control connection. */
 #pragma once
 
 #include <signal.h>
@@ -12,7 +12,7 @@
 #include "stress/plan/plan.h"
 #include "stress/plan/totals.h"
 
-#define TASK_WAKE_SIGNAL SIGUSR1   /* there are new orders */
+#define TASK_WAKE_SIGNAL SIGUSR1   /* the commands have changed */
 #define TASK_ORPHAN_SIGNAL SIGUSR2 /* the parent has died */
 #define TASK_CACHE_LINE 128
 #define PEER_FAILURE_TEXT 640
@@ -20,7 +20,7 @@
 enum task_phase {
     PHASE_BIND,    /* open the endpoint, and answer whoever comes */
     PHASE_GREET,   /* bring the links up */
-    PHASE_BURN_IN, /* send requests, but forget their round trips afterwards */
+    PHASE_BURN_IN, /* send requests, but leave their round trips out of the result */
     PHASE_RUN,     /* send requests */
     PHASE_DRAIN,   /* send no more, and account for every message */
     PHASE_CLOSE,
@@ -33,7 +33,8 @@ enum probe_window {
     WINDOWS
 };
 
-/* Written by the parent alone. No order publishes other data, so relaxed loads will do. */
+/* Only the parent writes these. No command publishes any other data, so relaxed loads are
+ * enough. */
 struct task_commands {
     _Atomic enum task_phase phase;
     _Atomic int64_t alive_ns;
@@ -50,8 +51,9 @@ enum task_state {
     TASK_DRAINED,
 };
 
-/* Written by one task alone. A sequentially consistent store to state publishes the path (from
- * TASK_LINKED) and the final figures (TASK_DRAINED); one to failed publishes the failure. */
+/* Only one task writes these. Its sequentially consistent store to state publishes the path (from
+ * TASK_LINKED) and the final figures (at TASK_DRAINED). Its store to failed publishes the failure
+ * and its code. */
 struct task_stats {
     _Alignas(TASK_CACHE_LINE) _Atomic uint64_t counts[COUNTS];
     _Atomic enum task_state state;
@@ -59,27 +61,28 @@ struct task_stats {
     _Atomic bool dialled_all;
     _Atomic bool cannot_reset;
     _Atomic int64_t alive_ns;
-    _Atomic uint64_t resets; /* how many of those ordered are done */
-    _Atomic uint64_t bursts; /* how many are all answered */
+    _Atomic uint64_t resets; /* how many of the requested resets are done */
+    _Atomic uint64_t bursts; /* how many bursts have been answered in full */
     struct urds_path path;
     enum reason_code failure_code;
     char failure[VERDICT_REASON_TEXT];
     struct histogram rtt;
 };
 
-/* What one task knows of one peer: a host of a cluster, with all its tasks. The parent writes only
- * abandoned. A sequentially consistent store to failed publishes the failure. */
+/* What one task knows about one peer, which is another host of a cluster with all its tasks. The
+ * parent writes only abandoned. A sequentially consistent store to failed publishes the failure. */
 struct peer_stats {
     _Atomic bool abandoned, failed;
-    _Atomic bool released;        /* once abandoned: the task's counts no longer have its breaks */
+    /* The task has seen abandoned, and has taken this peer's breaks out of its counts. */
+    _Atomic bool released;
     _Atomic double answers_per_s; /* since requests began */
     _Atomic uint64_t breaks;
     _Atomic uint64_t probes[WINDOWS];
     char failure[PEER_FAILURE_TEXT];
 };
 
-/* A task writes these to a pipe, to wake the parent and give it something to show. One may be
- * dropped if the pipe is full, so the verdict rests on the boards alone. */
+/* A task writes these to a pipe, to wake its parent and give it something to show. An update is
+ * dropped if the pipe is full, so the verdict depends only on the figures in shared memory. */
 struct task_update {
     enum {
         UPDATE_STATS, /* the state has changed, the task has failed, or a reset is done */
@@ -96,7 +99,7 @@ struct remote_spec {
     struct urds_addr addr;
     bool requested; /* this task sends it requests */
     bool served;    /* it sends this task requests */
-    bool dialled; /* this task greets first; the remote one must not, or the two dials would race */
+    bool dialled;   /* this task sends the first hello; if both did, their two dials would race */
 };
 
 /* What all tasks of a pool have in common. */
@@ -109,7 +112,8 @@ struct task_setup {
     /* If not 0, the remotes are the tasks of this many peers, in order. A peer that fails is then
      * dropped, and the task goes on with the others. */
     size_t peer_count;
-    bool probing; /* one task, with one request open in all, to each peer in turn */
+    /* The pool is one task, which sends one request at a time, to each peer in turn. */
+    bool probing;
     uint64_t outlier_us;
     bool cancel_sent_to, quiet;
 };
@@ -136,5 +140,5 @@ static inline bool event_is_local_break(const struct urds_event *event)
 
 /* How long a task or its parent may give no sign of life before the other gives up on it. */
 int64_t task_silence_limit_ns(const struct plan *plan, enum task_phase phase);
-/* The life of a task process. Returns its exit status. */
+/* The main function of a task process. Returns its exit status. */
 int task_main(const struct task_args *args);

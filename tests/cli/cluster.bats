@@ -133,7 +133,7 @@ covers() {
 @test "a rank that cannot tell its place, or has bad options, says why" {
     list_hosts 3
     refuses 1 "both 127.0.1.0 and 127.0.1.1 are this host" --hosts "$HOSTS"
-    refuses 1 "--rank 3 is past the list" --hosts "$HOSTS" --rank 3
+    refuses 1 "--rank 3 is past the end of the list" --hosts "$HOSTS" --rank 3
     refuses 1 "needs --hosts FILE, or a Slurm allocation" --pattern pairs
     refuses 1 "No such file" --hosts "$HOSTS.not"
     refuses 1 "MiB of memory" --hosts "$HOSTS" --rank 0 -t 512 -q 4m
@@ -144,7 +144,7 @@ covers() {
     refuses 2 "--all-ports tests every RDMA port" --hosts "$HOSTS" --all-ports --transport tcp
     printf '%s\n' 192.0.2.1 192.0.2.2 >"$HOSTS"
     refuses 1 "none of the 2 hosts in the list is this one" --hosts "$HOSTS"
-    refuses 1 "rank 1 is 192.0.2.2, which is no name or address of this host" --hosts "$HOSTS" --rank 1
+    refuses 1 "rank 1 is 192.0.2.2, which is not a name or address of this host" --hosts "$HOSTS" --rank 1
     list_hosts 1
     run -1 --separate-stderr rds-stress --hosts "$HOSTS" --json
     assert_summary '.reasons[0] | test("takes 2 to 4096 hosts")'

@@ -59,6 +59,7 @@ LOG=$BATS_TEST_TMPDIR/log
     both_end_with 0 "$CLEAN"
 }
 
+# bats test_tags=unsanitized
 @test "a run whose tasks never finish closing passes on both sides, with a warning" {
     start_passive env CLOSE_MS=600000 "$INJECT" --json
     start active rds-stress --json -s 127.0.0.1 --rate 100 --duration 100ms -t 2

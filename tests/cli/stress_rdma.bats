@@ -77,7 +77,7 @@ moves() {
     refuses 1 '(-I) must be at least 1' --local -D 1k -I 0
     refuses 1 '--rdma-alignment must be at most' --local -D 1k --rdma-alignment 1M
     refuses 1 'needs --rdma-use-get-mr 1' --local -D 1k --rdma-cache-mrs 1
-    refuses 1 '--async cannot go with READs' --local -D 1k --rdma-use-fence 0 --async
+    refuses 1 '--async cannot be combined with' --local -D 1k --rdma-use-fence 0 --async
     refuses 1 '(-D times -I) must be at most' --local -D 1g -I 2
 }
 

@@ -101,6 +101,42 @@ clusters() {
     both_ways clusters
 }
 
+# cuts_short EVEN ODD: rank 1 gets the signal. A leader of the release would call that a pass.
+cuts_short() {
+    local soak=("${QUICK[@]}" --pattern all-to-all --duration 8h --rate 500 --interval 20ms)
+    rm -f "$BATS_TEST_TMPDIR"/rank*.log
+    list_hosts 3
+    PROGRAM=$1/bin/rds-stress start_ranks "0 2" "${soak[@]}"
+    PROGRAM=$2/bin/rds-stress start_rank 1 "${soak[@]}"
+    await_load 0 1 2
+    signal rank1 HUP
+    for rank in 0 1 2; do finish "rank$rank"; done
+    run -1 "$NEW/bin/rds-stress" --report "$BATS_TEST_TMPDIR"/rank*.log
+    assert_contains "$output" "127.0.1.1 ended the run early"
+}
+
+@test "a soak of old and new ranks that is stopped early is no pass, under either leader" {
+    both_ways cuts_short
+}
+
+# succeeds EVEN ODD: rank 0 is killed, so a leader of one build follows one of the other.
+succeeds() {
+    local options=("${QUICK[@]}" --round-time 300ms --rate 500 --interval 20ms)
+    rm -f "$BATS_TEST_TMPDIR"/rank*.log
+    list_hosts 4
+    PROGRAM=$1/bin/rds-stress start_ranks "0 2" "${options[@]}"
+    PROGRAM=$2/bin/rds-stress start_ranks "1 3" "${options[@]}"
+    await_load 0
+    signal rank0 KILL
+    ranks_end_with 1 "1 2 3"
+    assert_summary '.suspects == ["127.0.1.0"]'
+    assert_summary '[.pairs[] | select(.to != "127.0.1.0" and .rtt_us > 0)] | length == 6'
+}
+
+@test "a cluster of old and new ranks outlives its leader" {
+    both_ways succeeds
+}
+
 # relays CLIENT GATEWAY: a message crosses from a client of one build through a gateway of the
 # other, and on the far side the builds change places. So each kind of link joins the two.
 relays() {
