@@ -114,18 +114,17 @@ static void redial(struct follower *follower, struct cluster_state *cluster, int
     struct channel *dial = &follower->redial;
     bool needed = follower->channel.fd < 0 || now_ns - follower->heard_ns > REDIAL_SILENCE_NS;
     int64_t dialled_for_ns = now_ns - follower->redialled_ns;
+    int64_t timeout_ns = CONTACT_DIAL_TIMEOUT_NS + (dial->connecting ? 0 : REDIAL_SILENCE_NS);
     channel_flush(dial);
     channel_fill(dial);
     if (dial->length) {
         channel_move(&follower->channel, dial);
         verdict_clear(&cluster->verdict);
         begin_following(follower, cluster);
-    } else if (dial->connecting && (!needed || dialled_for_ns > CONTACT_DIAL_TIMEOUT_NS)) {
+    } else if (dial->fd >= 0 && (dialled_for_ns > timeout_ns || (dial->connecting && !needed))) {
         channel_close(dial, ETIMEDOUT);
     } else if (dial->connecting && channel_connected(dial, 0)) {
         channel_send(dial, wire_join(cluster));
-    } else if (dial->fd >= 0 && dialled_for_ns > CONTACT_DIAL_TIMEOUT_NS + REDIAL_SILENCE_NS) {
-        channel_close(dial, ETIMEDOUT);
     } else if (dial->fd < 0 && needed && dialled_for_ns > CONTACT_DIAL_PAUSE_NS) {
         channel_dial(dial, &cluster->nodes[cluster->rank].address, &follower->channel.peer);
         follower->redialled_ns = now_ns;

@@ -221,12 +221,12 @@ static bool make_room(struct channel *channel, size_t length)
     size_t waiting = channel->queue.end - channel->queue.start, room = 2 * (waiting + length);
     if (waiting + length > CHANNEL_MAX_QUEUE)
         return false;
-    if (channel->queue.end + length <= channel->queue.room)
+    if (channel->queue.bytes && channel->queue.end + length <= channel->queue.room)
         return true;
     uint8_t *bytes = malloc(room);
     if (!bytes)
         return false;
-    if (waiting)
+    if (channel->queue.bytes)
         memcpy(bytes, channel->queue.bytes + channel->queue.start, waiting);
     free_queue(channel);
     channel->queue.bytes = bytes;

@@ -26,7 +26,7 @@ all_suspect() {
     make_fabric 4
     for node in 2 0; do
         rm -f "$BATS_TEST_TMPDIR"/rank*.log
-        drop_arriving $node $ALL_PORTS
+        drop_arriving $node "$ALL_PORTS"
         start_fabric_ranks "0 1 2 3" "${LIGHT[@]}" --round-time 200ms --join-timeout 3
         all_suspect "$(node_address $node)" "0 1 2 3"
         stop_dropping $node

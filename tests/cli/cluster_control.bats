@@ -15,11 +15,18 @@ LIGHT=("${SHAPED[@]}" --outlier-latency 1e6 --pattern all-to-all --rate 50 --int
     start_fabric_ranks "0 1 2" "${LIGHT[@]}" --duration 3
     await_load 0 1 2
     # The load ends during the outage, so the ranks have results and commands to catch up on.
-    drop_arriving 0 $CONTROL_PORT
+    drop_arriving 0 "$CONTROL_PORT"
     sleep 9
     stop_dropping 0
     ranks_end_with 0 "0 1 2"
     assert_summary "$CLEAN and (.pairs | length == 6)"
+}
+
+@test "a member whose connection breaks as the verdict is sent still gets it" {
+    list_hosts 3
+    CONTROL=cut-verdict PROGRAM=$INJECT start_rank 0 "${QUICK[@]}" --rate 500
+    start_ranks "1 2" "${QUICK[@]}" --rate 500
+    ranks_end_with 0 "0 1 2"
 }
 
 @test "control connections that are reset, or refused by a firewall for a while, are no deaths" {

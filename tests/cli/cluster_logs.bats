@@ -20,7 +20,7 @@ shift_clock() {
 
 @test "a report believes the larger of two groups that could not reach each other, and no tie" {
     make_fabric 5
-    for node in 0 1; do drop_arriving $node $ALL_PORTS ip saddr 192.0.2.3-192.0.2.5; done
+    for node in 0 1; do drop_arriving $node "$ALL_PORTS" ip saddr 192.0.2.3-192.0.2.5; done
     start_fabric_ranks "0 1 2 3 4" "${LIGHT[@]}" --duration 5 --join-timeout 3
     report_on_ranks
     assert_json 'last | .runs == 1 and .suspects == ["192.0.2.1", "192.0.2.2"]'

@@ -47,7 +47,7 @@ LOG=$BATS_TEST_TMPDIR/log
     start_on 1 active rds-stress --json -s 192.0.2.1 --connect-retries 30 "${SHAPED[@]}" --rate 100 --duration 1
     wait_for_output active '"start"'
     wait_for_output passive '"start"'
-    drop_arriving 0 $CONTROL_PORT
+    drop_arriving 0 "$CONTROL_PORT"
     sleep 9.5
     stop_dropping 0
     both_end_with 0 "$CLEAN"

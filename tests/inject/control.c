@@ -59,6 +59,11 @@ ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
         if (setting_is("CONTROL", "cut"))
             shutdown(fd, SHUT_RDWR);
     }
+    static bool has_cut;
+    if (setting_is("CONTROL", "cut-verdict") && !has_cut && find(bytes, length, "\"verdict\":")) {
+        has_cut = true;
+        shutdown(fd, SHUT_RDWR);
+    }
     bool muted = setting_is("CONTROL", "mute") && running_ns &&
                  clock_now_ns() - running_ns < MUTE_NS && find(bytes, length, "\"stage\"");
     if (muted || (find(bytes, length, "\"verdict\":") && is_verdict_withheld()))

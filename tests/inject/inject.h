@@ -14,8 +14,9 @@
  *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT
  *   STATISTIC=NAME   the first of an interface's statistics has this name, and rises by 5 a reading
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
- *                    mute (for 4 s), no-verdict, late-verdict (by 4 s), version (another one) or
- *                    stock (the block's mark, so that each side takes the other for the stock tool)
+ *                    cut-verdict (once, as the verdict is sent), mute (for 4 s), no-verdict,
+ *                    late-verdict (by 4 s), version (another one) or stock (the block's mark, so
+ *                    that each side takes the other for the stock tool)
  */
 #pragma once
 
