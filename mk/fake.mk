@@ -1,14 +1,25 @@
 # Tests on the fake verbs provider, whose definitions take the place of rdma-core's at link time.
-# Each tests/fake/cases/NAME_test.c drives the transport alone; fake_conformance has the whole library.
+# Each tests/fake/cases/NAME_test.c drives the transport alone. The other files there use the whole
+# library, and become build/tests/fake_NAME.
 
 FAKE_OBJECTS := $(call objects_in,tests/fake)
 FAKE_CASES := $(BUILD)/obj/tests/fake/cases
 FAKE_TESTS := $(patsubst tests/fake/cases/%.c,$(BUILD)/tests/%,$(wildcard tests/fake/cases/*_test.c))
-TEST_PROGRAMS += $(FAKE_TESTS) $(BUILD)/tests/fake_conformance
+FAKE_SUITES := $(addprefix $(BUILD)/tests/fake_,conformance gateway remote_memory)
+TEST_PROGRAMS += $(FAKE_TESTS) $(FAKE_SUITES)
 
 $(FAKE_TESTS): $(BUILD)/tests/%: $(FAKE_CASES)/%.o $(FAKE_CASES)/rig.o $(FAKE_OBJECTS) $(TEST_ARCHIVE)
 	$(LINK) $^ $(TEST_LIBS) -o $@
 
-$(BUILD)/tests/fake_conformance: $(FAKE_CASES)/conformance.o $$(CONFORMANCE_OBJECTS) $(FAKE_OBJECTS) \
+$(FAKE_SUITES): $(BUILD)/tests/fake_%: $(FAKE_CASES)/%.o $$(CONFORMANCE_OBJECTS) $(FAKE_OBJECTS) \
 		$(TEST_ARCHIVE)
 	$(LINK) $^ $(TEST_LIBS) -o $@
+
+# The four programs, from the same objects as the real ones, for tests/cli/adapters.bats.
+FAKE_PROGRAMS := $(PROGRAMS:$(BUILD)/bin/%=$(BUILD)/tests/fake-bin/%)
+TEST_HELPERS += $(FAKE_PROGRAMS)
+
+$(FAKE_PROGRAMS): $(BUILD)/tests/fake-bin/%: $$(call objects_under,$$(call folder_of,$$*)) \
+		$(COMMON_OBJECTS) $(FAKE_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(PROGRAM_LIBS) $(LIBRARY_LIBS) -o $@

@@ -3,7 +3,7 @@
 SIMULATION := $(BUILD)/tests/simulation
 SIMULATION_OBJECTS := $(call objects_in,tests/sim)
 TEST_PROGRAMS += $(SIMULATION)
-UNTHREADED_TESTS += $(SIMULATION) $(addprefix $(BUILD)/tests/,engine_test redial_test slow_sender_test)
+UNTHREADED_TESTS += $(SIMULATION) $(addprefix $(BUILD)/tests/,engine_test $(BUILD)/tests/transfer_test redial_test slow_sender_test)
 
 $(SIMULATION): $(SIMULATION_OBJECTS) $$(TEST_ARCHIVE)
 	$(LINK) $^ $(TEST_LIBS) -o $@

@@ -13,6 +13,7 @@
 #include "rds/base/fork.h"
 
 #define CONTROL_BATCH 64
+#define CONTROL_TURN (2 * MILLISECOND)
 #define SLEEP_BATCH 64
 #define LONG_SLEEP (20 * MILLISECOND)
 
@@ -191,14 +192,16 @@ void loop_disown(struct loop *loop)
 bool loop_run_control(struct loop *loop)
 {
     struct epoll_event event;
+    uint64_t until = monotonic_now() + CONTROL_TURN;
     int count = 0;
 
     loop->control_ready = false;
-    while (count < CONTROL_BATCH && epoll_wait(loop->control_epoll, &event, 1, 0) == 1) {
+    while (!loop->control_ready && epoll_wait(loop->control_epoll, &event, 1, 0) == 1) {
         struct watch *watch = event.data.ptr;
 
         watch->ready(watch, event.events);
-        count++;
+        /* A flood of slow events must not keep the owner from its traffic. The rest can wait. */
+        loop->control_ready = ++count == CONTROL_BATCH || monotonic_now() >= until;
     }
     return count;
 }

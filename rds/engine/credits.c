@@ -62,6 +62,8 @@ static uint32_t next_window(const struct peer *peer)
 
     if (window < SMALL_WINDOW && may_overcommit(transport))
         window = SMALL_WINDOW;
+    if (peer->link->max_window)
+        window = min_u32(window, peer->link->max_window);
     return max_u32(window, (uint32_t)peer->receive_credits);
 }
 

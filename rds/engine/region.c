@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "rds/base/cookie.h"
 #include "rds/base/error.h"
 
 /* At most one of an endpoint's transports has a device. Its keys then serve the others too. */
@@ -118,11 +118,10 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
     if (!region)
         return explain(-ENOMEM, "no memory for a region");
 
-    /* A virtual address would not fit a cookie, and devices need the offset in the page kept. */
     const struct registration whole = {
         .memory = memory,
         .length = (uint32_t)length,
-        .address = (uint32_t)((uintptr_t)memory % (uintptr_t)getpagesize()),
+        .address = cookie_address_of(memory),
     };
 
     *region = (struct urds_region){
@@ -157,7 +156,7 @@ void regions_destroy(struct engine *engine)
 
 uint64_t region_cookie(const struct urds_region *region)
 {
-    return has_key(region) ? (uint64_t)region->shared.address << 32 | region->key : 0;
+    return has_key(region) ? cookie_make(region->key, region->shared.address) : 0;
 }
 
 uint8_t *region_resolve(const struct engine *engine, uint32_t key, uint64_t address,

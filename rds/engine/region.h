@@ -12,7 +12,8 @@ struct urds_region {
     uint32_t users; /* local buffers of transfers that have not ended */
     struct engine *engine;
     struct cds_list_head node;
-    /* A use-once key can die at any moment, so local buffers then need a second registration. */
+    /* If peers may reach the region, local buffers in it use a second registration, made at first
+     * need. Some devices cannot use the first locally, and a use-once key may end at any moment. */
     struct registration shared, private;
 };
 
@@ -38,5 +39,5 @@ void region_key_used(struct engine *engine, uint32_t key);
 
 static inline struct registration *region_for_buffers(struct urds_region *region)
 {
-    return region->once ? &region->private : &region->shared;
+    return region->shared.access ? &region->private : &region->shared;
 }

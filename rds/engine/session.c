@@ -17,6 +17,7 @@
 #define CLOSE_TIMEOUT SECOND
 #define BACKOFF_FLOOR (2 * MILLISECOND)
 #define BACKOFF_DOUBLINGS 7U /* to 256 ms, so that traffic resumes soon after the path does */
+#define COSTLY_DOUBLINGS 9U  /* to 1 s */
 
 static void set_state(struct peer *peer, enum peer_state state, uint64_t deadline)
 {
@@ -249,7 +250,8 @@ static void note_failed_dial(struct peer *peer)
 static void schedule_redial(struct peer *peer)
 {
     struct engine *engine = peer->engine;
-    uint64_t ceiling = BACKOFF_FLOOR << min_u32(peer->failures++, BACKOFF_DOUBLINGS);
+    uint32_t doublings = peer->transport->dials_are_costly ? COSTLY_DOUBLINGS : BACKOFF_DOUBLINGS;
+    uint64_t ceiling = BACKOFF_FLOOR << min_u32(peer->failures++, doublings);
 
     if (!engine->config.answer_only)
         set_state(peer, PEER_DOWN,

@@ -5,6 +5,7 @@
 
 #include "rds/base/error.h"
 #include "rds/gateway/rc.h"
+#include "rds/rdma/lookup.h"
 #include "rds/socket/deferred_close.h"
 #include "rds/socket/packet.h"
 
@@ -60,7 +61,7 @@ static int choose_port(struct urds_gateway *gateway, struct urds_addr *addr)
 static const struct gw_transport *transport_for(const struct relay_call *call)
 {
     if (call->transport == URDS_TRANSPORT_AUTO)
-        return verbs_interface_has_rdma(&call->addr) ? &gw_rc : &gw_tcp;
+        return address_find_port(&call->addr, NULL) == ADDRESS_RDMA ? &gw_rc : &gw_tcp;
     return call->transport == URDS_TRANSPORT_TCP ? &gw_tcp : &gw_rc;
 }
 
@@ -133,7 +134,7 @@ static int perform(struct gw_client *client, const struct relay_call *call,
     case RELAY_RESET:
         return reset_links(client, &call->addr);
     case RELAY_REGISTER:
-        return gw_region_register(client, call, &answer->key);
+        return gw_region_register(client, call, answer);
     case RELAY_RELEASE:
         gw_region_release(client, call->key, false);
         return 0;

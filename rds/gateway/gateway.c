@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "rds/base/control_thread.h"
 #include "rds/base/error.h"
 #include "rds/base/sized.h"
 #include "rds/base/thread.h"
+#include "rds/gateway/rc.h"
 #include "rds/socket/deferred_close.h"
 #include "rds/state/publisher.h"
-#include "rds/transport/verbs/internal.h"
 
 #define PUBLISH_INTERVAL (100 * MILLISECOND)
 #define RELISTEN_INTERVAL SECOND
@@ -55,6 +56,7 @@ static void run_periodic_work(struct urds_gateway *gateway)
         gateway->publish_at = min_u64(gateway->publish_at, gateway->now + PUBLISH_INTERVAL);
     }
     wake_at(gateway, min_u64(gateway->relisten_at, gateway->publish_at));
+    wake_at(gateway, cm_channel_tick(&gateway->channel, gateway->now));
 }
 
 void gw_run_once(struct urds_gateway *gateway)
@@ -138,6 +140,7 @@ int gw_init(struct urds_gateway *gateway)
         CDS_INIT_LIST_HEAD(lists[i]);
     gateway->now = gateway->opened_at = monotonic_now();
     gateway->relisten_at = NEVER;
+    cm_channel_init(&gateway->channel, &gateway->loop, &rc_cm_handlers);
     if (getrandom(gateway->seed, sizeof(gateway->seed), 0) < 0)
         return explain(-errno, "cannot get random numbers from the kernel: %m");
     return loop_open(&gateway->loop);
@@ -189,7 +192,7 @@ static int listen_for_kernels(struct urds_gateway *gateway)
             continue;
         result = gw_listen(gateway, transport);
         gateway->serves[transport->id] = !result;
-        if (result == -ENODEV && automatic && verbs_awaits_first_device())
+        if (result == -ENODEV && automatic && host_awaits_first_device())
             gateway->relisten_at = gateway->now + RELISTEN_INTERVAL;
         if (result && result != -ENODEV && !gw_check_local_kernel(transport))
             return result;
@@ -210,7 +213,8 @@ static int start(struct urds_gateway *gateway)
     return thread_start(&gateway->thread, "urds-gateway", serve, gateway);
 }
 
-int gw_open(struct urds_gateway **opened, const struct urds_gateway_attr *attr, bool is_private)
+static int create(struct urds_gateway **opened, const struct urds_gateway_attr *attr,
+                  bool is_private)
 {
     struct urds_gateway *gateway = calloc(1, sizeof(*gateway));
 
@@ -228,6 +232,16 @@ int gw_open(struct urds_gateway **opened, const struct urds_gateway_attr *attr, 
         free(gateway);
     else
         *opened = gateway;
+    return result;
+}
+
+/* The control thread reads the asynchronous events of the gateway's devices. */
+int gw_open(struct urds_gateway **opened, const struct urds_gateway_attr *attr, bool is_private)
+{
+    int result = control_thread_hold();
+
+    if (!result && (result = create(opened, attr, is_private)))
+        control_thread_release();
     return result;
 }
 
@@ -255,4 +269,5 @@ void urds_gateway_close(struct urds_gateway *gateway)
     pthread_join(gateway->thread, NULL);
     gw_destroy(gateway);
     free(gateway);
+    control_thread_release();
 }

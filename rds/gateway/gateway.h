@@ -34,6 +34,7 @@
 #include "rds/base/cause.h"
 #include "rds/base/loop.h"
 #include "rds/gateway/reader.h"
+#include "rds/rdma/channel.h"
 #include "rds/relay/format.h"
 #include "rds/socket/listener.h"
 
@@ -183,8 +184,7 @@ struct urds_gateway {
     uint32_t connection_count;
 
     struct listener client_listener, tcp_listener;
-    struct rdma_event_channel *channel;
-    struct watch channel_watch;
+    struct cm_channel channel;
     struct rdma_cm_id *rc_listeners[2]; /* IPv6, IPv4 */
     struct cds_list_head devices;
     uint64_t relisten_at;
@@ -362,6 +362,7 @@ void gw_destroy(struct urds_gateway *gateway);
 
 /* Finds the RDMA device of the client's address. These two fail through explain(). */
 int gw_regions_open(struct gw_client *client);
-int gw_region_register(struct gw_client *client, const struct relay_call *call, uint32_t *key);
+int gw_region_register(struct gw_client *client, const struct relay_call *call,
+                       struct relay_reply *reply);
 void gw_region_release(struct gw_client *client, uint32_t key, bool only_if_once);
 void gw_regions_close(struct gw_client *client);

@@ -1,35 +1,29 @@
-/* A line over an RC queue pair. Each has queues and buffers of its own, so that one kernel cannot
- * hold up another and closing a line leaves no completion behind. */
+/* A link to a kernel over an RC queue pair. Each link has its own queues and buffers, so one kernel
+ * cannot hold up another, and closing a link leaves no completion behind. */
 #pragma once
 
 #include "rds/gateway/gateway.h"
-#include "rds/transport/verbs/internal.h"
+#include "rds/rdma/connection.h"
+#include "rds/rdma/locked_memory.h"
 
 #define RC_RECEIVES 64U
 #define RC_SENDS 32U
 
 struct rc_device {
     struct cds_list_head node;
-    struct ibv_context *name, *context;
-    struct ibv_pd *pd;
-    struct rdma_cm_id *anchor; /* hears of the device's removal while no line is on it */
-    uint8_t read_depth;
+    struct adapter adapter;
 };
 
 struct rc_link {
     struct gw_link base;
-    struct rdma_cm_id *id;
-    bool dialling, connected;
-    uint8_t read_depth;
+    struct cm_connection cm;
 
-    struct ibv_qp *qp;
-    struct ibv_comp_channel *wakeups;
-    struct watch watch;
+    struct ibv_comp_channel *comp_channel;
+    struct watch comp_watch;
     struct ibv_cq *send_cq, *receive_cq;
-    struct ibv_mr *region;
-    uint8_t *slots; /* for receives, then for sends and the pieces of transfers */
-    uint32_t posted, retired;
-    uint32_t transfer_bytes[RC_SENDS]; /* 0 for a frame */
+    struct dma_buffer slots; /* RC_RECEIVES for receives, then RC_SENDS for sends and transfers */
+    uint32_t posted, completed;
+    uint32_t transfer_bytes[RC_SENDS]; /* for each send slot; 0 if it holds a frame */
     bool armed;
 };
 
@@ -38,23 +32,29 @@ static inline struct rc_link *rc_link_of(const struct gw_link *link)
     return container_of(link, struct rc_link, base);
 }
 
-/* ---- rc_connect.c ---- */
+/* ---- rc_data.c ---- */
 
-/* Fails through explain(). With a port, the id listens. */
-int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct rdma_cm_id **id);
+void rc_fail(struct rc_link *link, const struct cause *cause);
+int rc_create_queues(struct rc_link *link, const struct adapter *adapter, struct cause *cause);
+/* Posts the receives, and takes the queue pair to RTS. */
+int rc_start_qp(struct rc_link *link, struct cause *cause);
+void rc_destroy_queues(struct rc_link *link);
+uint64_t rc_progress(struct gw_link *base);
 
 /* ---- rc_device.c ---- */
 
-/* The device of an id, whose local address has port 0 here. NULL, with errno, on a failure. */
+/* Gives the device that an id is bound to, opening it if needed. NULL on a failure. */
 struct rc_device *rc_device_for(struct urds_gateway *gateway, const struct rdma_cm_id *id,
-                                const struct urds_addr *local);
-void rc_lose_device(struct urds_gateway *gateway, struct ibv_context *name);
-void rc_free_devices(struct urds_gateway *gateway);
+                                struct cause *cause);
+/* Closes all that the gateway has on a device. The words follow its name in each link's failure. */
+void rc_lose_device(struct urds_gateway *gateway, struct ibv_context *cm_context, bool removed,
+                    const char *words);
+void rc_close_devices(struct urds_gateway *gateway);
+void rc_handle_async_event(struct cm_channel *channel, const struct async_event *event);
 
-/* ---- rc_data.c ---- */
+/* ---- rc_connect.c ---- */
 
-/* These make the queue pair, and connect it. If they cannot, the line has failed. */
-bool rc_equip(struct rc_link *link);
-bool rc_start(struct rc_link *link);
-void rc_strip(struct rc_link *link);
-uint64_t rc_pump(struct gw_link *base);
+extern const struct cm_handlers rc_cm_handlers;
+/* Binds an id to the address, and listens on it if the address has a port. Fails through
+ * explain(). */
+int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct rdma_cm_id **id);

@@ -1,122 +1,101 @@
-/* Listening for kernels and dialling them, through rdma_cm. */
+/* Listens for kernels and dials them over RDMA. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 
 #include "rds/base/error.h"
 #include "rds/gateway/rc.h"
-
-#define RESOLVE_TIMEOUT_MS 1500
-#define EVENTS_PER_TURN 64
-
-/* A copy, because destroying an id waits until its events are acknowledged, which frees them. */
-struct cm_event {
-    struct rdma_cm_event event;
-    uint8_t private_data[GW_PRIVATE_DATA_MAX];
-    size_t terms_length;
-};
-
-static uint8_t read_depth_of(const struct cm_event *copy)
-{
-    const struct rdma_conn_param *offered = &copy->event.param.conn;
-
-    return (uint8_t)min_u32(offered->responder_resources, offered->initiator_depth);
-}
 
 static uint16_t port_for(const struct urds_addr *addr)
 {
     return urds_addr_is_ipv4(addr) ? GW_RC_PORT_IPV4 : GW_PORT;
 }
 
-static void fail_call(struct rc_link *link, enum urds_reason reason, const char *call)
-{
-    gw_link_fail(&link->base, reason, "%s failed: %s", call, strerror(errno));
-}
-
 static void rc_close(struct gw_link *base)
 {
     struct rc_link *link = rc_link_of(base);
 
-    if (link->connected)
-        rdma_disconnect(link->id);
-    rc_strip(link);
-    if (link->id)
-        rdma_destroy_id(link->id);
+    cm_close(&link->cm);
+    rc_destroy_queues(link);
     free(link);
 }
 
 static void rc_describe(const struct gw_link *base, struct urds_path *path)
 {
-    const struct rc_link *link = rc_link_of(base);
-    struct ibv_qp_init_attr shape;
-    struct ibv_qp_attr attr = {0};
-
-    ibv_query_qp(link->qp, &attr, IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_AV, &shape);
-    verbs_describe_id(link->id, (uint8_t)attr.path_mtu, path);
-    path->qp_number = link->qp->qp_num;
-    path->peer_qp_number = attr.dest_qp_num;
-    path->service_level = attr.ah_attr.sl;
+    cm_describe(&rc_link_of(base)->cm, path);
 }
 
-/* Calls rdma_connect or rdma_accept. Both sides may READ as deeply as they can agree on. */
-static bool offer(struct rc_link *link, struct gw_private_data private_data,
-                  int (*call)(struct rdma_cm_id *, struct rdma_conn_param *))
+static int create_queues(struct rc_link *link, struct cause *cause)
+{
+    const struct rc_device *device =
+        rc_device_for(link->base.connection->gateway, link->cm.id, cause);
+
+    return device ? rc_create_queues(link, &device->adapter, cause) : -EIO;
+}
+
+/* Fills in the rest of our request or answer, and returns its length. */
+static uint8_t encode_private_data(const struct rc_link *link, struct gw_private_data data,
+                                   uint8_t bytes[GW_PRIVATE_DATA_MAX])
 {
     const struct gw_route *route = &link->base.connection->route;
-    uint8_t bytes[GW_PRIVATE_DATA_MAX];
 
-    if (!rc_equip(link) || (!link->dialling && !rc_start(link)))
-        return false;
-    private_data.sender = route->local.ip;
-    private_data.receiver = route->remote.ip;
-    private_data.tos = route->tos;
-
-    struct rdma_conn_param parameters = {
-        .private_data = bytes,
-        .private_data_len = gw_private_data_encode(&private_data, bytes),
-        .responder_resources = link->read_depth,
-        .initiator_depth = link->read_depth,
-        .retry_count = RETRY_COUNT,
-        .rnr_retry_count = RNR_RETRY_FOREVER,
-        .qp_num = link->qp->qp_num,
-    };
-
-    if (!call(link->id, &parameters))
-        return true;
-    fail_call(link, URDS_REASON_DISCONNECTED, link->dialling ? "connecting" : "accepting");
-    return false;
+    data.sender = route->local.ip;
+    data.receiver = route->remote.ip;
+    data.tos = route->tos;
+    return gw_private_data_encode(&data, bytes);
 }
+
+static bool decode_private_data(struct gw_private_data *data, const struct cm_event *event,
+                                const struct urds_addr *local)
+{
+    return gw_private_data_decode(data, event->private_data, event->private_data_length,
+                                  urds_addr_is_ipv4(local));
+}
+
+/* ---- Dialling ---- */
 
 static void rc_dial(struct gw_connection *connection)
 {
+    struct cm_channel *channel = &connection->gateway->channel;
     struct rc_link *link = calloc(1, sizeof(*link));
     struct gw_route route = connection->route;
-    struct sockaddr_storage remote;
-    struct fault fault;
+    struct cause cause;
 
     if (!link)
         return;
-    link->dialling = true;
-    link->read_depth = UINT8_MAX;
     gw_link_attach(connection, &link->base);
-    if (rc_bind(connection->gateway, &route.local, &link->id)) {
-        gw_link_fail(&link->base, URDS_REASON_PORT_DOWN, "%s", urds_last_error());
-        return;
-    }
-    link->id->context = link;
-    if (verbs_check_port(link->id, &fault)) {
-        gw_link_fail(&link->base, fault.reason, "%s", fault.text);
-        return;
-    }
     route.remote.port = port_for(&route.remote);
-    urds_addr_to_sockaddr(&route.remote, &remote);
-    if (rdma_set_option(link->id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &route.tos, 1) ||
-        rdma_resolve_addr(link->id, NULL, (struct sockaddr *)&remote, RESOLVE_TIMEOUT_MS))
-        fail_call(link, URDS_REASON_NO_ROUTE, "resolving the address");
+    if (cm_check_source(channel, &route.local, &cause) < 0 ||
+        cm_dial(&link->cm, channel, &route.local, &route.remote, route.tos, &cause) < 0)
+        rc_fail(link, &cause);
 }
 
-/* A kernel that reads anything above 1 here never dials or accepts again. */
+static int send_request(struct rc_link *link, struct cause *cause)
+{
+    const struct gw_private_data data = {.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR};
+    uint8_t bytes[GW_PRIVATE_DATA_MAX];
+    uint8_t length = encode_private_data(link, data, bytes);
+
+    return create_queues(link, cause) ?: cm_connect(&link->cm, bytes, length, cause);
+}
+
+static int take_answer(struct rc_link *link, const struct cm_event *answer, struct cause *cause)
+{
+    struct gw_private_data data;
+
+    if (!decode_private_data(&data, answer, &link->cm.local))
+        return explain_cause(cause, -EPROTO, URDS_REASON_PROTOCOL,
+                             "the answer names none of the versions 3.1, 4.0 and 4.1 of RDS");
+
+    int result = rc_start_qp(link, cause) ?: cm_establish(&link->cm, cause);
+
+    if (result == 0)
+        gw_link_opened(&link->base);
+    return result;
+}
+
+/* ---- Accepting ---- */
+
+/* A kernel that reads a value above 1 here never dials or accepts again. */
 static void reject(struct rdma_cm_id *id)
 {
     const uint32_t zero = 0;
@@ -125,153 +104,106 @@ static void reject(struct rdma_cm_id *id)
 }
 
 static bool read_request(const struct cm_event *request, struct gw_route *route,
-                         struct gw_private_data *private_data)
+                         struct gw_private_data *data)
 {
-    struct rdma_cm_id *id = request->event.id;
-
-    if (urds_addr_from_sockaddr(&route->local, rdma_get_local_addr(id)) ||
-        urds_addr_from_sockaddr(&route->remote, rdma_get_peer_addr(id)) ||
-        !gw_private_data_decode(private_data, request->private_data, request->terms_length,
-                                urds_addr_is_ipv4(&route->local)))
+    if (urds_addr_from_sockaddr(&route->local, rdma_get_local_addr(request->id)) ||
+        urds_addr_from_sockaddr(&route->remote, rdma_get_peer_addr(request->id)) ||
+        !decode_private_data(data, request, &route->local))
         return false;
     route->local.port = route->remote.port = 0;
-    route->tos = private_data->tos;
-    return IN6_ARE_ADDR_EQUAL(&private_data->sender, &route->remote.ip) &&
-           IN6_ARE_ADDR_EQUAL(&private_data->receiver, &route->local.ip);
+    route->tos = data->tos;
+    return IN6_ARE_ADDR_EQUAL(&data->sender, &route->remote.ip) &&
+           IN6_ARE_ADDR_EQUAL(&data->receiver, &route->local.ip);
 }
 
-/* A kernel that is dialling rejects our dial, so its request replaces whatever we have. */
+/* The answer names the version that the kernel asked for. */
+static void accept_request(struct rc_link *link, struct gw_private_data request)
+{
+    uint8_t bytes[GW_PRIVATE_DATA_MAX];
+    uint8_t length = encode_private_data(link, request, bytes);
+    struct cause cause;
+
+    if (create_queues(link, &cause) == 0 && rc_start_qp(link, &cause) == 0 &&
+        cm_accept(&link->cm, bytes, length, &cause) == 0)
+        return;
+    reject(link->cm.id);
+    rc_fail(link, &cause);
+}
+
+/* A kernel rejects our dials while it is dialling, so its request replaces any link that we have.
+ */
 static void take_request(struct urds_gateway *gateway, const struct cm_event *request)
 {
     struct gw_route route = {.transport = &gw_rc};
-    struct rdma_cm_id *id = request->event.id;
-    struct gw_private_data private_data;
-    struct gw_connection *connection =
-        !gateway->stopping && read_request(request, &route, &private_data)
-            ? gw_connection_get(gateway, &route)
-            : NULL;
+    struct gw_private_data data;
+    struct gw_connection *connection = !gateway->stopping && read_request(request, &route, &data)
+                                           ? gw_connection_get(gateway, &route)
+                                           : NULL;
     struct rc_link *link = connection ? calloc(1, sizeof(*link)) : NULL;
 
     if (!link) {
         gateway->counters[URDS_CONN_REFUSED]++;
-        reject(id);
-        rdma_destroy_id(id);
+        reject(request->id);
+        rdma_destroy_id(request->id);
         return;
     }
-    id->context = link;
-    link->id = id;
-    link->read_depth = read_depth_of(request);
+    cm_take_request(&link->cm, &gateway->channel, request);
     gw_link_attach(connection, &link->base);
-    if (!offer(link, private_data, rdma_accept))
-        reject(id);
+    accept_request(link, data);
 }
 
-static void take_link(struct rc_link *link)
+/* ---- Events ---- */
+
+static int take_failure(struct rc_link *link, const struct cm_event *event, struct cause *cause)
 {
-    link->connected = true;
-    link->dialling = false;
-    gw_link_opened(&link->base);
-}
-
-static void take_answer(struct rc_link *link, const struct cm_event *answer)
-{
-    struct gw_private_data private_data;
-
-    link->read_depth = (uint8_t)min_u32(link->read_depth, read_depth_of(answer));
-    if (!gw_private_data_decode(&private_data, answer->private_data, answer->terms_length,
-                                urds_addr_is_ipv4(&link->base.connection->route.local)))
-        gw_link_fail(&link->base, URDS_REASON_PROTOCOL,
-                     "the answer names none of the versions 3.1, 4.0 and 4.1 of RDS");
-    else if (rc_start(link) && !rdma_establish(link->id))
-        take_link(link);
-    else
-        fail_call(link, URDS_REASON_DISCONNECTED, "confirming the kernel's answer");
-}
-
-static void take_failure(struct rc_link *link, const struct rdma_cm_event *event)
-{
-    struct fault fault;
-
-    verbs_cm_fault(&fault, link->dialling, event->event, event->status);
-    if (fault.reason == URDS_REASON_REJECTED)
-        gw_link_fail(&link->base, fault.reason,
-                     "the kernel rejects our dials (status %d): it is dialling too, or has not "
-                     "finished with its last link, as while a socket there holds a region",
-                     event->status);
     if (link->base.connection->up)
-        rc_pump(&link->base); /* the last acknowledgements may have come with the disconnect */
-    gw_link_fail(&link->base, fault.reason, "%s", fault.text);
+        rc_progress(&link->base); /* the last acknowledgements may have come with the disconnect */
+    explain_cm_event(cause, event->type, event->status, link->cm.state == CM_DIALLING);
+    if (cause->reason != URDS_REASON_REJECTED)
+        return -EIO;
+    return explain_cause(cause, -ECONNREFUSED, URDS_REASON_REJECTED,
+                         "the kernel rejects our dials (status %d): it is dialling too, or has not "
+                         "finished with its last link, as while a socket there holds a region",
+                         event->status);
 }
 
-static void take_line_event(struct rc_link *link, const struct cm_event *copy)
+static int handle_link_event(struct rc_link *link, const struct cm_event *event,
+                             struct cause *cause)
 {
-    switch (copy->event.event) {
-    case RDMA_CM_EVENT_ADDR_RESOLVED:
-        if (rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS))
-            fail_call(link, URDS_REASON_NO_ROUTE, "resolving the route");
-        break;
+    switch (event->type) {
     case RDMA_CM_EVENT_ROUTE_RESOLVED:
-        offer(link, (struct gw_private_data){.major = GW_VERSION_MAJOR, .minor = GW_VERSION_MINOR},
-              rdma_connect);
-        break;
+        return send_request(link, cause);
     case RDMA_CM_EVENT_CONNECT_RESPONSE:
-        take_answer(link, copy);
-        break;
+        return take_answer(link, event, cause);
     case RDMA_CM_EVENT_ESTABLISHED:
-        take_link(link);
-        break;
-    case RDMA_CM_EVENT_TIMEWAIT_EXIT:
-        break;
+        gw_link_opened(&link->base);
+        return 0;
     default:
-        take_failure(link, &copy->event);
+        return take_failure(link, event, cause);
     }
 }
 
-static void take_events(struct watch *watch, uint32_t epoll_events)
+static void handle_cm_event(struct cm_channel *channel, const struct cm_event *event)
 {
-    struct urds_gateway *gateway = container_of(watch, struct urds_gateway, channel_watch);
-    struct rdma_cm_event *event;
+    struct urds_gateway *gateway = container_of(channel, struct urds_gateway, channel);
+    struct cause cause;
 
-    (void)epoll_events;
-    for (int i = 0; i < EVENTS_PER_TURN && !rdma_get_cm_event(gateway->channel, &event); i++) {
-        const struct rdma_conn_param *given = &event->param.conn;
-        struct cm_event copy = {.event = *event};
-        struct rc_link *link = event->id->context;
+    if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
+        take_request(gateway, event);
+    } else if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL && event->id->verbs) {
+        rc_lose_device(gateway, event->id->verbs, true, "was removed");
+    } else if (event->connection) {
+        struct rc_link *link = container_of(event->connection, struct rc_link, cm);
 
-        if (given->private_data) {
-            copy.terms_length = min_u32(given->private_data_len, GW_PRIVATE_DATA_MAX);
-            memcpy(copy.private_data, given->private_data, copy.terms_length);
-        }
-        rdma_ack_cm_event(event);
-        if (copy.event.event == RDMA_CM_EVENT_CONNECT_REQUEST)
-            take_request(gateway, &copy);
-        else if (copy.event.event == RDMA_CM_EVENT_DEVICE_REMOVAL && copy.event.id->verbs)
-            rc_lose_device(gateway, copy.event.id->verbs);
-        else if (link && !link->base.failure.reason)
-            take_line_event(link, &copy);
+        if (!link->base.failure.reason && handle_link_event(link, event, &cause) < 0)
+            rc_fail(link, &cause);
     }
 }
 
-static int open_channel(struct urds_gateway *gateway)
-{
-    struct rdma_event_channel *channel = rdma_create_event_channel();
+const struct cm_handlers rc_cm_handlers = {.cm_event = handle_cm_event,
+                                           .async_event = rc_handle_async_event};
 
-    if (!channel)
-        return explain(errno == EMFILE ? -EMFILE : -ENODEV,
-                       "this host has no usable RDMA device (rdma_cm: %m): check `rdma link`, the "
-                       "module rdma_ucm and access to /dev/infiniband");
-    fcntl(channel->fd, F_SETFL, O_NONBLOCK);
-    gateway->channel_watch.ready = take_events;
-
-    int result =
-        loop_add(&gateway->loop, &gateway->channel_watch, WATCH_CONTROL, channel->fd, EPOLLIN);
-
-    if (result)
-        rdma_destroy_event_channel(channel);
-    else
-        gateway->channel = channel;
-    return result;
-}
+/* ---- Listening ---- */
 
 static bool is_wildcard(const struct urds_addr *addr)
 {
@@ -279,50 +211,54 @@ static bool is_wildcard(const struct urds_addr *addr)
            (urds_addr_is_ipv4(addr) && !addr->ip.s6_addr32[3]);
 }
 
-static int explain_unbound(const struct urds_addr *addr, int error)
+static int explain_bind_failure(const struct urds_addr *addr, int code)
 {
     char text[URDS_ADDR_TEXT];
 
-    if (addr->port && (error == EADDRINUSE || error == EADDRNOTAVAIL))
+    if (addr->port && (code == -EADDRINUSE || code == -EADDRNOTAVAIL))
         return explain(-EADDRINUSE,
                        "%s is in use over RDMA, probably by another gateway; `rdma resource show "
                        "cm_id` names its owner",
                        urds_addr_text(addr, text));
-    if (error == ENODEV || error == EADDRNOTAVAIL)
+    if (code == -ENODEV || code == -EADDRNOTAVAIL)
         return explain(-ENODEV,
                        "%s belongs to no RDMA port that is up: `rds-info --devices` lists the "
                        "addresses that do",
                        urds_addr_host(addr, text));
-    return explain(-error, "rdma_cm cannot use %s: %s", urds_addr_text(addr, text),
-                   strerror(error));
+    return explain(code, "rdma_cm cannot use %s: %s", urds_addr_text(addr, text), strerror(-code));
 }
 
-int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct rdma_cm_id **bound)
+/* rdma_cm binds a loopback address without giving it a device. */
+static int check_device(const struct rdma_cm_id *id, const struct urds_addr *addr)
 {
-    struct sockaddr_storage address;
-    struct rdma_cm_id *id;
-    int one_family = 1, error = 0;
-    int result = gateway->channel ? 0 : open_channel(gateway);
+    struct cause cause;
+
+    if (!id->verbs)
+        return is_wildcard(addr) ? 0 : explain_bind_failure(addr, -ENODEV);
+
+    int result = device_check_supported(id->verbs->device, &cause);
+
+    return result ? explain(result, "%s", cause.detail) : 0;
+}
+
+int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct rdma_cm_id **id)
+{
+    struct cause cause;
+    int result = cm_channel_open(&gateway->channel, &cause);
 
     if (result)
-        return result;
-    if (rdma_create_id(gateway->channel, &id, NULL, RDMA_PS_TCP))
-        return explain_unbound(addr, errno);
-    urds_addr_to_sockaddr(addr, &address);
-    rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family, sizeof(one_family));
-    if (rdma_bind_addr(id, (struct sockaddr *)&address) ||
-        (addr->port && rdma_listen(id, LISTEN_BACKLOG)))
-        error = errno;
-    else if (!id->verbs && !is_wildcard(addr))
-        error = ENODEV;
-    if (error) {
-        rdma_destroy_id(id);
-        return explain_unbound(addr, error);
-    }
-    *bound = id;
-    return 0;
+        return explain(result, "%s", cause.detail);
+    result = addr->port ? cm_listen(&gateway->channel, addr, false, id)
+                        : cm_bind(&gateway->channel, addr, id);
+    if (result)
+        return explain_bind_failure(addr, result);
+    result = check_device(*id, addr);
+    if (result)
+        cm_destroy_id(id);
+    return result;
 }
 
+/* Kernel RDS uses a different port for each family, so each has its own listener. */
 static int listen_at(struct urds_gateway *gateway, struct urds_addr addr)
 {
     struct rdma_cm_id **listener = &gateway->rc_listeners[urds_addr_is_ipv4(&addr)];
@@ -344,12 +280,10 @@ static int rc_listen(struct urds_gateway *gateway)
 static void rc_stop_listening(struct urds_gateway *gateway)
 {
     for (size_t i = 0; i < COUNT_OF(gateway->rc_listeners); i++)
-        if (gateway->rc_listeners[i])
-            rdma_destroy_id(gateway->rc_listeners[i]);
-    rc_free_devices(gateway);
-    loop_remove(&gateway->loop, &gateway->channel_watch);
-    if (gateway->channel)
-        rdma_destroy_event_channel(gateway->channel);
+        cm_destroy_id(&gateway->rc_listeners[i]);
+    closed_ids_destroy(&gateway->channel, NULL);
+    rc_close_devices(gateway);
+    cm_channel_close(&gateway->channel);
 }
 
 const struct gw_transport gw_rc = {
@@ -357,7 +291,7 @@ const struct gw_transport gw_rc = {
     .listen = rc_listen,
     .stop_listening = rc_stop_listening,
     .dial = rc_dial,
-    .progress = rc_pump,
+    .progress = rc_progress,
     .describe = rc_describe,
     .close = rc_close,
 };

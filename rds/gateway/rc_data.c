@@ -1,41 +1,41 @@
-/* Frames and transfers on a queue pair. Everything is copied through the line's own slots. */
+/* Frames and transfers on a queue pair. Everything is copied through the link's own slots. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
+#include <unistd.h>
 
 #include "rds/gateway/rc.h"
 
-#define RNR_TIMER 6U /* 0.08 ms; rdma_cm's own choice would be 655 ms */
+#define RNR_DELAY 6U /* 0.08 ms; rdma_cm's own choice would be 655 ms */
 #define SLOTS_SIZE ((size_t)(RC_RECEIVES + RC_SENDS) * GW_FRAME_MAX)
 
-static struct ibv_sge slot_piece(const struct rc_link *link, uint32_t slot, uint32_t length)
+static struct ibv_sge slot_sge(const struct rc_link *link, uint32_t slot, uint32_t length)
 {
-    return (struct ibv_sge){.addr = (uintptr_t)(link->slots + (size_t)slot * GW_FRAME_MAX),
+    return (struct ibv_sge){.addr = (uintptr_t)(link->slots.bytes + (size_t)slot * GW_FRAME_MAX),
                             .length = length,
-                            .lkey = link->region->lkey};
+                            .lkey = link->slots.mr->lkey};
 }
 
 static uint8_t *send_slot(const struct rc_link *link, uint32_t count)
 {
-    return link->slots + (size_t)(RC_RECEIVES + count % RC_SENDS) * GW_FRAME_MAX;
+    return link->slots.bytes + (size_t)(RC_RECEIVES + count % RC_SENDS) * GW_FRAME_MAX;
 }
 
 static int post_receive(struct rc_link *link, uint32_t slot)
 {
-    struct ibv_sge fragment = slot_piece(link, slot, GW_FRAME_MAX);
+    struct ibv_sge fragment = slot_sge(link, slot, GW_FRAME_MAX);
     struct ibv_recv_wr request = {.wr_id = slot, .sg_list = &fragment, .num_sge = 1}, *refused;
 
-    return ibv_post_recv(link->qp, &request, &refused);
+    return ibv_post_recv(link->cm.qp, &request, &refused);
 }
 
-static void take_wakeups(struct watch *watch, uint32_t events)
+static void take_cq_event(struct watch *watch, uint32_t events)
 {
-    struct rc_link *link = container_of(watch, struct rc_link, watch);
+    struct rc_link *link = container_of(watch, struct rc_link, comp_watch);
     struct ibv_cq *cq;
     void *context;
 
-    if (!ibv_get_cq_event(link->wakeups, &cq, &context))
+    if (!ibv_get_cq_event(link->comp_channel, &cq, &context))
         ibv_ack_cq_events(cq, 1);
     else if (errno != EAGAIN || (events & (EPOLLHUP | EPOLLERR)))
         gw_link_fail(&link->base, URDS_REASON_DEVICE_GONE, "the device no longer answers");
@@ -43,20 +43,29 @@ static void take_wakeups(struct watch *watch, uint32_t events)
     gw_connection_schedule(link->base.connection);
 }
 
-static bool make_queues(struct rc_link *link, struct ibv_pd *pd)
+void rc_fail(struct rc_link *link, const struct cause *cause)
 {
-    struct ibv_context *device = pd->context;
+    struct cause refined = *cause;
 
-    link->watch.ready = take_wakeups;
-    link->wakeups = ibv_create_comp_channel(device);
-    if (!link->wakeups || fcntl(link->wakeups->fd, F_SETFL, O_NONBLOCK) ||
-        loop_add(&link->base.connection->gateway->loop, &link->watch, WATCH_DATA, link->wakeups->fd,
-                 EPOLLIN))
-        return false;
-    link->send_cq = ibv_create_cq(device, RC_SENDS, NULL, link->wakeups, 0);
-    link->receive_cq = ibv_create_cq(device, RC_RECEIVES, NULL, link->wakeups, 0);
+    if (link->base.failure.reason)
+        return;
+    cm_refine_cause(&link->cm, &refined);
+    gw_link_fail(&link->base, refined.reason, "%s", refined.detail);
+}
 
-    struct ibv_qp_init_attr shape = {
+/* Returns NULL, with errno set, on a failure. */
+static struct ibv_qp *create_qp(struct rc_link *link, const struct adapter *adapter)
+{
+    link->comp_watch.ready = take_cq_event;
+    link->comp_channel = ibv_create_comp_channel(adapter->context);
+    if (!link->comp_channel || fcntl(link->comp_channel->fd, F_SETFL, O_NONBLOCK) ||
+        loop_add(&link->base.connection->gateway->loop, &link->comp_watch, WATCH_DATA,
+                 link->comp_channel->fd, EPOLLIN))
+        return NULL;
+    link->send_cq = ibv_create_cq(adapter->context, RC_SENDS, NULL, link->comp_channel, 0);
+    link->receive_cq = ibv_create_cq(adapter->context, RC_RECEIVES, NULL, link->comp_channel, 0);
+
+    struct ibv_qp_init_attr attr = {
         .send_cq = link->send_cq,
         .recv_cq = link->receive_cq,
         .cap = {RC_SENDS, RC_RECEIVES, .max_send_sge = 1, .max_recv_sge = 1},
@@ -64,68 +73,41 @@ static bool make_queues(struct rc_link *link, struct ibv_pd *pd)
         .sq_sig_all = 1,
     };
 
-    return link->send_cq && link->receive_cq && (link->qp = ibv_create_qp(pd, &shape));
+    return link->send_cq && link->receive_cq ? ibv_create_qp(adapter->pd, &attr) : NULL;
 }
 
-static bool make_slots(struct rc_link *link, struct ibv_pd *pd)
+int rc_create_queues(struct rc_link *link, const struct adapter *adapter, struct cause *cause)
 {
-    void *slots =
-        mmap(NULL, SLOTS_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct ibv_qp *qp = create_qp(link, adapter);
+    int error = qp ? dma_buffer_open(&link->slots, adapter->pd, SLOTS_SIZE) : errno ?: EINVAL;
 
-    if (slots == MAP_FAILED) // NOLINT(performance-no-int-to-ptr): glibc's marker
-        return false;
-    madvise(slots, SLOTS_SIZE, MADV_DONTFORK);
-    link->slots = slots;
-    link->region = ibv_reg_mr(pd, slots, SLOTS_SIZE, IBV_ACCESS_LOCAL_WRITE);
-    return link->region;
+    cm_set_qp(&link->cm, adapter, qp);
+    return error ? explain_allocation(cause, adapter_name(adapter), "the gateway's link",
+                                      locked_size_of(NULL, SLOTS_SIZE), error)
+                 : 0;
 }
 
-bool rc_equip(struct rc_link *link)
+void rc_destroy_queues(struct rc_link *link)
 {
-    struct gw_connection *connection = link->base.connection;
-    struct rc_device *device =
-        rc_device_for(connection->gateway, link->id, &connection->route.local);
-    char limit[32];
-
-    if (device && make_queues(link, device->pd) && make_slots(link, device->pd)) {
-        link->read_depth = (uint8_t)min_u32(link->read_depth, device->read_depth);
-        return true;
-    }
-
-    int error = errno;
-
-    gw_link_fail(&link->base, URDS_REASON_RESOURCES,
-                 "cannot set up a queue pair on %s: %s; each link to a kernel locks %zu bytes, and "
-                 "the gateway's `ulimit -l` is %s",
-                 verbs_device_name(link->id->verbs), strerror(error), SLOTS_SIZE,
-                 verbs_memlock_limit(limit));
-    return false;
-}
-
-void rc_strip(struct rc_link *link)
-{
-    if (link->qp)
-        ibv_destroy_qp(link->qp);
-    if (link->region)
-        ibv_dereg_mr(link->region);
-    if (link->slots)
-        munmap(link->slots, SLOTS_SIZE);
+    if (link->cm.qp)
+        ibv_destroy_qp(link->cm.qp);
+    dma_buffer_close(&link->slots);
     if (link->send_cq)
         ibv_destroy_cq(link->send_cq);
     if (link->receive_cq)
         ibv_destroy_cq(link->receive_cq);
-    loop_remove(&link->base.connection->gateway->loop, &link->watch);
-    if (link->wakeups)
-        ibv_destroy_comp_channel(link->wakeups);
+    loop_remove(&link->base.connection->gateway->loop, &link->comp_watch);
+    /* Once the kernel has detached a context from its device, libibverbs destroys nothing. */
+    if (link->comp_channel && ibv_destroy_comp_channel(link->comp_channel) != 0)
+        close(link->comp_channel->fd);
 }
 
 static void fail_completion(struct rc_link *link, const char *what, const struct ibv_wc *completion)
 {
-    struct fault fault;
+    struct cause cause;
 
-    if (verbs_check_port(link->id, &fault) == 0)
-        verbs_completion_fault(&fault, what, completion);
-    gw_link_fail(&link->base, fault.reason, "%s", fault.text);
+    explain_completion(&cause, what, completion, link->cm.is_infiniband);
+    rc_fail(link, &cause);
 }
 
 static void fail_call(struct rc_link *link, const char *call, int error)
@@ -133,33 +115,24 @@ static void fail_call(struct rc_link *link, const char *call, int error)
     gw_link_fail(&link->base, URDS_REASON_TRANSFER, "%s failed: %s", call, strerror(error));
 }
 
-static int move_to(struct rc_link *link, enum ibv_qp_state state)
+/* The receives are posted before RTR, because the kernel sends as soon as it is connected. */
+int rc_start_qp(struct rc_link *link, struct cause *cause)
 {
-    struct ibv_qp_attr attr = {.qp_state = state};
-    int mask;
+    int result = cm_init_qp(&link->cm, cause);
 
-    if (rdma_init_qp_attr(link->id, &attr, &mask))
-        return errno;
-    attr.min_rnr_timer = RNR_TIMER;
-    attr.timeout = ACK_TIMEOUT;
-    attr.max_rd_atomic = attr.max_dest_rd_atomic = link->read_depth;
-    return ibv_modify_qp(link->qp, &attr, mask);
+    for (uint32_t slot = 0; !result && slot < RC_RECEIVES; slot++) {
+        int error = post_receive(link, slot);
+
+        if (error)
+            result = explain_cause(cause, -error, URDS_REASON_TRANSFER,
+                                   "posting a receive failed: %s", strerror(error));
+    }
+    return result
+               ?: cm_start_qp(&link->cm, (struct qp_timers){DEFAULT_ACK_TIMEOUT, RNR_DELAY}, cause);
 }
 
-/* Receives are posted first, because the kernel sends at once. */
-bool rc_start(struct rc_link *link)
-{
-    int error = move_to(link, IBV_QPS_INIT);
-
-    for (uint32_t slot = 0; !error && slot < RC_RECEIVES; slot++)
-        error = post_receive(link, slot);
-    if (error || (error = move_to(link, IBV_QPS_RTR)) || (error = move_to(link, IBV_QPS_RTS)))
-        fail_call(link, "connecting the queue pair", error);
-    return !error;
-}
-
-/* These three return whether they did anything. */
-static bool retire_sends(struct rc_link *link)
+/* complete_sends, receive_frames and post_sends return whether they did anything. */
+static bool complete_sends(struct rc_link *link)
 {
     struct gw_connection *connection = link->base.connection;
     struct ibv_wc completions[RC_SENDS];
@@ -167,8 +140,8 @@ static bool retire_sends(struct rc_link *link)
 
     if (count < 0)
         fail_call(link, "polling", EIO);
-    for (int i = 0; i < count; i++, link->retired++) {
-        uint32_t bytes = link->transfer_bytes[link->retired % RC_SENDS];
+    for (int i = 0; i < count; i++, link->completed++) {
+        uint32_t bytes = link->transfer_bytes[link->completed % RC_SENDS];
 
         if (completions[i].status != IBV_WC_SUCCESS) {
             if (bytes && completions[i].status == IBV_WC_REM_ACCESS_ERR)
@@ -177,7 +150,7 @@ static bool retire_sends(struct rc_link *link)
             break;
         }
         if (bytes)
-            gw_transfer_advance(connection, send_slot(link, link->retired), bytes);
+            gw_transfer_advance(connection, send_slot(link, link->completed), bytes);
     }
     return count > 0;
 }
@@ -188,7 +161,8 @@ static bool receive_frames(struct rc_link *link)
     struct ibv_wc completion;
     uint32_t count = 0;
 
-    /* What comes after the last acknowledgement is left for the kernel to send again. */
+    /* During a shutdown our last acknowledgement has been fixed, so we read no more. The kernel
+     * sends the rest again on its next link. */
     while (count < RC_RECEIVES && !link->base.shutdown_deadline && gw_can_receive(connection) &&
            ibv_poll_cq(link->receive_cq, 1, &completion) == 1) {
         uint32_t slot = (uint32_t)completion.wr_id;
@@ -196,11 +170,11 @@ static bool receive_frames(struct rc_link *link)
 
         count++;
         if (completion.status != IBV_WC_SUCCESS) {
-            retire_sends(link); /* the cause is more likely there */
+            complete_sends(link); /* a failed send is likely to have the real cause */
             fail_completion(link, "receive", &completion);
             break;
         }
-        gw_receive_frame(connection, link->slots + (size_t)slot * GW_FRAME_MAX,
+        gw_receive_frame(connection, link->slots.bytes + (size_t)slot * GW_FRAME_MAX,
                          completion.byte_len);
         if ((error = post_receive(link, slot)))
             fail_call(link, "posting a receive", error);
@@ -208,7 +182,8 @@ static bool receive_frames(struct rc_link *link)
     return count;
 }
 
-/* Fills the next slot, and gives how many of its bytes the request covers, or 0. */
+/* Fills the next slot and the work request. Returns how many bytes that covers, or 0 if there is
+ * nothing to post. */
 static uint32_t prepare_request(struct rc_link *link, struct ibv_send_wr *request)
 {
     struct gw_connection *connection = link->base.connection;
@@ -219,7 +194,7 @@ static uint32_t prepare_request(struct rc_link *link, struct ibv_send_wr *reques
     if (gw_next_frame(connection, slot, &fragment)) {
         memcpy(slot + HEADER_SIZE, fragment.data, fragment.length);
         /* The kernel wakes only for solicited frames. Its receive ring holds four whole messages
-         * of the largest size, so the last frame of each is enough. */
+         * of the largest size, so it is enough to solicit with the last frame of each. */
         *request = (struct ibv_send_wr){.opcode = IBV_WR_SEND,
                                         .send_flags = fragment.last ? IBV_SEND_SOLICITED : 0};
         *transfer_bytes = 0;
@@ -244,26 +219,26 @@ static uint32_t prepare_request(struct rc_link *link, struct ibv_send_wr *reques
 static bool post_sends(struct rc_link *link)
 {
     struct ibv_send_wr chain[RC_SENDS], *refused;
-    struct ibv_sge pieces[RC_SENDS];
+    struct ibv_sge sges[RC_SENDS];
     uint32_t count = 0, length;
     int error;
 
-    for (; link->posted - link->retired < RC_SENDS; link->posted++, count++) {
+    for (; link->posted - link->completed < RC_SENDS; link->posted++, count++) {
         if (!(length = prepare_request(link, &chain[count])))
             break;
-        pieces[count] = slot_piece(link, RC_RECEIVES + link->posted % RC_SENDS, length);
-        chain[count].sg_list = &pieces[count];
+        sges[count] = slot_sge(link, RC_RECEIVES + link->posted % RC_SENDS, length);
+        chain[count].sg_list = &sges[count];
         chain[count].num_sge = 1;
         if (count)
             chain[count - 1].next = &chain[count];
     }
-    if (count && (error = ibv_post_send(link->qp, chain, &refused)))
+    if (count && (error = ibv_post_send(link->cm.qp, chain, &refused)))
         fail_call(link, "posting a send", error);
     return count;
 }
 
-/* Arming covers only later completions, so a pump that arms is followed by another. */
-uint64_t rc_pump(struct gw_link *base)
+/* Arming covers only later completions, so a call that arms asks to be called again at once. */
+uint64_t rc_progress(struct gw_link *base)
 {
     struct rc_link *link = rc_link_of(base);
     struct gw_connection *connection = base->connection;
@@ -274,11 +249,11 @@ uint64_t rc_pump(struct gw_link *base)
         return NEVER;
     }
 
-    bool busy = retire_sends(link);
+    bool busy = complete_sends(link);
 
     busy |= receive_frames(link);
     busy |= post_sends(link);
-    if (base->shutdown_deadline && link->posted == link->retired)
+    if (base->shutdown_deadline && link->posted == link->completed)
         gw_link_finish_shutdown(base);
     if (busy)
         return 0;

@@ -1,7 +1,8 @@
-/* The parts of a tenant's stage that kernels may read or write. */
+/* The parts of a client's bounce area that kernels may read or write. */
 #include <errno.h>
 #include <stdlib.h>
 
+#include "rds/base/cookie.h"
 #include "rds/base/error.h"
 #include "rds/gateway/rc.h"
 
@@ -14,20 +15,22 @@ struct region {
 int gw_regions_open(struct gw_client *client)
 {
     struct urds_addr local = client->local;
-    struct rdma_cm_id *probe;
+    struct rdma_cm_id *probe = NULL;
+    struct cause cause;
 
+    if (client->device)
+        return 0;
     local.port = 0;
 
-    int result = client->device ? 0 : rc_bind(client->gateway, &local, &probe);
+    int result = rc_bind(client->gateway, &local, &probe);
 
-    if (client->device || result)
+    if (result)
         return result;
-    verbs_describe_id(probe, 0, &client->path);
-    client->device = rc_device_for(client->gateway, probe, &local);
-    if (!client->device)
-        result = explain(-EIO, "the gateway cannot open %s: %m", client->path.device);
-    rdma_destroy_id(probe);
-    return result;
+    id_describe(probe, 0, &client->path);
+    client->device = rc_device_for(client->gateway, probe, &cause);
+    cm_destroy_id(&probe);
+    return client->device ? 0
+                          : explain(-EIO, "the gateway cannot open the device: %s", cause.detail);
 }
 
 static unsigned access_for(uint32_t flags)
@@ -36,11 +39,19 @@ static unsigned access_for(uint32_t flags)
            (flags & URDS_REGION_WRITE ? IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE : 0U);
 }
 
-/* A cookie has only 32 bits for the address, so every region begins at address 0. */
-int gw_region_register(struct gw_client *client, const struct relay_call *call, uint32_t *key)
+static int explain_refusal(const struct gw_client *client, size_t length, int error)
 {
-    char limit[32];
+    struct cause cause;
 
+    explain_allocation(&cause, adapter_name(&client->device->adapter), "the region",
+                       locked_size_of(NULL, length), error);
+    return explain(-ENOMEM, "the gateway cannot lock a region of %zu bytes: %s", length,
+                   cause.detail);
+}
+
+int gw_region_register(struct gw_client *client, const struct relay_call *call,
+                       struct relay_reply *reply)
+{
     if (client->transport != &gw_rc || !relay_bounce_holds(call->bounce_offset, call->length))
         return explain(-EINVAL, "the gateway cannot register that region");
 
@@ -49,25 +60,24 @@ int gw_region_register(struct gw_client *client, const struct relay_call *call, 
     if (result)
         return result;
 
+    uint8_t *memory = client->relay.bounce + call->bounce_offset;
+    uint32_t address = call->region_flags & RELAY_ANY_ADDRESS ? cookie_address_of(memory) : 0;
     struct region *region = malloc(sizeof(*region));
 
     if (!region)
         return explain(-ENOMEM, "the gateway has no memory for a region");
     region->once = call->region_flags & URDS_REGION_ONCE;
-    region->mr = ibv_reg_mr_iova2(client->device->pd, client->relay.bounce + call->bounce_offset,
-                                  call->length, 0, access_for(call->region_flags));
+    region->mr = ibv_reg_mr_iova2(client->device->adapter.pd, memory, call->length, address,
+                                  access_for(call->region_flags));
     if (!region->mr) {
         int error = errno;
 
         free(region);
-        return explain(-ENOMEM,
-                       "the gateway cannot lock a region of %llu bytes: %s; its limit is %s, so "
-                       "raise `ulimit -l` (LimitMEMLOCK for the rdsd service)",
-                       (unsigned long long)call->length, strerror(error),
-                       verbs_memlock_limit(limit));
+        return explain_refusal(client, call->length, error);
     }
     cds_list_add_tail(&region->node, &client->regions);
-    *key = region->mr->rkey;
+    reply->key = region->mr->rkey;
+    reply->address = address;
     return 0;
 }
 

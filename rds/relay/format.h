@@ -93,6 +93,10 @@ enum relay_opcode {
     RELAY_RELEASE,
 };
 
+/* In region_flags: the endpoint will put the reply's address in its cookies. Version 0.1.0 does not
+ * say this, and expects every region to begin at address 0. */
+#define RELAY_ANY_ADDRESS (1U << 31)
+
 struct relay_call {
     uint32_t magic, serial, opcode;
     uint32_t flow;         /* RELAY_FLOWS if there is none */
@@ -105,7 +109,7 @@ struct relay_call {
 struct relay_reply {
     uint32_t serial;
     int32_t result;
-    uint32_t key, reserved;
+    uint32_t key, address;             /* of a region */
     uint8_t link[LINK_INFO_BASE_SIZE]; /* the start of a struct urds_link_info */
     char explanation[URDS_EVENT_TEXT];
 };

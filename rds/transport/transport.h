@@ -37,6 +37,9 @@ struct transport {
     /* If this is not 0, frames may be this long in both directions, on links whose other end also
      * accepts that size. */
     uint32_t large_frame;
+    /* Set by the transport if each dial loads a service that the whole fabric shares. A peer that
+     * keeps failing is then dialled less often. */
+    bool dials_are_costly;
     /* The remaining fields belong to the engine, and must start zeroed. */
     uint32_t credits_allocated, credit_holders, link_count;
     struct engine *engine;
@@ -46,6 +49,9 @@ struct transport {
 struct link {
     struct transport *transport;
     struct peer *peer; /* belongs to the engine */
+    /* Set by the transport if the link has receive buffers of its own: the most credits that the
+     * peer may hold. Otherwise 0. */
+    uint32_t max_window;
 };
 
 /* A received frame. The data is 8-byte aligned, and may lie in memory that the peer can still
@@ -129,8 +135,8 @@ struct transport_ops {
     void (*accept)(struct link *link, const struct hello_bytes *hello);
     void (*reject)(struct link *link, const struct hello_bytes *hello);
     /* Frees a link in any state, in a way that the peer notices. Afterwards nothing may read the
-     * link's frames from the send arena. Frames that were already sent should still be given the
-     * chance to arrive. */
+     * link's frames from the send arena. It does not wait for frames that are still on their way:
+     * after a goodbye, the engine keeps the link open until the peer has closed its end. */
     void (*close)(struct link *link);
 
     /* Fills in a zeroed path, except for its transport and tos fields. It describes the link, or

@@ -1,6 +1,5 @@
 /* The fake connection manager's handshake, for queue pairs that the caller manages. */
 #include <errno.h>
-#include <string.h>
 
 #include "tests/fake/cm.h"
 
@@ -11,38 +10,40 @@
 #define REJECT_NO_SERVICE 8
 #define REJECT_BY_CONSUMER 28
 
-static uint32_t last_connection;
+static bool listens_for(struct fake_id *id, struct sockaddr *address,
+                        const struct fake_place *place)
+{
+    struct sockaddr *own = &id->id.route.addr.src_addr;
+
+    if (id->state != ID_LISTENING || id->port != *fake_port_of(address))
+        return false;
+    if (!id->place.device)
+        return id->both_families || address->sa_family == own->sa_family;
+    return id->place.device == place->device && fake_same_address(own, address);
+}
 
 static struct fake_id *find_listener(struct fake_id *dialler, const struct fake_place *place)
 {
-    struct rdma_addr *addresses = &dialler->id.route.addr;
     struct fake_id *id;
 
-    cds_list_for_each_entry(id, &fake_ids, node) {
-        if (id->state != ID_LISTENING || id->port != *fake_port_of(&addresses->dst_addr))
-            continue;
-        if (!id->place.device && (id->both_families || addresses->dst_addr.sa_family == AF_INET6))
+    cds_list_for_each_entry(id, &fake->ids, node)
+        if (listens_for(id, &dialler->id.route.addr.dst_addr, place))
             return id;
-        if (id->place.device == place->device &&
-            memcmp(id->id.route.addr.addr.ibaddr.sgid.raw, addresses->addr.ibaddr.dgid.raw,
-                   sizeof(union ibv_gid)) == 0)
-            return id;
-    }
     return NULL;
 }
 
 static void end(struct fake_id *id, enum rdma_cm_event_type type, int status, const void *bytes,
                 uint8_t length)
 {
-    struct cm_data data = {bytes, length, REJECTION_ROOM};
+    struct fake_private_data data = {bytes, length, REJECTION_ROOM};
 
     if (id->peer)
         id->peer->peer = NULL;
     id->peer = NULL;
     id->state = ID_ENDED;
-    fake_tell(id, type, status, type == RDMA_CM_EVENT_REJECTED ? &data : NULL);
+    fake_queue_event(id, type, status, type == RDMA_CM_EVENT_REJECTED ? &data : NULL);
     if (type == RDMA_CM_EVENT_DISCONNECTED)
-        fake_tell(id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);
+        fake_queue_event(id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);
 }
 
 static bool is_cut_off(const struct fake_place *place)
@@ -53,11 +54,12 @@ static bool is_cut_off(const struct fake_place *place)
 void fake_abandon(struct fake_id *id)
 {
     struct fake_id *peer = id->peer;
-    struct fake_place home;
+    const union ibv_gid source = fake_address_of(&id->id.route.addr.src_addr);
+    struct fake_place place;
 
     if (!peer)
         return;
-    if (is_cut_off(&id->place) || !fake_locate(&id->id.route.addr.addr.ibaddr.sgid, &home))
+    if (is_cut_off(&id->place) || !fake_locate(&source, &place))
         id->place.device->counts.unsendable++;
     if (is_cut_off(&id->place) || is_cut_off(&peer->place))
         id->peer = peer->peer = NULL;
@@ -78,29 +80,30 @@ static struct fake_id *new_request(struct fake_id *dialler, struct fake_id *list
     id->id.route.addr.dst_storage = theirs->src_storage;
     id->id.route.addr.addr.ibaddr.dgid = theirs->addr.ibaddr.sgid;
     id->id.route.num_paths = 1;
-    fake_settle(id, place);
+    fake_attach_id(id, place);
     id->state = ID_REQUESTED;
     id->mtu = dialler->mtu;
     id->tos = dialler->tos;
-    id->connection = dialler->connection = ++last_connection;
+    id->connection = dialler->connection = ++fake->last_connection;
     id->peer = dialler;
     dialler->peer = id;
     return id;
 }
 
-int rdma_connect(struct rdma_cm_id *base, struct rdma_conn_param *terms)
+int rdma_connect(struct rdma_cm_id *base, struct rdma_conn_param *param)
 {
     FAKE_LOCKED;
     struct fake_id *id = fake_id_of(base);
-    struct cm_data data = {terms->private_data, terms->private_data_len, REQUEST_ROOM};
+    struct fake_private_data data = {param->private_data, param->private_data_len, REQUEST_ROOM};
+    const union ibv_gid destination = fake_address_of(&base->route.addr.dst_addr);
     struct fake_place place;
 
-    REQUIRE(id->state == ID_ROUTE_KNOWN && fake_find_qp(terms->qp_num),
+    REQUIRE(id->state == ID_ROUTE_KNOWN && fake_find_qp(param->qp_num),
             "connecting needs a route and a queue pair");
-    REQUIRE(terms->retry_count < 7, "Soft-RoCE would retry for ever");
+    REQUIRE(param->retry_count < 7, "Soft-RoCE would retry for ever");
     id->state = ID_CONNECTING;
-    if (!fake_locate(&base->route.addr.addr.ibaddr.dgid, &place) || is_cut_off(&place) ||
-        is_cut_off(&id->place) || place.device->ports[place.port].stalled)
+    if (!fake_locate(&destination, &place) || is_cut_off(&place) || is_cut_off(&id->place) ||
+        place.device->ports[place.port].stalled)
         return 0;
     struct fake_id *listener = find_listener(id, &place);
     if (!listener) {
@@ -108,8 +111,9 @@ int rdma_connect(struct rdma_cm_id *base, struct rdma_conn_param *terms)
         return 0;
     }
     struct fake_id *request = new_request(id, listener, &place);
-    request->peer_terms = *terms;
-    fake_tell(request, RDMA_CM_EVENT_CONNECT_REQUEST, 0, &data)->listen_id = &listener->id;
+    request->peer_param = *param;
+    request->peer_ece = id->ece;
+    fake_queue_event(request, RDMA_CM_EVENT_CONNECT_REQUEST, 0, &data)->listen_id = &listener->id;
     return 0;
 }
 
@@ -124,29 +128,30 @@ int rdma_init_qp_attr(struct rdma_cm_id *base, struct ibv_qp_attr *attr, int *ma
         .qp_state = attr->qp_state,
         .port_num = base->port_num,
         .path_mtu = id->mtu,
-        .dest_qp_num = id->peer_terms.qp_num,
+        .dest_qp_num = id->peer_param.qp_num,
         .rq_psn = id->connection,
         .ah_attr.grh = {.sgid_index = id->place.gid_index, .traffic_class = id->tos},
-        .rnr_retry = id->peer_terms.rnr_retry_count,
+        .rnr_retry = id->peer_param.rnr_retry_count,
         .timeout = 19,
     };
     *mask = IBV_QP_STATE;
     return 0;
 }
 
-int rdma_accept(struct rdma_cm_id *base, struct rdma_conn_param *terms)
+int rdma_accept(struct rdma_cm_id *base, struct rdma_conn_param *param)
 {
     FAKE_LOCKED;
     struct fake_id *id = fake_id_of(base);
-    struct cm_data data = {terms->private_data, terms->private_data_len, ANSWER_ROOM};
+    struct fake_private_data data = {param->private_data, param->private_data_len, ANSWER_ROOM};
 
     if (id->state != ID_REQUESTED)
         return fake_errno(EINVAL);
     id->state = ID_ACCEPTED;
     if (id->peer) {
         id->peer->state = ID_ANSWERED;
-        id->peer->peer_terms = *terms;
-        fake_tell(id->peer, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &data);
+        id->peer->peer_param = *param;
+        id->peer->peer_ece = id->ece;
+        fake_queue_event(id->peer, RDMA_CM_EVENT_CONNECT_RESPONSE, 0, &data);
     }
     return 0;
 }
@@ -161,7 +166,7 @@ int rdma_establish(struct rdma_cm_id *base)
     id->state = ID_CONNECTED;
     if (id->peer) {
         id->peer->state = ID_CONNECTED;
-        fake_tell(id->peer, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
+        fake_queue_event(id->peer, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
     }
     return 0;
 }
@@ -193,6 +198,27 @@ int rdma_disconnect(struct rdma_cm_id *base)
 
 int rdma_notify(struct rdma_cm_id *id, enum ibv_event_type event)
 {
+    FAKE_LOCKED;
+
     REQUIRE(id && event == IBV_EVENT_COMM_EST, "only COMM_EST can be notified");
+    fake_id_of(id)->place.device->counts.comm_est_notices++;
     return fake_errno(EISCONN);
+}
+
+int rdma_set_local_ece(struct rdma_cm_id *id, struct ibv_ece *ece)
+{
+    FAKE_LOCKED;
+
+    if (!ece->vendor_id || ece->comp_mask)
+        return fake_errno(EINVAL);
+    fake_id_of(id)->ece = *ece;
+    return 0;
+}
+
+int rdma_get_remote_ece(struct rdma_cm_id *id, struct ibv_ece *ece)
+{
+    FAKE_LOCKED;
+
+    *ece = fake_id_of(id)->peer_ece;
+    return 0;
 }

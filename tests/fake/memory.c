@@ -1,6 +1,5 @@
 /* Protection domains and memory regions. */
-#include <errno.h>
-#include <sys/resource.h>
+#include <unistd.h>
 
 #include "tests/fake/model.h"
 
@@ -19,8 +18,11 @@ struct fake_region {
     unsigned access;
 };
 
-static size_t locked_bytes;
-static uint32_t last_key;
+/* From the start of its first page. */
+static size_t span_of(const void *addr, size_t length)
+{
+    return (uintptr_t)addr % (size_t)getpagesize() + length;
+}
 
 static struct fake_pd *fake_pd_of(const struct ibv_pd *pd)
 {
@@ -57,25 +59,21 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 {
     FAKE_LOCKED;
     struct fake_device *device = fake_device_of(pd->context);
-    struct rlimit limit;
 
-    REQUIRE(iova % 4096 == (uintptr_t)addr % 4096 && length, "cannot register that range");
+    REQUIRE(length && !((iova ^ (uintptr_t)addr) & fake_profile_of(device)->iova_mask),
+            "with iova %#llx for address %p, %s would reach the wrong bytes",
+            (unsigned long long)iova, addr, device->device.name);
     REQUIRE(access & IBV_ACCESS_LOCAL_WRITE || !(access & IBV_ACCESS_REMOTE_WRITE),
             "remote write access needs local write access");
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (device->settings.enforce_memlock && locked_bytes + length > limit.rlim_cur) {
-        errno = limit.rlim_cur ? ENOMEM : EPERM;
+    if (!fake_pin(device, span_of(addr, length)))
         return NULL;
-    }
     struct fake_region *region = fake_new(device, sizeof *region);
     region->mr = (struct ibv_mr){
-        .context = pd->context, .pd = pd, .addr = addr, .length = length, .lkey = ++last_key};
+        .context = pd->context, .pd = pd, .addr = addr, .length = length, .lkey = ++fake->last_key};
     region->mr.rkey = ~region->mr.lkey; /* so that one cannot pass for the other */
     region->iova = iova;
     region->access = access;
     cds_list_add(&region->node, &fake_pd_of(pd)->regions);
-    locked_bytes += length;
-    device->counts.locked_bytes += length;
     return &region->mr;
 }
 
@@ -90,38 +88,38 @@ int ibv_dereg_mr(struct ibv_mr *mr)
     struct fake_region *region = container_of(mr, struct fake_region, mr);
     struct fake_device *device = fake_device_of(mr->context);
 
-    locked_bytes -= mr->length;
-    device->counts.locked_bytes -= mr->length;
+    fake_unpin(device, span_of(mr->addr, mr->length));
     cds_list_del(&region->node);
     fake_delete(device, region);
     return 0;
 }
 
-static void *reach(const struct ibv_pd *pd, const struct ibv_sge *piece, bool remote,
-                   unsigned access)
+static void *reach(const struct ibv_pd *pd, const struct ibv_sge *sge, bool remote, unsigned access)
 {
+    bool by_address =
+        !remote && fake_profile_of(fake_device_of(pd->context))->local_keys_by_address;
     const struct fake_region *region;
 
     cds_list_for_each_entry(region, &fake_pd_of(pd)->regions, node) {
-        uint64_t offset = piece->addr - region->iova;
-        if ((remote ? region->mr.rkey : region->mr.lkey) == piece->lkey &&
-            offset <= region->mr.length && piece->length <= region->mr.length - offset &&
+        uint64_t offset = sge->addr - (by_address ? (uintptr_t)region->mr.addr : region->iova);
+
+        if ((remote ? region->mr.rkey : region->mr.lkey) == sge->lkey &&
+            offset <= region->mr.length && sge->length <= region->mr.length - offset &&
             (region->access & access) == access)
             return (uint8_t *)region->mr.addr + offset;
     }
     return NULL;
 }
 
-void *fake_check_access(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes)
+void *fake_reach_local(const struct ibv_pd *pd, const struct ibv_sge *sge, bool writes)
 {
-    void *memory = reach(pd, piece, false, writes ? IBV_ACCESS_LOCAL_WRITE : 0);
+    void *memory = reach(pd, sge, false, writes ? IBV_ACCESS_LOCAL_WRITE : 0);
 
-    REQUIRE(memory, "key %u does not grant this access to these %u bytes", piece->lkey,
-            piece->length);
+    REQUIRE(memory, "key %u does not grant this access to these %u bytes", sge->lkey, sge->length);
     return memory;
 }
 
-void *fake_reach_remote(const struct ibv_pd *pd, const struct ibv_sge *piece, bool writes)
+void *fake_reach_remote(const struct ibv_pd *pd, const struct ibv_sge *sge, bool writes)
 {
-    return reach(pd, piece, true, writes ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ);
+    return reach(pd, sge, true, writes ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_REMOTE_READ);
 }

@@ -1,159 +1,54 @@
-/* Completion queues and their channels, shared receive queues and queue pairs. */
+/* Shared receive queues and queue pairs. */
 #include <errno.h>
-#include <unistd.h>
+#include <sched.h>
 
 #include "tests/fake/model.h"
 
-struct fake_channel {
-    struct ibv_comp_channel channel;
-    struct fake_cq *cq;
-    unsigned events;
-};
-
-CDS_LIST_HEAD(fake_qps);
-
-static struct fake_channel *fake_channel_of(struct ibv_comp_channel *channel)
+static void open_receives(struct fake_receive_queue *queue, unsigned size)
 {
-    return container_of(channel, struct fake_channel, channel);
+    queue->ring = fake_allocate(size * sizeof *queue->ring);
+    queue->size = size;
 }
 
-struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+static void close_receives(struct fake_device *device, struct fake_receive_queue *queue)
 {
-    FAKE_LOCKED;
-    int fd = fake_signal_open();
-
-    if (fd < 0)
-        return NULL;
-    struct fake_channel *channel = fake_new(fake_device_of(context), sizeof *channel);
-    channel->channel = (struct ibv_comp_channel){.context = context, .fd = fd};
-    return &channel->channel;
-}
-
-int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
-{
-    FAKE_LOCKED;
-
-    REQUIRE(!fake_channel_of(channel)->cq, "a completion channel is in use");
-    close(channel->fd);
-    fake_delete(fake_device_of(channel->context), channel);
-    return 0;
-}
-
-struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_context,
-                             struct ibv_comp_channel *channel, int vector)
-{
-    FAKE_LOCKED;
-    struct fake_device *device = fake_device_of(context);
-
-    REQUIRE(entries <= device->settings.max_cqe, "%d entries are past max_cqe", entries);
-    REQUIRE(vector >= 0 && vector < context->num_comp_vectors, "no vector %d", vector);
-    REQUIRE(channel && !fake_channel_of(channel)->cq, "each queue needs its own channel here");
-    struct fake_cq *queue = fake_new(device, sizeof *queue + entries * sizeof *queue->ring);
-    queue->ring = (void *)(queue + 1);
-    queue->cq = (struct ibv_cq){
-        .context = context, .channel = channel, .cq_context = cq_context, .cqe = entries};
-    fake_channel_of(channel)->cq = queue;
-    return &queue->cq;
-}
-
-int ibv_destroy_cq(struct ibv_cq *cq)
-{
-    FAKE_LOCKED;
-
-    REQUIRE(!fake_cq_of(cq)->users, "a completion queue is in use");
-    REQUIRE(!fake_cq_of(cq)->unacked, "ibv_destroy_cq would wait for acknowledgements");
-    fake_channel_of(cq->channel)->cq = NULL;
-    fake_delete(fake_device_of(cq->context), cq);
-    return 0;
-}
-
-void fake_complete(struct ibv_cq *cq, const struct fake_completion *completion)
-{
-    struct fake_cq *queue = fake_cq_of(cq);
-
-    REQUIRE(queue->head - queue->tail < (unsigned)cq->cqe, "the completion queue overran");
-    queue->ring[queue->head++ % cq->cqe] = *completion;
-    if (!queue->armed)
-        return;
-    queue->armed = false;
-    fake_channel_of(cq->channel)->events++;
-    fake_signal_raise(cq->channel->fd);
-}
-
-/* A send's place in its queue is free only once a completion at or after it has been polled. */
-int fake_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *completions)
-{
-    FAKE_LOCKED;
-    struct fake_cq *queue = fake_cq_of(cq);
-    int count = 0;
-
-    while (count < max && queue->tail != queue->head) {
-        const struct fake_completion *entry = &queue->ring[queue->tail++ % cq->cqe];
-        if (entry->qp && entry->sends_done)
-            entry->qp->polled = entry->sends_done;
-        completions[count++] = entry->wc;
-    }
-    return count;
-}
-
-int fake_arm_cq(struct ibv_cq *cq, int solicited_only)
-{
-    FAKE_LOCKED;
-
-    REQUIRE(!solicited_only, "solicited events are not modelled");
-    fake_cq_of(cq)->armed = true;
-    return 0;
-}
-
-int ibv_get_cq_event(struct ibv_comp_channel *base, struct ibv_cq **cq, void **cq_context)
-{
-    FAKE_LOCKED;
-    struct fake_channel *channel = fake_channel_of(base);
-
-    fake_require_nonblocking(base->fd);
-    if (channel->events == 0) {
-        errno = EAGAIN;
-        return -1;
-    }
-    channel->events--;
-    fake_signal_lower(base->fd);
-    channel->cq->unacked++;
-    *cq = &channel->cq->cq;
-    *cq_context = channel->cq->cq.cq_context;
-    return 0;
-}
-
-void ibv_ack_cq_events(struct ibv_cq *cq, unsigned count)
-{
-    FAKE_LOCKED;
-
-    REQUIRE(count <= fake_cq_of(cq)->unacked, "more acknowledgements than completion events");
-    fake_cq_of(cq)->unacked -= count;
-}
-
-struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *shape)
-{
-    FAKE_LOCKED;
-    struct fake_srq *queue = fake_new(fake_device_of(pd->context),
-                                      sizeof *queue + shape->attr.max_wr * sizeof *queue->ring);
-
-    queue->ring = (void *)(queue + 1);
-    queue->size = shape->attr.max_wr;
-    queue->srq = (struct ibv_srq){.context = pd->context, .pd = pd};
-    fake_use_pd(pd, 1);
-    return &queue->srq;
-}
-
-int ibv_destroy_srq(struct ibv_srq *srq)
-{
-    FAKE_LOCKED;
-    struct fake_device *device = fake_device_of(srq->context);
-    struct fake_srq *queue = fake_srq_of(srq);
-
-    REQUIRE(!queue->users, "a shared receive queue is in use");
     device->counts.receives_posted -= queue->head - queue->tail;
-    fake_use_pd(srq->pd, -1);
-    fake_delete(device, queue);
+    fake_free(queue->ring);
+}
+
+struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
+{
+    FAKE_LOCKED;
+    struct fake_device *device = fake_device_of(pd->context);
+    const struct fake_profile *profile = fake_profile_of(device);
+    size_t bytes = profile->srq_entry_bytes * fake_power_of_two(init->attr.max_wr + 1);
+
+    if (init->attr.max_wr > (unsigned)profile->max_srq_wr) {
+        errno = profile->max_srq_wr ? EINVAL : EOPNOTSUPP;
+        return NULL;
+    }
+    if (!fake_pin(device, bytes))
+        return NULL;
+    struct fake_srq *srq = fake_new(device, sizeof *srq);
+
+    open_receives(&srq->queue, init->attr.max_wr);
+    srq->srq = (struct ibv_srq){.context = pd->context, .pd = pd};
+    srq->locked_bytes = bytes;
+    fake_use_pd(pd, 1);
+    return &srq->srq;
+}
+
+int ibv_destroy_srq(struct ibv_srq *base)
+{
+    FAKE_LOCKED;
+    struct fake_device *device = fake_device_of(base->context);
+    struct fake_srq *srq = fake_srq_of(base);
+
+    REQUIRE(!srq->users, "a shared receive queue is in use");
+    close_receives(device, &srq->queue);
+    fake_unpin(device, srq->locked_bytes);
+    fake_use_pd(base->pd, -1);
+    fake_delete(device, srq);
     return 0;
 }
 
@@ -161,20 +56,20 @@ struct fake_qp *fake_find_qp(uint32_t number)
 {
     struct fake_qp *pair;
 
-    cds_list_for_each_entry(pair, &fake_qps, node)
+    cds_list_for_each_entry(pair, &fake->qps, node)
         if (pair->qp.qp_num == number)
             return pair;
     return NULL;
 }
 
-/* The list is kept in order, and a number is used again at once, to catch stale completions. */
+/* The list is kept in order. A number is used again at once, to catch stale completions. */
 static void give_lowest_number(struct fake_qp *pair)
 {
-    struct cds_list_head *before = &fake_qps;
+    struct cds_list_head *before = &fake->qps;
     struct fake_qp *other;
 
     pair->qp.qp_num = 17;
-    cds_list_for_each_entry(other, &fake_qps, node) {
+    cds_list_for_each_entry(other, &fake->qps, node) {
         if (other->qp.qp_num != pair->qp.qp_num)
             break;
         pair->qp.qp_num++;
@@ -183,32 +78,88 @@ static void give_lowest_number(struct fake_qp *pair)
     cds_list_add(&pair->node, before);
 }
 
-struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *shape)
+static bool grant_inline(const struct fake_device *device, struct ibv_qp_cap *cap)
+{
+    enum inline_refusal refusal = fake_profile_of(device)->inline_refusal;
+
+    if (refusal == INLINE_IS_IGNORED)
+        cap->max_inline_data = 0;
+    if (cap->max_inline_data <= device->settings.max_inline)
+        return true;
+    if (refusal == INLINE_GIVES_EINVAL)
+        errno = EINVAL;
+    return false;
+}
+
+static void count_uses(struct ibv_qp *qp, int change)
+{
+    fake_use_pd(qp->pd, change);
+    fake_cq_of(qp->send_cq)->users += change;
+    fake_cq_of(qp->recv_cq)->users += change;
+    if (qp->srq)
+        fake_srq_of(qp->srq)->users += change;
+    fake_device_of(qp->context)->counts.qps += change;
+}
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {
     FAKE_LOCKED;
     struct fake_device *device = fake_device_of(pd->context);
+    const struct fake_profile *profile = fake_profile_of(device);
 
-    REQUIRE(shape->qp_type == IBV_QPT_RC && shape->srq && shape->send_cq == shape->recv_cq &&
-                !shape->sq_sig_all,
+    REQUIRE(init->qp_type == IBV_QPT_RC && init->cap.max_inline_data <= FAKE_INLINE_MAX,
             "that kind of queue pair is not modelled");
-    errno = shape->cap.max_inline_data > device->settings.max_inline ? EINVAL : ENOMEM;
-    if (errno == EINVAL || device->counts.qps == (unsigned)device->settings.max_qp)
+    REQUIRE(profile->node_type == IBV_NODE_CA, "%s cannot connect as InfiniBand does",
+            device->device.name);
+    if (!grant_inline(device, &init->cap))
         return NULL;
-    struct fake_qp *pair =
-        fake_new(device, sizeof *pair + shape->cap.max_send_wr * sizeof *pair->ring);
-    pair->ring = (void *)(pair + 1);
-    pair->cap = shape->cap;
+    size_t bytes = profile->qp_bytes ? profile->qp_bytes(&init->cap) : 0;
+
+    errno = ENOMEM;
+    if (device->counts.qps == (unsigned)device->settings.max_qp || !fake_pin(device, bytes))
+        return NULL;
+    struct fake_qp *pair = fake_new(device, sizeof *pair);
+
+    pair->ring = fake_allocate(init->cap.max_send_wr * sizeof *pair->ring);
+    open_receives(&pair->own_receives, init->srq ? 0 : init->cap.max_recv_wr);
+    pair->cap = init->cap;
+    pair->locked_bytes = bytes;
+    pair->signals_all = init->sq_sig_all;
+    pair->ece_options = profile->has_ece ? FAKE_ECE_OPTIONS : 0;
     pair->qp = (struct ibv_qp){.context = pd->context,
                                .pd = pd,
-                               .send_cq = shape->send_cq,
-                               .recv_cq = shape->recv_cq,
-                               .srq = shape->srq,
+                               .send_cq = init->send_cq,
+                               .recv_cq = init->recv_cq,
+                               .srq = init->srq,
                                .state = IBV_QPS_RESET};
     give_lowest_number(pair);
-    fake_cq_of(shape->send_cq)->users++;
-    fake_srq_of(shape->srq)->users++;
-    device->counts.qps++;
+    count_uses(&pair->qp, 1);
     return &pair->qp;
+}
+
+/* A new queue pair reports the options that it supports. After its next change of state it reports
+ * those that are in use, which are none unless ibv_set_ece has asked for them. */
+int ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
+{
+    FAKE_LOCKED;
+
+    if (!fake_profile_of(fake_device_of(qp->context))->has_ece)
+        return EOPNOTSUPP;
+    *ece = (struct ibv_ece){.vendor_id = FAKE_VENDOR, .options = fake_qp_of(qp)->ece_options};
+    return 0;
+}
+
+int ibv_set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
+{
+    FAKE_LOCKED;
+
+    if (!fake_profile_of(fake_device_of(qp->context))->has_ece)
+        return EOPNOTSUPP;
+    if (ece->vendor_id != FAKE_VENDOR || ece->comp_mask)
+        return EINVAL;
+    fake_qp_of(qp)->ece_wanted = ece->options;
+    fake_qp_of(qp)->ece_options = 0;
+    return 0;
 }
 
 static void take_path(struct fake_qp *pair, const struct ibv_qp_attr *attr)
@@ -217,52 +168,46 @@ static void take_path(struct fake_qp *pair, const struct ibv_qp_attr *attr)
     struct fake_qp *other = fake_find_qp(attr->dest_qp_num);
 
     pair->path = *attr;
-    /* The sequence number stands for the connection, since queue pair numbers come round again. */
+    /* The sequence number stands for the connection, since queue pair numbers are used again. */
     if (other && other->qp.state == IBV_QPS_RTS && other->path.rq_psn == attr->rq_psn) {
+        REQUIRE(pair->ece_options == other->ece_options, "the two ends use different ECE options");
         pair->peer = other;
         other->peer = pair;
     }
     counts->tos = attr->ah_attr.grh.traffic_class;
     counts->gid_index = attr->ah_attr.grh.sgid_index;
     counts->rnr_timer = attr->min_rnr_timer;
+    counts->max_inline = pair->cap.max_inline_data;
+    counts->ece_options = pair->ece_options;
 }
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
     FAKE_LOCKED;
+    struct fake_device *device = fake_device_of(qp->context);
     struct fake_qp *pair = fake_qp_of(qp);
+    int most_reads = fake_profile_of(device)->max_read_depth;
 
     REQUIRE(mask & IBV_QP_STATE, "only changes of state are modelled");
     REQUIRE(attr->qp_state == IBV_QPS_ERR || attr->qp_state == qp->state + 1,
             "a queue pair cannot go from state %d to %d", qp->state, attr->qp_state);
-    REQUIRE(attr->max_rd_atomic <= 8 && attr->max_dest_rd_atomic <= 8, "too many reads at once");
+    REQUIRE(attr->max_rd_atomic <= most_reads && attr->max_dest_rd_atomic <= most_reads,
+            "too many reads at once");
+    pair->ece_options = pair->ece_wanted & FAKE_ECE_OPTIONS;
     if (attr->qp_state == IBV_QPS_INIT)
         pair->port = attr->port_num;
     if (attr->qp_state == IBV_QPS_RTR)
         take_path(pair, attr);
     if (attr->qp_state == IBV_QPS_RTS) {
         pair->rnr_retry = attr->rnr_retry;
-        fake_device_of(qp->context)->counts.ack_timeout = attr->timeout;
+        device->counts.ack_timeout = attr->timeout;
     }
-    qp->state = attr->qp_state;
+    if (attr->qp_state == IBV_QPS_ERR)
+        fake_enter_error_state(pair);
+    else
+        qp->state = attr->qp_state;
     fake_run_wire();
     return 0;
-}
-
-static void disown_completions(struct fake_qp *pair, bool purge)
-{
-    struct fake_cq *queue = fake_cq_of(pair->qp.send_cq);
-    unsigned long kept = queue->tail;
-
-    for (unsigned long i = queue->tail; i != queue->head; i++) {
-        struct fake_completion entry = queue->ring[i % queue->cq.cqe];
-        if (entry.qp == pair && purge)
-            continue;
-        if (entry.qp == pair)
-            entry.qp = NULL;
-        queue->ring[kept++ % queue->cq.cqe] = entry;
-    }
-    queue->head = kept;
 }
 
 int ibv_destroy_qp(struct ibv_qp *qp)
@@ -271,13 +216,23 @@ int ibv_destroy_qp(struct ibv_qp *qp)
     struct fake_device *device = fake_device_of(qp->context);
     struct fake_qp *pair = fake_qp_of(qp);
 
-    disown_completions(pair, device->settings.purges_cq);
+    /* libibverbs waits for the thread that has read one of its events to acknowledge it. */
+    while (pair->unacked_events) {
+        fake_unlock(NULL);
+        sched_yield();
+        fake_lock();
+    }
+    fake_drop_events(fake_context_of(qp->context), pair);
+    device->counts.receives_lost += pair->has_unfinished;
+    fake_disown_completions(qp->send_cq, pair);
+    fake_disown_completions(qp->recv_cq, pair);
     if (pair->peer)
         pair->peer->peer = NULL;
-    fake_cq_of(qp->send_cq)->users--;
-    fake_srq_of(qp->srq)->users--;
-    device->counts.qps--;
+    count_uses(qp, -1);
+    close_receives(device, &pair->own_receives);
+    fake_unpin(device, pair->locked_bytes);
     cds_list_del(&pair->node);
+    fake_free(pair->ring);
     fake_delete(device, pair);
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "rds/base/addr.h"
 #include "rds/base/error.h"
 #include "rds/base/interfaces.h"
+#include "rds/rdma/lookup.h"
 #include "rds/transport/shm/shm.h"
 #include "rds/transport/tcp/tcp.h"
 #include "rds/transport/verbs/verbs.h"
@@ -108,8 +109,13 @@ int transports_route(struct engine *engine, const struct urds_addr *to,
         *transport = find_transport(engine, URDS_TRANSPORT_SHM);
     if (*transport)
         return 0;
+
+    bool is_iwarp = address_find_port(&engine->config.local, NULL) == ADDRESS_IWARP;
+
     return explain(-ENETUNREACH,
-                   "cannot use verbs, as source address %s belongs to no RDMA device, nor shm, as "
+                   "cannot use verbs, as source address %s belongs to %s, nor shm, as "
                    "%s is not on this host; use an RDMA address, or --transport tcp",
-                   urds_addr_host(&engine->config.local, source), urds_addr_host(to, destination));
+                   urds_addr_host(&engine->config.local, source),
+                   is_iwarp ? "an iWARP device, which urds does not support" : "no RDMA device",
+                   urds_addr_host(to, destination));
 }

@@ -138,7 +138,7 @@ static uint64_t region_cookie(void *state, const struct urds_region *region)
 
     (void)state;
     client_publish_region(staged, false);
-    return staged->key;
+    return client_region_cookie(staged);
 }
 
 static int open_client(void **state, struct urds_attr *attr)

@@ -2,6 +2,7 @@
  * takes the client as `void *state` is an operation of the backend as it stands. */
 #pragma once
 
+#include "rds/base/cookie.h"
 #include "rds/gateway/gateway.h"
 
 #define STAGE_CLASSES 31
@@ -122,7 +123,7 @@ struct staged_region {
     uint8_t *memory;
     size_t length;
     unsigned flags;
-    uint32_t key, users;
+    uint32_t key, address, users;
     struct span *span; /* with twin, only if peers have access */
     uint8_t *twin;
 };
@@ -137,6 +138,13 @@ int client_publish_region(struct staged_region *region, bool renew);
 /* The message of a transfer that used this key is being received. */
 void client_key_used(struct client *client, uint32_t key);
 void client_forget_keys(struct client *client);
+
+/* 0 if the region has no key. */
+static inline uint64_t client_region_cookie(const struct staged_region *region)
+{
+    return region->key ? cookie_make(region->key, region->address) : 0;
+}
+
 void client_free_regions(struct client *client);
 
 /* ---- client_requests.c ---- */

@@ -90,12 +90,14 @@ static int get_key(struct staged_region *region)
                              (struct relay_call){.opcode = RELAY_REGISTER,
                                                  .bounce_offset = region->span->offset,
                                                  .length = region->length,
-                                                 .region_flags = region->flags},
+                                                 .region_flags = region->flags | RELAY_ANY_ADDRESS},
                              &answer);
 
-    if (!result)
-        region->key = answer.key;
-    return result;
+    if (result)
+        return result;
+    region->key = answer.key;
+    region->address = answer.address;
+    return 0;
 }
 
 int client_publish_region(struct staged_region *region, bool renew)

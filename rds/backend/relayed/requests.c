@@ -118,7 +118,7 @@ int client_request(void *state, const struct urds_request *request)
     }
     if (!result && request->offer &&
         !(result = client_publish_region(region_of(request->offer), true)))
-        envelope.cookie = region_of(request->offer)->key;
+        envelope.cookie = client_region_cookie(region_of(request->offer));
     if (result || (wants_notice && (result = begin_errand(client, request, &envelope)))) {
         client->reserved_for = NULL;
         return result;

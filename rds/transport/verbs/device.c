@@ -1,167 +1,178 @@
-/* What an endpoint holds on one device: its making and its release. */
+/* Creates and releases what an endpoint holds on one device. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "rds/transport/verbs/internal.h"
 
-#define CACHE_LINE ((size_t)64)
 #define CQ_ENTRIES 8191U     /* adapters add one and round up to a power of two */
-#define SEND_CAPACITY 4096U  /* what a large receive queue still leaves for sends */
-#define SEND_CAPACITY_MIN 8U /* what a device with small queues must have room for */
+#define SEND_CAPACITY 4096U  /* entries that are kept for sends, however many receives there are */
+#define SEND_CAPACITY_MIN 8U /* the fewest that we accept from a device with small queues */
+#define REPOST_BATCH_MAX 16U
+
+static bool has_srq(const struct device *device)
+{
+    return device->adapter.limits.max_srq_wr > 0;
+}
+
+static uint32_t shared_receives(const struct device *device)
+{
+    return has_srq(device) ? device->verbs->config.receive_frames : 0;
+}
+
+/* The bytes that the device has still to register. Each device registers the arena again. */
+static size_t unlocked_bytes(const struct device *device)
+{
+    size_t pool = locked_size_of(NULL, verbs_pool_size(device, shared_receives(device)));
+
+    return (device->shared_pool ? 0 : pool) + (device->bounce.mr ? 0 : BOUNCE_SIZE) +
+           (device->arena_mr ? 0 : device->arena_size);
+}
+
+static int explain_failure(const struct device *device, const char *what, int error,
+                           struct cause *cause)
+{
+    return explain_allocation(cause, adapter_name(&device->adapter), what, unlocked_bytes(device),
+                              error);
+}
 
 static int refuse_size(const struct device *device, const char *limit, int maximum,
-                       struct fault *fault)
+                       struct cause *cause)
 {
-    return verbs_fault(fault, -ENOSPC, URDS_REASON_RESOURCES,
-                       "%u receive buffers do not fit the queues of %s (%s is %d): ask for fewer",
-                       device->verbs->config.receive_frames, verbs_device_name(device->context),
-                       limit, maximum);
+    return explain_cause(cause, -ENOSPC, URDS_REASON_RESOURCES,
+                         "%u receive buffers do not fit the queues of %s (%s is %d): ask for fewer",
+                         device->verbs->config.receive_frames, adapter_name(&device->adapter),
+                         limit, maximum);
 }
 
-static int read_limits(struct device *device, struct fault *fault)
+/* The completion queue has an entry for every receive buffer and for every send in the budget, so
+ * it cannot overrun. Without a shared receive queue, half of it is left for the links' buffers. */
+static int choose_cq_size(struct device *device, uint32_t *entries, struct cause *cause)
 {
-    uint32_t frames = device->verbs->config.receive_frames;
-    struct ibv_device_attr limits;
-    int error = ibv_query_device(device->own_context, &limits);
+    const struct ibv_device_attr *limits = &device->adapter.limits;
+    uint32_t receives = shared_receives(device);
 
-    if (error)
-        return verbs_fault(fault, -EIO, URDS_REASON_DEVICE_GONE, "cannot query %s: %s",
-                           verbs_device_name(device->context), strerror(error));
-    if (frames > (uint32_t)limits.max_srq_wr)
-        return refuse_size(device, "max_srq_wr", limits.max_srq_wr, fault);
-    uint32_t entries =
-        min_u32(max_u32(CQ_ENTRIES, frames + SEND_CAPACITY), (uint32_t)limits.max_cqe);
-    if (entries < frames + CLOSE_MARKERS + SEND_CAPACITY_MIN)
-        return refuse_size(device, "max_cqe", limits.max_cqe, fault);
-    device->send_capacity = entries - frames - CLOSE_MARKERS;
-    device->max_qp = limits.max_qp;
-    device->inline_size = INLINE_MAX;
-    device->read_depth = verbs_read_depth(&limits);
+    if (receives > (uint32_t)limits->max_srq_wr)
+        return refuse_size(device, "max_srq_wr", limits->max_srq_wr, cause);
+    *entries = min_u32(max_u32(CQ_ENTRIES, receives + SEND_CAPACITY), (uint32_t)limits->max_cqe);
+    if (*entries < receives + SEND_CAPACITY_MIN)
+        return refuse_size(device, "max_cqe", limits->max_cqe, cause);
+    device->send_capacity = has_srq(device) ? *entries - receives : *entries / 2;
     return 0;
 }
 
-static int drop_anchor(struct device *device, struct rdma_cm_id *id, struct fault *fault)
-{
-    char text[URDS_ADDR_TEXT];
-    struct urds_addr local;
-
-    verbs_id_address(device->verbs, id, rdma_get_local_addr(id), &local);
-    int result = verbs_bind(device->verbs, &local, &device->anchor);
-    if (result == 0 && device->anchor->verbs == device->context)
-        return 0;
-    return verbs_fault(fault, -ENETDOWN, URDS_REASON_PORT_DOWN, "cannot bind %s on %s: %s",
-                       urds_addr_host(&local, text), verbs_device_name(device->context),
-                       result ? strerror(-result) : "it belongs to another device");
-}
-
-static void size_buffers(struct device *device, const struct transport_config *config)
-{
-    device->buffer_size = roundup(config->frame_size, CACHE_LINE);
-    device->memory_size =
-        config->receive_frames * device->buffer_size + (size_t)BOUNCE_SLOTS * FRAME_MAX;
-}
-
-static int allocate_memory(struct device *device, struct fault *fault)
-{
-    size_t frames = device->verbs->config.receive_frames;
-    void *memory =
-        mmap(NULL, device->memory_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    if (memory == MAP_FAILED)
-        return verbs_memory_fault(fault, device, "buffers", errno);
-    device->memory = memory;
-    device->slots = device->memory + frames * device->buffer_size;
-    device->buffers = calloc(frames, sizeof *device->buffers);
-    device->backlog = calloc(frames, sizeof *device->backlog);
-    if (!device->buffers || !device->backlog)
-        return verbs_memory_fault(fault, device, "buffers", ENOMEM);
-    return 0;
-}
-
-static int register_memory(struct device *device, struct fault *fault)
-{
-    device->pd = ibv_alloc_pd(device->own_context);
-    if (!device->pd)
-        return verbs_memory_fault(fault, device, "a protection domain", errno);
-    device->memory_region =
-        ibv_reg_mr(device->pd, device->memory, device->memory_size, IBV_ACCESS_LOCAL_WRITE);
-    if (!device->memory_region)
-        return verbs_memory_fault(fault, device, "buffers", errno);
-    if (device->arena_size == 0)
-        return 0;
-    /* Write access makes the kernel pin the pages that we will write, not a shared zero page. */
-    device->arena_region = ibv_reg_mr(device->pd, device->verbs->config.send_arena,
-                                      device->arena_size, IBV_ACCESS_LOCAL_WRITE);
-    return device->arena_region ? 0 : verbs_memory_fault(fault, device, "buffers", errno);
-}
-
-static int create_queues(struct device *device, struct fault *fault)
+static int create_cq(struct device *device, struct cause *cause)
 {
     const struct transport_config *config = &device->verbs->config;
-    struct ibv_srq_init_attr shape = {.attr = {.max_wr = config->receive_frames, .max_sge = 1}};
-    uint32_t entries = config->receive_frames + device->send_capacity + CLOSE_MARKERS;
-    /* Endpoints on neighbouring ports spread their interrupts. */
-    uint32_t vector = config->local.port % max_u32((uint32_t)device->context->num_comp_vectors, 1);
+    struct ibv_context *context = device->adapter.context;
+    /* Endpoints on neighbouring ports take different interrupt vectors. */
+    uint32_t vector = config->local.port % max_u32((uint32_t)context->num_comp_vectors, 1);
+    uint32_t entries = 0;
+    int result = choose_cq_size(device, &entries, cause);
 
-    device->wakeups = ibv_create_comp_channel(device->own_context);
-    if (!device->wakeups || fcntl(device->wakeups->fd, F_SETFL, O_NONBLOCK) != 0)
-        return verbs_memory_fault(fault, device, "a completion channel", errno);
-    device->cq =
-        ibv_create_cq(device->own_context, (int)entries, NULL, device->wakeups, (int)vector);
-    if (!device->cq)
-        return verbs_memory_fault(fault, device, "a completion queue", errno);
-    device->srq = ibv_create_srq(device->pd, &shape);
-    if (!device->srq)
-        return verbs_memory_fault(fault, device, "a shared receive queue", errno);
-    verbs_prepare_sending(device);
-    int result = verbs_prepare_receiving(device);
     if (result < 0)
-        return verbs_memory_fault(fault, device, "a shared receive queue", -result);
-    device->wakeup_watch.ready = verbs_take_wakeups;
+        return result;
+    device->comp_channel = ibv_create_comp_channel(context);
+    if (!device->comp_channel || fcntl(device->comp_channel->fd, F_SETFL, O_NONBLOCK) != 0)
+        return explain_failure(device, "a completion channel", errno, cause);
+    device->cq = ibv_create_cq(context, (int)entries, NULL, device->comp_channel, (int)vector);
+    if (!device->cq)
+        return explain_failure(device, "a completion queue", errno, cause);
+    device->comp_watch.ready = verbs_take_cq_event;
     result =
-        loop_add(config->loop, &device->wakeup_watch, WATCH_DATA, device->wakeups->fd, EPOLLIN);
-    return result < 0 ? verbs_memory_fault(fault, device, "a completion channel", -result) : 0;
+        loop_add(config->loop, &device->comp_watch, WATCH_DATA, device->comp_channel->fd, EPOLLIN);
+    return result < 0 ? explain_failure(device, "a completion channel", -result, cause) : 0;
 }
 
-static int equip(struct device *device, struct rdma_cm_id *id, struct fault *fault)
+static int create_srq(struct device *device, struct cause *cause)
 {
-    int result = drop_anchor(device, id, fault);
+    uint32_t count = shared_receives(device);
+    struct ibv_srq_init_attr attr = {.attr = {.max_wr = count, .max_sge = 1}};
+    /* Buffers that are waiting for their batch come out of those that no credit stands for. */
+    uint32_t spare = count - device->verbs->base.credit_pool;
 
-    if (result == 0)
-        result = verbs_subscribe(device, fault);
-    if (result == 0)
-        result = read_limits(device, fault);
-    if (result == 0)
-        result = allocate_memory(device, fault);
-    if (result == 0)
-        result = register_memory(device, fault);
-    return result == 0 ? create_queues(device, fault) : result;
+    device->repost_batch = min_u32(max_u32(spare / 4, 1), REPOST_BATCH_MAX);
+    device->srq = ibv_create_srq(device->adapter.pd, &attr);
+    if (!device->srq)
+        return explain_failure(device, "a shared receive queue", errno, cause);
+    device->shared_pool = verbs_create_pool(device, NULL, count);
+    if (!device->shared_pool)
+        return explain_failure(device, "buffers", errno, cause);
+
+    int error = verbs_post_pool(device->shared_pool);
+
+    return error ? explain_failure(device, "a shared receive queue", error, cause) : 0;
 }
 
-static void note_sole_device(struct verbs *verbs)
+static int register_send_memory(struct device *device, struct cause *cause)
 {
-    verbs->sole = verbs->devices && !verbs->devices->next ? verbs->devices : NULL;
+    int error = dma_buffer_open(&device->bounce, device->adapter.pd, BOUNCE_SIZE);
+
+    if (error)
+        return explain_failure(device, "buffers", error, cause);
+    if (device->arena_size) {
+        device->arena_mr = register_own_pages(device->adapter.pd, device->verbs->config.send_arena,
+                                              device->arena_size);
+        if (!device->arena_mr)
+            return explain_failure(device, "buffers", errno, cause);
+    }
+    verbs_prepare_sending(device);
+    return 0;
 }
 
-struct device *verbs_find_device(struct verbs *verbs, const struct ibv_context *context)
+/* The queues come before the buffers. If the limit on locked memory is too low, the error can then
+ * include their size, which only the kernel's count shows. */
+static int create_resources(struct device *device, const struct rdma_cm_id *id, struct cause *cause)
+{
+    int result = adapter_open(&device->adapter, &device->verbs->channel, id, cause);
+
+    if (result == 0)
+        result = create_cq(device, cause);
+    if (result == 0 && has_srq(device))
+        result = create_srq(device, cause);
+    return result == 0 ? register_send_memory(device, cause) : result;
+}
+
+static void update_only_device(struct verbs *verbs)
+{
+    verbs->only_device = verbs->devices && !verbs->devices->next ? verbs->devices : NULL;
+}
+
+struct device *verbs_find_device(struct verbs *verbs, const struct ibv_context *cm_context)
 {
     struct device *device = verbs->devices;
 
-    while (device && device->context != context)
+    while (device && device->adapter.cm_context != cm_context)
         device = device->next;
     return device;
 }
 
-int verbs_device_for(struct verbs *verbs, struct rdma_cm_id *id, struct device **found,
-                     struct fault *fault)
+static int check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, struct cause *cause)
 {
-    int result = verbs_check_pin(verbs, id, fault);
+    const struct device_pin *pin = &verbs->pin;
+    const char *name = context_name(id->verbs);
+    char text[URDS_ADDR_TEXT], port[16] = "";
+
+    if (device_pin_allows(pin, name, id->port_num))
+        return 0;
+
+    const struct urds_addr local = cm_local_address(&verbs->channel, id);
+
+    if (pin->port)
+        snprintf(port, sizeof port, ":%u", pin->port);
+    return explain_cause(
+        cause, -ENXIO, URDS_REASON_PORT_DOWN,
+        "%s belongs to %s:%u, not to %s%s: name that device, or use another address",
+        urds_addr_host(&local, text), name, id->port_num, pin->name, port);
+}
+
+int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct device **found,
+                     struct cause *cause)
+{
+    int result = check_pin(verbs, id, cause);
 
     if (result < 0)
         return result;
@@ -170,38 +181,39 @@ int verbs_device_for(struct verbs *verbs, struct rdma_cm_id *id, struct device *
         return 0;
 
     struct device *device = calloc(1, sizeof *device);
+
     if (!device)
-        return verbs_fault(fault, -ENOMEM, URDS_REASON_RESOURCES, "out of memory");
+        return explain_cause(cause, -ENOMEM, URDS_REASON_RESOURCES, "out of memory");
     device->verbs = verbs;
-    CDS_INIT_LIST_HEAD(&device->registrations);
-    device->context = id->verbs;
     device->arena = (uintptr_t)verbs->config.send_arena;
     device->arena_size = verbs->config.send_arena_size;
-    size_buffers(device, &verbs->config);
+    device->inline_size = INLINE_MAX;
+    device->repost_batch = 1;
+    CDS_INIT_LIST_HEAD(&device->registrations);
     device->next = verbs->devices;
     verbs->devices = device;
-    result = equip(device, id, fault);
+    result = create_resources(device, id, cause);
     if (result < 0) {
         verbs_release_device(device, false);
         return result;
     }
-    note_sole_device(verbs);
+    update_only_device(verbs);
     *found = device;
     return 0;
 }
 
 static void destroy_queues(struct device *device)
 {
-    loop_remove(device->verbs->config.loop, &device->wakeup_watch);
+    loop_remove(device->verbs->config.loop, &device->comp_watch);
     if (device->srq)
         ibv_destroy_srq(device->srq);
     if (device->cq) {
-        ibv_ack_cq_events(device->cq, device->unacked_wakeups);
+        ibv_ack_cq_events(device->cq, device->unacked_cq_events);
         ibv_destroy_cq(device->cq);
     }
-    /* Once the kernel has cut a context off from its device, libibverbs destroys nothing. */
-    if (device->wakeups && ibv_destroy_comp_channel(device->wakeups) != 0)
-        close(device->wakeups->fd);
+    /* Once the kernel has detached a context from its device, libibverbs destroys nothing. */
+    if (device->comp_channel && ibv_destroy_comp_channel(device->comp_channel) != 0)
+        close(device->comp_channel->fd);
 }
 
 void verbs_release_device(struct device *device, bool removed)
@@ -212,29 +224,14 @@ void verbs_release_device(struct device *device, bool removed)
     while (*place != device)
         place = &(*place)->next;
     *place = device->next;
-    note_sole_device(verbs);
+    update_only_device(verbs);
 
     destroy_queues(device);
-    verbs_withdraw_all(device);
-    if (device->arena_region)
-        ibv_dereg_mr(device->arena_region);
-    if (device->memory_region)
-        ibv_dereg_mr(device->memory_region);
-    if (device->pd)
-        ibv_dealloc_pd(device->pd);
-    verbs_unsubscribe(device, removed);
-    if (device->anchor)
-        rdma_destroy_id(device->anchor);
-    device->context = NULL;
-    if (verbs->lender != device)
-        verbs_free_device(device);
-}
-
-void verbs_free_device(struct device *device)
-{
-    if (device->memory)
-        munmap(device->memory, device->memory_size);
-    free(device->buffers);
-    free(device->backlog);
+    verbs_deregister_all(device);
+    if (device->arena_mr)
+        ibv_dereg_mr(device->arena_mr);
+    dma_buffer_close(&device->bounce);
+    verbs_release_pool(device->shared_pool);
+    adapter_close(&device->adapter, removed);
     free(device);
 }

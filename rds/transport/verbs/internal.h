@@ -1,161 +1,136 @@
-/* What the files of the verbs transport share. docs/internals/transports.md gives the reasons for
- * the numbers. */
+/* What the files of the verbs transport share. rds/rdma sets its connections up and tears them
+ * down; this folder has the queues and the data path. docs/internals/verbs.md explains the sizes.
+ */
 #pragma once
 
-#include <infiniband/verbs.h>
-#include <rdma/rdma_cma.h>
-
-#include "rds/base/device_pin.h"
+#include "rds/rdma/connection.h"
+#include "rds/rdma/locked_memory.h"
 #include "rds/transport/memory.h"
 #include "rds/transport/verbs/verbs.h"
 
-#define SEND_DEPTH 126U   /* unretired sends on one link; with the markers, a power of two */
-#define CLOSE_MARKERS 2U  /* requests that closing a link may add */
-#define INLINE_MAX 220U   /* with its headers, fills four 64-byte blocks of an mlx5 send queue */
-#define CHAIN_MAX 32U     /* requests behind one doorbell */
-#define BOUNCE_SLOTS 128U /* of FRAME_MAX, and one bit each; a larger frame takes a run of them */
+#define INLINE_MAX 220U /* with its headers, this fills four 64-byte blocks of an mlx5 send queue  \
+                         */
+#define CHAIN_MAX 32U   /* work requests behind one doorbell */
+#define BOUNCE_SLOTS 128U /* each of FRAME_MAX bytes; a larger frame takes several in a row */
+#define BOUNCE_SIZE ((size_t)BOUNCE_SLOTS * FRAME_MAX)
 #define COMPLETION_BATCH 32U
 #define LINK_BUCKET_BITS 12U
-#define ACK_TIMEOUT 16U /* 4.096 us << 16 is 268 ms */
-#define RETRY_COUNT 6U  /* Soft-RoCE takes 7 to mean for ever */
-#define RNR_RETRY_FOREVER 7U
-#define READ_DEPTH 16U
-#define LISTEN_BACKLOG 1024 /* the kernel's default limit */
 
-/* A failed completion has no valid opcode, so the request's id says what it was. A receive's id is
- * the address of its struct receive_buffer, whose top bit is clear. A send's says how many sends
- * and bounce slots its completion retires. */
+/* The opcode of a failed completion is not valid, so wr_id says what the work request was. For a
+ * receive it is the address of a struct receive_buffer, whose top bit is clear. For a send it has
+ * these flags, and the numbers of sends and of bounce slots that the completion frees. */
 #define WR_SEND (1ULL << 63)
-#define WR_MARKER (1ULL << 62)
 #define WR_TRANSFER (1ULL << 61)
 #define WR_TRANSFER_END (1ULL << 60)
 #define WR_SLOTS_SHIFT 16U
 
-/* Why a step of setup failed. It becomes urds_last_error, a link's failure or a refusal. */
-struct fault {
-    enum urds_reason reason;
-    char text[196];
-};
-
 struct verbs {
     struct transport base;
-    struct device *sole;    /* the device, while there is exactly one */
-    struct device *devices; /* poll rotates this list */
-    struct device *lender;  /* whose buffer is pinned */
-    uint32_t lent_buffer;
-    uint32_t calm_frames; /* since the last full poll, while may_overcommit is off */
+    struct device *only_device; /* NULL unless there is exactly one */
+    struct device *devices;     /* poll rotates this list, to be fair to them */
+    struct receive_buffer *pinned;
+    uint32_t frames_since_full_poll; /* counted only while may_overcommit is off */
 
     struct transport_config config;
     struct device_pin pin;
-    struct rdma_event_channel *channel; /* NULL while a wildcard endpoint awaits a first device */
-    struct watch channel_watch;
-    struct rdma_cm_id *listener; /* NULL while the device is away */
-    bool listener_in_doubt;      /* the address may have moved to another port */
-    uint64_t next_retry;
-    struct urds_path home; /* where a bound endpoint last listened */
+    struct cm_channel channel;
+    struct rdma_cm_id *listener; /* NULL while no device has our address */
+    bool address_may_have_moved;
+    uint64_t retry_listening_at;
+    struct urds_path bound_port; /* where an endpoint with one address last listened */
     struct cds_list_head links;
-    struct cds_list_head parked; /* closed links whose ids wait for the port or address */
+    struct cds_list_head closed_links; /* oldest first; their queue pairs are being flushed */
 };
 
 struct receive_buffer {
-    struct ibv_recv_wr request;
-    struct ibv_sge piece;
-    uint32_t index;
+    struct ibv_recv_wr request; /* its next field also links the repost list and the backlog */
+    struct ibv_sge sge;
+    struct receive_pool *pool;
+    /* These two describe the frame while the buffer is in the backlog. */
+    struct verbs_link *link;
+    uint32_t length;
 };
 
-/* A device's subscription to the asynchronous events of its context. */
-struct subscription {
-    struct cds_list_head node;
-    struct event_source *source;
-    struct verbs *verbs;
+/* The buffers of a shared receive queue, or of one link's own receive queue. */
+struct receive_pool {
+    struct device *device;   /* NULL once it is released, and kept only for a pinned frame */
+    struct verbs_link *link; /* NULL for a shared receive queue */
+    struct dma_buffer memory;
+    uint32_t count;
+    struct receive_buffer buffers[];
 };
 
 /* What one endpoint holds on one RDMA device. */
 struct device {
     /* Receiving */
     struct ibv_cq *cq;
-    struct ibv_srq *srq;
-    uint8_t *memory; /* the receive buffers, then the bounce slots */
-    struct receive_buffer *buffers;
-    struct ibv_recv_wr *spent; /* a chain of buffers that await reposting */
-    uint32_t spent_count, repost_batch;
-    uint32_t chores_at;    /* the spent_count at which a poll has more to do; 0 with a backlog */
-    struct frame *backlog; /* frames that were polled while a link closed */
-    uint32_t backlog_next, backlog_end;
+    struct ibv_srq *srq;           /* NULL if the device has none; each link then has a pool */
+    struct ibv_recv_wr *to_repost; /* buffers that a later poll will post again */
+    uint32_t repost_count, repost_batch;
+    /* A poll takes its slow path once repost_count reaches this. It is 0 if there may be a
+     * backlog, and otherwise repost_batch. */
+    uint32_t slow_poll_at;
+    /* Frames that were taken from the completion queue outside a poll, oldest first. */
+    struct ibv_recv_wr *backlog, **backlog_end;
     bool armed;
     struct ibv_wc completions[COMPLETION_BATCH]; /* of the last poll */
 
     /* Sending */
     uintptr_t arena;
     size_t arena_size;
-    struct ibv_send_wr lone_request;
-    struct ibv_sge lone_piece;
-    uint32_t send_budget, send_capacity; /* completion queue entries for sends: free, in all */
+    struct ibv_send_wr single_request;
+    struct ibv_sge single_sge;
+    uint32_t send_capacity; /* the completion queue's entries for sends */
+    uint32_t send_budget;   /* how many of those no link has reserved */
     uint32_t link_count;
     uint32_t chain_length;
     uint32_t free_slots;
     __uint128_t free_slot_bits;
-    uint8_t next_slot[BOUNCE_SLOTS]; /* links each link's queue of slots */
-    uint8_t *slots;
+    uint8_t next_slot[BOUNCE_SLOTS]; /* chains the slots of each link, from oldest to newest */
+    struct dma_buffer bounce;
 
     struct verbs *verbs;
     struct device *next;
-    struct ibv_context *context;     /* librdmacm's, by which ids name the device */
-    struct ibv_context *own_context; /* where our objects are made */
-    /* Keeps librdmacm from closing the context, and hears of the device's removal. */
-    struct rdma_cm_id *anchor;
-    struct ibv_pd *pd;
-    struct ibv_mr *memory_region, *arena_region;
+    struct adapter adapter;
+    struct ibv_mr *arena_mr;
+    struct receive_pool *shared_pool;
+    uint32_t link_receives;             /* the buffers in all the links' own pools */
     struct cds_list_head registrations; /* of the program's regions */
-    struct ibv_comp_channel *wakeups;
-    struct watch wakeup_watch;
-    unsigned unacked_wakeups;
-    struct subscription subscription;
-    size_t memory_size;
-    size_t buffer_size; /* from one receive buffer to the next */
+    struct ibv_comp_channel *comp_channel;
+    struct watch comp_watch;
+    unsigned unacked_cq_events;
     uint32_t inline_size;
-    int max_qp;
-    uint8_t read_depth;
-    bool lost; /* nothing more will complete */
+    bool lost; /* the next tick will release it */
 
     struct ibv_send_wr chain[CHAIN_MAX];
-    struct ibv_sge chain_pieces[CHAIN_MAX];
+    struct ibv_sge chain_sges[CHAIN_MAX];
     uint8_t chain_bytes[CHAIN_MAX][INLINE_MAX];
     struct verbs_link *buckets[1U << LINK_BUCKET_BITS]; /* by queue pair number */
 };
 
-enum link_phase {
-    PHASE_DIALLING,
-    PHASE_REQUESTED, /* a peer's dial awaits our answer */
-    PHASE_CONNECTED,
-};
-
-/* Sends are counted in batches. A batch is drawn whole from the device's budget, only its last
- * send is signalled, and that completion gives it back. */
+/* Sends are counted in batches. A link reserves a whole batch from the device's budget and signals
+ * only its last send, whose completion gives the batch back. */
 struct verbs_link {
     struct link base;
-    struct device *device; /* set together with qp */
-    struct ibv_qp *qp;
+    struct device *device; /* set together with the queue pair */
     struct verbs_link *next_in_bucket;
     uint32_t qp_number;
-    uint32_t inline_size;
+    uint32_t inline_size, send_depth;
     uint32_t batch_size, batch_left, batch_slots; /* of the open batch */
-    uint32_t drawn;                               /* the open batch and all unretired ones */
+    uint32_t reserved_sends; /* in the open batch, and in batches that have not completed */
     uint32_t slots_held;
     uint8_t oldest_slot, newest_slot;
-    bool failed, closing;
-    uint8_t markers_pending;
-    uint32_t transfer_bytes, unsignalled_bytes; /* in flight; the newest of those */
+    bool failed, closed;
+    uint32_t transfer_bytes;    /* of READs and WRITEs that have not completed */
+    uint32_t unsignalled_bytes; /* the part of those since the last signalled request */
     bool transfers_stopped;
+    struct cm_connection cm;
 
-    enum link_phase phase;
     struct cds_list_head node;
-    struct rdma_cm_id *id;
-    struct hello_bytes hello; /* a dial's, until the route is known */
-    uint32_t peer_qp_number;
-    uint8_t mtu;     /* enum ibv_mtu; the peer's limit until connected, and 0 if it named none */
-    uint8_t own_mtu; /* the limit that we named */
-    uint8_t read_depth, service_level, gid_index;
+    struct receive_pool *pool; /* only on a device without a shared receive queue */
+    bool last_wqe_reached;
+    uint64_t destroy_at;      /* once closed: when we stop waiting for that event, or 0 */
+    struct hello_bytes hello; /* of a dial, kept until the route is resolved */
 };
 
 static inline struct verbs *verbs_of(struct transport *transport)
@@ -173,144 +148,115 @@ static inline struct verbs_link **verbs_bucket(struct device *device, uint32_t q
     return &device->buckets[(qp_number * 0x9E3779B1U) >> (32 - LINK_BUCKET_BITS)];
 }
 
+/* Finds only links that are open. */
 static inline struct verbs_link *verbs_find_link(struct device *device, uint32_t qp_number)
 {
     struct verbs_link *link = *verbs_bucket(device, qp_number);
+
     while (link && unlikely(link->qp_number != qp_number))
         link = link->next_in_bucket;
     return link;
 }
 
-static inline const char *verbs_device_name(const struct ibv_context *context)
-{
-    return context->device->name;
-}
-
-/* How many READs a queue pair on the device may have under way, in both directions. */
-static inline uint8_t verbs_read_depth(const struct ibv_device_attr *limits)
-{
-    return (uint8_t)min_u32(READ_DEPTH, min_u32((uint32_t)limits->max_qp_rd_atom,
-                                                (uint32_t)limits->max_qp_init_rd_atom));
-}
-
-/* A short receive queue could fill with no full poll to show it. */
-static inline bool verbs_shows_backlog(const struct transport_config *config)
+/* A poll that returns a full batch is our sign that the receive queue is filling up. A short queue
+ * could fill without ever giving that sign, so it may not be overcommitted. */
+static inline bool verbs_can_overcommit(const struct transport_config *config)
 {
     return config->receive_frames >= 2 * COMPLETION_BATCH;
 }
 
-/* send.c */
+/* Each file calls only the files before it. */
+
+/* ---- failure.c ---- */
+
+COLD void verbs_fail(struct verbs_link *link, const struct cause *cause);
+/* A call on the link's queue pair returned this errno. */
+COLD void verbs_fail_call(struct verbs_link *link, const char *call, int error);
+COLD void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *completion);
+/* Fails all the device's links. It is safe on the fast path, as it leaves the rest to the tick. */
+COLD void verbs_fail_device(struct device *device, const char *call, int error);
+
+/* ---- send.c ---- */
+
 int verbs_send(struct link *base, const void *frame, uint32_t length);
 int verbs_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
                 uint32_t body_length);
 void verbs_push(struct link *base);
 void verbs_prepare_sending(struct device *device);
-void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots);
+/* Returns false if the link or the device has no room for another send. */
 bool verbs_open_batch(struct verbs_link *link);
+/* Ends the open batch at this work request, and makes it signalled. */
 void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last);
+/* Gives the link's oldest reserved sends and bounce slots back to the device. */
+void verbs_free_sends(struct verbs_link *link, uint32_t sends, uint32_t slots);
 
-/* memory.c */
+/* ---- memory.c ---- */
+
 extern const struct memory_ops verbs_memory_ops;
 void verbs_complete_transfer(struct verbs_link *link, const struct ibv_wc *completion);
-void verbs_withdraw_all(struct device *device);
+void verbs_deregister_all(struct device *device);
 
-/* poll.c */
+/* ---- receive_pool.c ---- */
+
+size_t verbs_pool_size(const struct device *device, uint32_t count);
+/* link is NULL for the shared receive queue. Returns NULL, with errno set, on a failure. */
+struct receive_pool *verbs_create_pool(struct device *device, struct verbs_link *link,
+                                       uint32_t count);
+/* Posts every buffer. Returns 0 or an errno. */
+int verbs_post_pool(struct receive_pool *pool);
+/* Its queue is destroyed, and none of its buffers is left in a list. The pool may be NULL. */
+void verbs_release_pool(struct receive_pool *pool);
+void verbs_free_pool(struct receive_pool *pool);
+
+/* ---- poll.c ---- */
+
 unsigned verbs_poll(struct transport *transport, struct frame *frames, unsigned max);
 void verbs_arm(struct transport *transport);
 void verbs_pin(struct transport *transport, const struct frame *frame);
 void verbs_unpin(struct transport *transport);
-void verbs_take_wakeups(struct watch *watch, uint32_t epoll_events);
-int verbs_prepare_receiving(struct device *device);
-/* Empties the completion queue. Frames wait in the backlog for the next poll. */
+void verbs_take_cq_event(struct watch *watch, uint32_t epoll_events);
+/* Empties the completion queue. Its frames wait in the backlog for the next poll. */
 void verbs_drain(struct device *device);
+/* Drops a closed link's frames from the backlog, and its own buffers from the repost list. */
 void verbs_forget_frames(struct verbs_link *link);
 
-/* device.c */
-struct device *verbs_find_device(struct verbs *verbs, const struct ibv_context *context);
-/* The endpoint's resources on the device that an id is bound to, made on first use. */
-int verbs_device_for(struct verbs *verbs, struct rdma_cm_id *id, struct device **device,
-                     struct fault *fault);
-/* It has no links left. removed: the kernel is waiting for this process to let go. */
+/* ---- device.c ---- */
+
+struct device *verbs_find_device(struct verbs *verbs, const struct ibv_context *cm_context);
+/* Gives the endpoint's resources on the device that an id is bound to, creating them if needed. */
+int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct device **device,
+                     struct cause *cause);
+/* The device must have no queue pair left. `removed` is as for adapter_close. */
 void verbs_release_device(struct device *device, bool removed);
-void verbs_free_device(struct device *device);
 
-/* queue_pair.c */
-int verbs_create_qp(struct verbs_link *link, struct fault *fault);
-int verbs_start_qp(struct verbs_link *link, struct fault *fault);
-/* Gives what was sent a moment to arrive, then stops the queue pair. */
-void verbs_stop_qp(struct verbs_link *link);
-void verbs_destroy_qp(struct verbs_link *link);
+/* ---- queue_pair.c ---- */
 
-/* connect.c */
+int verbs_create_qp(struct verbs_link *link, struct cause *cause);
+int verbs_start_qp(struct verbs_link *link, struct cause *cause);
+void verbs_close(struct link *base);
+/* The queue pair will take no more buffers from the shared receive queue. */
+void verbs_last_wqe_reached(struct device *device, const struct async_event *event);
+/* Destroys the closed links that have waited long enough. Returns the next such time, or NEVER. */
+uint64_t verbs_expire_closed_links(struct verbs *verbs, uint64_t now);
+/* Destroys the device's closed links without waiting. */
+void verbs_destroy_closed_links(struct device *device);
+
+/* ---- listen.c ---- */
+
+/* Starts to listen, unless the endpoint already does so on the port that has its address. */
+int verbs_listen(struct verbs *verbs, struct cause *cause);
+
+/* ---- device_events.c ---- */
+
+void verbs_handle_async_event(struct cm_channel *channel, const struct async_event *event);
+/* Closes the device's links and releases it. The words follow its name in each link's failure. */
+void verbs_lose_device(struct verbs *verbs, struct ibv_context *cm_context, bool removed,
+                       const char *words);
+
+/* ---- connect.c ---- */
+
 struct link *verbs_dial(struct transport *transport, struct peer *peer, const struct route *route,
                         const struct hello_bytes *hello);
 void verbs_accept(struct link *base, const struct hello_bytes *hello);
 void verbs_reject(struct link *base, const struct hello_bytes *hello);
-void verbs_take_cm_events(struct watch *watch, uint32_t epoll_events);
-
-/* hang_up.c */
-void verbs_close(struct link *base);
-/* Ends the parked ids whose port and address are back. */
-void verbs_retry_parked(struct verbs *verbs);
-/* Ends the parked ids on a device, or with NULL on all, come what may. */
-void verbs_drop_parked(struct verbs *verbs, const struct ibv_context *context);
-
-/* listen.c */
-/* Listens, unless the endpoint already does so in the right place. */
-int verbs_listen(struct verbs *verbs, struct fault *fault);
-void verbs_stop_listening(struct verbs *verbs);
-/* A new id that is bound to the address, or -errno. */
-int verbs_bind(struct verbs *verbs, const struct urds_addr *addr, struct rdma_cm_id **id);
-
-/* ports.c */
-int verbs_check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, struct fault *fault);
-int verbs_check_pin_exists(const struct device_pin *pin);
-/* Whether the kernel supports RDMA, but has no device yet. */
-bool verbs_awaits_first_device(void);
-/* Whether the interface that has the address belongs to an RDMA port, be that up or down. */
-bool verbs_interface_has_rdma(const struct urds_addr *addr);
-/* An id's address, with port 0 and, if it is link-local, the scope of the id's local address. */
-void verbs_id_address(const struct verbs *verbs, struct rdma_cm_id *id, const struct sockaddr *from,
-                      struct urds_addr *addr);
-/* enum ibv_mtu, or 0 if the port does not say. */
-uint8_t verbs_port_mtu(const struct rdma_cm_id *id);
-int verbs_check_port(const struct rdma_cm_id *id, struct fault *fault);
-void verbs_describe_id(const struct rdma_cm_id *id, uint8_t mtu, struct urds_path *path);
-
-/* async.c */
-int verbs_subscribe(struct device *device, struct fault *fault);
-void verbs_unsubscribe(struct device *device, bool removed);
-/* Makes librdmacm let go of a device that is being removed. */
-void verbs_sever(const struct ibv_context *context);
-
-/* recover.c */
-struct device_event {
-    struct ibv_context *context;
-    const void *object; /* the queue that it is about; only for comparing, as it may be gone */
-    enum ibv_event_type type;
-    uint32_t qp_number;
-    int port;
-};
-
-void verbs_handle_device_event(struct verbs *verbs, const struct device_event *event);
-void verbs_lose_device(struct verbs *verbs, struct ibv_context *context, bool removed,
-                       const char *cause);
-
-/* failure.c */
-/* Fills in the fault and returns code, which is -errno. */
-PRINTF_LIKE(4)
-COLD int verbs_fault(struct fault *fault, int code, enum urds_reason reason, const char *format,
-                     ...);
-COLD int verbs_memory_fault(struct fault *fault, const struct device *device, const char *what,
-                            int error);
-COLD void verbs_completion_fault(struct fault *fault, const char *what,
-                                 const struct ibv_wc *completion);
-COLD void verbs_cm_fault(struct fault *fault, bool dialling, enum rdma_cm_event_type type,
-                         int status);
-PRINTF_LIKE(3)
-COLD void verbs_fail(struct verbs_link *link, enum urds_reason reason, const char *format, ...);
-COLD void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *completion);
-COLD void verbs_fail_cm_event(struct verbs_link *link, enum rdma_cm_event_type type, int status);
-COLD void verbs_fail_device(struct device *device, const char *call, int error);
-/* "8388608 bytes" or "unlimited". Returns text. */
-const char *verbs_memlock_limit(char text[32]);
+void verbs_handle_cm_event(struct cm_channel *channel, const struct cm_event *event);

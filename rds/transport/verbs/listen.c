@@ -1,170 +1,117 @@
-/* The endpoint's rdma_cm channel and listener, at open and after its device or address was away. */
+/* The endpoint's listener: at open, and again after its device or address has been missing. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/epoll.h>
 
+#include "rds/rdma/lookup.h"
 #include "rds/transport/verbs/internal.h"
 
-static int open_channel(struct verbs *verbs, struct fault *fault)
+/* Marks the idle devices that no longer have our address, so that the next tick frees their
+ * buffers. Otherwise an address that moved would double the locked memory. */
+static void release_old_devices(struct verbs *verbs, const struct device *current)
 {
-    struct rdma_event_channel *channel = rdma_create_event_channel();
-    int error = errno;
-
-    if (!channel && (error == EMFILE || error == ENFILE || error == ENOMEM))
-        return verbs_fault(fault, -error, URDS_REASON_RESOURCES, "cannot open rdma_cm: %s",
-                           strerror(error));
-    if (!channel)
-        return verbs_fault(fault, -ENODEV, URDS_REASON_DEVICE_GONE,
-                           "this host has no usable RDMA device (rdma_cm: %s): check `rdma link`, "
-                           "the module rdma_ucm and access to /dev/infiniband",
-                           strerror(error));
-    verbs->channel_watch.ready = verbs_take_cm_events;
-    int result = fcntl(channel->fd, F_SETFL, O_NONBLOCK) != 0
-                     ? -errno
-                     : loop_add(verbs->config.loop, &verbs->channel_watch, WATCH_CONTROL,
-                                channel->fd, EPOLLIN);
-    if (result < 0) {
-        rdma_destroy_event_channel(channel);
-        return verbs_fault(fault, result, URDS_REASON_RESOURCES, "cannot watch rdma_cm: %s",
-                           strerror(-result));
-    }
-    verbs->channel = channel;
-    return 0;
+    for (struct device *device = verbs->devices; device; device = device->next)
+        if (device != current && device->link_count == 0)
+            device->lost = true;
 }
 
-int verbs_bind(struct verbs *verbs, const struct urds_addr *addr, struct rdma_cm_id **bound)
+static int explain_lost_address(const struct verbs *verbs, struct cause *cause)
 {
-    struct sockaddr_storage address;
-    struct rdma_cm_id *id;
-    int one_family = 0;
-
-    if (rdma_create_id(verbs->channel, &id, NULL, RDMA_PS_TCP) != 0)
-        return -errno;
-    urds_addr_to_sockaddr(addr, &address);
-    if ((IN6_IS_ADDR_UNSPECIFIED(&addr->ip) &&
-         rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family,
-                         sizeof one_family) != 0) ||
-        rdma_bind_addr(id, (struct sockaddr *)&address) != 0) {
-        int error = errno;
-        rdma_destroy_id(id);
-        return -error;
-    }
-    *bound = id;
-    return 0;
-}
-
-static int explain_no_device(const struct verbs *verbs, struct fault *fault)
-{
+    const struct urds_path *port = &verbs->bound_port;
     char text[URDS_ADDR_TEXT];
 
-    return verbs_fault(fault, -ENODEV, URDS_REASON_DEVICE_GONE,
-                       "%s does not belong to an RDMA device: `rds-info --devices` lists the "
-                       "addresses that do",
-                       urds_addr_host(&verbs->config.local, text));
+    urds_addr_host(&verbs->config.local, text);
+    if (!verbs->devices)
+        return explain_cause(cause, -ENETDOWN, URDS_REASON_DEVICE_GONE,
+                             "%s is gone, and no other RDMA device has %s", port->device, text);
+    return explain_cause(cause, -ENETDOWN, URDS_REASON_PORT_DOWN,
+                         "%s port %u has lost the address %s", port->device, port->port, text);
 }
 
-/* The tick releases them: they would double the locked memory once an address has moved. */
-static void abandon_former_homes(struct verbs *verbs, const struct ibv_context *home)
-{
-    for (struct device *device = verbs->devices; device; device = device->next) {
-        if (device->context != home && device->link_count == 0)
-            device->lost = true;
-    }
-}
-
-static int explain_homeless(struct verbs *verbs, int code, struct fault *fault)
+/* Only -ENODEV lets `auto` go on without verbs, so a port that is merely down must not give it. */
+static int explain_bind_failure(const struct verbs *verbs, int code, struct cause *cause)
 {
     const struct urds_addr *local = &verbs->config.local;
     char text[URDS_ADDR_TEXT];
 
+    if (verbs->bound_port.port)
+        return explain_lost_address(verbs, cause);
     urds_addr_host(local, text);
-    if (verbs->home.port && !verbs->devices)
-        return verbs_fault(fault, -ENETDOWN, URDS_REASON_DEVICE_GONE,
-                           "%s is gone, and no other RDMA device has %s", verbs->home.device, text);
-    if (verbs->home.port)
-        return verbs_fault(fault, -ENETDOWN, URDS_REASON_PORT_DOWN,
-                           "%s port %u has lost the address %s", verbs->home.device,
-                           verbs->home.port, text);
     if (code != -ENODEV && code != -EADDRNOTAVAIL)
-        return verbs_fault(fault, code, URDS_REASON_RESOURCES, "rdma_cm cannot bind %s: %s", text,
-                           strerror(-code));
-    if (verbs_interface_has_rdma(local))
-        return verbs_fault(fault, -ENETDOWN, URDS_REASON_PORT_DOWN,
-                           "the RDMA port of %s is down, or has no GID for the address: check "
-                           "`rdma link` and `ip address`",
-                           text);
+        return explain_cause(cause, code, URDS_REASON_RESOURCES, "rdma_cm cannot bind %s: %s", text,
+                             strerror(-code));
+    if (address_find_port(local, NULL) == ADDRESS_RDMA)
+        return explain_cause(cause, -ENETDOWN, URDS_REASON_PORT_DOWN,
+                             "the RDMA port of %s is down, or has no GID for the address: check "
+                             "`rdma link` and `ip address`",
+                             text);
     if (code == -EADDRNOTAVAIL)
-        return verbs_fault(fault, code, URDS_REASON_PORT_DOWN,
-                           "%s is not a usable address of this host: check `ip address`", text);
-    return explain_no_device(verbs, fault);
+        return explain_cause(cause, code, URDS_REASON_PORT_DOWN,
+                             "%s is not a usable address of this host: check `ip address`", text);
+    return explain_no_device(cause, local);
 }
 
-/* Asks with port 0, since a loopback address would clash with every listener on the real port. */
-static int find_home(struct verbs *verbs, struct fault *fault)
+static int use_port_of(struct verbs *verbs, const struct rdma_cm_id *probe, struct cause *cause)
+{
+    const struct rdma_cm_id *listener = verbs->listener;
+    struct device *device;
+    int result = verbs_device_for(verbs, probe, &device, cause);
+
+    if (result < 0)
+        return result;
+    if (listener && (listener->verbs != probe->verbs || listener->port_num != probe->port_num))
+        cm_destroy_id(&verbs->listener);
+    release_old_devices(verbs, device);
+    id_describe(probe, 0, &verbs->bound_port);
+    return 0;
+}
+
+/* Asks rdma_cm which port has our address. The trial bind uses port number 0, because a loopback
+ * address would clash with every other listener on our real number. */
+static int find_port(struct verbs *verbs, struct cause *cause)
 {
     struct urds_addr local = verbs->config.local;
     struct rdma_cm_id *probe = NULL;
-    struct device *device;
 
     local.port = 0;
-    int result = verbs_bind(verbs, &local, &probe);
+
+    int result = cm_bind(&verbs->channel, &local, &probe);
+
     if (!probe)
-        return explain_homeless(verbs, result, fault);
-    result = probe->verbs ? verbs_device_for(verbs, probe, &device, fault)
-                          : explain_no_device(verbs, fault);
-    if (result == 0) {
-        const struct rdma_cm_id *listener = verbs->listener;
-        if (listener && (listener->verbs != probe->verbs || listener->port_num != probe->port_num))
-            verbs_stop_listening(verbs);
-        abandon_former_homes(verbs, probe->verbs);
-        verbs_describe_id(probe, 0, &verbs->home);
-    }
-    rdma_destroy_id(probe);
+        return explain_bind_failure(verbs, result, cause);
+    result = probe->verbs ? use_port_of(verbs, probe, cause) : explain_no_device(cause, &local);
+    cm_destroy_id(&probe);
     return result;
 }
 
-static int start_listening(struct verbs *verbs, struct fault *fault)
+static int start_listening(struct verbs *verbs, struct cause *cause)
 {
     char text[URDS_ADDR_TEXT];
-    int result = verbs_bind(verbs, &verbs->config.local, &verbs->listener);
+    int result = cm_listen(&verbs->channel, &verbs->config.local, true, &verbs->listener);
 
-    if (result == 0 && rdma_listen(verbs->listener, LISTEN_BACKLOG) != 0) {
-        result = -errno;
-        verbs_stop_listening(verbs);
-    }
     if (result == 0)
         return 0;
     urds_addr_text(&verbs->config.local, text);
-    /* The second is what rdma_cm says when one of the two listeners is a wildcard. */
+    /* rdma_cm gives the second code when either of the two listeners is a wildcard. */
     if (result == -EADDRINUSE || result == -EADDRNOTAVAIL)
-        return verbs_fault(fault, -EADDRINUSE, URDS_REASON_RESOURCES,
-                           "%s is in use over RDMA: choose another port, or find its owner with "
-                           "`rdma resource show cm_id`",
-                           text);
-    return verbs_fault(fault, result == -ENODEV ? -ENETDOWN : result, URDS_REASON_RESOURCES,
-                       "cannot listen on %s over RDMA: %s", text, strerror(-result));
+        return explain_cause(cause, -EADDRINUSE, URDS_REASON_RESOURCES,
+                             "%s is in use over RDMA: choose another port, or find its owner with "
+                             "`rdma resource show cm_id`",
+                             text);
+    return explain_cause(cause, result == -ENODEV ? -ENETDOWN : result, URDS_REASON_RESOURCES,
+                         "cannot listen on %s over RDMA: %s", text, strerror(-result));
 }
 
-int verbs_listen(struct verbs *verbs, struct fault *fault)
+int verbs_listen(struct verbs *verbs, struct cause *cause)
 {
-    int result = 0;
-
-    if (verbs->listener && !verbs->listener_in_doubt)
+    if (verbs->listener && !verbs->address_may_have_moved)
         return 0;
-    if (!verbs->channel)
-        result = open_channel(verbs, fault);
+
+    int result = cm_channel_open(&verbs->channel, cause);
+
     if (result == 0 && !verbs->config.wildcard)
-        result = find_home(verbs, fault);
+        result = find_port(verbs, cause);
     if (result < 0)
         return result;
-    verbs->listener_in_doubt = false;
-    return verbs->listener ? 0 : start_listening(verbs, fault);
-}
-
-void verbs_stop_listening(struct verbs *verbs)
-{
-    if (verbs->listener)
-        rdma_destroy_id(verbs->listener);
-    verbs->listener = NULL;
+    verbs->address_may_have_moved = false;
+    return verbs->listener ? 0 : start_listening(verbs, cause);
 }

@@ -5,39 +5,34 @@
 #include "rds/base/error.h"
 #include "rds/transport/verbs/internal.h"
 
-/* Acknowledgements and probes share the send queue, so a transfer may not fill it for long. */
+/* Acknowledgements and probes use the same send queue. These limits keep them from waiting long
+ * behind a large transfer. */
 #define REQUEST_BYTES (1U << 20)
 #define BYTES_IN_FLIGHT (4U << 20)
 #define WR_BYTES_SHIFT 32U
 #define WR_BYTES_MASK 0xFFFFFFU
 
-static size_t locked_bytes(const struct device *device)
+static COLD int explain_refusal(const struct device *device,
+                                const struct registration *registration, int error)
 {
-    const struct registration *each;
-    size_t bytes = device->memory_size + device->arena_size;
+    const char *name = adapter_name(&device->adapter);
+    size_t size = locked_size_of(registration->memory, registration->length);
+    struct cause cause;
 
-    cds_list_for_each_entry(each, &device->registrations, node)
-        bytes += each->length;
-    return bytes;
+    if (error == ENOMEM || error == EPERM) {
+        explain_allocation(&cause, name, "the region", size, error);
+        return explain(-ENOMEM, "cannot register %u bytes: %s", registration->length, cause.detail);
+    }
+    /* ibv_fork_init works on whole pages, and takes them to be of the usual size unless told. */
+    return explain(error == EFAULT ? -EFAULT : -EIO,
+                   "cannot register %u bytes on %s: %s; the memory must be mapped and writable%s",
+                   registration->length, name, strerror(error),
+                   ibv_is_fork_initialized() == IBV_FORK_ENABLED
+                       ? ", and on this kernel huge pages need RDMAV_HUGEPAGES_SAFE=1"
+                       : "");
 }
 
-static COLD int explain_refusal(const struct device *device, uint32_t length, int error)
-{
-    const char *name = verbs_device_name(device->context);
-    char limit[32];
-
-    if (error != ENOMEM && error != EPERM)
-        return explain(error == EFAULT ? -EFAULT : -EIO,
-                       "cannot register %u bytes on %s: %s; the memory must be mapped and writable",
-                       length, name, strerror(error));
-    return explain(-ENOMEM,
-                   "with a region of %u bytes this endpoint needs %zu bytes of locked memory and "
-                   "the limit is %s: raise `ulimit -l` (memlock in limits.conf, or LimitMEMLOCK), "
-                   "or register less; no room for it on %s",
-                   length, locked_bytes(device) + length, verbs_memlock_limit(limit), name);
-}
-
-static int enrol(struct transport *transport, struct registration *registration)
+static int register_memory(struct transport *transport, struct registration *registration)
 {
     struct verbs *verbs = verbs_of(transport);
 
@@ -46,38 +41,40 @@ static int enrol(struct transport *transport, struct registration *registration)
                                     "serves them all; bind to one address to use remote memory");
 
     struct device *device =
-        verbs->listener ? verbs_find_device(verbs, verbs->listener->verbs) : verbs->sole;
+        verbs->listener ? verbs_find_device(verbs, verbs->listener->verbs) : verbs->only_device;
 
     if (!device || device->lost)
-        return explain(-ENETDOWN, "cannot register memory while %s is away; check `rdma link`",
-                       verbs->home.device);
+        return explain(-ENETDOWN, "cannot register memory while %s is missing; check `rdma link`",
+                       verbs->bound_port.device);
 
     unsigned access = IBV_ACCESS_LOCAL_WRITE |
                       (registration->access & URDS_REGION_READ ? IBV_ACCESS_REMOTE_READ : 0) |
                       (registration->access & URDS_REGION_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0);
-    /* What ibv_reg_mr_iova calls when the access is not a constant. */
-    struct ibv_mr *mr = ibv_reg_mr_iova2(device->pd, registration->memory, registration->length,
-                                         registration->address, access);
+    /* hfi1 looks up a local key by virtual address, and other adapters by iova. Memory that is for
+     * local buffers is therefore registered at its own address, where the two agree. */
+    uint64_t iova = registration->access ? registration->address : (uintptr_t)registration->memory;
+    struct ibv_mr *mr = ibv_reg_mr_iova2(device->adapter.pd, registration->memory,
+                                         registration->length, iova, access);
 
     if (!mr)
-        return explain_refusal(device, registration->length, errno);
+        return explain_refusal(device, registration, errno);
     registration->handle = mr;
     registration->key = mr->rkey;
     cds_list_add(&registration->node, &device->registrations);
     return 0;
 }
 
-static void withdraw(struct registration *registration)
+static void deregister(struct registration *registration)
 {
     ibv_dereg_mr(registration->handle);
     registration->handle = NULL;
     cds_list_del(&registration->node);
 }
 
-void verbs_withdraw_all(struct device *device)
+void verbs_deregister_all(struct device *device)
 {
     while (!cds_list_empty(&device->registrations))
-        withdraw(cds_list_first_entry(&device->registrations, struct registration, node));
+        deregister(cds_list_first_entry(&device->registrations, struct registration, node));
 }
 
 static bool can_begin(const struct verbs_link *link, const struct transfer *transfer)
@@ -85,26 +82,26 @@ static bool can_begin(const struct verbs_link *link, const struct transfer *tran
     for (uint32_t i = 0; i < transfer->piece_count; i++) {
         const struct ibv_mr *mr = transfer->pieces[i].registration->handle;
 
-        if (mr->pd != link->device->pd)
+        if (mr->pd != link->device->adapter.pd)
             return false;
     }
-    return transfer->writes || link->read_depth;
+    return transfer->writes || link->cm.read_depth;
 }
 
-/* A transfer goes from its end to its start. So one that runs past the end of the peer's region is
- * refused at its first request, and touches nothing. */
-static void describe_next(struct transfer *transfer, struct ibv_send_wr *request,
-                          struct ibv_sge *local)
+/* A transfer is posted from its end to its start. If it runs past the end of the peer's region, its
+ * very first work request is refused, and so it changes nothing. */
+static void build_next_request(struct transfer *transfer, struct ibv_send_wr *request,
+                               struct ibv_sge *local)
 {
     const struct piece *piece =
         &transfer->pieces[transfer->piece_count - 1 - transfer->pieces_done];
-    const struct registration *whole = piece->registration;
+    const struct ibv_mr *mr = piece->registration->handle;
     uint32_t left = piece->length - transfer->piece_done, length = min_u32(left, REQUEST_BYTES);
 
     *local = (struct ibv_sge){
-        .addr = whole->address + (uint64_t)(piece->data - whole->memory) + left - length,
+        .addr = (uintptr_t)piece->data + left - length,
         .length = length,
-        .lkey = ((const struct ibv_mr *)whole->handle)->lkey,
+        .lkey = mr->lkey,
     };
     transfer_advance(transfer, piece, length);
     *request = (struct ibv_send_wr){
@@ -118,7 +115,8 @@ static void describe_next(struct transfer *transfer, struct ibv_send_wr *request
     };
 }
 
-/* Less than REQUEST_BYTES ever stays unsignalled, so at BYTES_IN_FLIGHT a completion is coming. */
+/* Fewer than REQUEST_BYTES are ever left unsignalled. So when BYTES_IN_FLIGHT stops a transfer, a
+ * completion is on its way. */
 static void account_for(struct verbs_link *link, struct ibv_send_wr *request, bool last)
 {
     link->transfer_bytes += request->sg_list->length;
@@ -150,26 +148,26 @@ static int post(struct link *base, struct transfer *transfer)
         unsigned count = 0;
 
         for (; count < CHAIN_MAX && transfer->done < transfer->length && has_room(link); count++) {
-            describe_next(transfer, &chain[count], &locals[count]);
+            build_next_request(transfer, &chain[count], &locals[count]);
             account_for(link, &chain[count], transfer->done == transfer->length);
         }
         if (!count)
             return -EAGAIN;
         chain[count - 1].next = NULL;
 
-        int error = ibv_post_send(link->qp, chain, &refused);
+        int error = ibv_post_send(link->cm.qp, chain, &refused);
 
         if (error) {
-            verbs_fail(link, URDS_REASON_TRANSFER, "posting a transfer failed: %s",
-                       strerror(error));
+            verbs_fail_call(link, "posting a transfer", error);
             return -EAGAIN;
         }
     }
     return 0;
 }
 
-/* Only a queue pair's first failure has its own status, and every earlier transfer has ended by
- * then. Any other status is the link's fault, and the next link repeats the transfer. */
+/* Only the first failure on a queue pair has a status of its own; the rest are flushes. Two
+ * statuses mean that the transfer itself is wrong, and end it. Any other is a fault of the link,
+ * and the engine repeats the transfer on the next link. */
 void verbs_complete_transfer(struct verbs_link *link, const struct ibv_wc *completion)
 {
     switch (completion->status) {
@@ -191,4 +189,5 @@ void verbs_complete_transfer(struct verbs_link *link, const struct ibv_wc *compl
     link->transfers_stopped = true;
 }
 
-const struct memory_ops verbs_memory_ops = {.enrol = enrol, .withdraw = withdraw, .post = post};
+const struct memory_ops verbs_memory_ops = {
+    .enrol = register_memory, .withdraw = deregister, .post = post};

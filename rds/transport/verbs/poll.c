@@ -1,100 +1,110 @@
-/* Receiving: the completion queue, and the buffers of the shared receive queue. */
+/* Receiving: polling the completion queue, and reposting receive buffers. */
 #include <errno.h>
-#include <string.h>
 
 #include "rds/transport/verbs/internal.h"
 
-#define REPOST_BATCH_MAX 16U
-#define WAKEUP_ACK_BATCH 64U /* each acknowledgement takes a mutex in libibverbs */
+#define CQ_EVENT_ACK_BATCH 64U /* each acknowledgement takes a mutex in libibverbs */
+
+/* ---- Reposting ---- */
 
 ALWAYS_INLINE struct receive_buffer *buffer_of(const struct ibv_wc *completion)
 {
     return (struct receive_buffer *)completion->wr_id; // NOLINT(performance-no-int-to-ptr)
 }
 
-ALWAYS_INLINE void spend(struct device *device, struct receive_buffer *buffer)
+static struct receive_buffer *buffer_of_request(struct ibv_recv_wr *request)
 {
-    buffer->request.next = device->spent;
-    device->spent = &buffer->request;
-    device->spent_count++;
+    return container_of(request, struct receive_buffer, request);
 }
 
-static int post_spent(struct device *device)
+/* Only a later poll reposts the buffer, so this may be called as its frame is handed out. */
+ALWAYS_INLINE void repost_later(struct device *device, struct receive_buffer *buffer)
 {
-    struct ibv_recv_wr *chain = device->spent, *refused;
-
-    device->spent = NULL;
-    device->spent_count = 0;
-    return ibv_post_srq_recv(device->srq, chain, &refused);
+    buffer->request.next = device->to_repost;
+    device->to_repost = &buffer->request;
+    device->repost_count++;
 }
 
-ALWAYS_INLINE void note_backlog(struct verbs *verbs)
+/* A queue pair in the error state would flush each buffer again, for ever. */
+static NOINLINE void repost_to_links(struct ibv_recv_wr *chain)
+{
+    for (struct ibv_recv_wr *request = chain, *refused; request; request = chain) {
+        struct verbs_link *link = buffer_of_request(request)->pool->link;
+
+        chain = request->next;
+        request->next = NULL;
+
+        int error = link->failed ? 0 : ibv_post_recv(link->cm.qp, request, &refused);
+
+        if (error)
+            verbs_fail_call(link, "posting a receive", error);
+    }
+}
+
+/* A full poll means that frames arrive faster than we take them, so the engine must stop granting
+ * more credits than there are buffers. */
+ALWAYS_INLINE void stop_overcommitting(struct verbs *verbs)
 {
     verbs->base.may_overcommit = false;
-    verbs->calm_frames = 0;
+    verbs->frames_since_full_poll = 0;
 }
 
-/* A backlog is over once the whole receive queue has gone round without a full poll. */
-static void note_calm(struct verbs *verbs, uint32_t frames)
+/* It may start again once the whole receive queue has been used once without a full poll. */
+static void count_towards_overcommitting(struct verbs *verbs, uint32_t frames)
 {
-    verbs->calm_frames += frames;
-    if (verbs->calm_frames >= verbs->config.receive_frames)
-        verbs->base.may_overcommit = verbs_shows_backlog(&verbs->config);
+    verbs->frames_since_full_poll += frames;
+    if (verbs->frames_since_full_poll >= verbs->config.receive_frames)
+        verbs->base.may_overcommit = verbs_can_overcommit(&verbs->config);
 }
 
 static NOINLINE void repost(struct device *device)
 {
-    if (!device->verbs->base.may_overcommit)
-        note_calm(device->verbs, device->spent_count);
+    struct ibv_recv_wr *chain = device->to_repost, *refused;
 
-    int error = post_spent(device);
+    if (!device->verbs->base.may_overcommit)
+        count_towards_overcommitting(device->verbs, device->repost_count);
+    device->to_repost = NULL;
+    device->repost_count = 0;
+    if (unlikely(!device->srq)) {
+        repost_to_links(chain);
+        return;
+    }
+
+    int error = ibv_post_srq_recv(device->srq, chain, &refused);
 
     if (unlikely(error))
         verbs_fail_device(device, "posting receive buffers", error);
 }
 
-int verbs_prepare_receiving(struct device *device)
-{
-    const struct verbs *verbs = device->verbs;
-    uint32_t count = verbs->config.receive_frames;
+/* ---- Completions ---- */
 
-    /* Buffers that wait for their batch come out of the reserve, which no credit stands for. */
-    uint32_t reserve = count - verbs->base.credit_pool;
-    device->repost_batch = min_u32(max_u32(reserve / 4, 1), REPOST_BATCH_MAX);
-    device->chores_at = device->repost_batch;
-    for (uint32_t i = 0; i < count; i++) {
-        struct receive_buffer *buffer = &device->buffers[i];
-        buffer->piece = (struct ibv_sge){(uintptr_t)(device->memory + i * device->buffer_size),
-                                         verbs->config.frame_size, device->memory_region->lkey};
-        buffer->request = (struct ibv_recv_wr){
-            .wr_id = (uintptr_t)buffer, .sg_list = &buffer->piece, .num_sge = 1};
-        buffer->index = i;
-        spend(device, buffer);
-    }
-    return -post_spent(device);
+static COLD void fail_short_frame(struct verbs_link *link, uint32_t length)
+{
+    struct cause cause;
+
+    explain_cause(&cause, -EPROTO, URDS_REASON_PROTOCOL,
+                  "a frame of %u bytes is shorter than a header", length);
+    verbs_fail(link, &cause);
 }
 
-/* Anything but a good frame. link is NULL if the queue pair is gone. */
+/* Handles any completion but that of a good frame. link is NULL if it has been closed. */
 static NOINLINE void complete_other(struct device *device, struct verbs_link *link,
                                     const struct ibv_wc *completion)
 {
     uint64_t id = completion->wr_id;
 
     if (!(id & WR_SEND))
-        spend(device, buffer_of(completion));
+        repost_later(device, buffer_of(completion));
     if (!link)
         return;
     if (id & WR_TRANSFER)
         verbs_complete_transfer(link, completion);
-    if (id & WR_MARKER)
-        link->markers_pending--;
-    else if (completion->status != IBV_WC_SUCCESS)
+    if (completion->status != IBV_WC_SUCCESS)
         verbs_fail_completion(link, completion);
     else if (id & WR_SEND)
-        verbs_retire(link, (uint16_t)id, (uint16_t)(id >> WR_SLOTS_SHIFT));
+        verbs_free_sends(link, (uint16_t)id, (uint16_t)(id >> WR_SLOTS_SHIFT));
     else
-        verbs_fail(link, URDS_REASON_PROTOCOL, "a frame of %u bytes is shorter than a header",
-                   completion->byte_len);
+        fail_short_frame(link, completion->byte_len);
 }
 
 ALWAYS_INLINE bool is_frame(const struct verbs_link *link, const struct ibv_wc *completion)
@@ -103,27 +113,24 @@ ALWAYS_INLINE bool is_frame(const struct verbs_link *link, const struct ibv_wc *
            completion->byte_len >= FRAME_MIN;
 }
 
-ALWAYS_INLINE struct frame frame_of(struct verbs_link *link, const struct ibv_wc *completion)
+ALWAYS_INLINE void hand_out(struct device *device, struct receive_buffer *buffer,
+                            struct verbs_link *link, uint32_t length, struct frame *frame)
 {
-    const struct receive_buffer *buffer = buffer_of(completion);
-
-    return (struct frame){
-        .data = (const uint8_t *)buffer->piece.addr, // NOLINT(performance-no-int-to-ptr)
-        .link = &link->base,
-        .length = completion->byte_len,
-        .tag = buffer->index};
+    frame->data = (const uint8_t *)buffer->sge.addr; // NOLINT(performance-no-int-to-ptr)
+    frame->link = &link->base;
+    frame->length = length;
+    repost_later(device, buffer);
 }
 
-/* Returns whether the completion was a frame, and then fills it in. */
-static bool complete(struct device *device, const struct ibv_wc *completion, struct frame *frame)
+/* If the completion is that of a good frame, hands the frame out. Otherwise it does nothing. */
+ALWAYS_INLINE bool take_frame(struct device *device, const struct ibv_wc *completion,
+                              struct frame *frame)
 {
     struct verbs_link *link = verbs_find_link(device, completion->qp_num);
 
-    if (!is_frame(link, completion)) {
-        complete_other(device, link, completion);
+    if (unlikely(!is_frame(link, completion)))
         return false;
-    }
-    *frame = frame_of(link, completion);
+    hand_out(device, buffer_of(completion), link, completion->byte_len, frame);
     return true;
 }
 
@@ -139,53 +146,29 @@ static int poll_cq(struct device *device, unsigned max)
     return check_poll(device, ibv_poll_cq(device->cq, (int)max, device->completions));
 }
 
-static NOINLINE unsigned poll_backlog(struct device *device, struct frame *frames, unsigned max)
-{
-    unsigned count = min_u32(max, device->backlog_end - device->backlog_next);
-
-    for (unsigned i = 0; i < count; i++) {
-        frames[i] = device->backlog[device->backlog_next++];
-        spend(device, &device->buffers[frames[i].tag]);
-    }
-    if (device->backlog_next == device->backlog_end)
-        device->backlog_next = device->backlog_end = 0;
-    return count;
-}
-
-/* Takes the completions from this one to the end, and polls on while that yields no frame. */
+/* Handles the polled completions from this one on. If there was no frame among them all and the
+ * queue may hold more, it polls again, because returning 0 must mean that no frame is waiting. */
 static NOINLINE unsigned complete_rest(struct device *device, const struct ibv_wc *completion,
                                        int count, struct frame *frames, unsigned max)
 {
     struct frame *frame = frames + (completion - device->completions);
 
     while (count > 0) {
-        for (; completion < device->completions + count; completion++)
-            if (complete(device, completion, frame))
-                spend(device, &device->buffers[frame++->tag]);
+        for (; completion < device->completions + count; completion++) {
+            if (take_frame(device, completion, frame))
+                frame++;
+            else
+                complete_other(device, verbs_find_link(device, completion->qp_num), completion);
+        }
         if (frame != frames)
             break;
         /* The caller may sleep now, so buffers of failed receives cannot wait for another poll. */
-        if (device->spent_count >= device->repost_batch)
+        if (device->repost_count >= device->repost_batch)
             repost(device);
         completion = device->completions;
         count = (unsigned)count == max ? poll_cq(device, max) : 0;
     }
     return (unsigned)(frame - frames);
-}
-
-/* Takes the completion if it is a frame. Its buffer counts as spent once it is handed out, because
- * only a later poll reposts it. */
-ALWAYS_INLINE bool take_frame(struct device *device, const struct ibv_wc *completion,
-                              struct frame *frame)
-{
-    struct verbs_link *link = verbs_find_link(device, completion->qp_num);
-    struct receive_buffer *buffer = buffer_of(completion);
-
-    if (unlikely(!is_frame(link, completion)))
-        return false;
-    *frame = frame_of(link, completion);
-    spend(device, buffer);
-    return true;
 }
 
 static NOINLINE unsigned take_completions(struct device *device, int count, struct frame *frames,
@@ -196,14 +179,14 @@ static NOINLINE unsigned take_completions(struct device *device, int count, stru
 
     check_poll(device, count);
     if (count == COMPLETION_BATCH)
-        note_backlog(device->verbs);
+        stop_overcommitting(device->verbs);
     for (int left = count; left > 0; left--, completion++)
         if (!take_frame(device, completion, frame++))
             return complete_rest(device, completion, count, frames, max);
     return (unsigned)(frame - frames);
 }
 
-/* A lone frame is what a round trip waits for, so it skips the loop. */
+/* A single frame is what a round trip waits for, so it skips the loop. */
 ALWAYS_INLINE unsigned poll_completions(struct device *device, struct frame *frames, unsigned max)
 {
     int count = ibv_poll_cq(device->cq, (int)max, device->completions);
@@ -215,13 +198,95 @@ ALWAYS_INLINE unsigned poll_completions(struct device *device, struct frame *fra
     return take_completions(device, count, frames, max);
 }
 
+/* ---- The backlog ---- */
+
+static void add_to_backlog(struct device *device, struct receive_buffer *buffer)
+{
+    if (!device->backlog)
+        device->backlog_end = &device->backlog;
+    buffer->request.next = NULL;
+    *device->backlog_end = &buffer->request;
+    device->backlog_end = &buffer->request.next;
+}
+
+static NOINLINE unsigned poll_backlog(struct device *device, struct frame *frames, unsigned max)
+{
+    unsigned count = 0;
+
+    while (count < max && device->backlog) {
+        struct receive_buffer *buffer = buffer_of_request(device->backlog);
+
+        device->backlog = buffer->request.next;
+        hand_out(device, buffer, buffer->link, buffer->length, &frames[count++]);
+    }
+    return count;
+}
+
+static void drain_one(struct device *device, const struct ibv_wc *completion)
+{
+    struct verbs_link *link = verbs_find_link(device, completion->qp_num);
+    struct receive_buffer *buffer = buffer_of(completion);
+
+    if (!is_frame(link, completion)) {
+        complete_other(device, link, completion);
+        return;
+    }
+    buffer->link = link;
+    buffer->length = completion->byte_len;
+    add_to_backlog(device, buffer);
+}
+
+/* Nothing is posted meanwhile, so the loop ends however fast peers send. */
+void verbs_drain(struct device *device)
+{
+    int count;
+
+    device->slow_poll_at = 0;
+    do {
+        count = poll_cq(device, COMPLETION_BATCH);
+        for (int i = 0; i < count; i++)
+            drain_one(device, &device->completions[i]);
+    } while (count == COMPLETION_BATCH);
+}
+
+static void cancel_repost(struct device *device, struct ibv_recv_wr **place)
+{
+    *place = (*place)->next;
+    device->repost_count--;
+}
+
+void verbs_forget_frames(struct verbs_link *link)
+{
+    struct device *device = link->device;
+    struct ibv_recv_wr *rest = device->backlog;
+
+    device->backlog = NULL;
+    while (rest) {
+        struct receive_buffer *buffer = buffer_of_request(rest);
+
+        rest = rest->next;
+        if (buffer->link == link)
+            repost_later(device, buffer);
+        else
+            add_to_backlog(device, buffer);
+    }
+    for (struct ibv_recv_wr **place = &device->to_repost; *place;) {
+        if (buffer_of_request(*place)->pool == link->pool)
+            cancel_repost(device, place);
+        else
+            place = &(*place)->next;
+    }
+}
+
+/* ---- The transport's operations ---- */
+
 static NOINLINE unsigned poll_device(struct device *device, struct frame *frames, unsigned max)
 {
-    if (device->spent_count >= device->repost_batch)
+    if (device->repost_count >= device->repost_batch)
         repost(device);
-    if (device->backlog_end)
+    if (device->backlog)
         return poll_backlog(device, frames, max);
-    device->chores_at = device->repost_batch;
+    device->slow_poll_at = device->repost_batch;
     return poll_completions(device, frames, min_u32(max, COMPLETION_BATCH));
 }
 
@@ -245,74 +310,38 @@ static NOINLINE unsigned poll_each_device(struct verbs *verbs, struct frame *fra
 
 unsigned verbs_poll(struct transport *transport, struct frame *frames, unsigned max)
 {
-    struct device *device = verbs_of(transport)->sole;
+    struct device *device = verbs_of(transport)->only_device;
 
     if (unlikely(!device))
         return poll_each_device(verbs_of(transport), frames, max);
-    if (unlikely(device->spent_count >= device->chores_at || max != COMPLETION_BATCH))
+    if (unlikely(device->repost_count >= device->slow_poll_at || max != COMPLETION_BATCH))
         return poll_device(device, frames, max);
     return poll_completions(device, frames, COMPLETION_BATCH);
 }
 
-/* Keeps the frames of the backlog that are not from this link, and moves them to its start. */
-static void sift_backlog(struct device *device, const struct link *unwanted)
-{
-    uint32_t kept = 0;
-
-    for (uint32_t i = device->backlog_next; i < device->backlog_end; i++) {
-        if (device->backlog[i].link == unwanted)
-            spend(device, &device->buffers[device->backlog[i].tag]);
-        else
-            device->backlog[kept++] = device->backlog[i];
-    }
-    device->backlog_next = 0;
-    device->backlog_end = kept;
-}
-
-/* Nothing is reposted meanwhile, so this ends, and the backlog needs one entry for each buffer. */
-void verbs_drain(struct device *device)
-{
-    struct ibv_wc *completions = device->completions;
-    int count;
-
-    device->chores_at = 0;
-    if (device->backlog_next)
-        sift_backlog(device, NULL);
-    do {
-        count = poll_cq(device, COMPLETION_BATCH);
-        for (int i = 0; i < count; i++)
-            if (complete(device, &completions[i], &device->backlog[device->backlog_end]))
-                device->backlog_end++;
-    } while (count == COMPLETION_BATCH);
-}
-
-void verbs_forget_frames(struct verbs_link *link)
-{
-    sift_backlog(link->device, &link->base);
-}
-
-/* A device stays marked as armed while its wake-up is unread, since its descriptor is then ready.
- */
+/* A device counts as armed until its event is read, since its descriptor is ready until then. */
 void verbs_arm(struct transport *transport)
 {
     for (struct device *device = verbs_of(transport)->devices; device; device = device->next) {
         if (device->armed)
             continue;
+
         int error = ibv_req_notify_cq(device->cq, 0);
+
         if (error)
             verbs_fail_device(device, "arming the completion queue", error);
         device->armed = true;
     }
 }
 
-void verbs_take_wakeups(struct watch *watch, uint32_t epoll_events)
+void verbs_take_cq_event(struct watch *watch, uint32_t epoll_events)
 {
-    struct device *device = container_of(watch, struct device, wakeup_watch);
+    struct device *device = container_of(watch, struct device, comp_watch);
     struct ibv_cq *cq;
     void *unused;
 
     (void)epoll_events;
-    if (ibv_get_cq_event(device->wakeups, &cq, &unused) != 0) {
+    if (ibv_get_cq_event(device->comp_channel, &cq, &unused) != 0) {
         if (errno != EAGAIN && errno != EINTR) {
             verbs_fail_device(device, "reading the completion channel", errno);
             loop_remove(device->verbs->config.loop, watch);
@@ -320,37 +349,31 @@ void verbs_take_wakeups(struct watch *watch, uint32_t epoll_events)
         return;
     }
     device->armed = false;
-    if (++device->unacked_wakeups == WAKEUP_ACK_BATCH) {
-        ibv_ack_cq_events(cq, WAKEUP_ACK_BATCH);
-        device->unacked_wakeups = 0;
+    if (++device->unacked_cq_events == CQ_EVENT_ACK_BATCH) {
+        ibv_ack_cq_events(cq, CQ_EVENT_ACK_BATCH);
+        device->unacked_cq_events = 0;
     }
 }
 
-/* The frame's link may be closed by now, so its device is found by where the data lies. */
+/* The frame came from the last poll, so its buffer is in the repost list. */
 void verbs_pin(struct transport *transport, const struct frame *frame)
 {
-    struct verbs *verbs = verbs_of(transport);
-    struct device *device = verbs->devices;
+    struct device *device = verbs_link_of(frame->link)->device;
+    struct ibv_recv_wr **place = &device->to_repost;
 
-    while ((uintptr_t)frame->data - (uintptr_t)device->memory >= device->memory_size)
-        device = device->next;
-    struct ibv_recv_wr **place = &device->spent;
-    while (*place != &device->buffers[frame->tag].request)
+    while ((*place)->sg_list->addr != (uintptr_t)frame->data)
         place = &(*place)->next;
-    *place = (*place)->next;
-    device->spent_count--;
-    verbs->lender = device;
-    verbs->lent_buffer = frame->tag;
+    verbs_of(transport)->pinned = buffer_of_request(*place);
+    cancel_repost(device, place);
 }
 
 void verbs_unpin(struct transport *transport)
 {
-    struct verbs *verbs = verbs_of(transport);
-    struct device *device = verbs->lender;
+    struct receive_buffer *buffer = verbs_of(transport)->pinned;
 
-    verbs->lender = NULL;
-    if (device->context)
-        spend(device, &device->buffers[verbs->lent_buffer]);
+    verbs_of(transport)->pinned = NULL;
+    if (buffer->pool->device)
+        repost_later(buffer->pool->device, buffer);
     else
-        verbs_free_device(device);
+        verbs_free_pool(buffer->pool);
 }

@@ -1,27 +1,29 @@
-/* Sending: inline, in place from the arena, or through a bounce slot. */
+/* Sending. A small frame goes inline, one in the arena goes from where it is, and any other is
+ * first copied to a bounce slot. */
 #include <errno.h>
 #include <string.h>
 
 #include "rds/transport/verbs/internal.h"
 
 #define BATCH_MAX 32U
-#define BATCH_SLOTS_MAX 8U /* so that a long chain frees slots while its tail is still leaving */
+#define BATCH_SLOTS_MAX 8U /* so that a long chain frees slots while its end is still being sent   \
+                            */
 #define SLOT_SHARE (BOUNCE_SLOTS / 4)
-/* The last quarter of the budget and of the slots goes out in small shares, so that links which
- * are stuck cannot keep the others from sending. */
+/* Once only a quarter of the budget or of the slots is left, a link may hold no more than this. So
+ * links that are stuck cannot keep the others from sending. */
 #define SCARCE_SHARE 2U
 
 void verbs_prepare_sending(struct device *device)
 {
     const struct ibv_send_wr request = {.wr_id = WR_SEND, .num_sge = 1, .opcode = IBV_WR_SEND};
 
-    device->lone_request = request;
-    device->lone_request.send_flags = IBV_SEND_INLINE;
-    device->lone_request.sg_list = &device->lone_piece;
-    device->lone_piece.lkey = device->arena_region ? device->arena_region->lkey : 0;
+    device->single_request = request;
+    device->single_request.send_flags = IBV_SEND_INLINE;
+    device->single_request.sg_list = &device->single_sge;
+    device->single_sge.lkey = device->arena_mr ? device->arena_mr->lkey : 0;
     for (unsigned i = 0; i < CHAIN_MAX; i++) {
         device->chain[i] = request;
-        device->chain[i].sg_list = &device->chain_pieces[i];
+        device->chain[i].sg_list = &device->chain_sges[i];
         device->chain[i].next = i + 1 < CHAIN_MAX ? &device->chain[i + 1] : NULL;
     }
     device->free_slot_bits = ~(__uint128_t)0;
@@ -29,23 +31,24 @@ void verbs_prepare_sending(struct device *device)
     device->send_budget = device->send_capacity;
 }
 
-/* An idle link keeps its open batch, and no completion will bring that back. So batches shrink as
- * links multiply, and the last quarter of the budget goes out in signalled single sends: when the
- * budget is empty, a completion is on its way. */
+/* An idle link keeps its open batch, and no completion will give that back. So batches are smaller
+ * when there are more links, and the last quarter of the budget is used for single sends, each of
+ * them signalled. Whenever the budget is empty, a completion is therefore on its way. */
 bool verbs_open_batch(struct verbs_link *link)
 {
     struct device *device = link->device;
     uint32_t size = 1, limit = SCARCE_SHARE;
 
     if (device->send_budget >= device->send_capacity / 4 + BATCH_MAX) {
-        size = min_u32(max_u32(device->send_capacity / 2 / device->link_count, 1), BATCH_MAX);
-        limit = SEND_DEPTH;
+        limit = link->send_depth;
+        size = min_u32(max_u32(device->send_capacity / 2 / device->link_count, 1),
+                       min_u32(limit / 2, BATCH_MAX));
     }
-    if (link->failed || link->drawn >= limit || device->send_budget == 0)
+    if (link->failed || link->reserved_sends >= limit || device->send_budget == 0)
         return false;
-    size = min_u32(size, limit - link->drawn);
+    size = min_u32(size, limit - link->reserved_sends);
     device->send_budget -= size;
-    link->drawn += size;
+    link->reserved_sends += size;
     link->batch_size = link->batch_left = size;
     return true;
 }
@@ -56,11 +59,12 @@ void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last)
     last->wr_id = WR_SEND | (uint64_t)link->batch_slots << WR_SLOTS_SHIFT |
                   (link->batch_size - link->batch_left);
     link->device->send_budget += link->batch_left;
-    link->drawn -= link->batch_left;
+    link->reserved_sends -= link->batch_left;
     link->batch_size = link->batch_left = link->batch_slots = 0;
 }
 
-/* The first of the lowest so many free slots in a row, or BOUNCE_SLOTS. */
+/* Finds `count` free slots in a row. Returns the first of them, or BOUNCE_SLOTS if there is none.
+ */
 static uint32_t find_run(__uint128_t free_bits, uint32_t count)
 {
     while (--count)
@@ -95,14 +99,14 @@ static uint8_t *take_slots(struct verbs_link *link, uint32_t length)
         return NULL;
     for (uint32_t slot = first; slot < first + count; slot++)
         hold_slot(link, (uint8_t)slot);
-    return device->slots + (size_t)first * FRAME_MAX;
+    return device->bounce.bytes + (size_t)first * FRAME_MAX;
 }
 
-void verbs_retire(struct verbs_link *link, uint32_t sends, uint32_t slots)
+void verbs_free_sends(struct verbs_link *link, uint32_t sends, uint32_t slots)
 {
     struct device *device = link->device;
 
-    link->drawn -= sends;
+    link->reserved_sends -= sends;
     device->send_budget += sends;
     link->slots_held -= slots;
     device->free_slots += slots;
@@ -119,7 +123,7 @@ ALWAYS_INLINE bool in_arena(const struct device *device, const void *frame)
 
 static COLD int fail_post(struct verbs_link *link, int error)
 {
-    verbs_fail(link, URDS_REASON_TRANSFER, "posting a send failed: %s", strerror(error));
+    verbs_fail_call(link, "posting a send", error);
     return -EAGAIN;
 }
 
@@ -135,7 +139,7 @@ static void post_chain(struct verbs_link *link)
     if (link->batch_slots)
         verbs_close_batch(link, last);
     last->next = NULL;
-    int error = ibv_post_send(link->qp, device->chain, &refused);
+    int error = ibv_post_send(link->cm.qp, device->chain, &refused);
     last->next = rest;
     if (unlikely(error))
         fail_post(link, error);
@@ -160,11 +164,11 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
 
     uint32_t place = device->chain_length, length = head_length + body_length;
     struct ibv_send_wr *request = &device->chain[place];
-    struct ibv_sge *piece = &device->chain_pieces[place];
+    struct ibv_sge *sge = &device->chain_sges[place];
     bool is_inline = length <= link->inline_size;
 
     if (body_length == 0 && in_arena(device, head)) {
-        *piece = (struct ibv_sge){(uintptr_t)head, length, device->lone_piece.lkey};
+        *sge = (struct ibv_sge){(uintptr_t)head, length, device->single_sge.lkey};
     } else {
         uint8_t *copy = is_inline ? device->chain_bytes[place] : take_slots(link, length);
         if (!copy)
@@ -172,7 +176,7 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
         memcpy(copy, head, head_length);
         if (body_length)
             memcpy(copy + head_length, body, body_length);
-        *piece = (struct ibv_sge){(uintptr_t)copy, length, device->memory_region->lkey};
+        *sge = (struct ibv_sge){(uintptr_t)copy, length, device->bounce.mr->lkey};
     }
     request->wr_id = WR_SEND;
     request->send_flags = is_inline ? IBV_SEND_INLINE : 0;
@@ -191,24 +195,25 @@ static NOINLINE int send_as_chain(struct link *base, const void *frame, uint32_t
     return verbs_link_of(base)->failed ? -EAGAIN : result;
 }
 
-ALWAYS_INLINE int post_lone(struct verbs_link *link, const void *frame, uint32_t length)
+ALWAYS_INLINE int post_single(struct verbs_link *link, const void *frame, uint32_t length)
 {
     struct device *device = link->device;
     struct ibv_send_wr *refused;
 
-    device->lone_piece.addr = (uintptr_t)frame;
-    device->lone_piece.length = length;
-    int error = ibv_post_send(link->qp, &device->lone_request, &refused);
+    device->single_sge.addr = (uintptr_t)frame;
+    device->single_sge.length = length;
+    int error = ibv_post_send(link->cm.qp, &device->single_request, &refused);
     return likely(error == 0) ? 0 : fail_post(link, error);
 }
 
-/* The send opens a batch, closes one, or is not inline. It leaves lone_request as it was. */
-static NOINLINE int send_any(struct verbs_link *link, const void *frame, uint32_t length)
+/* For a send that opens a batch, closes one, or is not inline. It restores single_request, which
+ * verbs_send expects to be an unsignalled inline send. */
+static NOINLINE int send_slow(struct verbs_link *link, const void *frame, uint32_t length)
 {
     if (link->batch_left == 0 && (link->failed || !verbs_open_batch(link)))
         return -EAGAIN;
 
-    struct ibv_send_wr *request = &link->device->lone_request;
+    struct ibv_send_wr *request = &link->device->single_request;
 
     if (length > link->inline_size) {
         if (!in_arena(link->device, frame))
@@ -217,7 +222,7 @@ static NOINLINE int send_any(struct verbs_link *link, const void *frame, uint32_
     }
     if (--link->batch_left == 0)
         verbs_close_batch(link, request);
-    int result = post_lone(link, frame, length);
+    int result = post_single(link, frame, length);
     request->wr_id = WR_SEND;
     request->send_flags = IBV_SEND_INLINE;
     return result;
@@ -228,7 +233,7 @@ int verbs_send(struct link *base, const void *frame, uint32_t length)
     struct verbs_link *link = verbs_link_of(base);
 
     if (unlikely(link->batch_left <= 1 || length > link->inline_size))
-        return send_any(link, frame, length);
+        return send_slow(link, frame, length);
     link->batch_left--;
-    return post_lone(link, frame, length);
+    return post_single(link, frame, length);
 }

@@ -5,8 +5,8 @@
 #include "rds/base/error.h"
 #include "rds/transport/verbs/internal.h"
 
-#define RETRY_INTERVAL (250 * MILLISECOND)
-/* A host may have no device for good, and then rdsd should stay idle. */
+#define LISTEN_RETRY (250 * MILLISECOND)
+/* A host may never get a device, and rdsd should then stay almost idle. */
 #define FIRST_DEVICE_RETRY SECOND
 
 static void describe(struct transport *transport, const struct link *base, struct urds_path *path)
@@ -14,16 +14,12 @@ static void describe(struct transport *transport, const struct link *base, struc
     const struct verbs *verbs = verbs_of(transport);
     const struct verbs_link *link = base ? container_of(base, struct verbs_link, base) : NULL;
 
-    if (link && link->id && link->id->verbs) {
-        verbs_describe_id(link->id, link->phase == PHASE_CONNECTED ? link->mtu : 0, path);
-        path->qp_number = link->qp_number;
-        path->peer_qp_number = link->peer_qp_number;
-        path->service_level = link->service_level;
-    } else if (verbs->listener && verbs->listener->verbs) {
-        verbs_describe_id(verbs->listener, 0, path);
-    } else {
-        *path = verbs->home;
-    }
+    if (link && link->cm.id && link->cm.id->verbs)
+        cm_describe(&link->cm, path);
+    else if (verbs->listener && verbs->listener->verbs)
+        id_describe(verbs->listener, 0, path);
+    else
+        *path = verbs->bound_port;
 }
 
 static void release_lost_devices(struct verbs *verbs)
@@ -31,43 +27,56 @@ static void release_lost_devices(struct verbs *verbs)
     for (struct device *device = verbs->devices, *next; device; device = next) {
         next = device->next;
         if (device->lost)
-            verbs_lose_device(verbs, device->context, false, "failed");
+            verbs_lose_device(verbs, device->adapter.cm_context, false, "failed");
     }
 }
 
-static bool awaits_something(struct verbs *verbs)
+static bool must_listen_again(const struct verbs *verbs)
 {
-    return !verbs->listener || verbs->listener_in_doubt || !cds_list_empty(&verbs->parked);
+    return !verbs->listener || verbs->address_may_have_moved;
+}
+
+static uint64_t retry_listening(struct verbs *verbs, uint64_t now)
+{
+    struct cause cause;
+
+    if (must_listen_again(verbs) && now >= verbs->retry_listening_at) {
+        verbs_listen(verbs, &cause);
+        release_lost_devices(verbs);
+        verbs->retry_listening_at =
+            now + (verbs->channel.events ? LISTEN_RETRY : FIRST_DEVICE_RETRY);
+    }
+    return must_listen_again(verbs) ? verbs->retry_listening_at : NEVER;
 }
 
 static uint64_t tick(struct transport *transport, uint64_t now)
 {
     struct verbs *verbs = verbs_of(transport);
-    struct fault fault;
 
     release_lost_devices(verbs);
-    if (awaits_something(verbs) && now >= verbs->next_retry) {
-        verbs_retry_parked(verbs);
-        verbs_listen(verbs, &fault);
-        release_lost_devices(verbs);
-        verbs->next_retry = now + (verbs->channel ? RETRY_INTERVAL : FIRST_DEVICE_RETRY);
-    }
-    return awaits_something(verbs) ? verbs->next_retry : NEVER;
+
+    uint64_t next = retry_listening(verbs, now);
+
+    next = min_u64(next, cm_channel_tick(&verbs->channel, now));
+    return min_u64(next, verbs_expire_closed_links(verbs, now));
 }
 
 static void destroy(struct transport *transport)
 {
     struct verbs *verbs = verbs_of(transport);
 
-    verbs_drop_parked(verbs, NULL);
-    verbs_stop_listening(verbs);
-    while (verbs->devices)
+    cm_destroy_id(&verbs->listener);
+    closed_ids_destroy(&verbs->channel, NULL);
+    while (verbs->devices) {
+        verbs_destroy_closed_links(verbs->devices);
         verbs_release_device(verbs->devices, false);
-    loop_remove(verbs->config.loop, &verbs->channel_watch);
-    if (verbs->channel)
-        rdma_destroy_event_channel(verbs->channel);
+    }
+    cm_channel_close(&verbs->channel);
     free(verbs);
 }
+
+static const struct cm_handlers cm_handlers = {.cm_event = verbs_handle_cm_event,
+                                               .async_event = verbs_handle_async_event};
 
 static const struct transport_ops verbs_ops = {
     .id = URDS_TRANSPORT_VERBS,
@@ -90,21 +99,21 @@ static const struct transport_ops verbs_ops = {
 
 static int start(struct verbs *verbs, const char *device)
 {
-    struct fault fault;
+    struct cause cause;
     int result = device ? device_pin_parse(&verbs->pin, device) : 0;
 
     if (result == 0 && device)
-        result = verbs_check_pin_exists(&verbs->pin);
+        result = host_check_pinned_device(&verbs->pin);
     if (result < 0)
         return result;
-    result = verbs_listen(verbs, &fault);
+    result = verbs_listen(verbs, &cause);
     if (result == 0)
         return 0;
-    /* librdmacm gives no channel until there is a device; tick keeps asking. */
-    if (result == -ENODEV && verbs->config.wildcard && verbs_awaits_first_device())
+    /* librdmacm gives no channel until there is a device, so the tick keeps asking. */
+    if (result == -ENODEV && verbs->config.wildcard && host_awaits_first_device())
         return 0;
-    /* Whoever names a device must not be given another transport instead. */
-    return explain(result == -ENODEV && device ? -ENXIO : result, "%s", fault.text);
+    /* -ENODEV would let `auto` use another transport, though the caller has named a device. */
+    return explain(result == -ENODEV && device ? -ENXIO : result, "%s", cause.detail);
 }
 
 int verbs_open(const struct transport_config *config, struct transport **transport)
@@ -114,14 +123,17 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     if (!verbs)
         return explain(-ENOMEM, "out of memory");
     verbs->base.ops = &verbs_ops;
-    /* The other sixth takes control frames, a pinned frame and buffers that await reposting. */
+    /* The last sixth is for control frames, a pinned frame and buffers that await reposting. */
     verbs->base.credit_pool = config->receive_frames * 5 / 6;
     verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
-    verbs->base.may_overcommit = verbs_shows_backlog(config);
+    verbs->base.may_overcommit = verbs_can_overcommit(config);
     verbs->config = *config;
     verbs->config.device = NULL;
     CDS_INIT_LIST_HEAD(&verbs->links);
-    CDS_INIT_LIST_HEAD(&verbs->parked);
+    CDS_INIT_LIST_HEAD(&verbs->closed_links);
+    cm_channel_init(&verbs->channel, config->loop, &cm_handlers);
+    verbs->channel.scope_id = config->local.scope_id;
+
     int result = start(verbs, config->device);
     if (result < 0) {
         destroy(&verbs->base);

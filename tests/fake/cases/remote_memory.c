@@ -1,6 +1,7 @@
 /* Remote memory where only verbs can go wrong, with the whole library on the fake provider. */
 #include <stdio.h>
-#include <sys/resource.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "tests/conformance/cases/transfers.h"
 #include "tests/fake/fake.h"
@@ -11,11 +12,10 @@ static struct fake_device *device;
 
 static void add_device(void)
 {
-    device = fake_add_device(&(struct fake_settings){.name = "fake0", .enforce_memlock = true});
+    device = fake_add_device(&(struct fake_settings){.name = "fake0"});
     fake_set_gid(device, 1, 0, target.address, IBV_GID_TYPE_ROCE_V2);
 }
 
-/* The defaults of two endpoints would not fit a common limit on locked memory. */
 static struct urds_endpoint *open_small(void)
 {
     return open_with((struct urds_attr){.receive_frames = 16});
@@ -27,20 +27,31 @@ static void too_little_locked_memory_gives_the_bytes_the_limit_and_the_remedy(vo
     static uint8_t memory[SIZE];
     struct urds_endpoint *endpoint = open_small();
     struct urds_region *region;
-    struct rlimit usual;
+    size_t page = (size_t)getpagesize();
     char words[160];
 
     make_area(endpoint, SIZE, READ_WRITE, 0);
-    size_t needed = fake_count(device).locked_bytes + SIZE;
-    getrlimit(RLIMIT_MEMLOCK, &usual);
-    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){needed - 1, usual.rlim_max});
+    size_t needed = fake_locked_memory() + roundup((uintptr_t)memory % page + SIZE, page);
+    fake_limit_locked_memory(needed - 1);
     int result = urds_region_register(endpoint, memory, SIZE, READ_WRITE, &region);
-    setrlimit(RLIMIT_MEMLOCK, &usual);
+    fake_limit_locked_memory(0);
     assert_int_equal(result, -ENOMEM);
     snprintf(words, sizeof(words),
              "needs %zu bytes of locked memory and the limit is %zu bytes: raise `ulimit -l`",
              needed, needed - 1);
     assert_non_null(strstr(urds_last_error(), words));
+}
+
+static void a_region_that_peers_may_reach_can_also_be_a_local_buffer(void **state)
+{
+    (void)state;
+    struct urds_endpoint *a = open_small(), *b = open_small();
+    struct area first = make_area(a, SIZE, READ_WRITE, 1),
+                second = make_area(b, SIZE, READ_WRITE, 2);
+
+    start_transfer(&second, urds_local(a), URDS_TRANSFER_READ, offer(&first, b), 1);
+    expect_notice(b, 1, URDS_STATUS_DONE);
+    assert_true(is_message(second.bytes, 1, SIZE));
 }
 
 static void a_wildcard_endpoint_says_why_it_has_no_regions(void **state)
@@ -105,7 +116,7 @@ static void a_key_of_the_device_also_serves_a_peer_on_shm(void **state)
     size_t locked = fake_count(device).locked_bytes;
     struct area theirs = make_area(owner, SIZE, READ_WRITE, 1), ours = make_area(user, SIZE, 0, 2);
 
-    assert_int_equal(fake_count(device).locked_bytes, locked + SIZE);
+    assert_in_range(fake_count(device).locked_bytes - locked, SIZE, 2 * SIZE - 1);
     start_transfer(&ours, urds_local(owner), URDS_TRANSFER_READ, cookie_of(&theirs), 1);
     expect_notice(user, 1, URDS_STATUS_DONE);
     assert_true(is_message(ours.bytes, 1, SIZE));
@@ -115,6 +126,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TRANSFER_CASE(too_little_locked_memory_gives_the_bytes_the_limit_and_the_remedy),
+        TRANSFER_CASE(a_region_that_peers_may_reach_can_also_be_a_local_buffer),
         TRANSFER_CASE(a_wildcard_endpoint_says_why_it_has_no_regions),
         TRANSFER_CASE(a_transfer_is_repeated_only_if_the_link_was_at_fault),
         TRANSFER_CASE(a_key_of_the_device_also_serves_a_peer_on_shm),

@@ -1,9 +1,11 @@
 #include "tests/fake/cases/rig.h"
 
+#include <ftw.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "rds/base/shared_watch.h"
 #include "rds/transport/memory.h"
@@ -12,24 +14,26 @@
 #define MOST_HOSTS 8
 #define MOST_PEERS 2048
 #define MOST_WATCHES 32
+#define MOST_WORK 1024
 
 static struct rig {
     struct rig_host hosts[MOST_HOSTS];
     struct peer peers[MOST_PEERS];
-    uint32_t frame_size;
+    uint32_t frames, frame_size;
     unsigned host_count, peer_count;
     struct {
         struct watch *watch;
         struct rig_host *host;
     } watches[MOST_WATCHES];
     struct shared_watch *shared[MOST_WATCHES];
-    struct work_item *work[MOST_WATCHES];
+    struct work_item *work[MOST_WORK];
     unsigned work_count;
     struct peer *dialler;
     uint64_t now;
+    char sysfs[32];
 } rig;
 
-/* ---- The host ---- */
+/* ---- The event loop ---- */
 
 int loop_add(struct loop *loop, struct watch *watch, enum watch_kind kind, int fd,
              uint32_t epoll_events)
@@ -55,7 +59,7 @@ void loop_remove(struct loop *loop, struct watch *watch)
 
 void loop_post(struct loop *loop, struct work_item *work)
 {
-    assert_true(loop && rig.work_count < MOST_WATCHES);
+    assert_true(loop && rig.work_count < MOST_WORK);
     rig.work[rig.work_count++] = work;
 }
 
@@ -184,6 +188,20 @@ void links_close_failed(struct transport *transport)
 
 /* ---- What the cases call ---- */
 
+void rig_write_sysfs(void)
+{
+    snprintf(rig.sysfs, sizeof rig.sysfs, "/tmp/urds-sysfs-XXXXXX");
+    assert_non_null(mkdtemp(rig.sysfs));
+    fake_write_sysfs(rig.sysfs);
+    setenv("SYSFS_PATH", rig.sysfs, 1);
+}
+
+static int remove_file(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
 int rig_reset(void **state)
 {
     (void)state;
@@ -192,8 +210,11 @@ int rig_reset(void **state)
     for (struct rig_host *host = rig.hosts; host < rig.hosts + rig.host_count; host++) {
         if (host->transport)
             host->transport->ops->destroy(host->transport);
-        free(host->arena);
+        munmap(host->arena, RIG_ARENA_SIZE);
     }
+    if (rig.sysfs[0])
+        nftw(rig.sysfs, remove_file, 8, FTW_DEPTH | FTW_PHYS);
+    setenv("SYSFS_PATH", "/nonexistent", 1); /* so that this host's own devices play no part */
     memset(&rig, 0, sizeof rig);
     fake_reset();
     return 0;
@@ -219,14 +240,16 @@ static int open_on(struct rig_host **opened, const char *address, uint16_t port,
 {
     assert_true(rig.host_count < MOST_HOSTS);
     struct rig_host *host = &rig.hosts[rig.host_count++];
-    host->arena = aligned_alloc(4096, RIG_ARENA_SIZE);
+    host->arena =
+        mmap(NULL, RIG_ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     host->local = address_of(address);
     host->local.port = port;
     struct transport_config config = {.loop = &host->loop,
                                       .local = host->local,
                                       .wildcard = strcmp(address, "::") == 0,
                                       .device = device,
-                                      .receive_frames = RIG_FRAMES,
+                                      .receive_frames = rig.frames ?: RIG_FRAMES,
+                                      .max_peers = MOST_PEERS,
                                       .frame_size = max_u32(rig.frame_size, FRAME_MAX),
                                       .send_arena = host->arena,
                                       .send_arena_size = RIG_ARENA_SIZE};
@@ -234,8 +257,9 @@ static int open_on(struct rig_host **opened, const char *address, uint16_t port,
     return verbs_open(&config, &host->transport);
 }
 
-void rig_use_frames(uint32_t size)
+void rig_use_frames(uint32_t count, uint32_t size)
 {
+    rig.frames = count;
     rig.frame_size = size;
 }
 

@@ -1,4 +1,5 @@
-/* Drives the verbs transport alone, on one thread, in the place of the engine and the host. */
+/* Drives the verbs transport alone, on one thread, in the place of the engine and the event loop.
+ */
 #pragma once
 
 #include <setjmp.h>
@@ -41,8 +42,10 @@ struct rig_host {
 int rig_reset(void **state);
 /* A device whose first port has the address. */
 struct fake_device *rig_device(const char *address, struct fake_settings settings);
-/* For the endpoints that are opened from now until the reset. */
-void rig_use_frames(uint32_t size);
+/* Describes the devices in a sysfs that the library reads until the reset. */
+void rig_write_sysfs(void);
+/* The receive buffers of the endpoints that are opened from now until the reset. */
+void rig_use_frames(uint32_t count, uint32_t size);
 /* The address :: opens a wildcard endpoint. */
 int rig_try_open(struct rig_host **host, const char *address, const char *device);
 struct rig_host *rig_open(const char *address);

@@ -38,9 +38,9 @@ static void a_last_frame_outlives_the_disconnect(UNUSED_STATE)
 }
 
 /* The fake gives each new queue pair the number of the one just destroyed. */
-static void check_stale_completions(bool purges_cq)
+static void check_stale_completions(const char *profile)
 {
-    struct scene scene = rig_scene((struct fake_settings){.purges_cq = purges_cq});
+    struct scene scene = rig_scene((struct fake_settings){.profile = profile});
     struct peer *out = rig_connect(scene.near, FAR);
 
     for (int round = 0; round < 50; round++) {
@@ -54,6 +54,7 @@ static void check_stale_completions(bool purges_cq)
         rig_close(out);
         rig_close(out->far_end);
         fake_stall(scene.far_device, 1, false);
+        rig_settle();
 
         out = rig_connect(scene.near, FAR);
         assert_int_equal(rig_path(out).qp_number, number);
@@ -68,15 +69,47 @@ static void check_stale_completions(bool purges_cq)
 
 static void completions_left_by_an_old_queue_pair_reach_no_link(UNUSED_STATE)
 {
-    check_stale_completions(false);
+    check_stale_completions("rxe");
 }
 
 static void completions_purged_with_a_queue_pair_lose_no_buffer(UNUSED_STATE)
 {
-    check_stale_completions(true);
+    check_stale_completions("mlx5");
 }
 
-static void a_dial_that_meets_silence_can_be_closed(UNUSED_STATE)
+/* Without the event, the link waits for a timeout. Either way, closing polls only to drain. */
+static void closing_a_link_to_a_dead_peer_does_not_wait_for_the_device(UNUSED_STATE)
+{
+    struct scene scene = rig_scene((struct fake_settings){.no_last_wqe_event = true});
+
+    fake_stall(scene.far_device, 1, true);
+    assert_int_equal(rig_send(scene.out, 1, 64), 0);
+
+    unsigned long polls = fake_count(scene.near_device).polls;
+
+    rig_close(scene.out);
+    assert_int_equal(fake_count(scene.near_device).polls - polls, 1);
+    assert_true(rig_tick(scene.near));
+    assert_int_equal(fake_count(scene.near_device).qps, 1);
+    assert_false(rig_tick(scene.near));
+    assert_int_equal(fake_count(scene.near_device).qps, 0);
+}
+
+static void a_queue_pair_event_fails_the_link_or_completes_its_handshake(UNUSED_STATE)
+{
+    struct scene scene = rig_scene((struct fake_settings){0});
+
+    fake_raise_qp_event(scene.far_device, IBV_EVENT_COMM_EST);
+    rig_settle();
+    assert_int_equal(fake_count(scene.far_device).comm_est_notices, 1);
+    assert_carries_frames(scene.out);
+    fake_raise_qp_event(scene.far_device, IBV_EVENT_QP_FATAL);
+    rig_settle();
+    rig_expect_failure(scene.in, URDS_REASON_TRANSFER,
+                       "the queue pair failed (asynchronous event 1");
+}
+
+static void a_dial_that_gets_no_answer_can_be_closed(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
 
@@ -103,12 +136,13 @@ static void a_port_that_goes_down_fails_its_links_until_it_is_up(UNUSED_STATE)
     assert_carries_frames(rig_connect(scene.near, FAR));
 }
 
-static void a_link_closed_in_an_outage_hangs_up_when_the_path_is_back(UNUSED_STATE)
+static void a_link_closed_in_an_outage_disconnects_when_the_path_is_back(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
 
     fake_set_port(scene.near_device, 1, false);
     rig_close(scene.out);
+    rig_settle();
     assert_int_equal(fake_count(scene.near_device).qps, 0);
     assert_true(rig_tick(scene.near));
     fake_set_gid(scene.near_device, 1, 0, NULL, 0);
@@ -223,9 +257,11 @@ int main(void)
         RIG_CASE(a_last_frame_outlives_the_disconnect),
         RIG_CASE(completions_left_by_an_old_queue_pair_reach_no_link),
         RIG_CASE(completions_purged_with_a_queue_pair_lose_no_buffer),
-        RIG_CASE(a_dial_that_meets_silence_can_be_closed),
+        RIG_CASE(closing_a_link_to_a_dead_peer_does_not_wait_for_the_device),
+        RIG_CASE(a_queue_pair_event_fails_the_link_or_completes_its_handshake),
+        RIG_CASE(a_dial_that_gets_no_answer_can_be_closed),
         RIG_CASE(a_port_that_goes_down_fails_its_links_until_it_is_up),
-        RIG_CASE(a_link_closed_in_an_outage_hangs_up_when_the_path_is_back),
+        RIG_CASE(a_link_closed_in_an_outage_disconnects_when_the_path_is_back),
         RIG_CASE(a_gid_that_changes_index_is_followed),
         RIG_CASE(the_listener_follows_its_address_to_another_device),
         RIG_CASE(a_removed_device_is_released_at_once_and_used_again_on_return),

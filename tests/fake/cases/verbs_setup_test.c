@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <net/if.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,7 +83,8 @@ static void only_an_address_without_rdma_looks_like_no_device(UNUSED_STATE)
     assert_open_fails("127.0.0.1", NULL, -ENODEV, "no usable RDMA device");
     rig_device(NEAR, (struct fake_settings){.name = "near0"});
     assert_open_fails("127.0.0.1", NULL, -ENODEV, "does not belong to an RDMA device");
-    rig_device("fe80::1", (struct fake_settings){.name = "x0", .interface = if_nametoindex("lo")});
+    rig_device("fe80::1", (struct fake_settings){.name = "x0", .interface = "lo"});
+    rig_write_sysfs();
     assert_open_fails("127.0.0.1", NULL, -ENETDOWN, "is down, or has no GID");
 }
 
@@ -126,17 +126,20 @@ static void one_queue_pair_too_many_names_the_maximum_at_both_ends(UNUSED_STATE)
     rig_expect(scene.in, 1, 64);
 }
 
+/* The figure includes the adapter's own queues, and is just enough. */
 static void too_little_locked_memory_states_the_need_the_limit_and_the_remedy(UNUSED_STATE)
 {
-    const char *words = "needs 2883584 bytes of locked memory and the limit is 65536 bytes: "
-                        "raise `ulimit -l`";
-    struct rlimit before;
+    struct rig_host *host;
 
-    rig_device(NEAR, (struct fake_settings){.name = "near0", .enforce_memlock = true});
-    assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &before), 0);
-    assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){65536, before.rlim_max}), 0);
-    assert_open_fails(NEAR, NULL, -ENOMEM, words);
-    setrlimit(RLIMIT_MEMLOCK, &before);
+    rig_device(NEAR, (struct fake_settings){.profile = "mlx5"});
+    fake_limit_locked_memory(1 << 20);
+    assert_open_fails(NEAR, NULL, -ENOMEM,
+                      "needs 3411968 bytes of locked memory and the limit is 1048576 bytes: "
+                      "raise `ulimit -l`");
+    fake_limit_locked_memory(3411968 - 1);
+    assert_open_fails(NEAR, NULL, -ENOMEM, "needs 3411968 bytes");
+    fake_limit_locked_memory(3411968);
+    assert_int_equal(rig_try_open(&host, NEAR, NULL), 0);
 }
 
 static void small_queues_are_named(UNUSED_STATE)

@@ -114,6 +114,7 @@ static void stuck_links_leave_room_for_a_healthy_one(UNUSED_STATE)
     }
     for (size_t i = 0; i < COUNT_OF(links); i++)
         rig_close(links[i]);
+    rig_settle();
     assert_int_equal(send_until_refused(scene.out, FRAME_MAX), 32);
 }
 
@@ -121,7 +122,7 @@ static void a_link_has_as_many_bytes_in_flight_whatever_its_frames(UNUSED_STATE)
 {
     static const uint32_t lengths[] = {FRAME_MAX, URDS_MAX_FRAME_SIZE, 2 * FRAME_MAX, FRAME_MAX};
 
-    rig_use_frames(URDS_MAX_FRAME_SIZE);
+    rig_use_frames(RIG_FRAMES, URDS_MAX_FRAME_SIZE);
     struct scene scene = rig_scene((struct fake_settings){0});
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         fake_stall(scene.far_device, 1, true);
@@ -144,7 +145,7 @@ static void frames_of_mixed_sizes_on_several_links_never_share_a_slot(UNUSED_STA
     uint32_t lengths[MOST];
     unsigned seed = 1;
 
-    rig_use_frames(URDS_MAX_FRAME_SIZE);
+    rig_use_frames(RIG_FRAMES, URDS_MAX_FRAME_SIZE);
     struct scene scene = rig_scene((struct fake_settings){0});
     for (size_t i = 0; i < LINKS; i++)
         links[i] = rig_connect(scene.near, FAR);

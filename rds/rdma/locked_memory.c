@@ -1,0 +1,118 @@
+#include "rds/rdma/locked_memory.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "rds/base/util.h"
+
+/* The kernel gives the host's own user namespace this fixed inode number. */
+#define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
+
+/* CAP_IPC_LOCK lifts the limit only there, so root in a container is not exempt. */
+static bool is_in_initial_user_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/user", &status) != 0 || status.st_ino == INITIAL_USER_NAMESPACE;
+}
+
+static void read_field(const char *line, const char *name, int base, uint64_t *value)
+{
+    if (strncmp(line, name, strlen(name)) == 0)
+        *value = strtoull(line + strlen(name), NULL, base);
+}
+
+struct locked_memory locked_memory_read(void)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    uint64_t pinned_kib = 0, capabilities = 0;
+    char line[128];
+
+    while (status && fgets(line, sizeof line, status)) {
+        read_field(line, "VmPin:", 10, &pinned_kib);
+        read_field(line, "CapEff:", 16, &capabilities);
+    }
+    if (status)
+        fclose(status);
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+
+    bool unlimited = limit.rlim_cur == RLIM_INFINITY ||
+                     (capabilities >> CAP_IPC_LOCK & 1 && is_in_initial_user_namespace());
+
+    return (struct locked_memory){.used = pinned_kib << 10,
+                                  .limit = unlimited ? LOCKED_UNLIMITED : limit.rlim_cur};
+}
+
+uint64_t locked_memory_room(void)
+{
+    struct locked_memory locked = locked_memory_read();
+
+    if (locked.limit == LOCKED_UNLIMITED)
+        return LOCKED_UNLIMITED;
+    return locked.limit - min_u64(locked.used, locked.limit);
+}
+
+size_t locked_size_of(const void *memory, size_t length)
+{
+    size_t page = (size_t)getpagesize();
+
+    return roundup((uintptr_t)memory % page + length, page);
+}
+
+/* Before Linux 5.12 a fork makes registered pages copy-on-write, after which the parent and the
+ * device can see different pages. ibv_fork_init prevents that by leaving them out of the child. */
+void registration_prepare_for_fork(void)
+{
+    if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+        ibv_fork_init();
+}
+
+struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size)
+{
+    /* ibv_fork_init refuses if the program had registered memory before it opened an endpoint. */
+    if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+        madvise(pages, size, MADV_DONTFORK);
+    /* Write access makes the kernel pin the pages that we will write, not a shared zero page. */
+    return ibv_reg_mr(pd, pages, size, IBV_ACCESS_LOCAL_WRITE);
+}
+
+int dma_buffer_open(struct dma_buffer *buffer, struct ibv_pd *pd, size_t size)
+{
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (bytes == MAP_FAILED) // NOLINT(performance-no-int-to-ptr): glibc's marker
+        return errno;
+    *buffer = (struct dma_buffer){bytes, size, register_own_pages(pd, bytes, size)};
+    if (buffer->mr)
+        return 0;
+
+    int error = errno;
+
+    dma_buffer_close(buffer);
+    return error;
+}
+
+void dma_buffer_deregister(struct dma_buffer *buffer)
+{
+    if (buffer->mr)
+        ibv_dereg_mr(buffer->mr);
+    buffer->mr = NULL;
+}
+
+void dma_buffer_close(struct dma_buffer *buffer)
+{
+    dma_buffer_deregister(buffer);
+    if (buffer->bytes)
+        munmap(buffer->bytes, buffer->size);
+    *buffer = (struct dma_buffer){0};
+}

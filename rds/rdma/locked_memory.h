@@ -1,0 +1,41 @@
+/* Memory that a device can reach, and the limit on how much of it a process may lock. */
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define LOCKED_UNLIMITED UINT64_MAX
+
+/* The two numbers that the kernel compares when it pins pages. `used` covers the whole process, and
+ * includes the queues that providers allocate, whose size no verb reports. */
+struct locked_memory {
+    uint64_t used;
+    uint64_t limit; /* LOCKED_UNLIMITED if there is none, or if the process is exempt */
+};
+
+struct locked_memory locked_memory_read(void);
+/* How many more bytes the process may lock, or LOCKED_UNLIMITED. */
+uint64_t locked_memory_room(void);
+/* What registering a range would add: the kernel counts every page that it touches, even a page
+ * that another registration has locked already. */
+size_t locked_size_of(const void *memory, size_t length);
+
+/* Protects later registrations from a fork, on kernels that need it. Call it before the first. */
+void registration_prepare_for_fork(void);
+/* Registers whole pages that only the library uses, for local access. NULL, with errno set, on a
+ * failure. */
+struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size);
+
+/* Pages that are mapped and registered together. It starts zeroed. */
+struct dma_buffer {
+    uint8_t *bytes;
+    size_t size;
+    struct ibv_mr *mr;
+};
+
+/* Returns 0 or an errno. After a failure the buffer holds nothing. */
+int dma_buffer_open(struct dma_buffer *buffer, struct ibv_pd *pd, size_t size);
+/* Ends the device's access. The bytes stay readable until dma_buffer_close. */
+void dma_buffer_deregister(struct dma_buffer *buffer);
+void dma_buffer_close(struct dma_buffer *buffer);
