@@ -131,3 +131,10 @@ path() {
     run -1 bash -c 'rds-info --json >/dev/full'
     run -1 bash -c 'rds-info --watch >/dev/full'
 }
+
+@test "a stray operand is ignored with the stock tables, as the stock tool ignores it" {
+    assert_equal "$(rds-info -I dbnode1)" "$(rds-info -I)"
+    assert_equal "$(rds-info dbnode1 -I -- dbnode2)" "$(rds-info -I)"
+    run -1 rds-info --links dbnode1
+    assert_contains "$output" "unexpected argument 'dbnode1'"
+}
