@@ -92,16 +92,19 @@ static struct diagnosis diagnosis_from_link(const struct ping_target *target)
 static void conclude(struct ping_target *target, const struct ping_options *options,
                      const struct diagnosis *diagnosis, const char *observed)
 {
-    char host[URDS_ADDR_TEXT], path[SUMMARY_TEXT], which[80] = "";
+    char host[URDS_ADDR_TEXT], path[SUMMARY_TEXT], which[80] = "", other[128] = "";
     const char *transport = target->has_path ? summary_path_text(&target->probe.link.path, path)
                                              : urds_transport_name(options->attr.transport);
     if (target->probe.tracker.counts.received)
         snprintf(which, sizeof(which), " to the last %" PRIu64 " of %" PRIu64 " pings",
                  target_unanswered(target), target->probe.tracker.counts.sent);
+    else if (!IN6_IS_ADDR_UNSPECIFIED(&target->other_address.ip))
+        snprintf(other, sizeof(other), ". The name also has the address %s, which was not tried",
+                 urds_addr_host(&target->other_address, host));
     target->diagnosis = diagnosis->name;
-    target_fail(target, "no reply from %s%s (transport %s): %s%s%s%s. %s",
+    target_fail(target, "no reply from %s%s (transport %s): %s%s%s%s. %s%s",
                 urds_addr_host(&target->probe.address, host), which, transport, diagnosis->cause,
-                *observed ? " (" : "", observed, *observed ? ")" : "", diagnosis->remedy);
+                *observed ? " (" : "", observed, *observed ? ")" : "", diagnosis->remedy, other);
 }
 
 /* A port that goes down loses its routes, so it would look like a missing route or host. */

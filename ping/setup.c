@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/fabric/names.h"
 #include "common/measure/echo.h"
 #include "ping/diagnosis.h"
 
@@ -31,16 +32,26 @@ static bool is_wildcard(const struct urds_addr *addr)
 
 static bool resolve_names(struct ping_target *target, const struct ping_options *options)
 {
-    struct urds_addr *source = &target->source, *destination = &target->probe.address;
-    if (options->source && urds_addr_resolve(source, options->source, 0) < 0) {
+    struct name_addresses sources = {0}, destinations;
+    struct address_pair pairs[2];
+    const char *problem;
+    unsigned count;
+    if (options->source && name_look_up_local(options->source, &sources)) {
         target_fail(target, "Unknown source address <%s>", options->source);
-    } else if (urds_addr_resolve(destination, target->host, 0) < 0) {
+    } else if ((problem = name_look_up(target->host, &destinations))) {
         target->diagnosis = "unknown_host";
-        if (options->hosts_path) /* the stock tool has no --hosts, and the library says more */
-            target_fail(target, "%s", urds_last_error());
+        if (options->has_table) /* the stock tool has no such mode, so we can say more */
+            target_fail(target, "cannot look up host \"%s\": %s; check the name or give an address",
+                        target->host, problem);
         else
             target_fail(target, "Cannot parse destination address <%s>", target->host);
-    } else if (options->source && urds_addr_is_ipv4(source) != urds_addr_is_ipv4(destination)) {
+    } else if ((count = names_pair_up(&sources, &destinations, options->attr.transport, pairs))) {
+        target->source = pairs[0].source;
+        target->probe.address = pairs[0].destination;
+        target->other_address = count == 2 ? pairs[1].destination : (struct urds_addr){0};
+    } else {
+        target->source = sources.of[0];
+        target->probe.address = destinations.of[0];
         target_fail(target, "Source and destination address family are not the same");
     }
     target->has_stock_reason = !target_passed(target);

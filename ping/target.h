@@ -25,6 +25,7 @@ struct ping_target {
     /* If another name in the list has the same address, only that target is pinged. */
     const struct ping_target *same_as;
 
+    struct urds_addr other_address; /* that the name has in the other family, or all zeros */
     struct urds_addr source;
     enum urds_transport transport; /* that the endpoint is opened with */
     bool peer_is_kernel;           /* the responder is kernel RDS or a gateway, not a plain rdsd */

@@ -6,6 +6,7 @@
 
 #include "common/base/number.h"
 #include "common/cli/endpoint_options.h"
+#include "common/fabric/names.h"
 
 #define DEFAULT_IDLE_CLOSE_MS 60000
 
@@ -13,8 +14,16 @@
 
 static bool read_address(struct option_parser *parser, void *member)
 {
-    return urds_addr_resolve(member, parser->value, URDS_PING_PORT) == 0 ||
-           options_refuse(parser, "%s", urds_last_error());
+    struct urds_addr *local = member;
+    struct name_addresses addresses;
+    const char *problem = name_look_up_local(parser->value, &addresses);
+    if (problem)
+        return options_refuse(parser,
+                              "cannot look up host \"%s\": %s; check the name or give an address",
+                              parser->value, problem);
+    *local = addresses.of[0];
+    local->port = URDS_PING_PORT;
+    return true;
 }
 
 static bool read_milliseconds(struct option_parser *parser, void *member)

@@ -117,7 +117,8 @@ static const struct option_spec specs[] = {
     {"html", 0, TEXT("FILE", for_report), .help = "with --report: write a page with plots"},
     {"baseline", 0, TEXT("LOG", for_report), .help = "with --report: compare with an earlier run"},
 
-    {"reset", 0, FLAG(reset), STOCK, .help = "reset the links of runs to the -s host, and exit"},
+    {"reset", 0, FLAG(reset), STOCK,
+     .help = "reset our links, or else the kernel's, to the -s host"},
     {"cancel-sent-to", 0, FLAG(cancel_sent_to), STOCK,
      .help = "tasks cancel their sends when interrupted"},
     {"abort-after", 0, STOCK_NUMBER("SECONDS", abort_after_s, UINT32_MAX),

@@ -96,7 +96,7 @@ static const char *find_conflict(const struct options *options)
     if (options->serve && (options->send_name || options->local))
         return "--serve is the passive side: it cannot go with -s or --local";
     if (options->reset && (!options->send_name || options->local))
-        return "--reset needs -s with the peer of a run that is going on, and no --local";
+        return "--reset needs -s with the address of the peer, and no --local";
     if (options->sweep_text && (options->reset || !(options->send_name || options->local)))
         return "--sweep is for the active side: it needs -s or --local, and no --reset";
     if (options->sweep_text && (options->plan.show_perfdata || options->output.show_histogram))
@@ -126,13 +126,26 @@ static void derive(struct options *options)
         options->send_name = options->receive_name ? options->receive_name : "127.0.0.1";
 }
 
-static bool resolve(struct options *options, struct urds_addr *addr, const char *name)
+static int refuse_name(struct options *options, const char *name)
 {
-    if (!name || urds_addr_resolve(addr, name, 0) == 0)
-        return true;
     options->unknown_name = name;
-    refuse(options, EXIT_FAIL, "invalid host name or address '%s'", name);
-    return false;
+    return refuse(options, EXIT_FAIL, "invalid host name or address '%s'", name);
+}
+
+static int resolve_names(struct options *options)
+{
+    struct name_addresses own = {0}, peer = {0};
+    struct address_pair pairs[2];
+    if (options->send_name && name_look_up(options->send_name, &peer))
+        return refuse_name(options, options->send_name);
+    if (options->receive_name && name_look_up_local(options->receive_name, &own))
+        return refuse_name(options, options->receive_name);
+    unsigned count = names_pair_up(&own, &peer, options->endpoint.transport, pairs);
+    options->send_addr = count ? pairs[0].destination : peer.of[0];
+    options->receive_addr = count ? pairs[0].source : own.of[0];
+    if (count == 2)
+        options->other_family = pairs[1];
+    return OPTIONS_RUN;
 }
 
 int options_parse(struct options *options, int argc, char **argv)
@@ -169,9 +182,7 @@ int options_parse(struct options *options, int argc, char **argv)
         (options->sweep_text && !sweep_parse(&options->sweep, options->sweep_text, &why)))
         return refuse_usage(options, why.reasons[0]);
     derive(options);
-    bool resolved = resolve(options, &options->send_addr, options->send_name) &&
-                    resolve(options, &options->receive_addr, options->receive_name);
-    return resolved ? OPTIONS_RUN : EXIT_FAIL;
+    return resolve_names(options);
 }
 
 struct pair_settings options_for_pair(const struct options *options)
@@ -185,6 +196,7 @@ struct pair_settings options_for_pair(const struct options *options)
         .receive_name = options->receive_name,
         .send_addr = options->send_addr,
         .receive_addr = options->receive_addr,
+        .other_family = options->other_family,
         .duration_ns = options->duration_ns,
         .outlier_us = options->outlier_us,
         .abort_after_s = options->abort_after_s,
@@ -215,6 +227,9 @@ struct reset_settings options_for_reset(const struct options *options)
         .peer_name = options->send_name,
         .peer = options->send_addr,
         .local = address_with_port(&options->receive_addr, port),
+        .other_family = options->other_family,
         .tos = options->plan.tos,
+        .tries_kernel = options->endpoint.transport == URDS_TRANSPORT_AUTO ||
+                        options->endpoint.transport == URDS_TRANSPORT_KERNEL,
     };
 }

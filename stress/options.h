@@ -19,6 +19,7 @@ struct options {
     const char *cpus_text, *sweep_text;
     const char *send_name, *receive_name;
     struct urds_addr send_addr, receive_addr; /* port 0; :: where there is no name */
+    struct address_pair other_family;         /* all zeros unless the names have both families */
     uint64_t duration_ns;                     /* 0: until a signal */
     uint64_t local, serve, reset, help, version;
     uint64_t report_cpu, outlier_us, cancel_sent_to, abort_after_s, ignored;

@@ -331,8 +331,12 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 	Break the links of the runs on this host that go to the *-s* address with
 	the *-Q* type of service, and exit. *-r* and *-p* narrow the choice. The
 	links reconnect and lose nothing. Only a run's own user or root may reset
-	it. With no such run, it says so and exits 0. It fails if the run uses a
-	kernel that cannot reset a link, which includes mainline kernels.
+	it.
+
+	If there is no such run, it resets kernel RDS's connection to that address, as
+	the stock tool does, unless *--transport* names verbs, shm or tcp. That takes
+	root and Oracle's kernel; on any other it fails. If there is nothing to reset,
+	it says so and exits 0.
 
 *--cancel-sent-to*
 	After a signal, or if their parent dies, tasks cancel their sends to each

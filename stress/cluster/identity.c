@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/number.h"
+#include "common/fabric/names.h"
 #include "stress/plan/address.h"
 
 /* Slurm's variable comes last, because mpirun inside an allocation passes on the value of the shell
@@ -51,8 +52,11 @@ bool identity_read_hosts(const struct cluster_settings *options, struct hosts *h
 
 static bool is_here(const struct cluster_state *cluster, size_t rank, struct urds_addr *address)
 {
-    return urds_addr_resolve(address, cluster->hosts.names[rank], 0) == 0 &&
-           !address_is_any(address) && urds_addr_is_local(address);
+    struct name_addresses own;
+    if (name_look_up_local(cluster->hosts.names[rank], &own))
+        return false;
+    *address = own.of[0];
+    return !address_is_any(address) && urds_addr_is_local(address);
 }
 
 static bool take_given_rank(struct cluster_state *cluster, uint64_t rank, struct urds_addr *address,
@@ -107,6 +111,32 @@ static bool find_own_address(struct cluster_state *cluster, struct urds_addr *ad
     return found;
 }
 
+/* All ranks must use one address family. If this host's name has both, a name in the list that has
+ * only one decides. */
+static void choose_family(const struct cluster_state *cluster, struct urds_addr *address)
+{
+    struct name_addresses own, other;
+    name_look_up_local(cluster->hosts.names[cluster->rank], &own);
+    for (size_t rank = 0; own.count == 2 && rank < cluster->hosts.count; rank++) {
+        name_look_up(cluster->hosts.names[rank], &other);
+        if (other.count == 1) {
+            *address = *name_in_family(&own, &other.of[0]);
+            return;
+        }
+    }
+}
+
+bool identity_resolve(const struct cluster_state *cluster, size_t rank, const struct urds_addr *own,
+                      struct urds_addr *address)
+{
+    struct name_addresses found;
+    if (name_look_up(cluster->hosts.names[rank], &found))
+        return false;
+    *address =
+        address_with_port(name_in_family(&found, own) ?: &found.of[0], cluster->options->plan.port);
+    return true;
+}
+
 static bool is_loopback(const struct urds_addr *address)
 {
     return urds_addr_is_ipv4(address) ? address->ip.s6_addr[ADDRESS_IPV4_AT] == IN_LOOPBACKNET
@@ -118,7 +148,7 @@ static void leave_loopback(const struct cluster_state *cluster, struct urds_addr
 {
     struct urds_addr other;
     for (size_t rank = 0; is_loopback(address) && rank < cluster->hosts.count; rank++) {
-        if (rank == cluster->rank || urds_addr_resolve(&other, cluster->hosts.names[rank], 0) < 0)
+        if (rank == cluster->rank || !identity_resolve(cluster, rank, address, &other))
             continue;
         if (is_loopback(&other) || urds_addr_source_for(address, &other) == 0)
             return;
@@ -133,6 +163,7 @@ bool identity_find(struct cluster_state *cluster, struct verdict *why)
             ? !take_given_rank(cluster, given, &address, why)
             : !take_launcher_rank(cluster, &address) && !find_own_address(cluster, &address, why))
         return false;
+    choose_family(cluster, &address);
     leave_loopback(cluster, &address);
     cluster->nodes[cluster->rank].address = address;
     return true;

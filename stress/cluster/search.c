@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "stress/cluster/contact.h"
+#include "stress/cluster/identity.h"
 
 /* The search dials one rank at a time while they answer promptly. Each rank that does not makes it
  * wider, so a rack that is switched off costs seconds rather than minutes. */
@@ -62,8 +63,7 @@ static void begin_dial(struct leader_search *search, const struct cluster_state 
     if (!cluster_is_alive(cluster, rank))
         return;
     if (!address->port)
-        urds_addr_resolve(address, cluster->hosts.names[rank],
-                          (uint16_t)cluster->options->plan.port);
+        identity_resolve(cluster, rank, &cluster->nodes[cluster->rank].address, address);
     if (address->port)
         channel_dial(dial, &cluster->nodes[cluster->rank].address, address);
 }

@@ -64,13 +64,35 @@ static bool dial_once(struct control *control, const struct urds_addr *to)
     return false;
 }
 
+/* A passive side listens on one address family, which is IPv4 unless its -r says otherwise. So if
+ * the peer's name has both and the first fails, the run takes the other. */
+static bool dial_other_family(const struct pair_settings *options, struct control *control)
+{
+    const struct address_pair *other = &options->other_family;
+    struct stock_block first = control->block, *block = &control->block;
+    int first_error = control->channel.error;
+    if (address_is_any(&other->destination) || first_error == EINTR)
+        return false;
+    block->active = other->source;
+    block->passive = other->destination;
+    if (!options->plan.ack_size)
+        block->plan.ack_size = message_header_size(!urds_addr_is_ipv4(&block->passive));
+    struct urds_addr to = address_with_port(&block->passive, block->plan.port);
+    if (dial_once(control, &to))
+        return true;
+    *block = first;
+    control->channel.error = first_error;
+    return false;
+}
+
 static bool is_worth_retrying(int error)
 {
     return error == ECONNREFUSED || error == EHOSTUNREACH || error == ENETUNREACH ||
            error == ETIMEDOUT;
 }
 
-static bool dial(struct control *control, struct run_report *report, struct verdict *why)
+static bool dial(const struct pair_settings *options, struct control *control,
+                 struct run_report *report, struct verdict *why)
 {
     char host[URDS_ADDR_TEXT];
     struct urds_addr to = address_with_port(&control->block.passive, control->block.plan.port);
@@ -79,6 +101,11 @@ static bool dial(struct control *control, struct run_report *report, struct verd
     for (uint64_t tries = 0; !dial_once(control, &to); tries++) {
         if (tries == 0)
             report_line(report, ": %s", channel_error_text(channel->error));
+        if (dial_other_family(options, control)) {
+            report_line(report, "\nconnecting to %s:%u",
+                        urds_addr_host(&control->block.passive, host), to.port);
+            break;
+        }
         if (tries == control->block.plan.connect_retries || !is_worth_retrying(channel->error)) {
             report_line(report, "\n");
             verdict_fail(why, "connect(%s) failed: %s; is rds-stress waiting there, on port %u?",
@@ -198,7 +225,7 @@ int active_run(const struct pair_settings *options, const struct stock_block *bl
     struct verdict why = {0};
     if (block->plan.show_params)
         report_params(report, &block->plan);
-    if (dial(&control, report, &why) && handshake(options, &control, &why))
+    if (dial(options, &control, report, &why) && handshake(options, &control, &why))
         return session_run(options, &control, report);
     channel_close(&control.channel, 0);
     return report_no_run(report, &why);

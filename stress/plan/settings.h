@@ -3,6 +3,7 @@
 
 #include <urds.h>
 
+#include "common/fabric/names.h"
 #include "stress/plan/cpus.h"
 #include "stress/plan/plan.h"
 #include "stress/plan/sweep.h"
@@ -29,6 +30,7 @@ struct pair_settings {
     struct sweep sweep;
     const char *send_name, *receive_name;
     struct urds_addr send_addr, receive_addr; /* port 0; :: where there is no name */
+    struct address_pair other_family;         /* all zeros unless the names have both families */
     uint64_t duration_ns;                     /* 0: until a signal */
     uint64_t outlier_us, abort_after_s;
     bool local, serve, report_cpu, cancel_sent_to;
@@ -39,5 +41,7 @@ struct reset_settings {
     const char *peer_name;
     struct urds_addr peer;
     struct urds_addr local; /* the address :: and the port 0 match any */
+    struct address_pair other_family;
     uint64_t tos;
+    bool tries_kernel; /* if no run matches */
 };

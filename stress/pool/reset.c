@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "stress/plan/address.h"
+#include "stress/pool/kernel_reset.h"
 
 #define RESET_MAX_SOCKETS 64U /* the most runs that can go to one address with one ToS */
 #define MAX_REQUESTS_PER_TURN 16U
@@ -140,7 +141,8 @@ static int ask(const struct reset_settings *options, unsigned number)
     return result;
 }
 
-int reset_command(const struct reset_settings *options)
+/* Returns 1 if it reset any, 0 if no run matched, or -1 once it has printed a failure. */
+static int reset_runs(const struct reset_settings *options)
 {
     bool done = false, failed = false;
     for (unsigned number = 0; number < RESET_MAX_SOCKETS; number++) {
@@ -156,8 +158,25 @@ int reset_command(const struct reset_settings *options)
         done |= result == ANSWER_DONE;
         failed |= result != ANSWER_DONE && result != ANSWER_NO_MATCH;
     }
-    if (!done && !failed)
-        warnx("nothing to reset: no run on this host goes to %s with ToS %" PRIu64,
-              options->peer_name, options->tos);
-    return failed ? EXIT_FAIL : EXIT_PASS;
+    return failed ? -1 : done;
+}
+
+/* A run on transport kernel has its own tasks reset the kernel's connection. So the kernel is
+ * asked only if no run matched, and a test never resets a database's connection by the way. */
+int reset_command(const struct reset_settings *options)
+{
+    struct reset_settings other = *options;
+    other.peer = options->other_family.destination;
+    other.local = address_with_port(&options->other_family.source, options->local.port);
+    bool has_other = !address_is_any(&other.peer);
+    int result = reset_runs(options) ?: has_other ? reset_runs(&other) : 0;
+    if (!result && options->tries_kernel)
+        result = kernel_reset_connections(options)
+                     ?: has_other ? kernel_reset_connections(&other)
+                                  : 0;
+    if (!result)
+        warnx("nothing to reset: no run%s on this host goes to %s with ToS %" PRIu64,
+              options->tries_kernel ? " or connection of kernel RDS" : "", options->peer_name,
+              options->tos);
+    return result < 0 ? EXIT_FAIL : EXIT_PASS;
 }

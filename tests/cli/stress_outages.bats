@@ -160,3 +160,19 @@ suffers() {
     ip rule del "${rule[@]}"
     both_end_with 1 'any(.reasons[]; test("past --max-outage"))'
 }
+
+@test "with no run to reset, --reset tries the kernel's connection to that host and ToS" {
+    export KERNEL=oracle
+    for options in '-s 127.0.0.2' '-s 127.0.0.2 -r 127.0.0.1 -Q 4'; do
+        read -ra words <<<"$options"
+        run -0 "$INJECT" --reset "${words[@]}"
+        assert_equal "$output" 'reset 127.0.0.2'
+    done
+    for options in '-s 127.0.0.4' '-s 127.0.0.3 -Q 4' '-s 127.0.0.2 -r 127.0.0.9' '-s 127.0.0.2 --transport tcp'; do
+        read -ra words <<<"$options"
+        run -0 "$INJECT" --reset "${words[@]}"
+        assert_contains "$output" 'nothing to reset'
+    done
+    KERNEL=mainline run -1 "$INJECT" --reset -s 127.0.0.2
+    assert_contains "$output" "cannot reset the kernel's connection to 127.0.0.2"
+}

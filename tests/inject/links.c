@@ -17,6 +17,8 @@ int __wrap_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *at
 {
     struct urds_attr changed = *attr;
     changed.first_id = setting_number("FIRST_ID");
+    if (getenv("KERNEL") && attr->transport == URDS_TRANSPORT_KERNEL)
+        changed.transport = URDS_TRANSPORT_SHM;
     return __real_urds_open(endpoint, &changed);
 }
 

@@ -219,5 +219,6 @@ int kernel_reset(void *state, const struct urds_addr *addr)
             return result;
         count++;
     }
-    return count;
+    /* The host has one connection to a peer, which may be stuck, or in use only by others. */
+    return addr && !count ? reset_connection(kernel, addr) : count;
 }
