@@ -20,14 +20,14 @@ struct answers {
     bool write_refused; /* part of the current WRITE has been refused */
 };
 
-static bool stage(struct peer *peer, struct extension extension, uint32_t left, const void *data,
-                  uint32_t length)
+static bool add_frame(struct peer *peer, struct extension extension, uint32_t left,
+                      const void *data, uint32_t length)
 {
     struct wire_header header = {.length = htobe32(left)};
 
     extension_write(&header, extension);
     stamp_header(peer, &header);
-    if (peer->transport->ops->stage(peer->link, &header, HEADER_SIZE, data, length))
+    if (peer->transport->ops->batch_add(peer->link, &header, HEADER_SIZE, data, length))
         return false;
     note_header_sent(peer);
     return true;
@@ -35,19 +35,19 @@ static bool stage(struct peer *peer, struct extension extension, uint32_t left, 
 
 /* ---- The initiator of a transfer ---- */
 
-static bool stage_write(struct peer *peer, struct transfer *transfer)
+static bool add_write(struct peer *peer, struct transfer *transfer)
 {
     while (transfer->done < transfer->length) {
-        const struct piece *piece = &transfer->pieces[transfer->pieces_done];
-        uint32_t length = min_u32(piece->length - transfer->piece_done, FRAME_PAYLOAD);
+        const struct sge *sge = &transfer->sges[transfer->sges_done];
+        uint32_t length = min_u32(sge->length - transfer->sge_offset, FRAME_PAYLOAD);
         const struct extension part = {.kind = EXTENSION_WRITE,
                                        .key = transfer->key,
                                        .address = transfer->address + transfer->done};
 
-        if (!stage(peer, part, transfer->length - transfer->done,
-                   piece->data + transfer->piece_done, length))
+        if (!add_frame(peer, part, transfer->length - transfer->done,
+                       sge->data + transfer->sge_offset, length))
             return false;
-        transfer_advance(transfer, piece, length);
+        transfer_advance(transfer, sge, length);
     }
     return true;
 }
@@ -56,10 +56,10 @@ int copy_post(struct peer *peer, struct transfer *transfer)
 {
     const struct extension read = {
         .kind = EXTENSION_READ, .key = transfer->key, .address = transfer->address};
-    bool whole = transfer->writes ? stage_write(peer, transfer)
-                                  : stage(peer, read, transfer->length, NULL, 0);
+    bool whole = transfer->writes ? add_write(peer, transfer)
+                                  : add_frame(peer, read, transfer->length, NULL, 0);
 
-    peer->transport->ops->push(peer->link);
+    peer->transport->ops->batch_send(peer->link);
     return whole ? 0 : -EAGAIN;
 }
 
@@ -68,11 +68,11 @@ static const char *take_data(struct transfer *transfer, const uint8_t *data, uin
     if (transfer->writes || length > transfer->length - transfer->done)
         return "the peer sent data that no READ had asked for";
     while (length) {
-        const struct piece *piece = &transfer->pieces[transfer->pieces_done];
-        uint32_t part = min_u32(piece->length - transfer->piece_done, length);
+        const struct sge *sge = &transfer->sges[transfer->sges_done];
+        uint32_t part = min_u32(sge->length - transfer->sge_offset, length);
 
-        memcpy(piece->data + transfer->piece_done, data, part);
-        transfer_advance(transfer, piece, part);
+        memcpy(sge->data + transfer->sge_offset, data, part);
+        transfer_advance(transfer, sge, part);
         data += part;
         length -= part;
     }
@@ -143,7 +143,7 @@ static const char *take_request(struct peer *peer, struct extension extension, u
 }
 
 /* The key is looked up for each frame, since the region may be released between two frames. */
-static bool stage_answer(struct peer *peer, struct answer *answer)
+static bool add_answer(struct peer *peer, struct answer *answer)
 {
     while (answer->left && !answer->refused) {
         uint32_t length = min_u32(answer->left, FRAME_PAYLOAD);
@@ -151,7 +151,7 @@ static bool stage_answer(struct peer *peer, struct answer *answer)
                                              answer->left, URDS_REGION_READ);
 
         answer->refused = !data;
-        if (data && !stage(peer, (struct extension){.kind = EXTENSION_DATA}, 0, data, length))
+        if (data && !add_frame(peer, (struct extension){.kind = EXTENSION_DATA}, 0, data, length))
             return false;
         answer->address += length;
         answer->left -= length;
@@ -159,7 +159,7 @@ static bool stage_answer(struct peer *peer, struct answer *answer)
 
     const struct extension verdict = {.kind = answer->refused ? EXTENSION_REFUSED : EXTENSION_DONE};
 
-    return stage(peer, verdict, 0, NULL, 0);
+    return add_frame(peer, verdict, 0, NULL, 0);
 }
 
 bool copy_answer(struct peer *peer)
@@ -168,11 +168,11 @@ bool copy_answer(struct peer *peer)
 
     if (!answers || !answers->count)
         return true;
-    while (answers->count && stage_answer(peer, &answers->ring[answers->first])) {
+    while (answers->count && add_answer(peer, &answers->ring[answers->first])) {
         answers->first = (answers->first + 1) % TRANSFER_WINDOW;
         answers->count--;
     }
-    peer->transport->ops->push(peer->link);
+    peer->transport->ops->batch_send(peer->link);
     return !answers->count;
 }
 
@@ -204,14 +204,14 @@ enum urds_status copy_locally(const struct engine *engine, const struct transfer
 
     if (!place)
         return URDS_STATUS_REFUSED;
-    for (uint32_t i = 0; i < transfer->piece_count; i++) {
-        const struct piece *piece = &transfer->pieces[i];
+    for (uint32_t i = 0; i < transfer->sge_count; i++) {
+        const struct sge *sge = &transfer->sges[i];
 
         if (transfer->writes)
-            memmove(place, piece->data, piece->length);
+            memmove(place, sge->data, sge->length);
         else
-            memmove(piece->data, place, piece->length);
-        place += piece->length;
+            memmove(sge->data, place, sge->length);
+        place += sge->length;
     }
     return URDS_STATUS_DONE;
 }

@@ -20,13 +20,13 @@ int region_register_memory(struct engine *engine, struct registration *registrat
 {
     struct transport *transport = registration->handle ? NULL : device_transport(engine);
 
-    return transport ? transport->ops->memory->enrol(transport, registration) : 0;
+    return transport ? transport->ops->memory->reg_mr(transport, registration) : 0;
 }
 
-static void withdraw(const struct engine *engine, struct registration *registration)
+static void deregister(const struct engine *engine, struct registration *registration)
 {
     if (registration->handle)
-        device_transport(engine)->ops->memory->withdraw(registration);
+        device_transport(engine)->ops->memory->dereg_mr(registration);
 }
 
 static int compare_keys(const void *first, const void *second)
@@ -53,10 +53,10 @@ static void forget_key(struct urds_region *region)
 static void invalidate_key(struct urds_region *region)
 {
     forget_key(region);
-    withdraw(region->engine, &region->shared);
+    deregister(region->engine, &region->shared);
 }
 
-/* A key dies with the device that made it. */
+/* A key is valid only as long as the device that made it exists. */
 static bool has_key(const struct urds_region *region)
 {
     return region->key && (region->shared.handle || !device_transport(region->engine));
@@ -141,7 +141,7 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
 void region_destroy(struct urds_region *region)
 {
     invalidate_key(region);
-    withdraw(region->engine, &region->private);
+    deregister(region->engine, &region->private);
     cds_list_del(&region->node);
     free(region);
 }
@@ -167,7 +167,7 @@ uint8_t *region_resolve(const struct engine *engine, uint32_t key, uint64_t addr
     if (!region || !has_key(region) || !(region->shared.access & access))
         return NULL;
 
-    /* An address below the region wraps round, to far above it. */
+    /* An address below the region wraps around to a huge offset, and is refused. */
     uint64_t offset = address - region->shared.address;
 
     if (offset > region->shared.length || length > region->shared.length - offset)

@@ -22,16 +22,16 @@ int region_check(const void *memory, size_t length, unsigned flags);
 /* The arguments have passed region_check. */
 int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
                   struct urds_region **made);
-/* Gives it a key, unless it has one that works. */
+/* Gives the region a key, unless it has a valid one. */
 int region_renew(struct urds_region *region);
-/* Makes sure that the device, if there is one, knows the memory. */
+/* Registers the memory with the device, if there is one and that has not been done yet. */
 int region_register_memory(struct engine *engine, struct registration *registration);
 
 void region_destroy(struct urds_region *region);
 void regions_destroy(struct engine *engine);
-/* 0 if it has no key. */
+/* Returns 0 if the region has no key. */
 uint64_t region_cookie(const struct urds_region *region);
-/* The memory, if the key grants this access to the whole range. Else NULL. */
+/* Returns the memory if the key grants this access to the whole range, and otherwise NULL. */
 uint8_t *region_resolve(const struct engine *engine, uint32_t key, uint64_t address,
                         uint32_t length, unsigned access);
 /* The message of a transfer that used this key has arrived. */

@@ -12,21 +12,21 @@ static struct request *request_at(struct cds_list_head *node)
 }
 
 /* The two arrays follow the request. */
-struct request *request_take(struct engine *engine, uint32_t pieces)
+struct request *request_take(struct engine *engine, uint32_t sges)
 {
     struct request *request = NULL;
 
     if (!cds_list_empty(&engine->spare_requests))
         request = request_at(list_pop(&engine->spare_requests));
-    if (request && request->capacity >= pieces)
+    if (request && request->capacity >= sges)
         return request;
     free(request);
-    request = malloc(sizeof(*request) + pieces * (sizeof(struct piece) + sizeof(void *)));
+    request = malloc(sizeof(*request) + sges * (sizeof(struct sge) + sizeof(void *)));
     if (!request)
         return NULL;
-    request->capacity = pieces;
-    request->transfer.pieces = (struct piece *)(request + 1);
-    request->regions = (struct urds_region **)(request->transfer.pieces + pieces);
+    request->capacity = sges;
+    request->transfer.sges = (struct sge *)(request + 1);
+    request->regions = (struct urds_region **)(request->transfer.sges + sges);
     return request;
 }
 
@@ -42,7 +42,7 @@ static void complete_request(struct peer *peer, struct request *request, enum ur
     struct requests *requests = peer->requests;
 
     assert(requests->open && engine->open_requests);
-    for (uint32_t i = 0; i < request->transfer.piece_count; i++)
+    for (uint32_t i = 0; i < request->transfer.sge_count; i++)
         request->regions[i]->users--;
     request->status = status;
     cds_list_del(&request->node);
@@ -136,7 +136,7 @@ void requests_rewind(struct peer *peer)
     if (!requests)
         return;
     cds_list_for_each_entry(request, &requests->transfers, node)
-        request->transfer.pieces_done = request->transfer.piece_done = request->transfer.done = 0;
+        request->transfer.sges_done = request->transfer.sge_offset = request->transfer.done = 0;
     requests->unposted =
         cds_list_empty(&requests->transfers) ? NULL : request_oldest_transfer(requests);
     requests->posted = 0;

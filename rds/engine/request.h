@@ -19,7 +19,7 @@ struct request {
     uint8_t *record;
     struct transfer transfer;
     uint32_t capacity;            /* of both arrays */
-    struct urds_region **regions; /* of each piece */
+    struct urds_region **regions; /* the region of each local buffer */
 };
 
 /* This is allocated at a peer's first request. */
@@ -42,8 +42,8 @@ int request_submit(struct engine *engine, const struct urds_request *given);
 
 /* ---- request.c ---- */
 
-/* A request with room for so many pieces, or NULL. */
-struct request *request_take(struct engine *engine, uint32_t pieces);
+/* Returns a request with room for this many local buffers, or NULL if out of memory. */
+struct request *request_take(struct engine *engine, uint32_t sges);
 void request_give(struct engine *engine, struct request *request);
 /* Ends a transfer, and allows its record to be sent. */
 void request_end_transfer(struct peer *peer, struct request *request, enum urds_status status);

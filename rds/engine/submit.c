@@ -44,7 +44,7 @@ static bool lies_in_its_region(const struct engine *engine, const struct urds_bu
     return offset <= whole->length && buffer->length <= whole->length - offset;
 }
 
-static int add_piece(struct request *request, const struct urds_buffer *buffer)
+static int add_sge(struct request *request, const struct urds_buffer *buffer)
 {
     struct transfer *transfer = &request->transfer;
     struct registration *registration = region_for_buffers(buffer->region);
@@ -52,8 +52,8 @@ static int add_piece(struct request *request, const struct urds_buffer *buffer)
     if (buffer->length > URDS_MAX_TRANSFER - transfer->length)
         return explain(-EMSGSIZE, "a transfer is above the limit of %u bytes; split it",
                        URDS_MAX_TRANSFER);
-    request->regions[transfer->piece_count] = buffer->region;
-    transfer->pieces[transfer->piece_count++] = (struct piece){
+    request->regions[transfer->sge_count] = buffer->region;
+    transfer->sges[transfer->sge_count++] = (struct sge){
         .registration = registration, .data = buffer->data, .length = (uint32_t)buffer->length};
     transfer->length += (uint32_t)buffer->length;
 
@@ -74,7 +74,7 @@ static int read_transfer(const struct engine *engine, const struct urds_request 
         /* No region is longer than this limit, which keeps the sum from wrapping around to a valid
          * address. */
         .address = (given->cookie >> 32) + min_u64(given->offset, UINT32_MAX),
-        .pieces = transfer->pieces,
+        .sges = transfer->sges,
     };
     if (!given->transfer)
         return 0;
@@ -84,7 +84,7 @@ static int read_transfer(const struct engine *engine, const struct urds_request 
         if (!lies_in_its_region(engine, buffer))
             return explain(-EFAULT, "buffer %u does not lie in a region of this endpoint", i);
 
-        int result = buffer->length ? add_piece(request, buffer) : 0;
+        int result = buffer->length ? add_sge(request, buffer) : 0;
 
         if (result)
             return result;
@@ -144,7 +144,7 @@ static void queue_request(struct peer *peer, struct request *request)
         peer->awaits_ack = true;
         return;
     }
-    for (uint32_t i = 0; i < request->transfer.piece_count; i++)
+    for (uint32_t i = 0; i < request->transfer.sge_count; i++)
         request->regions[i]->users++;
     cds_list_add_tail(&request->node, &requests->transfers);
     requests->last_transfer = request->sequence;

@@ -7,11 +7,11 @@
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/send_queue.h"
 
-ALWAYS_INLINE bool stage(struct peer *peer, struct wire_header *header, uint32_t head_length,
-                         const void *body, uint32_t body_length)
+ALWAYS_INLINE bool add_frame(struct peer *peer, struct wire_header *header, uint32_t head_length,
+                             const void *body, uint32_t body_length)
 {
     stamp_header(peer, header);
-    if (peer->transport->ops->stage(peer->link, header, head_length, body, body_length))
+    if (peer->transport->ops->batch_add(peer->link, header, head_length, body, body_length))
         return false;
     note_header_sent(peer);
     peer->send_credits--;
@@ -36,13 +36,13 @@ static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
     }
 }
 
-static bool stage_packed(struct peer *peer)
+static bool add_packed(struct peer *peer)
 {
     uint8_t *first = peer->unsent.at;
     uint8_t *last = last_to_pack(peer, first);
     uint32_t length = (uint32_t)(last - first) + HEADER_SIZE + record_length(last);
 
-    if (!stage(peer, (struct wire_header *)first, length, NULL, 0))
+    if (!add_frame(peer, (struct wire_header *)first, length, NULL, 0))
         return false;
     peer->started = record_sequence(last);
     cursor_advance(&peer->unsent, &peer->send_queue, align8(length));
@@ -57,7 +57,7 @@ static bool can_send_in_place(const struct peer *peer, const uint8_t *record)
 /* Adds the next record to the batch, and the following ones in its block that can also be sent in
  * place. Sequence numbers only rise, so if the first is neither acknowledged nor a replay, the rest
  * are not either. */
-static bool stage_in_place(struct peer *peer)
+static bool add_in_place(struct peer *peer)
 {
     const uint8_t *fill = chain_fill(&peer->send_queue, peer->unsent.block);
     uint8_t *record = peer->unsent.at;
@@ -65,7 +65,7 @@ static bool stage_in_place(struct peer *peer)
     do {
         uint32_t length = record_length(record);
 
-        if (unlikely(!stage(peer, (struct wire_header *)record, HEADER_SIZE + length, NULL, 0)))
+        if (unlikely(!add_frame(peer, (struct wire_header *)record, HEADER_SIZE + length, NULL, 0)))
             return false;
         peer->started = record_sequence(record);
         peer->unsent.at = record += record_size(length);
@@ -76,7 +76,7 @@ static bool stage_in_place(struct peer *peer)
 
 /* A replay is never sent in place. The acknowledgement of its first copy can free its block while
  * the device is still reading the second. */
-static bool stage_copy(struct peer *peer, bool replay)
+static bool add_copy(struct peer *peer, bool replay)
 {
     const uint8_t *record = peer->unsent.at;
     struct wire_header header = *(const struct wire_header *)record;
@@ -86,7 +86,8 @@ static bool stage_copy(struct peer *peer, bool replay)
     header.flags |= replay ? WIRE_RETRANSMITTED : 0;
     if (!left)
         header.length = 0;
-    if (!stage(peer, &header, HEADER_SIZE, record + HEADER_SIZE + peer->unsent_offset, fragment))
+    if (!add_frame(peer, &header, HEADER_SIZE, record + HEADER_SIZE + peer->unsent_offset,
+                   fragment))
         return false;
     if (!replay)
         peer->started = record_sequence(record);
@@ -100,7 +101,7 @@ static bool stage_copy(struct peer *peer, bool replay)
     return true;
 }
 
-static bool stage_next(struct peer *peer)
+static bool add_next(struct peer *peer)
 {
     uint64_t sequence = record_sequence(peer->unsent.at);
     bool replay = sequence <= peer->replay_until;
@@ -110,8 +111,8 @@ static bool stage_next(struct peer *peer)
         return true;
     }
     if (replay || !can_send_in_place(peer, peer->unsent.at))
-        return stage_copy(peer, replay);
-    return peer->engine->config.pack ? stage_packed(peer) : stage_in_place(peer);
+        return add_copy(peer, replay);
+    return peer->engine->config.pack ? add_packed(peer) : add_in_place(peer);
 }
 
 static bool may_send_next(const struct peer *peer)
@@ -127,8 +128,8 @@ static bool send_messages(struct peer *peer)
     if (!may_send_next(peer))
         return true;
     while (room && may_send_next(peer))
-        room = stage_next(peer);
-    peer->transport->ops->push(peer->link);
+        room = add_next(peer);
+    peer->transport->ops->batch_send(peer->link);
     if (peer->writer_blocked)
         send_queue_reclaim(peer);
     return room;
@@ -171,8 +172,8 @@ static bool send_control(struct peer *peer)
 /* The buffers' registrations may have been lost with a device since the request was accepted. */
 static int post_on_device(struct peer *peer, struct transfer *transfer)
 {
-    for (uint32_t i = 0; !transfer->done && i < transfer->piece_count; i++)
-        if (region_register_memory(peer->engine, transfer->pieces[i].registration))
+    for (uint32_t i = 0; !transfer->done && i < transfer->sge_count; i++)
+        if (region_register_memory(peer->engine, transfer->sges[i].registration))
             return -EFAULT;
     return peer->transport->ops->memory->post(peer->link, transfer);
 }

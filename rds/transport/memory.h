@@ -1,25 +1,25 @@
-/* The contract between the engine and a transport that reaches remote memory by itself. For any
- * other, the engine copies the data through frames. */
+/* The contract between the engine and a transport that has RDMA READ and WRITE. For any other
+ * transport, the engine copies the data through frames (see rds/engine/copy.h). */
 #pragma once
 
 #include <urcu/list.h>
 
 #include "rds/transport/transport.h"
 
-/* Memory as a device knows it. */
+/* A memory region, as it is registered with a device. */
 struct registration {
     uint8_t *memory;
     uint32_t length;
     uint32_t address; /* of the first byte, for the device and for peers */
     unsigned access;  /* URDS_REGION_READ and URDS_REGION_WRITE */
-    /* The transport's. It clears handle when it withdraws the memory, or loses the device. */
+    /* The transport sets these. It clears handle in dereg_mr, and when it loses the device. */
     void *handle;
     uint32_t key;
     struct cds_list_head node;
 };
 
-/* A local buffer, which is not empty. */
-struct piece {
+/* A scatter/gather element: one local buffer of a transfer. It is never empty. */
+struct sge {
     struct registration *registration;
     uint8_t *data;
     uint32_t length;
@@ -29,34 +29,34 @@ struct transfer {
     bool writes;
     uint32_t key, length;
     uint64_t address;
-    struct piece *pieces;
-    uint32_t piece_count;
-    /* How far it has got on this link: whole pieces, bytes of the next, and bytes in all. */
-    uint32_t pieces_done, piece_done, done;
+    struct sge *sges;
+    uint32_t sge_count;
+    /* Progress on this link: whole elements, bytes of the next element, and bytes in all. */
+    uint32_t sges_done, sge_offset, done;
 };
 
 struct memory_ops {
-    /* Fails through explain(), with -ENETDOWN while the device is away. */
-    int (*enrol)(struct transport *transport, struct registration *registration);
+    /* Fails through explain(), with -ENETDOWN while the device is missing. */
+    int (*reg_mr)(struct transport *transport, struct registration *registration);
     /* Once it returns, no peer touches the memory. */
-    void (*withdraw)(struct registration *registration);
-    /* Posts as much more of a transfer as there is room for; nothing is staged on the link. Gives
-     * 0 once all is posted, -EAGAIN as a send does, or -EFAULT if it can never begin. The pieces
-     * are in use until transfer_ended, or until the link is closed. */
+    void (*dereg_mr)(struct registration *registration);
+    /* Posts as much of the rest of a transfer as there is room for. The link's batch is empty.
+     * Returns 0 once all is posted, -EAGAIN as a send does, or -EFAULT if the transfer can never
+     * begin. The buffers are in use until transfer_ended is called, or the link is closed. */
     int (*post)(struct link *link, struct transfer *transfer);
 };
 
-/* The link's oldest transfer has moved all its data, or would fail again on any link. Callable
- * from poll and from close. */
+/* Reports that the link's oldest transfer has moved all its data, or has failed in a way that no
+ * other link could mend. It may be called from poll and from close. */
 void transfer_ended(struct link *link, enum urds_status status);
 
-static inline void transfer_advance(struct transfer *transfer, const struct piece *piece,
+static inline void transfer_advance(struct transfer *transfer, const struct sge *sge,
                                     uint32_t length)
 {
     transfer->done += length;
-    transfer->piece_done += length;
-    if (transfer->piece_done == piece->length) {
-        transfer->pieces_done++;
-        transfer->piece_done = 0;
+    transfer->sge_offset += length;
+    if (transfer->sge_offset == sge->length) {
+        transfer->sges_done++;
+        transfer->sge_offset = 0;
     }
 }

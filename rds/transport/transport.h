@@ -87,24 +87,24 @@ struct transport_ops {
 
     /* ---- Fast path: no lock, no allocation, and no system call that the medium does not need.
      *
-     * send and stage return 0, or -EAGAIN if there is no room. The engine then tries again after
-     * each poll, and an armed transport must wake its owner when room appears. On a failed link
-     * they call link_failed and return -EAGAIN. The engine starts sending on a dialled link after
-     * link_accepted, and on an accepted link after it has polled that link's first frame.
+     * send and batch_add return 0, or -EAGAIN if there is no room. The engine then tries again
+     * after each poll, and an armed transport must wake its owner when room appears. On a failed
+     * link they call link_failed and return -EAGAIN. The engine starts sending on a dialled link
+     * after link_accepted, and on an accepted link after it has polled that link's first frame.
      *
      * The bytes are valid only during the call, with one exception. A frame that is passed as one
      * buffer and lies in the send arena stays unchanged until the peer has it or the link is
      * closed, so the transport may send it without copying. */
 
-    /* Sends one frame at once. The engine never calls it while frames are staged on the link. */
+    /* Sends one frame at once. The engine never calls it while the link has an unsent batch. */
     int (*send)(struct link *link, const void *frame, uint32_t length);
     /* Adds a frame to the link's batch. The frame is the head followed by the body, which may be
-     * empty. After staging, even if that returned -EAGAIN, the engine calls push on the link before
-     * it calls anything else. */
-    int (*stage)(struct link *link, const void *head, uint32_t head_length, const void *body,
-                 uint32_t body_length);
+     * empty. After this call, even if it returned -EAGAIN, the engine calls batch_send on the link
+     * before it calls anything else. */
+    int (*batch_add)(struct link *link, const void *head, uint32_t head_length, const void *body,
+                     uint32_t body_length);
     /* Sends the batch. */
-    void (*push)(struct link *link);
+    void (*batch_send)(struct link *link);
     /* Takes back the frames that the last poll returned, and returns up to max new ones, chosen
      * fairly among the links. It returns 0 only if no frame is waiting or max is 0. It never
      * returns a frame of a closed link. */

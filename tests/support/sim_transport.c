@@ -64,8 +64,8 @@ static bool both_take(const struct sim_link *end, uint32_t length)
                                    length <= end->other->node->transport.large_frame);
 }
 
-static int sim_stage(struct link *link, const void *head, uint32_t head_length, const void *body,
-                     uint32_t body_length)
+static int sim_batch_add(struct link *link, const void *head, uint32_t head_length,
+                         const void *body, uint32_t body_length)
 {
     struct sim_link *end = end_of(link), *other = end->other;
     const struct engine_config *config = &end->node->engine.config;
@@ -93,12 +93,12 @@ static int sim_stage(struct link *link, const void *head, uint32_t head_length, 
 
 static int sim_send(struct link *link, const void *frame, uint32_t length)
 {
-    return sim_stage(link, frame, length, NULL, 0);
+    return sim_batch_add(link, frame, length, NULL, 0);
 }
 
-static void sim_push(struct link *link)
+static void sim_batch_send(struct link *link)
 {
-    sim_check(end_of(link)->known, "a push on a closed link");
+    sim_check(end_of(link)->known, "a batch was sent on a closed link");
 }
 
 static unsigned sim_poll(struct transport *transport, struct frame *frames, unsigned max)
@@ -242,8 +242,8 @@ static uint64_t sim_tick(struct transport *transport, uint64_t now)
 const struct transport_ops sim_transport_ops = {
     .id = URDS_TRANSPORT_VERBS,
     .send = sim_send,
-    .stage = sim_stage,
-    .push = sim_push,
+    .batch_add = sim_batch_add,
+    .batch_send = sim_batch_send,
     .poll = sim_poll,
     .arm = sim_arm,
     .pin = sim_pin,

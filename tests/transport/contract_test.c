@@ -129,8 +129,8 @@ static void busy_links_take_turns(void **state)
         struct link *link = a->links[i].link;
         for (int n = 0; n < EACH; n++)
             assert_int_equal(
-                a->transport->ops->stage(link, (char[FRAME_MIN]){0}, FRAME_MIN, NULL, 0), 0);
-        a->transport->ops->push(link);
+                a->transport->ops->batch_add(link, (char[FRAME_MIN]){0}, FRAME_MIN, NULL, 0), 0);
+        a->transport->ops->batch_send(link);
     }
     unsigned served[LINKS] = {0};
     for (unsigned total = 0; total < LINKS * EACH / 2;) {

@@ -93,9 +93,9 @@ void shm_close(struct link *link);
 
 /* send.c */
 int shm_send(struct link *link, const void *frame, uint32_t length);
-int shm_stage(struct link *link, const void *head, uint32_t head_length, const void *body,
-              uint32_t body_length);
-void shm_push(struct link *link);
+int shm_batch_add(struct link *link, const void *head, uint32_t head_length, const void *body,
+                  uint32_t body_length);
+void shm_batch_send(struct link *link);
 
 /* receive.c */
 bool shm_register_barrier(void);

@@ -36,7 +36,7 @@ ALWAYS_INLINE void copy_small_frame(uint8_t *to, const uint8_t *from, uint32_t l
 
 /* Writes a frame that fits one cell, if there is room. Otherwise it does nothing and returns
  * false. */
-ALWAYS_INLINE bool stage_small(struct shm_link *link, const void *frame, uint32_t length)
+ALWAYS_INLINE bool write_small(struct shm_link *link, const void *frame, uint32_t length)
 {
     if (length > RING_CELL - RING_HEADER || unlikely(!ring_has_room(&link->writer, length)))
         return false;
@@ -45,7 +45,7 @@ ALWAYS_INLINE bool stage_small(struct shm_link *link, const void *frame, uint32_
     return true;
 }
 
-static NOINLINE int stage_any(struct shm_link *link, const void *head, uint32_t head_length,
+static NOINLINE int write_any(struct shm_link *link, const void *head, uint32_t head_length,
                               const void *body, uint32_t body_length)
 {
     uint32_t length = head_length + body_length;
@@ -61,7 +61,7 @@ static NOINLINE int stage_any(struct shm_link *link, const void *head, uint32_t 
 
 static NOINLINE int send_any(struct shm_link *link, const void *frame, uint32_t length)
 {
-    int result = stage_any(link, frame, length, NULL, 0);
+    int result = write_any(link, frame, length, NULL, 0);
     if (result == 0)
         tell_reader(link);
     return result;
@@ -70,22 +70,22 @@ static NOINLINE int send_any(struct shm_link *link, const void *frame, uint32_t 
 int shm_send(struct link *base, const void *frame, uint32_t length)
 {
     struct shm_link *link = shm_link_of(base);
-    if (!stage_small(link, frame, length))
+    if (!write_small(link, frame, length))
         return send_any(link, frame, length);
     tell_reader(link);
     return 0;
 }
 
-int shm_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
-              uint32_t body_length)
+int shm_batch_add(struct link *base, const void *head, uint32_t head_length, const void *body,
+                  uint32_t body_length)
 {
     struct shm_link *link = shm_link_of(base);
-    if (!body_length && stage_small(link, head, head_length))
+    if (!body_length && write_small(link, head, head_length))
         return 0;
-    return stage_any(link, head, head_length, body, body_length);
+    return write_any(link, head, head_length, body, body_length);
 }
 
-void shm_push(struct link *link)
+void shm_batch_send(struct link *link)
 {
     tell_reader(shm_link_of(link));
 }

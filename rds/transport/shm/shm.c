@@ -21,7 +21,7 @@ static void shrink_writer(struct shm_link *link)
 {
     enum ring_shrink step = ring_shrink(&link->writer);
     if (step == RING_SHRINK_REWOUND)
-        shm_push(&link->link);
+        shm_batch_send(&link->link);
     else if (step == RING_SHRINK_DONE && link->trusted)
         shared_memory_free_rest(link->writer.ring, RING_SPAN);
     else if (step == RING_SHRINK_DONE)
@@ -82,8 +82,8 @@ static void shm_destroy(struct transport *transport)
 static const struct transport_ops shm_ops = {
     .id = URDS_TRANSPORT_SHM,
     .send = shm_send,
-    .stage = shm_stage,
-    .push = shm_push,
+    .batch_add = shm_batch_add,
+    .batch_send = shm_batch_send,
     .poll = shm_poll,
     .arm = shm_arm,
     .pin = shm_pin,

@@ -77,7 +77,7 @@ void tcp_watch_all(struct tcp *tcp);
  * -errno. */
 int tcp_write_out(struct tcp_link *link);
 int tcp_send(struct link *link, const void *frame, uint32_t length);
-int tcp_stage(struct link *link, const void *head, uint32_t head_length, const void *body,
-              uint32_t body_length);
-void tcp_push(struct link *link);
+int tcp_batch_add(struct link *link, const void *head, uint32_t head_length, const void *body,
+                  uint32_t body_length);
+void tcp_batch_send(struct link *link);
 unsigned tcp_poll(struct transport *transport, struct frame *frames, unsigned max);

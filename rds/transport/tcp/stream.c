@@ -112,7 +112,7 @@ static void flush(struct tcp_link *link)
     }
 }
 
-void tcp_push(struct link *base)
+void tcp_batch_send(struct link *base)
 {
     struct tcp_link *link = tcp_link_of(base);
     if (!link->blocked)
@@ -123,7 +123,7 @@ void tcp_push(struct link *base)
 static uint8_t *reserve(struct tcp_link *link, uint32_t size)
 {
     if (link->out && link->out->end + size > BUFFER_ROOM) {
-        tcp_push(&link->link);
+        tcp_batch_send(&link->link);
         if (link->out)
             return NULL;
     }
@@ -138,8 +138,8 @@ static uint8_t *reserve(struct tcp_link *link, uint32_t size)
     return link->out->bytes + link->out->end - size;
 }
 
-int tcp_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
-              uint32_t body_length)
+int tcp_batch_add(struct link *base, const void *head, uint32_t head_length, const void *body,
+                  uint32_t body_length)
 {
     struct tcp_link *link = tcp_link_of(base);
     uint32_t length = head_length + body_length, size = tcp_record_size(length);
@@ -158,8 +158,8 @@ int tcp_stage(struct link *base, const void *head, uint32_t head_length, const v
 
 int tcp_send(struct link *link, const void *frame, uint32_t length)
 {
-    int result = tcp_stage(link, frame, length, NULL, 0);
-    tcp_push(link);
+    int result = tcp_batch_add(link, frame, length, NULL, 0);
+    tcp_batch_send(link);
     return result;
 }
 

@@ -77,8 +77,8 @@ static void tcp_destroy(struct transport *transport)
 static const struct transport_ops tcp_ops = {
     .id = URDS_TRANSPORT_TCP,
     .send = tcp_send,
-    .stage = tcp_stage,
-    .push = tcp_push,
+    .batch_add = tcp_batch_add,
+    .batch_send = tcp_batch_send,
     .poll = tcp_poll,
     .arm = tcp_arm,
     .pin = tcp_pin,

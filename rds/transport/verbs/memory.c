@@ -79,8 +79,8 @@ void verbs_deregister_all(struct device *device)
 
 static bool can_begin(const struct verbs_link *link, const struct transfer *transfer)
 {
-    for (uint32_t i = 0; i < transfer->piece_count; i++) {
-        const struct ibv_mr *mr = transfer->pieces[i].registration->handle;
+    for (uint32_t i = 0; i < transfer->sge_count; i++) {
+        const struct ibv_mr *mr = transfer->sges[i].registration->handle;
 
         if (mr->pd != link->device->adapter.pd)
             return false;
@@ -93,17 +93,16 @@ static bool can_begin(const struct verbs_link *link, const struct transfer *tran
 static void build_next_request(struct transfer *transfer, struct ibv_send_wr *request,
                                struct ibv_sge *local)
 {
-    const struct piece *piece =
-        &transfer->pieces[transfer->piece_count - 1 - transfer->pieces_done];
-    const struct ibv_mr *mr = piece->registration->handle;
-    uint32_t left = piece->length - transfer->piece_done, length = min_u32(left, REQUEST_BYTES);
+    const struct sge *sge = &transfer->sges[transfer->sge_count - 1 - transfer->sges_done];
+    const struct ibv_mr *mr = sge->registration->handle;
+    uint32_t left = sge->length - transfer->sge_offset, length = min_u32(left, REQUEST_BYTES);
 
     *local = (struct ibv_sge){
-        .addr = (uintptr_t)piece->data + left - length,
+        .addr = (uintptr_t)sge->data + left - length,
         .length = length,
         .lkey = mr->lkey,
     };
-    transfer_advance(transfer, piece, length);
+    transfer_advance(transfer, sge, length);
     *request = (struct ibv_send_wr){
         .wr_id = WR_SEND,
         .next = request + 1,
@@ -190,4 +189,4 @@ void verbs_complete_transfer(struct verbs_link *link, const struct ibv_wc *compl
 }
 
 const struct memory_ops verbs_memory_ops = {
-    .enrol = register_memory, .withdraw = deregister, .post = post};
+    .reg_mr = register_memory, .dereg_mr = deregister, .post = post};

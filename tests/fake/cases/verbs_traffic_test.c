@@ -44,7 +44,7 @@ static void every_size_arrives_whatever_the_inline_limit(UNUSED_STATE)
     }
 }
 
-static void staged_frames_share_a_doorbell_and_are_copied(UNUSED_STATE)
+static void batched_frames_share_a_doorbell_and_are_copied(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
     const struct transport_ops *ops = scene.near->transport->ops;
@@ -52,9 +52,9 @@ static void staged_frames_share_a_doorbell_and_are_copied(UNUSED_STATE)
 
     for (int i = 0; i < 20; i++) {
         memset(bytes, i, sizeof bytes);
-        assert_int_equal(ops->stage(scene.out->link, bytes, 48, bytes, i * 50), 0);
+        assert_int_equal(ops->batch_add(scene.out->link, bytes, 48, bytes, i * 50), 0);
     }
-    ops->push(scene.out->link);
+    ops->batch_send(scene.out->link);
     assert_int_equal(fake_count(scene.near_device).doorbells, 1);
     for (int i = 0; i < 20; i++)
         rig_expect(scene.in, i, 48 + i * 50);
@@ -275,7 +275,7 @@ int main(void)
     const struct CMUnitTest cases[] = {
         RIG_CASE(small_sends_are_inline_and_seldom_signalled),
         RIG_CASE(every_size_arrives_whatever_the_inline_limit),
-        RIG_CASE(staged_frames_share_a_doorbell_and_are_copied),
+        RIG_CASE(batched_frames_share_a_doorbell_and_are_copied),
         RIG_CASE(frames_in_the_arena_need_no_bounce_slot),
         RIG_CASE(a_refused_sender_is_woken_when_there_is_room),
         RIG_CASE(stuck_links_leave_room_for_a_healthy_one),
