@@ -25,6 +25,18 @@ static const char cluster_summary[] =
     "{\"from\":\"a\",\"to\":\"" BAIT "\",\"rtt_us\":2,\"bytes_per_s\":9,\"outlier\":true},"
     "{\"from\":\"" BAIT "\",\"to\":\"a\",\"subnet\":\"" BAIT "\",\"error\":\"" BAIT "\"}]}";
 
+/* A leader, a member whose clock is ahead, and a rank that was cut off. */
+static const char summaries_of_ranks[] =
+    "{\"type\":\"summary\",\"time_s\":106,\"run_id\":7,\"run_elapsed_s\":6,\"host\":\"a\",\"rank\":"
+    "0,"
+    "\"nodes\":[{\"host\":\"a\",\"state\":\"ok\"},"
+    "{\"host\":\"b\",\"state\":\"ok\",\"requests_per_s\":5},{\"host\":\"c\",\"state\":\"missing\"}]"
+    "}\n"
+    "{\"type\":\"summary\",\"time_s\":900,\"run_id\":7,\"run_elapsed_s\":6,\"host\":\"b\",\"rank\":"
+    "1,"
+    "\"requests_per_s\":5}\n"
+    "{\"type\":\"summary\",\"time_s\":50,\"host\":\"c\",\"rank\":2,\"suspects\":[\"a\"]}";
+
 void fuzz_seeds(void (*emit)(const void *, size_t))
 {
     static struct verdict verdict;
@@ -32,7 +44,8 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     char text[4096];
     histogram_add(&rtt, 2000);
     struct json_object *summary = summary_line(&(struct summary){.verdict = &verdict, .rtt = &rtt});
-    const char *endings[] = {json_object_to_json_string(summary), cluster_summary, lines_of_a_run};
+    const char *endings[] = {json_object_to_json_string(summary), cluster_summary, lines_of_a_run,
+                             summaries_of_ranks};
     for (size_t i = 0; i < sizeof(endings) / sizeof(endings[0]); i++)
         emit(text, (size_t)snprintf(text, sizeof(text), "%s%s", lines_of_a_run, endings[i]));
     json_object_put(summary);
