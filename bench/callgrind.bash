@@ -13,7 +13,7 @@ profile() {
 # which can still run once after the program has stopped its clock.
 functions_in() {
     callgrind_annotate --auto=no --threshold=100 --show-percs=no "$1" |
-        awk '$1 ~ /^[0-9,]+$/ && $2 ~ /:/ && $2 !~ /bench\/|fake_|endpoint_service/ {
+        awk '$1 ~ /^[0-9,]+$/ && $2 ~ /:/ && $2 !~ /bench\/|fake_|native_service/ {
             gsub(",", ""); sub("\047.*", "", $2); print $1, $2 }'
 }
 

@@ -128,27 +128,29 @@ static bool conclude_if_port_down(struct ping_target *target, const struct ping_
 }
 
 static void conclude_from_library(struct ping_target *target, const struct ping_options *options,
-                                  const char *name)
+                                  const char *name, const char *advice)
 {
     char cause[VERDICT_REASON_TEXT];
     snprintf(cause, sizeof(cause), "%s", urds_last_error());
     if (conclude_if_port_down(target, options))
         return;
     target->diagnosis = name;
-    target_fail(target, "%s", cause);
+    target_fail(target, "%s%s", cause, advice);
 }
 
 void diagnose_setup(struct ping_target *target, const struct ping_options *options, int error)
 {
     if (error != -ENETUNREACH && error != -EHOSTUNREACH)
-        conclude_from_library(target, options, "setup_failed");
+        conclude_from_library(target, options, "setup_failed", "");
     else if (!conclude_if_port_down(target, options))
         conclude(target, options, &no_route, strerror(-error));
 }
 
-void diagnose_no_transport(struct ping_target *target, const struct ping_options *options)
+void diagnose_no_transport(struct ping_target *target, const struct ping_options *options,
+                           int error)
 {
-    conclude_from_library(target, options, "no_transport");
+    conclude_from_library(target, options, "no_transport",
+                          error == -ENETUNREACH ? " or --transport tcp" : "");
 }
 
 #define SIZES_TEXT 128

@@ -7,7 +7,8 @@
 /* Call these two right after the failed library call, while urds_last_error still explains it. The
  * first is for a failure to find a route or to open the endpoint, and the second for urds_link. */
 void diagnose_setup(struct ping_target *target, const struct ping_options *options, int error);
-void diagnose_no_transport(struct ping_target *target, const struct ping_options *options);
+void diagnose_no_transport(struct ping_target *target, const struct ping_options *options,
+                           int error);
 /* Applies the limits to a target whose pings have ended. */
 void diagnose_pings(struct ping_target *target, const struct ping_options *options);
 /* Whether so many of the last pings went unanswered, for so long, that no follow-up could clear it.

@@ -115,7 +115,7 @@ bool setup_path(struct ping_target *target, const struct ping_options *options,
     int result = urds_link(endpoint, &target->probe.address, &link);
     if (result < 0) {
         refuse_destination(target, result);
-        diagnose_no_transport(target, options);
+        diagnose_no_transport(target, options, result);
         return false;
     }
     target->probe.link.path = link.path;

@@ -56,6 +56,9 @@ void endpoint_options_init(struct urds_attr *attr)
 const char *endpoint_options_finish(struct urds_attr *attr)
 {
     static char complaint[256];
+    /* The option overrides the variable, which the library would otherwise apply to auto. */
+    if (attr->transport == URDS_TRANSPORT_AUTO)
+        unsetenv("RDS_TRANSPORT");
     if (attr->transport != TRANSPORT_NOT_GIVEN)
         return NULL;
     attr->transport = URDS_TRANSPORT_AUTO;

@@ -1,49 +1,16 @@
-/* Opening and closing an endpoint. */
-#include <errno.h>
+/* Opening and closing an endpoint: its attributes, and which back end it gets. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <sys/random.h>
 
-#include "rds/backend/native/gate.h"
-#include "rds/backend/native/supervise.h"
-#include "rds/base/error.h"
-#include "rds/base/fork.h"
+#include "rds/api/checks.h"
+#include "rds/backend/af_rds/backend.h"
+#include "rds/backend/native/backend.h"
+#include "rds/backend/relayed/backend.h"
+#include "rds/base/addr.h"
 #include "rds/base/interfaces.h"
 #include "rds/base/sized.h"
-#include "rds/state/publisher.h"
 
 #define MIB (1U << 20)
-#define SEND_ARENA_SIZE MIB
 #define RECEIVE_QUEUE_SIZE (3 * MIB)
-
-static pthread_mutex_t endpoints_lock = PTHREAD_MUTEX_INITIALIZER;
-static CDS_LIST_HEAD(endpoints);
-
-static void lock_endpoints(void)
-{
-    pthread_mutex_lock(&endpoints_lock);
-}
-
-static void unlock_endpoints(void)
-{
-    pthread_mutex_unlock(&endpoints_lock);
-}
-
-static void disown_endpoints(void)
-{
-    struct urds_endpoint *endpoint;
-
-    cds_list_for_each_entry(endpoint, &endpoints, in_process) {
-        atomic_fetch_or(&endpoint->gate, GATE_FORKED);
-        loop_disown(&endpoint->loop);
-        publisher_disown(endpoint->engine.publisher);
-    }
-    CDS_INIT_LIST_HEAD(&endpoints);
-    unlock_endpoints();
-}
-
-FORK_HANDLERS(FORK_ORDER_ENDPOINTS, lock_endpoints, unlock_endpoints, disown_endpoints)
 
 static void apply_defaults(struct urds_attr *attr)
 {
@@ -97,9 +64,28 @@ static int check_ranges(const struct urds_attr *attr)
     return 0;
 }
 
-static int read_attr(struct urds_attr *attr, const struct urds_attr *given)
+static int check_device(const struct urds_attr *attr)
+{
+    if (!attr->device ||
+        (attr->transport != URDS_TRANSPORT_SHM && attr->transport != URDS_TRANSPORT_TCP))
+        return 0;
+    return explain(-EINVAL, "device %s is given, but transport %s uses no device; drop one of them",
+                   attr->device, urds_transport_name(attr->transport));
+}
+
+static int check_address(const struct urds_addr *local)
 {
     char host[URDS_ADDR_TEXT];
+    int result = addr_is_wildcard(local) ? 1 : addr_check_local(local);
+
+    if (!result)
+        return explain(-EADDRNOTAVAIL, "%s is not an address of this host; see `ip address`",
+                       urds_addr_host(local, host));
+    return result < 0 ? result : 0;
+}
+
+static int read_attr(struct urds_attr *attr, const struct urds_attr *given)
+{
     int result = sized_read(attr, sizeof(*attr), given, "urds_attr");
 
     if (result)
@@ -107,173 +93,115 @@ static int read_attr(struct urds_attr *attr, const struct urds_attr *given)
     if (attr->reserved)
         return explain(-E2BIG, "struct urds_attr sets a field that this liburds lacks; upgrade it");
     apply_defaults(attr);
-    if (attr->device && attr->transport != URDS_TRANSPORT_AUTO &&
-        attr->transport != URDS_TRANSPORT_VERBS && attr->transport != URDS_TRANSPORT_KERNEL)
-        return explain(-EINVAL, "device %s is given, but transport %s uses no device; drop one",
-                       attr->device, urds_transport_name(attr->transport));
-    result = IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? 1 : addr_check_local(&attr->local);
-    if (result < 0)
-        return result;
-    if (!result)
-        return explain(-EADDRNOTAVAIL, "%s is not an address of this host; see `ip address`",
-                       urds_addr_host(&attr->local, host));
-    return check_ranges(attr);
+    return check_ranges(attr) ?: check_address(&attr->local);
 }
 
-static void ask_for_attention(struct engine *engine)
+/* The transport that RDS_TRANSPORT names, which is auto if the variable is empty or not set. */
+static int transport_from_environment(void)
 {
-    atomic_fetch_or(&container_of(engine, struct urds_endpoint, engine)->gate, GATE_NUDGE);
+    const char *name = secure_getenv("RDS_TRANSPORT");
+    int transport = name && *name ? urds_transport_parse(name) : URDS_TRANSPORT_AUTO;
+
+    if (transport < 0)
+        return explain(transport, "RDS_TRANSPORT is set to an %s", urds_last_error());
+    return transport;
 }
 
-static void read_clock(struct engine *engine)
+/* A kernel socket has exactly one address. And the kernel answers pings itself, so an endpoint on
+ * the ping port exists for the sake of the other transports. */
+static bool may_become_kernel_socket(const struct urds_attr *attr)
 {
-    engine->now = monotonic_now();
+    return !addr_is_wildcard(&attr->local) && attr->local.port != URDS_PING_PORT;
 }
 
-static const struct engine_driver driver = {
-    .route = transports_route,
-    .attention = ask_for_attention,
-    .read_clock = read_clock,
-};
-
-static int start_engine(struct engine *engine, const struct urds_attr *attr)
+static const struct backend_ops *choose_backend(const struct urds_attr *attr)
 {
-    struct engine_config config = {
-        .driver = &driver,
-        .local = attr->local,
-        .answer_only = IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip),
-        .pack = attr->flags & URDS_OPEN_PACK,
-        .tos = (uint8_t)attr->tos,
-        .send_buffer = attr->send_buffer,
-        .receive_buffer = attr->receive_buffer,
-        .max_message = attr->max_message,
-        .max_peers = attr->max_peers,
-        .assembly_budget = 4 * (size_t)attr->max_message,
-        .assembly_limit = ASSEMBLY_LIMIT,
-        .keepalive = attr->keepalive_ms * MILLISECOND,
-        .give_up = attr->give_up_ms * MILLISECOND,
-        .idle_close = attr->idle_close_ms * MILLISECOND,
-        .first_id = attr->first_id,
-        .arena_size = SEND_ARENA_SIZE,
-    };
-
-    if (getrandom(&config.seed, sizeof(config.seed), 0) < 0)
-        return explain(-errno, "cannot get random numbers from the kernel: %m");
-    config.arena =
-        mmap(NULL, config.arena_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (config.arena == MAP_FAILED) // NOLINT(performance-no-int-to-ptr): glibc's marker
-        return explain(-errno, "cannot map a send buffer of %u bytes: %m", SEND_ARENA_SIZE);
-
-    int result = engine_init(engine, &config, monotonic_now());
-
-    if (result)
-        munmap(config.arena, config.arena_size);
-    engine->wall_offset = clock_read(CLOCK_REALTIME) - engine->now;
-    return result;
+    if (attr->transport == URDS_TRANSPORT_KERNEL)
+        return &af_rds_backend;
+    if (attr->flags & URDS_OPEN_KERNEL_PEERS)
+        return &relayed_backend;
+    if (attr->transport == URDS_TRANSPORT_AUTO && may_become_kernel_socket(attr) &&
+        af_rds_has_rdma_for(&attr->local))
+        return &af_rds_backend;
+    return &native_backend;
 }
 
-static void stop_engine(struct urds_endpoint *endpoint)
+static int open_endpoint(struct urds_endpoint **endpoint, const struct urds_attr *attr)
 {
-    struct engine *engine = &endpoint->engine;
-
-    engine_destroy(engine);
-    transports_close(endpoint);
-    publisher_close(engine->publisher);
-    munmap(engine->config.arena, engine->config.arena_size);
+    return check_device(attr) ?: backend_open(endpoint, choose_backend(attr), attr);
 }
 
-static int go_live(struct urds_endpoint *endpoint, const struct urds_attr *attr)
+static int open_with_default_transport(struct urds_endpoint **endpoint, struct urds_attr *attr)
 {
-    int result = start_engine(&endpoint->engine, attr);
+    int transport = transport_from_environment();
 
-    if (result)
-        return result;
-    result = transports_open(endpoint, attr);
-    if (!result) {
-        endpoint->engine.publisher = publisher_open(&(struct published_endpoint){
-            .local = endpoint->engine.config.local,
-            .transport = attr->transport,
-            .tos = attr->tos,
-            .send_buffer = attr->send_buffer,
-            .receive_buffer = attr->receive_buffer,
-            .max_peers = attr->max_peers,
-        });
-        endpoint->supervision.task.run = supervise;
-        control_thread_add(&endpoint->supervision.task);
-        lock_endpoints();
-        cds_list_add(&endpoint->in_process, &endpoints);
-        unlock_endpoints();
-    }
-    if (result)
-        stop_engine(endpoint);
-    return result;
-}
+    if (transport < 0)
+        return transport;
+    if (transport != URDS_TRANSPORT_KERNEL || may_become_kernel_socket(attr))
+        attr->transport = (uint32_t)transport;
 
-static int set_up(struct urds_endpoint *endpoint, const struct urds_attr *attr)
-{
-    endpoint->wait_mode = attr->wait_mode;
-    endpoint->transport = attr->transport;
-    endpoint->linger = attr->linger_ms * MILLISECOND;
-    gate_init(endpoint);
+    int result = open_endpoint(endpoint, attr);
 
-    int result = loop_open(&endpoint->loop);
-
-    if (result)
-        return result;
-    result = go_live(endpoint, attr);
-    if (result)
-        loop_close(&endpoint->loop);
+    if (result && attr->transport != URDS_TRANSPORT_AUTO)
+        return explain(result, "%s (RDS_TRANSPORT chose transport %s)", urds_last_error(),
+                       urds_transport_name(attr->transport));
     return result;
 }
 
 int urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
 {
     struct urds_attr settings;
+
+    if (!endpoint)
+        return refuse_null(__func__, "a place for the endpoint");
+
     int result = read_attr(&settings, attr);
-    const struct backend_ops *backend = result ? NULL : backend_choose(&settings);
 
-    if (backend)
-        return backend_open(endpoint, backend, &settings);
-    if (result || (result = control_thread_hold()))
+    if (result)
         return result;
-
-    struct urds_endpoint *opened = calloc(1, sizeof(*opened));
-
-    result = opened ? set_up(opened, &settings) : explain(-ENOMEM, "no memory for an endpoint");
-    if (result) {
-        free(opened);
-        control_thread_release();
-        return result;
-    }
-    *endpoint = opened;
-    return 0;
+    return settings.transport == URDS_TRANSPORT_AUTO
+               ? open_with_default_transport(endpoint, &settings)
+               : open_endpoint(endpoint, &settings);
 }
 
-/* A forked child frees nothing: the verbs objects are the parent's, and another of the parent's
- * threads may have been half-way through a change. */
+enum urds_transport urds_transport_for(const struct urds_addr *source,
+                                       const struct urds_addr *destination)
+{
+    if (!source || !destination) {
+        refuse_null(__func__, "two addresses");
+        return URDS_TRANSPORT_AUTO;
+    }
+
+    int chosen = transport_from_environment();
+
+    /* Given auto, urds_open applies the variable itself, or reports that its value is wrong. */
+    if (chosen != URDS_TRANSPORT_AUTO)
+        return chosen == URDS_TRANSPORT_KERNEL ? URDS_TRANSPORT_KERNEL : URDS_TRANSPORT_AUTO;
+    return af_rds_has_tcp_for(source, destination) || af_rds_has_rdma_for(source)
+               ? URDS_TRANSPORT_KERNEL
+               : URDS_TRANSPORT_AUTO;
+}
+
 int urds_close(struct urds_endpoint *endpoint)
 {
     if (!endpoint)
         return 0;
 
-    int result = gate_enter(endpoint);
+    int result = check_endpoint(endpoint, __func__);
 
     if (result)
-        return result < 0 ? result : backend_close(endpoint);
-    result = endpoint_wind_down(endpoint);
-    lock_endpoints();
-    cds_list_del(&endpoint->in_process);
-    unlock_endpoints();
-    control_thread_remove(&endpoint->supervision.task);
-    stop_engine(endpoint);
-    loop_close(&endpoint->loop);
-    pthread_mutex_destroy(&endpoint->custody);
-    free(endpoint);
-    control_thread_release();
-    return result;
+        return result;
+
+    bool acknowledged = endpoint->ops->linger(endpoint);
+
+    backend_destroy(endpoint);
+    if (acknowledged)
+        return 0;
+    return explain(-ETIMEDOUT, "some messages were not acknowledged before the close; see "
+                               "`rds-info --history`, or raise linger_ms");
 }
 
 const struct urds_addr *urds_local(const struct urds_endpoint *endpoint)
 {
-    return &endpoint->engine.config.local;
+    return endpoint ? &endpoint->local : NULL;
 }

@@ -1,98 +1,113 @@
 /* The public calls for remote memory and notices. */
 #include <limits.h>
 
-#include "rds/backend/native/gate.h"
-#include "rds/base/error.h"
+#include "rds/api/checks.h"
 #include "rds/base/sized.h"
-#include "rds/engine/receive.h"
-#include "rds/engine/request.h"
+
+#define REGION_FLAGS (URDS_REGION_READ | URDS_REGION_WRITE | URDS_REGION_ONCE)
+#define REQUEST_FLAGS (URDS_MORE | URDS_NOTIFY | URDS_FENCE | URDS_SILENT)
+
+static int check_new_region(const void *memory, size_t length, unsigned flags)
+{
+    if (flags & ~REGION_FLAGS || flags == URDS_REGION_ONCE)
+        return explain(-EINVAL,
+                       "a region's flags are %#x; give URDS_REGION_READ, URDS_REGION_WRITE, "
+                       "both or neither, and URDS_REGION_ONCE only with one of them",
+                       flags);
+    if (!memory)
+        return refuse_null("urds_region_register", "the memory's address");
+    if (!length || length > URDS_MAX_TRANSFER)
+        return explain(-EINVAL, "a region must have 1 to %u bytes, not %zu", URDS_MAX_TRANSFER,
+                       length);
+    return 0;
+}
 
 int urds_region_register(struct urds_endpoint *endpoint, void *memory, size_t length,
                          unsigned flags, struct urds_region **region)
 {
-    int result = region_check(memory, length, flags);
+    int result = check_endpoint(endpoint, __func__) ?: check_new_region(memory, length, flags);
 
     if (result)
         return result;
-    result = gate_enter(endpoint);
-    if (!result)
-        result = region_create(&endpoint->engine, memory, length, flags, region);
-    else if (result == GATE_DIVERT)
-        result = DIVERT(endpoint, region_register, memory, length, flags, region);
-    gate_leave(endpoint);
-    return result;
+    if (!region)
+        return refuse_null(__func__, "a place for the region");
+    return endpoint->ops->region_register(endpoint, memory, length, flags, region);
 }
 
-static int release(const struct engine *engine, struct urds_region *region)
+static int check_region(const struct urds_endpoint *endpoint, const struct urds_region *region,
+                        const char *call)
 {
-    if (!region || region->engine != engine)
-        return explain(-EINVAL, "the region is not this endpoint's");
-    if (region->users)
-        return explain(-EBUSY,
-                       "the region holds %u buffers of transfers that have not ended; wait for "
-                       "their notices",
-                       region->users);
-    region_destroy(region);
-    return 0;
+    return check_endpoint(endpoint, call) ?: (region ? 0 : refuse_null(call, "a region"));
 }
 
 int urds_region_release(struct urds_endpoint *endpoint, struct urds_region *region)
 {
-    int result = gate_enter(endpoint);
-
-    if (!result)
-        result = release(&endpoint->engine, region);
-    else if (result == GATE_DIVERT)
-        result = DIVERT(endpoint, region_release, region);
-    gate_leave(endpoint);
-    return result;
+    return check_region(endpoint, region, __func__)
+               ?: endpoint->ops->region_release(endpoint, region);
 }
 
 uint64_t urds_region_cookie(struct urds_endpoint *endpoint, const struct urds_region *region)
 {
-    int result = gate_enter(endpoint);
-    uint64_t cookie = result ? 0 : region_cookie(region);
+    if (check_region(endpoint, region, __func__))
+        return 0;
+    return endpoint->ops->region_cookie(endpoint, region);
+}
 
-    if (result == GATE_DIVERT)
-        cookie = DIVERT(endpoint, region_cookie, region);
-    gate_leave(endpoint);
-    return cookie;
+static bool has_bytes(const struct urds_request *request)
+{
+    for (uint32_t i = 0; i < request->buffer_count; i++)
+        if (request->buffers[i].length)
+            return true;
+    return false;
+}
+
+static int check_request(const struct urds_request *request)
+{
+    if (request->flags & ~REQUEST_FLAGS)
+        return explain(-EINVAL, "a request has the unknown flags %#x",
+                       request->flags & ~REQUEST_FLAGS);
+    if (request->transfer > URDS_TRANSFER_WRITE)
+        return explain(-EINVAL, "a request has the unknown kind of transfer %u", request->transfer);
+    if (request->flags & URDS_SILENT && (!request->transfer || request->length || request->offer))
+        return explain(-EINVAL, "URDS_SILENT needs a transfer, and allows no message or offer");
+    if (!request->transfer)
+        return 0;
+    if (!request->buffers || !request->buffer_count || request->buffer_count > URDS_MAX_BUFFERS)
+        return explain(-EINVAL, "a transfer needs 1 to %u buffers, not %u", URDS_MAX_BUFFERS,
+                       request->buffers ? request->buffer_count : 0);
+    return has_bytes(request) ? 0 : explain(-EINVAL, "a transfer needs at least one byte");
 }
 
 int urds_send_request(struct urds_endpoint *endpoint, const struct urds_request *request)
 {
-    struct urds_request given;
-    int result = sized_read(&given, sizeof(given), request, "urds_request");
+    struct urds_request whole;
+    int result = check_endpoint(endpoint, __func__)
+                     ?: sized_read(&whole, sizeof(whole), request, "urds_request");
 
-    if (result || (result = request_check(&given)) || (result = gate_enter(endpoint)) < 0)
+    if (result)
         return result;
-    result = result == GATE_DIVERT ? DIVERT(endpoint, request, &given)
-                                   : request_submit(&endpoint->engine, &given);
-    gate_leave(endpoint);
-    return result;
+    return check_request(&whole) ?: check_message(endpoint, whole.data, whole.length, __func__)
+               ?: endpoint->ops->send_request(endpoint, &whole);
 }
 
-/* Only the program's own calls change it, so this needs no gate. */
 uint64_t urds_recv_cookie(struct urds_endpoint *endpoint)
 {
-    return endpoint->backend.ops ? DIVERT(endpoint, cookie) : endpoint->engine.received_cookie;
+    if (unlikely(!endpoint)) {
+        refuse_null(__func__, "an endpoint");
+        return 0;
+    }
+    return endpoint->ops->recv_cookie(endpoint);
 }
 
 int urds_next_notices(struct urds_endpoint *endpoint, struct urds_notice *notices, unsigned count)
 {
-    struct engine *engine = &endpoint->engine;
-    int result = gate_enter(endpoint);
+    int result = check_endpoint(endpoint, __func__);
 
     if (result)
-        return result < 0 ? result
-                          : DIVERT(endpoint, next_notices, notices, min_u32(count, INT_MAX));
-    if (cds_list_empty(&engine->notices) && engine->open_requests)
-        receive_drain(engine, 1);
-    result = cds_list_empty(&engine->notices)
-                 ? -EAGAIN
-                 : (int)requests_read_notices(engine, notices, min_u32(count, INT_MAX));
-    gate_leave(endpoint);
-    return result;
+        return result;
+    if (!notices && count)
+        return refuse_null(__func__, "an array for the notices");
+    return endpoint->ops->next_notices(endpoint, notices, min_u32(count, INT_MAX));
 }
 
 const char *urds_status_text(enum urds_status status)

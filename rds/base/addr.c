@@ -14,11 +14,13 @@
 
 int urds_addr_is_ipv4(const struct urds_addr *addr)
 {
-    return IN6_IS_ADDR_V4MAPPED(&addr->ip);
+    return addr ? IN6_IS_ADDR_V4MAPPED(&addr->ip) : 0;
 }
 
 int urds_addr_from_sockaddr(struct urds_addr *addr, const struct sockaddr *from)
 {
+    if (!addr || !from)
+        return refuse_null(__func__, "a socket address and a place for the result");
     if (from->sa_family == AF_INET) {
         const struct sockaddr_in *v4 = (const struct sockaddr_in *)from;
 
@@ -39,6 +41,11 @@ int urds_addr_from_sockaddr(struct urds_addr *addr, const struct sockaddr *from)
 
 socklen_t urds_addr_to_sockaddr(const struct urds_addr *addr, struct sockaddr_storage *to)
 {
+    if (!addr || !to) {
+        refuse_null(__func__, "an address and a place for the result");
+        return 0;
+    }
+
     const struct sockaddr_in v4 = {.sin_family = AF_INET,
                                    .sin_port = htons(addr->port),
                                    .sin_addr.s_addr = addr->ip.s6_addr32[3]};
@@ -58,13 +65,16 @@ socklen_t urds_addr_to_sockaddr(const struct urds_addr *addr, struct sockaddr_st
 
 int urds_addr_resolve(struct urds_addr *addr, const char *host, uint16_t port)
 {
+    if (!addr || !host)
+        return refuse_null(__func__, "a host and a place for its address");
+
     const struct addrinfo hints = {.ai_socktype = SOCK_DGRAM};
     struct addrinfo *found;
     int result = getaddrinfo(host, NULL, &hints, &found);
 
     if (result)
         return explain(-ENOENT, "cannot look up host \"%s\": %s; check the name or give an address",
-                       host ? host : "", gai_strerror(result));
+                       host, gai_strerror(result));
     result = urds_addr_from_sockaddr(addr, found->ai_addr);
     freeaddrinfo(found);
     addr->port = port;
@@ -73,6 +83,8 @@ int urds_addr_resolve(struct urds_addr *addr, const char *host, uint16_t port)
 
 const char *urds_addr_host(const struct urds_addr *addr, char text[URDS_ADDR_TEXT])
 {
+    if (!addr || !text)
+        return refuse_null_text(__func__, "an address and a buffer", text);
     if (urds_addr_is_ipv4(addr))
         return inet_ntop(AF_INET, &addr->ip.s6_addr[IPV4_OFFSET], text, URDS_ADDR_TEXT);
     return inet_ntop(AF_INET6, &addr->ip, text, URDS_ADDR_TEXT);
@@ -82,9 +94,17 @@ const char *urds_addr_text(const struct urds_addr *addr, char text[URDS_ADDR_TEX
 {
     char host[URDS_ADDR_TEXT];
 
+    if (!addr || !text)
+        return refuse_null_text(__func__, "an address and a buffer", text);
     snprintf(text, URDS_ADDR_TEXT, urds_addr_is_ipv4(addr) ? "%.46s:%u" : "[%.46s]:%u",
              urds_addr_host(addr, host), addr->port);
     return text;
+}
+
+bool addr_is_wildcard(const struct urds_addr *addr)
+{
+    return urds_addr_is_ipv4(addr) ? addr->ip.s6_addr32[3] == INADDR_ANY
+                                   : IN6_IS_ADDR_UNSPECIFIED(&addr->ip);
 }
 
 bool addr_names_one_host(const struct urds_addr *addr)

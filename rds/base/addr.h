@@ -8,6 +8,8 @@
 #define EPHEMERAL_FIRST 32768U
 #define EPHEMERAL_COUNT 28232U
 
+/* Whether the IP address is :: or 0.0.0.0, which stand for every address of the host. */
+bool addr_is_wildcard(const struct urds_addr *addr);
 /* False for the unspecified, broadcast and multicast addresses. */
 bool addr_names_one_host(const struct urds_addr *addr);
 /* Compares only the port and the IP address. It is for trees whose items begin with an address. */

@@ -1,5 +1,6 @@
 #include "rds/base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +18,19 @@ int explain(int code, const char *format, ...)
     va_end(arguments);
     memcpy(last_error, text, strlen(text) + 1);
     return code;
+}
+
+int refuse_null(const char *call, const char *what)
+{
+    return explain(-EINVAL, "%s needs %s, not NULL", call, what);
+}
+
+const char *refuse_null_text(const char *call, const char *what, char *text)
+{
+    refuse_null(call, what);
+    if (text)
+        text[0] = '\0';
+    return text ? text : "";
 }
 
 const char *urds_last_error(void)

@@ -43,7 +43,7 @@ int addr_check_local(const struct urds_addr *addr)
 
 int urds_addr_is_local(const struct urds_addr *addr)
 {
-    return addr_check_local(addr) > 0;
+    return addr && addr_check_local(addr) > 0;
 }
 
 unsigned addr_find_interface(const struct urds_addr *addr, bool *is_infiniband)
@@ -69,6 +69,9 @@ unsigned addr_find_interface(const struct urds_addr *addr, bool *is_infiniband)
 /* Connecting a UDP socket consults the routing table and sends nothing. */
 int urds_addr_source_for(struct urds_addr *source, const struct urds_addr *destination)
 {
+    if (!source || !destination)
+        return refuse_null(__func__, "a destination and a place for the source");
+
     struct urds_addr target = *destination;
     struct sockaddr_storage storage;
     struct sockaddr *socket_addr = (struct sockaddr *)&storage;

@@ -86,6 +86,8 @@ const char *urds_transport_name(enum urds_transport transport)
 
 int urds_transport_parse(const char *name)
 {
+    if (!name)
+        return refuse_null(__func__, "a name");
     for (size_t i = 0; i < COUNT_OF(transport_names); i++)
         if (!strcasecmp(name, transport_names[i]))
             return (int)i;
@@ -147,6 +149,8 @@ static void append_cause(char text[URDS_EVENT_TEXT], const struct urds_event *ev
 
 const char *urds_event_text(const struct urds_event *event, char text[URDS_EVENT_TEXT])
 {
+    if (!event || !text)
+        return refuse_null_text(__func__, "an event and a buffer", text);
     text[0] = '\0';
     switch (event->type) {
     case URDS_EVENT_LINK_UP:

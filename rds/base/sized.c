@@ -15,7 +15,9 @@ static uint32_t size_of(const void *sized)
 
 int sized_check(const void *theirs, const char *name)
 {
-    if (theirs && size_of(theirs) >= SMALLEST && size_of(theirs) <= LARGEST)
+    if (!theirs)
+        return explain(-EINVAL, "the call needs a struct %s, not NULL", name);
+    if (size_of(theirs) >= SMALLEST && size_of(theirs) <= LARGEST)
         return 0;
     return explain(-EINVAL, "struct %s has no valid size; set its size field to its sizeof", name);
 }

@@ -190,6 +190,10 @@ void link_requested(struct link *link, const struct urds_addr *local,
     struct hello request;
     enum hello_kind verdict = check_request(engine, &request, hello);
 
+    /* The transports of an endpoint on 0.0.0.0 listen on ::, but it serves only IPv4. */
+    if (verdict == HELLO_ACCEPT && engine->config.answer_only &&
+        urds_addr_is_ipv4(&engine->config.local) && !urds_addr_is_ipv4(remote))
+        verdict = HELLO_REFUSE_FAMILY;
     if (verdict != HELLO_ACCEPT) {
         refuse(link, verdict);
         return;
@@ -260,6 +264,9 @@ void link_rejected(struct link *link, const struct hello_bytes *hello)
                     answer.version, WIRE_VERSION);
     else if (answer.kind == HELLO_REFUSE_FULL)
         link_failed(link, URDS_REASON_REJECTED, "the peer has reached its max_peers limit");
+    else if (answer.kind == HELLO_REFUSE_FAMILY)
+        link_failed(link, URDS_REASON_REJECTED,
+                    "the peer is bound to 0.0.0.0, so it takes only IPv4");
     else if (answer.kind == HELLO_REFUSE_CLOSING)
         link_failed(link, URDS_REASON_NO_LISTENER, "the endpoint there is closing");
     else

@@ -72,7 +72,7 @@ struct receive_queue {
 
 struct engine {
     /* ---- Used for every message ---- */
-    struct peer *recent_peer; /* the peer that was last sent to, or NULL */
+    struct peer *recent_peer; /* the peer that was last sent to, or &no_recent_peer */
     struct peer **buckets;
     uint64_t hash_factor;
     uint8_t hash_shift;

@@ -58,9 +58,11 @@ struct peer {
         };
         uint16_t waits_for_ack; /* tests both flags with one load */
     };
+    struct engine *engine;
+    /* The record that send_now is sending. Keeping it here spares saving a register. */
+    uint8_t *sending;
 
     /* ---- Sending ---- */
-    struct engine *engine;
     struct cds_list_head due; /* on the engine's list while there may be something to send */
     uint32_t unsent_offset;   /* into the payload of a message of several frames */
     uint64_t cancelled;       /* how many of `sent` were cut from the end of the send queue */

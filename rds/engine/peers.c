@@ -7,10 +7,13 @@
 #include "rds/base/error.h"
 #include "rds/engine/report.h"
 
+struct peer no_recent_peer;
+
 int peers_init(struct engine *engine)
 {
     uint8_t bits = 1;
 
+    engine->recent_peer = &no_recent_peer;
     while ((1ULL << bits) < 2ULL * engine->config.max_peers)
         bits++;
     engine->hash_shift = (uint8_t)(64 - bits);
@@ -105,7 +108,7 @@ void peer_forget(struct peer *peer)
     cds_list_del(&peer->due);
     cds_list_del(&peer->held_back);
     engine->peer_count--;
-    engine->recent_peer = NULL;
+    engine->recent_peer = &no_recent_peer;
     engine->writable |= peer->writer_blocked;
     chain_clear(&peer->send_queue, &engine->pool);
     report_peer_gone(peer);

@@ -5,6 +5,10 @@
 
 #include "rds/engine/engine.h"
 
+/* What recent_peer points at when there is none. It has no credits, so the fast path of a send
+ * turns it down without a test for NULL. Nothing writes to it. */
+extern __attribute__((visibility("hidden"))) struct peer no_recent_peer;
+
 struct addr_words {
     uint64_t high, low, rest;
 };
@@ -52,9 +56,12 @@ ALWAYS_INLINE struct peer *peer_find_again(struct engine *engine, const struct u
 {
     struct peer *peer = engine->recent_peer;
 
-    if (likely(peer) && likely(!memcmp(&peer->addr, addr, sizeof(*addr))))
+    if (likely(peer != &no_recent_peer) && likely(!memcmp(&peer->addr, addr, sizeof(*addr))))
         return peer;
-    return engine->recent_peer = peer_find(engine, addr);
+    peer = peer_find(engine, addr);
+    if (likely(peer))
+        engine->recent_peer = peer;
+    return peer;
 }
 
 /* Whether there is a session to resume or a message to deliver. */

@@ -38,18 +38,19 @@ ALWAYS_INLINE bool frame_is_plain(const struct frame *frame, struct plain_frame 
     const struct wire_header *header = (const struct wire_header *)frame->data;
     const struct peer *peer = frame->link->peer;
 
+    if (unlikely(frame->length > peer->plain_limit || header->flags ||
+                 be32toh(header->length) != frame->length - HEADER_SIZE))
+        return false;
     plain->sequence = be64toh(READ_ONCE(header->sequence));
     plain->ack = be64toh(READ_ONCE(header->ack));
-    return frame->length <= peer->plain_limit && !header->flags &&
-           be32toh(header->length) == frame->length - HEADER_SIZE &&
-           plain->sequence > peer->last_received && plain->ack <= peer->started;
+    return likely(plain->sequence > peer->last_received) && likely(plain->ack <= peer->started);
 }
 
 ALWAYS_INLINE void note_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t credits)
 {
+    peer->send_credits += credits;
     if (ack > peer->acked)
         peer->acked = ack;
-    peer->send_credits += credits;
 }
 
 ALWAYS_INLINE bool peer_is_waiting(const struct peer *peer)

@@ -97,19 +97,6 @@ int region_renew(struct urds_region *region)
     return explain(-ENOMEM, "no memory for a region's key");
 }
 
-int region_check(const void *memory, size_t length, unsigned flags)
-{
-    if (flags & ~(REGION_ACCESS | URDS_REGION_ONCE) || flags == URDS_REGION_ONCE)
-        return explain(-EINVAL,
-                       "a region's flags are %#x; give URDS_REGION_READ, URDS_REGION_WRITE, "
-                       "both or neither, and URDS_REGION_ONCE only with one of them",
-                       flags);
-    if (!memory || !length || length > URDS_MAX_TRANSFER)
-        return explain(-EINVAL, "a region needs an address and 1 to %u bytes, not %p and %zu",
-                       URDS_MAX_TRANSFER, memory, length);
-    return 0;
-}
-
 int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
                   struct urds_region **made)
 {

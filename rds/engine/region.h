@@ -18,8 +18,7 @@ struct urds_region {
 };
 
 /* These fail through explain(). */
-int region_check(const void *memory, size_t length, unsigned flags);
-/* The arguments have passed region_check. */
+/* The caller has checked the arguments. */
 int region_create(struct engine *engine, void *memory, size_t length, unsigned flags,
                   struct urds_region **made);
 /* Gives the region a key, unless it has a valid one. */

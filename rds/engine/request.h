@@ -35,9 +35,7 @@ struct requests {
 
 /* ---- submit.c ---- */
 
-/* Makes the checks that apply on every back end. Call it before request_submit. */
-int request_check(const struct urds_request *given);
-/* Fails through explain(), or with -EAGAIN. */
+/* The caller has checked the flags and the counts. Fails through explain(), or with -EAGAIN. */
 int request_submit(struct engine *engine, const struct urds_request *given);
 
 /* ---- request.c ---- */

@@ -69,8 +69,9 @@ ALWAYS_INLINE bool send_is_clear(const struct peer *peer)
 ALWAYS_INLINE void send_now(struct peer *peer, uint8_t *record, uint32_t length)
 {
     stamp_header(peer, (struct wire_header *)record);
+    peer->sending = record;
     if (unlikely(peer->send(peer->link, record, HEADER_SIZE + length))) {
-        send_defer(peer, record, 0);
+        send_defer(peer, peer->sending, 0);
         return;
     }
     note_header_sent(peer);
@@ -89,24 +90,20 @@ ALWAYS_INLINE void send_commit(struct engine *engine, struct peer *peer, uint32_
         send_defer(peer, record, flags);
 }
 
-/* Handles the commonest case of send_message. In any other case it does nothing and returns
- * false. */
-ALWAYS_INLINE bool send_short(struct engine *engine, const struct urds_addr *to, const void *data,
+ALWAYS_INLINE bool send_short_is_possible(const struct peer *peer, size_t length)
+{
+    return likely(send_is_clear(peer)) &&
+           likely(chain_has_room(&peer->send_queue, record_size(length)));
+}
+
+/* The commonest case of send_message. The length must be short, and send_short_is_possible true. */
+ALWAYS_INLINE void send_short(struct engine *engine, struct peer *peer, const void *data,
                               size_t length)
 {
-    if (!is_short(length))
-        return false;
-
-    struct peer *peer = send_ready_peer(engine, to, length);
-
-    if (unlikely(!peer || !send_is_clear(peer)))
-        return false;
-
     uint8_t *record = send_enqueue(engine, peer, (uint32_t)length);
 
     copy_short(record + HEADER_SIZE, data, length);
     send_now(peer, record, (uint32_t)length);
-    return true;
 }
 
 ALWAYS_INLINE int send_message(struct engine *engine, const struct urds_addr *to, const void *data,

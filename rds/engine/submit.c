@@ -7,32 +7,6 @@
 #include "rds/engine/request.h"
 #include "rds/engine/send.h"
 
-#define REQUEST_FLAGS (URDS_MORE | URDS_NOTIFY | URDS_FENCE | URDS_SILENT)
-
-static bool has_bytes(const struct urds_request *given)
-{
-    for (uint32_t i = 0; i < given->buffer_count; i++)
-        if (given->buffers[i].length)
-            return true;
-    return false;
-}
-
-int request_check(const struct urds_request *given)
-{
-    if (given->flags & ~REQUEST_FLAGS || given->transfer > URDS_TRANSFER_WRITE)
-        return explain(-EINVAL, "a request has unknown flags (%#x) or an unknown transfer (%u)",
-                       given->flags, given->transfer);
-    if (given->flags & URDS_SILENT && (!given->transfer || given->length || given->offer))
-        return explain(-EINVAL, "URDS_SILENT needs a transfer, and no message or offer");
-    if (given->transfer &&
-        (!given->buffers || !given->buffer_count || given->buffer_count > URDS_MAX_BUFFERS))
-        return explain(-EINVAL, "a transfer needs 1 to %u buffers, not %u", URDS_MAX_BUFFERS,
-                       given->buffers ? given->buffer_count : 0);
-    if (given->transfer && !has_bytes(given))
-        return explain(-EINVAL, "a transfer needs at least one byte");
-    return 0;
-}
-
 static bool lies_in_its_region(const struct engine *engine, const struct urds_buffer *buffer)
 {
     if (!buffer->region || buffer->region->engine != engine)

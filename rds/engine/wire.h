@@ -56,6 +56,7 @@ enum hello_kind {
     HELLO_REFUSE_FULL,
     HELLO_REFUSE_CLOSING,
     HELLO_REFUSE_MALFORMED,
+    HELLO_REFUSE_FAMILY, /* the endpoint is bound to 0.0.0.0, and the dial came over IPv6 */
 };
 
 /* A feature bit. The sender's program is not reading, so the link starts without the base credits.

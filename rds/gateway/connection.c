@@ -188,7 +188,7 @@ int gw_check_local_kernel(const struct gw_transport *transport)
         return 0;
     return explain(-EADDRINUSE,
                    "this host's kernel RDS (%s) uses all its addresses, and a peer would take our "
-                   "dial for a restart and drop its link with that; use --transport kernel",
+                   "dial for a restart and drop its link with that; use transport kernel",
                    module);
 }
 
@@ -201,7 +201,7 @@ int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport
         return result;
     if (only != URDS_TRANSPORT_AUTO && only != transport->id)
         return explain(-EPROTONOSUPPORT,
-                       "the gateway serves only %s, not %s; start rdsd without --transport",
+                       "the gateway serves only %s, not %s; restart it with transport auto",
                        urds_transport_name(only), urds_transport_name(transport->id));
     return transport->listen(gateway);
 }

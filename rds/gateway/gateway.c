@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include "rds/base/addr.h"
 #include "rds/base/control_thread.h"
 #include "rds/base/error.h"
 #include "rds/base/sized.h"
@@ -252,11 +253,17 @@ int urds_gateway_open(struct urds_gateway **gateway, const struct urds_gateway_a
 
     if (result || (result = relay_check_transport(attr.transport)))
         return result;
+    if (!gateway)
+        return refuse_null(__func__, "a place for the gateway");
+    if (addr_is_wildcard(&attr.local))
+        attr.local.ip = in6addr_any;
     return gw_open(gateway, &attr, false);
 }
 
 int urds_gateway_serves(const struct urds_gateway *gateway, enum urds_transport transport)
 {
+    if (!gateway)
+        return refuse_null(__func__, "a gateway");
     return (size_t)transport < COUNT_OF(gateway->serves) && gateway->serves[transport];
 }
 

@@ -128,6 +128,9 @@ static int build(struct urds_snapshot *snapshot, struct array *files)
 
 int urds_snapshot_take(struct urds_snapshot **snapshot)
 {
+    if (!snapshot)
+        return refuse_null(__func__, "a place for the snapshot");
+
     struct urds_snapshot *taken = malloc(sizeof(*taken));
     struct array files = ARRAY_OF(struct contents);
 
@@ -161,6 +164,9 @@ void urds_snapshot_free(struct urds_snapshot *snapshot)
 
 uint64_t urds_snapshot_counter(const struct urds_snapshot *snapshot, enum urds_counter counter)
 {
+    if (!snapshot)
+        return 0;
+
     const struct state_counters *counters = &snapshot->sum.counters;
 
     return (size_t)counter < COUNT_OF(counters->values) ? counters->values[counter] : 0;
@@ -169,34 +175,34 @@ uint64_t urds_snapshot_counter(const struct urds_snapshot *snapshot, enum urds_c
 const struct urds_endpoint_view *urds_snapshot_endpoint(const struct urds_snapshot *snapshot,
                                                         size_t index)
 {
-    return array_at(&snapshot->endpoints, index);
+    return snapshot ? array_at(&snapshot->endpoints, index) : NULL;
 }
 
 const struct urds_link_view *urds_snapshot_link(const struct urds_snapshot *snapshot, size_t index)
 {
-    return array_at(&snapshot->links, index);
+    return snapshot ? array_at(&snapshot->links, index) : NULL;
 }
 
 const struct urds_pair_view *urds_snapshot_pair(const struct urds_snapshot *snapshot, size_t index)
 {
-    return array_at(&snapshot->sum.pairs, index);
+    return snapshot ? array_at(&snapshot->sum.pairs, index) : NULL;
 }
 
 const struct urds_queued_message *urds_snapshot_message(const struct urds_snapshot *snapshot,
                                                         size_t index)
 {
-    return array_at(&snapshot->sum.messages, index);
+    return snapshot ? array_at(&snapshot->sum.messages, index) : NULL;
 }
 
 const struct urds_history_view *urds_snapshot_history(const struct urds_snapshot *snapshot,
                                                       size_t index)
 {
-    return array_at(&snapshot->sum.history, index);
+    return snapshot ? array_at(&snapshot->sum.history, index) : NULL;
 }
 
 const char *urds_snapshot_warning(const struct urds_snapshot *snapshot, size_t index)
 {
-    const struct scan_warning *warning = array_at(&snapshot->warnings, index);
+    const struct scan_warning *warning = snapshot ? array_at(&snapshot->warnings, index) : NULL;
 
     return warning ? warning->text : NULL;
 }

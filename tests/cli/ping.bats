@@ -38,6 +38,12 @@ refuses() {
     done
 }
 
+@test "--transport auto overrides RDS_TRANSPORT" {
+    start_rdsd
+    RDS_TRANSPORT=tcp run -0 rds-ping -c 1 -W 30 --transport auto --json 127.0.0.1
+    assert_summary '.path.transport == "shm"'
+}
+
 @test "payloads of every size come back intact over shm and tcp, IPv4 and IPv6" {
     start_rdsd
     for path in "shm 127.0.0.1" "shm ::1" "tcp 127.0.0.1" "tcp ::1"; do

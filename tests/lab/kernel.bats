@@ -181,11 +181,9 @@ need_stock() {
     done
 }
 
-@test "the conformance cases that need nothing beyond the kernel's promise pass" {
+@test "the conformance suite passes, but for its listed gaps" {
     load_modules rds_tcp rds_rdma
-    run -0 on 1 "set -e; for name in port_zero a_port_in_use mixed_sizes a_batch_goes a_receive_batch \
-        a_message_that_does a_message_larger senders_to_one an_endpoint_can_send a_commit_needs \
-        borrowed_messages a_borrowed_message an_inherited a_forked two_threads a_new_link \
-        the_descriptor_wakes_a the_descriptor_of a_slow_receiver; do
-            $BUILD/tests/conformance kernel $(addr 1) \"\$name*\"; done"
+    start 1 suite "$BUILD/tests/conformance" --unreachable "$(addr 9)" kernel "$(addr 1)"
+    finish suite 280
+    ((status == 0)) || fail "$stderr"
 }

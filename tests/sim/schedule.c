@@ -182,7 +182,7 @@ static void check_bounds(const struct world *world, const struct sim_node *node)
     uint32_t promised = world->overcommits ? SMALL_WINDOW : BASE_CREDITS;
 
     /* One peer is enough at each step. */
-    if (node->engine.recent_peer)
+    if (node->engine.recent_peer != &no_recent_peer)
         check_queue_counts(node->engine.recent_peer);
     sim_check(transport->credits_allocated <=
                   transport->credit_pool + promised * transport->link_count,

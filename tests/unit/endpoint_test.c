@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include <cmocka.h>
-#include <urds.h>
+#include <urds_gateway.h>
 
 #include "rds/base/util.h"
 
@@ -142,7 +142,7 @@ static void a_refused_request_never_makes_a_commit_send_other_bytes(void **state
     request.data = large;
     request.length = sizeof(large);
     assert_int_equal(urds_send_request(sender, &request), -EAGAIN);
-    assert_refused(urds_send_commit(sender, 8, 0), -EINVAL, "reserve again");
+    assert_refused(urds_send_commit(sender, 8, 0), -EINVAL, "no active reservation");
     urds_close(sender);
 }
 
@@ -174,6 +174,152 @@ static void an_endpoint_tells_which_transports_it_serves(void **state)
     urds_close(all);
 }
 
+static void every_call_refuses_a_null_endpoint(void **state)
+{
+    const struct urds_addr to = address_of("127.0.0.1", 4000);
+    char data[64] = "";
+    struct urds_message message = {to, data, sizeof(data)};
+    struct urds_request request = {.size = sizeof(request), .peer = to};
+    struct urds_link_info link = {.size = sizeof(link)};
+    struct urds_event event = {.size = sizeof(event)};
+    struct urds_region *region = (struct urds_region *)data;
+    const long results[] = {
+        urds_serves(NULL, URDS_TRANSPORT_TCP),
+        urds_send(NULL, &to, data, sizeof(data), 0),
+        urds_send_batch(NULL, &message, 1),
+        urds_send_reserve(NULL, &to, 1, &(void *){NULL}),
+        urds_send_commit(NULL, 1, URDS_MORE),
+        urds_flush(NULL, NULL, 0),
+        urds_cancel(NULL, &to),
+        urds_reset(NULL, NULL),
+        urds_recv(NULL, NULL, data, sizeof(data)),
+        urds_recv_batch(NULL, &message, 1),
+        urds_recv_borrow(NULL, NULL, &(const void *){NULL}),
+        urds_recv_release(NULL),
+        urds_wait(NULL, URDS_READABLE, 0),
+        urds_fd(NULL),
+        urds_arm(NULL, URDS_READABLE),
+        urds_next_event(NULL, &event),
+        urds_counters(NULL, &(uint64_t){0}, 1),
+        urds_link(NULL, &to, &link),
+        urds_region_register(NULL, data, sizeof(data), 0, &region),
+        urds_region_release(NULL, region),
+        urds_send_request(NULL, &request),
+        urds_next_notices(NULL, &(struct urds_notice){0}, 1),
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        assert_int_equal(results[i], -EINVAL);
+    assert_null(urds_local(NULL));
+
+    assert_int_equal(urds_last_id(NULL), 0);
+    assert_string_equal(urds_last_error(), "urds_last_id needs an endpoint, not NULL");
+    assert_int_equal(urds_recv_cookie(NULL), 0);
+    assert_int_equal(urds_region_cookie(NULL, region), 0);
+    urds_interrupt(NULL);
+    assert_int_equal(urds_close(NULL), 0);
+}
+
+static void the_calls_without_an_endpoint_refuse_null_too(void **state)
+{
+    struct urds_addr addr = address_of("127.0.0.1", 0);
+    struct sockaddr_storage storage = {.ss_family = AF_INET};
+    char text[URDS_EVENT_TEXT] = "stale";
+    const long results[] = {
+        urds_open(NULL, &(struct urds_attr){.size = sizeof(struct urds_attr), .local = addr}),
+        urds_open(&(struct urds_endpoint *){NULL}, NULL),
+        urds_addr_resolve(NULL, "127.0.0.1", 0),
+        urds_addr_resolve(&addr, NULL, 0),
+        urds_addr_from_sockaddr(NULL, (struct sockaddr *)&storage),
+        urds_addr_from_sockaddr(&addr, NULL),
+        urds_addr_source_for(NULL, &addr),
+        urds_addr_source_for(&addr, NULL),
+        urds_transport_parse(NULL),
+        urds_snapshot_take(NULL),
+        urds_kernel_visit(URDS_KERNEL_COUNTERS, 0, NULL, NULL),
+        urds_gateway_open(NULL,
+                          &(struct urds_gateway_attr){.size = sizeof(struct urds_gateway_attr)}),
+        urds_gateway_open(&(struct urds_gateway *){NULL}, NULL),
+        urds_gateway_serves(NULL, URDS_TRANSPORT_TCP),
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        assert_int_equal(results[i], -EINVAL);
+    assert_int_equal(urds_addr_to_sockaddr(NULL, &storage), 0);
+    assert_int_equal(urds_addr_to_sockaddr(&addr, NULL), 0);
+    assert_false(urds_addr_is_ipv4(NULL) || urds_addr_is_local(NULL));
+    assert_string_equal(urds_addr_host(NULL, text), "");
+    assert_string_equal(urds_addr_host(&addr, NULL), "");
+    assert_string_equal(urds_addr_text(NULL, text), "");
+    assert_string_equal(urds_addr_text(&addr, NULL), "");
+    assert_string_equal(urds_event_text(NULL, text), "");
+    assert_string_equal(urds_event_text(&(struct urds_event){0}, NULL), "");
+    assert_int_equal(urds_transport_for(NULL, &addr), URDS_TRANSPORT_AUTO);
+    assert_int_equal(urds_transport_for(&addr, NULL), URDS_TRANSPORT_AUTO);
+    assert_int_equal(urds_snapshot_counter(NULL, URDS_SEND_QUEUED), 0);
+    assert_false(urds_snapshot_endpoint(NULL, 1) || urds_snapshot_link(NULL, 1) ||
+                 urds_snapshot_pair(NULL, 1) || urds_snapshot_message(NULL, 1) ||
+                 urds_snapshot_history(NULL, 1) || urds_snapshot_warning(NULL, 1));
+    urds_snapshot_free(NULL);
+    urds_gateway_close(NULL);
+}
+
+static int unset_transport(void **state)
+{
+    (void)state;
+    return unsetenv("RDS_TRANSPORT");
+}
+
+static enum urds_transport transport_to_self(struct urds_attr attr)
+{
+    struct urds_endpoint *endpoint = open_on_loopback(attr);
+    struct urds_link_info link = {.size = sizeof(link)};
+
+    assert_int_equal(urds_link(endpoint, urds_local(endpoint), &link), 0);
+    urds_close(endpoint);
+    return link.path.transport;
+}
+
+static void rds_transport_replaces_auto_and_nothing_else(void **state)
+{
+    const struct urds_addr self = address_of("127.0.0.1", 0);
+    struct urds_attr attr = {.size = sizeof(attr), .local = self};
+    struct urds_endpoint *endpoint;
+
+    (void)state;
+    setenv("RDS_TRANSPORT", "", 1);
+    assert_int_equal(transport_to_self((struct urds_attr){0}), URDS_TRANSPORT_SHM);
+    setenv("RDS_TRANSPORT", "TCP", 1);
+    assert_int_equal(transport_to_self((struct urds_attr){0}), URDS_TRANSPORT_TCP);
+    assert_int_equal(transport_to_self((struct urds_attr){.transport = URDS_TRANSPORT_SHM}),
+                     URDS_TRANSPORT_SHM);
+    attr.device = "mlx5_0";
+    assert_refused(urds_open(&endpoint, &attr), -EINVAL, "RDS_TRANSPORT chose transport tcp");
+    setenv("RDS_TRANSPORT", "udp", 1);
+    assert_refused(urds_open(&endpoint, &attr), -EINVAL, "RDS_TRANSPORT is set to an unknown");
+
+    setenv("RDS_TRANSPORT", "kernel", 1);
+    assert_int_equal(urds_transport_for(&self, &self), URDS_TRANSPORT_KERNEL);
+    attr = (struct urds_attr){.size = sizeof(attr)}; /* a wildcard cannot be a kernel socket */
+    assert_int_equal(urds_open(&endpoint, &attr), 0);
+    urds_close(endpoint);
+}
+
+/* urds_link only asks which way a dial would go, so nothing is sent to the address. */
+static void advice_names_no_option_of_our_programs(void **state)
+{
+    struct urds_endpoint *endpoint = open_on_loopback((struct urds_attr){0});
+    const struct urds_addr elsewhere = address_of("192.0.2.77", 4000);
+    struct urds_link_info link = {.size = sizeof(link)};
+
+    (void)state;
+    assert_refused(urds_link(endpoint, &elsewhere, &link), -ENETUNREACH, "RDS_TRANSPORT=tcp");
+    assert_null(strstr(urds_last_error(), "--"));
+    urds_close(endpoint);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,9 +330,14 @@ int main(void)
         cmocka_unit_test(a_refused_request_never_makes_a_commit_send_other_bytes),
         cmocka_unit_test(a_want_of_descriptors_is_not_blamed_on_the_address),
         cmocka_unit_test(an_endpoint_tells_which_transports_it_serves),
+        cmocka_unit_test(every_call_refuses_a_null_endpoint),
+        cmocka_unit_test(the_calls_without_an_endpoint_refuse_null_too),
+        cmocka_unit_test_teardown(rds_transport_replaces_auto_and_nothing_else, unset_transport),
+        cmocka_unit_test(advice_names_no_option_of_our_programs),
     };
 
     alarm(120);
+    unset_transport(NULL);
     /* With nowhere to publish, no timer runs every second to hide a missed poll. */
     setenv("RDS_STATE_DIR", "/dev/null/none", 1);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,9 +1,11 @@
-/* The kernel tells nobody when a link comes or goes, so an endpoint looks at its tables now and
- * then. A link that fails and is back between two looks goes unseen. */
+/* The links of an af_rds endpoint. The kernel does not announce that a connection has come up or
+ * gone down, so the endpoint polls the kernel's tables. It misses a link that fails and recovers
+ * between two polls. */
 #include "rds/backend/af_rds/endpoint.h"
 #include "rds/backend/af_rds/records.h"
+#include "rds/base/addr.h"
 
-#define DIAL_PATIENCE SECOND
+#define DIAL_TIMEOUT SECOND
 #define ORACLE_CONN_RESET 8
 #define ORACLE_CONN_RESET6 11
 
@@ -22,20 +24,20 @@ static int compare_rows(const void *first, const void *second)
 
 static bool is_ours_and_up(const struct kernel_endpoint *kernel, const struct urds_kernel_row *row)
 {
-    if (!IN6_ARE_ADDR_EQUAL(&row->local.ip, &kernel->attr.local.ip))
+    if (!IN6_ARE_ADDR_EQUAL(&row->local.ip, &kernel->base.attr.local.ip))
         return false;
-    if (kernel->carrier == KERNEL_OVER_RDMA)
+    if (kernel->transport == KERNEL_OVER_RDMA)
         return row->tos == kernel->path.tos && !IN6_IS_ADDR_UNSPECIFIED(&row->rdma.peer_gid);
     return row->connection.flags & RDS_INFO_CONNECTION_FLAG_CONNECTED &&
            strcmp(row->connection.transport, "infiniband") != 0;
 }
 
-/* Over RDMA it reads that transport's own table, as the general one has no ToS for IPv6. */
+/* Over RDMA this reads that transport's own table, because the general one has no ToS for IPv6. */
 static int read_links(struct kernel_endpoint *kernel, struct working_links *links)
 {
     enum urds_kernel_table which =
-        kernel->carrier == KERNEL_OVER_RDMA ? URDS_KERNEL_RDMA : URDS_KERNEL_CONNECTIONS;
-    bool ipv6 = !urds_addr_is_ipv4(&kernel->attr.local);
+        kernel->transport == KERNEL_OVER_RDMA ? URDS_KERNEL_RDMA : URDS_KERNEL_CONNECTIONS;
+    bool ipv6 = !urds_addr_is_ipv4(&kernel->base.attr.local);
     int result = kernel_read(&kernel->socket, which, &ipv6, &kernel->table);
 
     *links = (struct working_links){0};
@@ -49,18 +51,17 @@ static int read_links(struct kernel_endpoint *kernel, struct working_links *link
     return 0;
 }
 
-static struct urds_event *add_event(struct kernel_endpoint *kernel, const struct kernel_peer *peer,
-                                    enum urds_event_type type)
+/* Fills in the rest of the event. Returns its time. */
+static uint64_t add_event(struct kernel_endpoint *kernel, const struct kernel_peer *peer,
+                          struct urds_event event)
 {
-    struct urds_event *event = &kernel->events[kernel->events_made++ % KERNEL_EVENTS];
-
-    *event = (struct urds_event){.type = (uint16_t)type,
-                                 .reason = peer->link.reason,
-                                 .time_ns = clock_read(CLOCK_REALTIME),
-                                 .local = kernel->attr.local,
-                                 .peer = peer->link.peer,
-                                 .path = peer->link.path};
-    return event;
+    event.reason = peer->link.reason;
+    event.time_ns = clock_read(CLOCK_REALTIME);
+    event.local = kernel->base.attr.local;
+    event.peer = peer->link.peer;
+    event.path = peer->link.path;
+    event_queue_push(&kernel->events, &event, kernel->peer_count);
+    return event.time_ns;
 }
 
 static void note_up(struct kernel_endpoint *kernel, struct kernel_peer *peer,
@@ -68,17 +69,17 @@ static void note_up(struct kernel_endpoint *kernel, struct kernel_peer *peer,
 {
     struct urds_link_info *link = &peer->link;
 
-    if (kernel->carrier == KERNEL_OVER_RDMA) {
+    if (kernel->transport == KERNEL_OVER_RDMA) {
         link->path.gid = row->rdma.gid;
         link->path.peer_gid = row->rdma.peer_gid;
         link->path.service_level = row->rdma.service_level;
     }
 
-    struct urds_event *event = add_event(kernel, peer, URDS_EVENT_LINK_UP);
+    const struct urds_event event = {.type = URDS_EVENT_LINK_UP,
+                                     .outage_ns = link->resets ? now - peer->down_since : 0};
 
-    event->outage_ns = link->resets ? now - peer->down_since : 0;
     link->state = URDS_LINK_UP;
-    link->connected_ns = event->time_ns;
+    link->connected_ns = add_event(kernel, peer, event);
     kernel->counters[URDS_CONN_ESTABLISHED]++;
 }
 
@@ -90,24 +91,24 @@ static void note_down(struct kernel_endpoint *kernel, struct kernel_peer *peer, 
     link->state = URDS_LINK_DOWN;
     link->reason = URDS_REASON_KERNEL;
 
-    struct urds_event *event = add_event(kernel, peer, URDS_EVENT_LINK_DOWN);
+    uint64_t time_ns = add_event(
+        kernel, peer, (struct urds_event){.type = URDS_EVENT_LINK_DOWN, .was_up = was_up});
 
-    event->was_up = was_up;
     kernel->counters[was_up ? URDS_CONN_RESET : URDS_CONN_DIAL_FAILED]++;
     if (was_up) {
         link->resets++;
-        link->reset_ns = event->time_ns;
+        link->reset_ns = time_ns;
         peer->down_since = now;
     }
 }
 
-static void look(struct kernel_endpoint *kernel, uint64_t now)
+static void poll_links(struct kernel_endpoint *kernel, uint64_t now)
 {
     struct working_links links;
     struct kernel_peer *peer;
 
-    kernel->next_look = kernel->peer_count ? now + KERNEL_LOOK_INTERVAL : NEVER;
-    kernel_unblock(kernel, OBSTACLE_UNREADY, UINT64_MAX);
+    kernel->next_link_poll = kernel->peer_count ? now + LINK_POLL_INTERVAL : NEVER;
+    kernel_unblock(kernel, BLOCKED_NOT_READY, UINT64_MAX);
     if (read_links(kernel, &links))
         return;
     cds_list_for_each_entry(peer, &kernel->peers, node) {
@@ -116,7 +117,7 @@ static void look(struct kernel_endpoint *kernel, uint64_t now)
             bsearch(&key, links.rows, links.count, sizeof(key), compare_rows);
         bool was_up = peer->link.state == URDS_LINK_UP;
         bool is_overdue =
-            peer->link.state == URDS_LINK_CONNECTING && now >= peer->down_since + DIAL_PATIENCE;
+            peer->link.state == URDS_LINK_CONNECTING && now >= peer->down_since + DIAL_TIMEOUT;
 
         if (row && !was_up)
             note_up(kernel, peer, row, now);
@@ -126,62 +127,50 @@ static void look(struct kernel_endpoint *kernel, uint64_t now)
     free(links.rows);
 }
 
-void kernel_look_within(struct kernel_endpoint *kernel, uint64_t delay)
+void kernel_poll_links_within(struct kernel_endpoint *kernel, uint64_t delay)
 {
-    kernel->next_look = min_u64(kernel->next_look, monotonic_now() + delay);
+    kernel->next_link_poll = min_u64(kernel->next_link_poll, monotonic_now() + delay);
 }
 
-void kernel_look_if_due(struct kernel_endpoint *kernel, uint64_t now)
+void kernel_poll_links_if_due(struct kernel_endpoint *kernel, uint64_t now)
 {
-    if (now >= kernel->next_look)
-        look(kernel, now);
+    if (now >= kernel->next_link_poll)
+        poll_links(kernel, now);
 }
 
-int kernel_next_event(void *state, struct urds_event *event)
+bool kernel_next_event(struct urds_endpoint *endpoint, struct urds_event *event)
 {
-    struct kernel_endpoint *kernel = state;
+    struct kernel_endpoint *kernel = kernel_of(endpoint);
 
-    kernel_look_if_due(kernel, monotonic_now());
-
-    uint64_t unread = kernel->events_made - kernel->events_read;
-
-    if (!unread)
-        return -EAGAIN;
-    if (unread <= KERNEL_EVENTS) {
-        *event = kernel->events[kernel->events_read++ % KERNEL_EVENTS];
-        return 0;
-    }
-    *event = (struct urds_event){.type = URDS_EVENT_OVERFLOW,
-                                 .time_ns = clock_read(CLOCK_REALTIME),
-                                 .local = kernel->attr.local,
-                                 .unsent = unread - KERNEL_EVENTS};
-    kernel->events_read += event->unsent;
-    return 0;
+    kernel_poll_links_if_due(kernel, monotonic_now());
+    return event_queue_pop(&kernel->events, &endpoint->attr.local, clock_read(CLOCK_REALTIME),
+                           event);
 }
 
-int kernel_link(void *state, const struct urds_addr *addr, struct urds_link_info *info)
+int kernel_link(struct urds_endpoint *endpoint, const struct urds_addr *addr,
+                struct urds_link_info *info)
 {
-    struct kernel_endpoint *kernel = state;
+    struct kernel_endpoint *kernel = kernel_of(endpoint);
     const struct kernel_peer *peer = kernel_find_peer(kernel, addr);
 
     if (!peer) {
         *info = (struct urds_link_info){.state = URDS_LINK_CLOSED,
-                                        .local = kernel->attr.local,
+                                        .local = kernel->base.attr.local,
                                         .peer = *addr,
                                         .path = kernel->path};
-        return kernel_check_peer(kernel, addr);
+        return addr_check_destination(&endpoint->attr.local, addr);
     }
-    kernel_collect(kernel);
-    look(kernel, monotonic_now());
+    kernel_poll_socket(kernel);
+    poll_links(kernel, monotonic_now());
     *info = peer->link;
-    if (info->state == URDS_LINK_UP && peer->obstacle == OBSTACLE_CONGESTED)
+    if (info->state == URDS_LINK_UP && peer->block_reason == BLOCKED_CONGESTED)
         info->state = URDS_LINK_CONGESTED;
     return kernel_count_queued(kernel, addr, &info->queued, &info->unacknowledged);
 }
 
 static int reset_connection(const struct kernel_endpoint *kernel, const struct urds_addr *peer)
 {
-    const struct in6_addr *local = &kernel->attr.local.ip;
+    const struct in6_addr *local = &kernel->base.attr.local.ip;
     const struct kernel_socket *socket = &kernel->socket;
     const struct {
         uint8_t tos;
@@ -195,20 +184,21 @@ static int reset_connection(const struct kernel_endpoint *kernel, const struct u
     if (urds_addr_is_ipv4(peer)
             ? setsockopt(socket->fd, socket->level, ORACLE_CONN_RESET, &v4, sizeof(v4))
             : setsockopt(socket->fd, socket->level, ORACLE_CONN_RESET6, &v6, sizeof(v6)))
-        return explain(-errno, "kernel RDS refuses to reset a connection: %m; that takes root");
+        return explain(-errno,
+                       "kernel RDS refuses to reset a connection: %m; only root may do that");
     return 0;
 }
 
-int kernel_reset(void *state, const struct urds_addr *addr)
+int kernel_reset(struct urds_endpoint *endpoint, const struct urds_addr *addr)
 {
-    struct kernel_endpoint *kernel = state;
+    struct kernel_endpoint *kernel = kernel_of(endpoint);
     struct kernel_peer *peer;
     int count = 0;
 
     if (!kernel->socket.is_oracle)
         return explain(-EOPNOTSUPP, "this kernel's RDS cannot reset a connection, as Oracle's can; "
                                     "take the interface down, or use transport verbs");
-    look(kernel, monotonic_now());
+    poll_links(kernel, monotonic_now());
     cds_list_for_each_entry(peer, &kernel->peers, node) {
         if (peer->link.state != URDS_LINK_UP || (addr && peer != kernel_find_peer(kernel, addr)))
             continue;

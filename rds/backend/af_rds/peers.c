@@ -4,16 +4,6 @@
 #include "rds/backend/af_rds/endpoint.h"
 #include "rds/base/addr.h"
 
-int kernel_check_peer(const struct kernel_endpoint *kernel, const struct urds_addr *addr)
-{
-    char from[URDS_ADDR_TEXT], to[URDS_ADDR_TEXT];
-
-    if (urds_addr_is_ipv4(addr) == urds_addr_is_ipv4(&kernel->attr.local))
-        return 0;
-    return explain(-EAFNOSUPPORT, "%s cannot be reached from %s; use addresses of one family",
-                   urds_addr_host(addr, to), urds_addr_host(&kernel->attr.local, from));
-}
-
 struct kernel_peer *kernel_find_peer(struct kernel_endpoint *kernel, const struct urds_addr *addr)
 {
     struct urds_addr **found = tfind(addr, &kernel->peer_tree, addr_compare);
@@ -30,13 +20,13 @@ static void forget(struct kernel_endpoint *kernel, struct kernel_peer *peer)
     free(peer);
 }
 
-/* The messages are the kernel's, so forgetting a peer costs only its counts and events. */
+/* The kernel holds the messages, so forgetting a peer loses only its counts and later events. */
 static bool forget_oldest(struct kernel_endpoint *kernel)
 {
     struct kernel_peer *peer;
 
     cds_list_for_each_entry(peer, &kernel->peers, node) {
-        if (!peer->obstacle && peer != kernel->reserved_for) {
+        if (!peer->block_reason && peer != kernel->reserved_for) {
             forget(kernel, peer);
             return true;
         }
@@ -44,17 +34,17 @@ static bool forget_oldest(struct kernel_endpoint *kernel)
     return false;
 }
 
-struct kernel_peer *kernel_meet_peer(struct kernel_endpoint *kernel, const struct urds_addr *addr)
+struct kernel_peer *kernel_get_peer(struct kernel_endpoint *kernel, const struct urds_addr *addr)
 {
     struct kernel_peer *peer = kernel_find_peer(kernel, addr);
 
-    if (peer || (kernel->peer_count >= kernel->attr.max_peers && !forget_oldest(kernel)))
+    if (peer || (kernel->peer_count >= kernel->base.attr.max_peers && !forget_oldest(kernel)))
         return peer;
     peer = calloc(1, sizeof(*peer));
     if (!peer)
         return NULL;
     peer->link = (struct urds_link_info){.state = URDS_LINK_CONNECTING,
-                                         .local = kernel->attr.local,
+                                         .local = kernel->base.attr.local,
                                          .peer = *addr,
                                          .path = kernel->path};
     peer->down_since = monotonic_now();
@@ -64,7 +54,7 @@ struct kernel_peer *kernel_meet_peer(struct kernel_endpoint *kernel, const struc
     }
     cds_list_add_tail(&peer->node, &kernel->peers);
     kernel->peer_count++;
-    kernel_look_within(kernel, KERNEL_LOOK_INTERVAL);
+    kernel_poll_links_within(kernel, LINK_POLL_INTERVAL);
     return peer;
 }
 

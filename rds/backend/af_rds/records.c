@@ -202,7 +202,7 @@ void kernel_decode(enum urds_kernel_table which, bool ipv6, const struct kernel_
     kinds[which].decode(&cursor, row);
 }
 
-/* Its addresses are IPv6 ones under either option. */
+/* A record of paths has IPv6 addresses in both forms of the table. */
 static void visit_paths(struct cursor cursor, urds_kernel_visitor *visit, void *context)
 {
     struct urds_kernel_row row;
@@ -249,6 +249,8 @@ int urds_kernel_visit(enum urds_kernel_table which, int with_ipv6, urds_kernel_v
     struct kernel_table table = {0};
     bool ipv6 = with_ipv6;
 
+    if (!visit)
+        return refuse_null(__func__, "a function to call");
     if ((size_t)which >= COUNT_OF(kinds))
         return explain(-EINVAL, "kernel RDS has no table %u", which);
 

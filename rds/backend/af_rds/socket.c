@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/sockios.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -24,7 +23,8 @@ int kernel_socket_open(struct kernel_socket *opened)
     if (!kernel_has_rds())
         return explain(-EAFNOSUPPORT,
                        "kernel RDS is not loaded; `modprobe rds_rdma` or `modprobe rds_tcp`, or "
-                       "use another transport, with --peer kernel if the peer has kernel RDS");
+                       "use another transport. A peer that has kernel RDS can also be reached "
+                       "through a gateway: see urds(7)");
     opened->level = kernel_level();
     opened->fd = socket(kernel_family(), SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (opened->fd < 0)
@@ -36,19 +36,19 @@ int kernel_socket_open(struct kernel_socket *opened)
 
 /* Left to itself, the kernel takes whichever transport was loaded first, so that a test of the
  * fabric could pass over TCP. */
-static int choose_carrier(const struct kernel_socket *socket, enum kernel_carrier carrier)
+static int choose_transport(const struct kernel_socket *socket, enum kernel_transport transport)
 {
-    int transport = carrier == KERNEL_OVER_RDMA ? RDS_TRANS_IB : RDS_TRANS_TCP;
+    int number = transport == KERNEL_OVER_RDMA ? RDS_TRANS_IB : RDS_TRANS_TCP;
 
-    if (carrier != KERNEL_OVER_LOOPBACK &&
+    if (transport != KERNEL_OVER_LOOPBACK &&
         setsockopt(socket->fd, socket->level,
-                   socket->is_oracle ? ORACLE_SO_RDS_TRANSPORT : SO_RDS_TRANSPORT, &transport,
-                   sizeof(transport)))
+                   socket->is_oracle ? ORACLE_SO_RDS_TRANSPORT : SO_RDS_TRANSPORT, &number,
+                   sizeof(number)))
         return explain(-errno, "kernel RDS does not let its transport be chosen: %m");
     return 0;
 }
 
-static int explain_bind(enum kernel_carrier carrier, const struct urds_addr *local)
+static int explain_bind(enum kernel_transport transport, const struct urds_addr *local)
 {
     char name[URDS_ADDR_TEXT];
     int error = errno;
@@ -61,23 +61,23 @@ static int explain_bind(enum kernel_carrier carrier, const struct urds_addr *loc
         return explain(-error, "kernel RDS keeps port 1 for itself; use another");
     return explain(
         error == ENOPROTOOPT ? -EADDRNOTAVAIL : -error, "kernel RDS cannot use %s%s", name,
-        carrier == KERNEL_OVER_RDMA ? " over RDMA; check that its port is up, with `rdma link`"
-                                    : "; check `ip address`");
+        transport == KERNEL_OVER_RDMA ? " over RDMA; check that its port is up, with `rdma link`"
+                                      : "; check `ip address`");
 }
 
-int kernel_socket_bind(const struct kernel_socket *socket, enum kernel_carrier carrier,
+int kernel_socket_bind(const struct kernel_socket *socket, enum kernel_transport transport,
                        struct urds_addr *local, uint8_t tos)
 {
     struct sockaddr_storage storage;
     struct sockaddr *address = (struct sockaddr *)&storage;
     socklen_t length = urds_addr_to_sockaddr(local, &storage);
-    int result = choose_carrier(socket, carrier);
+    int result = choose_transport(socket, transport);
 
     if (result)
         return result;
     if (bind(socket->fd, address, length) || getsockname(socket->fd, address, &length))
-        return explain_bind(carrier, local);
-    if (tos && carrier != KERNEL_OVER_LOOPBACK && ioctl(socket->fd, SIOCRDSSETTOS, &tos))
+        return explain_bind(transport, local);
+    if (tos && transport != KERNEL_OVER_LOOPBACK && ioctl(socket->fd, SIOCRDSSETTOS, &tos))
         return explain(-errno, "kernel RDS refuses type of service %u: %m; leave it 0", tos);
     return urds_addr_from_sockaddr(local, address);
 }

@@ -5,8 +5,7 @@
 #include <stdbool.h>
 #include <urds.h>
 
-/* It must follow <netinet/in.h>, or it brings an in6_addr of its own. */
-#include <linux/rds.h>
+#include "rds/backend/af_rds/uapi.h"
 
 struct kernel_socket {
     int fd, level;
@@ -14,25 +13,26 @@ struct kernel_socket {
     bool is_oracle;
 };
 
-/* What carries the messages of an address. */
-enum kernel_carrier {
+/* Which of kernel RDS's own transports carries a socket's messages. */
+enum kernel_transport {
     KERNEL_OVER_LOOPBACK,
     KERNEL_OVER_RDMA,
     KERNEL_OVER_TCP,
 };
 
-/* Non-blocking and unbound. -EAFNOSUPPORT if the kernel has no RDS. Both fail through explain(). */
+/* Opens a non-blocking, unbound socket. Fails through explain(), with -EAFNOSUPPORT if the kernel
+ * has no RDS. */
 int kernel_socket_open(struct kernel_socket *socket);
-/* The carrier's module must be loaded. Sets the port, if it was 0. */
-int kernel_socket_bind(const struct kernel_socket *socket, enum kernel_carrier carrier,
+/* The transport's module must be loaded. Sets the port, if it was 0. Fails through explain(). */
+int kernel_socket_bind(const struct kernel_socket *socket, enum kernel_transport transport,
                        struct urds_addr *local, uint8_t tos);
 
-static inline bool kernel_socket_is(const struct kernel_socket *socket, short poll_event)
+static inline bool kernel_socket_is_ready(const struct kernel_socket *socket, short poll_event)
 {
     return poll(&(struct pollfd){.fd = socket->fd, .events = poll_event}, 1, 0) > 0;
 }
 
-/* Zero it before the first read; the memory is used again by the next. */
+/* A copy of one table. Zero the struct before the first read. Later reads reuse its memory. */
 struct kernel_table {
     uint8_t *records;
     size_t room, count, record_size;

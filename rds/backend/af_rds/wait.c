@@ -1,102 +1,97 @@
-/* Waiting. The kernel has one "readable" for messages and notices, and it holds for as long as a
- * message is unread. So a sleep is edge-triggered: it follows a check of everything, and ends at
- * the socket's next change. */
-#include <sched.h>
+/* Waiting on an af_rds endpoint.
+ *
+ * The socket is readable for as long as any message is unread, so a level-triggered wait for
+ * anything else, such as a notice, would spin. The socket is therefore watched edge-triggered: each
+ * sleep follows a check of everything, and ends at the socket's next change. */
+#include "rds/backend/wait.h"
+
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <sys/timerfd.h>
 
 #include "rds/backend/af_rds/endpoint.h"
+#include "rds/socket/alarm.h"
 
-#define WATCHED 3
+#define SOCKET_EVENTS (EPOLLIN | EPOLLET)
 
-static int watch(const struct kernel_endpoint *kernel, int operation, int fd, uint32_t events)
+/* The check that follows every sleep does the work. */
+static void only_wake(struct watch *watch, uint32_t events)
 {
-    return epoll_ctl(kernel->epoll, operation, fd,
-                     &(struct epoll_event){.events = events | EPOLLIN | EPOLLET});
+    (void)watch;
+    (void)events;
 }
 
-int kernel_open_waiting(struct kernel_endpoint *kernel)
+static void stop_timer(struct watch *timer, uint32_t events)
 {
-    if ((kernel->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        (kernel->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) < 0 ||
-        (kernel->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-        watch(kernel, EPOLL_CTL_ADD, kernel->socket.fd, 0) ||
-        watch(kernel, EPOLL_CTL_ADD, kernel->timer, 0) ||
-        watch(kernel, EPOLL_CTL_ADD, kernel->wakeup, 0))
-        return explain(-errno, "cannot open a descriptor: %m; check `ulimit -n`");
-    return 0;
+    (void)events;
+    alarm_set(timer, NEVER);
+    container_of(timer, struct kernel_endpoint, timer)->timer_at = NEVER;
 }
 
-static unsigned check(struct kernel_endpoint *kernel, unsigned wanted, uint64_t now)
+int kernel_watch_socket(struct kernel_endpoint *kernel)
 {
-    kernel_look_if_due(kernel, now);
+    struct loop *loop = &kernel->base.loop;
+    int result = alarm_open(loop, &kernel->timer, stop_timer);
 
-    bool readable = kernel_collect(kernel), awaits_room = kernel_check_room(kernel);
+    if (result)
+        return explain(result, "cannot open a timer: %s; check `ulimit -n`", strerror(-result));
+    kernel->timer_at = NEVER;
+    kernel->socket_watch.ready = only_wake;
+    return loop_add(loop, &kernel->socket_watch, WATCH_DATA, kernel->socket.fd, SOCKET_EVENTS);
+}
 
-    /* Only while it matters, since every acknowledgement would wake us. */
+bool kernel_progress(struct kernel_endpoint *kernel)
+{
+    kernel_poll_links_if_due(kernel, monotonic_now());
+
+    bool readable = kernel_poll_socket(kernel), awaits_room = kernel_check_room(kernel);
+
+    /* EPOLLOUT is watched only while a peer needs it, since every acknowledgement would wake us. */
     if (awaits_room != kernel->watches_room)
-        watch(kernel, EPOLL_CTL_MOD, kernel->socket.fd, awaits_room ? EPOLLOUT : 0);
+        loop_modify(&kernel->base.loop, &kernel->socket_watch,
+                    SOCKET_EVENTS | (awaits_room ? EPOLLOUT : 0));
     kernel->watches_room = awaits_room;
+    return readable;
+}
 
+static int take_conditions(struct kernel_endpoint *kernel, unsigned wanted)
+{
+    bool readable = kernel_progress(kernel);
     unsigned ready = (readable ? URDS_READABLE : 0) | (kernel->writable ? URDS_WRITABLE : 0) |
-                     (kernel->events_read < kernel->events_made ? URDS_EVENT : 0) |
-                     (cds_list_empty(&kernel->ended) ? 0 : URDS_NOTICE);
+                     (event_queue_is_readable(&kernel->events) ? URDS_EVENT : 0) |
+                     (request_queue_has_notices(&kernel->transfers) ? URDS_NOTICE : 0);
 
     kernel->writable &= !(wanted & URDS_WRITABLE);
-    return ready & wanted;
+    return (int)(ready & wanted);
 }
 
-/* A timer that is set for earlier is left alone: waking for nothing costs less than moving it. */
-static void wake_by(struct kernel_endpoint *kernel, uint64_t deadline, uint64_t now)
+static int check_wanted(struct waiter *waiter)
 {
-    uint64_t when = min_u64(deadline, kernel->next_look);
+    struct kernel_endpoint *kernel = kernel_of(waiter->endpoint);
+    int ready = take_conditions(kernel, waiter->wanted);
 
-    if (when == NEVER || (kernel->timer_at > now && kernel->timer_at <= when))
-        return;
-    kernel->timer_at = when;
-    timerfd_settime(kernel->timer, TFD_TIMER_ABSTIME,
-                    &(struct itimerspec){.it_value = timespec_of(when)}, NULL);
+    waiter->wake_by = min_u64(waiter->wake_by, kernel->next_link_poll);
+    return ready;
 }
 
-static int take_edges(const struct kernel_endpoint *kernel, int timeout_ms)
+int kernel_wait(struct urds_endpoint *endpoint, unsigned wanted, int64_t timeout_ns)
 {
-    struct epoll_event events[WATCHED];
+    struct waiter waiter = {.check = check_wanted, .endpoint = endpoint, .wanted = wanted};
 
-    return epoll_wait(kernel->epoll, events, WATCHED, timeout_ms);
+    return backend_wait(&waiter, timeout_ns);
 }
 
-int kernel_wait(void *state, unsigned wanted, int64_t timeout_ns)
+int kernel_arm(struct urds_endpoint *endpoint, unsigned wanted)
 {
-    struct kernel_endpoint *kernel = state;
-    uint64_t now = monotonic_now();
-    uint64_t deadline = timeout_ns < 0 ? NEVER : now + (uint64_t)timeout_ns;
+    struct kernel_endpoint *kernel = kernel_of(endpoint);
 
-    for (int slept = 0; !atomic_exchange(&kernel->interrupted, false) && slept >= 0;
-         now = monotonic_now()) {
-        unsigned ready = check(kernel, wanted, now);
+    backend_clear_wakeups(endpoint);
 
-        if (ready || now >= deadline)
-            return (int)ready;
-        if (kernel->attr.wait_mode == URDS_WAIT_SPIN) {
-            sched_yield();
-        } else {
-            wake_by(kernel, deadline, now);
-            slept = take_edges(kernel, -1);
-        }
+    int ready = take_conditions(kernel, wanted);
+
+    /* A timer that is set for earlier is left alone: a needless wake-up costs less than moving it.
+     */
+    if (kernel->next_link_poll < kernel->timer_at) {
+        kernel->timer_at = kernel->next_link_poll;
+        alarm_set(&kernel->timer, kernel->timer_at);
     }
-    return -EINTR;
-}
-
-int kernel_arm(void *state, unsigned wanted)
-{
-    struct kernel_endpoint *kernel = state;
-
-    take_edges(kernel, 0);
-
-    uint64_t now = monotonic_now();
-    unsigned ready = check(kernel, wanted, now);
-
-    wake_by(kernel, NEVER, now);
-    return (int)ready;
+    return ready;
 }

@@ -22,9 +22,9 @@ static const struct {
     {URDS_TRANSPORT_VERBS, verbs_open},
 };
 
-void transports_close(struct urds_endpoint *endpoint)
+void transports_close(struct native_endpoint *native)
 {
-    struct engine *engine = &endpoint->engine;
+    struct engine *engine = &native->engine;
 
     while (engine->transport_count) {
         struct transport *transport = engine->transports[--engine->transport_count];
@@ -33,33 +33,34 @@ void transports_close(struct urds_endpoint *endpoint)
     }
 }
 
-static int open_on_port(struct urds_endpoint *endpoint, const struct transport_config *config)
+static int open_on_port(struct native_endpoint *native, const struct transport_config *config)
 {
-    bool automatic = endpoint->transport == URDS_TRANSPORT_AUTO;
+    bool automatic = native->base.attr.transport == URDS_TRANSPORT_AUTO;
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct transport *transport;
 
-        if (!automatic && kinds[i].id != endpoint->transport)
+        if (!automatic && kinds[i].id != native->base.attr.transport)
             continue;
 
         int result = kinds[i].open(config, &transport);
 
         if (!result) {
-            engine_add_transport(&endpoint->engine, transport);
+            engine_add_transport(&native->engine, transport);
         } else if (result != -ENODEV || !automatic || config->device) {
-            transports_close(endpoint);
+            transports_close(native);
             return result;
         }
     }
     return 0;
 }
 
-int transports_open(struct urds_endpoint *endpoint, const struct urds_attr *attr)
+int transports_open(struct native_endpoint *native)
 {
-    struct engine *engine = &endpoint->engine;
+    struct urds_attr *attr = &native->base.attr;
+    struct engine *engine = &native->engine;
     struct transport_config config = {
-        .loop = &endpoint->loop,
+        .loop = &native->base.loop,
         .local = engine->config.local,
         .wildcard = engine->config.answer_only,
         .device = attr->device,
@@ -72,13 +73,16 @@ int transports_open(struct urds_endpoint *endpoint, const struct urds_attr *attr
     };
     int result = -EADDRINUSE;
 
+    /* To a transport the wildcard is always ::. For 0.0.0.0 the engine refuses IPv6 peers. */
+    if (config.wildcard)
+        config.local.ip = in6addr_any;
     if (config.local.port)
-        return open_on_port(endpoint, &config);
+        return open_on_port(native, &config);
     for (int i = 0; i < EPHEMERAL_TRIES && result == -EADDRINUSE; i++) {
         config.local.port = (uint16_t)(EPHEMERAL_FIRST + engine_random(engine) % EPHEMERAL_COUNT);
-        result = open_on_port(endpoint, &config);
+        result = open_on_port(native, &config);
     }
-    engine->config.local.port = config.local.port;
+    attr->local.port = engine->config.local.port = config.local.port;
     return result;
 }
 
@@ -90,16 +94,17 @@ static struct transport *find_transport(const struct engine *engine, enum urds_t
     return NULL;
 }
 
-/* auto never picks tcp, nor shm from an RDMA address: a test of the fabric must not pass on
- * another path. */
+/* auto never picks tcp, and never picks shm from an RDMA address, so that a test of the fabric
+ * cannot pass on some other path. */
 int transports_route(struct engine *engine, const struct urds_addr *to,
                      struct transport **transport)
 {
-    const struct urds_endpoint *endpoint = container_of(engine, struct urds_endpoint, engine);
+    const struct native_endpoint *native = container_of(engine, struct native_endpoint, engine);
     char source[URDS_ADDR_TEXT], destination[URDS_ADDR_TEXT];
-    bool automatic = endpoint->transport == URDS_TRANSPORT_AUTO;
+    bool automatic = native->base.attr.transport == URDS_TRANSPORT_AUTO;
 
-    *transport = find_transport(engine, automatic ? URDS_TRANSPORT_VERBS : endpoint->transport);
+    *transport =
+        find_transport(engine, automatic ? URDS_TRANSPORT_VERBS : native->base.attr.transport);
 
     int local = *transport ? 0 : addr_check_local(to);
 
@@ -114,7 +119,8 @@ int transports_route(struct engine *engine, const struct urds_addr *to,
 
     return explain(-ENETUNREACH,
                    "cannot use verbs, as source address %s belongs to %s, nor shm, as "
-                   "%s is not on this host; use an RDMA address, or --transport tcp",
+                   "%s is not on this host; use an RDMA address, or choose transport tcp, for "
+                   "example with RDS_TRANSPORT=tcp",
                    urds_addr_host(&engine->config.local, source),
                    is_iwarp ? "an iWARP device, which urds does not support" : "no RDMA device",
                    urds_addr_host(to, destination));

@@ -1,182 +1,167 @@
-/* The public calls, for an endpoint that reaches kernel peers. */
+/* Opening and destroying a relayed endpoint, and its table of operations. */
 #include "rds/backend/relayed/backend.h"
 
-#include <errno.h>
+#include <unistd.h>
 
-#include "rds/backend/relayed/client.h"
-#include "rds/base/error.h"
+#include "rds/backend/relayed/endpoint.h"
+#include "rds/base/addr.h"
+#include "rds/base/device_pin.h"
+#include "rds/base/shared_memory.h"
+#include "rds/socket/alarm.h"
 
-static int close_client(void *state)
+static void on_socket(struct watch *socket, uint32_t events)
 {
-    struct client *client = state;
-    uint64_t deadline = monotonic_now() + client->attr.linger_ms * MILLISECOND;
-    int result;
-
-    client_flush(client, NULL, 0); /* what was given up on earlier has had its event */
-    do
-        result = client_flush(client, NULL, (int64_t)time_until(deadline));
-    while (result == -EINTR);
-    client_free(client);
-    return result ? -ETIMEDOUT : 0;
+    (void)events;
+    container_of(socket, struct relayed_endpoint, socket)->next_socket_poll = 0;
 }
 
-static int commit(void *state, size_t length)
+static void on_retry(struct watch *retry, uint32_t events)
 {
-    return client_commit(state,
-                         (struct relay_envelope){.length = (uint32_t)min_u64(length, UINT32_MAX)});
+    (void)events;
+    alarm_set(retry, NEVER);
+    container_of(retry, struct relayed_endpoint, retry)->next_socket_poll = 0;
 }
 
-static int send_copy(void *state, const struct urds_addr *to, const void *data, size_t length)
+static void init(struct relayed_endpoint *client)
 {
-    return client_request(state,
-                          &(struct urds_request){.peer = *to, .data = data, .length = length});
+    client->base.poll_fd = client->base.loop.sleep_epoll;
+    client->last_id = client->base.attr.first_id - 1;
+    client->socket.ready = on_socket;
+    CDS_INIT_LIST_HEAD(&client->blocked);
+    CDS_INIT_LIST_HEAD(&client->regions);
+    event_queue_init(&client->events);
+    request_queue_init(&client->requests);
 }
 
-static uint64_t last_id(const void *state)
+static int map_memory(struct relayed_endpoint *client)
 {
-    return ((const struct client *)state)->last_id;
-}
-
-static struct relay_call call_about(struct client *client, enum relay_opcode verb,
-                                    const struct urds_addr *peer)
-{
-    const struct destination *known = client_find(client, peer);
-
-    return (struct relay_call){
-        .opcode = verb, .addr = *peer, .flow = known ? known->index : RELAY_FLOWS};
-}
-
-static int cancel(void *state, const struct urds_addr *peer)
-{
-    struct client *client = state;
-
-    if (client->reserved_for == client_find(client, peer))
-        client->reserved_for = NULL;
-    return client_call(client, call_about(client, RELAY_CANCEL, peer), NULL);
-}
-
-static int reset(void *state, const struct urds_addr *peer)
-{
-    int result = client_call(
-        state, call_about(state, RELAY_RESET, peer ? peer : &(struct urds_addr){0}), NULL);
-
-    return result == -ECONNRESET ? 0 : result;
-}
-
-static ssize_t receive_copy(void *state, struct urds_addr *from, void *data, size_t room)
-{
-    const void *lent;
-    ssize_t length = client_borrow(state, from, room, &lent);
-
-    if (length > 0)
-        memcpy(data, lent, (size_t)length);
-    client_end_loan(state);
-    return length;
-}
-
-static ssize_t borrow(void *state, struct urds_addr *from, const void **data)
-{
-    return client_borrow(state, from, SIZE_MAX, data);
-}
-
-static uint64_t cookie(const void *state)
-{
-    return ((const struct client *)state)->received_cookie;
-}
-
-static void interrupt(void *state)
-{
-    struct client *client = state;
-
-    atomic_store(&client->interrupted, true);
-    eventfd_raise(client->loop.wakeup_fd);
-}
-
-static int descriptor(const void *state)
-{
-    return ((const struct client *)state)->loop.sleep_epoll;
-}
-
-static void counters(void *state, uint64_t values[URDS_COUNTERS])
-{
-    const struct client *client = state;
-
-    for (size_t i = 0; i < URDS_COUNTERS; i++)
-        values[i] = atomic_load(&client->relay.control->counters[i]);
-}
-
-static int describe_link(void *state, const struct urds_addr *peer, struct urds_link_info *info)
-{
-    struct client *client = state;
-    const struct destination *known = client_find(client, peer);
-    struct relay_reply answer;
-    int result = client_check_peer(client, peer);
+    int fd = shared_memory_create("urds-relay", relay_memory_size());
+    int result = fd < 0 ? fd
+                        : loop_add(&client->base.loop, &client->memory, WATCH_FORK_ONLY, fd, 0)
+                              ?: relay_map(&client->relay, fd, false);
 
     if (!result)
-        result = client_call(client, call_about(client, RELAY_LINK, peer), &answer);
-    if (result == -ECONNRESET)
-        *info = (struct urds_link_info){
-            .state = URDS_LINK_DOWN, .reason = URDS_REASON_DISCONNECTED, .path = client->path};
-    else if (result)
+        return 0;
+    return explain(result,
+                   "cannot map %zu MiB of address space to share with the gateway: %s; "
+                   "check `ulimit -n`, `-v` and `-f`",
+                   relay_memory_size() >> 20, strerror(-result));
+}
+
+static int attach_to_gateway(struct relayed_endpoint *client)
+{
+    int result = alarm_open(&client->base.loop, &client->retry, on_retry);
+
+    if (result)
+        return explain(result, "cannot open a timer: %s; check `ulimit -n`", strerror(-result));
+
+    int socket = relayed_find_gateway(client);
+
+    return socket < 0 ? socket : relayed_attach(client, socket);
+}
+
+static int check_device(const struct relayed_endpoint *client)
+{
+    const struct urds_attr *attr = &client->base.attr;
+    struct device_pin pin = {0};
+    char host[URDS_ADDR_TEXT];
+
+    if (!attr->device)
+        return 0;
+
+    int result = device_pin_parse(&pin, attr->device);
+
+    if (result || device_pin_allows(&pin, client->path.device, client->path.port))
         return result;
-    else
-        *info = relay_reply_link(&answer);
-    info->path.device[sizeof(info->path.device) - 1] = '\0';
-    info->local = client->attr.local;
-    info->peer = *peer;
-    info->sent = known ? known->sent : 0;
-    info->sent_bytes = known ? known->sent_bytes : 0;
-    info->received = known ? known->received : 0;
-    info->received_bytes = known ? known->received_bytes : 0;
-    return 0;
+    return explain(-ENXIO, "%s does not belong to %s: `rds-info --devices` lists the addresses",
+                   urds_addr_host(&attr->local, host), attr->device);
 }
 
-/* A cookie may go out in a payload, so asking for one also brings the stage up to date. */
-static uint64_t region_cookie(void *state, const struct urds_region *region)
+static void destroy(struct urds_endpoint *endpoint)
 {
-    struct staged_region *staged = (struct staged_region *)region;
+    struct relayed_endpoint *client = relayed_of(endpoint);
 
-    (void)state;
-    client_publish_region(staged, false);
-    return client_region_cookie(staged);
+    relayed_detach(client);
+    relayed_leave_gateway(client);
+    relayed_drop_requests(client);
+    request_queue_destroy(&client->requests);
+    relayed_free_regions(client);
+    destinations_free(client);
+    event_queue_destroy(&client->events);
+    free(client->outgoing);
+    relay_unmap(&client->relay);
+    if (client->memory.active) {
+        loop_remove(&endpoint->loop, &client->memory);
+        close(client->memory.fd);
+    }
+    alarm_close(&endpoint->loop, &client->retry);
 }
 
-static int open_client(void **state, struct urds_attr *attr)
+static int open_endpoint(struct urds_endpoint *endpoint)
 {
-    struct client *client;
-    int result = client_open(&client, attr);
+    struct relayed_endpoint *client = relayed_of(endpoint);
+    char host[URDS_ADDR_TEXT];
+    int result = relay_check_transport(endpoint->attr.transport);
 
     if (result)
         return result;
-    attr->local = client->attr.local;
-    *state = client;
+    if (addr_is_wildcard(&endpoint->attr.local))
+        return explain(
+            -EINVAL,
+            "an endpoint for kernel peers cannot bind to %s; give one address of this host",
+            urds_addr_host(&endpoint->attr.local, host));
+    init(client);
+    result = map_memory(client) ?: attach_to_gateway(client) ?: check_device(client);
+    if (result) {
+        destroy(endpoint);
+        return result;
+    }
+    backend_publish(endpoint, client->path.tos, 1); /* the gateway publishes the links */
     return 0;
 }
 
-const struct backend_ops gateway_backend = {
-    .open = open_client,
-    .close = close_client,
-    .send = send_copy,
-    .reserve = client_reserve,
-    .commit = commit,
+static uint64_t last_id(const struct urds_endpoint *endpoint)
+{
+    return relayed_of(endpoint)->last_id;
+}
+
+static uint64_t recv_cookie(const struct urds_endpoint *endpoint)
+{
+    return relayed_of(endpoint)->received_cookie;
+}
+
+static void counters(struct urds_endpoint *endpoint, uint64_t values[URDS_COUNTERS])
+{
+    for (size_t i = 0; i < URDS_COUNTERS; i++)
+        values[i] = atomic_load(&relayed_of(endpoint)->relay.control->counters[i]);
+}
+
+const struct backend_ops relayed_backend = {
+    .endpoint_size = sizeof(struct relayed_endpoint),
+    .max_message = KERNEL_MAX_MESSAGE,
+    .uses_control_thread = true,
+    .open = open_endpoint,
+    .linger = relayed_linger,
+    .destroy = destroy,
+    .send = relayed_send,
+    .reserve = relayed_reserve,
+    .commit = relayed_commit,
     .last_id = last_id,
-    .flush = client_flush,
-    .cancel = cancel,
-    .reset = reset,
-    .recv = receive_copy,
-    .borrow = borrow,
-    .release = client_end_loan,
-    .cookie = cookie,
-    .wait = client_wait,
-    .interrupt = interrupt,
-    .fd = descriptor,
-    .arm = client_arm,
-    .next_event = client_next_event,
+    .flush = relayed_flush,
+    .cancel = relayed_cancel,
+    .reset = relayed_reset,
+    .recv = relayed_recv,
+    .borrow = relayed_borrow,
+    .release = relayed_release,
+    .recv_cookie = recv_cookie,
+    .wait = relayed_wait,
+    .arm = relayed_arm,
+    .next_event = relayed_next_event,
     .counters = counters,
-    .link = describe_link,
-    .region_register = client_register,
-    .region_release = client_release,
-    .region_cookie = region_cookie,
-    .request = client_request,
-    .next_notices = client_next_notices,
+    .link = relayed_link,
+    .region_register = relayed_region_register,
+    .region_release = relayed_region_release,
+    .region_cookie = relayed_region_cookie,
+    .send_request = relayed_send_request,
+    .next_notices = relayed_next_notices,
 };

@@ -1,6 +1,7 @@
+/* The relayed back end: endpoints that are opened with URDS_OPEN_KERNEL_PEERS, and reach kernel RDS
+ * on other hosts through a gateway on this one. */
 #pragma once
 
 #include "rds/backend/backend.h"
 
-/* Endpoints that are opened with URDS_OPEN_KERNEL_PEERS. */
-extern const struct backend_ops gateway_backend;
+extern const struct backend_ops relayed_backend;

@@ -1,216 +1,239 @@
-/* Regions that kernels reach through the gateway.
+/* Regions that kernel peers reach through the gateway.
  *
- * The gateway cannot register another process's memory, so it registers a copy in the stage. The
- * program and a peer may be using different parts of a region at once. A twin therefore remembers
- * what both copies last agreed on, and only bytes that differ from it are carried across. */
-#include <errno.h>
-#include <stdlib.h>
+ * The gateway cannot register another process's memory, so it registers a copy in a bounce buffer.
+ * The program and a peer may be writing to different parts of a region at the same time, so neither
+ * copy may simply overwrite the other. A third, shadow copy holds the bytes on which the two last
+ * agreed, and only bytes that differ from the shadow are copied across. */
 #include <unistd.h>
 
-#include "rds/backend/relayed/client.h"
-#include "rds/base/error.h"
+#include "rds/backend/relayed/endpoint.h"
 
-#define BLOCK 256U
+#define COMPARE_BLOCK 256U
 
-struct span *client_take_span(struct client *client, size_t length)
+struct bounce_buffer *bounce_alloc(struct relayed_endpoint *client, size_t length)
 {
     unsigned order = (unsigned)__builtin_ctz((unsigned)getpagesize());
 
     while (1ULL << order < length)
         order++;
 
-    struct span *span = client->free_spans[order];
+    struct bounce_buffer *bounce = client->free_bounce[order];
 
-    if (span) {
-        client->free_spans[order] = span->next_free;
-    } else if (relay_bounce_holds(client->stage_used, 1ULL << order) &&
-               (span = malloc(sizeof(*span)))) {
-        *span = (struct span){.offset = client->stage_used, .order = order};
-        client->stage_used += 1ULL << order;
+    if (bounce) {
+        client->free_bounce[order] = bounce->next_free;
+    } else if (relay_bounce_holds(client->bounce_used, 1ULL << order) &&
+               (bounce = malloc(sizeof(*bounce)))) {
+        *bounce = (struct bounce_buffer){.offset = client->bounce_used, .order = order};
+        client->bounce_used += 1ULL << order;
     }
-    if (!span)
+    if (!bounce)
         explain(-ENOMEM, "an endpoint's regions and transfers through a gateway are limited to "
                          "1 GiB in all; release some");
-    return span;
+    return bounce;
 }
 
-void client_give_span(struct client *client, struct span *span)
+void bounce_free(struct relayed_endpoint *client, struct bounce_buffer *bounce)
 {
-    if (!span)
+    if (!bounce)
         return;
-    span->next_free = client->free_spans[span->order];
-    client->free_spans[span->order] = span;
+    bounce->next_free = client->free_bounce[bounce->order];
+    client->free_bounce[bounce->order] = bounce;
 }
 
-static uint8_t *staged_bytes(const struct staged_region *region)
+static struct relayed_endpoint *client_of(const struct relayed_region *region)
 {
-    return region->client->relay.bounce + region->span->offset;
+    return relayed_of(region->base.endpoint);
 }
 
-static void carry_changes(const struct staged_region *region, uint8_t *to, const uint8_t *from)
+static uint8_t *bounce_bytes(const struct relayed_region *region)
 {
-    uint8_t *twin = region->twin;
+    return client_of(region)->relay.bounce + region->bounce->offset;
+}
 
-    for (size_t start = 0; start < region->length; start += BLOCK) {
-        size_t end = min_u64(start + BLOCK, region->length);
+static void copy_changes(const struct relayed_region *region, uint8_t *to, const uint8_t *from)
+{
+    uint8_t *shadow = region->shadow;
 
-        if (!memcmp(from + start, twin + start, end - start))
+    for (size_t start = 0; start < region->base.length; start += COMPARE_BLOCK) {
+        size_t end = min_u64(start + COMPARE_BLOCK, region->base.length);
+
+        if (!memcmp(from + start, shadow + start, end - start))
             continue;
         for (size_t i = start; i < end; i++) {
             uint8_t byte = from[i];
 
-            if (byte != twin[i])
-                to[i] = twin[i] = byte;
+            if (byte != shadow[i])
+                to[i] = shadow[i] = byte;
         }
     }
 }
 
-static void fetch_changes(const struct staged_region *region)
+static void fetch_changes(const struct relayed_region *region)
 {
-    if (region->flags & URDS_REGION_WRITE)
-        carry_changes(region, region->memory, staged_bytes(region));
+    if (region->base.flags & URDS_REGION_WRITE)
+        copy_changes(region, region->base.memory, bounce_bytes(region));
 }
 
-static void notice_lost_keys(struct client *client)
+static void notice_lost_keys(struct relayed_endpoint *client)
 {
     if (atomic_exchange(&client->relay.control->keys_lost, 0))
-        client_forget_keys(client);
+        relayed_forget_keys(client);
 }
 
-/* Without a key nobody else has the stage, so it is simply overwritten. */
-static int get_key(struct staged_region *region)
+/* While the region has no key, no peer can write to the bounce buffer, so it is overwritten whole.
+ */
+static int get_key(struct relayed_region *region)
 {
-    struct relay_reply answer;
+    struct relay_reply reply;
 
-    notice_lost_keys(region->client);
-    memcpy(region->twin, region->memory, region->length);
-    memcpy(staged_bytes(region), region->twin, region->length);
+    notice_lost_keys(client_of(region));
+    memcpy(region->shadow, region->base.memory, region->base.length);
+    memcpy(bounce_bytes(region), region->shadow, region->base.length);
 
-    int result = client_call(region->client,
-                             (struct relay_call){.opcode = RELAY_REGISTER,
-                                                 .bounce_offset = region->span->offset,
-                                                 .length = region->length,
-                                                 .region_flags = region->flags | RELAY_ANY_ADDRESS},
-                             &answer);
+    int result =
+        relayed_call(client_of(region),
+                     (struct relay_call){.opcode = RELAY_REGISTER,
+                                         .bounce_offset = region->bounce->offset,
+                                         .length = region->base.length,
+                                         .region_flags = region->base.flags | RELAY_ANY_ADDRESS},
+                     &reply);
 
     if (result)
         return result;
-    region->key = answer.key;
-    region->address = answer.address;
+    region->key = reply.key;
+    region->address = reply.address;
     return 0;
 }
 
-int client_publish_region(struct staged_region *region, bool renew)
+static void publish_changes(struct relayed_endpoint *client, const struct relayed_region *region)
 {
-    notice_lost_keys(region->client);
+    notice_lost_keys(client);
     if (region->key)
-        carry_changes(region, staged_bytes(region), region->memory);
-    return renew && !region->key ? get_key(region) : 0;
+        copy_changes(region, bounce_bytes(region), region->base.memory);
 }
 
-static void free_region(struct staged_region *region)
+int relayed_offer_region(struct relayed_endpoint *client, struct relayed_region *region)
 {
-    client_give_span(region->client, region->span);
-    cds_list_del(&region->node);
-    free(region->twin);
+    publish_changes(client, region);
+    return region->key ? 0 : get_key(region);
+}
+
+/* The program may send the cookie in a payload, which offers the region without our knowing. */
+uint64_t relayed_region_cookie(struct urds_endpoint *endpoint, const struct urds_region *given)
+{
+    const struct relayed_region *region =
+        (struct relayed_region *)backend_region_of(endpoint, given);
+
+    if (!region)
+        return 0;
+    publish_changes(relayed_of(endpoint), region);
+    return relayed_cookie(region);
+}
+
+static void free_region(struct relayed_region *region)
+{
+    bounce_free(client_of(region), region->bounce);
+    cds_list_del(&region->base.node);
+    free(region->shadow);
     free(region);
 }
 
-static int stage(struct staged_region *region)
+static int make_copies(struct relayed_region *region)
 {
-    region->twin = malloc(region->length);
-    if (!region->twin)
-        return explain(-ENOMEM, "no memory for a copy of a region of %zu bytes", region->length);
-    region->span = client_take_span(region->client, region->length);
-    return region->span ? get_key(region) : -ENOMEM;
+    region->shadow = malloc(region->base.length);
+    if (!region->shadow)
+        return explain(-ENOMEM, "no memory for a copy of a region of %zu bytes",
+                       region->base.length);
+    region->bounce = bounce_alloc(client_of(region), region->base.length);
+    return region->bounce ? get_key(region) : -ENOMEM;
 }
 
-int client_register(void *state, void *memory, size_t length, unsigned flags,
-                    struct urds_region **made)
+int relayed_region_register(struct urds_endpoint *endpoint, void *memory, size_t length,
+                            unsigned flags, struct urds_region **made)
 {
-    struct client *client = state;
+    struct relayed_endpoint *client = relayed_of(endpoint);
     int result = 0;
 
-    if (client->attr.transport == URDS_TRANSPORT_TCP)
+    if (client->base.attr.transport == URDS_TRANSPORT_TCP)
         return explain(-EOPNOTSUPP,
                        "kernel RDS has no remote memory over TCP; use an RDMA address");
 
-    struct staged_region *region = malloc(sizeof(*region));
+    struct relayed_region *region = malloc(sizeof(*region));
 
     if (!region)
         return explain(-ENOMEM, "no memory for a region");
-    *region = (struct staged_region){
-        .client = client, .memory = memory, .length = length, .flags = flags};
-    cds_list_add_tail(&region->node, &client->regions);
-    if (flags && (result = stage(region)))
+    *region = (struct relayed_region){
+        .base = {.endpoint = endpoint, .memory = memory, .length = length, .flags = flags}};
+    cds_list_add_tail(&region->base.node, &client->regions);
+    if (flags && (result = make_copies(region)))
         free_region(region);
     else
         *made = (struct urds_region *)region;
     return result;
 }
 
-int client_release(void *state, struct urds_region *given)
+int relayed_region_release(struct urds_endpoint *endpoint, struct urds_region *given)
 {
-    struct client *client = state;
-    struct staged_region *region = (struct staged_region *)given;
+    struct relayed_endpoint *client = relayed_of(endpoint);
+    struct relayed_region *region = (struct relayed_region *)backend_region_of(endpoint, given);
 
-    if (!region || region->client != client)
-        return explain(-EINVAL, "the region is not this endpoint's");
-    client_collect_notices(client);
-    if (region->users)
-        return explain(-EBUSY, "%u buffers in the region belong to transfers that have not ended",
-                       region->users);
+    if (!region)
+        return backend_refuse_foreign_region();
+    relayed_collect_notices(client);
+    if (region->base.users)
+        return backend_refuse_busy_region(region->base.users);
 
     const struct relay_call call = {.opcode = RELAY_RELEASE, .key = region->key};
-    bool still_exposed = region->key && client_call(client, call, NULL) == -ETIMEDOUT;
+    bool still_exposed = region->key && relayed_call(client, call, NULL) == -ETIMEDOUT;
 
     if (region->key)
         fetch_changes(region);
-    if (still_exposed) { /* so that part of the stage is never used again */
-        free(region->span);
-        region->span = NULL;
+    /* If the gateway did not answer, the key may still work, so the buffer is never used again. */
+    if (still_exposed) {
+        free(region->bounce);
+        region->bounce = NULL;
     }
     free_region(region);
     return 0;
 }
 
-void client_key_used(struct client *client, uint32_t key)
+void relayed_key_used(struct relayed_endpoint *client, uint32_t key)
 {
-    struct staged_region *region;
+    struct relayed_region *region;
 
-    cds_list_for_each_entry(region, &client->regions, node) {
+    cds_list_for_each_entry(region, &client->regions, base.node) {
         if (region->key == key) {
             fetch_changes(region);
-            if (region->flags & URDS_REGION_ONCE)
+            if (region->base.flags & URDS_REGION_ONCE)
                 region->key = 0;
             return;
         }
     }
 }
 
-/* Messages that are still unread may speak of what peers wrote before the gateway went. */
-void client_forget_keys(struct client *client)
+/* The changes are fetched first, because unread messages may refer to what peers have written. */
+void relayed_forget_keys(struct relayed_endpoint *client)
 {
-    struct staged_region *region;
+    struct relayed_region *region;
 
-    cds_list_for_each_entry(region, &client->regions, node) {
+    cds_list_for_each_entry(region, &client->regions, base.node) {
         if (region->key)
             fetch_changes(region);
         region->key = 0;
     }
 }
 
-void client_free_regions(struct client *client)
+void relayed_free_regions(struct relayed_endpoint *client)
 {
-    struct staged_region *region, *next;
-    struct span *span;
+    struct relayed_region *region, *next;
+    struct bounce_buffer *bounce;
 
-    cds_list_for_each_entry_safe(region, next, &client->regions, node)
+    cds_list_for_each_entry_safe(region, next, &client->regions, base.node)
         free_region(region);
-    for (size_t i = 0; i < STAGE_CLASSES; i++) {
-        while ((span = client->free_spans[i])) {
-            client->free_spans[i] = span->next_free;
-            free(span);
+    for (size_t i = 0; i < BOUNCE_SIZE_CLASSES; i++) {
+        while ((bounce = client->free_bounce[i])) {
+            client->free_bounce[i] = bounce->next_free;
+            free(bounce);
         }
     }
 }

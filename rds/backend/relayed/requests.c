@@ -1,183 +1,127 @@
-/* Requests through the gateway. A transfer's data waits in the stage while the gateway moves it. */
-#include <errno.h>
-#include <stdlib.h>
+/* Requests on a relayed endpoint. A transfer's data passes through a bounce buffer in the shared
+ * memory, because the gateway cannot reach the program's own buffers. */
+#include <assert.h>
 
-#include "rds/backend/relayed/client.h"
-#include "rds/base/error.h"
+#include "rds/backend/relayed/endpoint.h"
 
-/* A request whose notice the program has yet to read. */
-struct errand {
-    struct cds_list_head node; /* in the client's list once it has ended */
-    struct urds_notice notice;
-    struct span *span;
-    uint32_t transfer, buffer_count;
-    struct urds_buffer buffers[];
-};
-
-static struct staged_region *region_of(const struct urds_region *region)
+/* Gathers a WRITE's data into the bounce buffer, or scatters a READ's data from it. */
+static void copy_buffers(const struct relayed_endpoint *client, const struct request_slot *slot)
 {
-    return (struct staged_region *)region;
-}
+    const struct pending_request *pending = slot->pending;
+    uint8_t *bounced = client->relay.bounce + slot->bounce->offset;
 
-static bool holds(const struct client *client, const struct urds_buffer *buffer)
-{
-    const struct staged_region *region = region_of(buffer->region);
+    for (uint32_t i = 0; i < pending->buffer_count; bounced += pending->buffers[i++].length) {
+        const struct urds_buffer *buffer = &pending->buffers[i];
 
-    if (!region || region->client != client)
-        return false;
-
-    uintptr_t start = (uintptr_t)buffer->data - (uintptr_t)region->memory;
-
-    return start <= region->length && buffer->length <= region->length - start;
-}
-
-/* Returns the length of the transfer. */
-static int measure(const struct client *client, const struct urds_request *request)
-{
-    uint64_t length = 0;
-
-    if (request->offer &&
-        (region_of(request->offer)->client != client || !region_of(request->offer)->flags))
-        return explain(-EINVAL, "only a region of this endpoint that grants access can be offered");
-    for (uint32_t i = 0; request->transfer && i < request->buffer_count; i++) {
-        if (!holds(client, &request->buffers[i]))
-            return explain(-EFAULT, "buffer %u does not lie in a region of this endpoint", i);
-        length += request->buffers[i].length;
-    }
-    if (length > KERNEL_MAX_MESSAGE)
-        return explain(-EMSGSIZE, "a transfer of %llu bytes is above kernel RDS's limit of %u",
-                       (unsigned long long)length, KERNEL_MAX_MESSAGE);
-    return (int)length;
-}
-
-static void copy_buffers(const struct client *client, const struct errand *errand)
-{
-    uint8_t *staged = client->relay.bounce + errand->span->offset;
-
-    for (const struct urds_buffer *buffer = errand->buffers;
-         buffer < errand->buffers + errand->buffer_count; staged += buffer++->length) {
-        if (errand->transfer == URDS_TRANSFER_READ)
-            memcpy(buffer->data, staged, buffer->length);
+        if (pending->transfer == URDS_TRANSFER_READ)
+            memcpy(buffer->data, bounced, buffer->length);
         else
-            memcpy(staged, buffer->data, buffer->length);
+            memcpy(bounced, buffer->data, buffer->length);
     }
 }
 
-static int begin_errand(struct client *client, const struct urds_request *request,
+/* Sets the envelope's request id, and its bounce buffer if it has a transfer. */
+static int open_request(struct relayed_endpoint *client, const struct urds_request *request,
                         struct relay_envelope *envelope)
 {
-    uint32_t count = request->transfer ? request->buffer_count : 0;
-    struct errand *errand = malloc(sizeof(*errand) + count * sizeof(errand->buffers[0]));
+    assert(client->requests.open_count < RELAY_REQUEST_IDS);
+    while (client->request_slots[client->next_request_slot].pending)
+        client->next_request_slot = (client->next_request_slot + 1) % RELAY_REQUEST_IDS;
 
-    if (!errand)
-        return explain(-ENOMEM, "no memory for a request");
-    *errand = (struct errand){
-        .notice.token = request->token, .transfer = request->transfer, .buffer_count = count};
-    if (count && !(errand->span = client_take_span(client, envelope->transfer_length))) {
-        free(errand);
+    struct request_slot *slot = &client->request_slots[client->next_request_slot];
+
+    slot->bounce = NULL;
+    if (request->transfer && !(slot->bounce = bounce_alloc(client, envelope->transfer_length)))
+        return -ENOMEM;
+    slot->pending = request_queue_add(&client->requests, request);
+    if (!slot->pending) {
+        bounce_free(client, slot->bounce);
         return -ENOMEM;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        errand->buffers[i] = request->buffers[i];
-        region_of(request->buffers[i].region)->users++;
-    }
-    if (count)
-        envelope->bounce_offset = errand->span->offset;
-    if (count && request->transfer == URDS_TRANSFER_WRITE)
-        copy_buffers(client, errand);
-    while (client->errands[client->next_ticket])
-        client->next_ticket = (client->next_ticket + 1) % RELAY_REQUEST_IDS;
-    client->errands[client->next_ticket] = errand;
-    client->errand_count++;
-    envelope->request_id = client->next_ticket + 1;
+    if (slot->bounce)
+        envelope->bounce_offset = slot->bounce->offset;
+    if (slot->bounce && request->transfer == URDS_TRANSFER_WRITE)
+        copy_buffers(client, slot);
+    envelope->request_id = client->next_request_slot + 1;
     return 0;
 }
 
-int client_request(void *state, const struct urds_request *request)
+static struct relay_envelope envelope_for(const struct urds_request *request,
+                                          uint32_t transfer_length)
 {
-    struct client *client = state;
-    bool wants_notice = request->transfer || (request->flags & URDS_NOTIFY);
     struct relay_envelope envelope = {.length = (uint32_t)request->length};
-    void *payload;
-    int result = measure(client, request);
 
-    if (result < 0)
-        return result;
     if (request->transfer) {
         envelope.transfer = (uint8_t)request->transfer;
         envelope.silent = (request->flags & URDS_SILENT) != 0;
-        envelope.transfer_length = (uint32_t)result;
+        envelope.transfer_length = transfer_length;
         envelope.key = (uint32_t)request->cookie;
         envelope.remote_address = (request->cookie >> 32) + min_u64(request->offset, UINT32_MAX);
     }
-    if ((result = client_reserve(client, &request->peer, request->length, &payload)))
-        return result;
-    if (wants_notice && client->errand_count == RELAY_REQUEST_IDS) {
-        client_block(client, client->reserved_for, envelope.length);
-        result = -EAGAIN;
-    }
-    if (!result && request->offer &&
-        !(result = client_publish_region(region_of(request->offer), true)))
-        envelope.cookie = client_region_cookie(region_of(request->offer));
-    if (result || (wants_notice && (result = begin_errand(client, request, &envelope)))) {
-        client->reserved_for = NULL;
-        return result;
-    }
-    if (request->length)
-        memcpy(payload, request->data, request->length);
-    return client_commit(client, envelope);
+    return envelope;
 }
 
-static void end_errand(struct client *client, uint32_t index, enum urds_status status)
+int relayed_send_request(struct urds_endpoint *endpoint, const struct urds_request *request)
 {
-    struct errand *errand = client->errands[index];
+    struct relayed_endpoint *client = relayed_of(endpoint);
+    struct relayed_region *offer = (struct relayed_region *)request->offer;
+    bool wants_notice = request->transfer || (request->flags & URDS_NOTIFY);
+    struct destination *destination;
+    int result = backend_check_regions(endpoint, request);
 
-    if (!errand)
-        return;
-    if (errand->transfer == URDS_TRANSFER_READ && status == URDS_STATUS_DONE)
-        copy_buffers(client, errand);
-    for (uint32_t i = 0; i < errand->buffer_count; i++)
-        region_of(errand->buffers[i].region)->users--;
-    client_give_span(client, errand->span);
-    errand->notice.status = status;
-    cds_list_add_tail(&errand->node, &client->ended);
-    client->errands[index] = NULL;
+    if (result < 0)
+        return result;
+
+    struct relay_envelope envelope = envelope_for(request, (uint32_t)result);
+
+    if ((result = relayed_prepare_send(client, &request->peer, envelope.length, wants_notice,
+                                       &destination)) ||
+        (offer && (result = relayed_offer_region(client, offer))) ||
+        (wants_notice && (result = open_request(client, request, &envelope))))
+        return result;
+    envelope.cookie = offer ? relayed_cookie(offer) : 0;
+    return relayed_enqueue(client, destination, envelope, request->data);
 }
 
-void client_collect_notices(struct client *client)
+static void end_request(struct relayed_endpoint *client, uint32_t index, enum urds_status status)
+{
+    struct request_slot *slot = &client->request_slots[index % RELAY_REQUEST_IDS];
+
+    if (!slot->pending)
+        return;
+    if (slot->pending->transfer == URDS_TRANSFER_READ && status == URDS_STATUS_DONE)
+        copy_buffers(client, slot);
+    bounce_free(client, slot->bounce);
+    request_queue_end(&client->requests, slot->pending, status);
+    slot->pending = NULL;
+}
+
+void relayed_collect_notices(struct relayed_endpoint *client)
 {
     struct relay_ring *ring = &client->relay.rings[RELAY_NOTICES];
     const struct relay_notice *notice;
 
-    for (uint32_t left = client->errand_count;
+    for (uint32_t left = client->requests.open_count;
          left && (notice = relay_ring_peek(ring, sizeof(*notice))); left--) {
-        end_errand(client, (notice->request_id - 1) % RELAY_REQUEST_IDS, notice->status);
+        end_request(client, notice->request_id - 1, notice->status);
         relay_ring_consume(ring, sizeof(*notice));
     }
 }
 
-void client_drop_errands(struct client *client)
+/* Slots are taken in rotation, so the oldest request follows the slot that was taken last. */
+void relayed_drop_requests(struct relayed_endpoint *client)
 {
-    for (uint32_t i = 0; client->errand_count && i < RELAY_REQUEST_IDS; i++)
-        end_errand(client, (client->next_ticket + 1 + i) % RELAY_REQUEST_IDS, URDS_STATUS_DROPPED);
+    for (uint32_t i = 1; client->requests.open_count && i <= RELAY_REQUEST_IDS; i++)
+        end_request(client, client->next_request_slot + i, URDS_STATUS_DROPPED);
+    assert(!client->requests.open_count);
 }
 
-int client_next_notices(void *state, struct urds_notice *notices, unsigned count)
+int relayed_next_notices(struct urds_endpoint *endpoint, struct urds_notice *notices,
+                         unsigned count)
 {
-    struct client *client = state;
-    struct errand *errand, *next;
-    unsigned filled = 0;
+    struct relayed_endpoint *client = relayed_of(endpoint);
 
-    client_collect_notices(client);
-    if (list_is_empty(&client->ended))
-        return -EAGAIN;
-    cds_list_for_each_entry_safe(errand, next, &client->ended, node) {
-        if (filled == count)
-            break;
-        notices[filled++] = errand->notice;
-        client->errand_count--;
-        cds_list_del(&errand->node);
-        free(errand);
-    }
-    return (int)filled;
+    relayed_poll_gateway(client);
+    relayed_collect_notices(client);
+    return request_queue_read_notices(&client->requests, notices, count);
 }

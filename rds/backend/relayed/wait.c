@@ -1,163 +1,93 @@
-/* Waiting for what the gateway does, and reading its events. */
-#include <errno.h>
-#include <sched.h>
-#include <stdlib.h>
+/* Waiting on a relayed endpoint. Before it sleeps, the endpoint writes what it is waiting for to
+ * the shared wake mask, and then checks once more. rds/relay/format.h says why no wake-up is lost.
+ */
+#include "rds/backend/wait.h"
 
-#include "rds/backend/relayed/client.h"
-#include "rds/base/error.h"
+#include "rds/backend/relayed/endpoint.h"
 
-#define FLUSHED 0x100U /* a condition besides those of urds_wait */
-
-static bool has_event(struct client *client)
+static int check_wanted(struct waiter *waiter)
 {
-    return !list_is_empty(&client->own_events) ||
-           atomic_load(&client->relay.control->events_dropped) ||
-           relay_ring_peek(&client->relay.rings[RELAY_EVENTS], sizeof(struct urds_event));
+    struct relayed_endpoint *client = relayed_of(waiter->endpoint);
+
+    relayed_poll_gateway(client);
+    relayed_collect_notices(client);
+    relayed_collect_events(client);
+    relayed_check_room(client);
+
+    unsigned ready = (relayed_is_readable(client) ? URDS_READABLE : 0) |
+                     (client->writable ? URDS_WRITABLE : 0) |
+                     (event_queue_is_readable(&client->events) ? URDS_EVENT : 0) |
+                     (request_queue_has_notices(&client->requests) ? URDS_NOTICE : 0);
+
+    client->writable &= !(waiter->wanted & URDS_WRITABLE);
+    return (int)(ready & waiter->wanted);
 }
 
-static bool is_flushed(const struct client *client, const struct destination *only)
+static int arm_wanted(struct waiter *waiter)
 {
-    if (only)
-        return !client_under_way(client, only);
+    struct relayed_endpoint *client = relayed_of(waiter->endpoint);
+    unsigned mask = waiter->wanted & ~URDS_WRITABLE;
+
+    /* Only while a destination is blocked, since every acknowledgement would wake us. */
+    if ((waiter->wanted & URDS_WRITABLE) && !list_is_empty(&client->blocked))
+        mask |= RELAY_WAKE_PROGRESS | RELAY_WAKE_NOTICE;
+    atomic_store(&client->relay.control->wake_mask, mask);
+    return check_wanted(waiter);
+}
+
+int relayed_wait(struct urds_endpoint *endpoint, unsigned wanted, int64_t timeout_ns)
+{
+    struct waiter waiter = {
+        .check = check_wanted, .arm = arm_wanted, .endpoint = endpoint, .wanted = wanted};
+
+    return backend_wait(&waiter, timeout_ns);
+}
+
+int relayed_arm(struct urds_endpoint *endpoint, unsigned wanted)
+{
+    backend_clear_wakeups(endpoint);
+    return arm_wanted(&(struct waiter){.endpoint = endpoint, .wanted = wanted});
+}
+
+static int check_flushed(struct waiter *waiter)
+{
+    struct relayed_endpoint *client = relayed_of(waiter->endpoint);
+
+    relayed_poll_gateway(client);
+    if (waiter->peer) {
+        const struct destination *known = destination_find(client, waiter->peer);
+
+        return !known || !destination_outstanding(client, known);
+    }
     for (uint32_t i = 0; i < client->destination_count; i++)
-        if (client_under_way(client, client->destinations[i]))
-            return false;
-    return true;
+        if (destination_outstanding(client, client->destinations[i]))
+            return 0;
+    return 1;
 }
 
-static unsigned check(struct client *client, unsigned wanted, const struct destination *flushing)
+static int arm_flushed(struct waiter *waiter)
 {
-    if (wanted & FLUSHED)
-        return is_flushed(client, flushing) ? FLUSHED : 0;
-    client_collect_notices(client);
-    return wanted & ((client_is_readable(client) ? URDS_READABLE : 0) |
-                     (client_is_writable(client, wanted & URDS_WRITABLE) ? URDS_WRITABLE : 0) |
-                     (has_event(client) ? URDS_EVENT : 0) |
-                     (list_is_empty(&client->ended) ? 0 : URDS_NOTICE));
+    atomic_store(&relayed_of(waiter->endpoint)->relay.control->wake_mask, RELAY_WAKE_PROGRESS);
+    return check_flushed(waiter);
 }
 
-static unsigned arm(struct client *client, unsigned wanted, const struct destination *flushing)
+int relayed_flush(struct urds_endpoint *endpoint, const struct urds_addr *peer, int64_t timeout_ns)
 {
-    unsigned news = wanted & ~(URDS_WRITABLE | FLUSHED);
+    struct waiter waiter = {
+        .check = check_flushed, .arm = arm_flushed, .endpoint = endpoint, .peer = peer};
+    int result = backend_wait(&waiter, timeout_ns);
 
-    if ((wanted & FLUSHED) || ((wanted & URDS_WRITABLE) && !list_is_empty(&client->blocked)))
-        news |= RELAY_WAKE_PROGRESS;
-    atomic_store(&client->relay.control->wake_mask, news);
-    return check(client, wanted, flushing);
+    if (result <= 0)
+        return result ?: -ETIMEDOUT;
+    return destinations_take_undelivered(relayed_of(endpoint), peer) ? -EHOSTUNREACH : 0;
 }
 
-static int sleep_for(struct client *client, uint64_t timeout)
+bool relayed_linger(struct urds_endpoint *endpoint)
 {
-    int result = loop_sleep(&client->loop, timeout);
-    bool alarmed = client->loop.control_ready && loop_run_control(&client->loop);
+    struct relayed_endpoint *client = relayed_of(endpoint);
+    struct waiter waiter = {.check = check_flushed, .arm = arm_flushed, .endpoint = endpoint};
 
-    if (alarmed || client->socket_ready)
-        client_tend(client, true);
-    client->socket_ready = false;
-    return result;
-}
-
-static int await(struct client *client, unsigned wanted, const struct destination *flushing,
-                 int64_t timeout_ns)
-{
-    uint64_t deadline = timeout_ns < 0 ? NEVER : monotonic_now() + (uint64_t)timeout_ns;
-    bool spin = client->attr.wait_mode == URDS_WAIT_SPIN;
-
-    for (int slept = 0;;) {
-        if (atomic_exchange(&client->interrupted, false) || slept == -EINTR)
-            return -EINTR;
-        client_tend(client, false);
-
-        unsigned ready = check(client, wanted, flushing);
-        uint64_t now = monotonic_now();
-
-        if (ready || now >= deadline || (!spin && (ready = arm(client, wanted, flushing))))
-            return (int)ready;
-        if (spin)
-            sched_yield();
-        else
-            slept = sleep_for(client, deadline - now);
-    }
-}
-
-int client_wait(void *state, unsigned wanted, int64_t timeout_ns)
-{
-    struct client *client = state;
-
-    return await(client, wanted & ~FLUSHED, NULL, timeout_ns);
-}
-
-int client_arm(void *state, unsigned wanted)
-{
-    struct client *client = state;
-
-    sleep_for(client, 0);
-    return (int)arm(client, wanted & ~FLUSHED, NULL);
-}
-
-static bool take_undelivered(const struct client *client, struct destination *destination)
-{
-    uint64_t told = destination->undelivered_told;
-
-    destination->undelivered_told =
-        atomic_load(&client->relay.control->completions[destination->index].undelivered);
-    return told != destination->undelivered_told;
-}
-
-int client_flush(void *state, const struct urds_addr *peer, int64_t timeout_ns)
-{
-    struct client *client = state;
-    struct destination *only = peer ? client_find(client, peer) : NULL;
-    char name[URDS_ADDR_TEXT];
-    bool lost = false;
-
-    if (peer && !only)
-        return 0;
-
-    int result = await(client, FLUSHED, only, timeout_ns);
-
-    if (result < 0)
-        return result;
-    for (uint32_t i = 0; result && i < client->destination_count; i++)
-        if (!only || client->destinations[i] == only)
-            lost |= take_undelivered(client, client->destinations[i]);
-    if (result && !lost)
-        return 0;
-    return explain(lost ? -EHOSTUNREACH : -ETIMEDOUT,
-                   "messages to %s %s; see the endpoint's events or `rds-info --history`",
-                   peer ? urds_addr_text(peer, name) : "some kernel peer",
-                   lost ? "could not be delivered" : "were not acknowledged in time");
-}
-
-int client_next_event(void *state, struct urds_event *event)
-{
-    struct client *client = state;
-    struct relay_ring *ring = &client->relay.rings[RELAY_EVENTS];
-    uint64_t dropped;
-
-    client_tend(client, false);
-
-    const struct urds_event *told = relay_ring_peek(ring, sizeof(*told));
-    struct own_event *own = list_is_empty(&client->own_events)
-                                ? NULL
-                                : cds_list_first_entry(&client->own_events, struct own_event, node);
-
-    if (own && (!told || own->event.time_ns <= told->time_ns)) {
-        *event = own->event;
-        cds_list_del(&own->node);
-        free(own);
-    } else if (told) {
-        *event = *told;
-        event->detail[sizeof(event->detail) - 1] = '\0';
-        event->path.device[sizeof(event->path.device) - 1] = '\0';
-        relay_ring_consume(ring, sizeof(*told));
-    } else if ((dropped = atomic_exchange(&client->relay.control->events_dropped, 0))) {
-        *event = (struct urds_event){.type = URDS_EVENT_OVERFLOW,
-                                     .time_ns = clock_read(CLOCK_REALTIME),
-                                     .local = client->attr.local,
-                                     .unsent = dropped};
-    } else {
-        return -EAGAIN;
-    }
-    return 0;
+    /* Earlier losses have had their events, and do not count against the close. */
+    destinations_take_undelivered(client, NULL);
+    return backend_linger(&waiter) > 0 && !destinations_take_undelivered(client, NULL);
 }

@@ -12,9 +12,8 @@
 #include "tests/conformance/conformance.h"
 
 #define MS 1000000LL
-#define PATIENCE                                                                                   \
-    (30000 * MS)            /* for anything that must happen; only a failing case waits it out     \
-                             */
+/* The timeout for anything that must happen. Only a failing case waits this long. */
+#define PATIENCE (30000 * MS)
 #define FRAME_PAYLOAD 8144U /* the largest message that fits one frame */
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -33,8 +32,26 @@ struct case_group {
     static const struct CMUnitTest name##_list[] = {__VA_ARGS__};                                  \
     const struct case_group name##_cases = {#name, name##_list, LENGTH_OF(name##_list)}
 
-extern const struct case_group message_cases, loan_cases, flow_cases, waiting_cases, link_cases,
-    endpoint_cases, remote_cases, notice_cases, process_cases;
+extern const struct case_group message_cases, zero_copy_cases, flow_cases, waiting_cases,
+    link_cases, endpoint_cases, error_cases, remote_cases, notice_cases, process_cases;
+
+/* ---- gaps.c: what a back end cannot do ---- */
+
+struct gap {
+    const char *name; /* of a case; NULL ends the table */
+    unsigned backends;
+    const char *reason;
+};
+
+extern const struct gap gaps[];
+
+/* Why the target cannot pass the case, or NULL if it must. */
+const char *gap_reason(const char *name);
+/* Whether the peers are kernel RDS sockets, so that the promise is the kernel's weaker one. */
+bool has_kernel_peers(void);
+size_t max_message(void);
+/* Breaks the endpoint's one link, on a back end that can. */
+void reset_if_possible(struct urds_endpoint *endpoint);
 
 /* ---- fixture.c: endpoints, which are closed when the case ends ---- */
 
@@ -44,15 +61,19 @@ extern unsigned cases_begun;
 int case_begin(void **state);
 int case_end(void **state);
 
-/* Fills in the size, the transport and the target's address. */
+/* Fills in the size, the transport and an address of the target's. */
 struct urds_attr attr_for(struct urds_attr attr, uint16_t port);
-/* On the port in attr.local, or else on a free one. */
+/* The same, for exactly this address. */
+struct urds_attr attr_at(struct urds_attr attr, const struct urds_addr *local);
+/* At the address in attr.local, or if its port is 0, at a free one. */
 struct urds_endpoint *open_with(struct urds_attr attr);
 struct urds_endpoint *open_default(void);
 struct urds_endpoint *open_wildcard(void);
 int close_endpoint(struct urds_endpoint *endpoint);
 /* An address at which nothing listens. */
 struct urds_addr vacant_address(void);
+/* An address to which no message can be delivered. The case does not open it later. */
+struct urds_addr unreachable_address(void);
 
 int64_t now_ns(void);
 void pause_ms(int milliseconds);

@@ -26,11 +26,12 @@ static void port_zero_picks_a_free_port(void **state)
 {
     (void)state;
     struct urds_attr attr = attr_for((struct urds_attr){0}, 0);
-    struct urds_endpoint *a, *b;
+    struct urds_endpoint *a, *b, *other = open_default();
     assert_ok(urds_open(&a, &attr));
     assert_ok(urds_open(&b, &attr));
     assert_true(urds_local(a)->port != 0 && urds_local(a)->port != urds_local(b)->port);
-    exchange(a, b);
+    exchange(a, other);
+    exchange(b, other);
     assert_ok(urds_close(a));
     assert_ok(urds_close(b));
 }
@@ -40,7 +41,7 @@ static void a_port_in_use_is_refused_by_name_and_free_after_close(void **state)
     (void)state;
     struct urds_endpoint *a = open_default(), *b = open_default();
     exchange(b, a);
-    struct urds_attr attr = attr_for((struct urds_attr){0}, urds_local(a)->port);
+    struct urds_attr attr = attr_at((struct urds_attr){0}, urds_local(a));
     assert_int_equal(try_open(attr), -EADDRINUSE);
     char port[8];
     snprintf(port, sizeof(port), "%u", attr.local.port);
@@ -75,6 +76,27 @@ static void a_wildcard_endpoint_answers_and_never_dials(void **state)
     }
     assert_true(try_send(any, urds_local(stranger), 0, 10, 0) < 0);
     expect_nothing(stranger);
+}
+
+static void an_endpoint_on_0_0_0_0_is_a_wildcard_for_ipv4_alone(void **state)
+{
+    (void)state;
+    struct urds_endpoint *a = open_default();
+    struct urds_addr to = vacant_address(), everywhere;
+    assert_ok(urds_addr_resolve(&everywhere, "0.0.0.0", to.port));
+    struct urds_endpoint *any = open_with((struct urds_attr){.local = everywhere});
+    assert_same_address(urds_local(any), &everywhere);
+    send_message(a, &to, 1, 100);
+    if (urds_addr_is_ipv4(&to)) {
+        struct urds_addr from = expect_message(any, 1, 100);
+        send_message(any, &from, 2, 100);
+        from = expect_message(a, 2, 100);
+        assert_same_address(&from, &to);
+    } else {
+        assert_int_equal(await_event(a, URDS_EVENT_LINK_DOWN).reason, URDS_REASON_REJECTED);
+        assert_int_equal(urds_cancel(a, &to), 1);
+        expect_nothing(any);
+    }
 }
 
 static void bad_attributes_are_refused(void **state)
@@ -142,7 +164,7 @@ static void a_close_says_when_messages_were_not_acknowledged(void **state)
 {
     (void)state;
     struct urds_endpoint *a = open_with((struct urds_attr){.linger_ms = 50});
-    struct urds_addr absent = vacant_address();
+    struct urds_addr absent = unreachable_address();
     send_message(a, &absent, 0, 10);
     int64_t start = now_ns();
     assert_int_equal(close_endpoint(a), -ETIMEDOUT);
@@ -157,7 +179,7 @@ static void closed_endpoints_leave_no_descriptor_behind(void **state)
     for (int round = 0; round < 3; round++) {
         struct urds_endpoint *a = open_default(), *b = open_default();
         exchange(a, b);
-        assert_int_equal(urds_reset(a, NULL), 1);
+        reset_if_possible(a);
         exchange(a, b);
         assert_ok(close_endpoint(a));
         assert_ok(close_endpoint(b));
@@ -170,8 +192,9 @@ static void closed_endpoints_leave_no_descriptor_behind(void **state)
 CASE_GROUP(endpoint, CASE(port_zero_picks_a_free_port),
            CASE(a_port_in_use_is_refused_by_name_and_free_after_close),
            CASE(a_wildcard_and_a_specific_address_cannot_share_a_port),
-           CASE(a_wildcard_endpoint_answers_and_never_dials), CASE(bad_attributes_are_refused),
-           CASE(the_diallers_tos_is_on_the_path_at_both_ends),
+           CASE(a_wildcard_endpoint_answers_and_never_dials),
+           CASE(an_endpoint_on_0_0_0_0_is_a_wildcard_for_ipv4_alone),
+           CASE(bad_attributes_are_refused), CASE(the_diallers_tos_is_on_the_path_at_both_ends),
            CASE(a_peer_past_the_limit_is_rejected_until_there_is_room),
            CASE(a_message_past_the_receivers_limit_is_reported_and_harms_nobody_else),
            CASE(a_close_says_when_messages_were_not_acknowledged),

@@ -6,6 +6,7 @@
 #define FIRST_PORT 22000
 #define PORTS 500      /* for each address family, whose runs would meet at a wildcard endpoint */
 #define WATCHDOG_S 180 /* ends the program if a call that must not block does */
+#define GATEWAY_ADDRESSES 200
 
 struct conformance_target target;
 unsigned cases_begun;
@@ -51,12 +52,23 @@ int case_end(void **state)
     return 0;
 }
 
-struct urds_attr attr_for(struct urds_attr attr, uint16_t port)
+struct urds_attr attr_at(struct urds_attr attr, const struct urds_addr *local)
 {
     attr.size = sizeof(attr);
     attr.transport = target.transport;
-    assert_ok(urds_addr_resolve(&attr.local, target.address, port));
+    attr.flags |= target.kernel_peers ? URDS_OPEN_KERNEL_PEERS : 0;
+    attr.local = *local;
     return attr;
+}
+
+struct urds_attr attr_for(struct urds_attr attr, uint16_t port)
+{
+    static unsigned used;
+    struct urds_addr local;
+    assert_ok(urds_addr_resolve(&local, target.address, port));
+    if (target.kernel_peers)
+        local.ip.s6_addr32[3] = htonl(ntohl(local.ip.s6_addr32[3]) + used++ % GATEWAY_ADDRESSES);
+    return attr_at(attr, &local);
 }
 
 static struct urds_endpoint **slot_of(const struct urds_endpoint *endpoint)
@@ -85,9 +97,9 @@ static struct urds_endpoint *open_on_free_port(struct urds_attr attr)
 
 struct urds_endpoint *open_with(struct urds_attr attr)
 {
-    attr = attr_for(attr, attr.local.port);
     if (attr.local.port == 0)
-        return open_on_free_port(attr);
+        return open_on_free_port(attr_for(attr, 0));
+    attr = attr_at(attr, &attr.local);
     struct urds_endpoint **slot = slot_of(NULL);
     assert_ok(urds_open(slot, &attr));
     return *slot;
@@ -115,5 +127,18 @@ struct urds_addr vacant_address(void)
     struct urds_endpoint *endpoint = open_default();
     struct urds_addr address = *urds_local(endpoint);
     assert_ok(close_endpoint(endpoint));
+    return address;
+}
+
+struct urds_addr unreachable_address(void)
+{
+    struct urds_addr address = vacant_address();
+    if (target.transport != URDS_TRANSPORT_KERNEL)
+        return address;
+    if (!target.unreachable) {
+        print_message("on the kernel transport, this case needs --unreachable\n");
+        skip();
+    }
+    assert_ok(urds_addr_resolve(&address, target.unreachable, address.port));
     return address;
 }

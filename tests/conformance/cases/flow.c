@@ -114,7 +114,7 @@ static void an_absent_peer_holds_up_only_its_own_flush(void **state)
 {
     (void)state;
     struct urds_endpoint *a = open_default(), *b = open_default();
-    struct urds_addr absent = vacant_address();
+    struct urds_addr absent = unreachable_address();
     send_message(a, &absent, 0, 10);
     exchange(a, b);
     assert_int_equal(urds_flush(a, &absent, 20 * MS), -ETIMEDOUT);

@@ -71,13 +71,13 @@ static void a_reset_in_mid_message_delivers_it_once_and_whole(void **state)
     exchange(a, b);
     for (uint64_t n = 0; n < 4; n++) {
         await_link_up(a, b);
-        send_message(a, urds_local(b), n, 2 << 20);
+        send_message(a, urds_local(b), n, max_message() / 2);
         for (uint64_t i = 0; i < n; i++) {
             assert_ok(urds_wait(b, URDS_READABLE, 0));
             assert_ok(urds_wait(a, URDS_READABLE, 0));
         }
         assert_ok(urds_reset(n % 2 ? a : b, NULL));
-        expect_message(b, n, 2 << 20);
+        expect_message(b, n, max_message() / 2);
     }
     expect_nothing(b);
 }

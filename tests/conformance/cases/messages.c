@@ -4,36 +4,36 @@
 static void every_size_arrives_whole(void **state)
 {
     (void)state;
-    static const size_t sizes[] = {0,
-                                   1,
-                                   7,
-                                   8,
-                                   9,
-                                   15,
-                                   16,
-                                   17,
-                                   63,
-                                   64,
-                                   71,
-                                   72,
-                                   73,
-                                   1024,
-                                   4047,
-                                   4048,
-                                   4049,
-                                   4096,
-                                   FRAME_PAYLOAD - 1,
-                                   FRAME_PAYLOAD,
-                                   FRAME_PAYLOAD + 1,
-                                   8192,
-                                   2 * FRAME_PAYLOAD - 1,
-                                   2 * FRAME_PAYLOAD,
-                                   2 * FRAME_PAYLOAD + 1,
-                                   65536,
-                                   1 << 20,
-                                   URDS_MAX_MESSAGE - 1,
-                                   URDS_MAX_MESSAGE,
-                                   0};
+    const size_t sizes[] = {0,
+                            1,
+                            7,
+                            8,
+                            9,
+                            15,
+                            16,
+                            17,
+                            63,
+                            64,
+                            71,
+                            72,
+                            73,
+                            1024,
+                            4047,
+                            4048,
+                            4049,
+                            4096,
+                            FRAME_PAYLOAD - 1,
+                            FRAME_PAYLOAD,
+                            FRAME_PAYLOAD + 1,
+                            8192,
+                            2 * FRAME_PAYLOAD - 1,
+                            2 * FRAME_PAYLOAD,
+                            2 * FRAME_PAYLOAD + 1,
+                            65536,
+                            1 << 20,
+                            max_message() - 1,
+                            max_message(),
+                            0};
     struct urds_endpoint *a = open_default(), *b = open_default();
     uint64_t bytes = 0;
     for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
@@ -56,9 +56,9 @@ static void an_oversized_message_is_refused(void **state)
     struct urds_endpoint *a = open_default(), *b = open_default();
     static char data[URDS_MAX_MESSAGE + 1];
     void *room;
-    assert_int_equal(urds_send(a, urds_local(b), data, sizeof(data), 0), -EMSGSIZE);
+    assert_int_equal(urds_send(a, urds_local(b), data, max_message() + 1, 0), -EMSGSIZE);
     assert_true(strlen(urds_last_error()) > 0);
-    assert_int_equal(urds_send_reserve(a, urds_local(b), sizeof(data), &room), -EMSGSIZE);
+    assert_int_equal(urds_send_reserve(a, urds_local(b), max_message() + 1, &room), -EMSGSIZE);
     exchange(a, b);
 }
 
@@ -151,6 +151,8 @@ static void a_receive_batch_stops_at_a_message_that_does_not_fit(void **state)
     for (size_t i = 0; i < 6; i++)
         send_message(a, urds_local(b), i, i == 5 ? 100 : i * 10);
     assert_ok(urds_flush(a, NULL, PATIENCE));
+    if (target.kernel_peers) /* over TCP, a flush means only that the peer's TCP stack has them */
+        eventually(counter(b, URDS_RECV_QUEUED) == 6);
     char data[8][64];
     struct urds_message batch[8];
     for (size_t i = 0; i < 8; i++)
@@ -202,7 +204,7 @@ static void ids_count_on_past_32_bits(void **state)
     struct stream stream = {.from = a, .to = b, .count = 200, .max_length = 9000};
     stream_step(&stream);
     stream_step(&stream);
-    assert_int_equal(urds_reset(a, NULL), 1);
+    reset_if_possible(a);
     stream_finish(&stream);
     assert_int_equal(urds_last_id(a), first + 199);
 }

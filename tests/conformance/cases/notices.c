@@ -1,4 +1,4 @@
-/* Whatever befalls a request, it ends in exactly one notice. */
+/* Whatever happens to a request, it ends in exactly one notice. */
 #include <poll.h>
 
 #include "tests/conformance/cases/transfers.h"
@@ -47,6 +47,23 @@ static void too_many_open_requests_hold_the_sender_back_and_a_cancel_ends_them(v
         expect_notice(a, i, URDS_STATUS_CANCELLED);
     expect_no_notice(a);
     assert_ok(urds_region_release(a, area.region));
+}
+
+static void ended_requests_make_room_before_their_notices_are_read(void **state)
+{
+    (void)state;
+    struct urds_addr nobody = vacant_address();
+    struct urds_endpoint *a = open_default();
+    int count = 0;
+    while (notify(a, &nobody, count) == 0)
+        count++;
+    assert_int_equal(count, 4096);
+    assert_int_equal(urds_cancel(a, &nobody), count);
+    assert_int_equal(urds_wait(a, URDS_WRITABLE, 0), URDS_WRITABLE);
+    assert_ok(notify(a, &nobody, count));
+    assert_int_equal(urds_cancel(a, &nobody), 1);
+    for (int i = 0; i <= count; i++)
+        expect_notice(a, i, URDS_STATUS_CANCELLED);
 }
 
 static void a_cancel_on_a_working_link_spares_the_transfers_that_have_begun(void **state)
@@ -182,5 +199,6 @@ static void transfers_survive_resets_and_never_follow_their_message(void **state
 CASE_GROUP(notice, TRANSFER_CASE(a_notice_of_an_acknowledgement_wakes_a_poll_loop),
            TRANSFER_CASE(too_many_open_requests_hold_the_sender_back_and_a_cancel_ends_them),
            TRANSFER_CASE(a_cancel_on_a_working_link_spares_the_transfers_that_have_begun),
+           TRANSFER_CASE(ended_requests_make_room_before_their_notices_are_read),
            TRANSFER_CASE(giving_up_ends_every_request),
            TRANSFER_CASE(transfers_survive_resets_and_never_follow_their_message));

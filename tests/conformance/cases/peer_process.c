@@ -18,7 +18,7 @@ void peer_process_serve(void)
         return;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     struct urds_endpoint *endpoint =
-        open_with((struct urds_attr){.local.port = (uint16_t)strtoul(port, NULL, 10)});
+        open_with(attr_for((struct urds_attr){0}, (uint16_t)strtoul(port, NULL, 10)));
     /* SIGCONT interrupts the wait. */
     while (urds_wait(endpoint, URDS_READABLE, 4 * PATIENCE) != 0) {
         char data[1024];

@@ -97,7 +97,7 @@ static bool every_call_is_refused(struct urds_endpoint *endpoint, const struct u
 {
     char data[8] = "";
     void *room;
-    const void *loan;
+    const void *borrowed;
     uint64_t value;
     struct urds_message message = {*peer, data, sizeof(data)};
     struct urds_event event = {.size = sizeof(event)};
@@ -112,7 +112,7 @@ static bool every_call_is_refused(struct urds_endpoint *endpoint, const struct u
         urds_reset(endpoint, NULL),
         urds_recv(endpoint, NULL, data, sizeof(data)),
         urds_recv_batch(endpoint, &message, 1),
-        urds_recv_borrow(endpoint, NULL, &loan),
+        urds_recv_borrow(endpoint, NULL, &borrowed),
         urds_recv_release(endpoint),
         urds_wait(endpoint, URDS_READABLE, 0),
         urds_fd(endpoint),
@@ -154,7 +154,7 @@ static void a_forked_child_does_not_keep_the_port(void **state)
         _exit(raise(SIGSTOP));
     assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
     close_endpoint(a);
-    struct urds_attr attr = attr_for((struct urds_attr){0}, address.port);
+    struct urds_attr attr = attr_at((struct urds_attr){0}, &address);
     int result = urds_open(&a, &attr);
     kill(child, SIGCONT);
     assert_child_succeeds(child);

@@ -90,6 +90,10 @@ static void a_wait_lasts_its_timeout_and_reports_only_what_is_wanted(void **stat
     send_message(a, urds_local(b), 0, 8);
     assert_int_equal(urds_wait(b, URDS_READABLE, -1), URDS_READABLE);
     assert_int_equal(urds_wait(b, URDS_WRITABLE, 5 * MS), 0);
+    if (has_kernel_peers()) { /* the event of the new link may come later */
+        send_message(b, urds_local(a), 1, 8);
+        assert_int_equal(urds_wait(b, URDS_EVENT, PATIENCE), URDS_EVENT);
+    }
     assert_int_equal(urds_wait(b, URDS_READABLE | URDS_EVENT, 0), URDS_READABLE | URDS_EVENT);
 }
 
@@ -134,12 +138,14 @@ static void the_descriptor_of_a_quiet_endpoint_goes_quiet(void **state)
 static void an_interrupt_ends_the_current_or_next_wait_once(void **state)
 {
     (void)state;
-    struct urds_addr absent = vacant_address();
+    struct urds_addr absent = unreachable_address();
     for (uint32_t mode = URDS_WAIT_AUTO; mode <= URDS_WAIT_SLEEP; mode++) {
         struct urds_endpoint *a = open_with((struct urds_attr){.wait_mode = mode, .linger_ms = 1});
         urds_interrupt(a);
         assert_int_equal(urds_wait(a, URDS_READABLE, PATIENCE), -EINTR);
         assert_int_equal(urds_wait(a, URDS_READABLE, MS), 0);
+        urds_interrupt(a);
+        assert_int_equal(urds_flush(a, &absent, PATIENCE), -EINTR); /* with nothing to wait for */
         send_message(a, &absent, 0, 1);
         for (int flush = 0; flush < 2; flush++) {
             pthread_t thread;
@@ -161,7 +167,7 @@ static void a_sender_that_never_calls_again_connects_sends_and_reconnects(void *
     for (uint64_t n = 0; n < 12; n++) {
         expect_message(b, n, 300000);
         if (n == 0)
-            assert_int_equal(urds_reset(b, NULL), 1);
+            reset_if_possible(b);
     }
     expect_nothing(b);
 }
@@ -173,7 +179,7 @@ static void a_receiver_that_never_calls_accepts_acknowledges_and_reconnects(void
     for (uint64_t n = 0; n < 3; n++) {
         send_message(a, urds_local(b), n, 100000);
         assert_ok(urds_flush(a, NULL, PATIENCE));
-        assert_int_equal(urds_reset(a, NULL), 1);
+        reset_if_possible(a);
     }
     for (uint64_t n = 0; n < 3; n++)
         expect_message(b, n, 100000);

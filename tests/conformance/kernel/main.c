@@ -83,6 +83,24 @@ static void a_flush_gets_the_acknowledgement_that_the_kernel_would_not_ask_for(v
     expect_nothing(a);
 }
 
+static void an_endpoint_keeps_an_event_for_each_of_many_peers(void **state)
+{
+    (void)state;
+    enum {
+        PEERS = 200
+    };
+    struct urds_endpoint *a = open_with((struct urds_attr){.linger_ms = 1});
+    struct urds_event event = {.size = sizeof(event)};
+    struct urds_addr to = nobody;
+    for (int i = 0; i < PEERS; i++, to.port++)
+        send_message(a, &to, 0, 1);
+    eventually(urds_wait(a, 0, 0) == 0 && counter(a, URDS_CONN_DIAL_FAILED) == PEERS);
+    for (int i = 0; i < PEERS; i++) {
+        assert_ok(urds_next_event(a, &event));
+        assert_int_equal(event.type, URDS_EVENT_LINK_DOWN);
+    }
+}
+
 static void what_the_kernel_cannot_do_is_refused(void **state)
 {
     (void)state;
@@ -212,6 +230,7 @@ int main(int argc, char **argv)
         CASE(a_congested_port_holds_back_only_its_senders_and_wakes_them_once),
         CASE(a_flush_gets_the_acknowledgement_that_the_kernel_would_not_ask_for),
         CASE(what_the_kernel_cannot_do_is_refused),
+        CASE(an_endpoint_keeps_an_event_for_each_of_many_peers),
         TRANSFER_CASE(reads_and_writes_move_every_byte),
         TRANSFER_CASE(a_silent_transfer_gathers_its_buffers_at_an_offset),
         TRANSFER_CASE(bad_buffers_give_the_same_errors_as_on_other_transports),

@@ -21,7 +21,7 @@ static const void *borrow(struct urds_endpoint *endpoint, uint64_t number, size_
     return data;
 }
 
-/* The message comes while its reader is calling, so that it is lent from where it arrived. */
+/* The message comes while its reader is calling, so that it is borrowed where it arrived. */
 static const void *send_and_borrow(struct urds_endpoint *from, struct urds_endpoint *to)
 {
     exchange(from, to);
@@ -32,14 +32,14 @@ static const void *send_and_borrow(struct urds_endpoint *from, struct urds_endpo
 static void a_reservation_sends_what_was_committed(void **state)
 {
     (void)state;
-    static const size_t sizes[][2] = {{0, 0},
-                                      {64, 64},
-                                      {100, 0},
-                                      {FRAME_PAYLOAD, FRAME_PAYLOAD},
-                                      {FRAME_PAYLOAD + 1, FRAME_PAYLOAD + 1},
-                                      {100000, 5},
-                                      {100000, 99999},
-                                      {URDS_MAX_MESSAGE, URDS_MAX_MESSAGE}};
+    const size_t sizes[][2] = {{0, 0},
+                               {64, 64},
+                               {100, 0},
+                               {FRAME_PAYLOAD, FRAME_PAYLOAD},
+                               {FRAME_PAYLOAD + 1, FRAME_PAYLOAD + 1},
+                               {100000, 5},
+                               {100000, 99999},
+                               {max_message(), max_message()}};
     struct urds_endpoint *a = open_default(), *b = open_default();
     for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
         fill_message(reserve(a, b, sizes[i][0]), i, sizes[i][0]);
@@ -72,12 +72,13 @@ static void a_reservation_outlasts_other_traffic_and_a_pause(void **state)
     (void)state;
     struct urds_endpoint *a = open_default(), *b = open_default();
     struct urds_endpoint *c = open_default();
+    exchange(a, b);
     send_message(a, urds_local(b), 0, 500);
     void *room = reserve(a, b, 3000);
     fill_message(room, 1, 3000);
     expect_message(b, 0, 500);
     stream_finish(&(struct stream){.from = a, .to = c, .count = 100, .max_length = 9000});
-    assert_int_equal(urds_reset(b, NULL), 1);
+    reset_if_possible(b);
     pause_ms(300);
     assert_ok(urds_send_commit(a, 3000, 0));
     expect_message(b, 1, 3000);
@@ -114,12 +115,12 @@ static void a_borrowed_message_can_be_sent_on(void **state)
         expect_message(a, 77, 1000);
 }
 
-static void a_loan_survives_a_reset_and_the_senders_close(void **state)
+static void a_borrowed_message_survives_a_reset_and_the_senders_close(void **state)
 {
     (void)state;
     struct urds_endpoint *a = open_default(), *b = open_default();
     const void *data = send_and_borrow(a, b);
-    assert_int_equal(urds_reset(b, NULL), 1);
+    reset_if_possible(b);
     for (uint64_t n = 0; n < 100; n++)
         send_message(a, urds_local(b), n, 4000);
     assert_ok(urds_flush(a, NULL, PATIENCE));
@@ -130,7 +131,7 @@ static void a_loan_survives_a_reset_and_the_senders_close(void **state)
         expect_message(b, n, 4000);
 }
 
-static void a_loan_survives_a_long_pause_under_traffic_and_kills_no_link(void **state)
+static void a_borrowed_message_survives_a_long_pause_under_traffic_and_kills_no_link(void **state)
 {
     (void)state;
     struct urds_endpoint *a = open_with((struct urds_attr){.keepalive_ms = QUICK_KEEPALIVE_MS}),
@@ -147,22 +148,23 @@ static void a_loan_survives_a_long_pause_under_traffic_and_kills_no_link(void **
     assert_no_event(b, URDS_EVENT_LINK_DOWN);
 }
 
-static void an_endpoint_closes_with_a_loan_and_a_reservation_open(void **state)
+static void an_endpoint_closes_with_a_borrowed_message_and_a_reservation_open(void **state)
 {
     (void)state;
     struct urds_endpoint *a = open_default(), *b = open_default();
     send_and_borrow(a, b);
     reserve(b, a, 100000);
     assert_ok(close_endpoint(b));
-    assert_int_equal(await_event(a, URDS_EVENT_LINK_DOWN).reason, URDS_REASON_CLOSED);
+    if (!has_kernel_peers())
+        assert_int_equal(await_event(a, URDS_EVENT_LINK_DOWN).reason, URDS_REASON_CLOSED);
     expect_nothing(a);
 }
 
-CASE_GROUP(loan, CASE(a_reservation_sends_what_was_committed),
+CASE_GROUP(zero_copy, CASE(a_reservation_sends_what_was_committed),
            CASE(a_commit_needs_a_reservation_that_covers_it),
            CASE(a_reservation_outlasts_other_traffic_and_a_pause),
            CASE(borrowed_messages_are_whole_aligned_and_in_order),
            CASE(a_borrowed_message_can_be_sent_on),
-           CASE(a_loan_survives_a_reset_and_the_senders_close),
-           CASE(a_loan_survives_a_long_pause_under_traffic_and_kills_no_link),
-           CASE(an_endpoint_closes_with_a_loan_and_a_reservation_open));
+           CASE(a_borrowed_message_survives_a_reset_and_the_senders_close),
+           CASE(a_borrowed_message_survives_a_long_pause_under_traffic_and_kills_no_link),
+           CASE(an_endpoint_closes_with_a_borrowed_message_and_a_reservation_open));

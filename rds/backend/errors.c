@@ -1,0 +1,43 @@
+/* Failures that more than one back end detects. Each has its code and its words only here. */
+#include <errno.h>
+
+#include "rds/backend/backend.h"
+#include "rds/base/error.h"
+
+int backend_refuse_commit(size_t length)
+{
+    return explain(-EINVAL,
+                   "there is no active reservation of %zu bytes; call urds_send_reserve first",
+                   length);
+}
+
+int backend_refuse_new_peer(const struct urds_addr *peer, uint32_t peer_count)
+{
+    char name[URDS_ADDR_TEXT];
+
+    return explain(-ENOBUFS,
+                   "cannot add peer %s, because the endpoint is busy with %u others; raise "
+                   "max_peers, or wait for some of them with urds_flush",
+                   urds_addr_text(peer, name), peer_count);
+}
+
+int backend_refuse_short_buffer(size_t length, size_t room)
+{
+    return explain(-EMSGSIZE,
+                   "the next message has %zu bytes and the buffer only %zu; the message stays "
+                   "queued, so call again with a larger buffer",
+                   length, room);
+}
+
+int backend_refuse_foreign_region(void)
+{
+    return explain(-EINVAL, "the region was registered with another endpoint");
+}
+
+int backend_refuse_busy_region(uint32_t users)
+{
+    return explain(-EBUSY,
+                   "the region holds %u buffers of transfers that have not ended; wait for their "
+                   "notices",
+                   users);
+}
