@@ -15,47 +15,48 @@
 #define LONG_SILENCE_PINGS 3
 
 struct diagnosis {
-    const char *name; /* a fixed word, for scripts */
+    enum diagnosis_code code;
     const char *cause, *remedy;
 };
 
 static const struct diagnosis no_route = {
-    "no_route", "no route, or no such host",
+    DIAGNOSIS_NO_ROUTE, "no route, or no such host",
     "Check the address, that the host and its port are up, and the route (ip route get)"};
 static const struct diagnosis no_responder = {
-    "no_responder", "the host is reachable, but no responder is listening",
+    DIAGNOSIS_NO_RESPONDER, "the host is reachable, but no responder is listening",
     "Start rdsd there, serving this address and transport"};
 static const struct diagnosis no_answer = {
-    "no_answer", "no answer to the connection request: no such host, or it or its rdsd is stopped",
+    DIAGNOSIS_NO_ANSWER,
+    "no answer to the connection request: no such host, or it or its rdsd is stopped",
     "Check the address, that the host and its port are up, and that rdsd is running there"};
 static const struct diagnosis port_down = {
-    "port_down", "the local port is down",
+    DIAGNOSIS_PORT_DOWN, "the local port is down",
     "Check its state (ip link, rds-info --devices), the cable and the switch"};
 static const struct diagnosis silent = {
-    "silent", "connected, but the responder is silent",
+    DIAGNOSIS_SILENT, "connected, but the responder is silent",
     "Check that rdsd there is not stopped or starved of CPU, and that the path still carries data"};
 static const struct diagnosis no_kernel = {
-    "no_responder", "the host is reachable, but kernel RDS is not listening",
+    DIAGNOSIS_NO_RESPONDER, "the host is reachable, but kernel RDS is not listening",
     "Load rds_rdma there (rds_tcp for transport tcp), or drop --peer kernel if it runs rdsd"};
 static const struct diagnosis silent_kernel = {
-    "silent", "connected, but the kernel sends no pong",
+    DIAGNOSIS_SILENT, "connected, but the kernel sends no pong",
     "Check net.rds.ping_enable there, and that the path still carries data"};
 static const struct diagnosis unanswered_kernel = {
-    "no_answer", "no answer to the connection request",
+    DIAGNOSIS_NO_ANSWER, "no answer to the connection request",
     "Check the address, that the host and its port are up, and over tcp that port 16385 is open "
     "in both directions"};
 static const struct diagnosis kernel_unconnected = {
-    "no_answer", "this host's kernel RDS cannot connect to it",
+    DIAGNOSIS_NO_ANSWER, "this host's kernel RDS cannot connect to it",
     "Check the address, dmesg, and that it has the same RDS module loaded or runs rdsd --gateway. "
     "For a plain rdsd, use --transport verbs or tcp"};
 static const struct diagnosis too_large = {
-    "mtu", "the path drops large packets",
+    DIAGNOSIS_MTU, "the path drops large packets",
     "Check that the MTU is the same on both hosts and on every switch between them"};
 static const struct diagnosis too_slow = {
-    "slow", "the path or the responder is too slow",
+    DIAGNOSIS_SLOW, "the path or the responder is too slow",
     "Raise -W, and check the rate of both ports and the load on both hosts"};
 static const struct diagnosis out_of_resources = {
-    "local_limit", "this host ran out of resources",
+    DIAGNOSIS_LOCAL_LIMIT, "this host ran out of resources",
     "Raise the limit here, or ping fewer hosts at a time"};
 
 static struct diagnosis diagnosis_from_link(const struct ping_target *target)
@@ -82,9 +83,9 @@ static struct diagnosis diagnosis_from_link(const struct ping_target *target)
     case URDS_REASON_RESOURCES:
         return out_of_resources;
     case URDS_REASON_NONE:
-        return (struct diagnosis){"send_failed", "pings cannot be sent", ""};
+        return (struct diagnosis){DIAGNOSIS_SEND_FAILED, "pings cannot be sent", ""};
     default:
-        return (struct diagnosis){"link_failed", urds_reason_name(reason),
+        return (struct diagnosis){DIAGNOSIS_LINK_FAILED, urds_reason_name(reason),
                                   urds_reason_remedy(reason)};
     }
 }
@@ -101,7 +102,8 @@ static void conclude(struct ping_target *target, const struct ping_options *opti
     else if (!IN6_IS_ADDR_UNSPECIFIED(&target->other_address.ip))
         snprintf(other, sizeof(other), ". The name also has the address %s, which was not tried",
                  urds_addr_host(&target->other_address, host));
-    target->diagnosis = diagnosis->name;
+    target->diagnosis = diagnosis->code;
+    target->cause = diagnosis->cause;
     target_fail(target, "no reply from %s%s (transport %s): %s%s%s%s. %s%s",
                 urds_addr_host(&target->probe.address, host), which, transport, diagnosis->cause,
                 *observed ? " (" : "", observed, *observed ? ")" : "", diagnosis->remedy, other);
@@ -112,7 +114,7 @@ static bool conclude_if_port_down(struct ping_target *target, const struct ping_
 {
     struct local_addresses addresses;
     char observed[2 * IF_NAMESIZE + 1];
-    if (urds_addr_is_local(&target->probe.address) && target->has_path)
+    if (target->is_local && target->has_path)
         return false;
     addresses_read(&addresses, NULL);
     const struct local_address *dead =
@@ -128,20 +130,19 @@ static bool conclude_if_port_down(struct ping_target *target, const struct ping_
 }
 
 static void conclude_from_library(struct ping_target *target, const struct ping_options *options,
-                                  const char *name, const char *advice)
+                                  enum diagnosis_code code, const char *advice)
 {
     char cause[VERDICT_REASON_TEXT];
     snprintf(cause, sizeof(cause), "%s", urds_last_error());
     if (conclude_if_port_down(target, options))
         return;
-    target->diagnosis = name;
-    target_fail(target, "%s%s", cause, advice);
+    target_fail_as(target, code, "%s%s", cause, advice);
 }
 
 void diagnose_setup(struct ping_target *target, const struct ping_options *options, int error)
 {
     if (error != -ENETUNREACH && error != -EHOSTUNREACH)
-        conclude_from_library(target, options, "setup_failed", "");
+        conclude_from_library(target, options, DIAGNOSIS_SETUP_FAILED, "");
     else if (!conclude_if_port_down(target, options))
         conclude(target, options, &no_route, strerror(-error));
 }
@@ -149,7 +150,7 @@ void diagnose_setup(struct ping_target *target, const struct ping_options *optio
 void diagnose_no_transport(struct ping_target *target, const struct ping_options *options,
                            int error)
 {
-    conclude_from_library(target, options, "no_transport",
+    conclude_from_library(target, options, DIAGNOSIS_NO_TRANSPORT,
                           error == -ENETUNREACH ? " or --transport tcp" : "");
 }
 
@@ -209,6 +210,7 @@ static bool check_loss(struct ping_target *target, const struct ping_options *op
         return false;
 
     char path[SUMMARY_TEXT];
+    target->excess_loss_percent = percent;
     target_fail(target,
                 "%" PRIu64 " of %" PRIu64 " pings (%.3g%%) were lost or late, above --max-loss "
                 "%g%% (transport %s). rds-info --history shows the link's failures",
@@ -249,10 +251,26 @@ static void check_p99(struct ping_target *target, const struct ping_options *opt
     char measured[NUMBER_TEXT], limit[NUMBER_TEXT];
     sparse_histogram_merge(&rtt, &target->rtt);
     uint64_t p99_ns = histogram_percentile(&rtt, 99);
-    if (p99_exceeds_limit((double)p99_ns, options->max_p99_ns))
-        target_fail(target, "the 99th percentile of the round trip is %s, above --max-p99 %s",
-                    number_duration_text((int64_t)p99_ns, measured),
-                    number_duration_text(options->max_p99_ns, limit));
+    if (!p99_exceeds_limit((double)p99_ns, options->max_p99_ns))
+        return;
+    target->excess_p99_ns = p99_ns;
+    target_fail(target, "the 99th percentile of the round trip is %s, above --max-p99 %s",
+                number_duration_text((int64_t)p99_ns, measured),
+                number_duration_text(options->max_p99_ns, limit));
+}
+
+/* The one address answered, but that is not what the user asked to have tested. */
+static void check_ports_are_known(struct ping_target *target, const struct ping_options *options)
+{
+    if (!options->all_ports || target->listing == LISTING_RECEIVED || !target_passed(target))
+        return;
+    target_fail_as(target, DIAGNOSIS_PORTS_UNKNOWN,
+                   "it answers, but its other ports were not tested, because %s. %s, or list each "
+                   "of its addresses and leave out --all-ports",
+                   target->listing == LISTING_UNSUPPORTED ? "its rdsd is too old to list them"
+                                                          : "no rdsd there listed them",
+                   target->listing == LISTING_UNSUPPORTED ? "Upgrade rdsd there"
+                                                          : "Start rdsd there");
 }
 
 void diagnose_pings(struct ping_target *target, const struct ping_options *options)
@@ -260,17 +278,17 @@ void diagnose_pings(struct ping_target *target, const struct ping_options *optio
     const struct probe_counts *counts = &target->probe.tracker.counts;
     char path[SUMMARY_TEXT];
     if (counts->corrupt) {
-        target->diagnosis = "corrupt";
-        target_fail(target,
-                    "%" PRIu64 " replies differed from their pings (transport %s). Check the "
-                    "memory and adapters of both hosts, and the counters in rds-info --devices",
-                    counts->corrupt, summary_path_text(&target->probe.link.path, path));
+        target_fail_as(target, DIAGNOSIS_CORRUPT,
+                       "%" PRIu64 " replies differed from their pings (transport %s). Check the "
+                       "memory and adapters of both hosts, and the counters in rds-info --devices",
+                       counts->corrupt, summary_path_text(&target->probe.link.path, path));
     }
     if (counts->received) {
         bool is_lossy = check_loss(target, options);
         check_p99(target, options);
         if ((is_lossy && target_unanswered(target)) || has_gone_silent(target, options))
             explain_silence(target, options);
+        check_ports_are_known(target, options);
     } else if (!counts->corrupt) {
         explain_silence(target, options);
     }

@@ -1,16 +1,18 @@
 #include "ping/host_report.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/base/number.h"
 #include "common/output/table.h"
+#include "ping/findings.h"
 
 static bool has_passed(const struct ping_target *target)
 {
     return target_passed(target_pinged(target));
 }
 
-/* Returns how many hosts failed. */
+/* Returns how many targets failed. */
 static size_t add_up(const struct ping_run *run, struct ping_result *total)
 {
     size_t failed = 0;
@@ -23,8 +25,8 @@ static size_t add_up(const struct ping_run *run, struct ping_result *total)
             continue;
         failed++;
         /* A target's last reason is the one with the cause and the remedy. */
-        verdict_fail(&total->verdict, "%s: %s", target->host,
-                     target_reason(pinged, pinged->reason_count - 1));
+        verdict_fail(&total->verdict, "%s%s%s: %s", target->host, target->port[0] ? " port " : "",
+                     target->port, target_reason(pinged, pinged->reason_count - 1));
     }
     return failed;
 }
@@ -34,7 +36,7 @@ static const char *result_word(const struct ping_target *target)
     if (target_passed(target))
         return "ok";
     if (target->diagnosis)
-        return target->diagnosis;
+        return diagnosis_name(target->diagnosis);
     return target->probe.tracker.counts.received ? "over_limit" : "not_tested";
 }
 
@@ -50,6 +52,8 @@ static struct json_object *name_cells(const struct ping_target *target)
     char address[URDS_ADDR_TEXT];
     struct json_object *row = json_object_new_object();
     jsonl_add_string(row, "host", target->host);
+    jsonl_add_string(row, "port", target->port);
+    jsonl_add_string(row, "local_port", target->local_port);
     if (!IN6_IS_ADDR_UNSPECIFIED(&target->probe.address.ip))
         jsonl_add_string(row, "address", urds_addr_host(&target->probe.address, address));
     return row;
@@ -79,6 +83,8 @@ static void as_microseconds(struct json_object *value, char text[CELL_TEXT])
 
 static const struct column columns[] = {
     {"Host", "host", .width = WIDTH_FITTED, .left = true},
+    {"Port", "port", .width = WIDTH_FITTED, .left = true, .extra = "ports"},
+    {"From", "local_port", .width = WIDTH_FITTED, .left = true, .extra = "ports"},
     {"Address", "address", .width = WIDTH_FITTED, .left = true},
     {"Trans", "transport", .width = 6, .left = true},
     {"Sent", "sent", .width = 6},
@@ -95,7 +101,10 @@ static void print_table(const struct ping_run *run, size_t failed)
 {
     const struct ping_options *options = &run->options;
     struct layout layout;
-    layout_init(&layout, columns, (struct layout_style){.all_extras = options->details});
+    char extras[32];
+    snprintf(extras, sizeof(extras), "%s,%s", options->details ? "details" : "",
+             options->all_ports ? "ports" : "");
+    layout_init(&layout, columns, (struct layout_style){.extras = extras});
     for (size_t i = 0; i < run->count; i++) {
         struct json_object *row = name_cells(&run->targets[i]);
         layout_fit(&layout, row);
@@ -110,10 +119,17 @@ static void print_table(const struct ping_run *run, size_t failed)
         layout_print(&layout, row, stdout);
         json_object_put(row);
     }
+}
 
+static void print_summary(const struct ping_run *run, const struct findings *findings,
+                          size_t failed)
+{
     char time[NUMBER_TEXT];
-    if (run->report->details || options->quiet)
-        printf("%zu of %zu hosts passed in %s\n%s\n", run->count - failed, run->count,
+    if (run->report->details)
+        findings_print(findings, stdout);
+    if (run->report->details || run->options.quiet)
+        printf("%zu of %zu %s passed in %s\n%s\n", run->count - failed, run->count,
+               run->options.all_ports ? "ports" : "hosts",
                number_duration_text(run->duration_ns, time), failed ? "FAIL" : "PASS");
 }
 
@@ -128,32 +144,61 @@ static void write_json_rows(const struct ping_run *run)
         struct json_object *line = ping_summary_line(run->report, &result);
         jsonl_add_string(line, "type", "host");
         jsonl_add_string(line, "host", target->host);
+        if (run->options.all_ports) {
+            jsonl_add_string(line, "port", target->port);
+            jsonl_add_string(line, "local_port", target->local_port);
+        }
         ping_report_json(run->report, line);
     }
 }
 
-static void write_json_summary(const struct ping_run *run, const struct ping_result *total)
+/* Lists each host that has a failed target once, or only those of them that the findings blame. */
+static void add_failed_hosts(struct json_object *names, const struct ping_run *run,
+                             const struct findings *findings)
+{
+    const char *own_name = findings ? ping_own_name(run) : "";
+    bool has_own_name = false;
+    size_t last_added = SIZE_MAX;
+    for (const struct ping_target *target = run->targets; target < run->targets + run->count;
+         target++) {
+        if (has_passed(target) || target->host_index == last_added ||
+            (findings && !findings_suspect(findings, target_pinged(target)->host)))
+            continue;
+        jsonl_add_string(names, NULL, target->host);
+        last_added = target->host_index;
+        has_own_name |= strcmp(target->host, own_name) == 0;
+    }
+    if (findings && !has_own_name && findings_suspect(findings, own_name))
+        jsonl_add_string(names, NULL, own_name);
+}
+
+static void write_json_summary(const struct ping_run *run, const struct ping_result *total,
+                               const struct findings *findings)
 {
     struct json_object *line = ping_summary_line(run->report, total);
-    jsonl_add_uint(line, "hosts", run->count);
-    struct json_object *suspects = jsonl_add_array(line, "suspects");
-    for (size_t i = 0; i < run->count; i++)
-        if (!has_passed(&run->targets[i]))
-            jsonl_add_string(suspects, NULL, run->targets[i].host);
+    jsonl_add_uint(line, "hosts", run->host_count);
+    add_failed_hosts(jsonl_add_array(line, "failed_hosts"), run, NULL);
+    add_failed_hosts(jsonl_add_array(line, "suspects"), run, findings);
+    findings_write(line, findings);
     ping_report_json(run->report, line);
 }
 
 bool host_report_print(const struct ping_run *run)
 {
     struct ping_result total = {0};
+    struct findings findings = {0};
     size_t failed = add_up(run, &total);
-    if (run->options.json)
+    ping_find_faults(run, &findings);
+    if (run->options.json) {
         write_json_rows(run);
-    else
+    } else {
         print_table(run, failed);
+        print_summary(run, &findings, failed);
+    }
     ping_report_flush(run->report);
     verdict_warn(&total.verdict);
     if (run->options.json)
-        write_json_summary(run, &total);
+        write_json_summary(run, &total, &findings);
+    findings_free(&findings);
     return failed == 0;
 }

@@ -49,6 +49,8 @@ static const struct option_spec specs[] = {
     {NULL, 'D', FLAG(timestamps), .help = "begin each line with the time since 1970"},
     {"hosts", 0, VALUE("FILE", text, hosts_path),
      .help = "ping all the hosts in FILE at once, 3 times, and print a row each"},
+    {"all-ports", 0, FLAG(all_ports), .release = OPTION_SECOND_RELEASE,
+     .help = "ping every RDMA port of each host, and print a row for each"},
     {"max-loss", 0, VALUE("PERCENT", percent, max_loss_percent),
      .help = "fail if more pings than this are lost or late",
      .complaint = "Bad --max-loss <%s>: use a percentage from 0 to 100"},
@@ -113,7 +115,7 @@ static void apply_defaults(struct ping_options *options)
     if (!options->timeout_ns && options->count == 1 && options->interval_ns > 0)
         options->timeout_ns = options->interval_ns;
     options->has_timeout = options->timeout_ns != 0;
-    options->has_table = options->hosts_path != NULL;
+    options->has_table = options->hosts_path || options->all_ports;
     if (options->has_table && !options->has_count && !options->duration_ns)
         options->count = DEFAULT_HOSTS_COUNT;
     if (options->interval_ns == NOT_GIVEN)
@@ -143,6 +145,10 @@ int ping_options_parse(struct ping_options *options, int argc, char **argv)
         complain_with_usage(options, "Missing destination address");
     if (options->flood && options->interval_ns > 0)
         complain(options, "-f sends each ping on the last reply, so it cannot go with -i");
+    if (options->all_ports &&
+        (options->source || options->attr.device || (options->attr.flags & URDS_OPEN_KERNEL_PEERS)))
+        complain(options, "--all-ports chooses the local ports and needs rdsd on each host, so it "
+                          "cannot go with -I, --device or --peer");
 
     apply_defaults(options);
     return options->complaint[0] ? -EINVAL : 0;

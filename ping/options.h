@@ -17,7 +17,7 @@ struct ping_options {
     double max_loss_percent;         /* 100 means no limit */
     bool has_count, has_timeout;     /* the user gave the value */
     bool has_table;                  /* there is a row for each target, and no line for each ping */
-    bool flood, quiet, timestamps, json, details, help, version;
+    bool all_ports, flood, quiet, timestamps, json, details, help, version;
 
     char complaint[OPTIONS_COMPLAINT_TEXT]; /* the first mistake in the command line, or empty */
     bool wants_usage;                       /* the usage text is printed with the complaint */

@@ -205,7 +205,7 @@ struct json_object *ping_summary_line(const struct ping_report *report,
     jsonl_add_double(line, "duration_s", seconds);
     jsonl_add_double(line, "connect_us",
                      result->connect_ns ? (double)result->connect_ns / NS_PER_US : NAN);
-    jsonl_add_string(line, "diagnosis", result->diagnosis);
+    jsonl_add_string(line, "diagnosis", diagnosis_name(result->diagnosis));
     add_part(line, "responder_us", &result->responder);
     add_part(line, "rest_us", &result->rest);
     return line;

@@ -7,8 +7,10 @@
 
 #include "common/cli/limits.h"
 #include "common/cli/signals.h"
+#include "ping/all_ports.h"
 #include "ping/diagnosis.h"
 #include "ping/group.h"
+#include "ping/port_query.h"
 #include "ping/setup.h"
 
 /* Names are looked up side by side, because a slow name server can take seconds for each. */
@@ -29,8 +31,6 @@ int ping_run_open(struct ping_run *run, struct ping_report *report, char error[H
         if (result < 0)
             return result;
         options->attr.max_peers = 2 * HOSTS_MAX;
-        if (!options->has_timeout)
-            options->timeout_ns += (int64_t)run->hosts.count * CONNECT_ALLOWANCE_NS;
     }
     size_t count = options->hosts_path ? run->hosts.count : 1;
     run->targets = calloc(count, sizeof(*run->targets));
@@ -38,9 +38,11 @@ int ping_run_open(struct ping_run *run, struct ping_report *report, char error[H
         snprintf(error, HOSTS_ERROR_TEXT, "out of memory for %zu hosts", count);
         return -ENOMEM;
     }
-    run->count = count;
-    for (size_t i = 0; i < count; i++)
+    run->count = run->host_count = count;
+    for (size_t i = 0; i < count; i++) {
         run->targets[i].host = options->hosts_path ? run->hosts.names[i] : options->destination;
+        run->targets[i].host_index = i;
+    }
     return 0;
 }
 
@@ -144,44 +146,67 @@ static void run_groups(struct group_thread *threads, size_t count)
 static bool takes_a_descriptor(const struct ping_target *target)
 {
     if (target->transport == URDS_TRANSPORT_AUTO)
-        return urds_addr_is_local(&target->probe.address);
+        return target->is_local;
     return target->transport == URDS_TRANSPORT_TCP || target->transport == URDS_TRANSPORT_SHM;
 }
 
 /* Without this check, the hosts that were dialled last would fail through no fault of theirs. */
 static int check_descriptors(const struct ping_run *run, const struct group_thread *threads,
-                             size_t groups, char error[HOSTS_ERROR_TEXT])
+                             size_t groups, bool may_use_tcp, char error[HOSTS_ERROR_TEXT])
 {
     char text[LIMITS_TEXT];
     size_t needed = groups * ENDPOINT_DESCRIPTORS;
     for (size_t i = 0; i < groups; i++)
         for (size_t j = 0; j < threads[i].group.count; j++)
-            needed += takes_a_descriptor(threads[i].group.targets[j]);
+            needed += may_use_tcp || takes_a_descriptor(threads[i].group.targets[j]);
     if (!run->options.has_table || limits_allow_descriptors(needed, text))
         return 0;
-    snprintf(error, HOSTS_ERROR_TEXT, "pinging %zu hosts %s, or split the list", run->count, text);
+    snprintf(error, HOSTS_ERROR_TEXT, "pinging %zu hosts %s, or split the list", run->host_count,
+             text);
     return -EMFILE;
+}
+
+/* Asking is quick where a host answers, and there are few groups, so they take turns. */
+static void query_groups(struct group_thread *threads, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        port_query_run(&threads[i].group);
+}
+
+/* Sorts the targets into groups, and gives those to the action. */
+static int with_groups(struct ping_run *run, void (*action)(struct group_thread *, size_t),
+                       char error[HOSTS_ERROR_TEXT])
+{
+    struct ping_options *options = &run->options;
+    struct ping_target **sorted = calloc(run->count, sizeof(struct ping_target *));
+    struct group_thread *threads = calloc(run->count, sizeof(*threads));
+    int result = -ENOMEM;
+    if (options->has_table && !options->has_timeout)
+        options->timeout_ns =
+            run->report->options->timeout_ns + (int64_t)run->count * CONNECT_ALLOWANCE_NS;
+    if (sorted && threads) {
+        size_t groups = form_groups(run, sorted, threads);
+        if (groups > 1)
+            options->attr.receive_frames = SHARED_RECEIVE_FRAMES;
+        result = check_descriptors(run, threads, groups, action == query_groups, error);
+        if (result == 0)
+            action(threads, groups);
+    } else {
+        snprintf(error, HOSTS_ERROR_TEXT, "out of memory for %zu hosts", run->count);
+    }
+    free(threads);
+    free(sorted);
+    return result;
 }
 
 int ping_run_all(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
 {
-    struct ping_target **sorted = calloc(run->count, sizeof(struct ping_target *));
-    struct group_thread *threads = calloc(run->count, sizeof(*threads));
     int64_t start_ns = clock_now_ns();
-    int result = -ENOMEM;
-    if (sorted && threads) {
-        resolve_all(run);
-        size_t groups = form_groups(run, sorted, threads);
-        if (groups > 1)
-            run->options.attr.receive_frames = SHARED_RECEIVE_FRAMES;
-        result = check_descriptors(run, threads, groups, error);
-        if (result == 0)
-            run_groups(threads, groups);
-    } else {
-        snprintf(error, HOSTS_ERROR_TEXT, "out of memory for %zu hosts", run->count);
-    }
+    int result = 0;
+    resolve_all(run);
+    if (run->options.all_ports)
+        result = with_groups(run, query_groups, error) ?: all_ports_expand(run, error);
+    result = result ?: with_groups(run, run_groups, error);
     run->duration_ns = clock_now_ns() - start_ns;
-    free(threads);
-    free(sorted);
     return result;
 }

@@ -11,7 +11,7 @@ struct ping_run {
     struct ping_report *report;
     struct hosts hosts;          /* empty without --hosts */
     struct ping_target *targets; /* in the order of the list */
-    size_t count;
+    size_t count, host_count;    /* with --all-ports, each port of a host has a target */
     int64_t duration_ns;
     atomic_size_t next_to_resolve;
 };

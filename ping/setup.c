@@ -39,7 +39,7 @@ static bool resolve_names(struct ping_target *target, const struct ping_options 
     if (options->source && name_look_up_local(options->source, &sources)) {
         target_fail(target, "Unknown source address <%s>", options->source);
     } else if ((problem = name_look_up(target->host, &destinations))) {
-        target->diagnosis = "unknown_host";
+        target->diagnosis = DIAGNOSIS_UNKNOWN_HOST;
         if (options->has_table) /* the stock tool has no such mode, so we can say more */
             target_fail(target, "cannot look up host \"%s\": %s; check the name or give an address",
                         target->host, problem);
@@ -58,12 +58,13 @@ static bool resolve_names(struct ping_target *target, const struct ping_options 
     return target_passed(target);
 }
 
-static void choose_transport(struct ping_target *target, const struct urds_attr *attr)
+void setup_transport(struct ping_target *target, const struct urds_attr *attr)
 {
     bool through_gateway = attr->flags & URDS_OPEN_KERNEL_PEERS;
     target->transport = attr->transport == URDS_TRANSPORT_AUTO && !through_gateway
                             ? urds_transport_for(&target->source, &target->probe.address)
                             : attr->transport;
+    target->is_local = urds_addr_is_local(&target->probe.address);
     target->peer_is_kernel = through_gateway || target->transport == URDS_TRANSPORT_KERNEL;
     /* Port 0 would reach rdsd too, but each send would leave the library's fast path for it. */
     if (!target->peer_is_kernel)
@@ -82,7 +83,7 @@ bool setup_route(struct ping_target *target, const struct ping_options *options)
         diagnose_setup(target, options, result);
         return false;
     }
-    choose_transport(target, &options->attr);
+    setup_transport(target, &options->attr);
     return true;
 }
 

@@ -15,6 +15,8 @@
 
 /* Sets the target's address, source and transport. */
 bool setup_route(struct ping_target *target, const struct ping_options *options);
+/* Sets the transport of a target that has its address and source. */
+void setup_transport(struct ping_target *target, const struct urds_attr *attr);
 /* Opens an endpoint for the target's source and transport. Returns 0 or -errno. */
 int setup_endpoint(struct urds_endpoint **endpoint, const struct ping_target *target,
                    const struct ping_options *options);

@@ -4,16 +4,55 @@
 #include <stdio.h>
 #include <string.h>
 
+__attribute__((format(printf, 2, 0))) static void add_reason(struct ping_target *target,
+                                                             const char *format, va_list arguments)
+{
+    char text[VERDICT_REASON_TEXT];
+    vsnprintf(text, sizeof(text), format, arguments);
+    if (target->reason_count < TARGET_MAX_REASONS)
+        target->reasons[target->reason_count++] = strdup(text);
+}
+
 void target_fail(struct ping_target *target, const char *format, ...)
 {
-    if (target->reason_count == TARGET_MAX_REASONS)
-        return;
-    char text[VERDICT_REASON_TEXT];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
+    add_reason(target, format, arguments);
     va_end(arguments);
-    target->reasons[target->reason_count++] = strdup(text);
+}
+
+void target_fail_as(struct ping_target *target, enum diagnosis_code diagnosis, const char *format,
+                    ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_reason(target, format, arguments);
+    va_end(arguments);
+    target->diagnosis = diagnosis;
+}
+
+const char *diagnosis_name(enum diagnosis_code diagnosis)
+{
+    static const char *const names[] = {
+        [DIAGNOSIS_UNKNOWN_HOST] = "unknown_host",
+        [DIAGNOSIS_NO_ROUTE] = "no_route",
+        [DIAGNOSIS_NO_TRANSPORT] = "no_transport",
+        [DIAGNOSIS_NO_ANSWER] = "no_answer",
+        [DIAGNOSIS_NO_RESPONDER] = "no_responder",
+        [DIAGNOSIS_PORT_DOWN] = "port_down",
+        [DIAGNOSIS_SILENT] = "silent",
+        [DIAGNOSIS_MTU] = "mtu",
+        [DIAGNOSIS_SLOW] = "slow",
+        [DIAGNOSIS_CORRUPT] = "corrupt",
+        [DIAGNOSIS_LOCAL_LIMIT] = "local_limit",
+        [DIAGNOSIS_SETUP_FAILED] = "setup_failed",
+        [DIAGNOSIS_LINK_FAILED] = "link_failed",
+        [DIAGNOSIS_SEND_FAILED] = "send_failed",
+        [DIAGNOSIS_PORTS_UNKNOWN] = "ports_unknown",
+        [DIAGNOSIS_NO_ADDRESS] = "no_address",
+        [DIAGNOSIS_NO_LOCAL_PORT] = "no_local_port",
+    };
+    return names[diagnosis];
 }
 
 const char *target_reason(const struct ping_target *target, unsigned index)
@@ -36,6 +75,7 @@ void target_record_reply(struct ping_target *target, const struct probe_reply *r
 
 void target_free(struct ping_target *target)
 {
+    free(target->ports);
     sparse_histogram_free(&target->rtt);
     sparse_histogram_free(&target->responder);
     sparse_histogram_free(&target->rest);

@@ -1,11 +1,34 @@
 /* One destination of a run: its route, its measurements, and why it failed, if it did. */
 #pragma once
 
+#include "common/measure/port_list.h"
 #include "common/measure/prober.h"
 #include "common/measure/sparse_histogram.h"
 #include "common/output/verdict.h"
 
 #define TARGET_MAX_REASONS 6
+
+/* Why a target failed. rds-ping(1) lists the word for each. */
+enum diagnosis_code {
+    DIAGNOSIS_NONE,
+    DIAGNOSIS_UNKNOWN_HOST,
+    DIAGNOSIS_NO_ROUTE,
+    DIAGNOSIS_NO_TRANSPORT,
+    DIAGNOSIS_NO_ANSWER,
+    DIAGNOSIS_NO_RESPONDER,
+    DIAGNOSIS_PORT_DOWN,
+    DIAGNOSIS_SILENT,
+    DIAGNOSIS_MTU,
+    DIAGNOSIS_SLOW,
+    DIAGNOSIS_CORRUPT,
+    DIAGNOSIS_LOCAL_LIMIT,
+    DIAGNOSIS_SETUP_FAILED,
+    DIAGNOSIS_LINK_FAILED,
+    DIAGNOSIS_SEND_FAILED,
+    DIAGNOSIS_PORTS_UNKNOWN,
+    DIAGNOSIS_NO_ADDRESS,
+    DIAGNOSIS_NO_LOCAL_PORT,
+};
 
 /* What further pings showed, after the last ones of the run got no reply. */
 struct follow_up {
@@ -22,6 +45,7 @@ struct follow_up {
 struct ping_target {
     struct probe_target probe; /* first, so that a pointer to it is a pointer to the target */
     const char *host;          /* as the user named it */
+    size_t host_index;         /* its place in the list */
     /* If another name in the list has the same address, only that target is pinged. */
     const struct ping_target *same_as;
 
@@ -29,13 +53,28 @@ struct ping_target {
     struct urds_addr source;
     enum urds_transport transport; /* that the endpoint is opened with */
     bool peer_is_kernel;           /* the responder is kernel RDS or a gateway, not a plain rdsd */
+    bool is_local;                 /* the address is one of this host's */
     bool has_path;                 /* probe.link.path is set, so pings can be sent */
+
+    /* These are for --all-ports. A host's target has its list, until each port gets a target. */
+    enum {
+        LISTING_UNANSWERED,
+        LISTING_UNSUPPORTED, /* the responder only echoed the request */
+        LISTING_RECEIVED,
+    } listing;
+    struct listed_port *ports;
+    size_t port_count;
+    char port[PORT_NAME_TEXT], local_port[PORT_NAME_TEXT];
 
     struct sparse_histogram rtt;
     struct sparse_histogram responder, rest; /* the two parts of each round trip that was timed */
     struct follow_up follow_up;
 
-    const char *diagnosis; /* one of the names that rds-ping(1) lists, or NULL */
+    enum diagnosis_code diagnosis;
+    const char *cause; /* of a missing reply, in a few words; or NULL */
+    /* The figures that were above --max-loss and --max-p99, or 0. */
+    double excess_loss_percent;
+    uint64_t excess_p99_ns;
     char *reasons[TARGET_MAX_REASONS];
     unsigned reason_count;
     bool has_stock_reason; /* the first reason is a message of the stock tool's, with no prefix */
@@ -44,7 +83,7 @@ struct ping_target {
 /* The figures of one target or the sum of several, in the form that reports need. It is large. */
 struct ping_result {
     struct verdict verdict;
-    const char *diagnosis;
+    enum diagnosis_code diagnosis;
     struct urds_addr source, destination; /* zero where there is none, or several */
     const struct urds_path *path;         /* or NULL */
     struct probe_counts counts;
@@ -55,6 +94,10 @@ struct ping_result {
 
 void target_fail(struct ping_target *target, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+void target_fail_as(struct ping_target *target, enum diagnosis_code diagnosis, const char *format,
+                    ...) __attribute__((format(printf, 3, 4)));
+/* Returns NULL for DIAGNOSIS_NONE. */
+const char *diagnosis_name(enum diagnosis_code diagnosis);
 const char *target_reason(const struct ping_target *target, unsigned index);
 /* Adds the times of a reply to the histograms. */
 void target_record_reply(struct ping_target *target, const struct probe_reply *reply);

@@ -1,6 +1,6 @@
-/* How long the responder has waited for a CPU. On a busy host that is most of a ping's time, and
- * it is over before rdsd can read a clock. The scheduler keeps a total of it, so the wait that a
- * ping met is the total's rise since a mark made before going to sleep. */
+/* Measures how long the responder waits for a CPU. On a busy host that is most of a ping's round
+ * trip, but the wait is over before rdsd can read a clock. The scheduler keeps a total of such
+ * waits. rdsd marks that total before it sleeps, and the rise since the mark is the ping's wait. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,18 +20,20 @@ struct cpu_wait {
 void cpu_wait_open(struct cpu_wait *wait);
 void cpu_wait_close(struct cpu_wait *wait);
 void cpu_wait_mark(struct cpu_wait *wait);
-/* After a sleep that timed out: marks again, or stops once timed pings have long ceased. */
+/* Call this after a sleep that timed out. It marks again, unless no timed ping has come for long.
+ */
 void cpu_wait_renew(struct cpu_wait *wait);
 /* The wait since the mark, or 0 if there is none. */
 int64_t cpu_wait_take(struct cpu_wait *wait, int64_t now_ns);
 
-/* After a plain ping, which must not pay for a new mark. */
+/* Call this after a ping that is not timed. It drops the mark, since a new one would slow that
+ * ping. */
 static inline void cpu_wait_forget(struct cpu_wait *wait)
 {
     wait->is_marked = false;
 }
 
-/* For the next sleep. */
+/* The timeout for the next sleep, or -1 for none. */
 static inline int64_t cpu_wait_timeout(const struct cpu_wait *wait)
 {
     return wait->is_marked || wait->wanted_until_ns ? CPU_WAIT_RENEW_NS : -1;

@@ -9,6 +9,7 @@
 #include "common/measure/echo.h"
 
 #define LINGER_MS 200
+#define PORT_LIST_LIFE_NS NS_PER_S
 #define DESCRIPTORS_FOR_A_LINK 4 /* while it is being set up */
 #define COMPLAINT_INTERVAL_NS (10 * NS_PER_S)
 
@@ -19,7 +20,9 @@ int responder_open(struct responder *responder, const struct urds_attr *attr, bo
     limited.send_buffer = ECHO_SEND_BUFFER;
     limited.linger_ms = LINGER_MS;
 
-    *responder = (struct responder){.log.verbose = verbose};
+    *responder = (struct responder){.log.verbose = verbose, .address = attr->local.ip};
+    if (urds_addr_is_ipv4(&attr->local) && attr->local.ip.s6_addr32[3] == INADDR_ANY)
+        responder->address = in6addr_any;
     int result = urds_open(&responder->endpoint, &limited);
     if (result < 0)
         return result;
@@ -69,7 +72,16 @@ static int send_timed_reply(struct responder *responder, const struct urds_addr 
     return result;
 }
 
-/* A reply that does not fit is dropped: to wait for one pinger would hold up all the others. */
+static int send_port_list(struct responder *responder, const struct urds_addr *to)
+{
+    if (clock_now_ns() >= responder->port_list_expiry_ns) {
+        responder->port_list_length = port_list_write(responder->port_list, &responder->address);
+        responder->port_list_expiry_ns = clock_now_ns() + PORT_LIST_LIFE_NS;
+    }
+    return urds_send(responder->endpoint, to, responder->port_list, responder->port_list_length, 0);
+}
+
+/* A reply that does not fit is dropped, because waiting for one pinger would hold up the others. */
 static void answer_ping(struct responder *responder)
 {
     struct urds_addr from;
@@ -81,6 +93,8 @@ static void answer_ping(struct responder *responder)
     int result;
     if (echo_stamp_read(payload, (size_t)length, &delay_ns) && delay_ns == ECHO_NO_DELAY) {
         result = send_timed_reply(responder, &from, payload, (size_t)length);
+    } else if (port_list_is_request(payload, (size_t)length)) {
+        result = send_port_list(responder, &from);
     } else {
         result = urds_send(responder->endpoint, &from, payload, (size_t)length, 0);
         cpu_wait_forget(&responder->cpu_wait);
@@ -90,7 +104,7 @@ static void answer_ping(struct responder *responder)
         report_dropped_reply(responder, &from, result);
 }
 
-/* Pingers come, go and get killed. Only trouble on this host is worth a line by default. */
+/* It is normal for a pinger to vanish, so by default only faults on this host are logged. */
 static bool is_local_trouble(const struct urds_event *event)
 {
     return event->type == URDS_EVENT_LINK_DOWN &&

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <urds.h>
 
+#include "common/measure/port_list.h"
 #include "rdsd/cpu_wait.h"
 
 struct event_log {
@@ -15,6 +16,11 @@ struct responder {
     struct urds_endpoint *endpoint;
     struct event_log log;
     struct cpu_wait cpu_wait;
+    struct in6_addr address; /* all zeros if it answers on every one */
+    /* Reading the ports takes milliseconds, in which no ping is answered, so the list is kept. */
+    unsigned char port_list[PORT_LIST_MAX_BYTES];
+    size_t port_list_length;
+    int64_t port_list_expiry_ns;
 };
 
 /* Writes the event on stderr if it is worth a line. context is a struct event_log. */

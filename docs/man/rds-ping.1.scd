@@ -74,6 +74,10 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 *--hosts* _FILE_
 	Ping every host in _FILE_ at once; see MANY HOSTS.
 
+*--all-ports*
+	Ping every RDMA port of each host; see ALL PORTS. It works with one
+	_dst_addr_ too, and cannot be combined with *-I*, *--device* or *--peer*.
+
 *--max-loss* _PERCENT_
 	Fail if a larger share of the pings is lost or late.
 
@@ -185,6 +189,12 @@ The result is *ok*, a name from DIAGNOSTICS, *over_limit* for a missed *--max-lo
 or *--max-p99*, or *not_tested*. *--details* adds the median of the responder's
 delay and a summary. *-q* prints the summary and only the hosts that failed.
 
+The findings say where each fault lies, by the same rules as a cluster run of
+*rds-stress*(1). They are printed on a terminal and with *--details*, and are in the
+JSON summary. A host that fails while others pass is a suspect, and so is one that has
+no responder or an unknown name. If no host can be reached from a source address,
+nothing tells this host from the fabric, and the finding suspects nobody.
+
 All options apply to each host. Without *-c* or *-w*, each gets 3 pings; *-c 0*
 goes on until a signal. The hosts begin 1 ms apart, so that their replies do not
 queue here, and the default timeout is longer by 5 ms for each host in the file.
@@ -195,6 +205,21 @@ or 2.5 MiB if there are several. Over tcp and shm each host takes a descriptor,
 and a list that would not fit under the hard limit (*ulimit -Hn*) is refused. Over
 transport kernel all hosts share one send buffer, which pings with a payload can
 fill if their hosts are dead.
+
+# ALL PORTS
+
+With *--all-ports*, *rds-ping* first asks the *rdsd* at each listed address for the
+addresses of its RDMA ports. If that address cannot be reached over RDMA, it asks
+over tcp, so the list may name a management network. It then pings one address of
+each port, and prints a row for each, with the port's name and the local port used.
+
+The local port is one on the same subnet, or else one that the routing table leads
+out of. Among several, it prefers one with the same name as the remote port.
+
+Nothing that was left untested passes. A row fails if the host's *rdsd* cannot list
+its ports, if no local port can reach a port, or if the host lacks a port that at least
+half of the hosts have. A local port that no host has a counterpart for gets a warning.
+An *rdsd* with *--address* lists only that address.
 
 # THE FOLLOW-UP
 
@@ -255,6 +280,17 @@ JSON summary names the cause in *diagnosis*:
 
 *corrupt*
 	An echo differed from its ping.
+
+*ports_unknown*
+	With *--all-ports*: the listed address answers, but no list of ports came.
+	The responder is an older *rdsd*, or kernel RDS.
+
+*no_address*
+	With *--all-ports*: the host has no RDMA address, or none on a rail that at
+	least half of the hosts are on.
+
+*no_local_port*
+	With *--all-ports*: no RDMA port of this host has a route to the port.
 
 *setup_failed*, *link_failed*, *send_failed*
 	Anything else; the message says what was observed.

@@ -25,7 +25,8 @@ CPU comes from _/proc/thread-self/schedstat_, and is left out if that cannot be
 read. To keep that measurement fresh, it wakes 100 times a second for a minute
 after such a ping.
 
-It authenticates nobody: whoever can reach the port gets an echo. Use
+It authenticates nobody. Whoever can reach the port gets an echo, and can ask for the
+names and addresses of the RDMA ports, as *rds-ping --all-ports* does. Use
 *--address* and *--transport* to keep it off other networks.
 
 # OPTIONS
