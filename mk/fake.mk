@@ -23,3 +23,10 @@ $(FAKE_PROGRAMS): $(BUILD)/tests/fake-bin/%: $$(call objects_under,$$(call folde
 		$(COMMON_OBJECTS) $(FAKE_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(PROGRAM_LIBS) $(LIBRARY_LIBS) -o $@
+
+# Lets tests/lab/verbs.bats run the path for adapters without a shared receive queue on Soft-RoCE.
+TEST_HELPERS += $(BUILD)/tests/no_srq.so
+
+$(BUILD)/tests/no_srq.so: tests/helpers/no_srq.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) -Wall -Wextra $(CFLAGS) -shared -fPIC $< -ldl -o $@

@@ -3,6 +3,9 @@
 # shellcheck disable=SC2154 # bats sets stderr
 
 load ../lib/lab
+load ../lib/lab_stress
+
+NO_SRQ=(env "LD_PRELOAD=$BUILD/tests/no_srq.so")
 
 teardown() {
     stop_all
@@ -91,10 +94,29 @@ ping_recovers_from() {
     assert_summary '.received == 1 and .path.transport == "verbs"'
 }
 
-@test "the conformance suite passes over IPv4 and IPv6" {
+# stress_without_srq OPTION...: node 1 has no shared receive queue, and node 2 has one.
+stress_without_srq() {
+    start -u 2 stress2 rds-stress --json -r "$(addr 2)"
+    start -u 1 stress1 "${NO_SRQ[@]}" rds-stress --json -s "$(addr 2)" --connect-retries 30 -v \
+        --max-outage 60 "$@"
+}
+
+@test "without a shared receive queue, a deep verified run finds the receiver always ready" {
+    local unready='cat /sys/class/infiniband/rxe0/ports/1/hw_counters/*_rnr_err' before
+    before=$(on 1 "$unready")
+    stress_without_srq -t 2 -d 64 -q 2K -a 64
+    await_traffic
+    assert_equal "$(on 1 rdma -j resource show srq | jq length)" 0
+    assert_equal "$(on 2 rdma -j resource show srq | jq length)" 2
+    signal stress1 INT
+    assert_both_pass '.reconnects == 0'
+    assert_equal "$(on 1 "$unready")" "$before"
+}
+
+@test "the conformance suite passes over IPv4, and over IPv6 without a shared receive queue" {
     local name
     start 1 ipv4 "$BUILD/tests/conformance" verbs "$(addr 1)"
-    start 2 ipv6 "$BUILD/tests/conformance" verbs "$(addr6 2)"
+    start 2 ipv6 "${NO_SRQ[@]}" "$BUILD/tests/conformance" verbs "$(addr6 2)"
     for name in ipv4 ipv6; do
         finish "$name" 280
         ((status == 0)) || fail "$name:" "$stderr"

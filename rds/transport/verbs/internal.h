@@ -8,10 +8,9 @@
 #include "rds/transport/memory.h"
 #include "rds/transport/verbs/verbs.h"
 
-#define INLINE_MAX                                                                                 \
-    220U              /* with its headers, this fills four 64-byte blocks of an mlx5 send queue    \
-                       */
-#define CHAIN_MAX 32U /* work requests behind one doorbell */
+/* With its headers, this much inline data fills four 64-byte blocks of an mlx5 send queue. */
+#define INLINE_MAX 220U
+#define CHAIN_MAX 32U     /* work requests behind one doorbell */
 #define BOUNCE_SLOTS 128U /* each of FRAME_MAX bytes; a larger frame takes several in a row */
 #define BOUNCE_SIZE ((size_t)BOUNCE_SLOTS * FRAME_MAX)
 #define COMPLETION_BATCH 32U
@@ -180,9 +179,9 @@ COLD void verbs_fail_device(struct device *device, const char *call, int error);
 /* ---- send.c ---- */
 
 int verbs_send(struct link *base, const void *frame, uint32_t length);
-int verbs_batch_add(struct link *base, const void *head, uint32_t head_length, const void *body,
-                    uint32_t body_length);
-void verbs_batch_send(struct link *base);
+int verbs_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
+                uint32_t body_length);
+void verbs_push(struct link *base);
 void verbs_prepare_sending(struct device *device);
 /* Returns false if the link or the device has no room for another send. */
 bool verbs_open_batch(struct verbs_link *link);

@@ -6,9 +6,9 @@
 #include "rds/transport/verbs/internal.h"
 
 #define BATCH_MAX 32U
-#define BATCH_SLOTS_MAX                                                                            \
-    8U /* so that a long chain frees slots while its end is still being sent                       \
-        */
+/* A batch ends at this many slots, so that a long chain frees some while the rest are being sent.
+ */
+#define BATCH_SLOTS_MAX 8U
 #define SLOT_SHARE (BOUNCE_SLOTS / 4)
 /* Once only a quarter of the budget or of the slots is left, a link may hold no more than this. So
  * links that are stuck cannot keep the others from sending. */
@@ -146,7 +146,7 @@ static void post_chain(struct verbs_link *link)
         fail_post(link, error);
 }
 
-void verbs_batch_send(struct link *base)
+void verbs_push(struct link *base)
 {
     struct verbs_link *link = verbs_link_of(base);
 
@@ -154,8 +154,8 @@ void verbs_batch_send(struct link *base)
         post_chain(link);
 }
 
-int verbs_batch_add(struct link *base, const void *head, uint32_t head_length, const void *body,
-                    uint32_t body_length)
+int verbs_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
+                uint32_t body_length)
 {
     struct verbs_link *link = verbs_link_of(base);
     struct device *device = link->device;
@@ -190,9 +190,9 @@ int verbs_batch_add(struct link *base, const void *head, uint32_t head_length, c
 
 static NOINLINE int send_as_chain(struct link *base, const void *frame, uint32_t length)
 {
-    int result = verbs_batch_add(base, frame, length, NULL, 0);
+    int result = verbs_stage(base, frame, length, NULL, 0);
 
-    verbs_batch_send(base);
+    verbs_push(base);
     return verbs_link_of(base)->failed ? -EAGAIN : result;
 }
 
