@@ -344,6 +344,10 @@ struct urds_link_info {
  * that a dial would take; if no transport could take it, the call fails as a send would. */
 int urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
               struct urds_link_info *info);
+/* Returns how many more verbs links the endpoint could open if the process could lock locked_limit
+ * bytes in all (UINT64_MAX: no limit). The size of a link is measured on the endpoint's device. The
+ * result is also limited by max_peers and by the device's number of queue pairs. */
+int urds_link_capacity(struct urds_endpoint *endpoint, uint64_t locked_limit);
 
 enum urds_queue {
     URDS_QUEUE_RECEIVE,

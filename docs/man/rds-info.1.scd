@@ -173,7 +173,8 @@ that was not given it, is a spare if one that is as fast can be opened.
 	it opens the endpoint over that, and no *rdsd* is needed.
 
 *memlock*
-	If locked memory is limited, it says how many links fit. Fewer than 4096 is a
+	If locked memory is limited, it says how many links fit, as measured on the
+	adapter where an endpoint opens. Room for fewer than 4096 is a
 	warning. Too little for one link is a problem, unless the user has
 	*CAP_IPC_LOCK*, which root in a container usually lacks.
 

@@ -49,7 +49,8 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	routing table picks it.
 
 *-Q* _tos_
-	The type of service, from 0 to 255.
+	The type of service, from 0 to 255. On InfiniBand it is only a QoS class for
+	the subnet manager, and has no effect over IPv6.
 
 *-s* _bytes_
 	A payload of up to 1 MiB. Every byte of the echo is checked, except that

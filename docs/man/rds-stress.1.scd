@@ -115,7 +115,8 @@ parentheses.
 	first run that fails, or at a signal.
 
 *-Q*, *--tos* _n_
-	The type of service, 0 to 255.
+	The type of service, 0 to 255. On InfiniBand it is only a QoS class for the
+	subnet manager, and has no effect over IPv6.
 
 *--transport* auto|verbs|shm|tcp|kernel
 	The default is the value of *RDS_TRANSPORT*, or else auto. For the address of

@@ -65,6 +65,8 @@ survive link failures, but the rest of the promise is the kernel's weaker one.
 *verbs*
 	RC queue pairs, on InfiniBand with IPoIB addresses, RoCE and Soft-RoCE. By
 	default an endpoint locks 5 MiB for each device, plus the adapter's queues.
+	_docs/reference/adapters.md_ lists the adapters; iWARP and EFA are not
+	supported.
 
 *shm*
 	Shared memory, between addresses of one host and network namespace.

@@ -2,8 +2,8 @@ urds_link(3)
 
 # NAME
 
-urds_link, urds_link_state_name, urds_counters, urds_counter_name - the state
-of a link, and statistics
+urds_link, urds_link_capacity, urds_link_state_name, urds_counters,
+urds_counter_name - the state of a link, and statistics
 
 # SYNOPSIS
 
@@ -13,7 +13,7 @@ of a link, and statistics
 
 ## Links
 
-; header urds_link urds_link_state_name urds_link_info urds_link_state
+; header urds_link urds_link_capacity urds_link_state_name urds_link_info urds_link_state
 
 ## Counters
 
@@ -23,6 +23,12 @@ of a link, and statistics
 
 *-EINVAL*
 	*urds_link*() was given no peer, or _size_ is not set.
+
+*-EOPNOTSUPP*
+	*urds_link_capacity*() needs an endpoint that uses verbs from one address.
+
+*-ENETDOWN*
+	*urds_link_capacity*() was called while the endpoint's device was missing.
 
 # SEE ALSO
 

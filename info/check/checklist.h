@@ -18,6 +18,10 @@ struct checklist {
     const struct port *port; /* the one that is being checked, or NULL */
     bool uses_kernel;        /* the tools would send over kernel RDS, and not over verbs */
     bool has_pinged;         /* something has tried whether this host answers pings */
+    /* How many links fit in the limit on locked memory, on the port where that is fewest. It is set
+     * only if an endpoint has opened over verbs. */
+    bool has_measured_links, memory_limits_links;
+    unsigned links_that_fit;
     unsigned counts[GRADES];
 };
 

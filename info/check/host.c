@@ -10,7 +10,8 @@
 
 #include "common/fabric/sysfs.h"
 
-/* What an endpoint and each of its links lock on mlx5, which pins its queues. */
+/* What an endpoint and each of its links lock on mlx5. They stand in when no endpoint has opened.
+ */
 #define ENDPOINT_KIB 5632U
 #define LINK_KIB 64U
 #define AMPLE_LINKS 4096U                  /* one for each node of the largest cluster run */
@@ -40,8 +41,10 @@ void check_locked_memory(struct checklist *list)
 
     getrlimit(RLIMIT_MEMLOCK, &limit);
     uint64_t kib = limit.rlim_cur >> 10;
-    uint64_t links = kib > ENDPOINT_KIB ? (kib - ENDPOINT_KIB) / LINK_KIB : 0;
-    bool is_ample = links >= AMPLE_LINKS || list->uses_kernel;
+    uint64_t estimate = kib > ENDPOINT_KIB ? (kib - ENDPOINT_KIB) / LINK_KIB : 0;
+    uint64_t links = list->has_measured_links ? list->links_that_fit : estimate;
+    bool is_ample = list->uses_kernel ||
+                    (list->has_measured_links ? !list->memory_limits_links : links >= AMPLE_LINKS);
     bool exempt = is_exempt_from_limit();
     const char *note = exempt              ? "; this user is exempt, but others are not"
                        : list->uses_kernel ? "; kernel RDS does not count against the limit"

@@ -1,6 +1,7 @@
 #include "info/check/self_test.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "common/base/clock.h"
 
@@ -30,7 +31,24 @@ static void await_reply(struct urds_endpoint *endpoint, struct self_test *test)
     }
 }
 
-static struct self_test self_test_run(const struct urds_addr *local, enum urds_transport transport)
+/* The limit is used even if this user is exempt from it, since other users are not. */
+static void measure_links(struct checklist *list, struct urds_endpoint *endpoint)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    int links = urds_link_capacity(endpoint, limit.rlim_cur);
+
+    if (links < 0)
+        return;
+    list->memory_limits_links |= links < urds_link_capacity(endpoint, UINT64_MAX);
+    if (!list->has_measured_links || (unsigned)links < list->links_that_fit)
+        list->links_that_fit = (unsigned)links;
+    list->has_measured_links = true;
+}
+
+static struct self_test self_test_run(struct checklist *list, const struct urds_addr *local,
+                                      enum urds_transport transport)
 {
     struct urds_attr attr = {
         .size = sizeof(attr), .local = *local, .transport = transport, .linger_ms = 1};
@@ -42,6 +60,7 @@ static struct self_test self_test_run(const struct urds_addr *local, enum urds_t
         snprintf(test.cause, sizeof(test.cause), "%s", urds_last_error());
         return test;
     }
+    measure_links(list, endpoint);
     responder.port = URDS_PING_PORT;
     if (urds_send(endpoint, &responder, "", 0, 0) == 0)
         await_reply(endpoint, &test);
@@ -95,7 +114,7 @@ void self_test_address(struct checklist *list, const struct urds_addr *address,
         test_kernel(list, address, host, if_failed);
         return;
     }
-    struct self_test test = self_test_run(address, URDS_TRANSPORT_VERBS);
+    struct self_test test = self_test_run(list, address, URDS_TRANSPORT_VERBS);
     snprintf(where, sizeof(where), "on %s over verbs", host);
     if (!test.opened) {
         checklist_add(list, if_failed, "endpoint",
@@ -114,7 +133,7 @@ void self_test_loopback(struct checklist *list)
     struct urds_addr loopback;
 
     urds_addr_resolve(&loopback, "127.0.0.1", 0);
-    struct self_test test = self_test_run(&loopback, URDS_TRANSPORT_AUTO);
+    struct self_test test = self_test_run(list, &loopback, URDS_TRANSPORT_AUTO);
     if (test.opened)
         judge_rdsd(list, &test, "on 127.0.0.1", GRADE_PROBLEM);
     else

@@ -53,6 +53,16 @@ int urds_serves(struct urds_endpoint *endpoint, enum urds_transport transport)
                ?: (endpoint->ops->serves && endpoint->ops->serves(endpoint, transport));
 }
 
+int urds_link_capacity(struct urds_endpoint *endpoint, uint64_t locked_limit)
+{
+    int result = check_endpoint(endpoint, __func__);
+
+    if (result)
+        return result;
+    return endpoint->ops->link_capacity ? endpoint->ops->link_capacity(endpoint, locked_limit)
+                                        : backend_refuse_link_capacity();
+}
+
 int urds_link(struct urds_endpoint *endpoint, const struct urds_addr *peer,
               struct urds_link_info *info)
 {

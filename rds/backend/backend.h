@@ -52,6 +52,8 @@ struct backend_ops {
     void (*destroy)(struct urds_endpoint *endpoint);
     /* May be NULL, if somebody else does the listening. */
     bool (*serves)(struct urds_endpoint *endpoint, enum urds_transport transport);
+    /* May be NULL, if the links are not the endpoint's own. */
+    int (*link_capacity)(struct urds_endpoint *endpoint, uint64_t locked_limit);
 
     int (*send)(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
                 size_t length, unsigned flags);
@@ -106,6 +108,7 @@ void backend_publish(struct urds_endpoint *endpoint, uint32_t tos, uint32_t max_
 COLD int backend_refuse_commit(size_t length);
 COLD int backend_refuse_new_peer(const struct urds_addr *peer, uint32_t peer_count);
 COLD int backend_refuse_short_buffer(size_t length, size_t room);
+COLD int backend_refuse_link_capacity(void);
 COLD int backend_refuse_foreign_region(void);
 COLD int backend_refuse_busy_region(uint32_t users);
 

@@ -41,3 +41,9 @@ int backend_refuse_busy_region(uint32_t users)
                    "notices",
                    users);
 }
+
+int backend_refuse_link_capacity(void)
+{
+    return explain(-EOPNOTSUPP, "urds_link_capacity counts an endpoint's own verbs links, and this "
+                                "endpoint has none; open one on an RDMA address");
+}

@@ -61,15 +61,15 @@ static bool has_guid(const char *line, const void *guid)
 }
 
 /* A partition has the hardware address of its parent, and a bond that of its active member. So
- * this finds their ports too, whatever they are named. */
-static void find_infiniband_port(const char *interface, struct urds_path *path)
+ * this finds their ports too, whatever they are named. Returns whether the interface is IPoIB. */
+static bool find_infiniband_port(const char *interface, struct urds_path *path)
 {
     char line[FIRST_LINE_SIZE];
     uint8_t guid[GUID_SIZE];
 
     if (strlen(read_first_line(line, "%s/class/net/%s/address", sysfs(), interface)) !=
         3 * IPOIB_ADDRESS_SIZE - 1)
-        return;
+        return false;
     for (size_t i = 0; i < GUID_SIZE; i++)
         guid[i] = (uint8_t)strtoul(line + 3 * (IPOIB_ADDRESS_SIZE - GUID_SIZE + i), NULL, 16);
     if (find_port("gids/0", has_guid, guid, path))
@@ -77,6 +77,7 @@ static void find_infiniband_port(const char *interface, struct urds_path *path)
                   read_first_line(line, "%s/class/infiniband/%s/ports/%u/gids/0", sysfs(),
                                   path->device, path->port),
                   &path->gid);
+    return true;
 }
 
 static bool is_iwarp(const char *device)
@@ -97,10 +98,9 @@ enum address_kind address_find_port(const struct urds_addr *local, struct urds_p
         path = &unwanted;
     if (!if_indextoname(addr_find_interface(local, &is_infiniband), interface))
         return ADDRESS_PLAIN;
-    if (is_infiniband) {
-        find_infiniband_port(interface, path);
+    /* A container's sysfs may not show its interfaces, but their link type is still known. */
+    if (find_infiniband_port(interface, path) || is_infiniband)
         return ADDRESS_RDMA;
-    }
     /* On Ethernet, each GID names its interface, which may be a VLAN or a bond. */
     if (!find_port("gid_attrs/ndevs/*", is_interface, interface, path))
         return ADDRESS_PLAIN;

@@ -142,6 +142,8 @@ struct transport_ops {
     /* Fills in a zeroed path, except for its transport and tos fields. It describes the link, or
      * only the local end if link is NULL. */
     void (*describe)(struct transport *transport, const struct link *link, struct urds_path *path);
+    /* As urds_link_capacity. It is NULL if the transport locks no memory. */
+    int (*link_capacity)(struct transport *transport, uint64_t locked_limit);
     /* Adds to the totals what the link has sent since the previous call. It is NULL if the medium
      * has no counters for a single connection. */
     void (*count_packets)(struct link *link, struct packet_counts *totals);

@@ -169,6 +169,7 @@ static void an_endpoint_tells_which_transports_it_serves(void **state)
     (void)state;
     assert_int_equal(urds_serves(one, URDS_TRANSPORT_SHM), 1);
     assert_int_equal(urds_serves(one, URDS_TRANSPORT_TCP), 0);
+    assert_int_equal(urds_link_capacity(one, UINT64_MAX), -EOPNOTSUPP);
     assert_int_equal(urds_serves(all, URDS_TRANSPORT_TCP), 1);
     urds_close(one);
     urds_close(all);
@@ -185,6 +186,7 @@ static void every_call_refuses_a_null_endpoint(void **state)
     struct urds_region *region = (struct urds_region *)data;
     const long results[] = {
         urds_serves(NULL, URDS_TRANSPORT_TCP),
+        urds_link_capacity(NULL, UINT64_MAX),
         urds_send(NULL, &to, data, sizeof(data), 0),
         urds_send_batch(NULL, &message, 1),
         urds_send_reserve(NULL, &to, 1, &(void *){NULL}),

@@ -166,6 +166,19 @@ static void a_dead_path_gets_under_20_dials_a_second_even_beside_a_flapping_link
     assert_in_range(hub_dials() - before, 20, 20 * 20);
 }
 
+/* These dials fail at once, so nothing but the wait between them limits their rate. */
+static void a_peer_that_refuses_costly_dials_gets_about_one_a_second(void **state)
+{
+    (void)state;
+    net = sim_net_of(2);
+    hub = &net->nodes[0];
+    hub->transport.dials_are_costly = true;
+    sim_kill(&net->nodes[1], false);
+    assert_int_equal(sim_send_to(hub, &net->nodes[1], 8), 0);
+    sim_run(net, 30 * SECOND);
+    assert_in_range(hub_dials(), 30, 60);
+}
+
 static void handshakes_that_are_merely_slow_get_time_to_finish(void **state)
 {
     (void)state;
@@ -187,6 +200,8 @@ int main(void)
         cmocka_unit_test_teardown(links_return_within_2_s_when_the_peers_dials_win, free_nodes),
         cmocka_unit_test_teardown(
             a_dead_path_gets_under_20_dials_a_second_even_beside_a_flapping_link, free_nodes),
+        cmocka_unit_test_teardown(a_peer_that_refuses_costly_dials_gets_about_one_a_second,
+                                  free_nodes),
         cmocka_unit_test_teardown(handshakes_that_are_merely_slow_get_time_to_finish, free_nodes),
     };
 

@@ -111,6 +111,7 @@ const struct backend_ops native_backend = {
     .linger = native_linger,
     .destroy = native_destroy,
     .serves = native_serves,
+    .link_capacity = native_link_capacity,
     .send = native_send,
     .send_held = native_send_held,
     .reserve = native_reserve,

@@ -90,6 +90,7 @@ int native_arm(struct urds_endpoint *endpoint, unsigned wanted);
 int native_flush(struct urds_endpoint *endpoint, const struct urds_addr *peer, int64_t timeout_ns);
 bool native_linger(struct urds_endpoint *endpoint);
 
+int native_link_capacity(struct urds_endpoint *endpoint, uint64_t locked_limit);
 bool native_serves(struct urds_endpoint *endpoint, enum urds_transport transport);
 int native_reset(struct urds_endpoint *endpoint, const struct urds_addr *peer);
 bool native_next_event(struct urds_endpoint *endpoint, struct urds_event *event);

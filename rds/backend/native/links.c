@@ -17,6 +17,23 @@ bool native_serves(struct urds_endpoint *endpoint, enum urds_transport transport
     return served;
 }
 
+static int link_capacity(const struct engine *engine, uint64_t locked_limit)
+{
+    for (unsigned i = 0; i < engine->transport_count; i++)
+        if (engine->transports[i]->ops->link_capacity)
+            return engine->transports[i]->ops->link_capacity(engine->transports[i], locked_limit);
+    return backend_refuse_link_capacity();
+}
+
+int native_link_capacity(struct urds_endpoint *endpoint, uint64_t locked_limit)
+{
+    struct native_endpoint *native = native_enter(endpoint);
+    int result = link_capacity(&native->engine, locked_limit);
+
+    native_leave(native);
+    return result;
+}
+
 int native_reset(struct urds_endpoint *endpoint, const struct urds_addr *peer)
 {
     struct native_endpoint *native = native_enter(endpoint);

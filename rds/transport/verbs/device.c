@@ -141,15 +141,6 @@ static void update_only_device(struct verbs *verbs)
     verbs->only_device = verbs->devices && !verbs->devices->next ? verbs->devices : NULL;
 }
 
-struct device *verbs_find_device(struct verbs *verbs, const struct ibv_context *cm_context)
-{
-    struct device *device = verbs->devices;
-
-    while (device && device->adapter.cm_context != cm_context)
-        device = device->next;
-    return device;
-}
-
 static int check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, struct cause *cause)
 {
     const struct device_pin *pin = &verbs->pin;

@@ -1,5 +1,5 @@
 /* What the files of the verbs transport share. rds/rdma sets its connections up and tears them
- * down; this folder has the queues and the data path. docs/internals/verbs.md explains the sizes.
+ * down; this folder has the queues and the data path. docs/internals/transports.md has the sizes.
  */
 #pragma once
 
@@ -158,6 +158,25 @@ static inline struct verbs_link *verbs_find_link(struct device *device, uint32_t
     return link;
 }
 
+static inline struct device *verbs_find_device(struct verbs *verbs,
+                                               const struct ibv_context *cm_context)
+{
+    struct device *device = verbs->devices;
+
+    while (device && device->adapter.cm_context != cm_context)
+        device = device->next;
+    return device;
+}
+
+/* The device of an endpoint that has one address, or NULL while it is missing. */
+static inline struct device *verbs_bound_device(struct verbs *verbs)
+{
+    struct device *device =
+        verbs->listener ? verbs_find_device(verbs, verbs->listener->verbs) : verbs->only_device;
+
+    return device && !device->lost ? device : NULL;
+}
+
 /* A poll that returns a full batch is our sign that the receive queue is filling up. A short queue
  * could fill without ever giving that sign, so it may not be overcommitted. */
 static inline bool verbs_can_overcommit(const struct transport_config *config)
@@ -179,9 +198,9 @@ COLD void verbs_fail_device(struct device *device, const char *call, int error);
 /* ---- send.c ---- */
 
 int verbs_send(struct link *base, const void *frame, uint32_t length);
-int verbs_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
-                uint32_t body_length);
-void verbs_push(struct link *base);
+int verbs_batch_add(struct link *base, const void *head, uint32_t head_length, const void *body,
+                    uint32_t body_length);
+void verbs_batch_send(struct link *base);
 void verbs_prepare_sending(struct device *device);
 /* Returns false if the link or the device has no room for another send. */
 bool verbs_open_batch(struct verbs_link *link);
@@ -222,7 +241,6 @@ void verbs_forget_frames(struct verbs_link *link);
 
 /* ---- device.c ---- */
 
-struct device *verbs_find_device(struct verbs *verbs, const struct ibv_context *cm_context);
 /* Gives the endpoint's resources on the device that an id is bound to, creating them if needed. */
 int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct device **device,
                      struct cause *cause);
@@ -233,6 +251,10 @@ void verbs_release_device(struct device *device, bool removed);
 
 int verbs_create_qp(struct verbs_link *link, struct cause *cause);
 int verbs_start_qp(struct verbs_link *link, struct cause *cause);
+int verbs_link_capacity(struct transport *transport, uint64_t locked_limit);
+
+/* ---- close.c ---- */
+
 void verbs_close(struct link *base);
 /* The queue pair will take no more buffers from the shared receive queue. */
 void verbs_last_wqe_reached(struct device *device, const struct async_event *event);

@@ -40,10 +40,9 @@ static int register_memory(struct transport *transport, struct registration *reg
         return explain(-EOPNOTSUPP, "a key belongs to one RDMA device, and a wildcard endpoint "
                                     "serves them all; bind to one address to use remote memory");
 
-    struct device *device =
-        verbs->listener ? verbs_find_device(verbs, verbs->listener->verbs) : verbs->only_device;
+    struct device *device = verbs_bound_device(verbs);
 
-    if (!device || device->lost)
+    if (!device)
         return explain(-ENETDOWN, "cannot register memory while %s is missing; check `rdma link`",
                        verbs->bound_port.device);
 

@@ -1,10 +1,10 @@
-/* Creates a link's queue pair, and closes it without waiting for the device. */
+/* Sizes, creates and starts a link's queue pair. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "rds/base/error.h"
 #include "rds/transport/verbs/internal.h"
 
 /* mlx4 and bnxt_re add a few entries and round up to a power of two, so 128 would double the queue.
@@ -18,114 +18,6 @@
 #define LOW_LOCKED_MEMORY (1536U << 10)
 #define RNR_DELAY 12U /* 0.64 ms */
 #define LONGEST_ACK_TIMEOUT 20U
-/* Soft-RoCE in Linux 6.1 never raises IBV_EVENT_QP_LAST_WQE_REACHED. */
-#define LAST_WQE_TIMEOUT (200 * MILLISECOND)
-
-/* ---- Closing ----
- *
- * A queue pair may be half-way through a frame when it stops. It then holds a buffer of the shared
- * receive queue, which comes back in a flush completion some time later. Destroying the queue pair
- * before that would lose the buffer for good. So a closed link waits in closed_links for the event
- * that says that the queue pair holds no more (InfiniBand specification, 10.3.1). */
-
-/* Some providers remove a destroyed queue pair's completions, and its receive buffers with them, so
- * we drain before. Others leave them, to be mistaken for those of a later queue pair with the same
- * number, so we drain after as well. */
-static void destroy_link(struct verbs_link *link)
-{
-    struct device *device = link->device;
-
-    verbs_drain(device);
-    ibv_destroy_qp(link->cm.qp);
-    verbs_drain(device);
-    verbs_forget_frames(link);
-    verbs_free_sends(link, link->reserved_sends, 0);
-    device->link_receives -= link->pool ? link->pool->count : 0;
-    verbs_release_pool(link->pool);
-    cds_list_del(&link->node);
-    free(link);
-}
-
-/* In the error state the device no longer reads our send buffers. The drain reports the transfers
- * that had ended by then. */
-static void stop_qp(struct verbs_link *link)
-{
-    struct device *device = link->device;
-    struct verbs_link **place = verbs_bucket(device, link->qp_number);
-
-    ibv_modify_qp(link->cm.qp, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
-    verbs_drain(device);
-    while (*place != link)
-        place = &(*place)->next_in_bucket;
-    *place = link->next_in_bucket;
-    device->link_count--;
-    verbs_forget_frames(link);
-    verbs_free_sends(link, 0, link->slots_held);
-}
-
-void verbs_close(struct link *base)
-{
-    struct verbs_link *link = verbs_link_of(base);
-    struct device *device = link->device;
-
-    link->closed = true;
-    if (device)
-        stop_qp(link);
-    cm_close(&link->cm);
-    if (!device) {
-        cds_list_del(&link->node);
-        free(link);
-    } else if (device->srq && link->cm.state == CM_CONNECTED && !link->last_wqe_reached) {
-        cds_list_del(&link->node);
-        cds_list_add_tail(&link->node, &device->verbs->closed_links);
-    } else {
-        destroy_link(link);
-    }
-}
-
-/* A queue pair that fails by itself raises the event while its link is still open. */
-void verbs_last_wqe_reached(struct device *device, const struct async_event *event)
-{
-    struct verbs_link *link = verbs_find_link(device, event->qp_number);
-
-    if (link) {
-        link->last_wqe_reached |= link->cm.qp == event->queue;
-        return;
-    }
-    cds_list_for_each_entry(link, &device->verbs->closed_links, node) {
-        if (link->cm.qp == event->queue && link->qp_number == event->qp_number) {
-            destroy_link(link);
-            return;
-        }
-    }
-}
-
-uint64_t verbs_expire_closed_links(struct verbs *verbs, uint64_t now)
-{
-    struct verbs_link *link, *next;
-    uint64_t earliest = NEVER;
-
-    cds_list_for_each_entry_safe(link, next, &verbs->closed_links, node) {
-        if (!link->destroy_at)
-            link->destroy_at = now + LAST_WQE_TIMEOUT;
-        if (now >= link->destroy_at)
-            destroy_link(link);
-        else
-            earliest = min_u64(earliest, link->destroy_at);
-    }
-    return earliest;
-}
-
-void verbs_destroy_closed_links(struct device *device)
-{
-    struct verbs_link *link, *next;
-
-    cds_list_for_each_entry_safe(link, next, &device->verbs->closed_links, node)
-        if (link->device == device)
-            destroy_link(link);
-}
-
-/* ---- Creating ---- */
 
 struct queue_depths {
     uint32_t sends;
@@ -247,6 +139,50 @@ int verbs_create_qp(struct verbs_link *link, struct cause *cause)
     *verbs_bucket(device, link->qp_number) = link;
     device->link_count++;
     return depths.receives ? create_own_pool(link, depths.receives, cause) : 0;
+}
+
+/* Gives what one link with these depths locks, unless it cannot be created. No verb reports the
+ * size of a queue pair, so we create one and see how far the kernel's count rises. */
+static bool measure_link(struct device *device, struct queue_depths depths, uint64_t *bytes)
+{
+    uint64_t before = locked_memory_read().used;
+    struct ibv_qp *qp = create_qp(device, depths);
+
+    if (!qp)
+        return false;
+    *bytes = max_u64(locked_memory_read().used, before) - before +
+             locked_size_of(NULL, verbs_pool_size(device, depths.receives));
+    ibv_destroy_qp(qp);
+    return true;
+}
+
+/* Follows the choices that depths_for would make, link by link. */
+int verbs_link_capacity(struct transport *transport, uint64_t locked_limit)
+{
+    struct verbs *verbs = verbs_of(transport);
+    struct device *device = verbs_bound_device(verbs);
+
+    if (verbs->config.wildcard)
+        return explain(-EOPNOTSUPP, "how many links fit depends on the RDMA device, and a wildcard "
+                                    "endpoint serves them all; bind to one address");
+    if (!device)
+        return explain(-ENETDOWN, "cannot count links while %s is missing; check `rdma link`",
+                       verbs->bound_port.device);
+
+    uint64_t room = locked_limit - min_u64(locked_memory_read().used, locked_limit);
+    uint32_t most = min_u32(verbs->config.max_peers, (uint32_t)device->adapter.limits.max_qp);
+    uint32_t count = device->link_count, measured_sends = 0;
+    uint64_t bytes = 0;
+
+    for (; count < most; count++, room -= bytes) {
+        struct queue_depths depths = depths_for(device, room);
+
+        if ((depths.sends != measured_sends && !measure_link(device, depths, &bytes)) ||
+            bytes > room)
+            break;
+        measured_sends = depths.sends;
+    }
+    return (int)(count - device->link_count);
 }
 
 /* The timeout doubles with the keepalive interval, up to 4.3 s. A program that asks for a long

@@ -146,7 +146,7 @@ static void post_chain(struct verbs_link *link)
         fail_post(link, error);
 }
 
-void verbs_push(struct link *base)
+void verbs_batch_send(struct link *base)
 {
     struct verbs_link *link = verbs_link_of(base);
 
@@ -154,8 +154,8 @@ void verbs_push(struct link *base)
         post_chain(link);
 }
 
-int verbs_stage(struct link *base, const void *head, uint32_t head_length, const void *body,
-                uint32_t body_length)
+int verbs_batch_add(struct link *base, const void *head, uint32_t head_length, const void *body,
+                    uint32_t body_length)
 {
     struct verbs_link *link = verbs_link_of(base);
     struct device *device = link->device;
@@ -190,9 +190,9 @@ int verbs_stage(struct link *base, const void *head, uint32_t head_length, const
 
 static NOINLINE int send_as_chain(struct link *base, const void *frame, uint32_t length)
 {
-    int result = verbs_stage(base, frame, length, NULL, 0);
+    int result = verbs_batch_add(base, frame, length, NULL, 0);
 
-    verbs_push(base);
+    verbs_batch_send(base);
     return verbs_link_of(base)->failed ? -EAGAIN : result;
 }
 

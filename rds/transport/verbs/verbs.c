@@ -93,6 +93,7 @@ static const struct transport_ops verbs_ops = {
     .reject = verbs_reject,
     .close = verbs_close,
     .describe = describe,
+    .link_capacity = verbs_link_capacity,
     .tick = tick,
     .destroy = destroy,
 };

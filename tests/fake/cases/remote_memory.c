@@ -1,4 +1,5 @@
-/* Remote memory where only verbs can go wrong, with the whole library on the fake provider. */
+/* Remote memory and credits where only verbs can go wrong, with the whole library on the fake
+ * provider. Every case runs on FAKE_PROFILE. */
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -52,6 +53,17 @@ static void a_region_that_peers_may_reach_can_also_be_a_local_buffer(void **stat
     start_transfer(&second, urds_local(a), URDS_TRANSFER_READ, offer(&first, b), 1);
     expect_notice(b, 1, URDS_STATUS_DONE);
     assert_true(is_message(second.bytes, 1, SIZE));
+}
+
+/* The engine must respect the transport's window, even when many messages are waiting. */
+static void a_burst_of_messages_never_finds_the_receiver_without_a_buffer(void **state)
+{
+    (void)state;
+    struct urds_endpoint *a = open_default(), *b = open_default();
+    unsigned long before = fake_count(device).not_ready;
+
+    stream_finish(&(struct stream){.from = a, .to = b, .count = 500, .max_length = 100});
+    assert_int_equal(fake_count(device).not_ready, before);
 }
 
 static void a_wildcard_endpoint_says_why_it_has_no_regions(void **state)
@@ -127,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TRANSFER_CASE(too_little_locked_memory_gives_the_bytes_the_limit_and_the_remedy),
         TRANSFER_CASE(a_region_that_peers_may_reach_can_also_be_a_local_buffer),
+        TRANSFER_CASE(a_burst_of_messages_never_finds_the_receiver_without_a_buffer),
         TRANSFER_CASE(a_wildcard_endpoint_says_why_it_has_no_regions),
         TRANSFER_CASE(a_transfer_is_repeated_only_if_the_link_was_at_fault),
         TRANSFER_CASE(a_key_of_the_device_also_serves_a_peer_on_shm),

@@ -107,6 +107,22 @@ static void the_usual_limit_on_locked_memory_holds_two_hundred_links_on_mlx5(UNU
     assert_in_range(connect_until_full(&scene), 200, 300);
 }
 
+static void the_number_of_links_that_is_promised_is_the_number_that_fit(UNUSED_STATE)
+{
+    static const char *const profiles[] = {"mlx5", "mlx4", "bnxt_re", "irdma"};
+
+    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
+        struct scene scene = scene_with_limit(profiles[i], USUAL_LIMIT);
+        struct transport *transport = scene.near->transport;
+        size_t limit = fake_count(scene.far_device).locked_bytes + USUAL_LIMIT;
+        int promised = transport->ops->link_capacity(transport, limit);
+
+        assert_int_equal(connect_until_full(&scene), promised);
+        assert_int_equal(transport->ops->link_capacity(transport, limit), 0);
+        rig_reset(NULL);
+    }
+}
+
 static void our_buffers_stay_out_of_a_child_where_a_fork_would_spoil_them(UNUSED_STATE)
 {
     unsigned char resident;
@@ -370,6 +386,7 @@ int main(void)
         RIG_CASE(a_lack_of_locked_memory_does_not_lower_the_inline_size),
         RIG_CASE(a_full_queue_pair_is_not_rounded_up_to_twice_its_size),
         RIG_CASE(the_usual_limit_on_locked_memory_holds_two_hundred_links_on_mlx5),
+        RIG_CASE(the_number_of_links_that_is_promised_is_the_number_that_fit),
         RIG_CASE(our_buffers_stay_out_of_a_child_where_a_fork_would_spoil_them),
         RIG_CASE(a_link_that_closes_in_the_middle_of_a_frame_loses_no_buffer),
         RIG_CASE(a_link_with_its_own_receives_is_never_sent_more_than_they_hold),
