@@ -230,7 +230,7 @@ static bool add_all_missing_ports(struct expansion *expansion, size_t host_count
     if (hosts)
         warn_of_unused_ports(expansion);
     struct expansion before = *expansion;
-    struct ping_target *targets = calloc(before.count + host_count * sources, sizeof(*targets));
+    struct ping_target *targets = calloc(before.count + host_count * sources + 1, sizeof(*targets));
     if (!targets)
         return false;
     expansion->targets = targets;

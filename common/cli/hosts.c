@@ -55,6 +55,8 @@ static ssize_t read_up_to(int fd, char *text, size_t room)
     return (ssize_t)length;
 }
 
+/* An #include makes these functions call one another, to a depth of MAX_DEPTH at most. */
+// NOLINTBEGIN(misc-no-recursion)
 static int read_and_parse(struct hosts_reader *reader, int fd, unsigned depth, char *error,
                           size_t size)
 {
@@ -155,6 +157,8 @@ static int parse_text(struct hosts_reader *reader, const char *text, unsigned de
             break;
     return result;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 /* One of path and text is NULL. */
 static int make_list(const char *path, const char *text, struct hosts *hosts, char *error,

@@ -21,7 +21,7 @@ add_rail() {
         ip link add "rail$1to$node" up master "switch$1" type veth peer name "rail$1" netns "${PID[net$node]}"
         in_node "$node" ip address add "10.$1.0.$((node + 1))/24" dev "rail$1"
         in_node "$node" ip link set "rail$1" up
-        SYSFS_PATH=$BATS_TEST_TMPDIR/sys$node
+        export SYSFS_PATH=$BATS_TEST_TMPDIR/sys$node
         add_port "mlx5_$1" Ethernet '100 Gb/sec (4X EDR)'
         add_gid "10.$1.0.$((node + 1))" "rail$1"
     done

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # rds-ping --hosts. Every address of 127.0.0.0/8 is a host here.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load ../lib/common
 

@@ -22,6 +22,22 @@ long_options_of() {
     done
 }
 
+# The last word is a mistake, so that no program runs. A new option needs a .release to pass this.
+@test "the shortest abbreviation of each option of the release is still unambiguous" {
+    local program options option length
+    for program in rds-ping rds-stress rdsd; do
+        options=$(long_options_of "$OLD/bin/$program")
+        for option in $options; do
+            for ((length = 3; length < ${#option}; length++)); do
+                [[ ${options//$option} == *"${option:0:length}"* ]] || break
+            done
+            [[ $("$OLD/bin/$program" "${option:0:length}=" --- 2>&1) != *ambiguous* ]] || continue
+            [[ $("$NEW/bin/$program" "${option:0:length}=" --- 2>&1) != *ambiguous* ]] ||
+                fail "$program ${option:0:length} no longer means $option"
+        done
+    done
+}
+
 # json_names BUILD PROGRAM OPTION...: each name in the program's output, after the type of its line.
 json_names() {
     "$1/bin/$2" --json "${@:3}" | jq -r '.type as $type | paths | [$type] + map(strings) | join(".")' | sort -u
