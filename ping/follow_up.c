@@ -12,7 +12,7 @@
 #define FIRST_TIMEOUT_NS (2 * NS_PER_S)
 #define TIMEOUT_FACTOR 8
 /* A target whose replies have taken this long in all is slow, whatever else may be wrong. */
-#define SLOW_NS (2 * NS_PER_S)
+#define SLOW_NS (4 * NS_PER_S)
 #define STAGGER_NS NS_PER_MS
 
 /* With its headers, each size fits in one of the usual MTUs. The last fills a jumbo frame, so a

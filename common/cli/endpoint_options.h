@@ -1,5 +1,5 @@
-/* The options of every program that opens an endpoint: --transport, --device and --wait, and, for
- * those that dial, --peer. They are stored in a struct urds_attr. */
+/* The options of every program that opens an endpoint: --transport, --device and --wait, and also
+ * --peer in the programs that dial. They are stored in a struct urds_attr. */
 #pragma once
 
 #include <urds.h>

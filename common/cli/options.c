@@ -52,7 +52,7 @@ bool option_read_number(struct option_parser *parser, void *member)
     return true;
 }
 
-/* An optional time that is left out leaves the member as it is. */
+/* If an optional time is not given, the member keeps its value. */
 bool option_read_time(struct option_parser *parser, void *member)
 {
     const struct option_spec *spec = parser->spec;

@@ -1,4 +1,5 @@
-/* What rds-ping and rds-stress report alike: the path, link events and the run's summary. */
+/* The parts of the output that rds-ping and rds-stress share: the path, link events and the
+ * summary. */
 #pragma once
 
 #include <urds.h>

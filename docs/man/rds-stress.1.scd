@@ -270,7 +270,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 *--details*, *--json*, *--log* _file_
 	*--details* adds our own lines to the stock ones. *--json* prints JSON Lines
 	instead of text, and *--log* appends them to a file. docs/reference/json.md
-	describes them. A line that cannot be written fails the run.
+	describes them. A line that cannot be written fails the run. If the log is a
+	pipe, the run waits for its reader; after a signal, it waits only 2 s.
 
 *--interval* _TIME_
 	The time between this side's JSON records of the rate, from 10 ms (1 s). They

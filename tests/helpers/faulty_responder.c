@@ -5,6 +5,7 @@
  *   slow                     takes N microseconds for each byte
  *   limit                    drops every ping of more than N bytes */
 #include <err.h>
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,8 @@
 static void answer(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
                    size_t length)
 {
-    if (urds_send(endpoint, to, data, length, 0) < 0)
+    int result = urds_send(endpoint, to, data, length, 0);
+    if (result < 0 && result != -ENOTCONN) /* a pinger may leave before its reply */
         errx(1, "%s", urds_last_error());
 }
 
