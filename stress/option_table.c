@@ -91,6 +91,8 @@ static const struct option_spec specs[] = {
 
     {"min-rate", 0, NUMBER(plan.limits.min_rate, PLAN_MAX_RATE),
      .help = "fail below this many requests a second"},
+    {"min-bandwidth", 0, MEMBER(plan.limits.min_bandwidth, bandwidth, "RATE"),
+     .release = OPTION_SECOND_RELEASE, .help = "fail if a port moves less: 180Gb/s, 22GB/s or 90%"},
     {"max-p99", 0, TIME(plan.limits.max_p99_ns), .help = "fail if 1% of round trips take longer"},
     {"max-outage", 0, TIME(plan.limits.max_outage_ns), .help = "fail on a longer stall (10s)"},
     {"max-reconnects", 0, NUMBER(plan.limits.max_reconnects, UINT32_MAX),
@@ -115,7 +117,10 @@ static const struct option_spec specs[] = {
 
     {"report", 0, TEXT("LOG...", for_report), .help = "print the verdict of saved logs, and exit"},
     {"html", 0, TEXT("FILE", for_report), .help = "with --report: write a page with plots"},
-    {"baseline", 0, TEXT("LOG", for_report), .help = "with --report: compare with an earlier run"},
+    {"baseline", 0, TEXT("LOG...", for_report),
+     .help = "with --report: compare with an earlier run"},
+    {"max-regression", 0, TEXT("PCT", for_report), .release = OPTION_SECOND_RELEASE,
+     .help = "with --baseline: fail if a figure is this much worse"},
 
     {"reset", 0, FLAG(reset), STOCK,
      .help = "reset our links, or else the kernel's, to the -s host"},

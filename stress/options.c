@@ -104,11 +104,17 @@ static const char *find_conflict(const struct options *options)
     if (options->duration_ns && options->plan.run_time_s)
         return "give either -T or --duration";
     if (options->for_report)
-        return "--html and --baseline go with --report LOG...: give a run --log, then report it";
+        return "--html, --baseline and --max-regression go with --report LOG...: give a run --log, "
+               "then report it";
     if (options->output.interval_ns && options->output.interval_ns < 10 * NS_PER_MS)
         return "--interval must be at least 10ms";
     if (options->plan.rate && options->plan.limits.min_rate > options->plan.rate)
         return "--min-rate is above --rate, so no run could pass";
+    if (options->plan.limits.min_bandwidth.share_ppm &&
+        (options->endpoint.transport == URDS_TRANSPORT_TCP ||
+         options->endpoint.transport == URDS_TRANSPORT_SHM))
+        return "the transports tcp and shm use no RDMA port, so the port's rate is unknown: give "
+               "--min-bandwidth a rate such as 180Gb/s, not a share";
     return NULL;
 }
 

@@ -119,7 +119,8 @@ static bool same_text(const char *a, const char *b)
 
 static bool same_part_and_fault(const struct finding *a, const struct finding *b)
 {
-    bool same = a->kind == b->kind && a->fault == b->fault && a->host_count == b->host_count;
+    bool same = a->kind == b->kind && a->fault == b->fault && a->fails == b->fails &&
+                a->host_count == b->host_count;
     for (size_t i = 0; same && i < a->host_count; i++)
         same = same_text(a->hosts[i], b->hosts[i]);
     for (size_t i = 0; same && i < COUNT_OF(a->ends); i++)

@@ -84,7 +84,7 @@ const char *fault_name(enum fault fault);
 /* Adds a copy of the finding, with this sentence as its detail. All text is made safe to print. */
 void findings_add(struct findings *findings, const struct finding *finding, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* Adds those findings for which the list has none of the same part and fault. */
+/* Adds those findings for which the list has none of the same part, fault and outcome. */
 void findings_merge(struct findings *into, const struct findings *from);
 void findings_free(struct findings *findings);
 

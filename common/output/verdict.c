@@ -15,6 +15,7 @@ static const char *const code_names[REASON_CODES] = {
     [REASON_VERSION_DIFFERS] = "version_differs",
     [REASON_HOSTS_DIFFER] = "hosts_differ",
     [REASON_OPTIONS_DIFFER] = "options_differ",
+    [REASON_BANDWIDTH] = "bandwidth",
 };
 
 const char *reason_code_name(enum reason_code code)

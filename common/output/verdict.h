@@ -17,6 +17,7 @@ enum reason_code {
     REASON_VERSION_DIFFERS, /* these three: why two ranks of a cluster cannot join up */
     REASON_HOSTS_DIFFER,
     REASON_OPTIONS_DIFFER,
+    REASON_BANDWIDTH, /* --min-bandwidth was missed */
     REASON_CODES
 };
 

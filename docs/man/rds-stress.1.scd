@@ -10,7 +10,7 @@ rds-stress - load the RDS path between two hosts, and say whether it held
 *rds-stress* *-s* _addr_ [_options_]++
 *rds-stress* *--local* [_options_]++
 *rds-stress* *--hosts* _file_ [*--pattern* _name_] [_options_]++
-*rds-stress* *--report* _log_... [*--html* _file_] [*--baseline* _log_]++
+*rds-stress* *--report* _log_... [*--html* _file_] [*--baseline* _log_...]++
 *rds-stress* *--reset* *-s* _addr_ [*-r* _addr_] [*-p* _port_] [*-Q* _tos_]
 
 # DESCRIPTION
@@ -35,7 +35,7 @@ the signal, the signal kills the process.
 
 Into a pipe it prints only the lines that the stock rds-stress of rds-tools
 prints, and a good run writes nothing on stderr. On a terminal, or with *--details*, it adds
-the path, each outage, percentiles, the slowest and fastest task, the RDMA port
+the path, each outage, percentiles, the bandwidth, the slowest and fastest task, the RDMA port
 and the verdict. A terminal also shows the progress and the time left.
 
 # OPTIONS
@@ -256,6 +256,15 @@ These may be given to either side. The stricter one holds for both.
 *--min-rate* _n_
 	Fail if a side that sends requests gets fewer than _n_ answered a second.
 
+*--min-bandwidth* _RATE_
+	Fail if a port moves less than this in a direction that the run loads. A
+	_RATE_ is in bits (*180Gb/s*), in bytes (*22GB/s*), or a share of the RDMA
+	port's rate (*90%*). One that could be either, such as *180G* or *180gbps*, is
+	refused, and so is a share where the rate is unknown, as over tcp and shm.
+	Only the bytes of messages and transfers count, so no port reaches 100%, and
+	it takes a load such as *-q 64k -d 8* to fill one. Each of two hosts judges its
+	own port by its own option. For clusters see docs/user/cluster.md.
+
 *--max-p99* _TIME_
 	Fail if the 99th percentile of either side's round trips is longer.
 
@@ -304,17 +313,23 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--report* _log_...
 	Print what the logs say, and exit 0 only if every run in them passed. A run
-	with no summary has not passed. *-* is standard input. The logs of one run make
-	one report, even if the hosts' clocks differ. This mode takes *--min-rate*,
-	*--max-p99*, *--json* and the next two, and no other option. See docs/user/soak.md.
+	with no summary has not passed, and gets its figures so far. *-* is standard
+	input. The logs of one run make one report, even if the hosts' clocks differ.
+	This mode takes *--min-rate*, *--min-bandwidth*, *--max-p99*, *--json* and the next
+	three, and no other option. See docs/user/soak.md.
 
 *--html* _file_
-	Write one self-contained page: the suspects, node-by-node heat maps, rate and
-	round trips over time with the outages, and their distribution.
+	Write one self-contained page: the findings, node-by-node heat maps, the ports'
+	totals, rate and round trips over time with the outages, and their distribution.
 
-*--baseline* _log_
-	Compare the latest run with the latest in this log. It may be repeated, for
-	the logs of several nodes, and does not change the verdict.
+*--baseline* _log_...
+	Compare the latest run with the latest in these logs, and lead with what got
+	worse. Every name up to the next option is the baseline's.
+
+*--max-regression* _percent_
+	Fail if a rate or a median round trip, of the run or of one node, is worse
+	than the baseline's by more than this, or if the two runs cannot be compared.
+	Without it the baseline does not change the verdict.
 
 ## Others
 

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "common/cli/signals.h"
+#include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/contact.h"
 #include "stress/cluster/follower.h"
 #include "stress/cluster/identity.h"
@@ -132,6 +133,8 @@ static void take_lead(struct rank_process *self, int64_t now_ns)
     if (!cluster->command.step)
         cluster->began_ns = now_ns;
     scheduler_begin(&self->scheduler, cluster, now_ns);
+    if (!cluster_can_judge_bandwidth(cluster))
+        cluster->command.phase = ROUND_FINISH;
 }
 
 /* Returns true if this rank was told to stop long ago, and the leader has still not ended the run.

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/output/summary.h"
+#include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/subnets.h"
 #include "stress/plan/address.h"
@@ -86,6 +87,9 @@ static void write_with_pairs(struct jsonl *out, const struct cluster_state *clus
         add_node(nodes, cluster, rank);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         add_subnet(subnets, cluster, subnet);
+    struct loads loads = cluster_loads(cluster);
+    loads_write(line, &loads);
+    loads_free(&loads);
     jsonl_stream_begin(&stream, out, line, "pairs");
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         for (size_t from = 0; from < cluster->hosts.count; from++)

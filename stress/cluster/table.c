@@ -6,10 +6,11 @@
 
 #include "common/output/summary.h"
 #include "common/output/table.h"
+#include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/result.h"
 #include "stress/cluster/subnets.h"
-#include "stress/plan/address.h"
+#include "stress/output/load_tables.h"
 
 #define BYTES_PER_MB 1e6
 
@@ -23,8 +24,8 @@ static const struct column node_columns[] = {
     {"rank", "rank", .width = 4},
     {" host", "host", WIDTH_FITTED, .left = true},
     {" port", "port", 11, .left = true},
-    {"rtt us", "rtt_us", 10, .format = format_figure},
-    {"loaded us", "loaded_rtt_us", 10, .format = format_figure, .extra = "loaded"},
+    {"idle rtt us", "rtt_us", 12, .format = format_figure},
+    {"loaded rtt us", "loaded_rtt_us", 14, .format = format_figure, .extra = "loaded"},
     {"MB/s", "mb_per_s", 10, .format = format_figure},
     {" state", "state", WIDTH_FITTED, .left = true},
     {0},
@@ -88,7 +89,8 @@ static void print_threshold(const char *label, const struct threshold *threshold
     putchar('\n');
 }
 
-static void print_subnet(const struct cluster_state *cluster, size_t subnet)
+static void print_subnet(const struct cluster_state *cluster, const struct loads *loads,
+                         size_t subnet)
 {
     struct threshold thresholds[JUDGED_METRICS];
     bool under_load = cluster->options->cluster.under_load;
@@ -97,8 +99,11 @@ static void print_subnet(const struct cluster_state *cluster, size_t subnet)
         printf("subnet %s\n", cluster->subnets[subnet].name);
     print_nodes(cluster, subnet);
     putchar('\n');
+    if (subnet < loads->subnet_count)
+        load_tables_print(loads, subnet, stdout);
+    putchar('\n');
     outliers_measure(cluster, subnet, thresholds);
-    print_threshold("latency:", &thresholds[METRIC_RTT], 1, "us");
+    print_threshold("latency:", &thresholds[METRIC_RTT], 1, "us (idle)");
     print_threshold("bandwidth:", &thresholds[METRIC_BANDWIDTH], BYTES_PER_MB, "MB/s");
     double loaded = under_load ? matrix_median(&cluster->matrix, subnet, METRIC_LOADED_RTT) : NAN;
     if (!isnan(loaded))
@@ -137,19 +142,25 @@ static void print_suspects(const struct cluster_state *cluster)
 void result_print(const struct cluster_state *cluster, const struct rank_worker *worker,
                   const struct cluster_totals *sum)
 {
-    char text[SUMMARY_TEXT], skipped[SKIPPED_TEXT];
+    char text[SUMMARY_TEXT], skipped[SKIPPED_TEXT], total[PORT_TOTAL_TEXT];
     const uint64_t *counts = sum->counts.of;
     printf("cluster:    %zu nodes, pattern %s\n", cluster->hosts.count,
            pattern_name(cluster->options->cluster.pattern));
     if (worker->path.transport)
         printf("path:       %s\n", summary_path_text(&worker->path, text));
+    struct loads loads = cluster_loads(cluster);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
-        print_subnet(cluster, subnet);
-    printf("\nrequests:   %" PRIu64 " sent, %" PRIu64 " answered%s\n", counts[COUNT_REQUESTS_SENT],
+        print_subnet(cluster, &loads, subnet);
+    putchar('\n');
+    if (loads_total_text(&loads, total))
+        printf("total:      %s\n", total);
+    loads_free(&loads);
+    printf("requests:   %" PRIu64 " sent, %" PRIu64 " answered%s\n", counts[COUNT_REQUESTS_SENT],
            counts[COUNT_ACKS_RECEIVED],
            cluster->options->plan.verify ? ""
                                          : " (headers only were checked: -v checks payloads too)");
     print_untested(cluster);
+    findings_print(&cluster->findings, stdout);
     print_suspects(cluster);
     if (subnets_describe_skipped(cluster, skipped))
         printf("warning:    %s\n", skipped);

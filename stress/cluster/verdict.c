@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "stress/cluster/blame.h"
+#include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/port_findings.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
@@ -167,6 +168,7 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     port_findings_add(cluster);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         blame_subnet(cluster, subnet, reconnects.unrequested > allowed);
+    cluster_judge_bandwidth(cluster);
     sum.complete &= judge_coverage(cluster);
     if (reconnects.unrequested > allowed)
         verdict_fail(&cluster->verdict,

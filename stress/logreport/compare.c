@@ -5,14 +5,12 @@
 
 #include "common/output/json_read.h"
 #include "stress/logreport/describe.h"
-#include "stress/logreport/ranking.h"
 #include "stress/logreport/units.h"
 
-#define MAX_CHANGES_LISTED 10U
-#define NOTABLE_FACTOR 1.1
+#define MAX_REGRESSIONS_LISTED 12U
 
-static void add_change(struct sentence *sentence, struct words (*units)(double), double before,
-                       double now)
+void sentence_add_change(struct sentence *sentence, struct words (*units)(double), double before,
+                         double now)
 {
     if (!isnan(before) || !isnan(now))
         sentence_add(sentence, "%s before, %s now", units(before).text, units(now).text);
@@ -23,7 +21,8 @@ static void add_change(struct sentence *sentence, struct words (*units)(double),
 static void add_metric_change(struct sentence *sentence, enum metric metric, double before,
                               double now)
 {
-    add_change(sentence, metric == METRIC_BANDWIDTH ? units_bandwidth : units_us, before, now);
+    sentence_add_change(sentence, metric == METRIC_BANDWIDTH ? units_bandwidth : units_us, before,
+                        now);
 }
 
 static void describe_if_different(const char *label, const char *subject, const char *before,
@@ -59,12 +58,13 @@ static void compare_results(struct json_object *before, struct json_object *now,
 {
     static const char *const percentiles[] = {"p50", "p99"};
     struct sentence sentence = {""};
-    add_change(&sentence, units_rate, number_at(before, "requests_per_s"),
-               number_at(now, "requests_per_s"));
+    sentence_add_change(&sentence, units_rate, number_at(before, "requests_per_s"),
+                        number_at(now, "requests_per_s"));
     sentence_print(&sentence, "requests/s", printer);
     for (size_t i = 0; i < sizeof(percentiles) / sizeof(percentiles[0]); i++) {
-        add_change(&sentence, units_us, number_at(value_at(before, "rtt_us"), percentiles[i]),
-                   number_at(value_at(now, "rtt_us"), percentiles[i]));
+        sentence_add_change(&sentence, units_us,
+                            number_at(value_at(before, "rtt_us"), percentiles[i]),
+                            number_at(value_at(now, "rtt_us"), percentiles[i]));
         sentence_print(&sentence, percentiles[i], printer);
     }
 }
@@ -99,29 +99,6 @@ static void compare_ports(const struct run *baseline, const struct run *run,
     json_object_put(hosts);
 }
 
-/* Those that lost most, of the nodes that lost a tenth or more. */
-static void describe_worse_nodes(const struct pairs *before, const struct pairs *now,
-                                 enum metric metric, const struct printer *printer)
-{
-    struct ranking worst = {.room = MAX_CHANGES_LISTED};
-    struct sentence sentence = {""};
-    for (const struct logged_node *node = now->nodes; node < now->nodes + now->node_count; node++) {
-        const struct logged_node *was = pairs_find(before, node->name);
-        double factor = was ? metric_badness(metric, node->median[metric], was->median[metric]) : 0;
-        if (was && factor >= NOTABLE_FACTOR)
-            ranking_add(&worst, (struct ranked){factor, node, was});
-    }
-    for (size_t i = 0; i < worst.count; i++) {
-        const struct logged_node *node = worst.of[i].item, *was = worst.of[i].owner;
-        sentence_add(&sentence, "%s, %s: ", node->name, metric_name(metric));
-        add_metric_change(&sentence, metric, was->median[metric], node->median[metric]);
-        sentence_print(&sentence, "worse", printer);
-    }
-    if (worst.left_out)
-        sentence_add(&sentence, "and %zu more nodes, in %s", worst.left_out, metric_name(metric));
-    sentence_print(&sentence, "worse", printer);
-}
-
 static void describe_only_in(const struct pairs *one, const struct pairs *other, const char *label,
                              const struct printer *printer)
 {
@@ -143,10 +120,20 @@ static void compare_clusters(const struct pairs *before, const struct pairs *now
         add_metric_change(&sentence, metric, before->median[metric], now->median[metric]);
         sentence_print(&sentence, "pairs", printer);
     }
-    for (enum metric metric = 0; metric < METRICS; metric++)
-        describe_worse_nodes(before, now, metric, printer);
     describe_only_in(before, now, "nodes gone", printer);
     describe_only_in(now, before, "nodes new", printer);
+}
+
+void describe_regressions(const struct run *run, const struct printer *printer)
+{
+    const struct findings *worse = &run->regressions;
+    struct sentence sentence = {""};
+    for (size_t i = 0; i < worse->count && i < MAX_REGRESSIONS_LISTED; i++)
+        printer->print(printer->to, "worse", worse->of[i].detail);
+    if (worse->count > MAX_REGRESSIONS_LISTED)
+        sentence_add(&sentence, "and %zu more, which --json lists",
+                     worse->count + worse->omitted - MAX_REGRESSIONS_LISTED);
+    sentence_print(&sentence, "worse", printer);
 }
 
 void describe_change(const struct run *baseline, const struct run *run,
@@ -159,8 +146,9 @@ void describe_change(const struct run *baseline, const struct run *run,
                  baseline->passed ? "passed" : "did not pass");
     sentence_print(&sentence, "baseline", printer);
     compare_setting(before, now, printer);
-    compare_results(before->summary, now->summary, printer);
     if (before->pairs && now->pairs)
         compare_clusters(before->pairs, now->pairs, printer);
+    else
+        compare_results(before->summary, now->summary, printer);
     compare_ports(baseline, run, printer);
 }

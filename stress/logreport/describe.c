@@ -8,7 +8,8 @@
 #include "common/base/text.h"
 #include "common/output/json_read.h"
 #include "common/output/jsonl.h"
-#include "stress/logreport/units.h"
+#include "stress/logreport/ranking.h"
+#include "stress/logreport/so_far.h"
 
 #define MAX_PORTS_LISTED 16U
 #define MAX_HOSTS_LISTED 6U
@@ -72,6 +73,7 @@ void sentence_add_load(struct sentence *sentence, const struct record *record)
     add_if_given(sentence, ", ", flag_at(start, "one_way") ? "one way" : "");
     add_if_given(sentence, ", ", flag_at(start, "verify") ? "verified" : "");
     add_if_given(sentence, ", ", flag_at(start, "pack") ? "packed" : "");
+    add_if_given(sentence, ", ", flag_at(record->summary, "together") ? "all rails at once" : "");
 }
 
 static void describe_setting(const struct run *run, const struct printer *printer)
@@ -106,8 +108,9 @@ static void describe_setting(const struct run *run, const struct printer *printe
     sentence_print(&sentence, "path", printer);
 }
 
-static void describe_results(struct json_object *summary, const struct printer *printer)
+static void describe_results(const struct record *record, const struct printer *printer)
 {
+    struct json_object *summary = record->summary;
     static const char *const faults[] = {"lost", "duplicated", "reordered", "corrupt"};
     struct json_object *rtt = value_at(summary, "rtt_us");
     struct sentence sentence = {""};
@@ -124,6 +127,8 @@ static void describe_results(struct json_object *summary, const struct printer *
                      units_us(number_at(rtt, "min")).text, units_us(number_at(rtt, "p50")).text,
                      units_us(number_at(rtt, "p99")).text, units_us(number_at(rtt, "p999")).text,
                      units_us(number_at(rtt, "max")).text);
+    if (sentence.text[0] && !record_is_ping(record))
+        sentence_add(&sentence, " (loaded)");
     sentence_print(&sentence, "round trip", printer);
     for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++) {
         double count = number_at(summary, faults[i]);
@@ -265,6 +270,59 @@ static void describe_untested(const struct pairs *pairs, const struct printer *p
     json_object_put(hosts_by_port);
 }
 
+static void describe_bandwidth(const struct run *run, const struct printer *printer)
+{
+    const struct loads *loads = &run->loads;
+    bool is_cluster = loads->use != PORTS_TWO_WAY && loads->use != PORTS_ONE_WAY;
+    char text[PORT_TOTAL_TEXT];
+    struct sentence sentence = {""};
+    if (is_cluster && loads_total_text(loads, text))
+        sentence_add(&sentence, "%s%s", text,
+                     run->lead->summary ? ""
+                                        : " so far, on average, with any pauses between rounds");
+    sentence_print(&sentence, "total", printer);
+    for (size_t i = 0; !is_cluster && run->lead->summary && i < loads->node_count; i++) {
+        const struct port_total *port = &loads->subnets[0].ports[i];
+        if (port->host && i < MAX_PORTS_LISTED)
+            sentence_add(&sentence, "%s %s", port->host, port_total_text(port, text));
+        sentence_print(&sentence, "bandwidth", printer);
+    }
+}
+
+static void add_so_far(struct sentence *sentence, const struct record *record)
+{
+    char text[PORT_TOTAL_TEXT];
+    struct so_far so_far = so_far_of(record);
+    if (isnan(so_far.seconds)) {
+        sentence_add(sentence, "%s has logged no interval", so_far.port.host);
+        return;
+    }
+    sentence_add(sentence, "%s: %s requests answered in %s, %s a second; %s", so_far.port.host,
+                 units_count(so_far.requests).text, units_seconds(so_far.seconds).text,
+                 units_rate(so_far.requests_per_s).text, port_total_text(&so_far.port, text));
+    if (!isnan(so_far.port.loaded_rtt_us))
+        sentence_add(sentence, "; loaded round trip %s, p99 at worst %s",
+                     units_us(so_far.port.loaded_rtt_us).text, units_us(so_far.worst_p99_us).text);
+}
+
+static void describe_so_far(const struct run *run, const struct printer *printer)
+{
+    struct ranking slowest = {.room = MAX_PORTS_LISTED};
+    struct sentence sentence = {""};
+    for (const struct record *record = run->records; record < run->records + run->count; record++)
+        if (!record_is_ping(record))
+            ranking_add(&slowest,
+                        (struct ranked){-fmax(record->sums.answered / record->sums.seconds, -1),
+                                        record, NULL});
+    for (size_t i = 0; i < slowest.count; i++) {
+        add_so_far(&sentence, slowest.of[i].item);
+        sentence_print(&sentence, "so far", printer);
+    }
+    if (slowest.left_out)
+        sentence_add(&sentence, "and %zu more, which are no slower", slowest.left_out);
+    sentence_print(&sentence, "so far", printer);
+}
+
 void describe_run(const struct run *run, const struct printer *printer)
 {
     struct sentence sentence = {""};
@@ -273,8 +331,11 @@ void describe_run(const struct run *run, const struct printer *printer)
         describe_cluster(run->lead->pairs, printer);
         describe_untested(run->lead->pairs, printer);
     }
+    describe_bandwidth(run, printer);
+    if (!run->lead->summary)
+        describe_so_far(run, printer);
     if (run->lead->summary && (run->lead->start || number_at(run->lead->summary, "sent") > 0))
-        describe_results(run->lead->summary, printer);
+        describe_results(run->lead, printer);
     describe_outages(run, printer);
     size_t ports = describe_ports(run, false, describe_ports(run, true, 0, printer), printer);
     if (ports > MAX_PORTS_LISTED)

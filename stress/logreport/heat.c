@@ -1,5 +1,5 @@
-/* Node by node: a row for each sender, a column for each receiver. Colours say how much worse than
- * the median a pair is, so that a healthy fabric looks even and a bad node is a cross. */
+/* Node by node: a row for each sender, a column for each receiver. Colours follow the limits of the
+ * verdict, so that a healthy fabric is blue, a bad node is a red cross, and groups are squares. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,51 +17,125 @@
 #define LABEL_BYTES 14U
 #define MARGIN 104.0
 #define SIDE 360.0
-#define LEVELS 6U
+#define MAX_GROUPINGS 3U
 
+/* A block of pairs takes the highest shade among them. */
 enum {
     SHADE_UNTESTED,
-    SHADE_BEST,
-    SHADE_FAILED = SHADE_BEST + LEVELS,
+    SHADE_GOOD,
+    SHADE_FAIR,
+    SHADE_POOR,      /* only of a figure that has no limit */
+    SHADE_TOLERATED, /* past the limit, but the verdict does not hold that against the pair */
+    SHADE_PAST,
+    SHADE_FAR_PAST,
+    SHADE_FAILED,
     SHADES
 };
 
-struct scale_of_shades {
-    double badness[LEVELS - 1]; /* the most of each level but the last */
-    const char *names[LEVELS];
-};
+/* How many times worse than the median a figure with no limit may be, for each shade. */
+#define GOOD_UNJUDGED 1.25
+#define FAIR_UNJUDGED 2.0
+#define FAR_PAST 2.0
 
-static const struct scale_of_shades latency_scale = {
-    {1.1, 1.25, 1.5, 2, 4},
-    {"up to 1.1 times the median", "1.25", "1.5", "2", "4", "more"},
-};
-static const struct scale_of_shades bandwidth_scale = {
-    {1 / 0.97, 1 / 0.93, 1 / 0.85, 1 / 0.7, 1 / 0.5},
-    {"at least 97% of the median", "93%", "85%", "70%", "50%", "less"},
+/* A node's seat on both axes. */
+struct seat {
+    unsigned groups[MAX_GROUPINGS];
+    uint32_t node;
 };
 
 struct map {
+    const struct run *run;
     const struct pairs *pairs;
-    const struct scale_of_shades *scale;
+    const struct seat *seats; /* in their order */
+    const uint32_t *places;   /* by node */
     enum metric metric;
     size_t subnet, cells, block; /* block: nodes to a cell */
     double unit;                 /* the side of a cell */
+    struct logged_limit judged;  /* by the run, against the other pairs */
+    bool gated;                  /* --min-bandwidth holds for each pair */
+    unsigned used;               /* a bit for each shade that a cell has */
     uint8_t shades[MAX_CELLS][MAX_CELLS];
     const struct matrix_pair *worst[MAX_TITLED][MAX_TITLED];
     const struct logged_node *named[MAX_CELLS]; /* a suspect of the block, or else its first node */
 };
 
+static int seat_order(const struct seat *a, const struct seat *b)
+{
+    for (size_t i = 0; i < MAX_GROUPINGS; i++)
+        if (a->groups[i] != b->groups[i])
+            return a->groups[i] < b->groups[i] ? -1 : 1;
+    return 0;
+}
+
+static int by_group_then_rank(const void *first, const void *second)
+{
+    const struct seat *a = first, *b = second;
+    return seat_order(a, b) ?: (a->node > b->node) - (a->node < b->node);
+}
+
+/* Keeps the groups of the subnet's first few group findings together, and else the order of ranks.
+ */
+static void arrange(const struct run *run, size_t subnet, struct seat *seats, uint32_t *places)
+{
+    const struct pairs *pairs = run->lead->pairs;
+    size_t groupings = 0;
+    for (uint32_t node = 0; node < pairs->node_count; node++)
+        seats[node] = (struct seat){.node = node};
+    for (size_t i = 0; i < run->findings.count && groupings < MAX_GROUPINGS; i++) {
+        const struct finding *finding = &run->findings.of[i];
+        if (!finding->groups || (finding->subnet && pairs_subnet(pairs, finding->subnet) != subnet))
+            continue;
+        for (size_t host = 0; host < finding->host_count; host++) {
+            const struct logged_node *node = pairs_find(pairs, finding->hosts[host]);
+            if (node)
+                seats[node - pairs->nodes].groups[groupings] = finding->groups[host] + 1;
+        }
+        groupings++;
+    }
+    qsort(seats, pairs->node_count, sizeof(*seats), by_group_then_rank);
+    for (uint32_t place = 0; place < pairs->node_count; place++)
+        places[seats[place].node] = place;
+}
+
+static double gate_of(const struct map *map, const struct matrix_pair *pair)
+{
+    const struct port_total *ports = map->run->loads.subnets[map->subnet].ports;
+    double rate = fmin(ports[pair->from].rate, ports[pair->to].rate);
+    return map->gated ? bandwidth_limit_for(&map->run->min_bandwidth, rate) : NAN;
+}
+
+static bool is_held_against(const struct map *map, const struct matrix_pair *pair)
+{
+    const struct logged_node *from = &map->pairs->nodes[pair->from],
+                             *to = &map->pairs->nodes[pair->to];
+    return !map->run->passed &&
+           (pair->outliers || from->suspect || to->suspect || (from->in_failure && to->in_failure));
+}
+
+static bool has_limit(const struct map *map)
+{
+    return map->gated || !isnan(map->judged.limit);
+}
+
 static uint8_t shade_of(const struct map *map, const struct matrix_pair *pair)
 {
-    double value = pair->of[map->metric];
-    double badness =
-        metric_badness(map->metric, value, map->pairs->subnet_median[map->subnet][map->metric]);
-    uint8_t level = 0;
+    double value = pair->of[map->metric], gate = gate_of(map, pair);
     if (pair->error || isnan(value))
         return pair->error ? SHADE_FAILED : SHADE_UNTESTED;
-    while (level < LEVELS - 1 && badness > map->scale->badness[level])
-        level++;
-    return (uint8_t)(SHADE_BEST + level);
+    double median = map->pairs->subnet_median[map->subnet][map->metric];
+    if (!has_limit(map)) {
+        double badness = metric_badness(map->metric, value, median);
+        return badness > FAIR_UNJUDGED   ? SHADE_POOR
+               : badness > GOOD_UNJUDGED ? SHADE_FAIR
+                                         : SHADE_GOOD;
+    }
+    double limit = fmax(map->judged.limit, gate), past = metric_badness(map->metric, value, limit);
+    if (past > 1 && !(value < gate) && !is_held_against(map, pair))
+        return SHADE_TOLERATED;
+    if (past > 1)
+        return past > FAR_PAST ? SHADE_FAR_PAST : SHADE_PAST;
+    double good = map->judged.reference > 0 ? map->judged.reference : median;
+    return metric_badness(map->metric, value, (good + limit) / 2) > 1 ? SHADE_FAIR : SHADE_GOOD;
 }
 
 /* Returns whether any pair has a shade. */
@@ -71,8 +145,8 @@ static bool fill(struct map *map)
     bool any = false;
     for (const struct matrix_pair *pair = pairs->matrix.pairs;
          pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
-        size_t row = pairs->nodes[pair->from].place / map->block;
-        size_t column = pairs->nodes[pair->to].place / map->block;
+        size_t row = map->places[pair->from] / map->block;
+        size_t column = map->places[pair->to] / map->block;
         uint8_t shade = pair->subnet == map->subnet ? shade_of(map, pair) : SHADE_UNTESTED;
         if (shade <= map->shades[row][column])
             continue;
@@ -81,12 +155,13 @@ static bool fill(struct map *map)
         if (map->cells <= MAX_TITLED)
             map->worst[row][column] = pair;
     }
-    for (const struct logged_node *node = pairs->nodes; node < pairs->nodes + pairs->node_count;
-         node++) {
-        const struct logged_node **named = &map->named[node->place / map->block];
-        if (node->suspect || (node->place % map->block == 0 && !*named))
-            *named = node;
+    for (size_t place = 0; place < pairs->node_count; place++) {
+        const struct logged_node *node = &pairs->nodes[map->seats[place].node];
+        if (node->suspect || place % map->block == 0)
+            map->named[place / map->block] = node;
     }
+    for (size_t i = 0; i < map->cells * map->cells; i++)
+        map->used |= 1U << map->shades[i / map->cells][i % map->cells];
     return any;
 }
 
@@ -104,7 +179,7 @@ static void draw_pair(FILE *to, const struct map *map, size_t row, size_t column
     fprintf(to, ": %s</title></rect>\n", value.text);
     if (map->cells <= MAX_FIGURED)
         fprintf(to, "<text class=\"mid cell%s\" x=\"%.1f\" y=\"%.1f\">%s</text>\n",
-                map->shades[row][column] >= SHADE_FAILED - 2 ? " light" : "", x + map->unit / 2,
+                map->shades[row][column] >= SHADE_PAST ? " light" : "", x + map->unit / 2,
                 y + map->unit / 2 + 3, value.text);
 }
 
@@ -163,17 +238,55 @@ static void draw_labels(FILE *to, const struct map *map, bool suspects, bool lab
     }
 }
 
-static void write_legend(FILE *to, const struct map *map)
+/* Returns whether it drew any. Where groups are too many to tell apart, it draws none. */
+static bool draw_group_edges(FILE *to, const struct map *map)
 {
-    char class[8];
-    for (unsigned shade = SHADE_BEST; shade <= SHADES; shade++) {
-        snprintf(class, sizeof(class), "s%u", shade % SHADES);
-        html_key(to, class,
-                 shade < SHADE_FAILED    ? map->scale->names[shade - SHADE_BEST]
-                 : shade == SHADE_FAILED ? "failed"
-                                         : "not tested");
+    size_t count = map->pairs->node_count, edges = 0;
+    for (size_t place = 1; place < count; place++)
+        edges += seat_order(&map->seats[place - 1], &map->seats[place]) != 0;
+    for (size_t place = 1; edges < MAX_LABELS && place < count; place++) {
+        double at = MARGIN + (double)place / (double)map->block * map->unit - 0.5;
+        if (seat_order(&map->seats[place - 1], &map->seats[place]))
+            fprintf(to, "<path class=\"edge\" d=\"M%.1f %gv%gM%g %.1fh%g\"/>\n", at, MARGIN, SIDE,
+                    MARGIN, at, SIDE);
     }
+    return edges && edges < MAX_LABELS;
+}
+
+static void write_limits(FILE *to, const struct map *map)
+{
+    char option[BANDWIDTH_TEXT];
+    fputs("<br>", to);
+    if (!isnan(map->judged.limit))
+        fprintf(to, "The limit is %s. ", units_metric(map->metric, map->judged.limit).text);
+    if (map->gated)
+        fprintf(to, "Pairs must %smeet %s. ", isnan(map->judged.limit) ? "" : "also ",
+                bandwidth_limit_text(&map->run->min_bandwidth, option));
+    if (!has_limit(map))
+        fputs("This figure has no limit. ", to);
+}
+
+static void write_legend(FILE *to, const struct map *map, bool grouped)
+{
+    const char *const names[SHADES] = {
+        [SHADE_UNTESTED] = "not tested",
+        [SHADE_GOOD] = has_limit(map) ? "good" : "near the median, or better",
+        [SHADE_FAIR] = has_limit(map) ? "nearer the limit" : "up to twice as bad",
+        [SHADE_POOR] = "worse",
+        [SHADE_TOLERATED] = "past the limit, but no failure",
+        [SHADE_PAST] = "past the limit",
+        [SHADE_FAR_PAST] = "over twice as bad as the limit",
+        [SHADE_FAILED] = "failed"};
+    char class[8];
+    for (unsigned i = SHADE_GOOD; i <= SHADES; i++) {
+        snprintf(class, sizeof(class), "s%u", i % SHADES);
+        if (map->used >> i % SHADES & 1)
+            html_key(to, class, names[i % SHADES]);
+    }
+    write_limits(to, map);
     fputs("Rows send, columns receive.", to);
+    if (grouped)
+        fputs(" Lines divide the groups.", to);
     if (map->block > 1)
         fprintf(to, " A cell shows the worst pair of %zu by %zu nodes.", map->block, map->block);
 }
@@ -189,40 +302,57 @@ static void draw_map(FILE *to, const struct map *map)
             "<rect class=\"s0\" x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\"/>\n",
             units_metric(map->metric, map->pairs->subnet_median[map->subnet][map->metric]).text,
             MARGIN + SIDE + 6, MARGIN + SIDE + 6, MARGIN, MARGIN, SIDE - 1, SIDE - 1);
-    for (unsigned shade = SHADE_BEST; map->cells > MAX_TITLED && shade < SHADES; shade++)
+    for (unsigned shade = SHADE_GOOD; map->cells > MAX_TITLED && shade < SHADES; shade++)
         draw_shade(to, map, shade);
     for (size_t i = 0; map->cells <= MAX_TITLED && i < map->cells * map->cells; i++)
         if (map->worst[i / map->cells][i % map->cells])
             draw_pair(to, map, i / map->cells, i % map->cells);
-    bool labelled[MAX_CELLS] = {false};
+    bool grouped = draw_group_edges(to, map), labelled[MAX_CELLS] = {false};
     draw_labels(to, map, true, labelled); /* suspects get their place first */
     draw_labels(to, map, false, labelled);
     fputs("</svg><figcaption>", to);
-    write_legend(to, map);
+    write_legend(to, map, grouped);
     fputs("</figcaption></figure>\n", to);
 }
 
-void page_heat_maps(FILE *to, const struct pairs *pairs)
+static void draw_subnet(FILE *to, const struct run *run, size_t subnet, struct seat *seats,
+                        uint32_t *places)
 {
+    const struct pairs *pairs = run->lead->pairs;
+    size_t block = howmany(pairs->node_count, MAX_CELLS), cells = howmany(pairs->node_count, block);
+    bool gated = bandwidth_limit_is_given(&run->min_bandwidth) && run->loads.use == PORTS_ONE_PEER;
+    arrange(run, subnet, seats, places);
+    for (enum metric metric = 0; metric < METRICS; metric++) {
+        struct map map = {.run = run,
+                          .pairs = pairs,
+                          .seats = seats,
+                          .places = places,
+                          .metric = metric,
+                          .subnet = subnet,
+                          .cells = cells,
+                          .block = block,
+                          .unit = SIDE / (double)cells,
+                          .judged = pairs->limits[subnet][metric],
+                          .gated = gated && metric == METRIC_BANDWIDTH};
+        if (fill(&map))
+            draw_map(to, &map);
+    }
+}
+
+void page_heat_maps(FILE *to, const struct run *run)
+{
+    const struct pairs *pairs = run->lead->pairs;
     if (!pairs->matrix.count)
         return;
-    size_t block = howmany(pairs->node_count, MAX_CELLS), cells = howmany(pairs->node_count, block);
+    struct seat *seats = calloc(pairs->node_count, sizeof(*seats));
+    uint32_t *places = calloc(pairs->node_count, sizeof(*places));
     fputs("<div class=\"maps\">", to);
-    for (size_t subnet = 0; subnet < MIN(pairs->subnet_count, MAX_SUBNETS_DRAWN); subnet++) {
-        for (enum metric metric = 0; metric < METRICS; metric++) {
-            struct map map = {.pairs = pairs,
-                              .scale =
-                                  metric == METRIC_BANDWIDTH ? &bandwidth_scale : &latency_scale,
-                              .metric = metric,
-                              .subnet = subnet,
-                              .cells = cells,
-                              .block = block,
-                              .unit = SIDE / (double)cells};
-            if (fill(&map))
-                draw_map(to, &map);
-        }
-    }
+    for (size_t subnet = 0; seats && places && subnet < MIN(pairs->subnet_count, MAX_SUBNETS_DRAWN);
+         subnet++)
+        draw_subnet(to, run, subnet, seats, places);
     fputs("</div>\n", to);
+    free(seats);
+    free(places);
     if (pairs->subnet_count > MAX_SUBNETS_DRAWN)
         fprintf(to, "<p class=\"aside\">%zu more subnets are not drawn.</p>\n",
                 pairs->subnet_count - MAX_SUBNETS_DRAWN);

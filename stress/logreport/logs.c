@@ -133,6 +133,11 @@ void logs_free(struct logs *logs)
 {
     for (size_t i = 0; i < logs->record_count; i++)
         record_free(&logs->records[i]);
+    for (size_t i = 0; i < logs->run_count; i++) {
+        loads_free(&logs->runs[i].loads);
+        findings_free(&logs->runs[i].findings);
+        findings_free(&logs->runs[i].regressions);
+    }
     free(logs->records);
     free(logs->runs);
 }

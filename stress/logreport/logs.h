@@ -1,8 +1,9 @@
 /* Saved logs, sorted into runs. docs/reference/json.md describes the format and the limits. */
 #pragma once
 
-#include "common/output/verdict.h"
+#include "common/output/finding.h"
 #include "stress/logreport/record.h"
+#include "stress/plan/loads.h"
 
 /* The two sides of a run, or its ranks: the records that overlap once their clocks are aligned. */
 struct run {
@@ -12,6 +13,10 @@ struct run {
     double start_s, end_s;
     bool passed;
     bool is_split; /* into groups of ranks, of which none is the largest */
+    struct loads loads;
+    struct bandwidth_limit min_bandwidth; /* the one that it is judged by */
+    struct findings findings;             /* its own, and those of the report's limits */
+    struct findings regressions;          /* against the baseline */
 };
 
 /* All zeros is no log. */
@@ -29,6 +34,11 @@ bool logs_read(struct logs *logs, FILE *file, const char *name, struct verdict *
 bool logs_finish(struct logs *logs, struct verdict *why);
 void logs_free(struct logs *logs);
 
+/* run_loads.c, for logs_finish. */
+void run_find_loads(struct run *run, struct budget *budget);
+
+/* Marks the nodes that the run's findings name. Call it again when there are more findings. */
+void run_mark_nodes(const struct run *run);
 /* A new array of the hosts that any run suspects, each once. */
 struct json_object *logs_suspects(const struct logs *logs);
 /* Adds the reasons of every record of the run that did not pass. */

@@ -1,6 +1,7 @@
 #include "stress/logreport/page.h"
 
 #include <math.h>
+#include <string.h>
 #include <urds.h>
 
 #include "common/output/json_read.h"
@@ -10,6 +11,7 @@
 
 #define MAX_RUNS_DRAWN 8U
 #define MAX_RUNS_LISTED 100U
+#define MAX_SUSPECTS_NAMED 6U
 
 static const char style[] =
     ":root{color-scheme:light}"
@@ -18,9 +20,12 @@ static const char style[] =
     "header{border-left:8px solid;border-radius:4px;padding:12px 18px}"
     "header.pass{border-color:#1a7f4b;background:#eaf6ef}"
     "header.fail{border-color:#b3202c;background:#fcecec}"
+    "header.worse{border-color:#b97a00;background:#fff6e0}"
+    ".findings td:first-child,.findings td:nth-child(3){white-space:nowrap}"
+    ".part{min-width:150px}.wide{width:100%}.edge{stroke:#1c2430;stroke-width:1.2}"
     "h1{margin:0;font-size:24px}h2{font-size:18px;margin:28px 0 8px;padding-bottom:4px;"
     "border-bottom:1px solid #d5dae1}h3{font-size:14px;margin:22px 0 4px}"
-    "header ul{margin:8px 0 0;padding-left:20px}"
+    "header ul{margin:8px 0 0;padding-left:20px}ul:empty{display:none}"
     "table{border-collapse:collapse;width:100%;display:block;overflow-x:auto}"
     "td,th{text-align:left;vertical-align:top;padding:3px 18px 3px 0;"
     "border-bottom:1px solid #eceff3}th{color:#566173;font-weight:600}"
@@ -41,7 +46,7 @@ static const char style[] =
     ".reset{--c:#8b95a5}.stall{--c:#f0a81e70}.break{--c:#d92d3a60}"
     ".maps{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(440px,100%),1fr));"
     "gap:0 32px}.maps path{shape-rendering:crispEdges}"
-    ".s0{--c:#f5f6f8}.s1{--c:#cfe3f2}.s2{--c:#fdeeb3}.s3{--c:#fcc96b}.s4{--c:#f58f3d}"
+    ".s0{--c:#f5f6f8}.s1{--c:#dcebf5}.s2{--c:#a9cbe6}.s3{--c:#6f9fcb}.s4{--c:#fcd98a}"
     ".s5{--c:#d9432a}.s6{--c:#8f0f26}.s7{--c:#111}i.s0{outline:1px solid #d5dae1}";
 
 static void write_head(FILE *to, const char *word)
@@ -63,21 +68,84 @@ static void write_sentences(FILE *to, const char *tag, const struct verdict *sen
         fprintf(to, "<%s>and %u more", tag, sentences->omitted);
 }
 
+static bool has_detail(const struct findings *findings, const char *text)
+{
+    for (size_t i = 0; i < findings->count && i < PAGE_MAX_FINDINGS; i++)
+        if (strcmp(findings->of[i].detail, text) == 0)
+            return true;
+    return false;
+}
+
+static void write_item(FILE *to, const char *label, const char *text)
+{
+    fprintf(to, "<li><b>%s:</b> ", label);
+    html_text(to, text, HTML_TEXT_BYTES);
+}
+
+/* What got worse comes first. The findings follow the header at once, so it does not repeat them.
+ */
+static void write_reasons(FILE *to, const struct run *latest, const struct verdict *verdict)
+{
+    fputs("<ul>", to);
+    describe_regressions(latest, &(struct printer){write_item, to});
+    for (uint32_t i = 0; i < verdict->count; i++)
+        if (!has_detail(&latest->findings, verdict->reasons[i]) &&
+            !has_detail(&latest->regressions, verdict->reasons[i]))
+            html_element(to, "li", verdict->reasons[i]);
+    if (verdict->omitted)
+        fprintf(to, "<li>and %u more reasons", verdict->omitted);
+    fputs("</ul>", to);
+}
+
+static void add_suspects(struct sentence *headline, struct json_object *names)
+{
+    size_t count = value_length(names);
+    sentence_add(headline, count == 1 ? ": the suspect is" : ": the suspects are");
+    for (size_t i = 0; i < count && i < MAX_SUSPECTS_NAMED; i++)
+        sentence_add(headline, "%s %.80s", i ? "," : "", value_string(value_item(names, i)));
+    if (count > MAX_SUSPECTS_NAMED)
+        sentence_add(headline, " and %zu more", count - MAX_SUSPECTS_NAMED);
+}
+
+static void add_part_at_fault(struct sentence *headline, const struct findings *findings)
+{
+    static const char *const parts[FINDING_KINDS] = {[FINDING_NODE] = "a node",
+                                                     [FINDING_PORT] = "a port",
+                                                     [FINDING_PAIR] = "a pair of nodes",
+                                                     [FINDING_GROUP] =
+                                                         "the paths between groups of nodes",
+                                                     [FINDING_SWITCH] = "a switch",
+                                                     [FINDING_LINK] = "a link",
+                                                     [FINDING_FABRIC] = "the fabric as a whole"};
+    for (size_t i = 0; i < findings->count; i++) {
+        if (findings->of[i].fails) {
+            sentence_add(headline, ": check %s", parts[findings->of[i].kind]);
+            return;
+        }
+    }
+}
+
 static void write_verdict(FILE *to, const struct logs *logs, const struct verdict *verdict)
 {
-    bool passed = verdict_passed(verdict);
-    struct sentence suspects = {""};
+    const struct run *latest = &logs->runs[logs->run_count - 1];
+    bool passed = verdict_passed(verdict), worse = latest->regressions.count;
+    struct sentence headline = {""};
     struct json_object *names = logs_suspects(logs);
-    sentence_add_list(&suspects, names, ", ");
-    write_head(to, passed ? "Pass" : "FAIL");
-    fprintf(to, "<header class=\"%s\"><h1>%s", passed ? "pass" : "fail", passed ? "Pass" : "FAIL");
+    sentence_add(&headline, passed ? "Pass" : "FAIL");
+    write_head(to, headline.text);
     if (value_length(names))
-        fputs(value_length(names) == 1 ? ": the suspect is " : ": the suspects are ", to);
-    html_text(to, suspects.text, 2 * HTML_NAME_BYTES);
+        add_suspects(&headline, names);
+    else if (worse && (passed || latest->regressions.of[0].fails))
+        sentence_add(&headline, "%s worse than the baseline", passed ? ", but" : ":");
+    else if (!latest->lead->summary)
+        sentence_add(&headline, ": the run has not finished, and these are its figures so far");
+    else
+        add_part_at_fault(&headline, &latest->findings);
     json_object_put(names);
-    fputs(passed ? "</h1>" : "</h1><ul>", to);
-    write_sentences(to, "li", verdict);
-    fputs(passed ? "</header>\n" : "</ul></header>\n", to);
+    fprintf(to, "<header class=\"%s\">", !passed ? "fail" : worse ? "worse" : "pass");
+    html_element(to, "h1", headline.text);
+    write_reasons(to, latest, verdict);
+    fputs("</header>\n", to);
     write_sentences(to, "p class=\"aside\"", &logs->notes);
 }
 
@@ -93,7 +161,10 @@ static void write_suspects(FILE *to, const struct run *run)
 {
     const struct pairs *pairs = run->lead->pairs;
     fputs("<h3>Suspects</h3>\n", to);
-    if (!value_length(value_at(run->lead->summary, "suspects")))
+    bool any = false;
+    for (size_t i = 0; i < pairs->node_count; i++)
+        any |= pairs->nodes[i].suspect;
+    if (!any)
         fputs("<p>No node is suspected.</p>\n", to);
     page_nodes(to, pairs, true);
     if (!pairs->flagged_count)
@@ -115,10 +186,12 @@ static void write_run(FILE *to, const struct logs *logs, const struct run *run,
     if (logs->run_count > 1)
         fprintf(to, "<h2 id=\"run%td\">Run %td: %s</h2>\n", run - logs->runs + 1,
                 run - logs->runs + 1, run->passed ? "pass" : "<span class=\"bad\">FAIL</span>");
+    page_findings(to, &run->findings);
     if (pairs) {
         write_suspects(to, run);
-        page_heat_maps(to, pairs);
+        page_heat_maps(to, run);
     }
+    page_ports(to, run);
     if (baseline) {
         fputs("<h3>Against the baseline</h3><table class=\"facts\">\n", to);
         describe_change(baseline, run, &printer);

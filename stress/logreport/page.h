@@ -3,6 +3,8 @@
 
 #include "stress/logreport/logs.h"
 
+#define PAGE_MAX_FINDINGS 40U
+
 /* baseline may be NULL. It is compared with the latest run. */
 void page_write(FILE *to, const struct logs *logs, const struct run *baseline,
                 const struct verdict *verdict);
@@ -14,6 +16,10 @@ void page_outages(FILE *to, const struct run *run);
 /* spread.c: the distribution of round trips. baseline may be NULL. */
 void page_spread(FILE *to, const struct run *run, const struct run *baseline);
 /* heat.c */
-void page_heat_maps(FILE *to, const struct pairs *pairs);
+void page_heat_maps(FILE *to, const struct run *run);
+/* page_findings.c: the first PAGE_MAX_FINDINGS, with those that fail first. */
+void page_findings(FILE *to, const struct findings *findings);
+/* page_ports.c */
+void page_ports(FILE *to, const struct run *run);
 /* nodes.c: a table of the suspects, or of the other nodes. */
 void page_nodes(FILE *to, const struct pairs *pairs, bool suspects);

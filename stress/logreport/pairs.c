@@ -74,11 +74,19 @@ static int node_number(struct pairs *pairs, const char *name, struct budget *bud
     return (int)pairs->node_count++;
 }
 
+size_t pairs_subnet(const struct pairs *pairs, const char *name)
+{
+    size_t subnet = 0;
+    while (subnet < pairs->subnet_count && strcmp(pairs->subnets[subnet], name) != 0)
+        subnet++;
+    return subnet;
+}
+
 static int subnet_number(struct pairs *pairs, const char *name, struct budget *budget)
 {
-    for (size_t i = 0; i < pairs->subnet_count; i++)
-        if (strcmp(pairs->subnets[i], name) == 0)
-            return (int)i;
+    size_t known = pairs_subnet(pairs, name);
+    if (known < pairs->subnet_count)
+        return (int)known;
     if (pairs->subnet_count == PAIRS_MAX_SUBNETS) {
         budget->exceeded = "a run has at most 32 subnets";
         return -1;
@@ -119,7 +127,7 @@ void pairs_add(struct pairs **made, struct json_object *object, struct budget *b
     for (enum metric metric = 0; metric < METRICS; metric++)
         pair->of[metric] = (float)number_at(object, metric_keys[metric]);
     pair->tests = 1 + flag_at(object, "retested");
-    pair->outliers = flag_at(object, "outlier") ? UINT8_MAX : 0; /* a log does not say in what */
+    pair->outliers = flag_at(object, "outlier");
     pair->error = flag_at(object, "error") ? "it failed" : NULL;
     if (pair->outliers || pair->error)
         flag(pairs, object, budget);
@@ -172,6 +180,64 @@ static void place_nodes(struct pairs *pairs, struct json_object *summary, struct
             pairs->nodes[i].place = placed++;
 }
 
+static int by_place(const void *first, const void *second)
+{
+    const struct logged_node *a = first, *b = second;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+/* Nodes were numbered as the pairs named them. From here on they are in the order of ranks. */
+static void renumber(struct pairs *pairs, struct budget *budget)
+{
+    struct matrix ordered = {0};
+    bool in_order = true;
+    for (size_t i = 0; i < pairs->node_count; i++)
+        in_order &= pairs->nodes[i].place == i;
+    for (size_t i = 0; !in_order && i < pairs->matrix.count; i++) {
+        struct matrix_pair pair = pairs->matrix.pairs[i];
+        pair.from = (uint16_t)pairs->nodes[pair.from].place;
+        pair.to = (uint16_t)pairs->nodes[pair.to].place;
+        struct matrix_pair *moved = matrix_add(&ordered, pair.subnet, pair.from, pair.to);
+        if (moved)
+            *moved = pair;
+        else
+            budget->exceeded = "out of memory";
+    }
+    if (in_order)
+        return;
+    matrix_free(&pairs->matrix);
+    pairs->matrix = ordered;
+    qsort(pairs->nodes, pairs->node_count, sizeof(*pairs->nodes), by_place);
+    for (size_t i = 0; i < pairs->node_count; i++)
+        jsonl_add_uint(pairs->index, pairs->nodes[i].name, i);
+}
+
+static void read_limits(struct pairs *pairs, struct json_object *subnets)
+{
+    for (size_t subnet = 0; subnet < pairs->subnet_count; subnet++)
+        for (enum metric metric = 0; metric < METRICS; metric++)
+            pairs->limits[subnet][metric] = (struct logged_limit){NAN, NAN};
+    for (size_t i = 0; i < value_length(subnets); i++) {
+        size_t subnet = pairs_subnet(pairs, string_at(value_item(subnets, i), "subnet"));
+        for (enum metric metric = 0; subnet < pairs->subnet_count && metric < METRICS; metric++) {
+            struct json_object *figure = value_at(value_item(subnets, i), metric_keys[metric]);
+            if (number_at(figure, "limit") > 0)
+                pairs->limits[subnet][metric] = (struct logged_limit){
+                    number_at(figure, "reference"), number_at(figure, "limit")};
+        }
+    }
+}
+
+/* A log says that a pair is an outlier, and the limits tell in which figure. */
+static void narrow_outlier(const struct pairs *pairs, struct matrix_pair *pair)
+{
+    const struct logged_limit *limits = pairs->limits[pair->subnet];
+    bool slow = pair->of[METRIC_RTT] > limits[METRIC_RTT].limit;
+    bool narrow = pair->of[METRIC_BANDWIDTH] < limits[METRIC_BANDWIDTH].limit;
+    if (pair->outliers)
+        pair->outliers = (uint8_t)(1 << METRICS | slow << METRIC_RTT | narrow << METRIC_BANDWIDTH);
+}
+
 void pairs_complete(struct pairs **made, struct json_object *summary, struct budget *budget)
 {
     if (!*made && !value_length(value_at(summary, "nodes")))
@@ -180,7 +246,10 @@ void pairs_complete(struct pairs **made, struct json_object *summary, struct bud
     if (!pairs || budget->exceeded)
         return;
     place_nodes(pairs, summary, budget);
+    renumber(pairs, budget);
+    read_limits(pairs, value_at(summary, "subnets"));
     for (size_t i = 0; i < pairs->matrix.count; i++) {
+        narrow_outlier(pairs, &pairs->matrix.pairs[i]);
         count_pair(&pairs->nodes[pairs->matrix.pairs[i].from], &pairs->matrix.pairs[i]);
         count_pair(&pairs->nodes[pairs->matrix.pairs[i].to], &pairs->matrix.pairs[i]);
     }

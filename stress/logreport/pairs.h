@@ -17,6 +17,12 @@ struct logged_node {
     size_t pairs, outliers, failures;
     uint32_t place; /* in the order of ranks */
     bool suspect;
+    bool in_failure; /* a finding that fails the run names it, as a suspect or not */
+};
+
+/* What the run judged one figure of a subnet by. NAN if it was not judged. */
+struct logged_limit {
+    double reference, limit;
 };
 
 struct pairs {
@@ -25,6 +31,7 @@ struct pairs {
     size_t node_count, subnet_count;
     char *subnets[PAIRS_MAX_SUBNETS]; /* empty for pairs that name none */
     double median[METRICS], subnet_median[PAIRS_MAX_SUBNETS][METRICS];
+    struct logged_limit limits[PAIRS_MAX_SUBNETS][METRICS];
     struct json_object *index;   /* from a node's name to its number */
     struct json_object *flagged; /* the first few outliers and failures, in words */
     size_t flagged_count;        /* of all of them */
@@ -36,5 +43,7 @@ void pairs_add(struct pairs **pairs, struct json_object *pair, struct budget *bu
  * pairs. They stay NULL if it is not a cluster's. */
 void pairs_complete(struct pairs **pairs, struct json_object *summary, struct budget *budget);
 void pairs_free(struct pairs *pairs);
+/* Returns subnet_count if there is none. */
+size_t pairs_subnet(const struct pairs *pairs, const char *name);
 /* NULL if there is none. */
 const struct logged_node *pairs_find(const struct pairs *pairs, const char *name);

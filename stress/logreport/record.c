@@ -59,11 +59,22 @@ static void add_point(struct record *record, struct point point, struct budget *
         record->points[record->point_count++] = point;
 }
 
+static void sum_interval(struct interval_sums *sums, struct json_object *line)
+{
+    double seconds = fmax(seconds_at(line, "length_s"), 0);
+    sums->seconds += seconds;
+    sums->answered += seconds * fmax(number_at(line, "requests_per_s"), 0);
+    sums->served += seconds * fmax(number_at(line, "served_per_s"), 0);
+    sums->rdma_in += seconds * fmax(number_at(line, "rdma_in_bytes_per_s"), 0);
+    sums->rdma_out += seconds * fmax(number_at(line, "rdma_out_bytes_per_s"), 0);
+}
+
 static void add_interval(struct record *record, struct json_object *line, struct budget *budget)
 {
     struct json_object *rtt = value_at(line, "rtt_us");
     double end_s = seconds_at(line, "time_s"), median = number_at(rtt, "p50");
     double rate = number_at(line, "requests_per_s");
+    sum_interval(&record->sums, line);
     record->has_medians |= !isnan(median);
     add_point(record,
               (struct point){
@@ -189,6 +200,7 @@ void record_add(struct record *record, struct log_line *line, struct budget *bud
     record->start_s = fmin(record->start_s, time_s);
     record->end_s = fmax(record->end_s, time_s);
     record->between_steps = strcmp(type, "step") == 0;
+    record->swept |= record->between_steps;
     if (strcmp(type, "interval") == 0)
         add_interval(record, object, budget);
     else if (strcmp(type, "reply") == 0)

@@ -32,6 +32,11 @@ struct outage {
     char text[172];
 };
 
+/* What the intervals add up to: requests, and bytes of remote memory. */
+struct interval_sums {
+    double seconds, answered, served, rdma_in, rdma_out;
+};
+
 struct record {
     const char *file;
     size_t line, order;
@@ -44,7 +49,8 @@ struct record {
     struct outage *outages;
     size_t point_count, outage_count;
     uint32_t stride; /* intervals to a point */
-    bool between_steps, has_medians;
+    struct interval_sums sums;
+    bool between_steps, swept, has_medians;
     size_t group_size; /* of a cluster's leader: the ranks that stayed with it, and itself */
     bool overruled;    /* other ranks contradict it, so its suspects and findings do not count */
 };

@@ -11,6 +11,7 @@
 #define CLUSTER_SHORTFALL_S 30.0
 /* A passive side begins to count a little after the active side. */
 #define PAIR_SHORTFALL_S 2.0
+#define MAX_FINDINGS_MERGED 256U
 
 static void join(struct run *run, const struct record *record)
 {
@@ -52,6 +53,50 @@ static void overrule_smaller_groups(struct run *run)
         record->overruled = run->is_split || (is_outside(run, record) && blames_another(record));
 }
 
+static void read_findings(const struct record *record, struct findings *findings)
+{
+    struct json_object *array = value_at(record->summary, "findings");
+    for (size_t i = 0; !record->overruled && i < value_length(array); i++)
+        findings_read(findings, value_item(array, i));
+}
+
+/* The leader speaks for its members, and one side for the other. A rank that the leader had lost
+ * may know why. Merging compares each with each, so it stops once the list is long. */
+static void gather_findings(struct run *run)
+{
+    read_findings(run->lead, &run->findings);
+    for (const struct record *record = run->records; record < run->records + run->count; record++) {
+        struct findings own = {0};
+        if (run->findings.count < MAX_FINDINGS_MERGED && record != run->lead &&
+            (is_outside(run, record) || record_is_ping(record)))
+            read_findings(record, &own);
+        findings_merge(&run->findings, &own);
+        findings_free(&own);
+    }
+}
+
+static void mark_nodes(struct pairs *pairs, const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->of[i];
+        for (size_t j = 0; finding->fails && j < finding->host_count; j++) {
+            const struct logged_node *node = pairs_find(pairs, finding->hosts[j]);
+            if (!node)
+                continue;
+            pairs->nodes[node - pairs->nodes].suspect |= finding_names_suspects(finding);
+            pairs->nodes[node - pairs->nodes].in_failure = true;
+        }
+    }
+}
+
+void run_mark_nodes(const struct run *run)
+{
+    if (!run->lead->pairs)
+        return;
+    mark_nodes(run->lead->pairs, &run->findings);
+    mark_nodes(run->lead->pairs, &run->regressions);
+}
+
 bool logs_finish(struct logs *logs, struct verdict *why)
 {
     struct run *run = NULL;
@@ -72,11 +117,32 @@ bool logs_finish(struct logs *logs, struct verdict *why)
         }
         join(run, record);
     }
-    for (size_t i = 0; i < logs->run_count; i++)
+    for (size_t i = 0; i < logs->run_count; i++) {
         overrule_smaller_groups(&logs->runs[i]);
+        gather_findings(&logs->runs[i]);
+        run_find_loads(&logs->runs[i], &logs->budget);
+        run_mark_nodes(&logs->runs[i]);
+    }
     if (logs->budget.exceeded)
         verdict_fail(why, "%s", logs->budget.exceeded);
     return verdict_passed(why);
+}
+
+static void add_suspect(struct json_object *all, struct json_object *seen, const char *name)
+{
+    if (!name[0] || value_at(seen, name))
+        return;
+    jsonl_add_bool(seen, name, true);
+    jsonl_add_string(all, NULL, name);
+}
+
+static void add_suspects_of(struct json_object *all, struct json_object *seen,
+                            const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        for (size_t j = 0;
+             finding_names_suspects(&findings->of[i]) && j < findings->of[i].host_count; j++)
+            add_suspect(all, seen, findings->of[i].hosts[j]);
 }
 
 struct json_object *logs_suspects(const struct logs *logs)
@@ -84,13 +150,12 @@ struct json_object *logs_suspects(const struct logs *logs)
     struct json_object *all = json_object_new_array(), *seen = json_object_new_object();
     for (size_t i = logs->record_count; i--;) {
         struct json_object *suspects = value_at(logs->records[i].summary, "suspects");
-        for (size_t j = 0; !logs->records[i].overruled && j < value_length(suspects); j++) {
-            const char *name = value_string(value_item(suspects, j));
-            if (!name[0] || value_at(seen, name))
-                continue;
-            jsonl_add_bool(seen, name, true);
-            jsonl_add_string(all, NULL, name);
-        }
+        for (size_t j = 0; !logs->records[i].overruled && j < value_length(suspects); j++)
+            add_suspect(all, seen, value_string(value_item(suspects, j)));
+    }
+    for (size_t i = logs->run_count; i--;) {
+        add_suspects_of(all, seen, &logs->runs[i].findings);
+        add_suspects_of(all, seen, &logs->runs[i].regressions);
     }
     json_object_put(seen);
     return all;

@@ -78,7 +78,7 @@ struct words units_change(double before, double now)
 
 const char *metric_name(enum metric metric)
 {
-    static const char *const names[METRICS] = {"round trip", "bandwidth", "round trip under load"};
+    static const char *const names[METRICS] = {"idle round trip", "bandwidth", "loaded round trip"};
     return names[metric];
 }
 

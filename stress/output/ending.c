@@ -36,12 +36,38 @@ static void add_sides(struct json_object *line, const struct outcome *outcome)
          side++) {
         struct json_object *object = jsonl_add_object(sides, NULL);
         jsonl_add_string(object, "name", side->name);
+        jsonl_add_string(object, "host", side->host);
         jsonl_add_double(object, "requests_per_s",
                          side->requests ? totals_rate(&side->totals) : NAN);
         jsonl_add_bool(object, "drained", side->totals.drained);
         for (enum count count = 0; count < COUNTS; count++)
             jsonl_add_uint(object, count_name(count), side->totals.counts.of[count]);
     }
+}
+
+/* With only two hosts, nothing tells which of them is slow. */
+static void add_findings(struct json_object *line, const struct outcome *outcome)
+{
+    const char *hosts[] = {outcome->sides[0].host, outcome->sides[1].host};
+    const struct finding slow = {.kind = FINDING_PAIR,
+                                 .fault = FAULT_BANDWIDTH,
+                                 .fails = true,
+                                 .hosts = hosts,
+                                 .host_count = 2};
+    struct findings findings = {0};
+    for (uint32_t i = 0; i < outcome->verdict.count && !findings.count; i++)
+        if (outcome->verdict.codes[i] == REASON_BANDWIDTH)
+            findings_add(&findings, &slow, "%s", outcome->verdict.reasons[i]);
+    findings_write(line, &findings);
+    findings_free(&findings);
+}
+
+static void add_port(struct json_object *line, const struct outcome *outcome)
+{
+    struct json_object *ports = jsonl_add_array(line, "ports");
+    struct port_total total = outcome_port_total(outcome);
+    if (ports && outcome->port_measured)
+        json_object_array_add(ports, port_total_to_json(&total, NULL));
 }
 
 void report_summary_line(struct run_report *report, const struct outcome *outcome)
@@ -73,6 +99,8 @@ void report_summary_line(struct run_report *report, const struct outcome *outcom
     jsonl_add_bool(line, "pack", ran && report->plan.pack);
     jsonl_add_bool(line, "stock_peer", outcome->stock_peer);
     add_sides(line, outcome);
+    add_port(line, outcome);
+    add_findings(line, outcome);
     jsonl_write(&report->json, line);
 }
 
@@ -83,7 +111,10 @@ static void print_details(const struct run_report *report, const struct outcome 
     struct reconnects reconnects = judge_reconnects(outcome->sides, outcome->side_count);
     printf("\nrequests:   %" PRIu64 " sent, %" PRIu64 " answered, %" PRIu64 " served\n",
            own[COUNT_REQUESTS_SENT], own[COUNT_ACKS_RECEIVED], own[COUNT_ACKS_SENT]);
-    printf("round trip: %s\n", summary_rtt_text(&outcome->rtt, text));
+    printf("round trip: %s%s\n", summary_rtt_text(&outcome->rtt, text),
+           outcome->rtt.count ? " (loaded)" : "");
+    struct port_total total = outcome_port_total(outcome);
+    printf("bandwidth:  %s\n", port_total_text(&total, (char[PORT_TOTAL_TEXT]){0}));
     printf("tasks:      slowest %.0f, fastest %.0f requests/s\n",
            per_second(outcome, outcome->slowest_task), per_second(outcome, outcome->fastest_task));
     printf("messages:  ");

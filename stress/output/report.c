@@ -150,6 +150,7 @@ static void add_limits(struct json_object *line, const struct limits *limits)
         jsonl_add_null(object, "max_reconnects");
     else
         jsonl_add_uint(object, "max_reconnects", limits->max_reconnects);
+    bandwidth_limit_write(object, &limits->min_bandwidth);
 }
 
 void report_add_times(const struct run_report *report, struct json_object *line)

@@ -174,7 +174,7 @@ static struct json_object *ask(struct channel *channel, struct json_object *mess
 static bool greet_ours(struct control *control, struct verdict *why)
 {
     struct plan *plan = &control->block.plan;
-    struct limits limits;
+    struct limits limits = {0};
     struct json_object *welcome = ask(&control->channel, hello_message(plan, false), why);
     bool welcomed = welcome && welcome_read(welcome, &limits, why);
     json_object_put(welcome);

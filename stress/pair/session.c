@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "stress/control/route.h"
@@ -17,6 +18,7 @@ static void describe_side(struct run_side *side, const struct stock_block *block
     char host[URDS_ADDR_TEXT];
     snprintf(side->name, sizeof(side->name), "the %s side (%s)", active ? "active" : "passive",
              urds_addr_host(active ? &block->active : &block->passive, host));
+    memcpy(side->host, host, sizeof(host));
     side->requests = active || !block->plan.one_way;
 }
 

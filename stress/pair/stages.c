@@ -26,6 +26,7 @@ static uint64_t work_of(const struct pair_session *session, unsigned task)
 static void watch_port(struct pair_session *session)
 {
     struct run_report *report = session->report;
+    session_read_port(session);
     if (health_is_judged(&session->plan->limits) || jsonl_enabled(&report->json) || report->details)
         health_watch(&report->health, pool_path(&session->pool));
 }
@@ -104,6 +105,7 @@ static void take_totals(struct pair_session *session)
     outcome->side_count = 1;
     /* What could change the verdict must reach the peer with the totals. */
     add_own_break(session);
+    session_measure_port(session);
     if (health_is_judged(&session->plan->limits) && !session->failed_ns)
         session_check_ports(session, &session->own.failures);
 }

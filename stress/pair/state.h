@@ -46,11 +46,12 @@ enum {
     PEER_SIDE
 };
 
-/* Whether there is a failure that stops the run. A fault of a port does not: it is found after the
- * traffic has ended, and leaves the other limits to be judged. */
+/* Whether there is a failure that stops the run. A fault of a port or a low bandwidth does not: it
+ * is found after the traffic has ended, and leaves the other limits to be judged. */
 static inline bool has_fatal_failure(const struct side_status *status)
 {
-    return status->failures.count > verdict_count_of(&status->failures, REASON_PORT_HEALTH);
+    return status->failures.count > verdict_count_of(&status->failures, REASON_PORT_HEALTH) +
+                                        verdict_count_of(&status->failures, REASON_BANDWIDTH);
 }
 
 /* stages.c */
@@ -63,6 +64,12 @@ void session_check_ports(struct pair_session *session, struct verdict *verdict);
 bool session_advance(struct pair_session *session);
 /* Completes the outcome, at whatever stage the session has ended. */
 void session_conclude(struct pair_session *session);
+
+/* port_load.c */
+/* Once the links are up: notes the port's rate, and fails if --min-bandwidth needs one in vain. */
+void session_read_port(struct pair_session *session);
+/* Once requests have stopped: works out what the port moved, and applies --min-bandwidth. */
+void session_measure_port(struct pair_session *session);
 
 /* stock.c. These stand in for the peer's status when the peer is the stock tool. */
 void stock_enter(struct pair_session *session);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <urds.h>
 
 #include "common/output/verdict.h"
 #include "stress/plan/plan.h"
@@ -11,6 +12,7 @@
 
 struct run_side {
     char name[SIDE_NAME_TEXT]; /* "the passive side (192.0.2.1)" */
+    char host[URDS_ADDR_TEXT]; /* of a side of two: its address */
     bool requests;
     struct totals totals;
 };

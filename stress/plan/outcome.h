@@ -1,6 +1,7 @@
 /* The result of a run, as one side knows it. */
 #pragma once
 
+#include <math.h>
 #include <urds.h>
 
 #include "common/base/clock.h"
@@ -25,4 +26,22 @@ struct outcome {
     struct histogram rtt;
     struct urds_path path;               /* its transport is 0 if there was none */
     uint64_t slowest_task, fastest_task; /* requests answered, or served if the side sends none */
+    char port_name[80];                  /* of this side's RDMA port; empty if it used none */
+    double port_rate, port_sent, port_received; /* bytes a second; the rate is 0 if unknown */
+    bool port_measured;
 };
+
+/* The result points into the outcome. */
+static inline struct port_total outcome_port_total(const struct outcome *outcome)
+{
+    return (struct port_total){
+        .host = outcome->sides[0].host,
+        .port = outcome->port_name[0] ? outcome->port_name : NULL,
+        .rate = outcome->port_rate > 0 ? outcome->port_rate : NAN,
+        .sent = outcome->port_measured ? outcome->port_sent : NAN,
+        .received = outcome->port_measured ? outcome->port_received : NAN,
+        .idle_rtt_us = NAN,
+        .loaded_rtt_us =
+            outcome->rtt.count ? (double)histogram_percentile(&outcome->rtt, 50) / NS_PER_US : NAN,
+    };
+}

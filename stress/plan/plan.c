@@ -103,6 +103,8 @@ void limits_merge(struct limits *into, const struct limits *from)
     into->max_p99_ns = least_given(into->max_p99_ns, from->max_p99_ns);
     into->max_outage_ns = least_given(into->max_outage_ns, from->max_outage_ns);
     into->max_reconnects = MIN(into->max_reconnects, from->max_reconnects);
+    if (bandwidth_limit_is_given(&from->min_bandwidth))
+        into->min_bandwidth = from->min_bandwidth;
 }
 
 int64_t limits_outage_ns(const struct limits *limits)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/output/verdict.h"
+#include "stress/plan/bandwidth.h"
 
 #define PLAN_MAX_TASKS 512U
 #define PLAN_MAX_DEPTH 65535U /* a message names its slot in 16 bits */
@@ -27,6 +28,7 @@ enum rdma_mode {
 struct limits {
     uint64_t min_rate, max_p99_ns, max_outage_ns; /* 0 if not given */
     uint64_t max_reconnects;                      /* PLAN_UNLIMITED if not given */
+    struct bandwidth_limit min_bandwidth; /* it does not travel: a side judges its own port */
 };
 
 struct plan {

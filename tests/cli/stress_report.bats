@@ -40,7 +40,7 @@ page_has() {
 
 @test "a stored cluster run puts its suspect first, and marks its row and column" {
     says 1 'suspects:   192.0.2.4' "$SAMPLES"/cluster_rank{3,0}.jsonl --html page.html
-    assert_contains "$output" '5 nodes, 20 pairs, median round trip 40.19 us, median bandwidth 50.43 MB/s'
+    assert_contains "$output" '5 nodes, 20 pairs, median idle round trip 40.19 us, median bandwidth 50.43 MB/s'
     assert_equal "$(grep -c 'does badly' <<<"$output")" 1
     [[ $(<page.html) == *'<h1>FAIL: the suspect is 192.0.2.4'*'<h3>Suspects'*'Node by node'*'The run'* ]]
     assert_equal "$(grep '<rect class="s6".*B/s' page.html | grep -c 192.0.2.4)" 8
@@ -49,7 +49,7 @@ page_has() {
 
     jq -c 'if .pairs then .suspects = [] | .pairs[].bytes_per_s = 44e6 else . end' \
         "$SAMPLES/cluster_rank0.jsonl" >earlier
-    says 1 'worse:      192.0.2.4, bandwidth: 44 MB/s before, 440 kB/s now (-99.0%)' \
+    says 1 'worse:      192.0.2.4, bandwidth: 44 MB/s before, 437.6 kB/s now (-99.0%)' \
         "$SAMPLES/cluster_rank0.jsonl" --baseline earlier
     assert_contains "$output" 'none before; 192.0.2.4 now'
     assert_equal "$(grep -c '^worse:' <<<"$output")" 1

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "common/output/summary.h"
+#include "stress/logreport/gates.h"
 #include "stress/logreport/page.h"
+#include "stress/logreport/regression.h"
 #include "tests/fuzz/fuzz.h"
 
 #define BAIT "<bait>"
@@ -21,7 +23,11 @@ static const char lines_of_a_run[] =
 
 static const char cluster_summary[] =
     "{\"type\":\"summary\",\"verdict\":\"fail\",\"reasons\":[\"" BAIT "\"],\"suspects\":[\"" BAIT
-    "\"],\"nodes\":[{\"host\":\"a\",\"untested_ports\":[\"" BAIT "\"]}],\"pairs\":["
+    "\"],\"nodes\":[{\"host\":\"a\",\"untested_ports\":[\"" BAIT "\"]}],"
+    "\"findings\":[{\"kind\":\"group\",\"hosts\":[\"a\",\"" BAIT "\"],\"groups\":[[1],[2]],"
+    "\"port\":\"" BAIT "\",\"fails\":true,\"detail\":\"" BAIT "\"}],"
+    "\"ports\":[{\"host\":\"a\",\"port\":\"" BAIT "\",\"rate_gbps\":1}],"
+    "\"subnets\":[{\"rtt_us\":{\"reference\":1,\"limit\":1.5}}],\"pairs\":["
     "{\"from\":\"a\",\"to\":\"" BAIT "\",\"rtt_us\":2,\"bytes_per_s\":9,\"outlier\":true},"
     "{\"from\":\"" BAIT "\",\"to\":\"a\",\"subnet\":\"" BAIT "\",\"error\":\"" BAIT "\"}]}";
 
@@ -53,6 +59,9 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
 
 static void check_page(const struct logs *logs)
 {
+    static const struct report_request request = {.min_bandwidth.bits_per_s = 1000};
+    struct comparison comparison = {
+        .baseline = logs->runs, .run = &logs->runs[logs->run_count - 1], .max_percent = 5};
     struct verdict verdict = {0};
     char *page;
     size_t length;
@@ -61,6 +70,9 @@ static void check_page(const struct logs *logs)
         if (verdict_passed(&verdict) && !(logs->runs[i].passed && logs->runs[i].lead->summary))
             abort();
     }
+    gates_apply(&request, comparison.run, &verdict);
+    comparison_make(&comparison, &verdict);
+    comparison_free(&comparison);
     FILE *to = open_memstream(&page, &length);
     page_write(to, logs, &logs->runs[0], &verdict);
     fclose(to);

@@ -1,0 +1,22 @@
+/* --baseline and --max-regression: the figures of a run that are worse than an earlier run's.
+ * docs/user/soak.md gives the rules. */
+#pragma once
+
+#include "stress/logreport/logs.h"
+
+/* All zeros compares nothing. */
+struct comparison {
+    const struct run *baseline;
+    struct run *run;
+    double max_percent;       /* NAN without --max-regression */
+    struct regression *worse; /* those that fail first, and then the worst first */
+    size_t count;
+    size_t compared; /* the figures that the gate holds for, and that both runs have */
+};
+
+/* Fills in the rest from the first three members, and adds a finding to the run's regressions for
+ * each figure that is worse. With --max-regression it adds reasons too. */
+void comparison_make(struct comparison *comparison, struct verdict *verdict);
+void comparison_free(struct comparison *comparison);
+/* Adds the member "regressions". */
+void comparison_write(struct json_object *line, const struct comparison *comparison);

@@ -1,0 +1,20 @@
+/* The command line of --report. */
+#pragma once
+
+#include "common/output/verdict.h"
+#include "stress/plan/bandwidth.h"
+
+struct report_request {
+    const char **names, **baseline_names; /* both lists end in NULL */
+    const char *html_path;
+    uint64_t min_rate;
+    int64_t max_p99_ns;
+    struct bandwidth_limit min_bandwidth;
+    double max_regression; /* a percentage, or NAN */
+    bool json, help;
+    bool baseline_has_operands; /* a --baseline was followed by more than one name */
+};
+
+/* Returns false, and says why, for bad usage. Either way, call request_free. */
+bool request_parse(struct report_request *request, int argc, char **argv, struct verdict *why);
+void request_free(struct report_request *request);
