@@ -57,14 +57,17 @@ peak_memory_kib() {
 }
 
 @test "a pinger that never reads neither holds up others nor fills its memory" {
-    start_rdsd
+    ASAN_OPTIONS+=$FORGET_FREED_MEMORY start_rdsd
     start first "$BUILD/tests/deaf_pinger" 127.0.0.1 1000 65536
     wait_for_output first sent
     before=$(peak_memory_kib)
     start second "$BUILD/tests/deaf_pinger" 127.0.0.1 4000 65536 # 250 MiB
     wait_for_output second sent
+    # A little over 2 MiB of replies, the 4 MiB of unread pings that all share, and the link's rings.
+    echo "KiB with one such pinger: $before; with two: $(peak_memory_kib)"
+    (($(peak_memory_kib) - before < 12 * 1024))
     run -0 rds-ping -c 20 -f -s 1m -W 30 --max-loss 0 127.0.0.1
-    (($(peak_memory_kib) - before < 100 * 1024))
+    (($(peak_memory_kib) - before < 16 * 1024))
     assert_contains "$(<"$(log rdsd err)")" "dropping replies to 127.0.0.1:"
 }
 

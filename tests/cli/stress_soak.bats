@@ -230,9 +230,10 @@ is_flat() {
 }
 
 @test "-T 604800 is accepted, and memory and descriptors stay flat through resets" {
-    # The sanitizer keeps freed memory and every stack that allocated, and finds leaks by itself.
+    ASAN_OPTIONS+=$FORGET_FREED_MEMORY
     slack_kib=512 resets=100
-    ! ldd "$BIN/rds-stress" | grep -q libasan || slack_kib=1000000 resets=25
+    # ASan's allocator keeps a pool for each size, and itself finds the small leaks.
+    ! ldd "$BIN/rds-stress" | grep -q libasan || slack_kib=2048 resets=50
     for transport in shm tcp; do
         start_pair -T 604800 -t 2 -d 4 --max-reconnects 0 --max-outage 60 --interval 10ms \
             --transport "$transport" --log "$LOG"

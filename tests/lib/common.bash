@@ -24,6 +24,11 @@ fi
 
 declare -gA PID=()
 
+# For ASAN_OPTIONS, in a test that measures memory: ASan otherwise keeps freed blocks, and their stacks.
+export ASAN_OPTIONS=${ASAN_OPTIONS-}
+# shellcheck disable=SC2034
+FORGET_FREED_MEMORY=:quarantine_size_mb=0:thread_local_quarantine_size_kb=0:malloc_context_size=0
+
 # start NAME COMMAND...: runs a program in the background, in a process group of its own, with the
 # usual signal actions. Its id is ${PID[NAME]}, and it writes to the files `log NAME [err]`.
 start() {

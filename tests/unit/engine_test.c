@@ -317,7 +317,8 @@ static void a_path_that_passes_only_small_frames_is_given_up(void **state)
     sim_send_to(a, b, 2000);
     sim_run(net, 62 * SECOND);
     assert_int_equal(a->engine.counters[URDS_SEND_UNDELIVERABLE], 1);
-    assert_in_range(a->engine.counters[URDS_CONN_RESET], 10, 1000);
+    /* Each link ends at once, so the redials back off fully: to about six a second. */
+    assert_in_range(a->engine.counters[URDS_CONN_RESET], 320, 390);
 }
 
 static void redials_back_off_with_jitter_and_resume_quickly(void **state)
