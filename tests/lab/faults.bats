@@ -12,6 +12,7 @@ teardown() {
     [[ $BATS_TEST_COMPLETED ]] || { on 1 rds-info --history && on 2 rds-info --history; } || true
     stop_all
     lab switch ip link set tap2.0 mtu 9000
+    lab cable 2 0 in
     # Soft-RoCE's connection manager goes deaf if a connected process ends while its port is down.
     on 1 'rdma link delete rxe0; restore_links'
     on 2 'rdma link delete rxe0; tc qdisc del dev eth0 clsact 2>/dev/null; restore_links'
@@ -92,9 +93,24 @@ link_goes_down_on() {
     link_goes_down_on 2
 }
 
+# Node 2's cable is out for three seconds. $returned is just before it goes back in.
+cable_outage() {
+    lab cable 2 0 out
+    returned=$(on 2 'sleep 3; echo $EPOCHREALTIME')
+    lab cable 2 0 in
+}
+
+@test "a cable is out for 3 s: pass, with the outage reported" {
+    begin_run
+    cable_outage
+    survives '.reconnects >= 1'
+    assert_outage_reported 2
+    assert_history 2 "local port down"
+}
+
 @test "an outage with --max-reconnects 0: fail on both sides, with nothing lost" {
     begin_run --max-reconnects 0
-    outage 2 "ip link set eth0 down"
+    cable_outage
     await_traffic
     signal stress1 INT
     for node in 1 2; do
@@ -116,7 +132,7 @@ link_goes_down_on() {
     was=$(on 2 "$index")
     begin_run
     outage 2 "ip link set eth0 down; ip address del $(addr 2)/24 dev eth0" \
-        "ip address add $(addr 200)/32 dev eth0; ip link set eth0 up; restore_links"
+        "ip address add $(addr 200)/32 dev eth0; remove_stopped_device 0; ip link set eth0 up; restore_links"
     survives '.reconnects >= 1'
     [[ $(on 2 "$index") == */gids/* && $(on 2 "$index") != "$was" ]]
     assert_outage_reported 2

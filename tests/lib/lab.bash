@@ -10,6 +10,7 @@ source "$ROOT/scripts/lib/lab-address.bash"
 source "$ROOT/scripts/lib/stock.bash"
 
 export LAB_DIR=$BATS_FILE_TMPDIR/lab
+export LAB_OWNER=${LAB_OWNER:-$$} # The lab ends with this file's process, even if that is killed.
 LAB_OPTIONS=()
 : "${BATS_TEST_TIMEOUT:=300}" "${POLL_INTERVAL:=0.1}"
 
