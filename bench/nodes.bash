@@ -16,7 +16,7 @@ use_lab() {
     }
 }
 
-# The peer needs this checkout, built, at the same path. Its server ends when our input to it does.
+# The peer has our build folder at the same path, or at $PEER_BUILD. Its server ends when our input to it does.
 use_host() {
     FABRIC="verbs to $1" SERVER=$1 SERVER_OUTPUT=$WORK
     on_first_node() { PATH=$BUILD/bin:$PATH "$@"; }
@@ -26,12 +26,22 @@ use_host() {
         timeout 10 flock "$WORK/server.lock" true
     }
     start_server() {
-        local script="PATH=${BUILD@Q}/bin:\$PATH; ${*@Q} </dev/null & read -r _; kill \$! 2>/dev/null; wait"
+        local folder=${PEER_BUILD:-$BUILD}
+        # One line, since bash quotes a newline in a way that other login shells cannot read.
+        local script="PATH=${folder@Q}/bin:\$PATH; ${*@Q} </dev/null & server=\$!; "
+        script+="{ read -r _; kill \$server; } <&0 &>/dev/null & wait \$server"
         : >"$WORK/out"
+        rm -f "$WORK/ended"
         # shellcheck disable=SC2016 # the inner shell writes its own id
         sh -c 'echo $$ >"$0"; exec sleep "$1"' "$WORK/holder" $((2 * RUN_DEADLINE)) 2>/dev/null |
-            flock "$WORK/server.lock" "${RSH:-ssh}" "$SERVER" "bash -c ${script@Q}" >"$WORK/out" 2>"$WORK/err" &
+            flock "$WORK/server.lock" sh -c '"$@"; : >"$0"' "$WORK/ended" \
+                "${RSH:-ssh}" "$SERVER" "bash -c ${script@Q}" >"$WORK/out" 2>"$WORK/err" &
     }
+    # A host has room for one rdsd, and many run one as a service.
+    if on_first_node rds-ping --transport verbs -c 1 -W 5 "$SERVER" &>/dev/null; then
+        echo "The rdsd that already runs on $SERVER answers the pings." >&2
+        serve_pings() { stop_server; }
+    fi
     load_kernel_rds() {
         [[ -d /sys/module/rds_rdma ]] || die "load rds_rdma on both hosts, or name only the rows without kernel RDS"
     }
@@ -42,9 +52,16 @@ serve() {
     stop_server
     start_server "$@"
     until [[ -s $SERVER_OUTPUT/out ]]; do
-        ((SECONDS < deadline)) || die "$1 did not start: $(<"$SERVER_OUTPUT/err")"
+        if [[ -e $SERVER_OUTPUT/ended && ! -s $SERVER_OUTPUT/out ]] || ((SECONDS >= deadline)); then
+            die "$1 did not start on $SERVER: $(<"$SERVER_OUTPUT/err")"
+        fi
         sleep 0.1
     done
+}
+
+# serve_pings OPTION...
+serve_pings() {
+    serve rdsd "$@"
 }
 
 # client COMMAND...: prints its output only if it succeeded.

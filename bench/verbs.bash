@@ -74,7 +74,7 @@ ping_median() {
 }
 
 ping_round_trip() {
-    serve rdsd --transport verbs --wait "$1"
+    serve_pings --transport verbs --wait "$1"
     ping_median --transport verbs --wait "$1" -c 1000 -s "$2"
 }
 

@@ -19,7 +19,9 @@ declare -gA PACKAGES=(
         libhwloc15 libmunge2"
     [lint]="valgrind clang-format clang-tidy shellcheck libcmocka-dev"
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
-    [bench]="libcmocka-dev perftest jq ucx-utils sockperf valgrind"
+    [bench]="libcmocka-dev perftest jq"
+    [bench_host]="ucx-utils sockperf valgrind"
+    [ssh]="openssh-client iproute2"
 )
 
 # Installing these would start a service, so each is only unpacked, in $CACHE/GROUP.
