@@ -38,7 +38,7 @@ after 256 registrations.
 	The device cannot use that memory.
 
 *-ENETDOWN*
-	The device is away.
+	The device has been removed, or no device has the address.
 
 *-EOPNOTSUPP*
 	The endpoint is a wildcard one that has verbs, or reaches kernel RDS over TCP.

@@ -47,6 +47,8 @@ static void run_connections(struct urds_gateway *gateway)
  * that it is alive. */
 static void run_periodic_work(struct urds_gateway *gateway)
 {
+    if (gateway->now >= gateway->follow_addresses_at)
+        gateway->follow_addresses_at = rc_follow_addresses(gateway);
     if (gateway->now >= gateway->relisten_at)
         gateway->relisten_at =
             gw_listen(gateway, &gw_rc) ? gateway->now + RELISTEN_INTERVAL : NEVER;
@@ -57,6 +59,7 @@ static void run_periodic_work(struct urds_gateway *gateway)
         gateway->publish_at = min_u64(gateway->publish_at, gateway->now + PUBLISH_INTERVAL);
     }
     wake_at(gateway, min_u64(gateway->relisten_at, gateway->publish_at));
+    wake_at(gateway, gateway->follow_addresses_at);
     wake_at(gateway, cm_channel_tick(&gateway->channel, gateway->now));
 }
 
@@ -140,7 +143,7 @@ int gw_init(struct urds_gateway *gateway)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         CDS_INIT_LIST_HEAD(lists[i]);
     gateway->now = gateway->opened_at = monotonic_now();
-    gateway->relisten_at = NEVER;
+    gateway->relisten_at = gateway->follow_addresses_at = NEVER;
     cm_channel_init(&gateway->channel, &gateway->loop, &rc_cm_handlers);
     if (getrandom(gateway->seed, sizeof(gateway->seed), 0) < 0)
         return explain(-errno, "cannot get random numbers from the kernel: %m");

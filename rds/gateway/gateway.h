@@ -187,7 +187,7 @@ struct urds_gateway {
     struct cm_channel channel;
     struct rdma_cm_id *rc_listeners[2]; /* IPv6, IPv4 */
     struct cds_list_head devices;
-    uint64_t relisten_at;
+    uint64_t relisten_at, follow_addresses_at;
 
     struct publisher *publisher;
     uint64_t counters[URDS_COUNTERS], publish_at;

@@ -50,6 +50,8 @@ struct rc_device *rc_device_for(struct urds_gateway *gateway, const struct rdma_
 void rc_lose_device(struct urds_gateway *gateway, struct ibv_context *cm_context, bool removed,
                     const char *words);
 void rc_close_devices(struct urds_gateway *gateway);
+/* Makes the next turn call rc_follow_addresses. */
+void rc_addresses_changed(struct cm_channel *channel);
 void rc_handle_async_event(struct cm_channel *channel, const struct async_event *event);
 
 /* ---- rc_connect.c ---- */
@@ -58,3 +60,8 @@ extern const struct cm_handlers rc_cm_handlers;
 /* Binds an id to the address, and listens on it if the address has a port. Fails through
  * explain(). */
 int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct rdma_cm_id **id);
+
+/* ---- rc_address.c ---- */
+
+/* Returns when it must be called again, or NEVER. */
+uint64_t rc_follow_addresses(struct urds_gateway *gateway);

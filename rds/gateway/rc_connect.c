@@ -188,6 +188,8 @@ static void handle_cm_event(struct cm_channel *channel, const struct cm_event *e
     struct urds_gateway *gateway = container_of(channel, struct urds_gateway, channel);
     struct cause cause;
 
+    if (event->type == RDMA_CM_EVENT_ADDR_CHANGE)
+        rc_addresses_changed(channel);
     if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
         take_request(gateway, event);
     } else if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL && event->id->verbs) {
@@ -201,7 +203,8 @@ static void handle_cm_event(struct cm_channel *channel, const struct cm_event *e
 }
 
 const struct cm_handlers rc_cm_handlers = {.cm_event = handle_cm_event,
-                                           .async_event = rc_handle_async_event};
+                                           .async_event = rc_handle_async_event,
+                                           .addresses_changed = rc_addresses_changed};
 
 /* ---- Listening ---- */
 

@@ -111,6 +111,13 @@ static void apply_to_link(struct rc_link *link, const struct async_event *event)
     }
 }
 
+void rc_addresses_changed(struct cm_channel *channel)
+{
+    struct urds_gateway *gateway = container_of(channel, struct urds_gateway, channel);
+
+    gateway->follow_addresses_at = gateway->deadline = 0;
+}
+
 void rc_handle_async_event(struct cm_channel *channel, const struct async_event *event)
 {
     struct urds_gateway *gateway = container_of(channel, struct urds_gateway, channel);
@@ -119,6 +126,8 @@ void rc_handle_async_event(struct cm_channel *channel, const struct async_event 
 
     if (!find_device(gateway, event->cm_context))
         return;
+    if (event->type == IBV_EVENT_GID_CHANGE)
+        rc_addresses_changed(channel);
     if (event->type == IBV_EVENT_DEVICE_FATAL) {
         snprintf(words, sizeof(words), "failed (%s)", async_event_text(event, text));
         rc_lose_device(gateway, event->cm_context, false, words);

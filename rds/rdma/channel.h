@@ -49,13 +49,16 @@ struct async_event {
 struct cm_handlers {
     void (*cm_event)(struct cm_channel *channel, const struct cm_event *event);
     void (*async_event)(struct cm_channel *channel, const struct async_event *event);
+    /* The host has gained or lost an IP address, so one may have moved to another port. On
+     * InfiniBand no other event says so, because a port's GIDs do not depend on its addresses. */
+    void (*addresses_changed)(struct cm_channel *channel);
 };
 
 struct cm_channel {
     struct rdma_event_channel *events; /* NULL until cm_channel_open succeeds */
     struct loop *loop;
     const struct cm_handlers *handlers;
-    struct watch watch;
+    struct watch watch, address_watch;
     uint32_t scope_id; /* of the user's own address, if it has one that is link-local */
 
     struct cds_list_head posted_events; /* adapter.c */

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 
 #include "rds/rdma/connection.h"
+#include "rds/socket/address_watch.h"
 
 static bool read_event(struct cm_channel *channel, struct cm_event *copy)
 {
@@ -83,6 +84,15 @@ static void take_one_event(struct watch *watch, uint32_t epoll_events)
         handle_event(channel, &event);
 }
 
+static void take_address_change(struct watch *watch, uint32_t epoll_events)
+{
+    struct cm_channel *channel = container_of(watch, struct cm_channel, address_watch);
+
+    (void)epoll_events;
+    address_watch_drain(watch);
+    channel->handlers->addresses_changed(channel);
+}
+
 void cm_channel_init(struct cm_channel *channel, struct loop *loop,
                      const struct cm_handlers *handlers)
 {
@@ -118,7 +128,10 @@ int cm_channel_open(struct cm_channel *channel, struct cause *cause)
                      ? -errno
                      : loop_add(channel->loop, &channel->watch, WATCH_CONTROL, events->fd, EPOLLIN);
 
+    if (result == 0)
+        result = address_watch_open(channel->loop, &channel->address_watch, take_address_change);
     if (result < 0) {
+        loop_remove(channel->loop, &channel->watch);
         rdma_destroy_event_channel(events);
         return explain_cause(cause, result, URDS_REASON_RESOURCES, "cannot watch rdma_cm: %s",
                              strerror(-result));
@@ -140,6 +153,7 @@ void cm_channel_close(struct cm_channel *channel)
         return;
     closed_ids_destroy(channel, NULL);
     async_events_discard(channel);
+    address_watch_close(channel->loop, &channel->address_watch);
     loop_remove(channel->loop, &channel->watch);
     rdma_destroy_event_channel(channel->events);
     channel->events = NULL;

@@ -9,6 +9,11 @@ static inline const char *context_name(const struct ibv_context *context)
     return context->device->name;
 }
 
+static inline bool ids_share_port(const struct rdma_cm_id *a, const struct rdma_cm_id *b)
+{
+    return a->verbs == b->verbs && a->port_num == b->port_num;
+}
+
 /* Whether the kernel supports RDMA but has no device yet. */
 bool host_awaits_first_device(void);
 /* Fails through explain(), listing the devices that the host does have. */

@@ -160,17 +160,9 @@ static int check_pin(const struct verbs *verbs, const struct rdma_cm_id *id, str
         urds_addr_host(&local, text), name, id->port_num, pin->name, port);
 }
 
-int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct device **found,
-                     struct cause *cause)
+static int add_device(struct verbs *verbs, const struct rdma_cm_id *id, struct device **found,
+                      struct cause *cause)
 {
-    int result = check_pin(verbs, id, cause);
-
-    if (result < 0)
-        return result;
-    *found = verbs_find_device(verbs, id->verbs);
-    if (*found)
-        return 0;
-
     struct device *device = calloc(1, sizeof *device);
 
     if (!device)
@@ -183,7 +175,8 @@ int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct de
     CDS_INIT_LIST_HEAD(&device->registrations);
     device->next = verbs->devices;
     verbs->devices = device;
-    result = create_resources(device, id, cause);
+
+    int result = create_resources(device, id, cause);
     if (result < 0) {
         verbs_release_device(device, false);
         return result;
@@ -191,6 +184,51 @@ int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct de
     update_only_device(verbs);
     *found = device;
     return 0;
+}
+
+static bool has_open_links(const struct device *device)
+{
+    const struct verbs_link *link;
+
+    cds_list_for_each_entry(link, &device->verbs->links, node)
+        if (link->device == device)
+            return true;
+    return false;
+}
+
+/* Returns whether there were any. */
+static bool release_idle_devices(struct verbs *verbs)
+{
+    bool released = false;
+
+    for (struct device *device = verbs->devices, *next; device; device = next) {
+        next = device->next;
+        if (has_open_links(device))
+            continue;
+        verbs_destroy_closed_links(device);
+        verbs_release_device(device, false);
+        released = true;
+    }
+    return released;
+}
+
+int verbs_device_for(struct verbs *verbs, const struct rdma_cm_id *id, struct device **found,
+                     struct cause *cause)
+{
+    int result = check_pin(verbs, id, cause);
+
+    if (result < 0)
+        return result;
+    *found = verbs_find_device(verbs, id->verbs);
+    if (*found)
+        return 0;
+
+    result = add_device(verbs, id, found, cause);
+    /* The usual limit on locked memory has room for only one device, and an address that has moved
+     * leaves its old one idle. */
+    if (result < 0 && cause->reason == URDS_REASON_RESOURCES && release_idle_devices(verbs))
+        result = add_device(verbs, id, found, cause);
+    return result;
 }
 
 static void destroy_queues(struct device *device)

@@ -267,6 +267,8 @@ void verbs_destroy_closed_links(struct device *device);
 
 /* Starts to listen, unless the endpoint already does so on the port that has its address. */
 int verbs_listen(struct verbs *verbs, struct cause *cause);
+/* Moves to the port that has the address now. Call it only where links may be closed. */
+void verbs_follow_address(struct cm_channel *channel);
 
 /* ---- device_events.c ---- */
 

@@ -5,15 +5,6 @@
 #include "rds/rdma/lookup.h"
 #include "rds/transport/verbs/internal.h"
 
-/* Marks the idle devices that no longer have our address, so that the next tick frees their
- * buffers. Otherwise an address that moved would double the locked memory. */
-static void release_old_devices(struct verbs *verbs, const struct device *current)
-{
-    for (struct device *device = verbs->devices; device; device = device->next)
-        if (device != current && device->link_count == 0)
-            device->lost = true;
-}
-
 static int explain_lost_address(const struct verbs *verbs, struct cause *cause)
 {
     const struct urds_path *port = &verbs->bound_port;
@@ -50,17 +41,36 @@ static int explain_bind_failure(const struct verbs *verbs, int code, struct caus
     return explain_no_device(cause, local);
 }
 
+/* A link on the old port may still work, but it could not use keys that the new device gives. */
+static void leave_old_port(struct verbs *verbs, const struct rdma_cm_id *probe)
+{
+    struct verbs_link *link;
+    struct cause cause;
+    char text[URDS_ADDR_TEXT];
+
+    explain_cause(&cause, -ENETDOWN, URDS_REASON_PORT_DOWN, "%s has moved to %s port %u",
+                  urds_addr_host(&verbs->config.local, text), context_name(probe->verbs),
+                  probe->port_num);
+    cds_list_for_each_entry(link, &verbs->links, node)
+        if (link->cm.id && link->cm.id->verbs && !ids_share_port(link->cm.id, probe))
+            verbs_fail(link, &cause);
+    cm_destroy_id(&verbs->listener);
+}
+
 static int use_port_of(struct verbs *verbs, const struct rdma_cm_id *probe, struct cause *cause)
 {
-    const struct rdma_cm_id *listener = verbs->listener;
-    struct device *device;
-    int result = verbs_device_for(verbs, probe, &device, cause);
+    struct device *current;
+
+    if (verbs->listener && !ids_share_port(verbs->listener, probe))
+        leave_old_port(verbs, probe);
+
+    int result = verbs_device_for(verbs, probe, &current, cause);
 
     if (result < 0)
         return result;
-    if (listener && (listener->verbs != probe->verbs || listener->port_num != probe->port_num))
-        cm_destroy_id(&verbs->listener);
-    release_old_devices(verbs, device);
+    /* The next tick frees the buffers and the keys on the other devices. */
+    for (struct device *device = verbs->devices; device; device = device->next)
+        device->lost |= device != current;
     id_describe(probe, 0, &verbs->bound_port);
     return 0;
 }
@@ -114,4 +124,20 @@ int verbs_listen(struct verbs *verbs, struct cause *cause)
         return result;
     verbs->address_may_have_moved = false;
     return verbs->listener ? 0 : start_listening(verbs, cause);
+}
+
+void verbs_follow_address(struct cm_channel *channel)
+{
+    struct verbs *verbs = container_of(channel, struct verbs, channel);
+    struct cause cause;
+
+    if (verbs->config.wildcard)
+        return;
+    verbs->address_may_have_moved = true;
+    if (verbs_listen(verbs, &cause) == 0)
+        return;
+    /* The new device may need the locked memory that the old one holds until its links close. If
+     * this fails too, the tick keeps trying. */
+    links_close_failed(&verbs->base);
+    verbs_listen(verbs, &cause);
 }

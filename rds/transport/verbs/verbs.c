@@ -76,7 +76,8 @@ static void destroy(struct transport *transport)
 }
 
 static const struct cm_handlers cm_handlers = {.cm_event = verbs_handle_cm_event,
-                                               .async_event = verbs_handle_async_event};
+                                               .async_event = verbs_handle_async_event,
+                                               .addresses_changed = verbs_follow_address};
 
 static const struct transport_ops verbs_ops = {
     .id = URDS_TRANSPORT_VERBS,
