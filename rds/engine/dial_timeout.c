@@ -29,12 +29,19 @@ static bool was_unreachable(const struct peer *peer)
     return peer->reported_reason != URDS_REASON_NONE;
 }
 
-void dial_note_answer(const struct peer *peer)
+/* The path works again, so the peer no longer needs the longest backoff. */
+static void shorten_backoff(struct peer *peer)
+{
+    peer->failures = min_u32(peer->failures, QUICK_REDIALS - 2);
+}
+
+void dial_note_answer(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
     if (!was_unreachable(peer) || engine->now > peer->attempt_at + PROMPT_ANSWER)
         return;
+    shorten_backoff(peer);
     engine->path_returned_at = max_u64(engine->path_returned_at, peer->attempt_at);
     engine_wake_at(engine, engine->now);
 }
@@ -67,9 +74,12 @@ void dials_end_early(struct engine *engine)
         if (!is_redialling(peer) || !engine_is_due(engine, peer->attempt_at + REDIAL_TIMEOUT))
             continue;
 
+        bool is_stale = peer->attempt_at < engine->path_returned_at;
         bool had_its_time = engine_is_due(engine, peer->attempt_at + base_timeout(peer));
 
-        if (peer->attempt_at < engine->path_returned_at || (had_its_time && host_is_silent(peer)))
+        if (is_stale)
+            shorten_backoff(peer);
+        if (is_stale || (had_its_time && host_is_silent(peer)))
             dial_time_out(peer);
         else if ((had_its_time || engine->dials >= MANY_DIALS) &&
                  (!oldest || peer->attempt_at < oldest->attempt_at))

@@ -20,7 +20,7 @@
 /* The timeout of a dial that starts now. */
 uint64_t dial_timeout(const struct peer *peer);
 /* The peer has accepted our dial, or has refused it only because of its own. */
-void dial_note_answer(const struct peer *peer);
+void dial_note_answer(struct peer *peer);
 /* Fails the redials that should end before their timeout. The sweep calls this. */
 void dials_end_early(struct engine *engine);
 /* Fails a handshake that has had its time. */

@@ -94,6 +94,7 @@ static void link_hub_to_peers(unsigned hub_index, bool peers_only_answer)
     config.give_up = 3600 * SECOND;
     config.keepalive = 100 * SECOND;
     hub = sim_start(net, hub_index, config);
+    hub->transport.dials_are_costly = true; /* as on InfiniBand, which has the longest backoff */
     config.answer_only = peers_only_answer;
     for (unsigned i = 0; i <= PEERS; i++)
         if (i != hub_index)
@@ -109,14 +110,29 @@ static int free_nodes(void **state)
     return 0;
 }
 
+/* Stands for an outage so long that every peer has the longest backoff and is due a long turn. */
+static void pretend_many_failures(void)
+{
+    struct peer *peer;
+
+    for (unsigned i = 0; i <= PEERS; i++)
+        cds_list_for_each_entry(peer, &net->nodes[i].engine.peers, all)
+            peer->failures = 19;
+}
+
 static void assert_links_return_within_2_s(void)
 {
-    static const unsigned outages_ms[] = {300, 2500, 13100};
+    static const unsigned outages_ms[] = {300, 2500, 13100, 12000};
 
     for (size_t i = 0; i < COUNT_OF(outages_ms); i++) {
         hub->unplugged = true;
         cut_every_link();
+        hop(HOP);
         run_for(outages_ms[i] * MILLISECOND);
+        if (i == COUNT_OF(outages_ms) - 1) {
+            pretend_many_failures();
+            run_for(10 * SECOND);
+        }
         assert_int_equal(links_up(), 0);
         hub->unplugged = false;
         assert_in_range(time_until_links_up(PEERS, HOP), 0, 2 * SECOND);
