@@ -17,14 +17,14 @@ struct route_request {
 };
 
 /* The parts of a route that we need. */
-struct route {
+struct route_entry {
     unsigned type, prefix;
     struct urds_addr destination;
     unsigned interface;        /* its index, if the route has one next hop */
     const struct rtattr *hops; /* or else its list of them */
 };
 
-typedef void route_visitor(const struct route *route, void *context);
+typedef void route_visitor(const struct route_entry *route, void *context);
 
 static struct route_request begin_request(const struct urds_addr *like, unsigned flags)
 {
@@ -50,10 +50,10 @@ static uint8_t add_address(struct route_request *request, uint16_t type,
     return (uint8_t)(8 * bytes);
 }
 
-static struct route parse_route(const struct nlmsghdr *header)
+static struct route_entry parse_route(const struct nlmsghdr *header)
 {
     const struct rtmsg *message = NLMSG_DATA(header);
-    struct route route = {.type = message->rtm_type, .prefix = message->rtm_dst_len};
+    struct route_entry route = {.type = message->rtm_type, .prefix = message->rtm_dst_len};
     uint8_t *end = route.destination.ip.s6_addr + sizeof(route.destination.ip);
     size_t left = RTM_PAYLOAD(header);
 
@@ -90,7 +90,7 @@ static int read_reply(int fd, route_visitor *visit, void *context)
             return ((const struct nlmsgerr *)NLMSG_DATA(each))->error;
         if (each->nlmsg_type != RTM_NEWROUTE)
             return 0;
-        struct route route = parse_route(each);
+        struct route_entry route = parse_route(each);
         visit(&route, context);
         if (!(each->nlmsg_flags & NLM_F_MULTI))
             return 0;
@@ -113,7 +113,7 @@ static int ask_kernel(const struct route_request *request, route_visitor *visit,
     return result;
 }
 
-static void take_interface(const struct route *route, void *index)
+static void take_interface(const struct route_entry *route, void *index)
 {
     *(unsigned *)index = route->interface;
 }
@@ -131,7 +131,7 @@ int route_find_exit(const struct urds_addr *source, const struct urds_addr *dest
                                                    : -ENETUNREACH;
 }
 
-static bool goes_through(const struct route *route, unsigned interface)
+static bool goes_through(const struct route_entry *route, unsigned interface)
 {
     size_t size = route->hops ? RTA_PAYLOAD(route->hops) : 0;
     struct rtnexthop hop;
@@ -153,7 +153,7 @@ struct route_search {
     bool found;
 };
 
-static bool is_own_subnet(const struct route_search *search, const struct route *route)
+static bool is_own_subnet(const struct route_search *search, const struct route_entry *route)
 {
     for (size_t i = 0; i < search->addresses->count; i++) {
         const struct local_address *own = &search->addresses->list[i];
@@ -165,7 +165,7 @@ static bool is_own_subnet(const struct route_search *search, const struct route 
     return IN6_IS_ADDR_LINKLOCAL(&route->destination.ip);
 }
 
-static void look_beyond(const struct route *route, void *context)
+static void look_beyond(const struct route_entry *route, void *context)
 {
     struct route_search *search = context;
 

@@ -21,7 +21,7 @@
 #define POLL_INTERVAL_NS NS_PER_S       /* for events, however seldom rates are asked for */
 #define SETTLE_TIME_NS (50 * NS_PER_MS) /* an RDMA port follows its interface a moment later */
 
-struct watch {
+struct watch_state {
     struct change_sink sink; /* first, so that a pointer to it can be cast to the whole */
     const struct info_options *options;
     struct jsonl json;
@@ -38,7 +38,7 @@ struct watch {
 static void take_change(struct change_sink *sink, uint64_t time_ns, const char *text,
                         struct json_object *row)
 {
-    struct watch *watch = (struct watch *)sink;
+    struct watch_state *watch = (struct watch_state *)sink;
     char time[TIME_TEXT];
 
     if (watch->screen)
@@ -48,7 +48,8 @@ static void take_change(struct change_sink *sink, uint64_t time_ns, const char *
     jsonl_write(&watch->json, row);
 }
 
-static void print_link_rate(struct watch *watch, const struct link_meter *item, uint64_t now_ns)
+static void print_link_rate(struct watch_state *watch, const struct link_meter *item,
+                            uint64_t now_ns)
 {
     const struct urds_link_view *link = item->link;
     struct json_object *row = link_rate_row(item);
@@ -62,7 +63,7 @@ static void print_link_rate(struct watch *watch, const struct link_meter *item, 
 }
 
 /* Prints the total, then each link that has traffic or is in trouble. */
-static void print_rates(struct watch *watch)
+static void print_rates(struct watch_state *watch)
 {
     const struct rates *rates = &watch->rates;
     struct json_object *row = jsonl_line("rate");
@@ -85,7 +86,7 @@ static void print_rates(struct watch *watch)
     }
 }
 
-static bool poll_links(struct watch *watch, int64_t now_ns)
+static bool poll_links(struct watch_state *watch, int64_t now_ns)
 {
     const struct urds_snapshot *before = watch->newer ?: watch->rates.snapshot;
     struct urds_snapshot *snapshot;
@@ -116,7 +117,7 @@ static bool poll_links(struct watch *watch, int64_t now_ns)
     return true;
 }
 
-static bool poll_ports(struct watch *watch, int64_t now_ns)
+static bool poll_ports(struct watch_state *watch, int64_t now_ns)
 {
     struct ports ports;
 
@@ -153,7 +154,7 @@ static int listen_to_interfaces(void)
     return fd;
 }
 
-static void wait_for_next_poll(struct watch *watch)
+static void wait_for_next_poll(struct watch_state *watch)
 {
     int64_t left_ns = MIN(watch->rates_due_ns, watch->ports_due_ns) - clock_now_ns();
     struct pollfd changes = {.fd = watch->interface_changes, .events = POLLIN};
@@ -172,7 +173,7 @@ static void on_resize(int number)
     (void)number;
 }
 
-static bool watch_until_stopped(struct watch *watch)
+static bool watch_until_stopped(struct watch_state *watch)
 {
     while (!signals_stop_requested()) {
         int64_t now_ns = clock_now_ns();
@@ -191,7 +192,7 @@ static bool watch_until_stopped(struct watch *watch)
 int watch_run(const struct info_options *options)
 {
     static struct screen screen;
-    struct watch watch = {
+    struct watch_state watch = {
         .sink = {take_change},
         .options = options,
         .json = {.to_stdout = options->json},

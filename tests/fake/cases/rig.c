@@ -18,7 +18,7 @@
 
 static struct rig {
     struct rig_host hosts[MOST_HOSTS];
-    struct peer peers[MOST_PEERS];
+    struct rig_peer peers[MOST_PEERS];
     uint32_t frames, frame_size;
     unsigned host_count, peer_count;
     struct {
@@ -28,7 +28,7 @@ static struct rig {
     struct shared_watch *shared[MOST_WATCHES];
     struct work_item *work[MOST_WORK];
     unsigned work_count;
-    struct peer *dialler;
+    struct rig_peer *dialler;
     uint64_t now;
     char sysfs[32];
 } rig;
@@ -120,7 +120,13 @@ void rig_settle(void)
 
 /* ---- The engine ---- */
 
-static struct peer *new_peer(void)
+/* A transport never looks inside a struct peer, so ours stands in for the engine's. */
+static struct rig_peer *peer_of(const struct link *link)
+{
+    return (struct rig_peer *)link->peer;
+}
+
+static struct rig_peer *new_peer(void)
 {
     assert_true(rig.peer_count < MOST_PEERS);
     return &rig.peers[rig.peer_count++];
@@ -142,34 +148,34 @@ void link_requested(struct link *link, const struct urds_addr *local,
         link->transport->ops->reject(link, &(struct hello_bytes){"no"});
         return;
     }
-    link->peer = new_peer();
-    *link->peer = (struct peer){
+    link->peer = (struct peer *)new_peer();
+    *peer_of(link) = (struct rig_peer){
         .link = link, .far_end = rig.dialler, .local = *local, .remote = *remote, .hello = *hello};
-    rig.dialler->far_end = link->peer;
+    rig.dialler->far_end = peer_of(link);
     link->transport->ops->accept(link, &(struct hello_bytes){"yes"});
 }
 
 void link_accepted(struct link *link, const struct hello_bytes *hello)
 {
-    link->peer->accepted = true;
-    link->peer->hello = *hello;
+    peer_of(link)->accepted = true;
+    peer_of(link)->hello = *hello;
 }
 
 void link_rejected(struct link *link, const struct hello_bytes *hello)
 {
-    link->peer->rejected = true;
-    link->peer->hello = *hello;
+    peer_of(link)->rejected = true;
+    peer_of(link)->hello = *hello;
 }
 
 void link_failed(struct link *link, enum urds_reason reason, const char *format, ...)
 {
     va_list arguments;
 
-    if (link->peer->reason)
+    if (peer_of(link)->reason)
         return;
-    link->peer->reason = reason;
+    peer_of(link)->reason = reason;
     va_start(arguments, format);
-    vsnprintf(link->peer->text, sizeof link->peer->text, format, arguments);
+    vsnprintf(peer_of(link)->text, sizeof peer_of(link)->text, format, arguments);
     va_end(arguments);
 }
 
@@ -181,7 +187,7 @@ void transfer_ended(struct link *link, enum urds_status status)
 
 void links_close_failed(struct transport *transport)
 {
-    for (struct peer *peer = rig.peers; peer < rig.peers + rig.peer_count; peer++)
+    for (struct rig_peer *peer = rig.peers; peer < rig.peers + rig.peer_count; peer++)
         if (peer->link && peer->link->transport == transport && peer->reason)
             rig_close(peer);
 }
@@ -288,35 +294,35 @@ bool rig_tick(struct rig_host *host)
     return host->transport->ops->tick(host->transport, rig.now) != NEVER;
 }
 
-struct peer *rig_dial(struct rig_host *from, const char *address, uint8_t tos)
+struct rig_peer *rig_dial(struct rig_host *from, const char *address, uint8_t tos)
 {
     struct route route = {from->local, address_of(address), tos};
-    struct peer *peer = rig.dialler = new_peer();
+    struct rig_peer *peer = rig.dialler = new_peer();
 
-    peer->link =
-        from->transport->ops->dial(from->transport, peer, &route, &(struct hello_bytes){"hello"});
+    peer->link = from->transport->ops->dial(from->transport, (struct peer *)peer, &route,
+                                            &(struct hello_bytes){"hello"});
     assert_non_null(peer->link);
     rig_settle();
     return peer;
 }
 
-struct peer *rig_connect(struct rig_host *from, const char *address)
+struct rig_peer *rig_connect(struct rig_host *from, const char *address)
 {
-    struct peer *peer = rig_dial(from, address, 0);
+    struct rig_peer *peer = rig_dial(from, address, 0);
 
     if (!peer->accepted)
         fail_msg("the dial failed: %s", peer->text);
     return peer;
 }
 
-void rig_close(struct peer *peer)
+void rig_close(struct rig_peer *peer)
 {
     if (peer->link)
         peer->link->transport->ops->close(peer->link);
     peer->link = NULL;
 }
 
-struct urds_path rig_path(struct peer *peer)
+struct urds_path rig_path(struct rig_peer *peer)
 {
     struct urds_path path = {0};
 
@@ -324,7 +330,7 @@ struct urds_path rig_path(struct peer *peer)
     return path;
 }
 
-int rig_send(struct peer *peer, uint8_t value, uint32_t length)
+int rig_send(struct rig_peer *peer, uint8_t value, uint32_t length)
 {
     uint8_t frame[URDS_MAX_FRAME_SIZE];
 
@@ -347,7 +353,7 @@ unsigned rig_drain(struct rig_host *host)
     return total;
 }
 
-struct frame rig_expect(struct peer *at, uint8_t value, uint32_t length)
+struct frame rig_expect(struct rig_peer *at, uint8_t value, uint32_t length)
 {
     uint8_t expected[URDS_MAX_FRAME_SIZE];
     struct frame frame;
@@ -366,7 +372,7 @@ void assert_contains(const char *text, const char *part)
         fail_msg("'%s' lacks '%s'", text, part);
 }
 
-void rig_expect_failure(const struct peer *peer, enum urds_reason reason, const char *words)
+void rig_expect_failure(const struct rig_peer *peer, enum urds_reason reason, const char *words)
 {
     assert_contains(peer->text, words);
     assert_int_equal(peer->reason, reason);

@@ -18,9 +18,9 @@
 #define RIG_ARENA_SIZE (1U << 20)
 
 /* One end of a link, and what the transport has said about it. */
-struct peer {
+struct rig_peer {
     struct link *link;
-    struct peer *far_end;
+    struct rig_peer *far_end;
     struct urds_addr local, remote;
     struct hello_bytes hello;
     bool accepted, rejected;
@@ -54,19 +54,19 @@ struct rig_host *rig_open_port(const char *address, uint16_t port);
 void rig_settle(void);
 /* Runs the endpoint's tick a second later than the last one. Returns whether it wants another. */
 bool rig_tick(struct rig_host *host);
-struct peer *rig_dial(struct rig_host *from, const char *address, uint8_t tos);
+struct rig_peer *rig_dial(struct rig_host *from, const char *address, uint8_t tos);
 /* A dial that must succeed. */
-struct peer *rig_connect(struct rig_host *from, const char *address);
-void rig_close(struct peer *peer);
-struct urds_path rig_path(struct peer *peer);
+struct rig_peer *rig_connect(struct rig_host *from, const char *address);
+void rig_close(struct rig_peer *peer);
+struct urds_path rig_path(struct rig_peer *peer);
 /* Sends length bytes of one value from the stack. */
-int rig_send(struct peer *peer, uint8_t value, uint32_t length);
+int rig_send(struct rig_peer *peer, uint8_t value, uint32_t length);
 unsigned rig_poll(struct rig_host *host, struct frame *frames, unsigned max);
 /* Polls until nothing is left, and returns how many frames there were. */
 unsigned rig_drain(struct rig_host *host);
 /* The next frame must be length bytes of that value, on that end's link. */
-struct frame rig_expect(struct peer *at, uint8_t value, uint32_t length);
-void rig_expect_failure(const struct peer *peer, enum urds_reason reason, const char *words);
+struct frame rig_expect(struct rig_peer *at, uint8_t value, uint32_t length);
+void rig_expect_failure(const struct rig_peer *peer, enum urds_reason reason, const char *words);
 void assert_contains(const char *text, const char *part);
 
 /* The usual scene: an endpoint on each of two devices, and a link that near has dialled. */
@@ -76,7 +76,7 @@ void assert_contains(const char *text, const char *part);
 struct scene {
     struct fake_device *near_device, *far_device;
     struct rig_host *near, *far;
-    struct peer *out, *in;
+    struct rig_peer *out, *in;
 };
 
 /* The settings hold for both devices, which are named near0 and far0. */

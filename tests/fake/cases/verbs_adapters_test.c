@@ -14,7 +14,7 @@ static struct scene scene_on(const char *profile)
     return rig_scene((struct fake_settings){.profile = profile});
 }
 
-static void pass_frames(struct scene *scene, struct peer *out, int count, uint32_t length)
+static void pass_frames(struct scene *scene, struct rig_peer *out, int count, uint32_t length)
 {
     for (int i = 0; i < count; i++) {
         assert_int_equal(rig_send(out, i, length), 0);
@@ -88,7 +88,7 @@ static struct scene scene_with_limit(const char *profile, size_t limit)
 /* Also checks that the last link, whose queues are short, still works. */
 static unsigned connect_until_full(struct scene *scene)
 {
-    struct peer *link, *last = NULL;
+    struct rig_peer *link, *last = NULL;
     unsigned count = 0;
 
     for (; (link = rig_dial(scene->near, FAR, 0))->accepted; count++)
@@ -145,7 +145,7 @@ static void a_link_that_closes_in_the_middle_of_a_frame_loses_no_buffer(UNUSED_S
     struct scene scene = scene_on("mlx5");
 
     for (int i = 0; i < 2 * RIG_FRAMES; i++) {
-        struct peer *out = rig_connect(scene.near, FAR);
+        struct rig_peer *out = rig_connect(scene.near, FAR);
 
         /* Every other queue pair fails by itself, and raises its event before it is closed. */
         if (i % 2) {
@@ -186,7 +186,7 @@ static void a_link_with_its_own_receives_is_never_sent_more_than_they_hold(UNUSE
 
 static void the_completion_queue_grows_with_the_links_own_receives(UNUSED_STATE)
 {
-    struct peer *links[150];
+    struct rig_peer *links[150];
 
     rig_use_frames(DEFAULT_FRAMES, FRAME_MAX);
     struct scene scene = scene_on("irdma");
@@ -210,7 +210,7 @@ static void a_pinned_frame_outlives_the_link_that_owned_its_buffer(UNUSED_STATE)
 {
     struct scene scene = scene_on("irdma");
     const struct transport_ops *ops = scene.far->transport->ops;
-    struct peer *other = rig_connect(scene.near, FAR);
+    struct rig_peer *other = rig_connect(scene.near, FAR);
     size_t locked = fake_count(scene.far_device).locked_bytes;
 
     rig_send(scene.out, 7, 4000);
@@ -254,7 +254,7 @@ static void a_wildcard_endpoint_serves_the_good_port_beside_them(UNUSED_STATE)
     rig_device(FAR, (struct fake_settings){.profile = "bnxt_re"});
     rig_open("::");
 
-    struct peer *out = rig_connect(rig_open_port(NEAR, RIG_PORT + 1), FAR);
+    struct rig_peer *out = rig_connect(rig_open_port(NEAR, RIG_PORT + 1), FAR);
 
     assert_int_equal(rig_send(out, 1, 64), 0);
     rig_expect(out->far_end, 1, 64);
@@ -307,7 +307,7 @@ static void exhausted_retries_on_infiniband_do_not_send_the_user_to_pfc(UNUSED_S
 
 /* ---- The subnet manager ---- */
 
-static struct scene start_dials(struct peer **dials, size_t count)
+static struct scene start_dials(struct rig_peer **dials, size_t count)
 {
     struct scene scene = scene_on("mlx5");
 
@@ -319,7 +319,7 @@ static struct scene start_dials(struct peer **dials, size_t count)
 
 static void few_path_queries_are_open_at_once_and_all_dials_get_their_turn(UNUSED_STATE)
 {
-    struct peer *dials[40];
+    struct rig_peer *dials[40];
     struct scene scene = start_dials(dials, COUNT_OF(dials));
 
     for (size_t done = 0; done < COUNT_OF(dials); done += 4) {
@@ -334,7 +334,7 @@ static void few_path_queries_are_open_at_once_and_all_dials_get_their_turn(UNUSE
 
 static void giving_up_a_dial_and_redialling_does_not_add_a_query(UNUSED_STATE)
 {
-    struct peer *dials[6];
+    struct rig_peer *dials[6];
     struct scene scene = start_dials(dials, COUNT_OF(dials));
 
     for (size_t i = 0; i < 10 * COUNT_OF(dials); i++) {
@@ -352,7 +352,7 @@ static void giving_up_a_dial_and_redialling_does_not_add_a_query(UNUSED_STATE)
 
 static void a_silent_subnet_manager_is_blamed_and_then_asked_one_query_at_a_time(UNUSED_STATE)
 {
-    struct peer *dials[10];
+    struct rig_peer *dials[10];
     struct scene scene = start_dials(dials, COUNT_OF(dials));
 
     fake_answer_path_queries(scene.near_device, -ETIMEDOUT);
@@ -369,7 +369,7 @@ static void a_silent_subnet_manager_is_blamed_and_then_asked_one_query_at_a_time
 
 static void dials_that_await_a_path_do_not_hold_up_a_removal(UNUSED_STATE)
 {
-    struct peer *dials[10];
+    struct rig_peer *dials[10];
     struct scene scene = start_dials(dials, COUNT_OF(dials));
 
     fake_remove_device(scene.near_device);

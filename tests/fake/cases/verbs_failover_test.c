@@ -37,7 +37,7 @@ static void limit_locked_memory(void)
 
 static void assert_served_by_the_new_device(const struct scene *scene)
 {
-    struct peer *out = rig_connect(scene->near, FAR);
+    struct rig_peer *out = rig_connect(scene->near, FAR);
 
     assert_string_equal(rig_path(out->far_end).device, "far1");
     assert_int_equal(rig_send(out, 7, 1000), 0);

@@ -3,7 +3,7 @@
 
 #include "tests/fake/cases/rig.h"
 
-static void assert_carries_frames(struct peer *out)
+static void assert_carries_frames(struct rig_peer *out)
 {
     assert_int_equal(rig_send(out, 5, 500), 0);
     rig_expect(out->far_end, 5, 500);
@@ -41,7 +41,7 @@ static void a_last_frame_outlives_the_disconnect(UNUSED_STATE)
 static void check_stale_completions(const char *profile)
 {
     struct scene scene = rig_scene((struct fake_settings){.profile = profile});
-    struct peer *out = rig_connect(scene.near, FAR);
+    struct rig_peer *out = rig_connect(scene.near, FAR);
 
     for (int round = 0; round < 50; round++) {
         uint32_t number = rig_path(out).qp_number;
@@ -114,7 +114,7 @@ static void a_dial_that_gets_no_answer_can_be_closed(UNUSED_STATE)
     struct scene scene = rig_scene((struct fake_settings){0});
 
     fake_stall(scene.far_device, 1, true);
-    struct peer *out = rig_dial(scene.near, FAR, 0);
+    struct rig_peer *out = rig_dial(scene.near, FAR, 0);
     assert_false(out->accepted || out->reason);
     rig_close(out);
     assert_int_equal(fake_count(scene.near_device).qps, 1);
@@ -182,7 +182,7 @@ static void the_listener_follows_its_address_to_another_device(UNUSED_STATE)
     rig_device(FAR, (struct fake_settings){.name = "far1"});
     links_close_failed(scene.far->transport);
     assert_false(rig_tick(scene.far));
-    struct peer *out = rig_connect(scene.near, FAR);
+    struct rig_peer *out = rig_connect(scene.near, FAR);
     assert_string_equal(rig_path(out->far_end).device, "far1");
     assert_carries_frames(out);
     assert_int_equal(fake_count(scene.far_device).locked_bytes, 0);
@@ -234,8 +234,8 @@ static void a_wildcard_serves_devices_and_families_as_they_come_and_go(UNUSED_ST
 
     fake_set_gid(rig_device(NEAR, (struct fake_settings){.name = "near0"}), 1, 1, "2001:db8::1",
                  IBV_GID_TYPE_ROCE_V2);
-    struct peer *four = rig_connect(rig_open_port(NEAR, RIG_PORT + 1), FAR);
-    struct peer *six = rig_connect(rig_open_port("2001:db8::1", RIG_PORT + 1), "2001:db8::2");
+    struct rig_peer *four = rig_connect(rig_open_port(NEAR, RIG_PORT + 1), FAR);
+    struct rig_peer *six = rig_connect(rig_open_port("2001:db8::1", RIG_PORT + 1), "2001:db8::2");
     for (int i = 0; i < 4; i++) {
         rig_send(four, 4, 64);
         rig_send(six, 6, 64);

@@ -26,7 +26,7 @@ static void assert_open_fails(const char *address, const char *device, int code,
 static void a_dial_carries_both_hellos_and_the_tuning(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
-    struct peer *out = rig_dial(scene.near, FAR, 106);
+    struct rig_peer *out = rig_dial(scene.near, FAR, 106);
     struct fake_counts counts = fake_count(scene.far_device);
     char text[URDS_ADDR_TEXT];
 
@@ -106,7 +106,7 @@ static void failed_dials_are_told_apart(UNUSED_STATE)
     rig_expect_failure(rig_dial(scene.near, "192.0.2.3", 0), URDS_REASON_NO_LISTENER,
                        "RDMA_CM_EVENT_REJECTED, status 8");
     scene.far->refuses = true;
-    struct peer *refused = rig_dial(scene.near, FAR, 0);
+    struct rig_peer *refused = rig_dial(scene.near, FAR, 0);
     assert_true(refused->rejected);
     assert_string_equal(refused->hello.bytes, "no");
 }
@@ -119,7 +119,7 @@ static void one_queue_pair_too_many_names_the_maximum_at_both_ends(UNUSED_STATE)
     rig_connect(scene.near, FAR);
     rig_expect_failure(rig_dial(scene.near, FAR, 0), URDS_REASON_RESOURCES,
                        "queue pairs on near0: its maximum is 2");
-    struct peer *third = rig_dial(rig_open("192.0.2.3"), FAR, 0);
+    struct rig_peer *third = rig_dial(rig_open("192.0.2.3"), FAR, 0);
     rig_expect_failure(third, URDS_REASON_REJECTED, "queue pairs on far0: its maximum is 2");
     rig_expect_failure(third->far_end, URDS_REASON_RESOURCES, "its maximum is 2");
     assert_int_equal(rig_send(scene.out, 1, 64), 0);
@@ -153,7 +153,7 @@ static void unequal_mtus_use_the_smaller_whoever_dials(UNUSED_STATE)
     rig_device(NEAR, (struct fake_settings){.name = "near0", .mtu = IBV_MTU_4096});
     rig_device(FAR, (struct fake_settings){.name = "far0", .mtu = IBV_MTU_1024});
     struct rig_host *near = rig_open(NEAR), *far = rig_open(FAR);
-    struct peer *ends[] = {rig_connect(near, FAR), rig_connect(far, NEAR)};
+    struct rig_peer *ends[] = {rig_connect(near, FAR), rig_connect(far, NEAR)};
 
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         assert_int_equal(rig_path(ends[i]).mtu, 1024);
@@ -169,7 +169,7 @@ static void a_link_local_peer_keeps_its_scope(UNUSED_STATE)
     rig_device("fe80::2", (struct fake_settings){.name = "far0"});
     rig_open("fe80::2%lo");
 
-    struct peer *in = rig_connect(rig_open("fe80::1%lo"), "fe80::2%lo")->far_end;
+    struct rig_peer *in = rig_connect(rig_open("fe80::1%lo"), "fe80::2%lo")->far_end;
     assert_int_equal(in->remote.scope_id, if_nametoindex("lo"));
     assert_int_equal(in->local.scope_id, if_nametoindex("lo"));
 }

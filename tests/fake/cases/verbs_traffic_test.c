@@ -5,7 +5,7 @@
 
 #include "tests/fake/cases/rig.h"
 
-static unsigned send_until_refused(struct peer *peer, uint32_t length)
+static unsigned send_until_refused(struct rig_peer *peer, uint32_t length)
 {
     unsigned count = 0;
 
@@ -97,7 +97,7 @@ static void stuck_links_leave_room_for_a_healthy_one(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){.max_cqe = 1024});
     struct fake_device *stuck = rig_device("192.0.2.3", (struct fake_settings){.name = "stuck0"});
-    struct peer *links[12];
+    struct rig_peer *links[12];
 
     rig_open("192.0.2.3");
     for (size_t i = 0; i < COUNT_OF(links); i++)
@@ -141,7 +141,7 @@ static void frames_of_mixed_sizes_on_several_links_never_share_a_slot(UNUSED_STA
         LINKS = 6,
         MOST = 200
     };
-    struct peer *links[LINKS], *senders[MOST];
+    struct rig_peer *links[LINKS], *senders[MOST];
     uint32_t lengths[MOST];
     unsigned seed = 1;
 
@@ -199,7 +199,7 @@ static void a_backlog_ends_overbooking_for_a_while_even_if_sends_complete_in_it(
 static void a_flood_of_flushes_cannot_overrun_the_completion_queue(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){.max_cqe = 512});
-    struct peer *links[200];
+    struct rig_peer *links[200];
 
     for (size_t i = 0; i < COUNT_OF(links); i++)
         links[i] = rig_connect(scene.near, FAR);
@@ -222,7 +222,7 @@ static void idle_links_do_not_use_up_the_send_budget(UNUSED_STATE)
     struct scene scene = rig_scene((struct fake_settings){.max_cqe = 256});
 
     for (int i = 0; i < 300; i++) {
-        struct peer *link = rig_connect(scene.near, FAR);
+        struct rig_peer *link = rig_connect(scene.near, FAR);
         assert_int_equal(rig_send(link, i, 64), 0);
         rig_expect(link->far_end, i, 64);
         rig_drain(scene.near);
