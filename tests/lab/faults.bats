@@ -34,6 +34,11 @@ begin_run() {
     before=([1]="$(footprint 1)" [2]="$(footprint 2)")
 }
 
+# For faults that do not cut into traffic under way. A saturated guest takes seconds to start a process.
+begin_paced_run() {
+    begin_run --rate 100 "$@"
+}
+
 is_flat() {
     local now was=${before[$1]}
     now=$(footprint "$1")
@@ -121,7 +126,7 @@ cable_outage() {
 }
 
 @test "a link that stays down past --max-outage: fail on both sides, each naming the other" {
-    begin_run --max-outage 3s
+    begin_paced_run --max-outage 3s
     on 2 ip link set eth0 down
     assert_fails 1 "$(addr 2).*--max-outage"
     assert_fails 2 "$(addr 1).*--max-outage"
@@ -196,7 +201,7 @@ impaired() {
 }
 
 @test "retries run out while IP ping works: fail, with the status, path and what to check" {
-    begin_run --max-outage 5s
+    begin_paced_run --max-outage 5s
     on 2 'tc qdisc add dev eth0 clsact && tc filter add dev eth0 ingress protocol ip u32 \
         match ip protocol 17 0xff match ip dport 4791 0xffff action drop'
     on 1 ping -c 1 -W 5 "$(addr 2)"
@@ -208,7 +213,7 @@ impaired() {
 }
 
 @test "200 resets in one run: pass, and each is counted" {
-    begin_run --rate 50 # Each reset is a process, which a saturated guest takes seconds to start.
+    begin_paced_run --rate 50
     on 1 "for reset in {1..200}; do rds-stress --reset -s $(addr 2) || exit; done"
     survives '.reconnects == 200 and .unrequested_reconnects == 0'
     assert_equal "$(counter 1 conn_reset)" 200
@@ -223,14 +228,14 @@ impaired() {
 }
 
 @test "a parent is stopped for 3 s: pass" {
-    begin_run
+    begin_paced_run
     parent=$(pid_of stress2)
     outage 2 "kill -STOP $parent" "kill -CONT $parent"
     survives '.reconnects == 0'
 }
 
 @test "a task stays stopped: fail on both sides, and it is not left behind" {
-    begin_run --max-outage 3s
+    begin_paced_run --max-outage 3s
     on 2 kill -STOP "$(task_of 2)"
     assert_fails 1 "$(addr 2).* since [0-9].*--max-outage"
     assert_fails 2 "$(addr 2).*--max-outage"
@@ -238,7 +243,7 @@ impaired() {
 }
 
 @test "a parent stays stopped: fail, since it cannot confirm a verdict" {
-    begin_run --max-outage 3s
+    begin_paced_run --max-outage 3s
     signal stress2 STOP
     signal stress1 INT
     assert_fails 1 "$(addr 2).* since [0-9]"
@@ -246,7 +251,7 @@ impaired() {
 }
 
 @test "a task is killed: fail on both sides, naming the signal" {
-    begin_run
+    begin_paced_run
     on 2 kill -KILL "$(task_of 2)"
     assert_fails 2 "signal 9"
     assert_fails 1 "$(addr 2).*signal 9"
@@ -255,7 +260,7 @@ impaired() {
 
 # parent_is_killed_on NODE REGEX: only the active side can redial, and so learn that its peer is gone.
 parent_is_killed_on() {
-    begin_run
+    begin_paced_run
     signal "stress$1" KILL
     assert_fails $((3 - $1)) "$(addr "$1").*$2"
     wait_until 10 leaves_nothing_on 1
@@ -278,7 +283,7 @@ begin_run_beside_ping() {
     start_rdsd -u 2
     start -u 1 ping rds-ping -i 0.1 -W 1 --json "$(addr 2)"
     wait_for_output ping '"reply"'
-    start_stress -v
+    start_stress -v --rate 100
     wait_for_output stress1 '"interval"'
 }
 
