@@ -13,10 +13,11 @@ lint-format:
 	@clang-format --dry-run --Werror $(filter %.c %.h,$(LINT_FILES))
 
 # shellcheck cannot follow bats's `load`, so it would misjudge which variables are set and used
-# (2154, 2034). Tests also quote scripts for guests and filters for jq on purpose (2016).
+# (2154, 2034), and it takes each test for a subshell of the next (2030, 2031).
+# Tests also quote scripts for guests and filters for jq on purpose (2016).
 lint-shell:
 	@shellcheck --external-sources $(sort $(LINT_SHELL))
-	@shellcheck --external-sources --exclude=SC2154,SC2034,SC2016 $(filter %.bats,$(LINT_FILES))
+	@shellcheck --external-sources --exclude=SC2154,SC2034,SC2016,SC2030,SC2031 $(filter %.bats,$(LINT_FILES))
 
 lint-layers:
 	@scripts/lint-layers

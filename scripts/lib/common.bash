@@ -56,23 +56,25 @@ unpack() (
 )
 
 # cached FOLDER RECIPE COMMAND...: runs the command to fill the folder, unless the same recipe did so before.
+# One lock serves all the folders, since two runs of apt-get update cannot overlap.
 cached() (
+    ! grep -qsxFe "$2" "$1/.recipe" || exit 0
     mkdir -p "${1%/*}"
-    exec 9>"$1.lock"
+    exec 9>"${1%/*}/lock"
     flock 9
-    [[ ! -e $1/.recipe || $(<"$1/.recipe") != "$2" ]] || exit 0
+    ! grep -qsxFe "$2" "$1/.recipe" || exit 0
     rm -rf "$1"
     "${@:3}" && echo "$2" >"$1/.recipe"
 )
 
 # need GROUP...: installs the missing packages of these groups, and unpacks those with a service.
 need() {
-    local group packages
+    local group unpacked
     install_missing "$@"
     command -v apt-get >/dev/null || return 0
     for group; do
-        read -ra packages <<<"${UNPACKED[$group]-}"
-        ((${#packages[@]} == 0)) || cached "$CACHE/$group" "${packages[*]}" unpack "$CACHE/$group" "${packages[@]}"
+        read -ra unpacked <<<"${UNPACKED[$group]-}"
+        ((${#unpacked[@]} == 0)) || cached "$CACHE/$group" "${unpacked[*]}" unpack "$CACHE/$group" "${unpacked[@]}"
     done
 }
 

@@ -16,9 +16,11 @@ kernel_package() {
 
 unpack_kernel() {
     local package
-    package=$(kernel_package) || { apt_get update; package=$(kernel_package); } ||
+    # A kernel's name changes with each update, and Debian soon drops the old one.
+    ((EUID != 0)) || apt_get update || echo "Going on with the package lists at hand" >&2
+    package=$(kernel_package) ||
         die "apt knows no kernel ${LAB_KERNEL:-for amd64}; Debian 12 has 6.12 in bookworm-security" \
-            "and bookworm-backports, so add one of those to apt's sources"
+            "and bookworm-backports, so add one of those to apt's sources and run apt-get update"
     echo "Fetching $package into $KERNEL" >&2
     unpack "$KERNEL" "$package" && cd "$KERNEL" && cp boot/vmlinuz-* vmlinuz || return
     [[ -d lib ]] || ln -s usr/lib lib

@@ -4,6 +4,11 @@
 load ../lib/lab
 load ../lib/lab_stress
 
+setup_file() {
+    lab up
+    [[ -z ${LAB_KERNEL-} || $(on 1 uname -r) == "$LAB_KERNEL".* ]] || fail "the guests do not run Linux $LAB_KERNEL"
+}
+
 stress_passes() {
     start_stress -v -T 2 "$@"
     assert_both_pass '.reconnects == 0 and .path.device == "rxe0"'
