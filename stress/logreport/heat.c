@@ -17,6 +17,7 @@
 #define LABEL_BYTES 14U
 #define MARGIN 104.0
 #define SIDE 360.0
+#define LETTER_WIDTH 8.5 /* of a label, at most */
 #define MAX_GROUPINGS 3U
 
 /* A block of pairs takes the highest shade among them. */
@@ -291,17 +292,29 @@ static void write_legend(FILE *to, const struct map *map, bool grouped)
         fprintf(to, " A cell shows the worst pair of %zu by %zu nodes.", map->block, map->block);
 }
 
+/* How much of the margin above the map short names leave empty. */
+static double unused_margin(const struct pairs *pairs)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < pairs->node_count; i++)
+        longest = MAX(longest, strlen(pairs->nodes[i].name));
+    return fmax(MARGIN - LETTER_WIDTH * (double)(longest + 1), 0);
+}
+
 static void draw_map(FILE *to, const struct map *map)
 {
+    double median = map->pairs->subnet_median[map->subnet][map->metric],
+           top = unused_margin(map->pairs);
     const char *subnet = map->pairs->subnets[map->subnet];
     fprintf(to, "<figure><h3>Node by node: %s%s", metric_name(map->metric),
             subnet[0] ? " on " : "");
     html_text(to, subnet, HTML_NAME_BYTES);
+    if (!isnan(median))
+        fprintf(to, " (median %s)", units_metric(map->metric, median).text);
     fprintf(to,
-            " (median %s)</h3><svg viewBox=\"0 0 %g %g\" role=\"img\" aria-label=\"Heat map\">"
+            "</h3><svg viewBox=\"0 %g %g %g\" role=\"img\" aria-label=\"Heat map\">"
             "<rect class=\"s0\" x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\"/>\n",
-            units_metric(map->metric, map->pairs->subnet_median[map->subnet][map->metric]).text,
-            MARGIN + SIDE + 6, MARGIN + SIDE + 6, MARGIN, MARGIN, SIDE - 1, SIDE - 1);
+            top, MARGIN + SIDE + 6, MARGIN + SIDE + 6 - top, MARGIN, MARGIN, SIDE - 1, SIDE - 1);
     for (unsigned shade = SHADE_GOOD; map->cells > MAX_TITLED && shade < SHADES; shade++)
         draw_shade(to, map, shade);
     for (size_t i = 0; map->cells <= MAX_TITLED && i < map->cells * map->cells; i++)

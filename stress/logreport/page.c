@@ -22,7 +22,8 @@ static const char style[] =
     "header.fail{border-color:#b3202c;background:#fcecec}"
     "header.worse{border-color:#b97a00;background:#fff6e0}"
     ".findings td:first-child,.findings td:nth-child(3){white-space:nowrap}"
-    ".part{min-width:150px}.wide{width:100%}.edge{stroke:#1c2430;stroke-width:1.2}"
+    ".when{white-space:nowrap;font-size:12px}header p{margin:6px 0 0}"
+    ".part{min-width:130px}.wide{width:100%}.edge{stroke:#1c2430;stroke-width:1.2}"
     "h1{margin:0;font-size:24px}h2{font-size:18px;margin:28px 0 8px;padding-bottom:4px;"
     "border-bottom:1px solid #d5dae1}h3{font-size:14px;margin:22px 0 4px}"
     "header ul{margin:8px 0 0;padding-left:20px}ul:empty{display:none}"
@@ -36,7 +37,7 @@ static const char style[] =
     "figcaption span{margin-right:10px;display:inline-block}"
     "i{display:inline-block;width:11px;height:11px;margin:0 4px -1px 0;background:var(--c)}"
     "text{font-size:11px;fill:#566173}text.bad{fill:#b3202c}.end{text-anchor:end}"
-    ".mid{text-anchor:middle}.cell{font-size:10px;fill:#1c2430;pointer-events:none}"
+    ".mid{text-anchor:middle}.cell{font-size:9px;fill:#1c2430;pointer-events:none}"
     ".light{fill:#fff}.note{fill:#1c2430;stroke:#fff;stroke-width:3;paint-order:stroke}"
     "rect,path{fill:var(--c)}.grid{stroke:#e4e8ed}.mark{stroke:#1c2430;stroke-dasharray:2 3}"
     ".line,.tail,.range{fill:none;stroke:var(--c);stroke-linejoin:round}.line{stroke-width:1.8}"
@@ -130,6 +131,7 @@ static void write_verdict(FILE *to, const struct logs *logs, const struct verdic
     const struct run *latest = &logs->runs[logs->run_count - 1];
     bool passed = verdict_passed(verdict), worse = latest->regressions.count;
     struct sentence headline = {""};
+    char total[PORT_TOTAL_TEXT];
     struct json_object *names = logs_suspects(logs);
     sentence_add(&headline, passed ? "Pass" : "FAIL");
     write_head(to, headline.text);
@@ -144,6 +146,8 @@ static void write_verdict(FILE *to, const struct logs *logs, const struct verdic
     json_object_put(names);
     fprintf(to, "<header class=\"%s\">", !passed ? "fail" : worse ? "worse" : "pass");
     html_element(to, "h1", headline.text);
+    if (latest->lead->pairs && loads_total_text(&latest->loads, total))
+        fprintf(to, "<p>%zu nodes. Total: %s.</p>", latest->lead->pairs->node_count, total);
     write_reasons(to, latest, verdict);
     fputs("</header>\n", to);
     write_sentences(to, "p class=\"aside\"", &logs->notes);
@@ -160,12 +164,10 @@ static void write_labelled(FILE *to, const char *label, const char *text)
 static void write_suspects(FILE *to, const struct run *run)
 {
     const struct pairs *pairs = run->lead->pairs;
-    fputs("<h3>Suspects</h3>\n", to);
     bool any = false;
     for (size_t i = 0; i < pairs->node_count; i++)
         any |= pairs->nodes[i].suspect;
-    if (!any)
-        fputs("<p>No node is suspected.</p>\n", to);
+    fputs(any ? "<h3>Suspects</h3>\n" : "<p>No node is suspected.</p>\n", to);
     page_nodes(to, pairs, true);
     if (!pairs->flagged_count)
         return;

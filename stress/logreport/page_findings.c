@@ -11,12 +11,13 @@
 static void add_part(struct sentence *part, const struct finding *finding)
 {
     static const char *const ways[] = {"", ", sending", ", receiving"};
-    sentence_add(part, "%s", finding_kind_name(finding->kind));
     if (finding->groups) {
-        sentence_add(part, "s: %u, of %zu hosts", finding->groups[finding->host_count - 1] + 1,
-                     finding->host_count);
+        sentence_add(part, "%zu nodes in %u groups", finding->host_count,
+                     finding->groups[finding->host_count - 1] + 1);
         return;
     }
+    if (finding->kind != FINDING_NODE)
+        sentence_add(part, "%s", finding_kind_name(finding->kind));
     for (size_t i = 0; i < 2 && finding->ends[i].name; i++)
         sentence_add(part, "%s %s port %u", i ? " to" : "", finding->ends[i].name,
                      finding->ends[i].port);
@@ -33,18 +34,18 @@ static void add_part(struct sentence *part, const struct finding *finding)
 
 static void write_row(FILE *to, const struct finding *finding, bool timed)
 {
-    struct sentence part = {""}, when = {""};
+    struct sentence part = {""};
     add_part(&part, finding);
-    if (finding->first_s > 0)
-        sentence_add(&when, "%s", units_moment(finding->first_s).text);
-    if (finding->first_s > 0 && finding->last_s >= finding->first_s + 1)
-        sentence_add(&when, ", for %s", units_seconds(finding->last_s - finding->first_s).text);
     fputs(finding->fails ? "<tr><td class=\"bad\">fails" : "<tr><td>note", to);
     html_element(to, "td class=\"part\"", part.text);
     html_element(to, "td", fault_name(finding->fault));
     html_element(to, "td class=\"wide\"", finding->detail);
     if (timed)
-        html_element(to, "td class=\"part\"", when.text);
+        fputs("<td class=\"when\">", to);
+    if (finding->first_s > 0)
+        fputs(units_moment(finding->first_s).text, to);
+    if (finding->first_s > 0 && finding->last_s >= finding->first_s + 1)
+        fprintf(to, "<br>for %s", units_seconds(finding->last_s - finding->first_s).text);
     fputc('\n', to);
 }
 
