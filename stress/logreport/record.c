@@ -62,8 +62,10 @@ static void add_point(struct record *record, struct point point, struct budget *
 static void sum_interval(struct interval_sums *sums, struct json_object *line)
 {
     double seconds = fmax(seconds_at(line, "length_s"), 0);
+    if (isnan(number_at(line, "requests_per_s")))
+        return;
     sums->seconds += seconds;
-    sums->answered += seconds * fmax(number_at(line, "requests_per_s"), 0);
+    sums->answered += seconds * number_at(line, "requests_per_s");
     sums->served += seconds * fmax(number_at(line, "served_per_s"), 0);
     sums->rdma_in += seconds * fmax(number_at(line, "rdma_in_bytes_per_s"), 0);
     sums->rdma_out += seconds * fmax(number_at(line, "rdma_out_bytes_per_s"), 0);

@@ -197,6 +197,7 @@ cells() {
             {type: \"interval\", time_s: (.time_s + 10 * \$i), length_s: 10, requests_per_s: (1e5 * \$i),
             served_per_s: 1.5e5, rtt_us: {p50: 30, p99: (100 * \$i)}})" >rank$rank
     done
+    echo '{"type":"interval","time_s":1700000021,"length_s":1,"requests_per_s":null}' >>rank1
     reported 1 '.total_gbps == 3 and .ports[1].sent_gbps == 1.5 and (.so_far[1] | .duration_s == 20 and
         .received == 3e6 and .requests_per_s == 1.5e5 and .loaded_rtt_us == 30 and .worst_p99_us == 200)' rank[01]
     run -1 rds-stress --report rank[01] --html page.html --min-bandwidth 1kb/s
