@@ -13,6 +13,7 @@
 #define MAX_TITLED 32U
 #define MAX_FIGURED 6U
 #define MAX_LABELS 24U
+#define MAX_RINGS 64U
 #define MAX_SUBNETS_DRAWN 4U
 #define LABEL_BYTES 14U
 #define MARGIN 104.0
@@ -200,6 +201,27 @@ static void draw_shade(FILE *to, const struct map *map, unsigned shade)
     fputs("\"/>\n", to);
 }
 
+static bool is_bad(const struct map *map, size_t row, size_t column)
+{
+    return row < map->cells && column < map->cells && map->shades[row][column] >= SHADE_PAST;
+}
+
+/* In a large map one cell is a speck, so a bad one with no bad neighbour gets a ring. */
+static void draw_rings(FILE *to, const struct map *map)
+{
+    for (size_t i = 0, rings = 0; i < map->cells * map->cells && rings < MAX_RINGS; i++) {
+        size_t row = i / map->cells, column = i % map->cells;
+        if (!is_bad(map, row, column) || is_bad(map, row - 1, column) ||
+            is_bad(map, row + 1, column) || is_bad(map, row, column - 1) ||
+            is_bad(map, row, column + 1))
+            continue;
+        fprintf(to, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"7\"/>\n",
+                MARGIN + ((double)column + 0.5) * map->unit,
+                MARGIN + ((double)row + 0.5) * map->unit);
+        rings++;
+    }
+}
+
 static void draw_label(FILE *to, const struct map *map, size_t cell, bool across)
 {
     const struct logged_node *node = map->named[cell];
@@ -287,7 +309,7 @@ static void write_legend(FILE *to, const struct map *map, bool grouped)
     write_limits(to, map);
     fputs("Rows send, columns receive.", to);
     if (grouped)
-        fputs(" Lines divide the groups.", to);
+        fputs(" Dashed lines divide the groups.", to);
     if (map->block > 1)
         fprintf(to, " A cell shows the worst pair of %zu by %zu nodes.", map->block, map->block);
 }
@@ -320,6 +342,8 @@ static void draw_map(FILE *to, const struct map *map)
     for (size_t i = 0; map->cells <= MAX_TITLED && i < map->cells * map->cells; i++)
         if (map->worst[i / map->cells][i % map->cells])
             draw_pair(to, map, i / map->cells, i % map->cells);
+    if (map->cells > MAX_TITLED)
+        draw_rings(to, map);
     bool grouped = draw_group_edges(to, map), labelled[MAX_CELLS] = {false};
     draw_labels(to, map, true, labelled); /* suspects get their place first */
     draw_labels(to, map, false, labelled);

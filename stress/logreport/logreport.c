@@ -113,16 +113,17 @@ static void print_runs(const struct log_report *report)
         describe_change(comparison->baseline, comparison->run, &printer);
         putchar('\n');
     }
-    for (const struct run *run = logs->runs; run < logs->runs + logs->run_count; run++) {
+    for (size_t i = 0; i < logs->run_count; i++) {
+        const struct run *run = &logs->runs[i];
+        bool is_latest = i + 1 == logs->run_count;
         if (logs->run_count > 1)
-            printf("run %td of %zu: %s\n", run - logs->runs + 1, logs->run_count,
-                   run->passed ? "pass" : "FAIL");
+            printf("run %zu of %zu: %s\n", i + 1, logs->run_count, run->passed ? "pass" : "FAIL");
         describe_run(run, &printer);
         putchar('\n');
-        if (run == latest(logs))
+        if (is_latest)
             print_tables(&run->loads);
         findings_print(&run->findings, stdout);
-        if (run->findings.count && run != latest(logs))
+        if (run->findings.count && !is_latest)
             putchar('\n');
     }
     struct json_object *suspects = logs_suspects(logs);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/base/text.h"
 #include "common/output/json_read.h"
@@ -40,22 +41,21 @@ static const struct column port_columns[] = {
 
 static int slowest_first(const void *first, const void *second, void *loads)
 {
-    const struct port_total *a = *(const struct port_total *const *)first;
-    const struct port_total *b = *(const struct port_total *const *)second;
+    const struct port_total *a = first, *b = second;
     double x = fmax(loads_judged_figure(loads, a), -1), y = fmax(loads_judged_figure(loads, b), -1);
-    return x != y ? (x > y) - (x < y) : (a > b) - (a < b);
+    return x != y ? (x > y) - (x < y) : strverscmp(a->host, b->host);
 }
 
-static void print_ports(const struct port_total **ports, size_t count, FILE *to)
+static void print_ports(const struct port_total *ports, size_t count, FILE *to)
 {
     struct json_object *rows = json_object_new_array();
     struct layout layout;
     bool any_port = false;
     for (size_t i = 0; i < count; i++)
-        any_port |= ports[i]->port != NULL;
+        any_port |= ports[i].port != NULL;
     layout_init(&layout, port_columns, (struct layout_style){.all_extras = any_port});
     for (size_t i = 0; rows && i < count; i++) {
-        json_object_array_add(rows, port_total_to_json(ports[i], NULL));
+        json_object_array_add(rows, port_total_to_json(&ports[i], NULL));
         layout_fit(&layout, value_item(rows, i));
     }
     layout_print(&layout, NULL, to);
@@ -103,19 +103,19 @@ static void print_matrix(const struct loads *loads, const struct subnet_load *lo
 void load_tables_print(const struct loads *loads, size_t subnet, FILE *to)
 {
     const struct subnet_load *load = &loads->subnets[subnet];
-    const struct port_total **ports = calloc(loads->node_count + 1, sizeof(*ports));
+    struct port_total *ports = calloc(loads->node_count + 1, sizeof(*ports));
     size_t count = 0;
     for (size_t node = 0; ports && node < loads->node_count; node++)
         if (load->ports[node].host)
-            ports[count++] = &load->ports[node];
+            ports[count++] = load->ports[node];
     if (count > MAX_PORTS_IN_FULL) {
-        qsort_r((void *)ports, count, sizeof(*ports), slowest_first, (void *)loads);
+        qsort_r(ports, count, sizeof(*ports), slowest_first, (void *)loads);
         fprintf(to, "the %u slowest of %zu ports; --json lists all\n", SLOWEST_PORTS, count);
         count = SLOWEST_PORTS;
     }
     if (count)
         print_ports(ports, count, to);
-    free((void *)ports);
+    free(ports);
     for (enum metric metric = 0; metric < METRICS; metric++)
         if (loads->matrix && loads->node_count <= MAX_MATRIX_NODES)
             print_matrix(loads, load, metric, to);

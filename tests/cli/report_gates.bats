@@ -179,6 +179,13 @@ cells() {
     assert_equal "$(cells 3) $(cells 4) $(cells 5) $(cells 6)" '10 0 0 0'
 }
 
+@test "in a large cluster, a lone bad pair has a ring and the text has the slowest ports" {
+    NODES=70 made_log . "$(scaled '$from == 9 and $to == 50' bytes_per_s 0.5) | $(scaled '$from == 3' bytes_per_s 0.99)" >log
+    run -1 rds-stress --report log --html page.html --min-bandwidth 90%
+    assert_equal "$(grep -c '<circle' page.html) $(grep -c 'mlx5_0:1  ' <<<"$output")" '1 16'
+    [[ $output == *'of rate'$'\n''n3 '* && $output != *'from each row'* ]]
+}
+
 @test "the page shows the findings as text, and keeps a group's nodes together" {
     made_log '. + {verdict: "fail", reasons: ["<b>slow"], findings: [{kind: "group", fault: "bandwidth", fails: true,
         hosts: ["n0", "n2", "n4", "n1", "n3", "n5"], groups: [["n0", "n2", "n4"], ["n1", "n3", "n5"]], detail: "<b>slow"},
