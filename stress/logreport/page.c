@@ -147,9 +147,9 @@ static void write_verdict(FILE *to, const struct logs *logs, const struct verdic
     json_object_put(names);
     fprintf(to, "<header class=\"%s\">", !passed ? "fail" : worse ? "worse" : "pass");
     html_element(to, "h1", headline.text);
+    write_reasons(to, latest, verdict);
     if (latest->lead->pairs && loads_total_text(&latest->loads, total))
         fprintf(to, "<p>%zu nodes. Total: %s.</p>", latest->lead->pairs->node_count, total);
-    write_reasons(to, latest, verdict);
     fputs("</header>\n", to);
     write_sentences(to, "p class=\"aside\"", &logs->notes);
 }
