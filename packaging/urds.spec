@@ -10,12 +10,18 @@ License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 
-BuildRequires:  gcc make scdoc systemd-rpm-macros
-BuildRequires:  json-c-devel >= 0.14
-BuildRequires:  rdma-core-devel userspace-rcu-devel
+# On Enterprise Linux 8, scdoc comes from EPEL.
+BuildRequires:  gcc >= 8
+BuildRequires:  make scdoc systemd-rpm-macros
+BuildRequires:  glibc-devel >= 2.28
+BuildRequires:  kernel-headers >= 4.18
+BuildRequires:  json-c-devel >= 0.13
+BuildRequires:  rdma-core-devel >= 35
+BuildRequires:  userspace-rcu-devel >= 0.10
 
-Obsoletes:      rds-tools < 3
-Provides:       rds-tools = 3
+# Oracle's package has epoch 5, which outranks any version without one.
+Obsoletes:      rds-tools < 5:3
+Provides:       rds-tools = 5:3
 
 %description
 Reliable Datagram Sockets in userspace, over RDMA queue pairs, with no kernel

@@ -74,6 +74,9 @@ The unit *rdsd.service* runs it as a user of its own, with no privileges. The
 packages do not enable it: run *systemctl enable --now rdsd*. For options, run
 *systemctl edit rdsd* and set *Environment=RDSD_OPTIONS=...* under [Service].
 
+The unit starts after the RDMA drivers. Where *openibd* manages those, stopping or
+restarting it does the same to *rdsd*, which would otherwise keep them loaded.
+
 # LIMITS
 
 It serves up to 4096 pingers at once, and holds a little over 2 MiB of replies

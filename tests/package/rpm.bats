@@ -1,10 +1,11 @@
 # The RPMs, with Debian's rpm. They are also the test of a whole build with clang.
 load ../lib/package
 
+# The stub of rds-tools has the epoch of Oracle's package.
 setup_file() {
     local command
     open_sandbox
-    inside 'printf "%s\n" "Name: rds-tools" "Version: 2.3.9" "Release: 1" "Summary: a stand-in" "License: MIT" \
+    inside 'printf "%s\n" "Name: rds-tools" "Epoch: 5" "Version: 2.3.11" "Release: 1" "Summary: a stand-in" "License: MIT" \
             %description %install "install -D /dev/null %{buildroot}/usr/bin/rds-ping" \
             %files /usr/bin/rds-ping >/stock.spec
         rpmbuild -bb --define "_topdir /stock" /stock.spec; rpm -i --nodeps /stock/RPMS/*/*.rpm'

@@ -128,6 +128,16 @@ abi_after() {
     assert_contains "$(complete_line rds-ping -q localh)" localhost
 }
 
+@test "the unit follows the RDMA drivers, and has no list of devices that a late driver would miss" {
+    run -0 inside 'SYSTEMD_LOG_LEVEL=debug systemd-analyze verify /usr/local/lib/systemd/system/rdsd.service 2>&1 |
+        sed -n "/-> Unit rdsd.service/,\$p"'
+    assert_contains "$output" "After: rdma-hw.target"
+    assert_contains "$output" "After: openibd.service"
+    assert_contains "$output" "PartOf: openibd.service"
+    assert_contains "$output" "DevicePolicy: auto"
+    [[ $output != *DeviceAllow:* ]]
+}
+
 @test "systemd accepts the unit, and rates its exposure below 2 of 10" {
     run -0 inside 'systemd-analyze verify /usr/local/lib/systemd/system/rdsd.service'
     [[ $output != *rdsd* ]]
