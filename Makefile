@@ -17,7 +17,9 @@ sanitize_thread := -fsanitize=thread -Wno-tsan
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
 # A release must still build when a later compiler has learnt a new warning.
 WERROR ?= $(if $(wildcard .git),-Werror)
-WARNINGS := -Wall -Wextra -Wconversion -Wshadow $(WERROR)
+# Before version 10, gcc warns of any arithmetic on types that are narrower than int.
+CONVERSION := $(if $(filter 8 8.% 9 9.%,$(shell $(CC) -dumpversion)),,-Wconversion)
+WARNINGS := -Wall -Wextra $(CONVERSION) -Wshadow $(WERROR)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(CODE) $(sanitize_$(SANITIZE)) \
 	-pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(sanitize_$(SANITIZE)) -pthread $(LDFLAGS) -Wl,--as-needed

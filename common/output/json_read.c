@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/output/jsonl.h"
@@ -13,6 +14,15 @@ double value_number(struct json_object *value, double max)
     errno = 0;
     double number = json_object_get_double(value);
     return !errno && number >= 0 && number <= max ? number : NAN;
+}
+
+/* json-c 0.13 has no unsigned integers, so a number at the signed limit is read from its digits. */
+uint64_t value_uint(struct json_object *value)
+{
+    int64_t number = json_object_get_int64(value);
+    if (number == INT64_MAX)
+        return strtoull(json_object_get_string(value), NULL, 10);
+    return number < 0 ? 0 : (uint64_t)number;
 }
 
 const char *value_string(struct json_object *value)
@@ -71,9 +81,9 @@ bool field_read(struct json_object *message, const char *key, uint64_t max, uint
 {
     struct json_object *value = value_at(message, key);
     if (!json_object_is_type(value, json_type_int) || json_object_get_int64(value) < 0 ||
-        json_object_get_uint64(value) > max)
+        value_uint(value) > max)
         return field_is_bad(why, key);
-    *number = json_object_get_uint64(value);
+    *number = value_uint(value);
     return true;
 }
 

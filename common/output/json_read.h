@@ -16,6 +16,8 @@
 
 /* NAN unless it is a number from 0 to max. The number may be in quotes. */
 double value_number(struct json_object *value, double max);
+/* A whole number, or 0 if it is negative. It also reads all that jsonl_add_uint writes. */
+uint64_t value_uint(struct json_object *value);
 /* "" unless it is a string. The text is not yet safe to print. */
 const char *value_string(struct json_object *value);
 /* 0 unless it is an array. */

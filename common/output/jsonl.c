@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -249,14 +250,24 @@ void jsonl_add_int(struct json_object *to, const char *key, int64_t value)
     add(to, key, json_object_new_int64(value));
 }
 
+/* json-c 0.13 has no unsigned integers, but it prints a double with whatever digits it is given. */
+static struct json_object *new_uint(uint64_t value)
+{
+    if (value <= INT64_MAX)
+        return json_object_new_int64((int64_t)value);
+    char digits[sizeof("18446744073709551615")];
+    snprintf(digits, sizeof(digits), "%" PRIu64, value);
+    return json_object_new_double_s((double)value, digits);
+}
+
 void jsonl_add_uint(struct json_object *to, const char *key, uint64_t value)
 {
-    add(to, key, json_object_new_uint64(value));
+    add(to, key, new_uint(value));
 }
 
 void jsonl_add_nonzero(struct json_object *to, const char *key, uint64_t value)
 {
-    add(to, key, value ? json_object_new_uint64(value) : NULL);
+    add(to, key, value ? new_uint(value) : NULL);
 }
 
 void jsonl_add_double(struct json_object *to, const char *key, double value)

@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/output/json_read.h"
 #include "info/view/fields.h"
 
 #define FLAG_CONNECTED 0x4U
@@ -264,8 +265,7 @@ void kernel_rows(const struct info_report *report, enum view_id id, struct row_s
 
 void counter_add(struct json_object *totals, const char *name, uint64_t value)
 {
-    jsonl_add_uint(totals, name,
-                   json_object_get_uint64(json_object_object_get(totals, name)) + value);
+    jsonl_add_uint(totals, name, value_uint(json_object_object_get(totals, name)) + value);
 }
 
 static void add_counter(const struct urds_kernel_row *row, void *totals)

@@ -2,6 +2,7 @@
 
 #include <json-c/linkhash.h>
 
+#include "common/output/json_read.h"
 #include "info/links/connections.h"
 #include "info/tables/connection_merge.h"
 #include "info/tables/kernel_rows.h"
@@ -127,7 +128,7 @@ static void counter_rows(const struct info_report *report, struct row_sink *sink
         struct json_object *row = jsonl_line("counter");
 
         jsonl_add_string(row, "name", name);
-        jsonl_add_uint(row, "value", json_object_get_uint64(value));
+        jsonl_add_uint(row, "value", value_uint(value));
         sink->take(sink, row);
     }
     json_object_put(totals);

@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "common/output/json_read.h"
 #include "info/tables/stock_rows.h"
 
 #define COLUMN(text, member, size, ...)                                                            \
@@ -18,7 +19,7 @@
 
 static void as_kib(struct json_object *value, char text[CELL_TEXT])
 {
-    snprintf(text, CELL_TEXT, "%.2f", (double)json_object_get_uint64(value) / 1024);
+    snprintf(text, CELL_TEXT, "%.2f", (double)value_uint(value) / 1024);
 }
 
 static void as_whole_number(struct json_object *value, char text[CELL_TEXT])

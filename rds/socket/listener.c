@@ -122,7 +122,7 @@ int listener_open(struct listener *listener, struct loop *loop, uint32_t max_pen
     int result = pending_open(&listener->pending, loop, max_pending);
     if (result == 0)
         result = alarm_open(loop, &listener->retry, resume_accepting);
-    if (result == 0 && listen(fd, SOMAXCONN) < 0)
+    if (result == 0 && listen(fd, LISTEN_BACKLOG) < 0)
         result = -errno;
     if (result == 0)
         result = loop_add(loop, &listener->watch, WATCH_CONTROL, fd, EPOLLIN);

@@ -5,6 +5,8 @@
 
 #include "rds/socket/pending.h"
 
+#define LISTEN_BACKLOG 4096 /* not SOMAXCONN, which is only 128 in glibc 2.28 */
+
 struct listener {
     /* Set by the transport before listener_open. */
     uint32_t handshake_size;

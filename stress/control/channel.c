@@ -10,6 +10,7 @@
 #include "common/base/clock.h"
 #include "stress/plan/address.h"
 
+#define LISTEN_BACKLOG 4096 /* not SOMAXCONN, which is only 128 in glibc 2.28 */
 #define PREFIX sizeof(uint32_t)
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
@@ -36,7 +37,7 @@ int channel_listen(const struct urds_addr *addr)
     int fd = open_socket(addr);
     if (fd < 0)
         return -errno;
-    if (bind_to(fd, addr) == 0 && listen(fd, SOMAXCONN) == 0)
+    if (bind_to(fd, addr) == 0 && listen(fd, LISTEN_BACKLOG) == 0)
         return fd;
     int error = errno;
     close(fd);

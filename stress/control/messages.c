@@ -6,6 +6,7 @@
 #include <urds.h>
 
 #include "common/base/number.h"
+#include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 
 static const struct field plan_fields[] = {
@@ -119,8 +120,7 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
 
 bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, struct verdict *why)
 {
-    plan->runs_to_follow =
-        json_object_get_uint64(json_object_object_get(message, "runs_to_follow"));
+    plan->runs_to_follow = value_uint(json_object_object_get(message, "runs_to_follow"));
     *resuming = message_is(message, "resume");
     if (!*resuming && !message_is(message, "hello"))
         return field_is_bad(why, "type");

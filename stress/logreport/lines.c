@@ -42,7 +42,7 @@ static struct json_object *parse(struct lines *lines, const char *text, size_t l
     json_tokener_reset(lines->tokener);
     struct json_object *value = json_tokener_parse_ex(lines->tokener, text, (int)length);
     if (json_object_is_type(value, json_type_object) &&
-        json_tokener_get_parse_end(lines->tokener) == length)
+        (size_t)lines->tokener->char_offset == length) /* json-c 0.13 has no accessor for it */
         return value;
     json_object_put(value);
     return NULL;

@@ -141,7 +141,7 @@ static void file_line(struct json_object **map, const char *key, const struct lo
     if (!*map)
         return;
     struct json_object *old = value_at(*map, key);
-    budget->spent -= old ? (size_t)json_object_get_uint64(value_at(old, "cost")) : 0;
+    budget->spent -= old ? (size_t)value_uint(value_at(old, "cost")) : 0;
     json_object_object_del(*map, key);
     if (!keep || !budget_spend(budget, line->cost))
         return;

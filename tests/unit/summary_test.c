@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "common/base/text.h"
+#include "common/output/json_read.h"
 #include "common/output/summary.h"
 
 static void assert_line(struct json_object *line, const char *expected)
@@ -114,6 +115,17 @@ static void reasons_are_distinct_and_bounded(void **state)
     assert_string_equal(merged.reasons[1], "reason 1");
 }
 
+static void counts_keep_all_64_bits(void **state)
+{
+    (void)state;
+    struct json_object *line = json_object_new_object();
+    jsonl_add_uint(line, "signed", INT64_MAX);
+    jsonl_add_uint(line, "unsigned", UINT64_MAX - 1);
+    assert_true(value_uint(value_at(line, "signed")) == INT64_MAX);
+    assert_true(value_uint(value_at(line, "unsigned")) == UINT64_MAX - 1);
+    assert_line(line, "{\"signed\":9223372036854775807,\"unsigned\":18446744073709551614}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +133,7 @@ int main(void)
         cmocka_unit_test(numbers_are_short_and_text_is_valid_utf8),
         cmocka_unit_test(a_full_disk_is_an_error_that_lasts_until_the_close),
         cmocka_unit_test(a_streamed_array_ends_its_line_and_follows_a_cut_one),
+        cmocka_unit_test(counts_keep_all_64_bits),
         cmocka_unit_test(text_cannot_control_a_terminal),
         cmocka_unit_test(reasons_are_distinct_and_bounded),
     };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "rds/socket/deferred_close.h"
+#include "rds/socket/listener.h"
 #include "rds/socket/packet.h"
 
 #define PORT_PREFIX "urds/%u/"
@@ -23,7 +24,7 @@ static int open_socket(const struct urds_addr *addr, int (*open_named)(const cha
 static int bind_and_listen(const char *name)
 {
     int fd = packet_bind(name);
-    if (fd < 0 || listen(fd, SOMAXCONN) == 0)
+    if (fd < 0 || listen(fd, LISTEN_BACKLOG) == 0)
         return fd;
     int error = errno;
     close(fd);
