@@ -15,7 +15,7 @@ struct urds_snapshot;
 struct urds_owner {
     uint64_t endpoint_id; /* random */
     uint32_t uid;
-    uint32_t pid; /* 0 if it has none in the caller's pid namespace */
+    uint32_t pid; /* 0 if the process is outside the caller's pid namespace */
     char command[16];
 };
 
@@ -24,8 +24,8 @@ struct urds_endpoint_view {
     struct urds_owner owner;
     struct urds_addr local;
     uint32_t transport, tos, send_buffer, receive_buffer;
-    uint32_t congested; /* its program is not reading */
-    uint32_t stopped;   /* by a signal or a debugger */
+    uint32_t congested; /* 1 if its program is not reading */
+    uint32_t stopped;   /* 1 if its process is stopped, by a signal or a debugger */
     uint64_t inode;     /* of its state file */
     uint64_t opened_ns, updated_ns;
 };
@@ -41,16 +41,19 @@ struct urds_pair_view {
     struct in6_addr local, peer;
     uint32_t scope_id;
     uint8_t tos, transport;
-    uint16_t reason; /* enum urds_reason: of the last reset, or if none, of a failed dial */
+    /* enum urds_reason, of the last reset. If there was none, of the last failed attempt to
+     * connect. */
+    uint16_t reason;
     uint64_t sent, sent_bytes, received, received_bytes, attempts, resets;
     uint64_t attempt_ns, connected_ns, reset_ns;
 };
 
 enum urds_history_kind {
-    URDS_HISTORY_ROUTINE, /* a first connection or a goodbye; kept while the endpoint is open */
+    /* A first connection or an orderly close. It is kept only while the endpoint is open. */
+    URDS_HISTORY_ROUTINE,
     URDS_HISTORY_FAILURE, /* a failure, or the recovery from one */
-    /* The process was killed, or ended without urds_close. The event has only the local address
-     * and the time of the last sign of life. */
+    /* The process was killed, or ended without urds_close. The event has only the local address,
+     * and the time at which the endpoint last published its state. */
     URDS_HISTORY_KILLED,
 };
 
@@ -61,19 +64,19 @@ struct urds_history_view {
     struct urds_event event;
 };
 
-/* Reads all that is published now. It fails only if this process lacks memory or descriptors, or
- * cannot list the state directory. */
+/* Reads everything that endpoints have published. It fails only if this process lacks memory or
+ * descriptors, or cannot list the state directory. */
 int urds_snapshot_take(struct urds_snapshot **snapshot);
-/* Frees the snapshot and its items. It takes NULL too. */
+/* Frees the snapshot and its items. Does nothing with NULL. */
 void urds_snapshot_free(struct urds_snapshot *snapshot);
 
-/* The sum over all endpoints, past and present. */
+/* Returns the sum of the counter over all endpoints, past and present. */
 uint64_t urds_snapshot_counter(const struct urds_snapshot *snapshot, enum urds_counter counter);
 
 /* Open endpoints, in order of address. */
 const struct urds_endpoint_view *urds_snapshot_endpoint(const struct urds_snapshot *snapshot,
                                                         size_t index);
-/* Their links, in order of local address, remote address, its scope, and ToS. */
+/* The links of open endpoints, in order of local address, remote address, its scope, and ToS. */
 const struct urds_link_view *urds_snapshot_link(const struct urds_snapshot *snapshot, size_t index);
 /* Address pairs, in the same order as links. */
 const struct urds_pair_view *urds_snapshot_pair(const struct urds_snapshot *snapshot, size_t index);
@@ -83,10 +86,10 @@ const struct urds_queued_message *urds_snapshot_message(const struct urds_snapsh
 /* Events of endpoints past and present, in order of time. */
 const struct urds_history_view *urds_snapshot_history(const struct urds_snapshot *snapshot,
                                                       size_t index);
-/* A sentence for each user or directory whose state is not all in the snapshot, with the cause. */
+/* A sentence, with the cause, for each user or directory whose state could not all be read. */
 const char *urds_snapshot_warning(const struct urds_snapshot *snapshot, size_t index);
 
-/* ---- The tables of kernel RDS, which has the endpoints of the kernel transport ---- */
+/* ---- The tables of kernel RDS, which list the endpoints of the kernel transport ---- */
 
 enum urds_kernel_table {
     URDS_KERNEL_RDMA,
@@ -100,7 +103,8 @@ enum urds_kernel_table {
     URDS_KERNEL_RETRANSMIT_QUEUE,
 };
 
-/* The GIDs are 0 while it is down. Mainline has none of the three groups after cache_allocs. */
+/* An RDMA connection. Its GIDs are 0 while it is down. The fields after cache_allocs exist only in
+ * Oracle's kernels: has_rings, has_traffic and has_vectors say which of them were filled in. */
 struct urds_kernel_rdma {
     struct in6_addr gid, peer_gid;
     uint8_t service_level, has_rings, has_traffic, has_vectors;
@@ -114,14 +118,15 @@ struct urds_kernel_rdma {
 /* A connection, or one of its paths. */
 struct urds_kernel_connection {
     char transport[16];
-    uint8_t flags;                    /* 1 sending, 2 connecting, 4 connected, 8 error */
-    uint8_t has_tos;                  /* mainline's IPv6 table does not */
-    uint64_t next_send, next_receive; /* of a connection; the rest are of a path */
+    uint8_t flags;   /* 1 sending, 2 connecting, 4 connected, 8 error */
+    uint8_t has_tos; /* 0 in a mainline kernel's IPv6 table, which has no ToS */
+    /* These two are set for a connection, and the fields after them for a path. */
+    uint64_t next_send, next_receive;
     uint64_t attempt_s, connected_s, reset_s;
-    uint32_t index, attempts, reason; /* the kernel's own code for the last reset */
+    uint32_t index, attempts, reason; /* reason is the kernel's own code for the last reset */
 };
 
-/* What a table or a kernel does not have is 0. */
+/* One row of a table. A field that the table or the kernel does not have is 0. */
 struct urds_kernel_row {
     struct urds_addr local, peer;
     uint8_t tos;
@@ -150,8 +155,8 @@ struct urds_kernel_row {
 
 typedef void urds_kernel_visitor(const struct urds_kernel_row *row, void *context);
 
-/* Calls visit for each row of the table as it is now. It never loads a module: -EAFNOSUPPORT if
- * the kernel has no RDS, -ENOPROTOOPT if it lacks the table. */
+/* Calls visit for each row of the table as it is now. It never loads a module. It returns
+ * -EAFNOSUPPORT if the kernel has no RDS, and -ENOPROTOOPT if the kernel lacks that table. */
 int urds_kernel_visit(enum urds_kernel_table table, int with_ipv6, urds_kernel_visitor *visit,
                       void *context);
 

@@ -12,7 +12,7 @@ library opens a *link* to each peer as it is needed, watches it, and opens it
 again when it fails. Over RDMA a link is an RC queue pair that the process owns:
 no kernel module or daemon is in the path, and nothing needs privileges.
 
-Port 0 as a destination is the peer's responder to pings, *rdsd*(8).
+A message to port 0 is a ping, and goes to *rdsd*(8) on the peer's host.
 
 # THE PROMISE
 
@@ -24,41 +24,54 @@ an event says which messages did not arrive and which may not have: see
 *urds_next_event*(3). Nothing is dropped silently. A message has *arrived* when
 the peer's library holds it, which is before its program reads it.
 
-A receiver that does not read holds back its own senders, who get *-EAGAIN* for
-that destination, and nobody else's traffic.
+A receiver that does not read holds back only those who send to it. They get
+*-EAGAIN* for that destination, and their traffic to others carries on.
 
-That holds on verbs, shm and tcp. With kernel RDS at either end, messages still
-survive link failures, but the rest of the promise is the kernel's weaker one.
+All that holds on verbs, shm and tcp. With kernel RDS at either end, messages
+still survive link failures, but the other guarantees are weaker.
+
+## With kernel RDS at either end
+
+- A message to a port that nobody has bound is acknowledged and discarded. So are
+  the messages that a socket had not read when it closed.
+- No event reports that a peer has closed, restarted or stopped.
+- An endpoint has one address, and cannot be a wildcard. It cannot refuse a peer,
+  so *max_peers* and *max_message* do not limit what it receives.
+- There is no remote memory over TCP.
 
 ## On the kernel transport
 
-- Nothing is reported undeliverable. The kernel redials for ever, drops a message
-  to an unbound port, and does not tell of a peer's restart.
-- Over TCP, what is sent before two kernels have first connected takes path 0,
-  and later messages can overtake it on another.
+- No message is ever reported undeliverable, because the kernel never stops trying
+  to reconnect.
+- The endpoint polls the kernel's tables every 100 ms, so events come late and miss
+  a shorter outage. It counts a message as received only when the program reads it.
+- Only payload counts against the buffers, so empty messages are never held back.
+- Over TCP, two kernels may use several connections. Messages that were sent before
+  they first connected take the first one, and later messages can overtake them.
 
 ## Through a gateway
 
-- A message to a port that nobody has is acknowledged and discarded. So is what a
-  socket had not read when it closed. No event tells of a peer's close or restart.
-- After a restart of the kernel, what it had acknowledged is gone. If it restarts
-  and the first link fails before a new message gets through, its retransmissions
-  pass for duplicates.
-- Over TCP only the kernel's newest socket waits for the old one to end, and for
-  at most 10 s. What the kernel sent on a socket that the gateway never turns to
-  is lost.
-- After a restart of the gateway, a message that it had stored but not
-  acknowledged arrives twice. Over TCP, one that TCP had acknowledged but the
-  gateway had not stored is lost.
-- An endpoint outlives its gateway and keeps what it had received. Its messages
-  under way are reported as in doubt, and its keys die. It attaches to the next
-  *rdsd* at its next call, or within 50 ms if it is waiting. For its first second
-  a gateway holds messages to ports that nobody has; after that they are discarded.
-- All ports share a link, so *urds_reset*() and a refused transfer break it for
-  all of them.
-- A pong does not say which ping it answers. *rds-ping* matches by order, so after
-  a dropped pong the later ones count as late. With *-s* the payload is sent but
-  not echoed.
+- An endpoint cannot send to its own IP address. It gets events for, and can reset,
+  only the links to peers that it has sent to.
+- If the peer's kernel restarts, the messages that it had acknowledged but not
+  delivered are lost. If the first link after the restart then fails before any new
+  message has arrived from it, its retransmissions are mistaken for duplicates.
+- Over TCP a kernel may reconnect while the gateway is still reading its old
+  connection. The gateway keeps only the newest waiting connection, and for at most
+  10 s. What the kernel sent on one that the gateway drops is lost.
+- If the gateway restarts, a message that it had stored but not acknowledged arrives
+  twice. Over TCP, a message that TCP had acknowledged but the gateway had not
+  stored is lost.
+- If the gateway stops, the endpoint stays open and keeps what it had received. Its
+  unacknowledged messages are reported as in doubt, and its keys become invalid. It
+  attaches to the next *rdsd* at its next call, or within 50 ms if it is waiting. So
+  that endpoints have time to return, a new gateway holds messages to unbound ports
+  for its first second.
+- All ports of an address share one link, so *urds_reset*() or a refused transfer
+  breaks the link for all of them.
+- A kernel's pong does not say which ping it answers. *rds-ping* matches them by
+  order, so after a lost pong the later ones count as late. With *-s* the payload is
+  sent but not echoed.
 
 # TRANSPORTS
 
@@ -78,17 +91,20 @@ survive link failures, but the rest of the promise is the kernel's weaker one.
 	An *AF_RDS* socket, to test the stack that production uses. Its peers are other
 	kernels and gateways.
 
-The default, *auto*, never lets a test of the fabric pass on another path:
+The default is *auto*. If *RDS_TRANSPORT* is set, auto means the transport that it
+names. Otherwise these rules apply, so that a test of the fabric cannot pass on some
+other path:
 
 - If the source address belongs to an RDMA device, it is kernel where the module
   rds_rdma is loaded, else verbs.
 - Otherwise it is shm for a destination on this host.
-- Otherwise it is kernel where rds_tcp is loaded. Failing that, the send fails and
-  names tcp.
+- Otherwise it is kernel where rds_tcp is loaded. Failing that, the send fails, and
+  its error suggests tcp.
 
-An endpoint is a kernel socket or it is not, and the last case depends on the
-destination. So a program calls *urds_transport_for*(3) and opens what that
-gives. A wildcard endpoint, or one on the ping port, never becomes a kernel socket.
+Whether an endpoint is a kernel socket is decided when it opens, but the last rule
+depends on the destination. To follow that rule, call *urds_transport_for*(3) and
+open the transport that it returns. With auto, a wildcard endpoint or one on the
+ping port never becomes a kernel socket, even if *RDS_TRANSPORT* is kernel.
 
 A host with no RDS module reaches kernel peers through a gateway: see
 *urds_gateway_open*(3).
@@ -96,27 +112,33 @@ A host with no RDS module reaches kernel peers through a gateway: see
 # CONVENTIONS
 
 *Results*
-	are zero or more. Failures are *-errno*, and *urds_last_error*(3) has the cause
-	and the remedy. The library never prints or exits.
+	A call returns 0 or more on success, and *-errno* on failure. *urds_last_error*(3)
+	then has the cause and the remedy. The library never prints or exits.
 
-*Sending and receiving*
-	never block. *urds_wait*(3), *urds_flush*(3) and *urds_close*(3) do.
+*NULL arguments*
+	A call that needs a pointer and is given NULL returns *-EINVAL*. If its result
+	cannot carry an error, it returns 0, NULL or an empty string. A buffer or an array
+	may be NULL if its length is 0.
+
+*Blocking*
+	Sending and receiving never block. *urds_wait*(3), *urds_flush*(3) and
+	*urds_close*(3) do.
 
 *Threads*
-	take turns: an endpoint has one calling thread at a time, so threads that
-	run in parallel open one each. Only *urds_interrupt*(3) is safe from any thread.
+	Only one thread may call on an endpoint at a time, so threads that run in parallel
+	should each open their own. *urds_interrupt*(3) is the exception.
 
 *Progress*
-	needs no calls. A thread of the library takes over an endpoint whose program is
-	busy or asleep, and acknowledges, probes and reconnects for it.
+	A program need not keep calling. While it is busy or asleep, a thread of the
+	library sends acknowledgements and probes, and reconnects.
 
-*After a fork*
-	every call on an inherited endpoint gives *-EBADF* in the child, which may open
-	its own.
+*Fork*
+	In the child of a fork, a call on an inherited endpoint returns *-EBADF*. The child
+	may open endpoints of its own.
 
 *Structs with a size field*
-	can grow in later versions. Set the field to the struct's *sizeof*, and zero the
-	rest of one that you pass in.
+	These can grow in later versions. Set the field to the struct's *sizeof*, and zero
+	the rest of a struct that you pass in.
 
 The headers work in C11 and C++, and beside _<linux/rds.h>_.
 
@@ -154,6 +176,10 @@ The headers work in C11 and C++, and beside _<linux/rds.h>_.
 Like kernel RDS, urds authenticates nobody and encrypts nothing.
 
 # ENVIRONMENT
+
+*RDS_TRANSPORT*
+	The transport of an endpoint that is opened with auto: verbs, shm, tcp or kernel.
+	It is ignored in a set-user-ID program.
 
 *RDS_STATE_DIR*
 	Where endpoints publish their state, in place of _/run/urds_ or _/dev/shm_.

@@ -12,12 +12,13 @@ protocol without its modules
 # DESCRIPTION
 
 A kernel allows one link for each pair of addresses and type of service, so one
-process must own that link. A gateway does, on a thread of its own. It answers the
+process must own that link. A gateway is that owner, and runs on a thread of its
+own. It answers the
 kernel's pings, and relays for every local endpoint that was opened with
 *URDS_OPEN_KERNEL_PEERS*. Most programs leave this to *rdsd --gateway*.
 
-A kernel that has had a link to this host redials it for ever. Read
-_docs/user/kernel-peers.md_ in the documentation before you dial one.
+Once a kernel has had a link to this host, it never stops trying to reconnect. Read
+_docs/user/kernel-peers.md_ in the documentation before you connect to one.
 
 ; header urds_gateway_open urds_gateway_serves urds_gateway_close urds_gateway_attr
 

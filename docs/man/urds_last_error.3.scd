@@ -12,7 +12,8 @@ urds_last_error, urds_version - errors in words, and the version
 
 ; header urds_last_error urds_version URDS_VERSION
 
-Both strings are the library's. The thread's next failure overwrites the first.
+Both strings belong to the library, so do not free them. The thread's next failure
+overwrites the error message.
 
 # SEE ALSO
 

@@ -20,7 +20,7 @@ of link failures and undeliverable messages
 # ERRORS
 
 *-EAGAIN*
-	No event is unread.
+	No event is waiting.
 
 *-EINVAL*
 	The event's _size_ is not set.

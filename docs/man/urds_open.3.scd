@@ -25,7 +25,8 @@ urds_transport_name, urds_transport_parse - open and close an endpoint
 # ERRORS
 
 *-EINVAL*
-	An attribute is out of range, or _size_ is not set.
+	An attribute is out of range, _size_ is not set, or *RDS_TRANSPORT* names no
+	transport. Or the address is a wildcard, and the endpoint is for kernel peers.
 
 *-E2BIG*
 	The attributes set a field that this version of the library lacks.
@@ -46,7 +47,10 @@ urds_transport_name, urds_transport_parse - open and close an endpoint
 	The address's RDMA port is down, and has no GID for it.
 
 *-ENOMEM*, *-EMFILE*
-	A limit was met: locked memory, descriptors or endpoints.
+	The process has reached its limit on locked memory, descriptors or endpoints.
+
+*-EAFNOSUPPORT*, *-EPROTONOSUPPORT*
+	The transport is kernel, and the modules for this address are not loaded.
 
 *-EBUSY*
 	With *URDS_OPEN_KERNEL_PEERS*: another process has a gateway of its own for the

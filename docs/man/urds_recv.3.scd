@@ -16,8 +16,8 @@ datagrams
 To answer a message, send to the address that came with it. A result of 0 from
 *urds_recv*() is an empty message.
 
-Over shm the sender can still change a message that is on loan. Use *urds_recv*()
-before parsing one from a user whom you do not trust.
+Over shm the sender can still change a message while it is borrowed. If you do not
+trust the sender, receive with *urds_recv*() and parse the copy.
 
 # ERRORS
 
@@ -25,7 +25,7 @@ before parsing one from a user whom you do not trust.
 	No message is waiting.
 
 *-EMSGSIZE*
-	The next message is longer than the room given.
+	The next message is longer than the buffer. It stays queued.
 
 # SEE ALSO
 

@@ -25,8 +25,9 @@ that it is over.
 
 ; header urds_notice urds_status
 
-After *URDS_STATUS_REFUSED* no data has moved, unless the key died part-way. After
-the last three some may have.
+After *URDS_STATUS_REFUSED* no data has moved, unless the key became invalid
+during the transfer. After *URDS_STATUS_CANCELLED*, *URDS_STATUS_DROPPED* or
+*URDS_STATUS_FAILED*, some data may have moved.
 
 # THE PROMISE
 
@@ -37,29 +38,35 @@ says what differs with kernel RDS at either end.
   that peer wait behind it. So *URDS_FENCE* always holds here; give it anyway where
   it matters, as kernel RDS needs it.
 - A notice that is due always comes, unless the endpoint is closed first.
-- A link failure costs no transfer: the next link repeats those that had not ended.
+- A link failure loses no transfer: the next link repeats those that had not ended.
   None of their messages had left, so the owner cannot have reused the region.
 - A transfer is never sent to a peer that has restarted since it was accepted,
   where its key could mean other memory. It and the messages before it are reported
   as undeliverable.
 
-Bytes land in any order, so do not poll a last byte. A WRITE may overtake an earlier
+Bytes may arrive in any order, so do not poll the last byte to detect the end.
+A WRITE may overtake an earlier
 READ of the same bytes, or an earlier message; wait for the notice first. On a
-working link, *urds_cancel*(3) spares the transfers that have begun and the
-messages before them.
+working link, *urds_cancel*(3) does not discard the transfers that have begun,
+nor the messages before them.
 
 # ERRORS
 
 Those of *urds_send*(3), and:
 
 *-EAGAIN*
-	4096 requests to that peer have yet to end; or no notice is unread.
+	4096 requests to that peer have not ended. With kernel RDS at either end, that
+	limit is for all peers together. From *urds_next_notices*(): no notice is waiting.
 
 *-EFAULT*
 	A buffer does not lie in a region of this endpoint.
 
 *-EMSGSIZE*
 	The transfer is above the transport's limit.
+
+*-EOPNOTSUPP*
+	On the kernel transport: the request has both an offer and a transfer, or has
+	*URDS_NOTIFY* and no transfer.
 
 *-EINVAL*
 	The flags, the buffers or the offer do not fit together.

@@ -21,7 +21,8 @@ was killed.
 
 ## Items
 
-Each of these calls gives NULL past the last item. Items live as long as the
+Each of these calls returns the item at an index, or NULL past the last one.
+Items live as long as the
 snapshot, and later versions may add fields at their end. All text is printable
 ASCII. Times count from 1970, and are 0 for never.
 
