@@ -6,12 +6,15 @@
 #include <stdbool.h>
 #include <urds.h>
 
+#define GATEWAY_ADDRESSES 32
+
 struct conformance_target {
     enum urds_transport transport;
     const char *address; /* a local one, which every endpoint of the suite binds */
     const char *filter;  /* a pattern such as "*reset*" that picks cases, or NULL for all */
     /* Open the endpoints with URDS_OPEN_KERNEL_PEERS. A gateway cannot send to its own address, so
-     * each endpoint gets one of the 200 addresses from `address` upwards. All must be local. */
+     * each endpoint gets one of the GATEWAY_ADDRESSES addresses from `address` upwards. All must be
+     * local. */
     bool kernel_peers;
     /* For the kernel transport, which takes a message to an unbound port as delivered: an address
      * that no host has. */

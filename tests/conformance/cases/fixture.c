@@ -6,7 +6,6 @@
 #define FIRST_PORT 22000
 #define PORTS 500      /* for each address family, whose runs would meet at a wildcard endpoint */
 #define WATCHDOG_S 180 /* ends the program if a call that must not block does */
-#define GATEWAY_ADDRESSES 200
 
 struct conformance_target target;
 unsigned cases_begun;

@@ -1,10 +1,12 @@
-/* The cases that a back end cannot pass, and why. The native back end passes them all. Each reason
- * is a limit that urds(7) states. */
+/* The cases that a back end cannot pass, and why. The native back end passes them all. urds(7)
+ * states these limits for users. */
 #include "tests/conformance/cases/cases.h"
 
 enum {
     AF_RDS_SOCKET = 1,
-    RELAYED = 2,
+    RELAYED_TCP = 2,
+    RELAYED_VERBS = 4,
+    RELAYED = RELAYED_TCP | RELAYED_VERBS,
     BOTH = AF_RDS_SOCKET | RELAYED,
 };
 
@@ -16,7 +18,7 @@ enum {
 #define NO_NOTIFY "the kernel gives notices only of transfers"
 #define NO_PEER_LIMITS "kernel RDS has no way to refuse one peer"
 #define UNBOUND_PORT "the kernel drops a message to an unbound port, and counts it as delivered"
-#define NO_MEMORY_ON_TCP "kernel RDS has no remote memory over TCP; the lab's gateway tests have RC"
+#define NO_MEMORY_ON_TCP "kernel RDS has no remote memory over TCP"
 #define KERNEL_KEYS                                                                                \
     "the kernel makes a key only at an offer, grants both accesses and limits sizes; "             \
     "kernel/main.c has its own cases"
@@ -27,10 +29,18 @@ enum {
 #function, backends, reason                                                                \
     }
 #define REMOTE_MEMORY_GAP(function)                                                                \
-    GAP(function, AF_RDS_SOCKET, KERNEL_KEYS), GAP(function, RELAYED, NO_MEMORY_ON_TCP)
+    GAP(function, AF_RDS_SOCKET, KERNEL_KEYS), GAP(function, RELAYED_TCP, NO_MEMORY_ON_TCP)
 
 const struct gap gaps[] = {
     GAP(an_endpoint_can_send_to_itself, RELAYED, OWN_ADDRESS),
+    GAP(empty_messages_also_fill_a_receiver, AF_RDS_SOCKET,
+        "the kernel counts only payload against a buffer"),
+    GAP(a_flush_waits_for_arrival_and_not_for_reading, AF_RDS_SOCKET,
+        "the endpoint learns of a message only when the program reads it"),
+    GAP(a_cancel_on_a_live_link_takes_only_the_newest_messages, AF_RDS_SOCKET,
+        "the kernel refuses messages to a congested port, so none are queued"),
+    GAP(simultaneous_dials_make_one_link, AF_RDS_SOCKET,
+        "all sockets share the host's connection, and learn of it only by polling"),
     GAP(a_congested_link_loses_nothing_in_a_reset, AF_RDS_SOCKET, NO_RESET),
     GAP(room_after_a_full_buffer_is_reported_once, AF_RDS_SOCKET, UNBOUND_PORT),
     GAP(cancelled_messages_never_arrive_and_later_ones_do, AF_RDS_SOCKET, UNBOUND_PORT),
@@ -58,7 +68,8 @@ const struct gap gaps[] = {
         NO_GIVING_UP),
     GAP(an_earlier_loss_does_not_fail_the_close, AF_RDS_SOCKET, NO_GIVING_UP),
     REMOTE_MEMORY_GAP(reads_and_writes_move_every_byte_while_the_other_side_is_away),
-    REMOTE_MEMORY_GAP(an_endpoint_can_transfer_to_itself),
+    GAP(an_endpoint_can_transfer_to_itself, AF_RDS_SOCKET, KERNEL_KEYS),
+    GAP(an_endpoint_can_transfer_to_itself, RELAYED, OWN_ADDRESS),
     REMOTE_MEMORY_GAP(a_full_vector_gathers_and_scatters_at_an_offset),
     REMOTE_MEMORY_GAP(a_cookie_stays_with_its_own_message),
     REMOTE_MEMORY_GAP(a_key_grants_only_its_access_within_its_bounds),
@@ -67,10 +78,10 @@ const struct gap gaps[] = {
     REMOTE_MEMORY_GAP(transfers_pass_an_endpoint_that_is_not_reading),
     REMOTE_MEMORY_GAP(a_cancel_on_a_working_link_spares_the_transfers_that_have_begun),
     REMOTE_MEMORY_GAP(transfers_survive_resets_and_never_follow_their_message),
-    GAP(bad_regions_and_requests_are_turned_down, RELAYED, NO_MEMORY_ON_TCP),
-    GAP(too_many_open_requests_hold_the_sender_back_and_a_cancel_ends_them, RELAYED,
+    GAP(bad_regions_and_requests_are_turned_down, RELAYED_TCP, NO_MEMORY_ON_TCP),
+    GAP(too_many_open_requests_hold_the_sender_back_and_a_cancel_ends_them, RELAYED_TCP,
         NO_MEMORY_ON_TCP),
-    GAP(giving_up_ends_every_request, RELAYED, NO_MEMORY_ON_TCP),
+    GAP(giving_up_ends_every_request, RELAYED_TCP, NO_MEMORY_ON_TCP),
     GAP(a_notice_of_an_acknowledgement_wakes_a_poll_loop, AF_RDS_SOCKET, NO_NOTIFY),
     GAP(too_many_open_requests_hold_the_sender_back_and_a_cancel_ends_them, AF_RDS_SOCKET,
         NO_NOTIFY),
@@ -86,7 +97,9 @@ static unsigned target_backend(void)
 {
     if (target.transport == URDS_TRANSPORT_KERNEL)
         return AF_RDS_SOCKET;
-    return target.kernel_peers ? RELAYED : 0;
+    if (!target.kernel_peers)
+        return 0;
+    return target.transport == URDS_TRANSPORT_TCP ? RELAYED_TCP : RELAYED_VERBS;
 }
 
 const char *gap_reason(const char *name)

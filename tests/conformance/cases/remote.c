@@ -4,6 +4,12 @@
 #define READ URDS_TRANSFER_READ
 #define WRITE URDS_TRANSFER_WRITE
 
+/* Kernel RDS limits a transfer as it does a message. */
+static size_t transfer_of(size_t length)
+{
+    return has_kernel_peers() && length > max_message() ? max_message() : length;
+}
+
 static void read_then_write(struct urds_endpoint *owner, struct urds_endpoint *user, size_t length)
 {
     struct area theirs = make_area(owner, length, READ_WRITE, 1);
@@ -28,7 +34,7 @@ static void read_then_write(struct urds_endpoint *owner, struct urds_endpoint *u
 static void reads_and_writes_move_every_byte_while_the_other_side_is_away(void **state)
 {
     (void)state;
-    static const size_t lengths[] = {1, FRAME_PAYLOAD, FRAME_PAYLOAD + 1, (5U << 20) + 3};
+    const size_t lengths[] = {1, FRAME_PAYLOAD, FRAME_PAYLOAD + 1, transfer_of((5U << 20) + 3)};
     struct urds_endpoint *owner = open_default(), *user = open_default();
     for (size_t i = 0; i < LENGTH_OF(lengths); i++)
         read_then_write(owner, user, lengths[i]);
@@ -206,8 +212,8 @@ static void transfers_pass_an_endpoint_that_is_not_reading(void **state)
     (void)state;
     const struct urds_attr small = {.send_buffer = 65536, .receive_buffer = 65536};
     struct urds_endpoint *owner = open_with(small), *user = open_with(small);
-    struct area theirs = make_area(owner, 3000000, URDS_REGION_READ, 1);
-    struct area ours = make_area(user, 3000000, 0, 2);
+    struct area theirs = make_area(owner, transfer_of(3000000), URDS_REGION_READ, 1);
+    struct area ours = make_area(user, transfer_of(3000000), 0, 2);
     for (uint64_t sent = 0; link_to(owner, urds_local(user)).state != URDS_LINK_CONGESTED;
          pause_ms(1))
         sent = send_until_full(owner, urds_local(user), sent, 8000);
