@@ -141,8 +141,10 @@ static void conclude_from_library(struct ping_target *target, const struct ping_
 
 void diagnose_setup(struct ping_target *target, const struct ping_options *options, int error)
 {
+    bool lacks_rds = error == -EAFNOSUPPORT && options->attr.transport == URDS_TRANSPORT_KERNEL;
     if (error != -ENETUNREACH && error != -EHOSTUNREACH)
-        conclude_from_library(target, options, DIAGNOSIS_SETUP_FAILED, "");
+        conclude_from_library(target, options, DIAGNOSIS_SETUP_FAILED,
+                              lacks_rds ? ", or use --peer kernel" : "");
     else if (!conclude_if_port_down(target, options))
         conclude(target, options, &no_route, strerror(-error));
 }

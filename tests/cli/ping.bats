@@ -38,6 +38,12 @@ refuses() {
     done
 }
 
+@test "with no kernel RDS, rds-ping adds its own option to the library's advice" {
+    ! grep -q '^RDS ' /proc/net/protocols || skip "this host has kernel RDS"
+    run -1 rds-ping -c 1 --transport kernel 127.0.0.1
+    assert_contains "$output" "see urds(7), or use --peer kernel"
+}
+
 @test "--transport auto overrides RDS_TRANSPORT" {
     start_rdsd
     RDS_TRANSPORT=tcp run -0 rds-ping -c 1 -W 30 --transport auto --json 127.0.0.1

@@ -204,6 +204,7 @@ static void every_call_refuses_a_null_endpoint(void **state)
         urds_next_event(NULL, &event),
         urds_counters(NULL, &(uint64_t){0}, 1),
         urds_link(NULL, &to, &link),
+        urds_link_capacity(NULL, UINT64_MAX),
         urds_region_register(NULL, data, sizeof(data), 0, &region),
         urds_region_release(NULL, region),
         urds_send_request(NULL, &request),

@@ -1,4 +1,5 @@
-/* What this host's kernel has, learnt from files alone: asking a socket could load a module. */
+/* What this host's kernel has, learnt only from files, because opening a socket could load a
+ * module. */
 #pragma once
 
 #include <stdbool.h>
