@@ -186,7 +186,7 @@ static void a_link_with_its_own_receives_is_never_sent_more_than_they_hold(UNUSE
 
 static void the_completion_queue_grows_with_the_links_own_receives(UNUSED_STATE)
 {
-    struct rig_peer *links[150];
+    struct rig_peer *links[200];
 
     rig_use_frames(DEFAULT_FRAMES, FRAME_MAX);
     struct scene scene = scene_on("irdma");
