@@ -13,7 +13,6 @@
 #include "rds/base/fork.h"
 
 #define CONTROL_BATCH 64
-#define CONTROL_TURN (2 * MILLISECOND)
 #define SLEEP_BATCH 64
 #define LONG_SLEEP (20 * MILLISECOND)
 
@@ -192,7 +191,6 @@ void loop_disown(struct loop *loop)
 bool loop_run_control(struct loop *loop)
 {
     struct epoll_event event;
-    uint64_t until = monotonic_now() + CONTROL_TURN;
     int count = 0;
 
     loop->control_ready = false;
@@ -200,8 +198,10 @@ bool loop_run_control(struct loop *loop)
         struct watch *watch = event.data.ptr;
 
         watch->ready(watch, event.events);
-        /* A flood of slow events must not keep the owner from its traffic. The rest can wait. */
-        loop->control_ready = ++count == CONTROL_BATCH || monotonic_now() >= until;
+        /* A flood of events must not keep the owner from its traffic. The limit is a count and not
+         * a time, because on a starved host a time limit would end each turn after one event, and
+         * dials would then time out with their answers unread. */
+        loop->control_ready = ++count == CONTROL_BATCH;
     }
     return count;
 }

@@ -265,9 +265,19 @@ int rc_bind(struct urds_gateway *gateway, const struct urds_addr *addr, struct r
 static int listen_at(struct urds_gateway *gateway, struct urds_addr addr)
 {
     struct rdma_cm_id **listener = &gateway->rc_listeners[urds_addr_is_ipv4(&addr)];
+    struct cause cause;
 
     addr.port = port_for(&addr);
-    return *listener ? 0 : rc_bind(gateway, &addr, listener);
+    if (*listener)
+        return 0;
+
+    int result = rc_bind(gateway, &addr, listener);
+
+    /* Without the device open we would miss its events, and could not release it on removal. */
+    if (result || !(*listener)->verbs || rc_device_for(gateway, *listener, &cause))
+        return result;
+    cm_destroy_id(listener);
+    return explain(-EIO, "the gateway cannot open the device: %s", cause.detail);
 }
 
 static int rc_listen(struct urds_gateway *gateway)

@@ -72,7 +72,7 @@ static void handle_event(struct cm_channel *channel, const struct cm_event *even
 }
 
 /* Handling an event can take milliseconds, since on some adapters each change to a queue pair is a
- * firmware command. So this handles only one, and the loop decides whether there is time for more
+ * firmware command. So this handles only one, and the loop limits how many there are in a row
  * before it returns to the links that are already up. */
 static void take_one_event(struct watch *watch, uint32_t epoll_events)
 {

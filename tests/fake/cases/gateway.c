@@ -131,6 +131,20 @@ static void a_removed_device_is_released_and_used_again_on_return(void **state)
     pass_message(1, 100);
 }
 
+static void a_gateway_that_only_listens_does_not_hold_up_a_removal(void **state)
+{
+    struct urds_gateway_attr attr = {.size = sizeof attr, .transport = URDS_TRANSPORT_VERBS};
+    struct fake_device *device = add_device("idle0", "127.0.1.3");
+    struct urds_gateway *gateway;
+
+    (void)state;
+    assert_ok(urds_addr_resolve(&attr.local, "127.0.1.3", 0));
+    assert_ok(urds_gateway_open(&gateway, &attr));
+    fake_remove_device(device);
+    eventually(fake_device_is_released(device));
+    urds_gateway_close(gateway);
+}
+
 static void a_gateway_on_an_iwarp_address_says_that_it_cannot_use_it(void **state)
 {
     struct urds_gateway_attr attr = {.size = sizeof attr, .transport = URDS_TRANSPORT_VERBS};
@@ -156,6 +170,7 @@ int main(void)
         GATEWAY_CASE(data_before_the_end_of_the_handshake_is_passed_on_to_rdma_cm),
         GATEWAY_CASE(a_queue_pair_or_device_that_fails_is_replaced),
         GATEWAY_CASE(a_removed_device_is_released_and_used_again_on_return),
+        GATEWAY_CASE(a_gateway_that_only_listens_does_not_hold_up_a_removal),
         GATEWAY_CASE(a_gateway_on_an_iwarp_address_says_that_it_cannot_use_it),
     };
 

@@ -97,7 +97,7 @@ static bool run_handlers(void)
     for (unsigned i = 0; i < MOST_WATCHES; i++) {
         struct watch *watch = rig.watches[i].watch;
         if (watch && is_readable(watch->fd)) {
-            rig.watches[i].host->wakeups += watch->kind == WATCH_DATA;
+            rig.watches[i].host->cq_events += watch->kind == WATCH_DATA;
             watch->ready(watch, POLLIN);
             ran = true;
         }

@@ -35,7 +35,7 @@ struct rig_host {
     struct urds_addr local;
     uint8_t *arena;
     bool refuses;
-    unsigned wakeups;
+    unsigned cq_events;
 };
 
 /* A cmocka fixture for setup and teardown alike: closes everything and removes every device. */

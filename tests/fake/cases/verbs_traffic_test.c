@@ -85,7 +85,7 @@ static void a_refused_sender_is_woken_when_there_is_room(UNUSED_STATE)
         scene.near->transport->ops->arm(scene.near->transport);
         fake_stall(scene.far_device, 1, false);
         rig_settle();
-        assert_int_equal(scene.near->wakeups, i + 1);
+        assert_int_equal(scene.near->cq_events, i + 1);
         assert_true(sent >= 32);
         for (unsigned n = 0; n < sent; n++)
             rig_expect(scene.in, n, lengths[i % 2]);
