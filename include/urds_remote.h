@@ -59,8 +59,8 @@ enum urds_transfer {
 #define URDS_NOTIFY 0x2U /* Give a notice even though the request has no transfer. */
 /* Send the message only after a READ has finished, as is always done after a WRITE. */
 #define URDS_FENCE 0x4U
-#define URDS_SILENT 0x8U /* Send no message after the transfer. length must be 0, and offer NULL.  \
-                          */
+/* Send no message after the transfer. length must be 0, and offer NULL. */
+#define URDS_SILENT 0x8U
 
 /* Zero the struct and set size. */
 struct urds_request {

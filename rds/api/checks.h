@@ -8,8 +8,10 @@
 
 static inline int check_endpoint(const struct urds_endpoint *endpoint, const char *call)
 {
-    if (unlikely(!endpoint))
-        return refuse_null(call, "an endpoint");
+    if (unlikely(!endpoint)) {
+        refuse_null(call, "an endpoint");
+        return -EINVAL;
+    }
     if (unlikely(endpoint->inherited))
         return explain(-EBADF, "this endpoint belongs to the parent process; open a new one after "
                                "the fork");
