@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/fake/model.h"
@@ -52,12 +53,14 @@ __attribute__((constructor)) static void handle_forks(void)
     pthread_atfork(NULL, NULL, start_from_zero);
 }
 
-/* These two take the place of the C library's. */
+/* These two take the place of the C library's. The sanitizers call the first as they start, before
+ * instrumented code can run. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
-int getrlimit(__rlimit_resource_t resource, struct rlimit *value)
+__attribute__((no_sanitize("address", "thread", "undefined"))) int
+getrlimit(__rlimit_resource_t resource, struct rlimit *value)
 {
     if (resource != RLIMIT_MEMLOCK)
-        return prlimit(0, resource, NULL, value);
+        return (int)syscall(SYS_prlimit64, 0, resource, NULL, value);
     value->rlim_cur = value->rlim_max = limit ? limit : RLIM_INFINITY;
     return 0;
 }
