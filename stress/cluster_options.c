@@ -26,6 +26,9 @@ static const char *find_conflict(const struct options *options)
          options->endpoint.transport == URDS_TRANSPORT_SHM))
         return "--all-ports tests every RDMA port: it cannot go with --device, or with the "
                "transports tcp and shm";
+    if (options->cluster.loss_percent >= 0 && !options->cluster.retests)
+        return "loss is told from contention by testing again, so --max-loss cannot go with "
+               "--retests 0";
     return NULL;
 }
 
@@ -40,12 +43,15 @@ const char *cluster_options_finish(struct options *options)
 {
     struct cluster_options *cluster = &options->cluster;
     if (cluster->pattern_text && !pattern_parse(cluster->pattern_text, &cluster->pattern))
-        return "--pattern takes pairs, one-to-one, one-to-all, all-to-one, all-to-all or ring";
+        return "--pattern takes pairs, one-to-one, one-to-all, all-to-one, all-to-all, ring or "
+               "quick";
     if (cluster->latency_text && !parse_factor(cluster->latency_text, &cluster->latency_factor))
         return "--outlier-latency takes a factor above 1, such as 2.1";
     if (cluster->bandwidth_text &&
         number_parse_percent(cluster->bandwidth_text, &cluster->bandwidth_percent) < 0)
         return "--outlier-bandwidth takes a percentage from 0 to 100, such as 93";
+    if (!cluster->round_ns)
+        cluster->round_ns = cluster->pattern == PATTERN_QUICK ? NS_PER_S / 2 : NS_PER_S;
     if (!options->size_given)
         options->plan.request_size = DEFAULT_REQUEST_BYTES;
     if (!options->depth_given)

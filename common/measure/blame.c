@@ -119,10 +119,9 @@ static bool group_explains(const struct culprit *group, const struct culprit *ot
     if (other->kind == FINDING_PAIR)
         return group->sets[other->ends[1]] &&
                group->sets[other->ends[0]] != group->sets[other->ends[1]];
-    if (other->kind == FINDING_GROUP && group->measure < other->measure)
+    if (group->measure < other->measure)
         return is_same_part(group, other);
-    return group->measure == other->measure && group->episode > other->episode &&
-           group->sets[other->ends[0]] == group->sets[group->ends[0]];
+    return group->episode > other->episode;
 }
 
 static bool explains(const struct culprit *cause, const struct culprit *other)

@@ -99,9 +99,9 @@ static void say_silence(struct detail *detail, const struct culprit *culprit)
         say(detail, ", %zu times, the longest for %s", culprit->episodes, length);
     else if (culprit->longest_s >= 0.1)
         say(detail, " for %s", length);
-    if (!culprit->recovered)
-        say(detail, ", and contact did not return");
-    else if (!culprit->past_limit)
+    if (!culprit->recovered && culprit->first_s > 0)
+        say(detail, ", and contact was not seen to return");
+    else if (culprit->recovered && !culprit->past_limit)
         say(detail, ", which is within the limit of %s",
             seconds_text(culprit->example->limit, limit));
 }
@@ -250,13 +250,15 @@ void culprit_report(const struct culprit *culprit, const struct blame_input *inp
 {
     struct detail detail = {""};
     const char *hosts[2] = {NULL, NULL};
-    struct finding finding = {.kind = culprit->kind,
-                              .fault = fault_of(culprit),
-                              .fails = culprit_fails(culprit),
-                              .hosts = hosts,
-                              .direction = culprit->direction,
-                              .first_s = culprit->first_s,
-                              .last_s = culprit->last_s};
+    struct finding finding = {
+        .kind = culprit->kind,
+        .fault = fault_of(culprit),
+        .fails = culprit_fails(culprit),
+        .hosts = hosts,
+        .direction = culprit->direction,
+        .episodes = culprit->measure == MEASURE_CONTACT ? (unsigned)culprit->episodes : 0,
+        .first_s = culprit->first_s,
+        .last_s = culprit->last_s};
     if (input->subnet_name)
         finding.subnet = unless_empty(input->subnet_name(input->context, culprit->subnet));
     if (culprit->kind == FINDING_GROUP) {

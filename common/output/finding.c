@@ -215,6 +215,8 @@ struct json_object *finding_to_json(const struct finding *finding)
         jsonl_add_string(object, "subnet", finding->subnet);
     jsonl_add_double(object, "first_s", finding->first_s > 0 ? finding->first_s : NAN);
     jsonl_add_double(object, "last_s", finding->last_s > 0 ? finding->last_s : NAN);
+    if (finding->episodes > 1)
+        jsonl_add_uint(object, "episodes", finding->episodes);
     jsonl_add_bool(object, "fails", finding->fails);
     jsonl_add_string(object, "detail", finding->detail);
     return object;
@@ -261,6 +263,7 @@ static struct finding read_plain_members(struct json_object *object)
         .fails = flag_at(object, "fails"),
         .port = string_at(object, "port"),
         .subnet = string_at(object, "subnet"),
+        .episodes = (unsigned)fmax(value_number(value_at(object, "episodes"), UINT32_MAX), 0),
         .first_s = fmax(seconds_at(object, "first_s"), 0),
         .last_s = fmax(seconds_at(object, "last_s"), 0),
     };

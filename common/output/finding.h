@@ -67,6 +67,7 @@ struct finding {
         unsigned port;
     } ends[2];              /* of a link */
     double first_s, last_s; /* when it was first and last seen, in seconds since 1970 */
+    unsigned episodes;      /* in that time, if it was more than one */
     const char *detail;     /* a sentence, which names the part. findings_add sets it. */
 };
 

@@ -5,14 +5,19 @@
 
 #include "stress/cluster/contact.h"
 #include "stress/cluster/wire.h"
+#include "stress/cluster/wire_follow_ups.h"
 
 /* About this much is written at once, so little more can be queued for a member. */
 #define CHUNK_BYTES 16384U
+/* Only the ranks that may come to lead are sent the evidence. */
+#define SUCCESSORS 8U
+#define EVIDENCE_REFRESH_NS (30 * NS_PER_S)
 
 void broadcast_free(struct broadcast *broadcast)
 {
     free(broadcast->subnets.bytes);
     free(broadcast->evidence.bytes);
+    free(broadcast->findings.bytes);
     free(broadcast->result.bytes);
     free(broadcast->short_command.bytes);
     free(broadcast->full_command.bytes);
@@ -49,15 +54,32 @@ static void encode_subnets(struct broadcast *broadcast, struct cluster_state *cl
             append(&broadcast->subnets, cluster, wire_subnet(cluster, subnet, first));
 }
 
+/* A fault that goes on changes an observation in every round, which need not be sent so often. */
+static void encode_evidence(struct broadcast *broadcast, struct cluster_state *cluster)
+{
+    const struct observations *evidence = &cluster->evidence;
+    struct json_object *message;
+    if (evidence->count == broadcast->evidence_count &&
+        cluster->command.elapsed_ns - broadcast->evidence_elapsed_ns < EVIDENCE_REFRESH_NS)
+        return;
+    for (size_t next = 0; (message = wire_evidence(cluster, broadcast->evidence_revision, &next));)
+        append(&broadcast->evidence, cluster, message);
+    broadcast->evidence_revision = evidence->revision;
+    broadcast->evidence_count = evidence->count;
+    broadcast->evidence_elapsed_ns = cluster->command.elapsed_ns;
+}
+
 void broadcast_update(struct broadcast *broadcast, struct cluster_state *cluster)
 {
     const struct command *command = &cluster->command;
     bool states_changed = strcmp(command->rank_states, broadcast->command.rank_states) != 0;
     if (!states_changed && command_serial(command) == command_serial(&broadcast->command) &&
-        command->stopping == broadcast->command.stopping)
+        command->stopping == broadcast->command.stopping &&
+        command->follow_up.revision == broadcast->command.follow_up.revision)
         return;
     if (!broadcast->command_version)
         encode_subnets(broadcast, cluster);
+    encode_evidence(broadcast, cluster);
     broadcast->command = *command;
     broadcast->command_version++;
     replace(&broadcast->full_command, cluster, wire_command(command));
@@ -68,14 +90,10 @@ void broadcast_update(struct broadcast *broadcast, struct cluster_state *cluster
     }
 }
 
-void broadcast_evidence(struct broadcast *broadcast, struct cluster_state *cluster,
-                        struct json_object *message)
-{
-    append(&broadcast->evidence, cluster, message);
-}
-
 void broadcast_result(struct broadcast *broadcast, struct cluster_state *cluster)
 {
+    for (size_t i = 0; i < cluster->findings.count && i < WIRE_MAX_FINDINGS; i++)
+        append(&broadcast->findings, cluster, wire_finding(cluster, i));
     for (uint32_t i = 0; i < cluster->verdict.count; i++)
         append(&broadcast->result, cluster, wire_reason(&cluster->verdict, i));
     append(&broadcast->result, cluster, wire_verdict(cluster));
@@ -108,6 +126,14 @@ static void send_command(const struct broadcast *broadcast, bool is_first_releas
     position->states_version = broadcast->states_version;
 }
 
+static bool is_successor(const struct cluster_state *cluster, size_t rank)
+{
+    size_t before = 0;
+    for (size_t other = cluster->rank + 1; other < rank && before < SUCCESSORS; other++)
+        before += cluster_is_alive(cluster, other);
+    return before < SUCCESSORS;
+}
+
 void broadcast_send(const struct broadcast *broadcast, const struct cluster_state *cluster,
                     size_t rank, struct channel *channel, struct broadcast_position *position,
                     int64_t now_ns)
@@ -124,9 +150,11 @@ void broadcast_send(const struct broadcast *broadcast, const struct cluster_stat
     if (!position->has_subnets &&
         !send_frames(channel, &broadcast->subnets, &position->subnets_sent))
         return;
-    if (!is_first_release && !send_frames(channel, &broadcast->evidence, &position->evidence_sent))
+    if (!is_first_release && is_successor(cluster, rank) &&
+        !send_frames(channel, &broadcast->evidence, &position->evidence_sent))
         return;
     if (position->command_version != broadcast->command_version)
         send_command(broadcast, is_first_release, channel, position);
-    send_frames(channel, &broadcast->result, &position->result_sent);
+    if (is_first_release || send_frames(channel, &broadcast->findings, &position->findings_sent))
+        send_frames(channel, &broadcast->result, &position->result_sent);
 }

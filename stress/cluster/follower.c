@@ -6,6 +6,7 @@
 #include "common/output/jsonl.h"
 #include "stress/cluster/contact.h"
 #include "stress/cluster/presence.h"
+#include "stress/cluster/wire_follow_ups.h"
 
 /* Left alone, TCP would back off until long after the network is working again. */
 #define REDIAL_SILENCE_NS (5 * CONTACT_HEARTBEAT_NS / 2)
@@ -216,6 +217,8 @@ static void send_updates(struct follower *follower, struct cluster_state *cluste
         for (size_t next = 0; (message = wire_pairs(cluster, subnet, &next));)
             channel_send(&follower->channel, message);
     }
+    for (struct json_object *message; (message = wire_results(cluster));)
+        channel_send(&follower->channel, message);
     while (follower->reasons_sent < node->reasons.count)
         channel_send(&follower->channel, wire_reason(&node->reasons, follower->reasons_sent++));
     if (node->totalled && !follower->totals_sent)

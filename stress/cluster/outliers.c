@@ -11,15 +11,44 @@
 /* The very best of a million pairs is a freak, so the reference leaves this share aside. */
 #define EXTREME_SHARE 0.1
 
-void outliers_add_test(struct matrix_pair *pair, const struct cluster_state *cluster,
-                       const float figures[METRICS])
+bool outliers_is_in_pattern(const struct cluster_state *cluster, size_t subnet, size_t from,
+                            size_t to)
+{
+    size_t positions[CLUSTER_MAX_NODES], count = cluster_positions(cluster, subnet, positions);
+    return positions[from] != NO_INDEX && positions[to] != NO_INDEX &&
+           schedule_round_of(cluster->options->cluster.pattern, count, positions[from],
+                             positions[to]) != SCHEDULE_NEVER;
+}
+
+/* A pair alone cannot be compared with pairs that share ports, nor with the mean of a long load. So
+ * there a follow-up counts only for a pair that has had no other test. */
+static bool follow_up_counts(const struct cluster_state *cluster, const struct command *command,
+                             size_t from, size_t to)
+{
+    bool comparable = !pattern_shares_ports(cluster->options->cluster.pattern) &&
+                      !cluster_is_one_long_load(cluster);
+    return command->follow_up.kind == ROUND_OF_LISTED_PAIRS && !command->follow_up.one_way &&
+           (cluster_pair(cluster, command->subnet, from, to)
+                ? comparable
+                : outliers_is_in_pattern(cluster, command->subnet, from, to));
+}
+
+void outliers_add_test(struct cluster_state *cluster, const struct command *command, size_t from,
+                       size_t to, const float figures[METRICS])
 {
     float counted[METRICS];
+    if (command->follow_up.kind != ROUND_OF_PATTERN &&
+        !follow_up_counts(cluster, command, from, to))
+        return;
+    struct matrix_pair *pair = cluster_make_pair(cluster, command->subnet, from, to);
+    if (!pair)
+        return;
     memcpy(counted, figures, sizeof(counted));
     /* A brief retest cannot make up for what a pair did over a whole soak. */
-    if (cluster->command.retest && cluster_is_one_long_load(cluster))
+    if (command->retest && cluster_is_one_long_load(cluster))
         counted[METRIC_BANDWIDTH] = fminf(counted[METRIC_BANDWIDTH], pair->of[METRIC_BANDWIDTH]);
-    matrix_pair_add_test(pair, (uint32_t)cluster->command.lap, counted);
+    matrix_pair_add_test(pair, (uint32_t)command->lap, counted);
+    pair->unsent = true;
 }
 
 static bool is_comparable(const struct cluster_state *cluster, size_t subnet,
@@ -102,8 +131,12 @@ void outliers_measure(const struct cluster_state *cluster, size_t subnet,
                      "out of memory for comparing the pairs");
     for (enum metric metric = 0; metric < JUDGED_METRICS; metric++) {
         struct threshold *threshold = &thresholds[metric];
+        const struct pattern_limit *judged = &cluster->subnets[subnet].limits[metric];
+        *threshold = (struct threshold){matrix_median(&cluster->matrix, subnet, metric),
+                                        judged->reference, judged->noise, judged->limit};
+        if (cluster->subnets[subnet].has_limits)
+            continue;
         size_t count = collect(cluster, subnet, best_of, metric, values);
-        threshold->median = matrix_median(&cluster->matrix, subnet, metric);
         threshold->reference = metric == METRIC_BANDWIDTH
                                    ? quantile_from_top(values, count, EXTREME_SHARE)
                                    : quantile_at(values, count, EXTREME_SHARE);

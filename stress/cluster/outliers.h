@@ -1,4 +1,6 @@
-/* Judges each pair of a subnet against the others. docs/user/cluster.md gives the method. */
+/* The figures in the matrix, and their limits. A run that cannot make follow-up tests, because some
+ * rank is of the first release, judges by these alone: it repeats whole rounds that have a pair
+ * past a limit, and takes each pair's best test. */
 #pragma once
 
 #include "stress/cluster/state.h"
@@ -13,9 +15,11 @@ struct threshold {
     double limit;
 };
 
-/* Adds a test of the round that the cluster's command names. */
-void outliers_add_test(struct matrix_pair *pair, const struct cluster_state *cluster,
-                       const float figures[METRICS]);
+bool outliers_is_in_pattern(const struct cluster_state *cluster, size_t subnet, size_t from,
+                            size_t to);
+/* Adds a test of the round that this command names to the matrix, if it belongs there. */
+void outliers_add_test(struct cluster_state *cluster, const struct command *command, size_t from,
+                       size_t to, const float figures[METRICS]);
 
 void outliers_measure(const struct cluster_state *cluster, size_t subnet,
                       struct threshold thresholds[JUDGED_METRICS]);

@@ -4,6 +4,7 @@
 
 #include "common/output/summary.h"
 #include "stress/cluster/cluster_loads.h"
+#include "stress/cluster/evidence.h"
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/subnets.h"
 #include "stress/plan/address.h"
@@ -90,6 +91,7 @@ static void write_with_pairs(struct jsonl *out, const struct cluster_state *clus
     struct loads loads = cluster_loads(cluster);
     loads_write(line, &loads);
     loads_free(&loads);
+    evidence_write(line, cluster);
     jsonl_stream_begin(&stream, out, line, "pairs");
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         for (size_t from = 0; from < cluster->hosts.count; from++)
@@ -140,6 +142,7 @@ void result_write(struct jsonl *out, const struct cluster_state *cluster,
     for (size_t rank = 0; rank < cluster->hosts.count; rank++)
         if (cluster->nodes[rank].suspect)
             jsonl_add_string(suspects, NULL, cluster->hosts.names[rank]);
+    findings_write(line, &cluster->findings);
     if (sum)
         write_with_pairs(out, cluster, line);
     else

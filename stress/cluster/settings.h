@@ -12,8 +12,8 @@
 #define CLUSTER_NO_RANK UINT64_MAX
 #define CLUSTER_DEFAULTS                                                                           \
     {                                                                                              \
-        .rank = CLUSTER_NO_RANK, .retests = 2, .round_ns = NS_PER_S, .join_ns = 60 * NS_PER_S,     \
-        .latency_factor = 2.1, .bandwidth_percent = 93                                             \
+        .rank = CLUSTER_NO_RANK, .retests = 2, .join_ns = 60 * NS_PER_S, .latency_factor = 2.1,    \
+        .bandwidth_percent = 93, .loss_percent = -1                                                \
     }
 
 struct cluster_options {
@@ -21,7 +21,8 @@ struct cluster_options {
     uint64_t rank, under_load, all_ports, retests, round_ns, join_ns;
     enum pattern pattern;
     double latency_factor, bandwidth_percent;
-    bool given; /* any of them was, which makes this a cluster run */
+    double loss_percent; /* negative if --max-loss was not given */
+    bool given;          /* any of them was, which makes this a cluster run */
 };
 
 /* All that a rank needs of the command line. */

@@ -25,12 +25,14 @@ void cluster_free(struct cluster_state *cluster)
     for (size_t rank = 0; cluster->nodes && rank < cluster->hosts.count; rank++) {
         for (size_t i = 0; i < VERDICT_MAX_REASONS; i++)
             free(cluster->nodes[rank].errors[i]);
+        results_free(&cluster->nodes[rank].results);
         findings_free(&cluster->nodes[rank].port_faults);
     }
     for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
         free(cluster->subnets[subnet].addresses);
     free(cluster->nodes);
     matrix_free(&cluster->matrix);
+    observations_free(&cluster->evidence);
     findings_free(&cluster->findings);
     hosts_free(&cluster->hosts);
 }

@@ -7,7 +7,8 @@
 #include "stress/plan/address.h"
 #include "stress/task/payload.h"
 
-#define PROBE_SHARE 10U /* with --under-load, probes get one part in this many of --rate */
+#define PROBE_SHARE 10U        /* with --under-load, probes get one part in this many of --rate */
+#define MAX_CHECK_BYTES 16384U /* more than any MTU */
 
 bool task_group_plan(struct plan *plan, const struct cluster_state *cluster, struct verdict *why)
 {
@@ -25,115 +26,135 @@ bool task_group_plan(struct plan *plan, const struct cluster_state *cluster, str
     return verdict_passed(why);
 }
 
-/* Each rank begins with the one after itself, so that not all dial the same one first. */
-size_t task_group_find_peers(const struct cluster_state *cluster,
-                             struct round_peer peers[CLUSTER_MAX_NODES])
+uint64_t task_group_check_bytes(const struct plan *plan)
 {
-    const struct command *command = &cluster->command;
-    enum pattern pattern = cluster->options->cluster.pattern;
-    size_t positions[CLUSTER_MAX_NODES],
-        count = cluster_positions(cluster, command->subnet, positions), found = 0;
-    size_t own = positions[cluster->rank];
-    if (own == NO_INDEX || !cluster_is_working(cluster, command->subnet, cluster->rank))
-        return 0;
-    for (size_t i = 1; i < cluster->hosts.count; i++) {
-        size_t rank = (cluster->rank + i) % cluster->hosts.count;
-        if (positions[rank] == NO_INDEX || command->rank_states[rank] != RANK_OK)
-            continue;
-        peers[found] = (struct round_peer){
-            .rank = rank,
-            .requested = schedule_round_of(pattern, count, own, positions[rank]) == command->round,
-            .served = schedule_round_of(pattern, count, positions[rank], own) == command->round};
-        found += peers[found].requested || peers[found].served;
-    }
-    return found;
+    return MIN(MAX(MAX(plan->request_size, plan->ack_size), plan_transfer_bytes(plan)),
+               MAX_CHECK_BYTES);
 }
 
-static struct plan plan_for(const struct cluster_state *cluster, const struct plan *load,
-                            bool probing)
+/* One task with one request open. A plan's tasks bind to the ports after its own. */
+static struct plan light_plan(const struct cluster_state *cluster, const struct plan *load,
+                              uint64_t request_size, uint64_t port)
 {
     size_t header = message_header_size(!urds_addr_is_ipv4(&cluster->nodes[cluster->rank].address));
+    return (struct plan){.tasks = 1,
+                         .depth = 1,
+                         .request_size = MAX(request_size, header),
+                         .ack_size = header,
+                         .port = port,
+                         .tos = load->tos,
+                         .rate = load->rate,
+                         .limits = load->limits};
+}
+
+static struct plan plan_for(const struct cluster_state *cluster, const struct task_group_spec *spec)
+{
+    const struct plan *load = spec->plan;
     struct plan plan = *load;
-    if (probing)
-        plan = (struct plan){.tasks = 1,
-                             .depth = 1,
-                             .request_size = header,
-                             .ack_size = header,
-                             .port = load->port + load->tasks,
-                             .tos = load->tos,
-                             .rate = load->rate,
-                             .limits = load->limits};
+    if (spec->role == TASKS_PROBE)
+        plan = light_plan(cluster, load, 0, load->port + load->tasks);
+    else if (spec->role == TASKS_RETRY)
+        plan = light_plan(cluster, load, task_group_check_bytes(load), load->port + load->tasks);
+    else if (cluster->command.follow_up.kind == ROUND_OF_CHECK)
+        plan = light_plan(cluster, load, task_group_check_bytes(load), load->port);
     if (plan.rate && cluster->options->cluster.under_load) {
         uint64_t probes = MAX(plan.rate / PROBE_SHARE, 1);
-        plan.rate = probing ? probes : MAX(plan.rate - probes, 1);
+        plan.rate = spec->role == TASKS_LOAD ? MAX(plan.rate - probes, 1) : probes;
     }
-    plan.transport = cluster->subnets[cluster->command.subnet].transport;
-    plan.run_id = seed_mix(cluster->command.run_id, cluster->command.step);
+    plan.transport = cluster->subnets[spec->subnet].transport;
+    plan.run_id = seed_mix(cluster->command.run_id,
+                           spec->retry ? ~(uint64_t)spec->retry->id : cluster->command.step);
     return plan;
 }
 
-static struct urds_addr task_address(const struct task_group *task_group,
-                                     const struct cluster_state *cluster, size_t rank,
-                                     uint64_t task)
+/* The helper of a retry is in a round too, so its task takes the port after the probe's. It is the
+ * one that dials, so no firewall has to let that port in. */
+static struct urds_addr task_address(const struct task_group *group,
+                                     const struct cluster_state *cluster,
+                                     const struct task_group_spec *spec, size_t rank, uint64_t task)
 {
-    struct urds_addr address =
-        address_with_port(&cluster->subnets[cluster->command.subnet].addresses[rank],
-                          task_group->plan.port + 1 + task);
+    bool helps = spec->retry && spec->retry->helper == rank;
+    struct urds_addr address = address_with_port(&cluster->subnets[spec->subnet].addresses[rank],
+                                                 group->plan.port + 1 + task + helps);
     if (IN6_IS_ADDR_LINKLOCAL(&address.ip))
         address.scope_id = cluster->nodes[cluster->rank].address.scope_id;
     return address;
 }
 
-bool task_group_start(struct task_group *task_group, const struct cluster_state *cluster,
-                      const struct plan *plan, bool probing, const struct round_peer *peers,
-                      size_t count, struct verdict *why)
+static void list_remotes(struct task_group *group, const struct cluster_state *cluster,
+                         const struct task_group_spec *spec)
 {
-    *task_group =
-        (struct task_group){.plan = plan_for(cluster, plan, probing), .pool.update_fd = -1};
-    size_t tasks = task_group->plan.tasks;
-    task_group->remotes = calloc(count * tasks, sizeof(*task_group->remotes));
-    if (!task_group->remotes) {
-        verdict_fail(why, "out of memory for %zu peers", count);
+    size_t tasks = group->plan.tasks;
+    bool probing = spec->role == TASKS_PROBE;
+    for (size_t i = 0; i < spec->count * tasks; i++) {
+        const struct round_peer *peer = &spec->peers[i / tasks];
+        group->remotes[i] = (struct remote_spec){
+            .addr = task_address(group, cluster, spec, peer->rank, i % tasks),
+            .requested = peer->requested || (probing && peer->watched),
+            .served = peer->served || (probing && peer->watching),
+            .dialled = spec->retry ? spec->retry->node == peer->rank : peer->rank > cluster->rank};
+    }
+}
+
+bool task_group_start(struct task_group *group, const struct cluster_state *cluster,
+                      const struct task_group_spec *spec, struct verdict *why)
+{
+    const struct follow_up_command *follow_up = &cluster->command.follow_up;
+    *group = (struct task_group){.plan = plan_for(cluster, spec), .pool.update_fd = -1};
+    group->remotes = calloc(spec->count * group->plan.tasks, sizeof(*group->remotes));
+    if (!group->remotes) {
+        verdict_fail(why, "out of memory for %zu peers", spec->count);
         return false;
     }
-    for (size_t i = 0; i < count * tasks; i++) {
-        const struct round_peer *peer = &peers[i / tasks];
-        task_group->remotes[i] =
-            (struct remote_spec){.addr = task_address(task_group, cluster, peer->rank, i % tasks),
-                                 .requested = peer->requested,
-                                 .served = peer->served,
-                                 .dialled = peer->rank > cluster->rank};
-    }
-    task_group->setup = (struct task_setup){.plan = &task_group->plan,
-                                            .endpoint = cluster->options->endpoint,
-                                            .cpus = &cluster->options->cpus,
-                                            .remotes = task_group->remotes,
-                                            .remote_count = count * tasks,
-                                            .peer_count = count,
-                                            .probing = probing,
-                                            .outlier_us = cluster->options->outlier_us};
-    task_group->setup.endpoint.local = task_address(task_group, cluster, cluster->rank, 0);
-    route_apply(&task_group->setup.endpoint, &task_group->remotes[0].addr, &task_group->plan);
-    return pool_start(&task_group->pool, &task_group->setup, why);
+    list_remotes(group, cluster, spec);
+    group->setup = (struct task_setup){
+        .plan = &group->plan,
+        .endpoint = cluster->options->endpoint,
+        .cpus = &cluster->options->cpus,
+        .remotes = group->remotes,
+        .remote_count = spec->count * group->plan.tasks,
+        .peer_count = spec->count,
+        .probing = spec->role == TASKS_PROBE,
+        .dial_all_at_once = follow_up->kind == ROUND_OF_CHECK,
+        .link_timeout_ns = spec->retry ? (int64_t)(spec->retry->timeout_s * NS_PER_S)
+                                       : (int64_t)follow_up->link_timeout_ns,
+        .outlier_us = cluster->options->outlier_us};
+    group->setup.endpoint.local = task_address(group, cluster, spec, cluster->rank, 0);
+    route_apply(&group->setup.endpoint, &group->remotes[0].addr, &group->plan);
+    return pool_start(&group->pool, &group->setup, why);
 }
 
-void task_group_stop(struct task_group *task_group, struct verdict *why)
+void task_group_stop(struct task_group *group, struct verdict *why)
 {
-    pool_stop(&task_group->pool, why);
-    free(task_group->remotes);
-    *task_group = (struct task_group){.pool.update_fd = -1};
+    pool_stop(&group->pool, why);
+    free(group->remotes);
+    *group = (struct task_group){.pool.update_fd = -1};
 }
 
-struct peer_status task_group_peer_status(const struct task_group *task_group, size_t peer)
+/* Of two times, either of which may be 0 for none. */
+static int64_t least_known(int64_t a_ns, int64_t b_ns)
 {
-    struct peer_status status = {0};
-    for (unsigned task = 0; task < task_group->pool.count; task++) {
-        const struct peer_stats *board = &pool_peer_stats(&task_group->pool, task)[peer];
-        if (board->failed && !status.failure)
-            status.failure = board->failure;
-        status.answers_per_s += board->answers_per_s;
-        status.breaks += board->breaks;
-        status.held |= board->abandoned && !board->released;
+    return a_ns && b_ns ? MIN(a_ns, b_ns) : a_ns + b_ns;
+}
+
+struct peer_status task_group_peer_status(const struct task_group *group, size_t peer)
+{
+    struct peer_status status = {.linked = true};
+    for (unsigned task = 0; task < group->pool.count; task++) {
+        const struct peer_stats *stats = &pool_peer_stats(&group->pool, task)[peer];
+        if (stats->failed && !status.failure)
+            status.failure = stats->failure;
+        status.linked &= stats->linked;
+        status.held |= stats->abandoned && !stats->released;
+        status.answers_per_s += stats->answers_per_s;
+        status.answers += stats->answers;
+        status.breaks += stats->breaks;
+        status.packets += stats->packets;
+        status.lost_packets += stats->lost_packets;
+        status.link_ns = MAX(status.link_ns, stats->link_ns);
+        status.longest_wait_ns = MAX(status.longest_wait_ns, stats->longest_wait_ns);
+        status.fastest_ns = least_known(status.fastest_ns, stats->fastest_ns);
+        status.waiting_since_ns = least_known(status.waiting_since_ns, stats->waiting_since_ns);
     }
     return status;
 }

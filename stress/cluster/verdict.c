@@ -1,28 +1,61 @@
 #include "stress/cluster/verdict.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "stress/cluster/blame.h"
 #include "stress/cluster/cluster_loads.h"
+#include "stress/cluster/evidence.h"
 #include "stress/cluster/port_findings.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
-#include "stress/plan/address.h"
 #include "stress/plan/judge.h"
+
+__attribute__((format(printf, 5, 6))) static void blame_node(struct cluster_state *cluster,
+                                                             size_t rank, enum fault fault,
+                                                             const char *port, const char *format,
+                                                             ...)
+{
+    char sentence[VERDICT_REASON_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof(sentence), format, arguments);
+    va_end(arguments);
+    findings_add(&cluster->findings,
+                 &(struct finding){.kind = port ? FINDING_PORT : FINDING_NODE,
+                                   .fault = fault,
+                                   .fails = true,
+                                   .hosts = (const char *const *)&cluster->hosts.names[rank],
+                                   .host_count = 1,
+                                   .port = port},
+                 "%s", sentence);
+    verdict_fail(&cluster->verdict, "%s", sentence);
+}
+
+/* A node's port faults are findings already, unless it is of the first release. */
+static void blame_failed_nodes(struct cluster_state *cluster)
+{
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct cluster_node *node = &cluster->nodes[rank];
+        const char *name = cluster->hosts.names[rank];
+        if (!node->reasons.count && node->progress.broken_subnets)
+            blame_node(cluster, rank, FAULT_FAILED, NULL, "the tasks of %s failed", name);
+        else if (node->progress.broken_subnets ||
+                 (port_findings_blame_node(node) && !findings_suspect(&node->port_faults, name)))
+            blame_node(cluster, rank, FAULT_FAILED, NULL, "%s reports: %s", name,
+                       node->reasons.reasons[0]);
+    }
+}
 
 static void add_own_reasons(struct cluster_state *cluster, uint32_t first, uint32_t end)
 {
     for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
-        struct cluster_node *node = &cluster->nodes[rank];
-        node->suspect |= port_findings_blame_node(node) || node->progress.broken_subnets;
+        const struct cluster_node *node = &cluster->nodes[rank];
         for (uint32_t i = first; i < end && i < node->reasons.count; i++)
             verdict_fail(&cluster->verdict, "%s reports: %s", cluster->hosts.names[rank],
                          node->reasons.reasons[i]);
-        if (!node->reasons.count && node->progress.broken_subnets)
-            verdict_fail(&cluster->verdict, "the tasks of %s failed", cluster->hosts.names[rank]);
     }
 }
 
@@ -35,16 +68,16 @@ static void add_coverage(const struct cluster_state *cluster, size_t subnet,
                          struct pair_coverage *coverage)
 {
     size_t positions[CLUSTER_MAX_NODES], count = cluster_positions(cluster, subnet, positions);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        if (!cluster_is_working(cluster, subnet, rank))
+            positions[rank] = NO_INDEX;
     for (size_t from = 0; from < cluster->hosts.count; from++) {
-        for (size_t to = 0; to < cluster->hosts.count; to++) {
-            const struct matrix_pair *pair = cluster_pair(cluster, subnet, from, to);
-            coverage->failed |= pair && pair->error;
-            if (positions[from] == NO_INDEX || positions[to] == NO_INDEX ||
-                !cluster_is_working(cluster, subnet, from) ||
-                !cluster_is_working(cluster, subnet, to) ||
+        for (size_t to = 0; positions[from] != NO_INDEX && to < cluster->hosts.count; to++) {
+            if (positions[to] == NO_INDEX ||
                 schedule_round_of(cluster->options->cluster.pattern, count, positions[from],
                                   positions[to]) == SCHEDULE_NEVER)
                 continue;
+            const struct matrix_pair *pair = cluster_pair(cluster, subnet, from, to);
             coverage->due++;
             coverage->tested += pair && (pair->error || pair->of[METRIC_RTT] > 0);
         }
@@ -54,7 +87,7 @@ static void add_coverage(const struct cluster_state *cluster, size_t subnet,
 static bool is_on_a_subnet(const struct cluster_state *cluster, size_t rank)
 {
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
-        if (!address_is_any(&cluster->subnets[subnet].addresses[rank]))
+        if (cluster_is_on_subnet(cluster, subnet, rank))
             return true;
     return false;
 }
@@ -72,18 +105,19 @@ static void judge_absent_ports(struct cluster_state *cluster, size_t subnet)
         if (positions[rank] != NO_INDEX || !cluster_is_alive(cluster, rank) ||
             !subnets_untested(cluster, rank, names))
             continue;
-        cluster->nodes[rank].suspect = true;
-        verdict_fail(&cluster->verdict,
-                     "%s has no address on %s, as most nodes do, and its port %s went untested: "
-                     "check that port's link and address",
-                     cluster->hosts.names[rank], cluster->subnets[subnet].name, names[0]);
+        blame_node(cluster, rank, FAULT_UNTESTED, names[0],
+                   "%s has no address on %s, as most nodes do, and its port %s went untested: "
+                   "check that port's link and address",
+                   cluster->hosts.names[rank], cluster->subnets[subnet].name, names[0]);
     }
 }
 
 /* Returns whether every pair that began was also brought to its end. */
-static bool judge_coverage(struct cluster_state *cluster)
+static bool judge_coverage(struct cluster_state *cluster, bool lost_contact)
 {
     struct pair_coverage coverage = {0};
+    for (size_t i = 0; i < cluster->matrix.count; i++)
+        coverage.failed |= cluster->matrix.pairs[i].error != NULL;
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         add_coverage(cluster, subnet, &coverage);
     for (size_t subnet = 0; cluster->options->cluster.all_ports && subnet < cluster->subnet_count;
@@ -95,12 +129,11 @@ static bool judge_coverage(struct cluster_state *cluster)
     for (size_t rank = 0; cluster->subnet_count && rank < cluster->hosts.count; rank++) {
         if (!cluster_is_alive(cluster, rank) || is_on_a_subnet(cluster, rank))
             continue;
-        cluster->nodes[rank].suspect = true;
-        verdict_fail(&cluster->verdict,
-                     "%s was not tested: it has no RDMA port with an address on %s",
-                     cluster->hosts.names[rank], cluster->subnets[0].name);
+        blame_node(cluster, rank, FAULT_UNTESTED, NULL,
+                   "%s was not tested: it has no RDMA port with an address on %s",
+                   cluster->hosts.names[rank], cluster->subnets[0].name);
     }
-    if (coverage.tested < coverage.due)
+    if (coverage.tested < coverage.due && (!lost_contact || cluster->command.stopping))
         verdict_fail(&cluster->verdict, "only %zu of %zu ordered pairs were tested%s",
                      coverage.tested, coverage.due,
                      cluster->command.stopping ? " before a signal ended the run" : "");
@@ -165,11 +198,11 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     presence_judge(cluster);
     presence_judge_length(cluster);
     add_own_reasons(cluster, 0, 1);
+    blame_failed_nodes(cluster);
     port_findings_add(cluster);
-    for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
-        blame_subnet(cluster, subnet, reconnects.unrequested > allowed);
+    bool lost_contact = evidence_judge(cluster, reconnects.unrequested > allowed);
     cluster_judge_bandwidth(cluster);
-    sum.complete &= judge_coverage(cluster);
+    sum.complete &= judge_coverage(cluster, lost_contact);
     if (reconnects.unrequested > allowed)
         verdict_fail(&cluster->verdict,
                      "reconnects that nobody asked for: %" PRIu64 " on one node, above "
@@ -177,6 +210,9 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
                      reconnects.unrequested, allowed);
     judge_totals(cluster, sides, count, sum.complete);
     add_own_reasons(cluster, 1, VERDICT_MAX_REASONS);
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        cluster->nodes[rank].suspect =
+            findings_suspect(&cluster->findings, cluster->hosts.names[rank]);
     free(sides);
     return sum;
 }

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/output/jsonl.h"
 #include "stress/cluster/presence.h"
+#include "stress/cluster/wire_follow_ups.h"
 #include "stress/control/messages.h"
 #include "stress/plan/address.h"
 #include "stress/task/payload.h"
@@ -17,6 +18,7 @@
 #define MAX_STEP (UINT64_C(1) << 48)
 #define MAX_PORT_FAULTS 8U /* so that they fit in one message with the totals */
 #define MAX_FIGURE (UINT64_C(1) << 50)
+#define LEAST_SILENCE_S 2
 #define PAIRS_AT_ONCE 64U
 #define MAX_LOSSES (2 * PRESENCE_NAMED_SINGLY)
 #define MAX_RUN_NS (UINT64_C(1) << 60)
@@ -136,6 +138,8 @@ static uint64_t options_digest(const struct cluster_settings *options)
     /* These count only when given, so that ranks of the first release can still join. */
     if (bandwidth_limit_is_given(&plan->limits.min_bandwidth))
         digest = mix_bytes(digest, &plan->limits.min_bandwidth, sizeof(plan->limits.min_bandwidth));
+    if (cluster->loss_percent >= 0)
+        digest = seed_mix(digest, (uint64_t)(cluster->loss_percent * 1e6));
     return digest & INT64_MAX;
 }
 
@@ -176,6 +180,7 @@ static void add_command(struct json_object *message, const struct command *comma
     while (length && command->rank_states[length - 1] == RANK_OK)
         length--;
     fields_add(message, command_fields, command);
+    wire_add_follow_up(message, &command->follow_up);
     json_object_object_add(message, "roster",
                            json_object_new_string_len(command->rank_states, (int)length));
 }
@@ -183,7 +188,7 @@ static void add_command(struct json_object *message, const struct command *comma
 static bool read_command(const struct cluster_state *cluster, struct json_object *message,
                          struct command *command, struct verdict *why)
 {
-    static const char letters[] = {RANK_OK, RANK_MISSING, RANK_DIED, RANK_BROKEN, 0};
+    static const char letters[] = {RANK_OK, RANK_MISSING, RANK_DIED, RANK_BROKEN, RANK_ASIDE, 0};
     const char *rank_states = flag_at(message, "same_roster") ? cluster->command.rank_states
                                                               : string_at(message, "roster");
     size_t length = strlen(rank_states);
@@ -192,7 +197,8 @@ static bool read_command(const struct cluster_state *cluster, struct json_object
     command->rank_states[cluster->hosts.count] = '\0';
     memset(command->rank_states, RANK_OK, cluster->hosts.count);
     memcpy(command->rank_states, rank_states, length);
-    return fields_read(message, command_fields, command, why);
+    return fields_read(message, command_fields, command, why) &&
+           wire_read_follow_up(cluster, message, command, why);
 }
 
 static bool has_subnet_for(const struct cluster_state *cluster, const struct command *command)
@@ -315,6 +321,8 @@ bool wire_admit(struct cluster_state *cluster, size_t rank, struct json_object *
 
 void wire_resend_all(struct cluster_state *cluster)
 {
+    cluster->nodes[cluster->rank].results.sent = 0;
+    cluster->nodes[cluster->rank].results.unsent = cluster->command.follow_up.enabled;
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
         for (size_t to = 0; to < cluster->hosts.count; to++) {
             struct matrix_pair *pair = cluster_pair(cluster, subnet, cluster->rank, to);
@@ -472,10 +480,23 @@ static bool read_totals(struct cluster_node *node, struct json_object *message, 
     return node->totalled;
 }
 
+/* A member sends something every second, so a longer gap shows that it was out of touch. */
+static void note_silence(struct cluster_node *node, double now_s)
+{
+    if (node->heard_s > 0 && now_s - node->heard_s > LEAST_SILENCE_S) {
+        node->silent_from_s = node->heard_s;
+        node->silent_until_s = now_s;
+    }
+    node->heard_s = now_s;
+}
+
 bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_object *message,
                       int64_t now_ns, struct verdict *why)
 {
     struct cluster_node *node = &cluster->nodes[rank];
+    note_silence(node, cluster_time_s(cluster, now_ns));
+    if (message_is(message, "results"))
+        return wire_read_results(cluster, rank, message, why);
     if (message_is(message, "progress"))
         return read_progress(cluster, &node->progress, message, now_ns, why);
     if (message_is(message, "pairs"))
@@ -569,8 +590,8 @@ static bool accept_command(struct cluster_state *cluster, struct json_object *me
     if (!command.step || command_serial(&command) < command_serial(&cluster->command) ||
         !has_subnet_for(cluster, &command))
         return field_is_bad(why, "step");
-    if (command.rank_states[cluster->rank] != RANK_OK &&
-        command.rank_states[cluster->rank] != RANK_BROKEN)
+    if (command.rank_states[cluster->rank] == RANK_MISSING ||
+        command.rank_states[cluster->rank] == RANK_DIED)
         return field_is_bad(why, "roster");
     cluster->command = command;
     cluster->began_ns = cluster->began_ns ?: now_ns;
@@ -672,6 +693,10 @@ bool wire_read_leader(struct cluster_state *cluster, struct json_object *message
         return accept_command(cluster, message, now_ns, why);
     if (message_is(message, "lane"))
         return read_subnet(cluster, message, why);
+    if (message_is(message, "evidence"))
+        return wire_read_evidence(cluster, message, why);
+    if (message_is(message, "finding"))
+        return wire_read_finding(cluster, message, why);
     if (message_is(message, "losses"))
         return read_losses(cluster, message, why);
     if (message_is(message, "reason"))

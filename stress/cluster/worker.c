@@ -1,48 +1,60 @@
 #include "stress/cluster/worker.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "stress/cluster/outliers.h"
 #include "stress/cluster/subnets.h"
 
 #define TURN_MS 50
 #define CLOSING_TURN_MS 5
 #define CLOSE_TIMEOUT_NS (30 * NS_PER_S)
 #define MAX_UPDATES_PER_TURN 1024U
-#define QUIET_SHARE 4   /* the quiet fabric is probed for one part in this many of --round-time */
-#define LEAST_PROBES 5U /* of each peer, for a median */
 
 static struct cluster_node *own_node(const struct rank_worker *worker)
 {
     return &worker->cluster->nodes[worker->cluster->rank];
 }
 
-static struct pool *pool_of(struct rank_worker *worker, unsigned task_group)
+static struct pool *pool_of(struct rank_worker *worker, enum task_role role)
 {
-    return &worker->task_groups[task_group].pool;
+    return &worker->task_groups[role].pool;
 }
 
 void worker_init(struct rank_worker *worker, struct cluster_state *cluster,
                  struct run_report *report)
 {
-    worker->cluster = cluster;
-    worker->report = report;
+    worker->cluster = worker->meter.cluster = cluster;
+    worker->report = worker->meter.report = report;
+    worker->meter.command = &worker->command;
+    worker->meter.groups = worker->task_groups;
+    worker->retry.group = &worker->task_groups[TASKS_RETRY];
     worker->totals.drained = true;
     worker->no_pool.earlier_rtt = &worker->rtt;
-    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-        pool_of(worker, task_group)->update_fd = -1;
+    for (enum task_role role = 0; role < TASK_GROUPS; role++)
+        pool_of(worker, role)->update_fd = -1;
 }
 
 void worker_poll_fds(const struct rank_worker *worker, struct pollfd fds[TASK_GROUPS])
 {
-    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-        fds[task_group] =
-            (struct pollfd){.fd = worker->task_groups[task_group].pool.update_fd, .events = POLLIN};
+    for (enum task_role role = 0; role < TASK_GROUPS; role++)
+        fds[role] =
+            (struct pollfd){.fd = worker->task_groups[role].pool.update_fd, .events = POLLIN};
+}
+
+/* Whether the tasks have counts that are not yet in the totals. */
+static bool has_live_tasks(const struct rank_worker *worker)
+{
+    return worker->state == TASKS_WORKING || worker->state == TASKS_PAUSED ||
+           worker->state == TASKS_DRAINING;
+}
+
+static void set_phase(struct rank_worker *worker, enum task_phase phase)
+{
+    pool_set_phase(pool_of(worker, TASKS_PROBE), phase);
+    pool_set_phase(pool_of(worker, TASKS_LOAD), phase);
 }
 
 /* Probes count only by their faults and breaks, so that requests are all of one size. */
@@ -50,7 +62,7 @@ static struct sample take_sample(struct rank_worker *worker)
 {
     struct sample sample = {
         .time_ns = clock_now_ns(), .spare_ns = -1, .counts = worker->totals.counts};
-    if (worker->state != TASKS_WORKING)
+    if (!has_live_tasks(worker))
         return sample;
     struct counts load = pool_counts(pool_of(worker, TASKS_LOAD));
     struct counts probes = pool_counts(pool_of(worker, TASKS_PROBE));
@@ -91,93 +103,28 @@ static void log_start(struct rank_worker *worker)
     report->started = true;
 }
 
-static void fail_pair(struct rank_worker *worker, const struct round_peer *peer, const char *error)
+/* A follow-up is no part of the load that the user asked for, so it stays out of its figures. */
+static bool is_of_pattern(const struct rank_worker *worker)
 {
-    struct cluster_state *cluster = worker->cluster;
-    struct matrix_pair *pair =
-        cluster_make_pair(cluster, worker->command.subnet, cluster->rank, peer->rank);
-    if (!pair)
-        return;
-    cluster_fail_pair(cluster, cluster->rank, pair, error);
-    pair->unsent = true;
-}
-
-static void drop_failed_peers(struct rank_worker *worker)
-{
-    for (size_t i = 0; i < worker->peer_count; i++) {
-        struct round_peer *peer = &worker->peers[i];
-        char rank_state = worker->cluster->command.rank_states[peer->rank];
-        const char *error =
-            task_group_peer_status(&worker->task_groups[TASKS_LOAD], i).failure
-                ?: task_group_peer_status(&worker->task_groups[TASKS_PROBE], i).failure;
-        if (peer->dropped || (!error && rank_state == RANK_OK))
-            continue;
-        peer->dropped = true;
-        if (rank_state != RANK_OK)
-            error = rank_state == RANK_BROKEN ? "the peer's tasks failed" : "the peer died";
-        fail_pair(worker, peer, error);
-        for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-            pool_abandon(pool_of(worker, task_group), i);
-    }
+    return worker->command.follow_up.kind == ROUND_OF_PATTERN;
 }
 
 static void end_load(struct rank_worker *worker, int64_t now_ns)
 {
-    bool requests = false;
     if (!worker->loading)
         return;
     worker->loading = false;
-    for (size_t i = 0; i < worker->peer_count; i++) {
-        worker->peers[i].answers_per_s =
-            task_group_peer_status(&worker->task_groups[TASKS_LOAD], i).answers_per_s;
-        requests |= worker->peers[i].requested;
-    }
-    if (requests) {
+    if (meter_end_load(&worker->meter, now_ns) && is_of_pattern(worker)) {
         worker->totals.measured_ns += (uint64_t)(now_ns - worker->entered_ns);
         worker->totals.measured_acks +=
-            pool_counts(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED];
+            pool_counts(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED] - worker->earlier_acks;
     }
     report_stalls(worker->report, now_ns, true);
 }
 
-static float median_us(struct rank_worker *worker, size_t peer, enum probe_window window)
-{
-    const struct histogram *rtt = pool_probe_rtt(pool_of(worker, TASKS_PROBE), peer, window);
-    return rtt->count ? (float)histogram_percentile(rtt, 50) / NS_PER_US : NAN;
-}
-
-/* Both ends see a link break, so only a pair's requesting end counts it. */
-static void record_pair(struct rank_worker *worker, size_t index)
-{
-    struct cluster_state *cluster = worker->cluster;
-    const struct round_peer *peer = &worker->peers[index];
-    const struct plan *plan = &worker->report->plan;
-    struct matrix_pair *pair =
-        cluster_make_pair(cluster, worker->command.subnet, cluster->rank, peer->rank);
-    if (!pair)
-        return;
-    double answers_per_s =
-        peer->answers_per_s > 0
-            ? peer->answers_per_s
-            : task_group_peer_status(&worker->task_groups[TASKS_LOAD], index).answers_per_s;
-    double bytes_per_s = answers_per_s * (double)(plan->request_size + plan_transfer_bytes(plan));
-    float figures[METRICS] = {[METRIC_RTT] = median_us(worker, index, WINDOW_QUIET),
-                              [METRIC_BANDWIDTH] = bytes_per_s > 0 ? (float)bytes_per_s : NAN,
-                              [METRIC_LOADED_RTT] = median_us(worker, index, WINDOW_LOADED)};
-    if (figures[METRIC_RTT] > 0 && (bytes_per_s > 0 || peer->dropped))
-        outliers_add_test(pair, cluster, figures);
-    for (unsigned task_group = 0; task_group < TASK_GROUPS && !peer->dropped; task_group++)
-        pair->breaks +=
-            (uint32_t)task_group_peer_status(&worker->task_groups[task_group], index).breaks;
-    pair->unsent = true;
-}
-
-static void add_round(struct rank_worker *worker, bool drained)
+static void add_to_totals(struct rank_worker *worker, bool drained)
 {
     struct histogram rtt;
-    for (size_t i = 0; drained && i < worker->peer_count; i++)
-        if (worker->peers[i].requested)
-            record_pair(worker, i);
     pool_rtt(pool_of(worker, TASKS_LOAD), &rtt);
     if (pool_of(worker, TASKS_LOAD)->earlier_rtt)
         worker->rtt = rtt;
@@ -189,12 +136,11 @@ static void add_round(struct rank_worker *worker, bool drained)
 
 static void begin_closing(struct rank_worker *worker, int64_t now_ns)
 {
-    if (worker->state == TASKS_WORKING) {
+    if (has_live_tasks(worker)) {
         end_load(worker, now_ns);
-        add_round(worker, false);
+        add_to_totals(worker, false);
     }
-    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-        pool_set_phase(pool_of(worker, task_group), PHASE_CLOSE);
+    set_phase(worker, PHASE_CLOSE);
     worker->state = TASKS_CLOSING;
     worker->entered_ns = now_ns;
 }
@@ -204,7 +150,7 @@ static void stop_task_groups(struct rank_worker *worker, bool orderly)
 {
     struct verdict why = {.count = !orderly};
 
-    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+    for (unsigned task_group = 0; task_group <= TASKS_LOAD; task_group++)
         task_group_stop(&worker->task_groups[task_group], &why);
     if (orderly)
         verdict_merge(&own_node(worker)->reasons, &why);
@@ -236,61 +182,45 @@ static void break_down(struct rank_worker *worker, const struct verdict *why, in
 static void begin_round(struct rank_worker *worker, int64_t now_ns)
 {
     struct verdict why = {0};
-    worker->peer_count = task_group_find_peers(worker->cluster, worker->peers);
-    if (!worker->peer_count)
+    struct task_group_spec spec = {.subnet = worker->command.subnet,
+                                   .plan = &worker->report->plan,
+                                   .peers = worker->meter.peers};
+    if (!meter_find_peers(&worker->meter))
         return;
     watch_port(worker);
     worker->state = TASKS_WORKING;
-    for (unsigned task_group = 0; task_group < TASK_GROUPS && verdict_passed(&why); task_group++)
-        task_group_start(&worker->task_groups[task_group], worker->cluster, &worker->report->plan,
-                         task_group == TASKS_PROBE, worker->peers, worker->peer_count, &why);
+    spec.count = worker->meter.count;
+    for (spec.role = TASKS_PROBE; spec.role <= TASKS_LOAD && verdict_passed(&why); spec.role++)
+        task_group_start(&worker->task_groups[spec.role], worker->cluster, &spec, &why);
     if (!verdict_passed(&why)) {
         break_down(worker, &why, now_ns);
         return;
     }
-    worker->report->pool = pool_of(worker, TASKS_LOAD);
-    pool_of(worker, TASKS_LOAD)->earlier_rtt = &worker->rtt;
-    memset(&worker->report->stalls, 0, sizeof(worker->report->stalls));
+    if (is_of_pattern(worker)) {
+        worker->report->pool = pool_of(worker, TASKS_LOAD);
+        pool_of(worker, TASKS_LOAD)->earlier_rtt = &worker->rtt;
+    }
 }
 
 static void enter_phase(struct rank_worker *worker, int64_t now_ns)
 {
-    struct pool *probe = pool_of(worker, TASKS_PROBE), *load = pool_of(worker, TASKS_LOAD);
+    const struct command *command = &worker->command;
     end_load(worker, now_ns);
     worker->entered_ns = now_ns;
-    if (worker->command.phase == ROUND_PROBE) {
-        pool_set_phase(probe, PHASE_RUN);
-    } else if (worker->command.phase == ROUND_LOAD) {
-        if (worker->cluster->options->cluster.under_load)
-            pool_set_window(probe, WINDOW_LOADED);
-        else
-            pool_set_phase(probe, PHASE_DRAIN);
-        pool_set_phase(load, PHASE_RUN);
+    meter_enter_phase(&worker->meter, now_ns);
+    meter_watch_peers(&worker->meter, now_ns);
+    if (command->phase == ROUND_GREET && !command->follow_up.resumes) {
+        set_phase(worker, PHASE_GREET);
+    } else if (command->phase == ROUND_PROBE) {
+        pool_set_phase(pool_of(worker, TASKS_PROBE), PHASE_RUN);
+    } else if (command->phase == ROUND_LOAD) {
+        worker->earlier_acks = pool_counts(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED];
+        memset(&worker->report->stalls, 0, sizeof(worker->report->stalls));
+        pool_set_phase(pool_of(worker, TASKS_LOAD), PHASE_RUN);
         worker->loading = true;
-    } else {
-        for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-            pool_set_phase(pool_of(worker, task_group),
-                           worker->command.phase == ROUND_GREET ? PHASE_GREET : PHASE_DRAIN);
+    } else if (command->phase == ROUND_DRAIN) {
+        set_phase(worker, command->follow_up.pauses ? PHASE_PAUSE : PHASE_DRAIN);
     }
-}
-
-/* A window lasts its time, and then until every peer that is still there has been measured. */
-static bool has_measured(struct rank_worker *worker, enum probe_window window, int64_t now_ns)
-{
-    const struct cluster_options *options = &worker->cluster->options->cluster;
-    bool loaded = window == WINDOW_LOADED, any = false;
-    uint64_t length_ns = loaded ? worker->command.length_ns : options->round_ns / QUIET_SHARE;
-    for (size_t i = 0; i < worker->peer_count; i++) {
-        const struct peer_stats *probed = &pool_peer_stats(pool_of(worker, TASKS_PROBE), 0)[i];
-        any |= !worker->peers[i].dropped;
-        if (worker->peers[i].dropped || !worker->peers[i].requested)
-            continue;
-        if (((!loaded || options->under_load) && probed->probes[window] < LEAST_PROBES) ||
-            (loaded &&
-             !(task_group_peer_status(&worker->task_groups[TASKS_LOAD], i).answers_per_s > 0)))
-            return false;
-    }
-    return !any || now_ns - worker->entered_ns >= (int64_t)length_ns;
 }
 
 static bool have_reached(struct rank_worker *worker, enum task_state state)
@@ -299,15 +229,27 @@ static bool have_reached(struct rank_worker *worker, enum task_state state)
            pool_reached(pool_of(worker, TASKS_LOAD), state);
 }
 
-static bool has_drained(struct rank_worker *worker)
+/* Whether the tasks have paused or drained, and have nothing more to say of any peer. */
+static bool have_settled(struct rank_worker *worker, bool pausing, int64_t now_ns)
 {
-    if (!have_reached(worker, TASK_DRAINED))
+    if (pausing ? !pool_has_paused(pool_of(worker, TASKS_PROBE)) ||
+                      !pool_has_paused(pool_of(worker, TASKS_LOAD))
+                : !have_reached(worker, TASK_DRAINED))
         return false;
-    drop_failed_peers(worker); /* a task may have drained by dropping one just now */
-    for (size_t i = 0; i < worker->peer_count; i++)
-        for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
-            if (task_group_peer_status(&worker->task_groups[task_group], i).held)
-                return false;
+    meter_watch_peers(&worker->meter, now_ns); /* a task may have dropped one just now */
+    return meter_has_let_go(&worker->meter);
+}
+
+static bool end_round(struct rank_worker *worker, int64_t now_ns)
+{
+    bool pausing = worker->command.follow_up.pauses;
+    if (!have_settled(worker, pausing, now_ns))
+        return false;
+    meter_report(&worker->meter, now_ns);
+    if (pausing)
+        worker->state = TASKS_PAUSED;
+    else
+        add_to_totals(worker, true);
     return true;
 }
 
@@ -320,16 +262,13 @@ static bool has_finished_phase(struct rank_worker *worker, int64_t now_ns)
         return pool_has_dialled(pool_of(worker, TASKS_PROBE)) &&
                pool_has_dialled(pool_of(worker, TASKS_LOAD));
     case ROUND_PROBE:
-        return has_measured(worker, WINDOW_QUIET, now_ns);
+        return meter_has_measured(&worker->meter, WINDOW_QUIET, now_ns);
     case ROUND_LOAD:
-        if (worker->loading && has_measured(worker, WINDOW_LOADED, now_ns))
+        if (worker->loading && meter_has_measured(&worker->meter, WINDOW_LOADED, now_ns))
             end_load(worker, now_ns);
         return !worker->loading;
     default:
-        if (!has_drained(worker))
-            return false;
-        add_round(worker, true);
-        return true;
+        return end_round(worker, now_ns);
     }
 }
 
@@ -339,7 +278,7 @@ static void read_updates(struct rank_worker *worker, struct pool *pool)
     for (unsigned i = 0; i < MAX_UPDATES_PER_TURN && pool_next_update(pool, &update); i++) {
         if (update.kind == UPDATE_FAULT)
             report_fault(worker->report, update.text);
-        else if (update.kind == UPDATE_EVENT && worker->state == TASKS_WORKING)
+        else if (update.kind == UPDATE_EVENT && has_live_tasks(worker))
             report_event(worker->report, &update.event);
     }
 }
@@ -348,13 +287,13 @@ static void check_task_groups(struct rank_worker *worker, int64_t now_ns)
 {
     struct verdict why;
     why.count = why.omitted = 0;
-    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+    for (unsigned task_group = 0; task_group <= TASKS_LOAD; task_group++)
         pool_check(pool_of(worker, task_group), now_ns, &why);
     if (why.count)
         break_down(worker, &why, now_ns);
-    if (worker->state != TASKS_WORKING)
+    if (!has_live_tasks(worker))
         return;
-    drop_failed_peers(worker);
+    meter_watch_peers(&worker->meter, now_ns);
     const struct urds_path *path = pool_path(pool_of(worker, TASKS_PROBE));
     if (path && !worker->path.transport)
         worker->path = *path;
@@ -397,22 +336,39 @@ static void trace_command(struct rank_worker *worker)
     report_trace(worker->report, text);
 }
 
+/* Takes the last round's tasks a step towards their end. Returns whether their ports are free. */
+static bool end_tasks(struct rank_worker *worker, int64_t now_ns)
+{
+    if (worker->state == TASKS_PAUSED) {
+        set_phase(worker, PHASE_DRAIN);
+        worker->state = TASKS_DRAINING;
+    }
+    if (worker->state == TASKS_DRAINING && have_settled(worker, false, now_ns))
+        add_to_totals(worker, true);
+    if (worker->state == TASKS_WORKING || worker->state == TASKS_DRAINED)
+        begin_closing(worker, now_ns);
+    size_t rank = worker->cluster->rank;
+    return worker->state == TASKS_NONE &&
+           (worker->cluster->command.rank_states[rank] == RANK_ASIDE ||
+            !retry_holds_probe_port(&worker->retry, rank));
+}
+
 static void follow_command(struct rank_worker *worker, int64_t now_ns)
 {
     const struct command *command = &worker->cluster->command;
     bool new_step = command->step != worker->command.step || command->phase == ROUND_FINISH;
+    bool resumes = new_step && command->follow_up.resumes && worker->state == TASKS_PAUSED;
     if (command_serial(command) == command_serial(&worker->command))
         return;
-    if (new_step && worker->state != TASKS_NONE) {
-        if (worker->state != TASKS_CLOSING)
-            begin_closing(worker, now_ns);
+    if (new_step && !resumes && !end_tasks(worker, now_ns))
         return;
-    }
     worker->command = *command;
     trace_command(worker);
     if (command->phase == ROUND_FINISH)
         finish(worker);
-    else if (new_step)
+    else if (resumes)
+        worker->state = TASKS_WORKING;
+    else if (new_step && !command->follow_up.resumes)
         begin_round(worker, now_ns);
     else if (worker->state == TASKS_WORKING)
         enter_phase(worker, now_ns);
@@ -422,24 +378,27 @@ int worker_turn(struct rank_worker *worker, int64_t now_ns)
 {
     struct run_report *report = worker->report;
     struct cluster_node *node = own_node(worker);
-    for (unsigned task_group = 0; task_group < TASK_GROUPS; task_group++)
+    for (unsigned task_group = 0; task_group <= TASKS_LOAD; task_group++)
         read_updates(worker, pool_of(worker, task_group));
     if (worker->state == TASKS_CLOSING)
         await_closing(worker, now_ns);
     else if (worker->state != TASKS_NONE)
         check_task_groups(worker, now_ns);
     follow_command(worker, now_ns);
+    retry_turn(&worker->retry, worker->cluster, &report->plan, worker->state != TASKS_NONE, now_ns);
     if (worker->state != TASKS_WORKING || has_finished_phase(worker, now_ns))
         node->progress.done = command_serial(&worker->command);
     if (report->started && !node->totalled && now_ns >= report_next_row_ns(report)) {
         struct sample sample = take_sample(worker);
         report_row(report, &sample);
     }
-    return worker->state == TASKS_CLOSING ? CLOSING_TURN_MS : TURN_MS;
+    return worker->state == TASKS_CLOSING || worker->retry.state == RETRY_CLOSING ? CLOSING_TURN_MS
+                                                                                  : TURN_MS;
 }
 
 void worker_stop(struct rank_worker *worker)
 {
+    retry_stop(&worker->retry);
     if (worker->state != TASKS_NONE) {
         begin_closing(worker, clock_now_ns());
         stop_task_groups(worker, false);

@@ -1,17 +1,11 @@
-/* What every rank does: it carries out the cluster's order, and notes the results in its own node.
- */
+/* What every rank does: it starts the tasks of each round, takes them through the phases that the
+ * leader commands, and keeps the node's totals. */
 #pragma once
 
 #include <poll.h>
 
-#include "stress/cluster/task_group.h"
-#include "stress/output/report.h"
-
-enum {
-    TASKS_PROBE,
-    TASKS_LOAD,
-    TASK_GROUPS
-};
+#include "stress/cluster/meter.h"
+#include "stress/cluster/retry.h"
 
 struct rank_worker {
     struct cluster_state *cluster;
@@ -22,20 +16,22 @@ struct rank_worker {
     enum {
         TASKS_NONE,
         TASKS_WORKING,
+        TASKS_PAUSED,   /* the round is over, and the next may use the same tasks */
+        TASKS_DRAINING, /* it does not */
         TASKS_DRAINED,
         TASKS_CLOSING,
     } state;
-    struct round_peer peers[CLUSTER_MAX_NODES];
-    size_t peer_count;
-    bool loading; /* and measuring it */
+    struct meter meter;
+    struct retry_worker retry;
+    bool loading;          /* and measuring it */
+    uint64_t earlier_acks; /* of the load's tasks, as it began */
 
     struct totals totals;  /* of the rounds so far */
-    struct histogram rtt;  /* of their loads */
+    struct histogram rtt;  /* of the loads of the pattern's rounds */
     struct urds_path path; /* the first, once its transport is set */
     struct pool no_pool;   /* what the report reads between rounds */
     int64_t finished_ns;
 };
-
 void worker_init(struct rank_worker *worker, struct cluster_state *cluster,
                  struct run_report *report);
 /* Call at least ten times a second. Returns how long it can wait, in milliseconds. */

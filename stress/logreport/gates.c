@@ -44,9 +44,11 @@ static bool apply_min_rate_to_nodes(const struct report_request *request, struct
     return found;
 }
 
+/* A cluster's rank that only answers in the pattern may have sent requests in a follow-up. */
 static bool has_sent(const struct record *record)
 {
-    return number_at(record->summary, "sent") > 0;
+    return number_at(record->summary, "sent") > 0 &&
+           (!value_at(record->summary, "pattern") || value_at(record->summary, "requests_per_s"));
 }
 
 /* A side that only answered has no figures, but the run as a whole must have some. */

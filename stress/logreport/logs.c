@@ -51,9 +51,9 @@ static struct record *record_for(struct reading *reading, struct json_object *li
 
 static bool is_of_a_run(struct json_object *line)
 {
-    static const char *const types[] = {"interval", "reply",     "start",  "summary",
-                                        "port",     "step",      "stall",  "fault",
-                                        "link_up",  "link_down", "timeout"};
+    static const char *const types[] = {"interval", "reply",     "start",   "summary",
+                                        "port",     "step",      "stall",   "fault",
+                                        "link_up",  "link_down", "timeout", "peer_dropped"};
     for (size_t i = 0; i < sizeof(types) / sizeof(types[0]); i++)
         if (string_is(line, "type", types[i]))
             return true;

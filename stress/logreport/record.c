@@ -163,6 +163,43 @@ static void add_link_event(struct record *record, const struct log_line *line, b
         file_line(&record->down, key, line, !up, budget);
 }
 
+/* The peer is such as "192.0.2.1:4001" or "[2001:db8::1]:4001". */
+static bool is_at_host(const char *peer, const char *host)
+{
+    size_t length = strlen(host);
+    peer += peer[0] == '[';
+    return strncmp(peer, host, length) == 0 && peer[length] && strchr(":]%", peer[length]);
+}
+
+/* A cluster's rank has given up a peer, and logs nothing more of these links to it. */
+static void end_outages_with(struct record *record, struct json_object *dropped,
+                             struct budget *budget)
+{
+    if (!record->down)
+        return;
+    json_object_object_foreach(record->down, key, line) {
+        if (!is_at_host(string_at(line, "peer"), string_at(dropped, "address")))
+            continue;
+        add_link_outage(record, line, seconds_at(line, "time_s"), seconds_at(dropped, "time_s"),
+                        "was down until the peer was given up", budget);
+        budget->spent -= (size_t)value_uint(value_at(line, "cost"));
+        json_object_object_del(record->down, key);
+    }
+}
+
+/* Each rank gives a peer up after --max-outage, so only the leader knows how long it was away. */
+static void add_found_outages(struct record *record, struct budget *budget)
+{
+    struct json_object *findings = value_at(record->summary, "findings");
+    for (size_t i = 0; record->pairs && i < value_length(findings); i++) {
+        struct json_object *finding = value_item(findings, i);
+        double first_s = seconds_at(finding, "first_s");
+        if (string_is(finding, "fault", "outage") && !(number_at(finding, "episodes") > 1))
+            add_outage(record, OUTAGE_BREAK, first_s, seconds_at(finding, "last_s") - first_s,
+                       string_at(finding, "detail"), budget);
+    }
+}
+
 static void add_silence(struct record *record, struct json_object *line, struct budget *budget)
 {
     char text[256];
@@ -192,6 +229,7 @@ static void add_summary(struct record *record, struct log_line *line, struct bud
     record->pairs = line->pairs;
     line->pairs = NULL;
     pairs_complete(&record->pairs, record->summary, budget);
+    add_found_outages(record, budget);
 }
 
 void record_add(struct record *record, struct log_line *line, struct budget *budget)
@@ -209,6 +247,8 @@ void record_add(struct record *record, struct log_line *line, struct budget *bud
         add_reply(record, object, budget);
     else if (strcmp(type, "link_up") == 0 || strcmp(type, "link_down") == 0)
         add_link_event(record, line, strcmp(type, "link_up") == 0, budget);
+    else if (strcmp(type, "peer_dropped") == 0)
+        end_outages_with(record, object, budget);
     else if (strcmp(type, "stall") == 0)
         add_silence(record, object, budget);
     else if (strcmp(type, "timeout") == 0)

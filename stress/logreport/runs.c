@@ -5,6 +5,7 @@
 #include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 #include "stress/logreport/clocks.h"
+#include "stress/logreport/logged_findings.h"
 #include "stress/logreport/logs.h"
 
 /* A rank's own duration leaves out the time that the cluster took to link up. */
@@ -55,9 +56,8 @@ static void overrule_smaller_groups(struct run *run)
 
 static void read_findings(const struct record *record, struct findings *findings)
 {
-    struct json_object *array = value_at(record->summary, "findings");
-    for (size_t i = 0; !record->overruled && i < value_length(array); i++)
-        findings_read(findings, value_item(array, i));
+    if (!record->overruled)
+        logged_findings_add(findings, record);
 }
 
 /* The leader speaks for its members, and one side for the other. A rank that the leader had lost

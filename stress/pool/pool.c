@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -149,8 +151,9 @@ void pool_set_phase(struct pool *pool, enum task_phase phase)
     wake_all(pool);
 }
 
-void pool_set_window(struct pool *pool, enum probe_window window)
+void pool_set_probing(struct pool *pool, enum probe_window window, enum probe_pace pace)
 {
+    pool->memory->commands.pace = pace;
     pool->memory->commands.window = window;
 }
 
@@ -257,6 +260,30 @@ bool pool_reached(const struct pool *pool, enum task_state state)
         if (pool->memory->all_stats[i].state < state)
             return false;
     return pool->count == pool->setup->plan->tasks;
+}
+
+bool pool_has_paused(const struct pool *pool)
+{
+    for (unsigned i = 0; i < pool->count; i++)
+        if (!pool->memory->all_stats[i].paused)
+            return false;
+    return true;
+}
+
+/* The wait is the second number in schedstat. A kernel that does not keep it gives 0. */
+int64_t pool_cpu_wait_ns(const struct pool *pool)
+{
+    int64_t sum_ns = 0;
+    for (unsigned i = 0; i < pool->count; i++) {
+        char text[96], *rest;
+        snprintf(text, sizeof(text), "/proc/%d/schedstat", pool->pids[i]);
+        FILE *file = pool->pids[i] ? fopen(text, "re") : NULL;
+        if (file && fgets(text, sizeof(text), file) && (rest = strchr(text, ' ')))
+            sum_ns += strtoll(rest, NULL, 10);
+        if (file)
+            fclose(file);
+    }
+    return sum_ns;
 }
 
 bool pool_has_dialled(const struct pool *pool)

@@ -24,7 +24,7 @@ bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdic
 unsigned pool_stop(struct pool *pool, struct verdict *verdict);
 
 void pool_set_phase(struct pool *pool, enum task_phase phase);
-void pool_set_window(struct pool *pool, enum probe_window window);
+void pool_set_probing(struct pool *pool, enum probe_window window, enum probe_pace pace);
 /* Tells the tasks to drop this peer. */
 void pool_abandon(struct pool *pool, size_t peer);
 void pool_request_reset(struct pool *pool);
@@ -40,6 +40,10 @@ bool pool_next_update(struct pool *pool, struct task_update *update);
 /* Whether every task is in this state or a later one. */
 bool pool_reached(const struct pool *pool, enum task_state state);
 
+/* After PHASE_PAUSE: whether no task has a request open. */
+bool pool_has_paused(const struct pool *pool);
+/* How long the tasks together have been ready to run, but without a processor. */
+int64_t pool_cpu_wait_ns(const struct pool *pool);
 /* Whether every dial has been answered or given up. */
 bool pool_has_dialled(const struct pool *pool);
 /* After PHASE_CLOSE: whether pool_stop would return at once. */

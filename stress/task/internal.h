@@ -40,6 +40,7 @@ struct task {
     size_t dialling, hellos_awaited;
     int64_t dialled_ns, requesting_ns; /* when the last dial began, and the first request */
     struct remote *probed;             /* the remote whose turn it is to be probed */
+    bool probe_waits;                  /* the next turn has yet to begin */
     uint64_t probed_answers;           /* its answers when that turn began */
 
     int64_t time_sends_ns; /* when to time requests again */
@@ -117,7 +118,11 @@ void task_check_stalls(struct task *task);
 /* Drops the remote's peer. A task with no peers fails instead. */
 void task_fail_remote(struct task *task, struct remote *remote, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-void peers_publish_figures(struct task *task);
+/* Also the counts of packets, which cost a system call for each link. */
+void peers_publish_final_figures(struct task *task);
+void peers_note_hello(struct task *task, struct remote *remote);
+/* Starts the figures afresh, as the task begins to send requests. */
+void peers_begin_requests(struct task *task);
 /* Call before the task enters the phase. */
 void peers_run_checks(struct task *task, enum task_phase phase);
 /* Records a probe's answer, and gives the next peer its turn. */

@@ -23,7 +23,8 @@ void task_greet_next(struct task *task)
             task->dialling++;
             task->dialled_ns = remote->dialled_ns = task->now_ns;
             remote_queue_push(&task->ready, remote);
-            return;
+            if (!task->args.setup->dial_all_at_once)
+                return;
         }
     }
     if (task->dialling || task->args.stats->dialled_all)
@@ -69,6 +70,8 @@ void task_note_hello(struct task *task, struct remote *remote)
 {
     task_count(task, COUNT_LINKS, 1);
     remote->marker_received = MARKER_HELLO;
+    if (task->args.setup->peer_count)
+        peers_note_hello(task, remote);
     task_end_greeting(task, remote);
 }
 

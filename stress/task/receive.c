@@ -12,6 +12,7 @@
 struct batch {
     unsigned requests, acks;
     int64_t sent_ns[BATCH_MESSAGES]; /* of the requests that were answered */
+    struct remote *remotes[BATCH_MESSAGES];
 };
 
 static uint64_t ordinal(const struct task *task, uint64_t sequence)
@@ -112,6 +113,7 @@ INLINE void match_slot(struct task *task, struct batch *batch, struct remote *re
     if (header.op == OP_ACK) {
         remote->open--;
         remote->answers++;
+        batch->remotes[batch->acks] = remote;
         batch->sent_ns[batch->acks++] = remote->sent_ns[header.slot];
     } else {
         uint32_t at = remote->owed_first + remote->owed++;
@@ -159,6 +161,15 @@ INLINE void take(struct task *task, struct batch *batch, struct remote *remote,
     match_slot(task, batch, remote, header, message, extended);
 }
 
+static void note_fastest(const struct task *task, const struct batch *batch)
+{
+    for (unsigned i = 0; i < batch->acks; i++) {
+        int64_t ns = task->now_ns - batch->sent_ns[i], *fastest_ns = &batch->remotes[i]->fastest_ns;
+        if (!*fastest_ns || ns < *fastest_ns)
+            *fastest_ns = ns;
+    }
+}
+
 /* The clock is read once a batch: before requests are sent, and after acks are received. So a round
  * trip can look longer than it was, but never shorter. */
 static void record(struct task *task, const struct batch *batch)
@@ -174,6 +185,8 @@ static void record(struct task *task, const struct batch *batch)
         if (outlier_us && ns / NS_PER_US > outlier_us)
             fprintf(stderr, "Found RTT = 0x%" PRIx64 "\n", ns / NS_PER_US);
     }
+    if (task->plan.rate)
+        note_fastest(task, batch);
     task_count(task, COUNT_RTT_NS, rtt->sum - sum_before);
     task_count(task, COUNT_ACKS_RECEIVED, batch->acks);
     task_count(task, COUNT_REQUESTS_RECEIVED, batch->requests);

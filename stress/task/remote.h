@@ -39,6 +39,7 @@ struct remote {
     int64_t waiting_since_ns;
     int64_t dialled_ns; /* when it was greeted from here, or 0 */
     uint64_t breaks;
+    int64_t fastest_ns; /* with --rate: the shortest round trip of a request, or 0 */
 
     struct rdma_slot *rdma;   /* by slot; NULL without -D */
     uint32_t notices_awaited; /* notices that have yet to come */

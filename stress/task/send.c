@@ -186,6 +186,7 @@ void task_start_pacing(struct task *task)
     /* The tasks of a side take turns, so together they keep to the rate from the first second. */
     double spacing_ns = (double)NS_PER_S / (double)task->plan.rate;
     task->interval_ns = spacing_ns * (double)task->plan.tasks;
+    task->paced_count = 0;
     task->paced_from_ns = task->now_ns + (int64_t)(spacing_ns * task->args.index);
 }
 

@@ -139,6 +139,7 @@ static void enter_phase(struct task *task, enum task_phase phase)
     if (starting && task_is_requesting(task)) {
         task->requesting_ns = task->now_ns;
         task_start_pacing(task);
+        peers_begin_requests(task);
     }
     if (task_is_requesting(task) || phase == PHASE_DRAIN)
         task_mark_all_ready(task);
@@ -223,7 +224,7 @@ static void run(struct task *task)
         if (task->drained == task->remotes.count && !drained) {
             drained = true;
             task_read_events(task);
-            peers_publish_figures(task);
+            peers_publish_final_figures(task);
             task_publish_state(task, TASK_DRAINED);
         }
         busy = busy || remote_queue_length(&task->ready) || task->phase == PHASE_CLOSE;

@@ -22,6 +22,7 @@ enum task_phase {
     PHASE_GREET,   /* bring the links up */
     PHASE_BURN_IN, /* send requests, but leave their round trips out of the result */
     PHASE_RUN,     /* send requests */
+    PHASE_PAUSE,   /* send none for now, but keep the links up */
     PHASE_DRAIN,   /* send no more, and account for every message */
     PHASE_CLOSE,
 };
@@ -33,6 +34,13 @@ enum probe_window {
     WINDOWS
 };
 
+/* How soon a probing task sends the next probe. */
+enum probe_pace {
+    PROBE_AT_ONCE,
+    PROBE_SPARSELY, /* at its next periodic check, which is enough to watch a link */
+    PROBE_NOT_NOW,
+};
+
 /* Only the parent writes these. No command publishes any other data, so relaxed loads are
  * enough. */
 struct task_commands {
@@ -42,6 +50,7 @@ struct task_commands {
     _Atomic uint64_t resets;
     _Atomic bool interrupted;
     _Atomic enum probe_window window;
+    _Atomic enum probe_pace pace;
 };
 
 enum task_state {
@@ -59,6 +68,7 @@ struct task_stats {
     _Atomic enum task_state state;
     _Atomic bool failed;
     _Atomic bool dialled_all;
+    _Atomic bool paused; /* in PHASE_PAUSE, with no request open; it publishes the figures */
     _Atomic bool cannot_reset;
     _Atomic int64_t alive_ns;
     _Atomic uint64_t resets; /* how many of the requested resets are done */
@@ -75,7 +85,17 @@ struct peer_stats {
     _Atomic bool abandoned, failed;
     /* The task has seen abandoned, and has taken this peer's breaks out of its counts. */
     _Atomic bool released;
-    _Atomic double answers_per_s; /* since requests began */
+    _Atomic bool linked;
+    _Atomic int64_t link_ns; /* how long the slowest of this task's dials took */
+    /* These count from when the task last began to send requests. */
+    _Atomic double answers_per_s;
+    _Atomic uint64_t answers;
+    _Atomic int64_t fastest_ns;       /* with --rate: the shortest round trip of a request, or 0 */
+    _Atomic int64_t longest_wait_ns;  /* without an answer */
+    _Atomic int64_t waiting_since_ns; /* of the wait that is going on or that failed it, or 0 */
+    uint64_t earlier_answers;         /* for the task's own use */
+    /* Since the links came up, as of the last pause or drain; 0 if the transport does not count. */
+    _Atomic uint64_t packets, lost_packets;
     _Atomic uint64_t breaks;
     _Atomic uint64_t probes[WINDOWS];
     char failure[PEER_FAILURE_TEXT];
@@ -114,6 +134,8 @@ struct task_setup {
     size_t peer_count;
     /* The pool is one task, which sends one request at a time, to each peer in turn. */
     bool probing;
+    bool dial_all_at_once;
+    int64_t link_timeout_ns; /* 0 gives --max-outage, and at least 10 s */
     uint64_t outlier_us;
     bool cancel_sent_to, quiet;
 };

@@ -125,18 +125,18 @@ goes_on_without() {
     ip rule add from 192.0.2.3 ipproto tcp dport 4001-4002 blackhole
     start_nodes 4 "${QUICK[@]}" --pattern all-to-all --max-outage 10
     ranks_end_with 1 "0 1 2 3"
-    names 192.0.2.3 ok "192.0.2.3 does badly with 3 of its 3 peers.*no link to"
+    names 192.0.2.3 ok "192.0.2.3 had no contact with at least 3 peers.*no link to"
     assert_pairs 1-2 1-4 2-1 2-4 4-1 4-2
 }
 
 @test "a slow node is retested and named alone" {
     list_hosts 4
-    local options=("${QUICK[@]}" -q 1k -d 1 --outlier-latency 20 --retests 1 --wait sleep)
+    local options=("${QUICK[@]}" -q 1k -d 1 --wait sleep)
     start_ranks "0 1 3" "${options[@]}"
     SLOW_MS=60 PROGRAM=$INJECT start_rank 2 "${options[@]}"
     ranks_end_with 1 "0 1 2 3"
-    assert_summary '.suspects == ["127.0.1.2"] and (.reasons[0] | test("127.0.1.2 does badly with 3 of its 3 peers.*in 2 tests"))
-        and all(.pairs[] | select(.from == "127.0.1.2" or .to == "127.0.1.2"); .outlier and .retested)'
+    assert_summary '.suspects == ["127.0.1.2"] and (.reasons[0] | test("127.0.1.2 had .* with at least 3 peers.*tested alone"))
+        and all(.pairs[] | select(.from == "127.0.1.2" or .to == "127.0.1.2"); .outlier)'
 }
 
 @test "a damaged message fails the run on every rank" {
@@ -156,8 +156,8 @@ goes_on_without() {
     BREAK_AT=3 PROGRAM=$INJECT start_rank 1 "${options[@]}"
     ranks_end_with 1 "0 1 2"
     assert_summary '.suspects == ["127.0.1.1"] and .reconnects > 0 and (.reasons[0] | test("the link broke"))'
-    start_ranks "0 2" "${options[@]}" --max-reconnects 9
-    BREAK_AT=3 PROGRAM=$INJECT start_rank 1 "${options[@]}" --max-reconnects 9
+    start_ranks "0 2" "${options[@]}" --max-reconnects 999
+    BREAK_AT=3 PROGRAM=$INJECT start_rank 1 "${options[@]}" --max-reconnects 999
     ranks_end_with 0 "0 1 2"
     assert_summary '.suspects == [] and .reconnects > 0'
 }

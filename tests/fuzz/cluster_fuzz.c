@@ -8,6 +8,7 @@
 #include "stress/cluster/result.h"
 #include "stress/cluster/scheduler.h"
 #include "stress/cluster/wire.h"
+#include "stress/cluster/wire_follow_ups.h"
 #include "stress/control/channel.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/cluster_rig.h"
@@ -15,7 +16,7 @@
 #define NODES 4
 
 static struct cluster_rig leader, member;
-static char seed[1 << 14];
+static char seed[1 << 15];
 
 static void append(struct json_object *message)
 {
@@ -23,6 +24,35 @@ static void append(struct json_object *message)
     snprintf(seed + length, sizeof(seed) - length, "%s\n",
              json_object_to_json_string_ext(message, 0));
     json_object_put(message);
+}
+
+static void append_follow_ups(struct cluster_state *cluster)
+{
+    static const char *const hosts[] = {"n0", "n1", "n2"};
+    struct follow_up_command *follow_up = &cluster->command.follow_up;
+    struct pair_test test = {.to = 2, .rtt_us = 9, .bytes_per_s = 1e6F, .packets = 99, .lost = 9};
+    size_t next = 0;
+    for (uint64_t step = 1; step < 4; step++) {
+        test.failure = step == 3 ? FAILURE_STALL : FAILURE_NONE;
+        results_add_own(cluster, step, &test);
+        results_set_own_retry(cluster, 1025, &test);
+        struct json_object *results = wire_results(cluster);
+        for (unsigned phase = 0; phase < ROUND_FINISH; phase++)
+            append(json_object_get(results));
+        json_object_put(results);
+    }
+    observations_add(&cluster->evidence,
+                     &(struct observation){.to = 1, .outcome = OBSERVED_BAD, .cause = "a"});
+    append(wire_evidence(cluster, 0, &next));
+    findings_add(&cluster->findings,
+                 &(struct finding){FINDING_GROUP, FAULT_LOSSY, true, hosts, 3,
+                                   .groups = (unsigned[]){0, 0, 1}},
+                 "b");
+    append(wire_finding(cluster, 0));
+    follow_up->kind = ROUND_OF_CHECK;
+    follow_up->pair_count = follow_up->failed_count = follow_up->retry_count = 1;
+    follow_up->pairs[0] = follow_up->failed[0] = (struct host_pair){1, 2};
+    follow_up->retries[0] = (struct retry){3, 1, 7, 1};
 }
 
 void fuzz_seeds(void (*emit)(const void *, size_t))
@@ -33,6 +63,7 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     cluster->rank = 1;
     cluster->nodes[1].ports[cluster->nodes[1].port_count++] =
         (struct node_port){.name = "rxe0:1", .address = cluster->nodes[1].address, .prefix = 120};
+    cluster->nodes[1].instance = 1;
     append(wire_join(cluster));
     cluster_rig_run(&member);
     cluster_pair(cluster, 0, 1, 2)->unsent = cluster_pair(cluster, 0, 1, 3)->unsent = true;
@@ -50,6 +81,7 @@ void fuzz_seeds(void (*emit)(const void *, size_t))
     append(wire_totals(&cluster->nodes[1]));
     append(wire_progress(&cluster->nodes[1].progress));
     append(wire_subnet(cluster, 0, 0));
+    append_follow_ups(cluster);
     append(wire_command(&cluster->command));
     append(wire_short_command(&cluster->command));
     append(wire_heartbeat(cluster, 5));
@@ -78,6 +110,8 @@ static void begin(struct scheduler *scheduler)
 {
     if (leader.cluster.command.step)
         return;
+    for (size_t rank = 0; rank < NODES; rank++)
+        leader.cluster.nodes[rank].instance |= rank != 1; /* that one says so in its join */
     scheduler_begin(scheduler, &leader.cluster, 1);
     leader.cluster.command.run_id = 1;
 }
@@ -104,7 +138,7 @@ static void deliver(struct json_object *message, struct scheduler *scheduler)
     if (reply.ending == ENDING_VERDICT && verdict_passed(&member.cluster.verdict))
         abort(); /* a rank that has not finished must never be told that it passed */
     if (member.cluster.command.step && member.cluster.command.phase != ROUND_FINISH)
-        task_group_find_peers(&member.cluster, peers);
+        round_find_peers(&member.cluster, member.cluster.command.subnet, peers);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -126,6 +160,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         json_object_put(message);
         json_tokener_free(parser);
     }
+    scheduler_free(&scheduler);
     struct cluster_totals sum = cluster_judge(&leader.cluster);
     if (!jsonl_enabled(&report.json))
         jsonl_open(&report.json, false, "/dev/null");

@@ -2,8 +2,8 @@
 # shellcheck disable=SC2154,SC2034
 
 HOSTS=$BATS_TEST_TMPDIR/hosts
-# A busy host is slow and uneven, which is no fault of the nodes on it.
-LENIENT=(--transport tcp --max-outage 60 --outlier-latency 1e6 --outlier-bandwidth 0)
+# A busy host may stall for seconds. The limits on outliers stay those that are shipped.
+LENIENT=(--transport tcp --max-outage 60)
 QUICK=("${LENIENT[@]}" --round-time 100ms -q 4k -d 4)
 
 # list_hosts COUNT: rank N is 127.0.1.N.

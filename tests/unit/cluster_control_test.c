@@ -193,7 +193,7 @@ static void a_phase_costs_each_member_one_short_message_even_after_a_loss(void *
 
 static void members_that_read_nothing_cost_the_leader_little_memory(void **state)
 {
-    static char text[CHANNEL_MAX_MESSAGE / 2];
+    static char text[OBSERVATION_CAUSE_TEXT];
     size_t queued = 0;
     (void)state;
     for (size_t rank = 1; rank < RANKS; rank++) {
@@ -204,16 +204,15 @@ static void members_that_read_nothing_cost_the_leader_little_memory(void **state
     }
     begin_run();
     memset(text, 'x', sizeof(text) - 1);
-    for (unsigned i = 0; i < 256; i++) {
-        struct json_object *message = jsonl_line("evidence");
-        jsonl_add_string(message, "text", text);
-        broadcast_evidence(&members.broadcast, leader, message);
-    }
+    for (unsigned i = 0; i < 4500; i++)
+        observations_add(&leader->evidence, &(struct observation){.to = 1, .cause = text});
     for (unsigned turn = 0; turn < 20; turn++, leader->command.step++)
         take_turn();
     for (size_t rank = 1; rank < RANKS; rank++)
         queued += members.by_rank[rank]->channel.queue.room;
-    /* Each member is owed 2 MiB. */
+    /* Each of the first few members is owed 2 MiB. */
+    assert_true(members.broadcast.evidence.length > 2U << 20);
+    assert_in_range(members.by_rank[1]->channel.queue.room, 1, 64U << 10);
     assert_in_range(queued, 1, RANKS * (64U << 10));
     assert_none_lost_before(RANKS);
 }

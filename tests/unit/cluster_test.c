@@ -15,10 +15,11 @@
 #include "stress/task/payload.h"
 #include "tests/support/cluster_rig.h"
 
-typedef void fabric_of(struct cluster_rig *rig, size_t from, size_t to, struct test *test);
+typedef void fabric_of(struct cluster_rig *rig, size_t from, size_t to, struct pair_test *test);
 
 static struct cluster_rig rig;
 static uint64_t dice;
+static bool first_release; /* the ranks are of it, so the run has no follow-ups */
 
 static int free_rig(void **state)
 {
@@ -33,6 +34,7 @@ static void prepare(size_t nodes, const char *arguments, fabric_of *fabric)
     free_rig(NULL);
     cluster_rig_open(&rig, nodes, arguments);
     rig.fabric = fabric;
+    rig.first_release = first_release;
 }
 
 /* suspects is such as " n1 n3". reason is part of the first reason, or NULL for a pass. */
@@ -80,6 +82,26 @@ static void pairs_meet_once_and_no_node_twice_in_a_round(void **state)
     check_pairs_schedule(1024);
 }
 
+static void partners_are_the_pairs_of_their_round(void **state)
+{
+    (void)state;
+    for (enum pattern pattern = 0; pattern < PATTERNS; pattern++) {
+        for (size_t count = 2; pattern_pairs_off(pattern) && count <= 40; count++) {
+            size_t meetings = 0;
+            for (size_t pair = 0; pair < count * count; pair++) {
+                size_t round = schedule_round_of(pattern, count, pair / count, pair % count);
+                meetings += round != SCHEDULE_NEVER;
+                assert_true(round == SCHEDULE_NEVER ||
+                            schedule_partner(pattern, count, round, pair / count) == pair % count);
+            }
+            for (size_t turn = 0; turn < count * schedule_rounds(pattern, count); turn++)
+                meetings -=
+                    schedule_partner(pattern, count, turn / count, turn % count) != SCHEDULE_NEVER;
+            assert_int_equal(meetings, 0);
+        }
+    }
+}
+
 static void no_pattern_leaves_a_node_out(void **state)
 {
     (void)state;
@@ -89,20 +111,22 @@ static void no_pattern_leaves_a_node_out(void **state)
             sprintf(arguments, "--pattern %s", pattern_name(pattern));
             run(count, arguments, NULL);
             assert_verdict("", 0, NULL);
-            assert_int_equal(rig.rounds, schedule_rounds(pattern, count));
+            assert_int_equal(rig.rounds - rig.retests, schedule_rounds(pattern, count));
+            assert_true(!rig.retests || pattern == PATTERN_ONE_TO_ALL ||
+                        pattern == PATTERN_ALL_TO_ONE);
             for (size_t rank = 0; rank < count; rank++)
                 assert_true(counts_progress(&rig.cluster.nodes[rank].totals.counts) > 0);
         }
     }
 }
 
-static void n2_is_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void n2_is_slow(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     (void)on;
     test->rtt_us *= from == 2 || to == 2 ? 2.2 : 1;
 }
 
-static void n2_is_narrow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void n2_is_narrow(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     (void)on, (void)from;
     test->bytes_per_s *= to == 2 ? 0.92 : 1;
@@ -113,10 +137,11 @@ static void a_node_just_past_a_limit_is_blamed_alone(void **state)
     (void)state;
     for (size_t count = 3; count <= 8; count++) {
         run(count, "", n2_is_slow);
-        assert_verdict(" n2", 1, "a round trip of 4.4 us at best in 3 tests");
-        assert_int_equal(rig.retests, 2 * (count == 3 ? 3 : count - 1));
+        assert_verdict(" n2", 1, "4.40 us, where good pairs have 2.00 us and the limit is 4.20 us");
+        assert_true(!first_release || rig.retests == 2 * (count == 3 ? 3 : count - 1));
         run(count, "", n2_is_narrow);
-        assert_verdict(" n2", 1, "9200.00 MB/s at best in 3 tests");
+        assert_verdict(" n2", 1,
+                       "9200 MB/s, where good pairs have 10000 MB/s and the limit is 9300");
     }
 }
 
@@ -128,60 +153,63 @@ static void the_limits_are_options(void **state)
     run(4, "--outlier-bandwidth 91%", n2_is_narrow);
     assert_verdict("", 0, NULL);
     run(4, "--retests 0", n2_is_slow);
-    assert_verdict(" n2", 1, "in 1 test,");
+    assert_verdict(" n2", 1, "4.40 us");
+    assert_int_equal(rig.retests, 0);
 }
 
 static void other_patterns_blame_as_far_as_they_can_tell(void **state)
 {
     (void)state;
     run(6, "--pattern ring", n2_is_slow);
-    assert_verdict(" n2", 1, "with 2 of its 2 peers");
+    assert_verdict(" n2", 1, "n2 had slow round trips");
     run(6, "--pattern all-to-one", n2_is_slow);
-    assert_verdict(" n2", 1, "with 1 of its 1 peers");
+    assert_verdict(" n2", 1, "n2 had slow round trips");
     run(6, "--pattern one-to-one", n2_is_slow);
-    assert_verdict(" n2 n3", 1, "--pattern pairs would tell which");
+    assert_verdict(first_release ? "" : " n2", 1,
+                   first_release ? "nothing tells whether either node or the path" : "n2 had slow");
 }
 
-static void bandwidth_is_not_judged_where_it_is_capped_or_shared(void **state)
+static void
+capped_bandwidth_is_judged_only_with_follow_ups_and_shared_bandwidth_loosely(void **state)
 {
     (void)state;
     run(4, "--rate 1000", n2_is_narrow);
-    assert_verdict("", 0, NULL);
+    assert_verdict(first_release ? "" : " n2", !first_release, NULL);
     run(4, "--pattern all-to-all", n2_is_narrow);
     assert_verdict("", 0, NULL);
 }
 
-static void two_are_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void two_are_slow(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     n2_is_slow(on, from, to, test);
     test->rtt_us *= from == 0 || to == 0 ? 5 : 1;
 }
 
-static void one_path_is_slow(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void one_path_is_slow(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     (void)on;
     test->rtt_us *= from == 1 && to == 3 ? 5 : 1;
 }
 
-static void every_pair_fails(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void every_pair_fails(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
-    (void)test;
-    cluster_fail_pair(&on->cluster, from, cluster_make_pair(&on->cluster, 0, from, to), "no link");
+    (void)on, (void)from, (void)to;
+    test->failure = FAILURE_STALL;
 }
 
 static void blame_goes_to_nodes_only_where_they_explain_the_pairs(void **state)
 {
     (void)state;
     run(4, "", two_are_slow);
-    assert_verdict(" n0 n2", 2, "n0 does badly with 3 of its 3 peers");
+    assert_verdict(" n0 n2", 2, "n0 had slow round trips");
     run(6, "", one_path_is_slow);
-    assert_verdict("", 1, "n1 and n3 do badly together but well with others");
-    assert_int_equal(rig.retests, 2);
+    assert_verdict("", 1, "both do well with others, so check the path");
     run(3, "", every_pair_fails);
-    assert_verdict("", 4, "all 3 pairs do badly");
+    assert_verdict("", 1, "at least 3 pairs had no contact");
 }
 
-static void n2_is_slow_at_first(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void n2_is_slow_at_first(struct cluster_rig *on, size_t from, size_t to,
+                                struct pair_test *test)
 {
     if (!on->cluster.command.retest)
         n2_is_slow(on, from, to, test);
@@ -192,14 +220,17 @@ static void a_good_retest_clears_an_outlier(void **state)
     (void)state;
     run(8, "", n2_is_slow_at_first);
     assert_verdict("", 0, NULL);
-    assert_int_equal(rig.retests, 7);
+    assert_true(rig.retests > 0);
 }
 
-static void n2_is_erratic(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void n2_is_erratic(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     static const double shares[] = {0.5, 0.3, 0.4};
     if (from == 2 || to == 2)
-        test->bytes_per_s *= shares[cluster_make_pair(&on->cluster, 0, from, to)->tests % 3];
+        test->bytes_per_s *=
+            shares[(first_release ? cluster_make_pair(&on->cluster, 0, from, to)->tests
+                                  : on->rounds) %
+                   3];
 }
 
 static void an_erratic_node_does_not_widen_its_own_limit(void **state)
@@ -207,13 +238,14 @@ static void an_erratic_node_does_not_widen_its_own_limit(void **state)
     (void)state;
     for (size_t count = 3; count <= 5; count++) {
         run(count, "", n2_is_erratic);
-        assert_verdict(" n2", 1, "n2 does badly");
+        assert_verdict(" n2", 1, "n2 had ");
         run(count, "--pattern ring", n2_is_erratic);
-        assert_verdict(" n2", 1, "n2 does badly");
+        assert_verdict(" n2", 1, "n2 had ");
     }
 }
 
-static void n2_is_narrow_at_first(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void n2_is_narrow_at_first(struct cluster_rig *on, size_t from, size_t to,
+                                  struct pair_test *test)
 {
     test->bytes_per_s *= !on->cluster.command.retest && (from == 2 || to == 2) ? 0.1 : 1;
 }
@@ -222,10 +254,11 @@ static void a_brief_retest_does_not_clear_a_whole_soak(void **state)
 {
     (void)state;
     run(6, "--pattern ring --duration 48h", n2_is_narrow_at_first);
-    assert_verdict(" n2", 1, "1000.00 MB/s");
+    assert_verdict(" n2", 1, "1000 MB/s");
 }
 
-static void n2_is_slow_for_a_lap(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void n2_is_slow_for_a_lap(struct cluster_rig *on, size_t from, size_t to,
+                                 struct pair_test *test)
 {
     if (on->cluster.command.lap == 5)
         n2_is_slow(on, from, to, test);
@@ -235,12 +268,12 @@ static void a_soak_remembers_a_node_that_was_slow_for_a_while(void **state)
 {
     (void)state;
     run(4, "--duration 1m", n2_is_slow_for_a_lap);
-    assert_verdict(" n2", 1, "4.4 us");
-    assert_in_range(rig.rounds, 120, 122);
+    assert_verdict(" n2", 1, "4.40 us");
+    assert_in_range(rig.now_s, 60, 70);
 }
 
 /* Each test loses up to 30% of its bandwidth, and takes up to three times as long. */
-static void noisy(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void noisy(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     (void)on, (void)from, (void)to;
     dice = seed_mix(dice, 1);
@@ -248,7 +281,8 @@ static void noisy(struct cluster_rig *on, size_t from, size_t to, struct test *t
     test->rtt_us *= 1 + 2 * (double)(dice >> 32 & 0xffff) / 65536;
 }
 
-static void noisy_and_n2_far_off(struct cluster_rig *on, size_t from, size_t to, struct test *test)
+static void noisy_and_n2_far_off(struct cluster_rig *on, size_t from, size_t to,
+                                 struct pair_test *test)
 {
     noisy(on, from, to, test);
     test->bytes_per_s *= from == 2 || to == 2 ? 0.25 : 1;
@@ -262,22 +296,23 @@ static void noise_names_nobody_and_hides_no_bad_node(void **state)
         run(4 + seed % 13, "", noisy);
         assert_verdict("", 0, NULL);
         run(4 + seed % 13, "", noisy_and_n2_far_off);
-        assert_verdict(" n2", 1, "n2 does badly");
+        assert_verdict(" n2", 1, "n2 had ");
     }
 }
 
 static void n2_is_slow_until_a_signal(struct cluster_rig *on, size_t from, size_t to,
-                                      struct test *test)
+                                      struct pair_test *test)
 {
     n2_is_slow(on, from, to, test);
-    on->cluster.nodes[1].progress.interrupted = on->rounds == 3;
+    on->cluster.nodes[1].progress.interrupted = on->rounds == 2 + (size_t)first_release;
 }
 
 static void an_outlier_that_a_signal_leaves_unconfirmed_is_no_pass(void **state)
 {
     (void)state;
     run(4, "", n2_is_slow_until_a_signal);
-    assert_verdict("", 1, "a signal ended the run before the pairs that are past a limit");
+    assert_verdict("", 2 - first_release,
+                   "a signal ended the run before the pairs that are past a limit");
 }
 
 /* The port has the address 10.SUBNET.0.HOST/24, or none if subnet is 0. */
@@ -343,7 +378,7 @@ static void many_missing_nodes_share_a_sentence(void **state)
     for (size_t rank = 10; rank < 30; rank++)
         rig.cluster.command.rank_states[rank] = RANK_MISSING;
     cluster_rig_run(&rig);
-    assert_int_equal(rig.rounds, 9);
+    assert_int_equal(rig.rounds - rig.retests, 9);
     assert_int_equal(rig.cluster.verdict.count, 6);
     assert_non_null(strstr(rig.cluster.verdict.reasons[5], "only 10 of the 30 nodes"));
     assert_non_null(strstr(rig.cluster.verdict.reasons[4], "16 more never appeared: n14 n15"));
@@ -362,13 +397,13 @@ static void a_cluster_of_1024_is_judged_in_10_s_and_1_gib(void **state)
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     const size_t nodes = 128;
 #else
-    const size_t nodes = 1024;
+    const size_t nodes = first_release ? 128 : 1024;
 #endif
     struct rusage usage;
     double start = processor_seconds();
     run(nodes, "", n2_is_slow);
-    assert_verdict(" n2", 1, "n2 does badly");
-    assert_int_equal(rig.rounds, 3 * (nodes - 1));
+    assert_verdict(" n2", 1, "n2 had ");
+    assert_int_equal(rig.rounds - rig.retests, nodes - 1);
     getrusage(RUSAGE_SELF, &usage);
     print_message("%zu nodes: %.1f s, %ld MiB\n", nodes, processor_seconds() - start,
                   usage.ru_maxrss >> 10);
@@ -379,11 +414,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pairs_meet_once_and_no_node_twice_in_a_round),
+        cmocka_unit_test(partners_are_the_pairs_of_their_round),
         cmocka_unit_test(no_pattern_leaves_a_node_out),
         cmocka_unit_test(a_node_just_past_a_limit_is_blamed_alone),
         cmocka_unit_test(the_limits_are_options),
         cmocka_unit_test(other_patterns_blame_as_far_as_they_can_tell),
-        cmocka_unit_test(bandwidth_is_not_judged_where_it_is_capped_or_shared),
+        cmocka_unit_test(
+            capped_bandwidth_is_judged_only_with_follow_ups_and_shared_bandwidth_loosely),
         cmocka_unit_test(blame_goes_to_nodes_only_where_they_explain_the_pairs),
         cmocka_unit_test(a_good_retest_clears_an_outlier),
         cmocka_unit_test(an_erratic_node_does_not_widen_its_own_limit),
@@ -396,5 +433,7 @@ int main(void)
         cmocka_unit_test(many_missing_nodes_share_a_sentence),
         cmocka_unit_test(a_cluster_of_1024_is_judged_in_10_s_and_1_gib),
     };
-    return cmocka_run_group_tests(tests, NULL, free_rig);
+    int failures = cmocka_run_group_tests_name("with follow-ups", tests, NULL, free_rig);
+    first_release = true;
+    return failures + cmocka_run_group_tests_name("as the first release", tests, NULL, free_rig);
 }

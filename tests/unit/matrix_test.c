@@ -45,7 +45,7 @@ static void a_node_has_the_median_of_both_directions_on_one_subnet(void **state)
 }
 
 /* Half of the pairs take 2 us and half 3 us, so the two middle values differ. */
-static void uneven(struct cluster_rig *rig, size_t from, size_t to, struct test *test)
+static void uneven(struct cluster_rig *rig, size_t from, size_t to, struct pair_test *test)
 {
     (void)rig;
     test->rtt_us = from < to ? 2 : 3;
