@@ -73,7 +73,7 @@ stress_passes() {
 }
 
 @test "during a run, rds-info on either node shows the links and growing counters" {
-    start_stress -v -t 2 -d 4
+    start_stress -v -t 2 -d 4 --rate 100
     await_traffic
     for node in 1 2; do
         # The queue pairs that it names are the ones that the kernel has.
