@@ -24,7 +24,8 @@ static const char *find_conflict(const struct options *options)
     if (options->cluster.all_ports &&
         (options->endpoint.device || options->endpoint.transport == URDS_TRANSPORT_TCP ||
          options->endpoint.transport == URDS_TRANSPORT_SHM))
-        return "--all-ports tests every RDMA port: it cannot go with --device, or with the "
+        return "--all-ports tests every RDMA port, and so does --together: they cannot go with "
+               "--device, or with the "
                "transports tcp and shm";
     if (options->cluster.loss_percent >= 0 && !options->cluster.retests)
         return "loss is told from contention by testing again, so --max-loss cannot go with "
@@ -58,5 +59,6 @@ const char *cluster_options_finish(struct options *options)
         options->plan.depth = DEFAULT_DEPTH;
     if (options->plan.limits.max_reconnects == PLAN_UNLIMITED)
         options->plan.limits.max_reconnects = 0;
+    cluster->all_ports |= cluster->together;
     return find_conflict(options);
 }

@@ -40,6 +40,8 @@ static const struct option_spec specs[] = {
      .help = "this host's place in the list, from 0"},
     {"under-load", 0, FLAG(cluster.under_load), .help = "probe the latency under the pattern too"},
     {"all-ports", 0, FLAG(cluster.all_ports), .help = "test each subnet that the RDMA ports share"},
+    {"together", 0, FLAG(cluster.together), .release = OPTION_SECOND_RELEASE,
+     .help = "the same, with all of them under load at once"},
     {"round-time", 0, TIME(cluster.round_ns), .help = "length of the load in each round (1s)"},
     {"join-timeout", 0, TIME(cluster.join_ns), .help = "how long to wait for the next host (60s)"},
     {"outlier-latency", 0, TEXT("FACTOR", cluster.latency_text),

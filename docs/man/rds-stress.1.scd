@@ -163,6 +163,11 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	Repeat the test on each subnet that the nodes' RDMA ports share. The result
 	always lists the ports that were left untested.
 
+*--together*
+	As *--all-ports*, but load all those subnets at once, so that ports which share
+	a slot or memory must share it. *--rate* then holds for each port, and each
+	subnet's tasks take the next *-t* CPUs of *--cpus*.
+
 *--round-time* _TIME_
 	How long the load of one round or retest lasts (1 s).
 

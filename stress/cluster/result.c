@@ -138,6 +138,7 @@ void result_write(struct jsonl *out, const struct cluster_state *cluster,
     jsonl_add_string(line, "host", cluster->hosts.names[cluster->rank]);
     jsonl_add_uint(line, "rank", cluster->rank);
     jsonl_add_string(line, "pattern", pattern_name(cluster->options->cluster.pattern));
+    jsonl_add_bool(line, "together", cluster->options->cluster.together);
     struct json_object *suspects = jsonl_add_array(line, "suspects");
     for (size_t rank = 0; rank < cluster->hosts.count; rank++)
         if (cluster->nodes[rank].suspect)

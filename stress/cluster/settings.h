@@ -18,7 +18,7 @@
 
 struct cluster_options {
     const char *hosts_path, *pattern_text, *latency_text, *bandwidth_text;
-    uint64_t rank, under_load, all_ports, retests, round_ns, join_ns;
+    uint64_t rank, under_load, all_ports, together, retests, round_ns, join_ns;
     enum pattern pattern;
     double latency_factor, bandwidth_percent;
     double loss_percent; /* negative if --max-loss was not given */

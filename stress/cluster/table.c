@@ -144,8 +144,9 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
 {
     char text[SUMMARY_TEXT], skipped[SKIPPED_TEXT], total[PORT_TOTAL_TEXT];
     const uint64_t *counts = sum->counts.of;
-    printf("cluster:    %zu nodes, pattern %s\n", cluster->hosts.count,
-           pattern_name(cluster->options->cluster.pattern));
+    printf("cluster:    %zu nodes, pattern %s%s\n", cluster->hosts.count,
+           pattern_name(cluster->options->cluster.pattern),
+           cluster->options->cluster.together ? ", all rails at once" : "");
     if (worker->path.transport)
         printf("path:       %s\n", summary_path_text(&worker->path, text));
     struct loads loads = cluster_loads(cluster);

@@ -107,10 +107,13 @@ bool task_group_start(struct task_group *group, const struct cluster_state *clus
         return false;
     }
     list_remotes(group, cluster, spec);
+    group->cpus =
+        cpus_from(&cluster->options->cpus,
+                  cluster->options->cluster.together ? spec->subnet * spec->plan->tasks : 0);
     group->setup = (struct task_setup){
         .plan = &group->plan,
         .endpoint = cluster->options->endpoint,
-        .cpus = &cluster->options->cpus,
+        .cpus = &group->cpus,
         .remotes = group->remotes,
         .remote_count = spec->count * group->plan.tasks,
         .peer_count = spec->count,

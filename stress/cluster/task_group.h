@@ -13,6 +13,7 @@ enum task_role {
 
 struct task_group {
     struct plan plan;
+    struct cpus cpus;
     struct task_setup setup;
     struct remote_spec *remotes;
     struct pool pool;

@@ -11,6 +11,7 @@
 #include "stress/cluster/port_findings.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
+#include "stress/cluster/together.h"
 #include "stress/plan/judge.h"
 
 __attribute__((format(printf, 5, 6))) static void blame_node(struct cluster_state *cluster,
@@ -201,6 +202,7 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     blame_failed_nodes(cluster);
     port_findings_add(cluster);
     bool lost_contact = evidence_judge(cluster, reconnects.unrequested > allowed);
+    together_judge(cluster);
     cluster_judge_bandwidth(cluster);
     sum.complete &= judge_coverage(cluster, lost_contact);
     if (reconnects.unrequested > allowed)

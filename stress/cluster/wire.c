@@ -136,6 +136,8 @@ static uint64_t options_digest(const struct cluster_settings *options)
     for (size_t i = 0; i < sizeof(values) / sizeof(values[0]); i++)
         digest = seed_mix(digest, values[i]);
     /* These count only when given, so that ranks of the first release can still join. */
+    if (cluster->together)
+        digest = mix_bytes(digest, "together", strlen("together"));
     if (bandwidth_limit_is_given(&plan->limits.min_bandwidth))
         digest = mix_bytes(digest, &plan->limits.min_bandwidth, sizeof(plan->limits.min_bandwidth));
     if (cluster->loss_percent >= 0)

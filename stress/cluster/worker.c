@@ -360,7 +360,8 @@ static void follow_command(struct rank_worker *worker, int64_t now_ns)
     bool resumes = new_step && command->follow_up.resumes && worker->state == TASKS_PAUSED;
     if (command_serial(command) == command_serial(&worker->command))
         return;
-    if (new_step && !resumes && !end_tasks(worker, now_ns))
+    bool sides_ended = !new_step || together_end(&worker->together, &worker->totals, now_ns);
+    if ((new_step && !resumes && !end_tasks(worker, now_ns)) || !sides_ended)
         return;
     worker->command = *command;
     trace_command(worker);
@@ -386,7 +387,9 @@ int worker_turn(struct rank_worker *worker, int64_t now_ns)
         check_task_groups(worker, now_ns);
     follow_command(worker, now_ns);
     retry_turn(&worker->retry, worker->cluster, &report->plan, worker->state != TASKS_NONE, now_ns);
-    if (worker->state != TASKS_WORKING || has_finished_phase(worker, now_ns))
+    bool sides_finished =
+        together_turn(&worker->together, worker->cluster, &worker->command, report, now_ns);
+    if ((worker->state != TASKS_WORKING || has_finished_phase(worker, now_ns)) && sides_finished)
         node->progress.done = command_serial(&worker->command);
     if (report->started && !node->totalled && now_ns >= report_next_row_ns(report)) {
         struct sample sample = take_sample(worker);
@@ -399,6 +402,7 @@ int worker_turn(struct rank_worker *worker, int64_t now_ns)
 void worker_stop(struct rank_worker *worker)
 {
     retry_stop(&worker->retry);
+    together_stop(&worker->together);
     if (worker->state != TASKS_NONE) {
         begin_closing(worker, clock_now_ns());
         stop_task_groups(worker, false);

@@ -6,6 +6,7 @@
 
 #include "stress/cluster/meter.h"
 #include "stress/cluster/retry.h"
+#include "stress/cluster/together.h"
 
 struct rank_worker {
     struct cluster_state *cluster;
@@ -23,6 +24,7 @@ struct rank_worker {
     } state;
     struct meter meter;
     struct retry_worker retry;
+    struct together together;
     bool loading;          /* and measuring it */
     uint64_t earlier_acks; /* of the load's tasks, as it began */
 

@@ -62,6 +62,14 @@ struct cpus cpus_share(const struct cpus *cpus, unsigned side)
     return share;
 }
 
+struct cpus cpus_from(const struct cpus *cpus, size_t first)
+{
+    struct cpus turned = {.count = cpus->count};
+    for (unsigned task = 0; task < cpus->count; task++)
+        turned.of[task] = cpus->of[(first + task) % cpus->count];
+    return turned;
+}
+
 bool cpus_pin_task(const struct cpus *cpus, unsigned task)
 {
     return !cpus->count || cpus_pin(cpus->of[task % cpus->count]);

@@ -17,6 +17,8 @@ struct cpus {
 bool cpus_parse(struct cpus *cpus, const char *text, struct verdict *why);
 /* What one side (0 or 1) gets when the tasks of two sides take the CPUs in turn. */
 struct cpus cpus_share(const struct cpus *cpus, unsigned side);
+/* The same list, begun at this place in it. */
+struct cpus cpus_from(const struct cpus *cpus, size_t first);
 /* Pins the calling process as the task with this index. False leaves errno set. */
 bool cpus_pin_task(const struct cpus *cpus, unsigned task);
 bool cpus_pin(size_t cpu);

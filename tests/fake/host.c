@@ -84,15 +84,17 @@ void fake_write_sysfs(const char *sysfs)
     }
 }
 
-/* Reads PROFILE/INTERFACE/ADDRESS,... and names the device as its driver would. */
+/* Reads PROFILE/INTERFACE/ADDRESS,...[/1024] and names the device as its driver would. */
 static void add_described_device(char *text, const char *name)
 {
     const char *profile = strsep(&text, "/"), *interface = strsep(&text, "/");
+    char *addresses = strsep(&text, "/");
+    enum ibv_mtu mtu = text && strcmp(text, "1024") == 0 ? IBV_MTU_1024 : 0;
     struct fake_device *device = fake_add_device(&(struct fake_settings){
-        .name = name, .profile = *profile ? profile : NULL, .interface = interface});
+        .name = name, .profile = *profile ? profile : NULL, .interface = interface, .mtu = mtu});
 
-    for (int index = 0; text && *text && index < FAKE_GIDS; index++)
-        fake_set_gid(device, 1, index, strsep(&text, ","), IBV_GID_TYPE_ROCE_V2);
+    for (int index = 0; addresses && *addresses && index < FAKE_GIDS; index++)
+        fake_set_gid(device, 1, index, strsep(&addresses, ","), IBV_GID_TYPE_ROCE_V2);
 }
 
 static void add_devices(void)

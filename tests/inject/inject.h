@@ -11,6 +11,7 @@
  *   SLOW_MS=N        each request or ack leaves that much later
  *   CLOSE_MS=N       closing an endpoint takes that much longer
  *   FIRST_ID=N       the library's first message id
+ *   OVER_TCP=1       endpoints use tcp whatever they ask for, so made-up RDMA ports carry traffic
  *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT
  *   STATISTIC=NAME   the first of an interface's statistics has this name, and rises by 5 a reading
  *   KERNEL=KIND      kernel RDS seems to be loaded: oracle, which can reset, or mainline

@@ -19,6 +19,10 @@ int __wrap_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *at
     changed.first_id = setting_number("FIRST_ID");
     if (getenv("KERNEL") && attr->transport == URDS_TRANSPORT_KERNEL)
         changed.transport = URDS_TRANSPORT_SHM;
+    if (setting_number("OVER_TCP")) {
+        changed.transport = URDS_TRANSPORT_TCP;
+        changed.device = NULL;
+    }
     return __real_urds_open(endpoint, &changed);
 }
 
