@@ -62,7 +62,7 @@ ToS in *-n*.
 	more than those received, or 0 before the first. A flag is set if it holds for
 	any link: *s* messages wait to be sent, *c* connecting, *C* connected, *E* down
 	after a failure. A connection that both the kernel and urds have had gets one row.
-	That is the kernel's, with the figures of urds added while it has an open link.
+	It has the kernel's figures, plus those of urds while urds has a link open.
 
 *-p*
 	For each connection, when it last connected, tried to connect and was reset, the
@@ -199,8 +199,7 @@ rxe0:1 other         33172         32762      -      -      -      -      -     
 ```
 
 *total*
-	Bytes and packets, with headers. *Source* says where the count comes from. That
-	is the first of these that the port has: *counters*, the standard ones;
+	Bytes and packets, with headers. *Source* is the first of these that the port has: *counters*, the standard ones;
 	*hw_counters*, the driver's, as with bnxt_re, irdma or a recent rxe; and on RoCE
 	*interface*, the network interface's. The last includes IP
 	traffic, and misses RDMA on an adapter that hides it from the interface. If a
@@ -218,7 +217,7 @@ rxe0:1 other         33172         32762      -      -      -      -      -     
 *other*
 	The rest of the bytes: MPI, storage, kernel RDS, an NFS server, all headers,
 	acknowledgements and retransmissions. The READs and WRITEs of our own remote
-	memory are here too. The kernel does not say whose packets are whose.
+	memory are here too.
 
 Rows for *(shm)*, *(tcp)* and *(verbs)* appear when something moved that crossed no
 port. The last is RDMA from an address to itself, or from one that no port has any
@@ -265,14 +264,7 @@ nfs_DIR_bytes_total, nfs_DIR_messages_total
 # OTHER OPTIONS
 
 *--json*
-	Print one JSON object per row. What is not known is *null*, and times are
-	seconds since 1970. The *type* is *ib_connection*, *tcp_connection*, *counter*,
-	*socket*, *connection*, *path* or *message* for the tables; *link*; *device*,
-	with all of the port's counters; *link_history*, *event*, *resets* and
-	*kernel_resets*; and for *--watch*, *rate*, *link_rate*, *event*, *device_event* and
-	*kernel_resets*. The kernel's rows
-	have the *transport* kernel. With *-N*, a *namespace* precedes the rows of each.
-	docs/reference/json.md has the rows of *--check* and *--traffic*.
+	Print one JSON object per row, as docs/reference/json.md describes.
 
 *--help*, *--version*
 	Print that and exit.

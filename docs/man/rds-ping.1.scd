@@ -49,12 +49,13 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 	routing table picks it.
 
 *-Q* _tos_
-	The type of service, from 0 to 255. On InfiniBand it is only a QoS class for
-	the subnet manager, and has no effect over IPv6.
+	The type of service, from 0 to 255. For InfiniBand see
+	docs/reference/adapters.md.
 
 *-s* _bytes_
 	A payload of up to 1 MiB. Every byte of the echo is checked, except that
-	kernel RDS always sends an empty reply. Over transport kernel, an ordinary user's limit is *net.core.wmem_max*.
+	kernel RDS always sends an empty reply. Over transport kernel, an ordinary
+	user's limit is *net.core.wmem_max*.
 
 *-W* _TIME_
 	The timeout of a ping: by default the interval or 2 s, whichever is longer.
@@ -95,25 +96,13 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 
 *--peer kernel*
 	The destination runs kernel RDS instead of *rdsd*, and this host does not.
-	The transport is verbs for an RDMA source address, else tcp. A kernel echoes
-	no payload. One process at a time can do this from an address, unless
-	*rdsd --gateway* runs here. It is refused if this host's own kernel RDS has
-	the transport, since the dial would break its link to the destination.
-
-	Afterwards the destination redials this host for ever, about once a second,
-	and logs it: the protocol has no goodbye. That ends when *rdsd --gateway*
-	runs here, or the destination unloads its module. Each source address and
-	*-Q* value leaves one such connection.
+	The transport is verbs for an RDMA source address, else tcp. *The destination
+	will then redial this host for ever*: read docs/user/kernel-peers.md first.
 
 *--transport* auto|verbs|shm|tcp|kernel
-	The default is *RDS_TRANSPORT*, or else *auto*. If the source address belongs
-	to an RDMA device, *auto* means kernel where rds_rdma is loaded, and otherwise
-	verbs. For any other source address it means shm if the destination is on this
-	host, and otherwise kernel where rds_tcp is loaded. It never falls back to
-	tcp, so a test of the fabric cannot pass over another network.
-
-	*kernel* uses this host's kernel RDS, and never loads a module. The destination
-	must have the same module loaded, or run *rdsd --gateway*.
+	The default is *RDS_TRANSPORT*, or else *auto*, which *urds*(7) defines and
+	which never falls back to tcp. With *kernel*, the destination must have the
+	same RDS module loaded, or run *rdsd --gateway*.
 
 *--device* _DEV_[:_PORT_]
 	Fail unless the source address belongs to this RDMA device.
@@ -127,8 +116,7 @@ of 1024). A _TIME_ is a number of seconds, or has a unit: *us*, *ms*, *s*, *m*,
 # WHAT IS MEASURED
 
 The round trip runs from just before a ping is sent until its reply has arrived.
-A line shows it rounded up to whole microseconds. The summary is more precise, and
-its percentiles are within 1%.
+A line rounds it up to whole microseconds. Percentiles are within 1%.
 
 The time to set up the first connection is left out of the round trip and shown on
 its own, but it counts against the timeout. Time spent in a later outage is part of
@@ -140,48 +128,40 @@ also against *--max-loss*. A ping with no reply by the end is _lost_. When *-w*
 or a signal ends a run, pings in flight get another 250 ms, or twice the longest
 round trip if that is more.
 
-A ping that is due while *-n* pings are outstanding waits until one of them is
-answered or times out. If the peer is silent, that wait is taken out of the ping's
-timeout, down to 10 ms. A run against a dead peer therefore takes about _count_
-intervals and one timeout.
+A ping waits while *-n* others are outstanding. Even so, a run against a dead peer
+takes only about _count_ intervals and one timeout.
 
-By default a ping has no payload. While a ping of under 8 bytes is unanswered, later
-pings carry their number in 8 bytes, so that a reply is never credited to the wrong
-ping. Messages from anyone but the responder are ignored. The replies of kernel RDS
-are empty, and are matched by their order.
+By default a ping has no payload, but while one is unanswered the later ones carry
+their number in 8 bytes. The replies of kernel RDS are empty and are matched by
+order, so after a lost one the later ones count as late.
 
 A line may end in *DUP!* for a second reply, in *ERROR:* and a cause for a
 failed send or a corrupt echo, and with details in *LATE*.
 
 # THE RESPONDER'S DELAY
 
-With *--details*, each ping asks *rdsd* for its own delay: the time that it waited
-for a CPU, plus the time that it took to make the reply. The summary shows that as
-_responder_. It shows the remainder as _the rest_, which covers the fabric, both
-adapters, both kernels and this host. *--json* also gives the delay of each ping.
-The two hosts' clocks are never compared. A long delay in the responder means that
-its host is busy, not that the fabric is bad.
+With *--details*, each ping asks *rdsd* how long it waited for a CPU and took to
+reply. The summary shows that as _responder_; if it is long, that host is busy.
+_The rest_ covers the fabric, both adapters, both kernels and this host. The two
+hosts' clocks are never compared.
 
 Such a ping has at least 32 bytes, and costs *rdsd* two system calls, so measure
 the lowest latency without *--details*. A kernel or an older *rdsd* reports
 nothing, and the parts are then not measured.
 
-The wait for a CPU is an estimate, taken from the scheduler's total for *rdsd*. It
-can include waiting in the 10 ms before the ping came. It does not include time in
-which *rdsd* was stopped or was serving other pingers, and it is not measured for a
-ping that follows one without *--details*. That time is counted in the rest.
+The wait for a CPU is an estimate, which can include the 10 ms before the ping came.
+Time in which *rdsd* was stopped or served other pingers counts in the rest, as does
+the wait of a ping that follows one without *--details*.
 
 # MANY HOSTS
 
 *--hosts* takes names, addresses and ranges such as *node[01-24]*, in the format of
 docs/reference/hosts.md. At the end it prints a row for each host, in the file's order, and
-on stderr the cause and remedy for the first 16 that failed. This example
-is from emulated hosts:
+on stderr the cause and remedy for the first 16 that failed. From emulated hosts:
 
 ```
 Host      Address   Trans    Sent   Rcvd     Min_us     P50_us     Max_us Result
 192.0.2.1 192.0.2.1 verbs       3      3    10667.6    25559.0    71579.3 ok
-192.0.2.2 192.0.2.2 verbs       3      3    29311.2    42729.5    49282.2 ok
 192.0.2.3 192.0.2.3 verbs       3      0          -          -          - no_route
 node4     -         -           0      0          -          -          - unknown_host
 ```
@@ -190,15 +170,14 @@ The result is *ok*, a name from DIAGNOSTICS, *over_limit* for a missed *--max-lo
 or *--max-p99*, or *not_tested*. *--details* adds the median of the responder's
 delay and a summary. *-q* prints the summary and only the hosts that failed.
 
-The findings say where each fault lies, by the same rules as a cluster run of
-*rds-stress*(1). They are printed on a terminal and with *--details*, and are in the
-JSON summary. A host that fails while others pass is a suspect, and so is one that has
-no responder or an unknown name. If no host can be reached from a source address,
-nothing tells this host from the fabric, and the finding suspects nobody.
+On a terminal and with *--details*, findings say where each fault lies. A host is a
+suspect if it fails while others pass, has no responder or has an unknown name. If
+no host can be reached from a source address, the fault may be here or in the
+fabric, so nobody is a suspect.
 
 All options apply to each host. Without *-c* or *-w*, each gets 3 pings; *-c 0*
-goes on until a signal. The hosts begin 1 ms apart, so that their replies do not
-queue here, and the default timeout is longer by 5 ms for each host in the file.
+goes on until a signal. The hosts begin 1 ms apart, and the default timeout grows
+by 5 ms for each host in the file.
 Two names for one address share one result.
 
 Each source address in use takes an endpoint. Over verbs an endpoint locks 5 MiB,
@@ -222,23 +201,19 @@ its ports, if no local port can reach a port, or if the host lacks a port that a
 half of the hosts have. A local port that no host has a counterpart for gets a warning.
 An *rdsd* with *--address* lists only that address.
 
-# THE FOLLOW-UP
+# WHEN REPLIES STOP
 
-When pings of the size given with *-s* get no reply, *rds-ping* opens a new link
-and sends pings of rising sizes, from 0 to 10 KiB, one at a time. Each is given
-eight times as long as all those before it took, and at least 1 s. If one fails,
-the series is sent again on another link, and only a second failure at the same
-size is called an MTU fault. That takes about 3 s.
+When pings of the size given with *-s* get no reply, *rds-ping* sends pings of
+rising sizes, up to 10 KiB, on a new link. It reports an MTU fault only if the same
+size fails on two links. That takes about 3 s.
 
-With one destination the follow-up begins at the first timeout, beside the run,
-and an MTU fault is reported on stderr at once. With *--hosts* or a kernel peer it
+With one destination this begins at the first timeout, while the run goes on. With *--hosts* or a kernel peer it
 comes after the run. Once *-w* has run out, it is done only with *--details*.
 
-With *--hosts*, a host that answered at first but not at the end is followed up
+With *--hosts*, a host that answered at first but not at the end is tested
 in the same way, with or without *-s*. It fails unless it answers then. It also
 fails if its last three pings went unanswered for the timeout and at least 2 s.
-After a signal there is no follow-up, and one ping unanswered for that long is
-enough.
+After a signal there is no such test, and one such ping fails it.
 
 # DIAGNOSTICS
 
@@ -270,7 +245,7 @@ JSON summary names the cause in *diagnosis*:
 
 *mtu*
 	Small pings are answered and larger ones are not. The message gives both
-	sizes. See THE FOLLOW-UP.
+	sizes. See WHEN REPLIES STOP.
 
 *slow*
 	No ping of the size given with *-s* was answered in time, but the path does
@@ -287,8 +262,7 @@ JSON summary names the cause in *diagnosis*:
 	The responder is an older *rdsd*, or kernel RDS.
 
 *no_address*
-	With *--all-ports*: the host has no RDMA address, or none on a rail that at
-	least half of the hosts are on.
+	With *--all-ports*: the host has no RDMA address, or none on a subnet that at least half of the hosts are on.
 
 *no_local_port*
 	With *--all-ports*: no RDMA port of this host has a route to the port.

@@ -2,7 +2,7 @@ rds-stress(1)
 
 # NAME
 
-rds-stress - load the RDS path between two hosts, and say whether it held
+rds-stress - load two hosts or a cluster over RDS, and give a verdict
 
 # SYNOPSIS
 
@@ -110,25 +110,18 @@ parentheses.
 	Make one run for each request size or depth, and print one table. A _list_
 	has numbers and ranges, up to 64 steps in all; a range doubles, so
 	*size=64-256,1000* is 64, 128, 256 and 1000. Each run lasts 1 s, or *-T* or
-	*--duration*. The passive side needs no option: it stays for the whole
-	sweep, and waits 30 s for each next run. The sweep ends and fails at the
-	first run that fails, or at a signal.
+	*--duration*. The passive side needs no option, and waits 30 s for each next
+	run. The sweep ends and fails at the first run that fails, or at a signal.
 
 *-Q*, *--tos* _n_
-	The type of service, 0 to 255. On InfiniBand it is only a QoS class for the
-	subnet manager, and has no effect over IPv6.
+	The type of service, 0 to 255. For InfiniBand see docs/reference/adapters.md.
 
 *--transport* auto|verbs|shm|tcp|kernel
-	The default is the value of *RDS_TRANSPORT*, or else auto. For the address of
-	an RDMA device, auto chooses kernel if rds_rdma is loaded here, and otherwise
-	verbs. For any other address, it chooses shm if the peer is this host, and
-	otherwise kernel if rds_tcp is loaded.
+	The default is *RDS_TRANSPORT*, or else *auto*, which *urds*(7) defines.
 
 *--async*
 	Ask for a notice of how each send ended, and fail unless it was acknowledged.
-	The tool itself resends nothing, because the library already resends what a
-	link drops. On the kernel transport the option has no effect, because
-	mainline kernels have no such notices.
+	It has no effect on the kernel transport.
 
 *--always-bursty*, *--sync-always-bursty*
 	A task sends _depth_ requests to every remote task, reading only if it cannot
@@ -187,9 +180,7 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 
 Give these to the active side too. With *-D* each request offers a region,
 and the responder READs or WRITEs it along with its ack. Over shm and tcp the
-library copies the data instead. Kernel RDS has no remote memory over TCP. With *-v* the side
-that gets the data checks all of it. Wrong data or a failed transfer fails the
-run.
+library copies the data instead. With *-v* the side that gets the data checks it.
 
 *-D*, *--rdma-bytes* _n_; *-I*, *--rdma-buffers* _n_
 	The size of a buffer, and the number of buffers in a transfer, up to 512 (1). A
@@ -197,7 +188,7 @@ run.
 
 	Each task registers 2 x _tasks_ x _depth_ times the size of a transfer before
 	the run, or half as much with *-o*. Over verbs this is locked memory. A run
-	that cannot register all of it is refused, so no task ever waits for a buffer.
+	that cannot register all of it is refused.
 
 *-M*, *--rdma-mode* 0|1|2
 	With 0, alternate READs and WRITEs. With 1, only READ. With 2, only WRITE.
@@ -223,8 +214,8 @@ run.
 *--peer kernel*
 	The other side uses kernel RDS, and this host has none. Give the option on
 	this host, whether it is active or passive. *--transport* then picks RC (verbs)
-	or TCP. To run more than one task, start *rdsd --gateway* here first. The kernel will redial this host
-	for ever: see docs/user/kernel-peers.md.
+	or TCP. To run more than one task, start *rdsd --gateway* here. Read
+	docs/user/kernel-peers.md first.
 
 A stock rds-stress is recognised in either role, and needs no option on a host
 with kernel RDS. It sends no totals, so the verdict covers only what this side
@@ -245,7 +236,8 @@ saw:
 
 ## Limits
 
-These may be given to either side. The stricter one holds for both.
+These may be given to either side. Except for *--min-bandwidth*, the stricter one
+holds for both.
 
 *--max-outage* _TIME_
 	Fail if a remote task leaves requests unanswered, or a process does not run,
@@ -267,8 +259,8 @@ These may be given to either side. The stricter one holds for both.
 	port's rate (*90%*). One that could be either, such as *180G* or *180gbps*, is
 	refused, and so is a share where the rate is unknown, as over tcp and shm.
 	Only the bytes of messages and transfers count, so no port reaches 100%, and
-	it takes a load such as *-q 64k -d 8* to fill one. Each of two hosts judges its
-	own port by its own option. For clusters see docs/user/cluster.md.
+	it takes a load such as *-q 64k -d 8* to fill one. Between two hosts it applies only
+	to the side that was given it. For clusters see docs/user/cluster.md.
 
 *--max-p99* _TIME_
 	Fail if the 99th percentile of either side's round trips is longer.
@@ -304,7 +296,7 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--show-histogram*, *--show-outliers* _usec_
 	*--show-histogram* prints a histogram of the round trips, by powers of two. Its
-	edges are accurate to 1%, and it has more than 16 rows if needed.
+	edges are accurate to 1%.
 	*--show-outliers* reports each round trip longer than _usec_ on stderr.
 
 *-V*, *--trace*
@@ -317,15 +309,12 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 ## Saved logs
 
 *--report* _log_...
-	Print what the logs say, and exit 0 only if every run in them passed. A run
-	with no summary has not passed, and gets its figures so far. *-* is standard
-	input. The logs of one run make one report, even if the hosts' clocks differ.
-	This mode takes *--min-rate*, *--min-bandwidth*, *--max-p99*, *--json* and the next
-	three, and no other option. See docs/user/soak.md.
+	Print what the logs say, and exit 0 only if every run in them passed. *-* is
+	standard input. This mode takes only *--min-rate*, *--min-bandwidth*,
+	*--max-p99*, *--json* and the next three options. See docs/user/soak.md.
 
 *--html* _file_
-	Write one self-contained page: the findings, node-by-node heat maps, the ports'
-	totals, rate and round trips over time with the outages, and their distribution.
+	Write the report as one self-contained page.
 
 *--baseline* _log_...
 	Compare the latest run with the latest in these logs, and lead with what got
@@ -404,25 +393,17 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 	The run passed.
 
 *1*
-	A message was lost, duplicated, reordered or corrupt; a transfer failed or
-	its data was wrong; a task or the peer
-	died or stalled; nothing moved; the run was stopped before its planned length;
-	a limit was missed; a port degraded or counted
-	errors in a soak; a log could not be written or read; the peer never confirmed
-	the verdict; or the run could not start. As in the stock tool, this includes
-	a bad value for a stock option. The reasons are on stderr.
+	The run failed or could not start, and stderr has the reasons: a message or a
+	transfer was lost, duplicated, reordered or corrupt; a task or the peer died or
+	stalled; nothing moved; the run was stopped early; a limit was missed; a log
+	could not be written or read; or the peer never confirmed the verdict. As in
+	the stock tool, a bad value for a stock option gives 1 too.
 
 *2*
 	Any other bad usage.
 
-# DIFFERENCES FROM STOCK
-
-docs/reference/compatibility.md lists them all. Those that scripts may notice: a run that
-stalls, moves nothing, loses its peer or has wrong RDMA data exits 1; a signal
-prints the summary; unless the peer is the stock tool there is no pause and no
-burn-in; and
-*mbi* and *mbo* count all *-I* buffers.
-
 # SEE ALSO
 
-*rds-ping*(1), *rds-info*(1), *rdsd*(8)
+*rds-ping*(1), *rds-info*(1), *rdsd*(8), *urds*(7)
+
+docs/reference/compatibility.md lists the differences from the stock tool.

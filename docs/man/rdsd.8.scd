@@ -20,10 +20,9 @@ verbs, shm and tcp. It needs no privileges and stays in the foreground. Once it
 is listening, it prints one line on stdout that names the transports. If that
 line lacks verbs, load the module rdma_ucm and start *rdsd* again.
 
-For a ping of *rds-ping --details*, it also reports its own delay. Its wait for a
-CPU comes from _/proc/thread-self/schedstat_, and is left out if that cannot be
-read. To keep that measurement fresh, it wakes 100 times a second for a minute
-after such a ping.
+To measure its own delay for *rds-ping --details*, it reads
+_/proc/thread-self/schedstat_, and wakes 100 times a second for a minute after
+such a ping.
 
 It authenticates nobody. Whoever can reach the port gets an echo, and can ask for the
 names and addresses of the RDMA ports, as *rds-ping --all-ports* does. Use
@@ -38,12 +37,8 @@ names and addresses of the RDMA ports, as *rds-ping --all-ports* does. Use
 	Also speak kernel RDS's own protocol, over verbs and tcp: answer the pings
 	of kernels, and relay to them for every local program that is run with
 	*--peer kernel*. It takes the kernel's ports, 18634 and 16385, so stop it
-	before loading rds_rdma or rds_tcp. A transport that this host's own kernel
-	RDS has is left out; the ready line names those served.
-
-	A kernel that has had a link to this host redials it for ever, and logs
-	each failure. A running gateway stops that by keeping the link up. Each link
-	over verbs locks 389 KiB, and regions lock their size.
+	before loading rds_rdma or rds_tcp. It leaves out a transport that this host's
+	own kernel RDS has. See docs/user/kernel-peers.md.
 
 *--transport* auto|verbs|shm|tcp
 	Answer on this transport only. The default is *RDS_TRANSPORT*, else *auto*,

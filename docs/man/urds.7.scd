@@ -41,8 +41,7 @@ still survive link failures, but the other guarantees are weaker.
 
 ## On the kernel transport
 
-- No message is ever reported undeliverable, because the kernel never stops trying
-  to reconnect.
+- No message is ever reported undeliverable, because the kernel never gives up.
 - The endpoint polls the kernel's tables every 100 ms, so events come late and miss
   a shorter outage. It counts a message as received only when the program reads it.
 - Only payload counts against the buffers, so empty messages are never held back.
@@ -69,17 +68,12 @@ still survive link failures, but the other guarantees are weaker.
   for its first second.
 - All ports of an address share one link, so *urds_reset*() or a refused transfer
   breaks the link for all of them.
-- A kernel's pong does not say which ping it answers. *rds-ping* matches them by
-  order, so after a lost pong the later ones count as late. With *-s* the payload is
-  sent but not echoed.
 
 # TRANSPORTS
 
 *verbs*
-	RC queue pairs, on InfiniBand with IPoIB addresses, RoCE and Soft-RoCE. By
-	default an endpoint locks 5 MiB for each device, plus the adapter's queues.
-	_docs/reference/adapters.md_ lists the adapters; iWARP and EFA are not
-	supported.
+	RC queue pairs, on InfiniBand with IPoIB addresses, RoCE and Soft-RoCE.
+	The adapters, and the memory that they lock, are in _docs/reference/adapters.md_.
 
 *shm*
 	Shared memory, between addresses of one host and network namespace.

@@ -17,8 +17,7 @@ own. It answers the
 kernel's pings, and relays for every local endpoint that was opened with
 *URDS_OPEN_KERNEL_PEERS*. Most programs leave this to *rdsd --gateway*.
 
-Once a kernel has had a link to this host, it never stops trying to reconnect. Read
-_docs/user/kernel-peers.md_ in the documentation before you connect to one.
+Read _docs/user/kernel-peers.md_ before you connect to a kernel.
 
 ; header urds_gateway_open urds_gateway_serves urds_gateway_close urds_gateway_attr
 
