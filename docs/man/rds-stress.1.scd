@@ -318,7 +318,8 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *--baseline* _log_...
 	Compare the latest run with the latest in these logs, and lead with what got
-	worse. Every name up to the next option is the baseline's.
+	worse. Every name up to the next option is the baseline's; if the run has no
+	other logs, only the first is.
 
 *--max-regression* _percent_
 	Fail if a rate or a median round trip, of the run or of one node, is worse

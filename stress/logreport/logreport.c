@@ -54,7 +54,7 @@ static struct run *latest(const struct logs *logs)
 static bool check_baseline_is_earlier(struct log_report *report)
 {
     const struct run *baseline = latest(&report->baselines), *run = latest(&report->logs);
-    if (!report->request.baseline_has_operands || report->baselines.run_count < 2 ||
+    if (!report->request.may_hold_run || report->baselines.run_count < 2 ||
         baseline->end_s < run->start_s)
         return true;
     verdict_fail(&report->verdict,
@@ -62,6 +62,23 @@ static bool check_baseline_is_earlier(struct log_report *report)
                  "straight after --report, and only the baseline's after --baseline",
                  baseline->lead->file, run->lead->file);
     return false;
+}
+
+/* As after `--report --baseline before-*.log`: the baseline's other ranks are not the run. */
+static bool check_runs_are_not_baseline(struct log_report *report)
+{
+    const struct run *baseline = latest(&report->baselines);
+    for (size_t i = 0; report->request.may_hold_baseline && i < report->logs.run_count; i++) {
+        const struct run *run = &report->logs.runs[i];
+        if (run->start_s > baseline->end_s || run->end_s < baseline->start_s)
+            continue;
+        verdict_fail(&report->verdict,
+                     "%s was written at the same time as the baseline %s: put the run's logs "
+                     "straight after --report, and the baseline's after --baseline",
+                     run->lead->file, baseline->lead->file);
+        return false;
+    }
+    return true;
 }
 
 static void judge(struct log_report *report)
@@ -190,7 +207,7 @@ static int examine(struct log_report *report)
     if (!read_logs(&report->logs, request->names, &report->verdict) ||
         !read_logs(&report->baselines, request->baseline_names, &report->verdict))
         return EXIT_FAIL;
-    if (!check_baseline_is_earlier(report))
+    if (!check_baseline_is_earlier(report) || !check_runs_are_not_baseline(report))
         return EXIT_USAGE;
     if (latest(&report->baselines))
         report->comparison = (struct comparison){.baseline = latest(&report->baselines),

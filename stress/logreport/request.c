@@ -45,22 +45,27 @@ static const struct option_spec specs[] = {
 };
 
 /* A name belongs to the --report or --baseline that it follows, as a shell's pattern needs. After
- * any other option it is a log of the run, unless there has been a baseline to mistake it for. */
+ * any other option it is a log of the run. */
 static void add_operand(struct report_request *request, const struct option_spec *last,
-                        const char *name, struct verdict *why)
+                        const char *name)
 {
     bool follows_list = last && last->read == option_read_name;
     if (follows_list && last->offset == offsetof(struct report_request, baseline_names)) {
-        append(request->baseline_names, name);
-        request->baseline_has_operands = true;
-    } else if (follows_list || !request->baseline_names[0]) {
-        append(request->names, name);
+        append(request->baseline_operands, name);
     } else {
-        verdict_fail(why,
-                     "%s could be a log of the run or of the baseline: put it straight after "
-                     "--report or --baseline",
-                     name);
+        append(request->names, name);
+        request->may_hold_baseline |= !follows_list && request->baseline_names[0];
     }
+}
+
+/* If the run has no other logs, the line is `--report --baseline OLD NEW`. */
+static void place_baseline_operands(struct report_request *request)
+{
+    bool are_of_run = !request->names[0];
+    for (const char **name = request->baseline_operands; *name; name++)
+        append(are_of_run ? request->names : request->baseline_names, *name);
+    request->may_hold_baseline |= are_of_run;
+    request->may_hold_run = !are_of_run && request->baseline_operands[0];
 }
 
 static bool is_same_file(const char *first, const char *second)
@@ -118,19 +123,20 @@ bool request_parse(struct report_request *request, int argc, char **argv, struct
     static const struct option_table table = {OPTION_ROWS(specs), .operands = OPERANDS_IN_ORDER};
     struct option_parser parser;
     const struct option_spec *last = NULL;
-    const char **names = calloc(2 * (size_t)argc, sizeof(*names));
+    const char **names = calloc(3 * (size_t)argc, sizeof(*names));
     *request = (struct report_request){.names = names, .max_regression = NAN};
     if (!names) {
         verdict_fail(why, "out of memory");
         return false;
     }
     request->baseline_names = names + argc;
+    request->baseline_operands = request->baseline_names + argc;
     options_begin(&parser, &table, request, argc, argv);
     for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
         if (result == OPTION_TAKEN) {
             last = parser.spec;
         } else if (result == OPTION_OPERAND) {
-            add_operand(request, last, parser.value, why);
+            add_operand(request, last, parser.value);
         } else if (result == OPTION_BAD_VALUE) {
             verdict_fail(why, "%s", parser.complaint);
         } else {
@@ -139,7 +145,8 @@ bool request_parse(struct report_request *request, int argc, char **argv, struct
         }
     }
     for (char **word = parser.operands; *word; word++)
-        add_operand(request, last, *word, why);
+        add_operand(request, last, *word);
+    place_baseline_operands(request);
     if (!request->help)
         check(request, why);
     return verdict_passed(why);

@@ -5,14 +5,17 @@
 #include "stress/plan/bandwidth.h"
 
 struct report_request {
-    const char **names, **baseline_names; /* both lists end in NULL */
+    const char **names, **baseline_names; /* each list ends in NULL */
+    const char **baseline_operands;       /* the names after `--baseline LOG` */
     const char *html_path;
     uint64_t min_rate;
     int64_t max_p99_ns;
     struct bandwidth_limit min_bandwidth;
     double max_regression; /* a percentage, or NAN */
     bool json, help;
-    bool baseline_has_operands; /* a --baseline was followed by more than one name */
+    /* The command line does not settle whose some names are, so their logs must be checked. */
+    bool may_hold_baseline; /* of `names` */
+    bool may_hold_run;      /* of `baseline_names` */
 };
 
 /* Returns false, and says why, for bad usage. Either way, call request_free. */

@@ -157,10 +157,17 @@ fails_with() {
     run -1 rds-stress --max-regression 10 --baseline before-*.log --report after-*.log
     assert_contains "$output" 'baseline:   before-1.log:1'
     refuses 2 'among the logs of both' --report ./*.log --baseline before-*.log
-    refuses 2 '--report takes LOG...' --report --baseline before-*.log
-    refuses 2 'could be a log of the run or of the baseline' --report after-0.log --baseline before --html page before-0.log
+    refuses 2 'before-1.log was written at the same time as the baseline before-0.log' --report --baseline before-*.log
+    refuses 2 '--report takes LOG...' --report --baseline before
+    refuses 2 'at the same time as the baseline before:' --report after-0.log --baseline before --html page before-0.log
     BEGAN=1900000000 made_log '.verdict = "fail"' >later
     refuses 2 'later follows --baseline, but is no older' --report after-0.log --baseline before later
+}
+
+@test "the run's logs may follow a baseline of one log" {
+    BEGAN=1900000000 made_log . '.bytes_per_s /= 2' >later
+    reported 0 '.runs == 1 and .regressions[0].worse_percent == 50' --baseline before later
+    reported 0 '.runs == 1 and .regressions[0].worse_percent == 50' --baseline before --html page later
 }
 
 # cells SHADE: how many cells of the page's bandwidth map have it.
