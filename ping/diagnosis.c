@@ -14,52 +14,52 @@
 #define LONG_SILENCE_NS (2 * NS_PER_S)
 #define LONG_SILENCE_PINGS 3
 
-struct diagnosis {
+struct explanation {
     enum diagnosis_code code;
     const char *cause, *remedy;
 };
 
-static const struct diagnosis no_route = {
+static const struct explanation no_route = {
     DIAGNOSIS_NO_ROUTE, "no route, or no such host",
     "Check the address, that the host and its port are up, and the route (ip route get)"};
-static const struct diagnosis no_responder = {
+static const struct explanation no_responder = {
     DIAGNOSIS_NO_RESPONDER, "the host is reachable, but no responder is listening",
     "Start rdsd there, serving this address and transport"};
-static const struct diagnosis no_answer = {
+static const struct explanation no_answer = {
     DIAGNOSIS_NO_ANSWER,
     "no answer to the connection request: no such host, or it or its rdsd is stopped",
     "Check the address, that the host and its port are up, and that rdsd is running there"};
-static const struct diagnosis port_down = {
+static const struct explanation port_down = {
     DIAGNOSIS_PORT_DOWN, "the local port is down",
     "Check its state (ip link, rds-info --devices), the cable and the switch"};
-static const struct diagnosis silent = {
+static const struct explanation silent = {
     DIAGNOSIS_SILENT, "connected, but the responder is silent",
     "Check that rdsd there is not stopped or starved of CPU, and that the path still carries data"};
-static const struct diagnosis no_kernel = {
+static const struct explanation no_kernel = {
     DIAGNOSIS_NO_RESPONDER, "the host is reachable, but kernel RDS is not listening",
     "Load rds_rdma there (rds_tcp for transport tcp), or drop --peer kernel if it runs rdsd"};
-static const struct diagnosis silent_kernel = {
+static const struct explanation silent_kernel = {
     DIAGNOSIS_SILENT, "connected, but the kernel sends no pong",
     "Check net.rds.ping_enable there, and that the path still carries data"};
-static const struct diagnosis unanswered_kernel = {
+static const struct explanation unanswered_kernel = {
     DIAGNOSIS_NO_ANSWER, "no answer to the connection request",
     "Check the address, that the host and its port are up, and over tcp that port 16385 is open "
     "in both directions"};
-static const struct diagnosis kernel_unconnected = {
+static const struct explanation kernel_unconnected = {
     DIAGNOSIS_NO_ANSWER, "this host's kernel RDS cannot connect to it",
     "Check the address, dmesg, and that it has the same RDS module loaded or runs rdsd --gateway. "
     "For a plain rdsd, use --transport verbs or tcp"};
-static const struct diagnosis too_large = {
+static const struct explanation too_large = {
     DIAGNOSIS_MTU, "the path drops large packets",
     "Check that the MTU is the same on both hosts and on every switch between them"};
-static const struct diagnosis too_slow = {
+static const struct explanation too_slow = {
     DIAGNOSIS_SLOW, "the path or the responder is too slow",
     "Raise -W, and check the rate of both ports and the load on both hosts"};
-static const struct diagnosis out_of_resources = {
+static const struct explanation out_of_resources = {
     DIAGNOSIS_LOCAL_LIMIT, "this host ran out of resources",
     "Raise the limit here, or ping fewer hosts at a time"};
 
-static struct diagnosis diagnosis_from_link(const struct ping_target *target)
+static struct explanation diagnosis_from_link(const struct ping_target *target)
 {
     const struct probe_link *link = &target->probe.link;
     enum urds_reason reason = link->failure.reason;
@@ -83,15 +83,15 @@ static struct diagnosis diagnosis_from_link(const struct ping_target *target)
     case URDS_REASON_RESOURCES:
         return out_of_resources;
     case URDS_REASON_NONE:
-        return (struct diagnosis){DIAGNOSIS_SEND_FAILED, "pings cannot be sent", ""};
+        return (struct explanation){DIAGNOSIS_SEND_FAILED, "pings cannot be sent", ""};
     default:
-        return (struct diagnosis){DIAGNOSIS_LINK_FAILED, urds_reason_name(reason),
-                                  urds_reason_remedy(reason)};
+        return (struct explanation){DIAGNOSIS_LINK_FAILED, urds_reason_name(reason),
+                                    urds_reason_remedy(reason)};
     }
 }
 
 static void conclude(struct ping_target *target, const struct ping_options *options,
-                     const struct diagnosis *diagnosis, const char *observed)
+                     const struct explanation *diagnosis, const char *observed)
 {
     char host[URDS_ADDR_TEXT], path[SUMMARY_TEXT], which[80] = "", other[128] = "";
     const char *transport = target->has_path ? summary_path_text(&target->probe.link.path, path)
@@ -158,14 +158,15 @@ void diagnose_no_transport(struct ping_target *target, const struct ping_options
 
 #define SIZES_TEXT 128
 
-static const char *sizes_text(const struct follow_up *follow_up, char text[SIZES_TEXT])
+static const char *sizes_text(const struct follow_up_result *follow_up, char text[SIZES_TEXT])
 {
     snprintf(text, SIZES_TEXT, "pings of %u bytes are answered, and pings of %u bytes are not",
              follow_up->answered_bytes, follow_up->unanswered_bytes);
     return text;
 }
 
-void diagnosis_warn_of_mtu(const struct ping_target *target, const struct follow_up *follow_up)
+void diagnosis_warn_of_mtu(const struct ping_target *target,
+                           const struct follow_up_result *follow_up)
 {
     char host[URDS_ADDR_TEXT], sizes[SIZES_TEXT];
     warnx("no reply from %s so far: %s (%s). %s", urds_addr_host(&target->probe.address, host),
@@ -174,7 +175,7 @@ void diagnosis_warn_of_mtu(const struct ping_target *target, const struct follow
 
 static bool conclude_from_follow_up(struct ping_target *target, const struct ping_options *options)
 {
-    const struct follow_up *follow_up = &target->follow_up;
+    const struct follow_up_result *follow_up = &target->follow_up;
     char observed[SIZES_TEXT], timeout[NUMBER_TEXT];
     if (follow_up->outcome == FOLLOW_UP_DROPS_LARGE) {
         conclude(target, options, &too_large, sizes_text(follow_up, observed));
@@ -196,7 +197,7 @@ static void explain_silence(struct ping_target *target, const struct ping_option
         target_fail(target, "the run was stopped before its first ping");
     } else if (!conclude_if_port_down(target, options) &&
                !conclude_from_follow_up(target, options)) {
-        struct diagnosis diagnosis = diagnosis_from_link(target);
+        struct explanation diagnosis = diagnosis_from_link(target);
         conclude(target, options, &diagnosis, target->probe.link.failure.detail);
     }
 }

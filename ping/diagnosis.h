@@ -15,4 +15,5 @@ void diagnose_pings(struct ping_target *target, const struct ping_options *optio
  */
 bool diagnosis_is_long_silent(const struct ping_target *target, const struct ping_options *options);
 /* Says on stderr what a follow-up has found, while the run goes on. It reads only the route. */
-void diagnosis_warn_of_mtu(const struct ping_target *target, const struct follow_up *follow_up);
+void diagnosis_warn_of_mtu(const struct ping_target *target,
+                           const struct follow_up_result *follow_up);

@@ -22,8 +22,8 @@ static const uint32_t usual_sizes[] = {0, 100, 350, 850, 1300, 1850, 3900, 8800,
 
 struct attempt {
     struct probe_target probe;
-    struct follow_up *result;
-    struct follow_up found; /* by the series that is going on */
+    struct follow_up_result *result;
+    struct follow_up_result found; /* by the series that is going on */
     int64_t total_rtt_ns;
     bool is_active;
 };
@@ -49,7 +49,7 @@ static void note_outcome(struct attempt *attempt, uint32_t size)
     const struct tracker *tracker = &attempt->probe.tracker;
     attempt->total_rtt_ns += tracker->max_rtt_ns;
     if (tracker->counts.received || tracker->counts.corrupt) {
-        attempt->found = (struct follow_up){FOLLOW_UP_ANSWERED, .answered_bytes = size};
+        attempt->found = (struct follow_up_result){FOLLOW_UP_ANSWERED, .answered_bytes = size};
         attempt->is_active = attempt->total_rtt_ns < SLOW_NS;
     } else {
         attempt->found.outcome = size ? FOLLOW_UP_DROPS_LARGE : FOLLOW_UP_SILENT;
@@ -133,7 +133,7 @@ static bool confirm(struct series *series)
 
 void follow_up_run(struct ping_target *const *targets, size_t count,
                    const struct ping_options *options, const atomic_bool *is_cancelled,
-                   struct follow_up *results)
+                   struct follow_up_result *results)
 {
     struct series series = {.model = targets[0],
                             .options = options,

@@ -13,4 +13,4 @@
  * early and leaves the results FOLLOW_UP_NONE. */
 void follow_up_run(struct ping_target *const *targets, size_t count,
                    const struct ping_options *options, const atomic_bool *is_cancelled,
-                   struct follow_up *results);
+                   struct follow_up_result *results);

@@ -25,7 +25,7 @@ struct group_state {
     pthread_t thread;
     bool has_thread;
     atomic_bool is_cancelled, run_has_ended;
-    struct follow_up early_result;
+    struct follow_up_result early_result;
 };
 
 static void *follow_up_early(void *context)
@@ -180,7 +180,7 @@ static void finish_early_follow_up(struct group_state *state)
 static void follow_up(const struct ping_group *group)
 {
     struct ping_target **chosen = calloc(group->count, sizeof(struct ping_target *));
-    struct follow_up *results = calloc(group->count, sizeof(*results));
+    struct follow_up_result *results = calloc(group->count, sizeof(*results));
     size_t count = 0;
     for (size_t i = 0; chosen && results && i < group->count; i++)
         if (needs_follow_up(group->targets[i], group->options))

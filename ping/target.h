@@ -31,7 +31,7 @@ enum diagnosis_code {
 };
 
 /* What further pings showed, after the last ones of the run got no reply. */
-struct follow_up {
+struct follow_up_result {
     enum {
         FOLLOW_UP_NONE,
         FOLLOW_UP_SILENT,      /* not even an empty ping was answered */
@@ -68,7 +68,7 @@ struct ping_target {
 
     struct sparse_histogram rtt;
     struct sparse_histogram responder, rest; /* the two parts of each round trip that was timed */
-    struct follow_up follow_up;
+    struct follow_up_result follow_up;
 
     enum diagnosis_code diagnosis;
     const char *cause; /* of a missing reply, in a few words; or NULL */

@@ -16,7 +16,7 @@ struct detail {
 };
 
 /* The hosts of a group, set by set. */
-struct member {
+struct group_member {
     const char *name, *first_name; /* its own, and the least in its set */
     size_t set_size;
 };
@@ -145,7 +145,7 @@ static void say_node(struct detail *detail, const struct culprit *culprit,
 
 static int by_set(const void *first, const void *second)
 {
-    const struct member *a = first, *b = second;
+    const struct group_member *a = first, *b = second;
     if (a->set_size != b->set_size)
         return a->set_size < b->set_size ? -1 : 1;
     return strcmp(a->first_name, b->first_name) ?: strverscmp(a->name, b->name);
@@ -153,12 +153,12 @@ static int by_set(const void *first, const void *second)
 
 /* members has room for twice the hosts: the second half describes each set. Returns their count. */
 static size_t sort_members(const struct culprit *culprit, const struct blame_input *input,
-                           struct member *members)
+                           struct group_member *members)
 {
-    struct member *sets = members + input->host_count;
+    struct group_member *sets = members + input->host_count;
     size_t count = 0;
     for (size_t host = 0; host < input->host_count; host++) {
-        struct member *set = culprit->sets[host] ? &sets[culprit->sets[host] - 1] : NULL;
+        struct group_member *set = culprit->sets[host] ? &sets[culprit->sets[host] - 1] : NULL;
         if (set && (!set->set_size++ || strcmp(input->hosts[host], set->first_name) < 0))
             set->first_name = input->hosts[host];
     }
@@ -172,7 +172,7 @@ static size_t sort_members(const struct culprit *culprit, const struct blame_inp
     return count;
 }
 
-static void say_sets(struct detail *detail, const struct member *members, size_t count)
+static void say_sets(struct detail *detail, const struct group_member *members, size_t count)
 {
     size_t sets = 0;
     say(detail, "the groups");
@@ -221,7 +221,7 @@ static void report_group(struct finding finding, const struct culprit *culprit,
                          const struct blame_input *input, struct findings *findings)
 {
     struct detail detail = {""};
-    struct member *members = calloc(2 * input->host_count, sizeof(*members));
+    struct group_member *members = calloc(2 * input->host_count, sizeof(*members));
     const char **hosts = calloc(input->host_count, sizeof(*hosts));
     unsigned *groups = calloc(input->host_count, sizeof(*groups));
     size_t count = members && hosts && groups ? sort_members(culprit, input, members) : 0;

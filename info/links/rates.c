@@ -26,7 +26,7 @@ bool link_is_in_trouble(const struct urds_link_view *link)
 }
 
 /* The power of two of the byte rate, so that rows of like speed do not trade places each time. */
-static uint64_t busyness(const struct meter *meter)
+static uint64_t busyness(const struct rate_meter *meter)
 {
     double bytes = meter->per_second[FLOW_SENT_BYTES] + meter->per_second[FLOW_RECEIVED_BYTES];
 
@@ -42,7 +42,7 @@ static int interest_order(const void *a, const void *b)
 }
 
 /* If there are no earlier counts, or they are higher, the link is new and counts from 0. */
-static void measure(struct meter *meter, const struct meter *earlier, double seconds)
+static void measure(struct rate_meter *meter, const struct rate_meter *earlier, double seconds)
 {
     for (int flow = 0; flow < FLOWS; flow++) {
         uint64_t now = meter->counts[flow];
@@ -105,7 +105,7 @@ void rates_free(struct rates *rates)
     free(rates->links);
 }
 
-void meter_add_to_row(struct json_object *row, const struct meter *meter)
+void meter_add_to_row(struct json_object *row, const struct rate_meter *meter)
 {
     static const char *const keys[FLOWS] = {"sent_per_s", "sent_bytes_per_s", "received_per_s",
                                             "received_bytes_per_s"};
@@ -122,7 +122,7 @@ struct json_object *link_rate_row(const struct link_meter *item)
     return row;
 }
 
-const char *meter_text(const struct meter *meter, char text[METER_TEXT])
+const char *meter_text(const struct rate_meter *meter, char text[METER_TEXT])
 {
     const double *rate = meter->per_second;
 
