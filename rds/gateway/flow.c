@@ -69,11 +69,11 @@ void gw_post_own(struct gw_connection *connection, struct gw_header header)
 /* A kernel keeps the pongs that it owes to an earlier owner of the port, and a pong does not say
  * which ping it answers. But pongs stay in order. So we first send a ping from another, random
  * port, and deliver only the pongs that follow its answer. */
-static bool post_fence(struct gw_flow *flow)
+static bool send_marker_ping(struct gw_flow *flow)
 {
-    if (!flow->fence_port)
-        flow->fence_port = gw_free_port(flow->client->gateway, &flow->client->local);
-    return enqueue(flow, (struct gw_header){.source_port = flow->fence_port});
+    if (!flow->marker_port)
+        flow->marker_port = gw_free_port(flow->client->gateway, &flow->client->local);
+    return enqueue(flow, (struct gw_header){.source_port = flow->marker_port});
 }
 
 bool gw_flow_post(struct gw_flow *flow, const struct relay_envelope *envelope,
@@ -81,7 +81,7 @@ bool gw_flow_post(struct gw_flow *flow, const struct relay_envelope *envelope,
 {
     struct gw_client *client = flow->client;
 
-    if (flow->port == GW_PING_PORT && !flow->fenced && !post_fence(flow))
+    if (flow->port == GW_PING_PORT && !flow->marker_answered && !send_marker_ping(flow))
         return false;
 
     struct gw_message *message = enqueue(flow, (struct gw_header){.length = envelope->length,

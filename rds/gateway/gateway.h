@@ -72,10 +72,10 @@ struct gw_flow {
      * not ended. */
     uint64_t queued, started;
     uint16_t port;
-    uint16_t fence_port;
-    /* Set once every further pong must answer one of this flow's pings. See post_fence in
+    uint16_t marker_port;
+    /* Set once every further pong must answer one of this flow's pings. See send_marker_ping in
      * flow.c. */
-    bool fenced;
+    bool marker_answered;
     enum urds_reason reported;
 };
 

@@ -43,9 +43,9 @@ static struct gw_client *match_pong(struct gw_connection *connection, uint16_t p
     cds_list_for_each_entry(flow, &connection->flows, of_connection) {
         if (flow->port != GW_PING_PORT)
             break;
-        if (flow->fence_port == port)
-            flow->fenced = true;
-        else if (flow->fenced && flow->client->local.port == port)
+        if (flow->marker_port == port)
+            flow->marker_answered = true;
+        else if (flow->marker_answered && flow->client->local.port == port)
             client = flow->client;
     }
     return client;

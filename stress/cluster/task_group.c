@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "stress/control/route.h"
+#include "stress/control/transport_choice.h"
 #include "stress/plan/address.h"
 #include "stress/task/payload.h"
 
@@ -123,7 +123,7 @@ bool task_group_start(struct task_group *group, const struct cluster_state *clus
                                        : (int64_t)follow_up->link_timeout_ns,
         .outlier_us = cluster->options->outlier_us};
     group->setup.endpoint.local = task_address(group, cluster, spec, cluster->rank, 0);
-    route_apply(&group->setup.endpoint, &group->remotes[0].addr, &group->plan);
+    transport_apply(&group->setup.endpoint, &group->remotes[0].addr, &group->plan);
     return pool_start(&group->pool, &group->setup, why);
 }
 

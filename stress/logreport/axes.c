@@ -21,10 +21,10 @@ static double clock_step(double least_s)
     return least_s > 5 ? 86400 * round_step(fmax(least_s / 86400, 1)) : round_step(least_s);
 }
 
-struct axis axis_for(enum scale scale, bool upright, double least, double most,
-                     struct words (*units)(double))
+struct axis axis_for(enum scale scale, bool vertical, double least, double most,
+                     struct short_text (*units)(double))
 {
-    struct axis axis = {scale, upright, 0, fmax(most, LEAST_LOGGED), 0, units};
+    struct axis axis = {scale, vertical, 0, fmax(most, LEAST_LOGGED), 0, units};
     if (scale == SCALE_LOG) {
         axis.least = round_step(fmax(least, LEAST_LOGGED) / 2.5);
         axis.most = round_step(axis.most * 1.05);
@@ -43,15 +43,15 @@ double axis_place(const struct axis *axis, double value)
                        ? log(value / axis->least) / log(axis->most / axis->least)
                        : value / axis->most;
     share = fmin(fmax(share, 0), 1);
-    return axis->upright ? PLOT_BOTTOM - share * (PLOT_BOTTOM - PLOT_TOP)
-                         : PLOT_LEFT + share * (PLOT_RIGHT - PLOT_LEFT);
+    return axis->vertical ? PLOT_BOTTOM - share * (PLOT_BOTTOM - PLOT_TOP)
+                          : PLOT_LEFT + share * (PLOT_RIGHT - PLOT_LEFT);
 }
 
 static double next_tick(const struct axis *axis, double value)
 {
     if (axis->scale != SCALE_LOG)
         return value + axis->step;
-    bool crowded = axis->most / axis->least > (axis->upright ? 500 : 20000);
+    bool crowded = axis->most / axis->least > (axis->vertical ? 500 : 20000);
     return crowded ? pow(10, floor(log10(value * 1.01)) + 1) : round_step(value * 1.5);
 }
 
@@ -60,7 +60,7 @@ static void draw_axis(FILE *to, const struct axis *axis)
     double value = axis->least;
     for (int i = 0; i < MAX_TICKS && value <= axis->most * 1.0001; i++) {
         double at = axis_place(axis, value);
-        if (axis->upright)
+        if (axis->vertical)
             fprintf(
                 to,
                 "<path class=\"grid\" d=\"M%d %.1fH%d\"/><text class=\"end\" x=\"%d\" y=\"%.1f\">",

@@ -19,14 +19,14 @@ enum scale {
 
 struct axis {
     enum scale scale;
-    bool upright;
+    bool vertical;
     double least, most, step;
-    struct words (*units)(double);
+    struct short_text (*units)(double);
 };
 
 /* One that holds least to most, which are finite and not negative. */
-struct axis axis_for(enum scale scale, bool upright, double least, double most,
-                     struct words (*units)(double));
+struct axis axis_for(enum scale scale, bool vertical, double least, double most,
+                     struct short_text (*units)(double));
 /* Where a value lies, within the frame. */
 double axis_place(const struct axis *axis, double value);
 /* Opens the figure and its svg, and draws the grid. y may be NULL. */

@@ -9,8 +9,8 @@
 
 #define MAX_REGRESSIONS_LISTED 12U
 
-void sentence_add_change(struct sentence *sentence, struct words (*units)(double), double before,
-                         double now)
+void sentence_add_change(struct sentence *sentence, struct short_text (*units)(double),
+                         double before, double now)
 {
     if (!isnan(before) || !isnan(now))
         sentence_add(sentence, "%s before, %s now", units(before).text, units(now).text);

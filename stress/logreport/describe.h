@@ -31,8 +31,8 @@ void sentence_add_load(struct sentence *sentence, const struct record *record);
 void describe_run(const struct run *run, const struct printer *printer);
 /* compare.c */
 /* "2 us before, 3 us now (+50.0%)" */
-void sentence_add_change(struct sentence *sentence, struct words (*units)(double), double before,
-                         double now);
+void sentence_add_change(struct sentence *sentence, struct short_text (*units)(double),
+                         double before, double now);
 void describe_regressions(const struct run *run, const struct printer *printer);
 void describe_change(const struct run *baseline, const struct run *run,
                      const struct printer *printer);

@@ -8,7 +8,7 @@
 #include "common/output/json_read.h"
 #include "common/output/summary.h"
 #include "stress/logreport/describe.h"
-#include "stress/logreport/gates.h"
+#include "stress/logreport/limits.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/regression.h"
 #include "stress/logreport/so_far.h"
@@ -90,7 +90,7 @@ static void judge(struct log_report *report)
         if (run == report->comparison.run)
             comparison_make(&report->comparison, &own);
         run_judge(run, &own);
-        gates_apply(&report->request, run, &own);
+        report_apply_limits(&report->request, run, &own);
         run_mark_nodes(run);
         run->passed = verdict_passed(&own);
         for (uint32_t i = 0; logs->run_count > 1 && i < own.count; i++)

@@ -204,7 +204,7 @@ static void write_run(FILE *to, const struct logs *logs, const struct run *run,
     describe_run(run, &printer);
     fputs("</table>\n", to);
     page_timelines(to, run);
-    page_spread(to, run, baseline);
+    page_distribution(to, run, baseline);
     page_outages(to, run);
     if (pairs)
         page_nodes(to, pairs, false);

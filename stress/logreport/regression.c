@@ -20,11 +20,11 @@ enum compared {
     COMPARED_P99,
 };
 
-/* The tail and the probes under load vary too much between healthy runs to be gated. */
+/* The 99th percentile and the loaded round trip vary too much between healthy runs to fail one. */
 static const struct {
     const char *key, *name;
-    struct words (*units)(double);
-    bool is_rate, gated;
+    struct short_text (*units)(double);
+    bool is_rate, can_fail;
 } figures[] = {
     [COMPARED_IDLE_RTT] = {"idle_rtt_us", "idle round trip", units_us, false, true},
     [COMPARED_BANDWIDTH] = {"bytes_per_s", "bandwidth", units_bandwidth, true, true},
@@ -40,7 +40,7 @@ struct regression {
     const char *host; /* NULL for the run as a whole */
     const char *port, *subnet;
     enum direction direction;
-    bool is_own; /* it is worse with all of its peers, so the host is to blame */
+    bool blames_host; /* it is worse with all of its peers, so the host is to blame */
     bool fails;
 };
 
@@ -75,15 +75,15 @@ static double listed_above(const struct comparison *comparison)
     return fmin(NOTABLE_PERCENT, comparison->max_percent);
 }
 
-static bool is_past_gate(const struct comparison *comparison, const struct regression *change)
+static bool is_past_limit(const struct comparison *comparison, const struct regression *change)
 {
-    return figures[change->figure].gated && percent_of(change) > comparison->max_percent;
+    return figures[change->figure].can_fail && percent_of(change) > comparison->max_percent;
 }
 
 static void consider(struct comparison *comparison, struct regression change)
 {
-    comparison->compared += figures[change.figure].gated && !isnan(percent_of(&change));
-    change.fails = is_past_gate(comparison, &change);
+    comparison->compared += figures[change.figure].can_fail && !isnan(percent_of(&change));
+    change.fails = is_past_limit(comparison, &change);
     if (percent_of(&change) > listed_above(comparison))
         comparison->worse[comparison->count++] = change;
 }
@@ -167,7 +167,7 @@ static bool is_explained(const struct comparison *comparison, const struct regre
 {
     double expected = change->before * whole->now / whole->before;
     return percent_of(whole) > listed_above(comparison) &&
-           is_past_gate(comparison, whole) >= is_past_gate(comparison, change) &&
+           is_past_limit(comparison, whole) >= is_past_limit(comparison, change) &&
            !(percent_worse(change->figure, expected, change->now) > NOTABLE_PERCENT);
 }
 
@@ -189,7 +189,7 @@ static void compare_nodes(struct comparison *comparison, const struct subnet_vie
                                     .subnet = whole->subnet};
         if (change.figure == COMPARED_BANDWIDTH)
             compare_directions(comparison, &change, was, is);
-        change.is_own =
+        change.blames_host =
             is_worse_with_all(comparison, &change, &before->best[earlier], &now->best[node]);
         if (!is_explained(comparison, &change, whole))
             consider(comparison, change);
@@ -245,7 +245,7 @@ static double factor_of(const struct regression *change)
 static int worst_first(const void *first, const void *second)
 {
     const struct regression *a = first, *b = second;
-    return b->fails - a->fails ?: figures[b->figure].gated - figures[a->figure].gated
+    return b->fails - a->fails ?: figures[b->figure].can_fail - figures[a->figure].can_fail
            ?: (a->host != NULL) - (b->host != NULL)
            ?: (factor_of(a) < factor_of(b)) - (factor_of(a) > factor_of(b))
            ?: strcmp(a->host ?: "", b->host ?: "");
@@ -255,9 +255,9 @@ static void add_finding(const struct comparison *comparison, const struct regres
 {
     static const char *const ways[] = {"", " when sending", " when receiving"};
     struct sentence detail = {""};
-    struct finding finding = {.kind = !change->is_own     ? FINDING_FABRIC
-                                      : change->direction ? FINDING_PORT
-                                                          : FINDING_NODE,
+    struct finding finding = {.kind = !change->blames_host ? FINDING_FABRIC
+                                      : change->direction  ? FINDING_PORT
+                                                           : FINDING_NODE,
                               .fault =
                                   figures[change->figure].is_rate ? FAULT_BANDWIDTH : FAULT_LATENCY,
                               .fails = change->fails,
@@ -276,7 +276,7 @@ static void add_finding(const struct comparison *comparison, const struct regres
     findings_add(&comparison->run->regressions, &finding, "%s", detail.text);
 }
 
-/* A gate that could not compare like with like has not been passed. */
+/* Finds why the two runs cannot be compared. Any such reason fails --max-regression. */
 static void find_obstacles(const struct comparison *comparison, struct verdict *obstacles)
 {
     const struct record *before = comparison->baseline->lead, *now = comparison->run->lead;

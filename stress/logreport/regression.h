@@ -11,7 +11,7 @@ struct comparison {
     double max_percent;       /* NAN without --max-regression */
     struct regression *worse; /* those that fail first, and then the worst first */
     size_t count;
-    size_t compared; /* the figures that the gate holds for, and that both runs have */
+    size_t compared; /* the figures that can fail the run, and that both runs have */
 };
 
 /* Fills in the rest from the first three members, and adds a finding to the run's regressions for

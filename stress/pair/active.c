@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "common/cli/signals.h"
-#include "stress/control/route.h"
 #include "stress/control/stock_json.h"
+#include "stress/control/transport_choice.h"
 #include "stress/pair/roles.h"
 #include "stress/pair/session.h"
 #include "stress/plan/address.h"
@@ -206,7 +206,7 @@ static bool handshake(const struct pair_settings *options, struct control *contr
     block->active = address_with_port(&control->channel.local, 0);
     if (address_same_host(&block->active, &block->passive))
         block->plan.active_port = block->plan.port + block->plan.tasks;
-    route_choose(block, &options->endpoint);
+    transport_choose(block, &options->endpoint);
     if (!plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why))
         return false;
     control_send_opening(control, false);
@@ -215,7 +215,7 @@ static bool handshake(const struct pair_settings *options, struct control *contr
     if (answer == BLOCK_ANSWER_OURS)
         return greet_ours(control, why);
     return answer >= 0 && greet_stock(control, answer, why) &&
-           route_to_stock(block, &options->endpoint, why);
+           transport_suit_stock(block, &options->endpoint, why);
 }
 
 int active_run(const struct pair_settings *options, const struct stock_block *block,

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "stress/control/route.h"
+#include "stress/control/transport_choice.h"
 #include "stress/pair/state.h"
 #include "stress/plan/address.h"
 
@@ -47,7 +47,7 @@ static void describe_tasks(struct pair_session *session)
                                          .cancel_sent_to = options->cancel_sent_to,
                                          .quiet = !session->report->text};
     session->setup.endpoint.local = task_address(block, session->active, 0);
-    route_apply(&session->setup.endpoint, &session->remotes[0].addr, session->plan);
+    transport_apply(&session->setup.endpoint, &session->remotes[0].addr, session->plan);
 }
 
 /* If the sides share an address, only one opens the socket, or --reset would reset each link

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/output/summary.h"
-#include "stress/logreport/gates.h"
+#include "stress/logreport/limits.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/regression.h"
 #include "tests/fuzz/fuzz.h"
@@ -70,7 +70,7 @@ static void check_page(const struct logs *logs)
         if (verdict_passed(&verdict) && !(logs->runs[i].passed && logs->runs[i].lead->summary))
             abort();
     }
-    gates_apply(&request, comparison.run, &verdict);
+    report_apply_limits(&request, comparison.run, &verdict);
     comparison_make(&comparison, &verdict);
     comparison_free(&comparison);
     FILE *to = open_memstream(&page, &length);

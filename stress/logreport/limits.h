@@ -5,4 +5,5 @@
 #include "stress/logreport/request.h"
 
 /* Adds the reasons, and the run's findings, of --min-rate, --max-p99 and --min-bandwidth. */
-void gates_apply(const struct report_request *request, struct run *run, struct verdict *verdict);
+void report_apply_limits(const struct report_request *request, struct run *run,
+                         struct verdict *verdict);

@@ -13,7 +13,7 @@ static const struct {
     const char *key, *name;
 } marks[] = {{"min", "min"}, {"p50", "p50"}, {"p99", "p99"}, {"p999", "p99.9"}, {"max", "max"}};
 
-struct spread {
+struct distribution {
     struct bucket {
         double from_us, to_us, percent, height;
     } buckets[MAX_BUCKETS];
@@ -25,7 +25,8 @@ struct extent {
     double least_us, most_us, most_percent;
 };
 
-static void read_spread(struct spread *spread, struct json_object *summary, struct extent *extent)
+static void read_spread(struct distribution *spread, struct json_object *summary,
+                        struct extent *extent)
 {
     struct json_object *buckets = value_at(summary, "rtt_histogram");
     double total = 0;
@@ -55,15 +56,15 @@ static void read_spread(struct spread *spread, struct json_object *summary, stru
     }
 }
 
-static struct words units_percent(double percent)
+static struct short_text units_percent(double percent)
 {
-    struct words words;
-    snprintf(words.text, sizeof(words.text), "%.3g%%", percent);
-    return words;
+    struct short_text result;
+    snprintf(result.text, sizeof(result.text), "%.3g%%", percent);
+    return result;
 }
 
 /* However rare, a slow round trip stays visible. */
-static void draw_bars(FILE *to, const struct spread *spread, const struct axis *x,
+static void draw_bars(FILE *to, const struct distribution *spread, const struct axis *x,
                       const struct axis *y, const char *class)
 {
     for (size_t i = 0; i < spread->count; i++) {
@@ -80,7 +81,7 @@ static void draw_bars(FILE *to, const struct spread *spread, const struct axis *
 }
 
 /* Each label has a height of its own, since percentiles may coincide. */
-static void draw_marks(FILE *to, const struct spread *spread, const struct axis *x)
+static void draw_marks(FILE *to, const struct distribution *spread, const struct axis *x)
 {
     for (size_t i = 0; i < MARKS; i++) {
         if (isnan(spread->marks_us[i]))
@@ -96,9 +97,9 @@ static void draw_marks(FILE *to, const struct spread *spread, const struct axis 
     }
 }
 
-void page_spread(FILE *to, const struct run *run, const struct run *baseline)
+void page_distribution(FILE *to, const struct run *run, const struct run *baseline)
 {
-    struct spread now, before;
+    struct distribution now, before;
     struct extent extent = {NAN, NAN, 0};
     read_spread(&now, run->lead->summary, &extent);
     if (isnan(extent.least_us))

@@ -10,8 +10,8 @@
 #include "stress/logreport/units.h"
 
 #define MAX_CELLS 128U /* to a side; with more nodes, a cell is the worst of a block of pairs */
-#define MAX_TITLED 32U
-#define MAX_FIGURED 6U
+#define MAX_CELLS_WITH_TOOLTIPS 32U
+#define MAX_CELLS_WITH_VALUES 6U
 #define MAX_LABELS 24U
 #define MAX_RINGS 64U
 #define MAX_SUBNETS_DRAWN 4U
@@ -39,8 +39,8 @@ enum {
 #define FAIR_UNJUDGED 2.0
 #define FAR_PAST 2.0
 
-/* A node's seat on both axes. */
-struct seat {
+/* A node's entry on both axes. */
+struct axis_entry {
     unsigned groups[MAX_GROUPINGS];
     uint32_t node;
 };
@@ -48,20 +48,20 @@ struct seat {
 struct map {
     const struct run *run;
     const struct pairs *pairs;
-    const struct seat *seats; /* in their order */
-    const uint32_t *places;   /* by node */
+    const struct axis_entry *entries; /* in their order */
+    const uint32_t *places;           /* by node */
     enum metric metric;
     size_t subnet, cells, block; /* block: nodes to a cell */
     double unit;                 /* the side of a cell */
     struct logged_limit judged;  /* by the run, against the other pairs */
-    bool gated;                  /* --min-bandwidth holds for each pair */
+    bool has_min_bandwidth;      /* --min-bandwidth holds for each pair */
     unsigned used;               /* a bit for each shade that a cell has */
     uint8_t shades[MAX_CELLS][MAX_CELLS];
-    const struct matrix_pair *worst[MAX_TITLED][MAX_TITLED];
+    const struct matrix_pair *worst[MAX_CELLS_WITH_TOOLTIPS][MAX_CELLS_WITH_TOOLTIPS];
     const struct logged_node *named[MAX_CELLS]; /* a suspect of the block, or else its first node */
 };
 
-static int seat_order(const struct seat *a, const struct seat *b)
+static int group_order(const struct axis_entry *a, const struct axis_entry *b)
 {
     for (size_t i = 0; i < MAX_GROUPINGS; i++)
         if (a->groups[i] != b->groups[i])
@@ -71,18 +71,19 @@ static int seat_order(const struct seat *a, const struct seat *b)
 
 static int by_group_then_rank(const void *first, const void *second)
 {
-    const struct seat *a = first, *b = second;
-    return seat_order(a, b) ?: (a->node > b->node) - (a->node < b->node);
+    const struct axis_entry *a = first, *b = second;
+    return group_order(a, b) ?: (a->node > b->node) - (a->node < b->node);
 }
 
 /* Keeps the groups of the subnet's first few group findings together, and else the order of ranks.
  */
-static void arrange(const struct run *run, size_t subnet, struct seat *seats, uint32_t *places)
+static void arrange(const struct run *run, size_t subnet, struct axis_entry *entries,
+                    uint32_t *places)
 {
     const struct pairs *pairs = run->lead->pairs;
     size_t groupings = 0;
     for (uint32_t node = 0; node < pairs->node_count; node++)
-        seats[node] = (struct seat){.node = node};
+        entries[node] = (struct axis_entry){.node = node};
     for (size_t i = 0; i < run->findings.count && groupings < MAX_GROUPINGS; i++) {
         const struct finding *finding = &run->findings.of[i];
         if (!finding->groups || (finding->subnet && pairs_subnet(pairs, finding->subnet) != subnet))
@@ -90,20 +91,20 @@ static void arrange(const struct run *run, size_t subnet, struct seat *seats, ui
         for (size_t host = 0; host < finding->host_count; host++) {
             const struct logged_node *node = pairs_find(pairs, finding->hosts[host]);
             if (node)
-                seats[node - pairs->nodes].groups[groupings] = finding->groups[host] + 1;
+                entries[node - pairs->nodes].groups[groupings] = finding->groups[host] + 1;
         }
         groupings++;
     }
-    qsort(seats, pairs->node_count, sizeof(*seats), by_group_then_rank);
+    qsort(entries, pairs->node_count, sizeof(*entries), by_group_then_rank);
     for (uint32_t place = 0; place < pairs->node_count; place++)
-        places[seats[place].node] = place;
+        places[entries[place].node] = place;
 }
 
-static double gate_of(const struct map *map, const struct matrix_pair *pair)
+static double min_bandwidth_of(const struct map *map, const struct matrix_pair *pair)
 {
     const struct port_total *ports = map->run->loads.subnets[map->subnet].ports;
     double rate = fmin(ports[pair->from].rate, ports[pair->to].rate);
-    return map->gated ? bandwidth_limit_for(&map->run->min_bandwidth, rate) : NAN;
+    return map->has_min_bandwidth ? bandwidth_limit_for(&map->run->min_bandwidth, rate) : NAN;
 }
 
 static bool is_held_against(const struct map *map, const struct matrix_pair *pair)
@@ -116,12 +117,12 @@ static bool is_held_against(const struct map *map, const struct matrix_pair *pai
 
 static bool has_limit(const struct map *map)
 {
-    return map->gated || !isnan(map->judged.limit);
+    return map->has_min_bandwidth || !isnan(map->judged.limit);
 }
 
 static uint8_t shade_of(const struct map *map, const struct matrix_pair *pair)
 {
-    double value = pair->of[map->metric], gate = gate_of(map, pair);
+    double value = pair->of[map->metric], minimum = min_bandwidth_of(map, pair);
     if (pair->error || isnan(value))
         return pair->error ? SHADE_FAILED : SHADE_UNTESTED;
     double median = map->pairs->subnet_median[map->subnet][map->metric];
@@ -131,8 +132,9 @@ static uint8_t shade_of(const struct map *map, const struct matrix_pair *pair)
                : badness > GOOD_UNJUDGED ? SHADE_FAIR
                                          : SHADE_GOOD;
     }
-    double limit = fmax(map->judged.limit, gate), past = metric_badness(map->metric, value, limit);
-    if (past > 1 && !(value < gate) && !is_held_against(map, pair))
+    double limit = fmax(map->judged.limit, minimum),
+           past = metric_badness(map->metric, value, limit);
+    if (past > 1 && !(value < minimum) && !is_held_against(map, pair))
         return SHADE_TOLERATED;
     if (past > 1)
         return past > FAR_PAST ? SHADE_FAR_PAST : SHADE_PAST;
@@ -154,11 +156,11 @@ static bool fill(struct map *map)
             continue;
         any = any || shade != SHADE_FAILED || map->metric == METRIC_RTT;
         map->shades[row][column] = shade;
-        if (map->cells <= MAX_TITLED)
+        if (map->cells <= MAX_CELLS_WITH_TOOLTIPS)
             map->worst[row][column] = pair;
     }
     for (size_t place = 0; place < pairs->node_count; place++) {
-        const struct logged_node *node = &pairs->nodes[map->seats[place].node];
+        const struct logged_node *node = &pairs->nodes[map->entries[place].node];
         if (node->suspect || place % map->block == 0)
             map->named[place / map->block] = node;
     }
@@ -171,15 +173,15 @@ static void draw_pair(FILE *to, const struct map *map, size_t row, size_t column
 {
     const struct matrix_pair *pair = map->worst[row][column];
     double x = MARGIN + (double)column * map->unit, y = MARGIN + (double)row * map->unit;
-    struct words value =
-        pair->error ? (struct words){"failed"} : units_metric(map->metric, pair->of[map->metric]);
+    struct short_text value = pair->error ? (struct short_text){"failed"}
+                                          : units_metric(map->metric, pair->of[map->metric]);
     fprintf(to, "<rect class=\"s%u\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"><title>",
             map->shades[row][column], x, y, map->unit - 1, map->unit - 1);
     html_text(to, map->pairs->nodes[pair->from].name, HTML_NAME_BYTES);
     fputs(" to ", to);
     html_text(to, map->pairs->nodes[pair->to].name, HTML_NAME_BYTES);
     fprintf(to, ": %s</title></rect>\n", value.text);
-    if (map->cells <= MAX_FIGURED)
+    if (map->cells <= MAX_CELLS_WITH_VALUES)
         fprintf(to, "<text class=\"mid cell%s\" x=\"%.1f\" y=\"%.1f\">%s</text>\n",
                 map->shades[row][column] >= SHADE_PAST ? " light" : "", x + map->unit / 2,
                 y + map->unit / 2 + 3, value.text);
@@ -266,10 +268,10 @@ static bool draw_group_edges(FILE *to, const struct map *map)
 {
     size_t count = map->pairs->node_count, edges = 0;
     for (size_t place = 1; place < count; place++)
-        edges += seat_order(&map->seats[place - 1], &map->seats[place]) != 0;
+        edges += group_order(&map->entries[place - 1], &map->entries[place]) != 0;
     for (size_t place = 1; edges < MAX_LABELS && place < count; place++) {
         double at = MARGIN + (double)place / (double)map->block * map->unit - 0.5;
-        if (seat_order(&map->seats[place - 1], &map->seats[place]))
+        if (group_order(&map->entries[place - 1], &map->entries[place]))
             fprintf(to, "<path class=\"edge\" d=\"M%.1f %gv%gM%g %.1fh%g\"/>\n", at, MARGIN, SIDE,
                     MARGIN, at, SIDE);
     }
@@ -282,7 +284,7 @@ static void write_limits(FILE *to, const struct map *map)
     fputs("<br>", to);
     if (!isnan(map->judged.limit))
         fprintf(to, "The limit is %s. ", units_metric(map->metric, map->judged.limit).text);
-    if (map->gated)
+    if (map->has_min_bandwidth)
         fprintf(to, "Pairs must %smeet %s. ", isnan(map->judged.limit) ? "" : "also ",
                 bandwidth_limit_text(&map->run->min_bandwidth, option));
     if (!has_limit(map))
@@ -337,12 +339,13 @@ static void draw_map(FILE *to, const struct map *map)
             "</h3><svg viewBox=\"0 %g %g %g\" role=\"img\" aria-label=\"Heat map\">"
             "<rect class=\"s0\" x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\"/>\n",
             top, MARGIN + SIDE + 6, MARGIN + SIDE + 6 - top, MARGIN, MARGIN, SIDE - 1, SIDE - 1);
-    for (unsigned shade = SHADE_GOOD; map->cells > MAX_TITLED && shade < SHADES; shade++)
+    for (unsigned shade = SHADE_GOOD; map->cells > MAX_CELLS_WITH_TOOLTIPS && shade < SHADES;
+         shade++)
         draw_shade(to, map, shade);
-    for (size_t i = 0; map->cells <= MAX_TITLED && i < map->cells * map->cells; i++)
+    for (size_t i = 0; map->cells <= MAX_CELLS_WITH_TOOLTIPS && i < map->cells * map->cells; i++)
         if (map->worst[i / map->cells][i % map->cells])
             draw_pair(to, map, i / map->cells, i % map->cells);
-    if (map->cells > MAX_TITLED)
+    if (map->cells > MAX_CELLS_WITH_TOOLTIPS)
         draw_rings(to, map);
     bool grouped = draw_group_edges(to, map), labelled[MAX_CELLS] = {false};
     draw_labels(to, map, true, labelled); /* suspects get their place first */
@@ -352,17 +355,18 @@ static void draw_map(FILE *to, const struct map *map)
     fputs("</figcaption></figure>\n", to);
 }
 
-static void draw_subnet(FILE *to, const struct run *run, size_t subnet, struct seat *seats,
+static void draw_subnet(FILE *to, const struct run *run, size_t subnet, struct axis_entry *entries,
                         uint32_t *places)
 {
     const struct pairs *pairs = run->lead->pairs;
     size_t block = howmany(pairs->node_count, MAX_CELLS), cells = howmany(pairs->node_count, block);
-    bool gated = bandwidth_limit_is_given(&run->min_bandwidth) && run->loads.use == PORTS_ONE_PEER;
-    arrange(run, subnet, seats, places);
+    bool has_min_bandwidth =
+        bandwidth_limit_is_given(&run->min_bandwidth) && run->loads.use == PORTS_ONE_PEER;
+    arrange(run, subnet, entries, places);
     for (enum metric metric = 0; metric < METRICS; metric++) {
         struct map map = {.run = run,
                           .pairs = pairs,
-                          .seats = seats,
+                          .entries = entries,
                           .places = places,
                           .metric = metric,
                           .subnet = subnet,
@@ -370,7 +374,7 @@ static void draw_subnet(FILE *to, const struct run *run, size_t subnet, struct s
                           .block = block,
                           .unit = SIDE / (double)cells,
                           .judged = pairs->limits[subnet][metric],
-                          .gated = gated && metric == METRIC_BANDWIDTH};
+                          .has_min_bandwidth = has_min_bandwidth && metric == METRIC_BANDWIDTH};
         if (fill(&map))
             draw_map(to, &map);
     }
@@ -381,14 +385,14 @@ void page_heat_maps(FILE *to, const struct run *run)
     const struct pairs *pairs = run->lead->pairs;
     if (!pairs->matrix.count)
         return;
-    struct seat *seats = calloc(pairs->node_count, sizeof(*seats));
+    struct axis_entry *entries = calloc(pairs->node_count, sizeof(*entries));
     uint32_t *places = calloc(pairs->node_count, sizeof(*places));
     fputs("<div class=\"maps\">", to);
-    for (size_t subnet = 0; seats && places && subnet < MIN(pairs->subnet_count, MAX_SUBNETS_DRAWN);
-         subnet++)
-        draw_subnet(to, run, subnet, seats, places);
+    for (size_t subnet = 0;
+         entries && places && subnet < MIN(pairs->subnet_count, MAX_SUBNETS_DRAWN); subnet++)
+        draw_subnet(to, run, subnet, entries, places);
     fputs("</div>\n", to);
-    free(seats);
+    free(entries);
     free(places);
     if (pairs->subnet_count > MAX_SUBNETS_DRAWN)
         fprintf(to, "<p class=\"aside\">%zu more subnets are not drawn.</p>\n",

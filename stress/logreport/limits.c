@@ -1,4 +1,4 @@
-#include "stress/logreport/gates.h"
+#include "stress/logreport/limits.h"
 
 #include <math.h>
 
@@ -85,7 +85,8 @@ static void apply_min_bandwidth(const struct report_request *request, struct run
         min_bandwidth_judge(&request->min_bandwidth, &run->loads, &run->findings, verdict);
 }
 
-void gates_apply(const struct report_request *request, struct run *run, struct verdict *verdict)
+void report_apply_limits(const struct report_request *request, struct run *run,
+                         struct verdict *verdict)
 {
     apply_min_bandwidth(request, run, verdict);
     apply_rate_and_p99(request, run, verdict);

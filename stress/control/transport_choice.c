@@ -1,8 +1,8 @@
-#include "stress/control/route.h"
+#include "stress/control/transport_choice.h"
 
 #include "stress/plan/address.h"
 
-void route_choose(struct stock_block *block, const struct urds_attr *wanted)
+void transport_choose(struct stock_block *block, const struct urds_attr *wanted)
 {
     if (wanted->flags & URDS_OPEN_KERNEL_PEERS)
         block->plan.transport = URDS_TRANSPORT_KERNEL;
@@ -12,7 +12,8 @@ void route_choose(struct stock_block *block, const struct urds_attr *wanted)
         block->plan.transport = wanted->transport;
 }
 
-bool route_to_stock(struct stock_block *block, const struct urds_attr *wanted, struct verdict *why)
+bool transport_suit_stock(struct stock_block *block, const struct urds_attr *wanted,
+                          struct verdict *why)
 {
     char peer[URDS_ADDR_TEXT];
     urds_addr_host(&block->passive, peer);
@@ -36,7 +37,7 @@ bool route_to_stock(struct stock_block *block, const struct urds_attr *wanted, s
            plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why);
 }
 
-void route_apply(struct urds_attr *attr, const struct urds_addr *peer, const struct plan *plan)
+void transport_apply(struct urds_attr *attr, const struct urds_addr *peer, const struct plan *plan)
 {
     if (plan->transport != URDS_TRANSPORT_KERNEL)
         attr->flags &= ~URDS_OPEN_KERNEL_PEERS;

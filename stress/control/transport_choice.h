@@ -6,8 +6,9 @@
 #include "stress/control/stock_block.h"
 
 /* Sets the plan's transport. It is left as auto only if auto would not choose kernel RDS. */
-void route_choose(struct stock_block *block, const struct urds_attr *wanted);
+void transport_choose(struct stock_block *block, const struct urds_attr *wanted);
 /* Changes the plan to suit a stock passive side, or says why the options rule that out. */
-bool route_to_stock(struct stock_block *block, const struct urds_attr *wanted, struct verdict *why);
+bool transport_suit_stock(struct stock_block *block, const struct urds_attr *wanted,
+                          struct verdict *why);
 /* Adjusts the attributes with which a side's tasks open their endpoints, to match the plan. */
-void route_apply(struct urds_attr *attr, const struct urds_addr *peer, const struct plan *plan);
+void transport_apply(struct urds_attr *attr, const struct urds_addr *peer, const struct plan *plan);
