@@ -6,7 +6,7 @@
 #include "common/measure/quantile.h"
 #include "stress/diagnosis/internal.h"
 
-#define BEST_SHARE 0.1 /* the very best results are freaks, so a reference leaves these aside */
+#define BEST_SHARE 0.1 /* a reference leaves out the very best results, which are luck */
 #define NEARLY_BEST_SHARE 0.96
 #define NOISE_SHARE 0.2
 #define NOISE_ALLOWANCE 5 /* about four standard deviations */

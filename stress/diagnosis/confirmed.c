@@ -36,7 +36,7 @@ struct confirmed_fault *fault_explaining(const struct diagnosis *diagnosis, size
     return NULL;
 }
 
-/* A node that has proved to be in a group is good with its fellows, so it was not at fault. */
+/* A node that has proved to be in a group is good with the rest of it, so it was not at fault. */
 static void release_members(struct diagnosis *diagnosis, const struct confirmed_fault *group)
 {
     for (size_t node = 0; node < diagnosis->setup.host_count; node++) {

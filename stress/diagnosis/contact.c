@@ -1,7 +1,7 @@
 /* Pairs that get no answer. After any such failure the next round is a check, in which every node
  * meets a few others at once. That shows which nodes can reach the rest, and those that cannot are
  * set aside. No round waits long for a link, so that a dead node costs little time. A pair that was
- * given up in haste is tested again, with the full timeout, at the end of the lap. */
+ * given up after a short wait is tested again, with the full timeout, at the end of the lap. */
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -379,7 +379,8 @@ bool contact_is_hopeless(const struct diagnosis *diagnosis)
     return diagnosis->contact.blackout && is_past_limit(&diagnosis->contact.blackout_pair);
 }
 
-/* A path that has been given up only in haste gets the full timeout, to settle whether it is back.
+/* A path that has been given up only after a short wait gets the full timeout, to settle whether it
+ * is back.
  */
 bool contact_plan_make_up(struct diagnosis *diagnosis, struct follow_up *round)
 {

@@ -6,7 +6,7 @@
 
 #include "stress/diagnosis/internal.h"
 
-#define INITIAL_CREDIT 5
+#define INITIAL_SPARE_ROUNDS 5
 #define CALIBRATIONS 2U /* one may be hit by noise */
 #define HELPERS_CONSIDERED 48U
 /* From this size on, every pair of every round may be slowed by contention. */
@@ -29,15 +29,15 @@ struct diagnosis *diagnosis_open(const struct diagnosis_setup *setup)
     diagnosis->scratch = calloc(setup->host_count, sizeof(*diagnosis->scratch));
     /* A node can be confirmed twice: for loss, after what the loss caused. */
     diagnosis->faults = calloc(MAX_PATH_FAULTS + 2 * setup->host_count, sizeof(*diagnosis->faults));
-    if (!diagnosis->nodes || !diagnosis->scratch || !diagnosis->faults || !sweep_init(diagnosis)) {
+    if (!diagnosis->nodes || !diagnosis->scratch || !diagnosis->faults || !review_init(diagnosis)) {
         diagnosis_close(diagnosis);
         return NULL;
     }
     diagnosis->next_episode = observations_next_episode(setup->evidence);
     diagnosis->contact.retry_id = setup->last_retry_id;
     diagnosis->suspicion.node = NOBODY;
-    diagnosis->credit = INITIAL_CREDIT;
-    diagnosis->excused_score = 1;
+    diagnosis->spare_rounds = INITIAL_SPARE_ROUNDS;
+    diagnosis->false_alarm_score = 1;
     diagnosis->fault_count = MAX_PATH_FAULTS;
     for (size_t node = 0; node < setup->host_count; node++)
         for (enum measure measure = FIRST_GRADED; measure <= LAST_GRADED; measure++)
@@ -55,7 +55,7 @@ void diagnosis_close(struct diagnosis *diagnosis)
     for (size_t i = 0; i < GRADED; i++)
         free(diagnosis->strikes[i].of);
     groups_free(&diagnosis->groups);
-    sweep_free(&diagnosis->sweep);
+    review_free(&diagnosis->review);
     free(diagnosis->faults);
     free(diagnosis->scratch);
     free(diagnosis->nodes);
@@ -138,7 +138,7 @@ static void begin_pattern_round(struct diagnosis *diagnosis)
 {
     diagnosis->round++;
     diagnosis->calibrations = 0;
-    diagnosis->swept = false;
+    diagnosis->reviewed = false;
 }
 
 void diagnosis_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
@@ -156,8 +156,8 @@ void diagnosis_add_round(struct diagnosis *diagnosis, const struct pair_test *te
     } else if (purpose == FOR_CALIBRATION) {
         for (size_t i = 0; i < count; i++)
             baselines_add_alone(diagnosis, &tests[i], MEASURES);
-    } else if (purpose == FOR_SWEEP) {
-        sweep_add_round(diagnosis, tests, count);
+    } else if (purpose == FOR_REVIEW) {
+        review_add_round(diagnosis, tests, count);
     } else if (purpose == FOR_INQUIRY) {
         inquiry_add_round(diagnosis, tests, count);
     }
@@ -179,29 +179,29 @@ static bool plan_calibration(struct diagnosis *diagnosis, uint16_t suspect, stru
     return pair.a != NOBODY;
 }
 
-static bool sweep_needs_calibration(const struct diagnosis *diagnosis)
+static bool review_needs_calibration(const struct diagnosis *diagnosis)
 {
     const struct diagnosis_setup *setup = &diagnosis->setup;
     if (setup->shared_ports)
-        return setup->has_hub || sweep_worst_score(diagnosis) < 1;
+        return setup->has_hub || review_worst_score(diagnosis) < 1;
     return setup->host_count >= LEAST_CALIBRATED_HOSTS && !setup->paced;
 }
 
 static enum purpose plan_end_of_lap(struct diagnosis *diagnosis, bool last_lap,
                                     struct follow_up *round)
 {
-    if (!diagnosis->sweep.running && contact_plan_make_up(diagnosis, round))
+    if (!diagnosis->review.running && contact_plan_make_up(diagnosis, round))
         return FOR_MAKE_UP;
-    if (!diagnosis->swept && (diagnosis->calibrations || sweep_is_due(diagnosis, last_lap))) {
-        if (sweep_needs_calibration(diagnosis) && plan_calibration(diagnosis, NOBODY, round))
+    if (!diagnosis->reviewed && (diagnosis->calibrations || review_is_due(diagnosis, last_lap))) {
+        if (review_needs_calibration(diagnosis) && plan_calibration(diagnosis, NOBODY, round))
             return FOR_CALIBRATION;
-        sweep_begin(diagnosis, last_lap);
+        review_begin(diagnosis, last_lap);
     }
-    if (!diagnosis->swept)
-        sweep_forget_lap(diagnosis);
-    diagnosis->swept = true;
-    if (diagnosis->sweep.running && sweep_plan(diagnosis, round))
-        return FOR_SWEEP;
+    if (!diagnosis->reviewed)
+        review_forget_lap(diagnosis);
+    diagnosis->reviewed = true;
+    if (diagnosis->review.running && review_plan(diagnosis, round))
+        return FOR_REVIEW;
     return last_lap && aside_is_undecided(diagnosis) ? FOR_WAITING : FOR_PATTERN;
 }
 
@@ -238,7 +238,8 @@ enum next_round diagnosis_next(struct diagnosis *diagnosis, struct pattern_posit
 
 bool diagnosis_has_doubts(const struct diagnosis *diagnosis)
 {
-    return diagnosis->inquiry.stage || diagnosis->sweep.running || sweep_worst_score(diagnosis) < 1;
+    return diagnosis->inquiry.stage || diagnosis->review.running ||
+           review_worst_score(diagnosis) < 1;
 }
 
 bool diagnosis_explains(const struct diagnosis *diagnosis, size_t from, size_t to,

@@ -2,8 +2,8 @@
  * two ends by good tests with third nodes.
  *
  *   an end is good with nobody            that node is at fault
- *   good tests join the two ends          their own path is
- *   each end is good only with its own    what lies between two groups is
+ *   good tests join the two ends          the path between them is at fault
+ *   each end is good only in its group    what lies between the two groups is at fault
  *
  * Tests of the suspect take turns with controls, until chance is ruled out. A pair that is good
  * again ends the inquiry: it was contention or noise, or the fault has passed. */
@@ -100,10 +100,10 @@ static bool end_inquiry(struct diagnosis *diagnosis, bool clears_peer)
     const struct suspicion *about = &inquiry->about;
     const uint16_t ends[] = {about->node, about->peer};
     for (size_t end = 0; end < 1U + clears_peer; end++) {
-        sweep_clear_node(diagnosis, ends[end], about->measure);
+        review_clear_node(diagnosis, ends[end], about->measure);
         screen_forget(diagnosis, ends[end], about->measure);
     }
-    sweep_drop_pair(diagnosis, about->node, about->peer);
+    review_drop_pair(diagnosis, about->node, about->peer);
     inquiry->stage = INQUIRY_NONE;
     return false;
 }
@@ -132,7 +132,7 @@ static bool acquit(struct diagnosis *diagnosis, bool controls_were_bad)
         if (!control || controls_were_bad)
             add_to_baselines(diagnosis, trial, control);
     }
-    screen_excuse(diagnosis, &inquiry->about, inquiry->count);
+    screen_note_false_alarm(diagnosis, &inquiry->about, inquiry->count);
     /* Unless the pair was good, its other end has yet to be cleared. */
     return end_inquiry(diagnosis, is_pair_good_again(diagnosis));
 }
@@ -298,7 +298,7 @@ static bool begin_groups(struct diagnosis *diagnosis, const struct hypothesis *h
     float trends[2];
     for (size_t end = 0; end < 2; end++)
         trends[end] = history_of(diagnosis, ends[end], measure)->trend +
-                      history_of(diagnosis, hypothesis->friends[end], measure)->trend;
+                      history_of(diagnosis, hypothesis->good_peers[end], measure)->trend;
     for (uint32_t host = 0; host < diagnosis->setup.host_count; host++)
         for (size_t end = 0; end < 2; end++)
             if (component_of(components, host) == component_of(components, ends[end]))
@@ -308,7 +308,7 @@ static bool begin_groups(struct diagnosis *diagnosis, const struct hypothesis *h
     return groups_plan(diagnosis, round) || end_inquiry(diagnosis, true);
 }
 
-/* The controls are each end with its friend, in turn. */
+/* The controls are each end with its good peer, in turn. */
 static bool pursue_path(struct diagnosis *diagnosis, const struct hypothesis *hypothesis,
                         struct follow_up *round)
 {
@@ -320,19 +320,20 @@ static bool pursue_path(struct diagnosis *diagnosis, const struct hypothesis *hy
                    : confirm(diagnosis, hypothesis);
     if (has_lost_support(&support) || has_bad_controls(&support))
         return acquit(diagnosis, false);
-    if (support.last_was_control || hypothesis->friends[end] == NOBODY)
+    if (support.last_was_control || hypothesis->good_peers[end] == NOBODY)
         return plan_trial(diagnosis, round, hypothesis->node, hypothesis->peer, TRIAL_SUSPECT);
     return plan_trial(diagnosis, round, end ? hypothesis->peer : hypothesis->node,
-                      hypothesis->friends[end], TRIAL_CONTROL);
+                      hypothesis->good_peers[end], TRIAL_CONTROL);
 }
 
-/* Both ends have a friend. Each is tried with the other's, and then the friends with each other. */
+/* Both ends have a good peer. Each is tried with the other's, and then the good peers with each
+ * other. */
 static bool pursue_link_between(struct diagnosis *diagnosis, struct hypothesis *hypothesis,
                                 struct follow_up *round)
 {
-    const struct host_pair bridges[] = {{hypothesis->peer, hypothesis->friends[0]},
-                                        {hypothesis->node, hypothesis->friends[1]},
-                                        {hypothesis->friends[0], hypothesis->friends[1]}};
+    const struct host_pair bridges[] = {{hypothesis->peer, hypothesis->good_peers[0]},
+                                        {hypothesis->node, hypothesis->good_peers[1]},
+                                        {hypothesis->good_peers[0], hypothesis->good_peers[1]}};
     join_good_trials(diagnosis);
     bool joined = component_of(diagnosis->scratch, hypothesis->node) ==
                   component_of(diagnosis->scratch, hypothesis->peer);
@@ -376,24 +377,24 @@ static bool plan_testing(struct diagnosis *diagnosis, struct follow_up *round)
         PART_NODE,
         node,
         peer,
-        {find_friend(diagnosis, node, peer), find_friend(diagnosis, peer, node)}};
+        {find_good_peer(diagnosis, node, peer), find_good_peer(diagnosis, peer, node)}};
     if (choose_helper(diagnosis, inquiry->about.measure, node, peer, NULL) == NOBODY &&
-        hypothesis.friends[0] == NOBODY) {
+        hypothesis.good_peers[0] == NOBODY) {
         hypothesis.part = PART_PAIR;
-        hypothesis.friends[1] = NOBODY;
+        hypothesis.good_peers[1] = NOBODY;
         return pursue_path(diagnosis, &hypothesis, round);
     }
-    if (hypothesis.friends[0] == NOBODY)
+    if (hypothesis.good_peers[0] == NOBODY)
         return pursue_node(diagnosis, &hypothesis, round);
     if (may_have_passed(diagnosis))
         return plan_trial(diagnosis, round, node, peer, TRIAL_SUSPECT);
     inquiry->certain_count = 0;
-    if (hypothesis.friends[1] != NOBODY)
+    if (hypothesis.good_peers[1] != NOBODY)
         return pursue_link_between(diagnosis, &hypothesis, round);
     inquiry->about.node = peer;
     inquiry->about.peer = node;
-    if (!was_tried(inquiry, peer, hypothesis.friends[0]))
-        return plan_trial(diagnosis, round, peer, hypothesis.friends[0], TRIAL_SUSPECT);
+    if (!was_tried(inquiry, peer, hypothesis.good_peers[0]))
+        return plan_trial(diagnosis, round, peer, hypothesis.good_peers[0], TRIAL_SUSPECT);
     return pursue_node(diagnosis, &(struct hypothesis){PART_NODE, peer, node, {NOBODY, NOBODY}},
                        round);
 }

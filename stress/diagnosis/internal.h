@@ -2,7 +2,7 @@
  *
  *   baseline.c    what good pairs achieve, and the limits that follow from that
  *   screen.c      looks at each round of the pattern for a node that may be at fault
- *   sweep.c       at the end of a lap, retests in ever thinner rounds what is still in doubt
+ *   review.c      at the end of a lap, retests what is still in doubt, ever fewer pairs at a time
  *   inquiry.c     tests one bad pair and its ends alone, until it can confirm or clear them
  *   trials.c      weighs the tests of an inquiry, and records them as evidence
  *   groups.c      finds the members of two groups that an inquiry has told apart
@@ -12,7 +12,14 @@
  *   aside.c       nodes that nobody can reach
  *
  * Loss, bandwidth, latency and request time are the graded measures. For each, a test has a figure,
- * which is higher when it is better, and a score, which is the figure divided by the limit. */
+ * which is higher when it is better, and a score, which is the figure divided by the limit.
+ *
+ * - A test is alone if no other pair is under load at the time.
+ * - A trial is one round of an inquiry, and a control is a trial of a pair that should be good.
+ * - A fellow is a node that may share the fault of the one being tested, as under one switch.
+ * - A bad result is excused if its hosts' waits for a processor can explain it.
+ * - A strike is one of the worst tests of a round, and counts against both of its ends.
+ * - A node with many strikes is chased: each bad round of it starts an inquiry at once. */
 #pragma once
 
 #include "stress/diagnosis/diagnosis.h"
@@ -78,7 +85,7 @@ struct node_history {
     float recent[2][RECENT_ROUNDS]; /* its best figure in each of its last rounds */
     float score, previous_score;
     float trend;     /* a moving average of its scores, each taken as at most 1 */
-    uint32_t rounds; /* that it has had */
+    uint32_t rounds; /* how many it has taken part in */
     uint32_t streak; /* of bad rounds, up to the last */
     uint64_t bad_round;
     double bad_since_s;
@@ -89,9 +96,9 @@ struct node_history {
         uint64_t round; /* 0 for none */
         float figure;
     } alone_strikes[ALONE_STRIKES]; /* the latest, from inquiries */
-    uint32_t free_inquiries;   /* it has so many strikes that its next bad rounds need no credit */
-    float chased_score;        /* if they are at least this bad */
-    uint64_t next_chase_round; /* before which it gets no more of those */
+    uint32_t free_inquiries;        /* while it is chased: inquiries that use no spare rounds */
+    float chased_score;             /* a round must be this bad to start one */
+    uint64_t next_chase_round;      /* it is not chased again before this round */
     /* Of the round that is being screened. */
     float best[2];
     const struct pair_test *worst;
@@ -107,7 +114,7 @@ struct loss_sum {
 struct aside {
     bool is_aside, has_retry;
     uint32_t attempts, lost_reports;
-    size_t slot;             /* of the evidence: its latest failure */
+    size_t slot;             /* the index of its latest failure in the evidence */
     struct observation last; /* a copy of that, with no cause */
     double since_s;
 };
@@ -121,8 +128,8 @@ struct diagnosed_node {
     bool has_linked;
     uint32_t component_size; /* contact.c: of a node that stands for a component */
     uint8_t rate_class;
-    uint8_t excused_tests; /* sweep.c: its latest tests that waits for a processor explain */
-    uint8_t doubts;        /* sweep.c: a bit for each measure and direction */
+    uint8_t excused_tests; /* review.c: its latest tests that waits for a processor explain */
+    uint8_t doubts;        /* review.c: a bit for each measure and direction */
     struct aside aside;
 };
 
@@ -145,7 +152,7 @@ struct confirmed_fault {
     uint32_t episode;
     uint16_t a, b;
     uint8_t *sides;  /* of a group: by host. The fault owns it. */
-    size_t slot;     /* of the evidence: the latest sight of it, or SIZE_MAX */
+    size_t slot;     /* the index of its latest observation in the evidence, or SIZE_MAX */
     uint32_t streak; /* of rounds in which it has shown */
     uint32_t tests, bad_tests;
     const struct pair_test *latest; /* these three are of the round that is being screened */
@@ -212,7 +219,7 @@ struct doubts {
     float cut; /* figures above this are not among the worst */
 };
 
-struct sweep {
+struct review {
     struct doubts lap[GRADED]; /* the worst tests of this lap */
     size_t room;               /* of each of those */
     struct doubts queue;
@@ -221,7 +228,7 @@ struct sweep {
     size_t width;  /* pairs in a round */
     size_t rounds, pair_rounds_left;
     uint64_t count, due_round, laps_in_doubt;
-    float excused_score; /* the worst with which the last sweep began */
+    float false_alarm_score; /* the worst with which the last review began */
 };
 
 #define STRIKES_A_ROUND 3U
@@ -281,23 +288,23 @@ struct diagnosis {
         FOR_CHECK,
         FOR_MAKE_UP,
         FOR_CALIBRATION,
-        FOR_SWEEP,
+        FOR_REVIEW,
         FOR_INQUIRY,
         FOR_WAITING,
     } purpose; /* of the round that is running */
     struct follow_up planned;
     unsigned calibrations;
-    bool swept; /* these two: since the last round of the pattern */
+    bool reviewed; /* this and calibrations count from the last round of the pattern */
 
     struct suspicion suspicion; /* the worst of the last round; its node is NOBODY if none */
-    double credit;              /* rounds that inquiries may spend on what proves to be sound */
-    float excused_score;        /* typical of the suspicions that did */
+    double spare_rounds;        /* rounds that inquiries may spend on what proves to be sound */
+    float false_alarm_score;    /* the typical score of suspicions that came to nothing */
 
     struct confirmed_fault *faults; /* those of pairs, groups and the fabric come first */
     size_t path_fault_count, fault_count, pair_fault_count;
     struct inquiry inquiry;
     struct group_search groups;
-    struct sweep sweep;
+    struct review review;
     struct strikes strikes[GRADED];
     struct contact contact;
     uint32_t *scratch; /* an entry for each host */
@@ -366,8 +373,8 @@ struct observation test_observation(const struct diagnosis *diagnosis, const str
                                     enum measure measure, enum setting setting,
                                     enum observed outcome);
 void baselines_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count);
-/* In the measure as_good, which may be MEASURES, it counts towards the reference whatever its
- * score. */
+/* Adds a test that ran alone. It counts as good in the measure as_good whatever its score; pass
+ * MEASURES for none. */
 void baselines_add_alone(struct diagnosis *diagnosis, const struct pair_test *test,
                          enum measure as_good);
 /* Drops the samples that confirmed faults explain. */
@@ -378,26 +385,27 @@ void screen_round(struct diagnosis *diagnosis, const struct pair_test *tests, si
 /* Takes the last round's suspicion, if it is worth an inquiry now. */
 bool screen_take_suspicion(struct diagnosis *diagnosis, struct suspicion *suspicion);
 /* An inquiry of so many rounds has found nothing. */
-void screen_excuse(struct diagnosis *diagnosis, const struct suspicion *suspicion, size_t rounds);
+void screen_note_false_alarm(struct diagnosis *diagnosis, const struct suspicion *suspicion,
+                             size_t rounds);
 void screen_forget(struct diagnosis *diagnosis, uint16_t node, enum measure measure);
 
-/* sweep.c */
-bool sweep_init(struct diagnosis *diagnosis);
-void sweep_free(struct sweep *sweep);
-void sweep_note_test(struct diagnosis *diagnosis, const struct pair_test *test,
-                     enum measure measure, float figure);
+/* review.c */
+bool review_init(struct diagnosis *diagnosis);
+void review_free(struct review *review);
+void review_note_test(struct diagnosis *diagnosis, const struct pair_test *test,
+                      enum measure measure, float figure);
 /* The lowest score among the lap's tests that no confirmed fault explains. */
-float sweep_worst_score(const struct diagnosis *diagnosis);
+float review_worst_score(const struct diagnosis *diagnosis);
 /* Call once at the end of each lap. */
-bool sweep_is_due(struct diagnosis *diagnosis, bool last_lap);
-void sweep_begin(struct diagnosis *diagnosis, bool last_lap);
-/* Returns false, and ends the sweep, if nothing is left in doubt. */
-bool sweep_plan(struct diagnosis *diagnosis, struct follow_up *round);
-void sweep_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count);
-void sweep_forget_lap(struct diagnosis *diagnosis);
+bool review_is_due(struct diagnosis *diagnosis, bool last_lap);
+void review_begin(struct diagnosis *diagnosis, bool last_lap);
+/* Returns false, and ends the review, if nothing is left in doubt. */
+bool review_plan(struct diagnosis *diagnosis, struct follow_up *round);
+void review_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count);
+void review_forget_lap(struct diagnosis *diagnosis);
 /* An inquiry has settled this node in this measure, or this pair. */
-void sweep_clear_node(struct diagnosis *diagnosis, uint16_t node, enum measure measure);
-void sweep_drop_pair(struct diagnosis *diagnosis, uint16_t a, uint16_t b);
+void review_clear_node(struct diagnosis *diagnosis, uint16_t node, enum measure measure);
+void review_drop_pair(struct diagnosis *diagnosis, uint16_t a, uint16_t b);
 
 /* inquiry.c */
 void inquiry_begin(struct diagnosis *diagnosis, const struct suspicion *suspicion);

@@ -237,7 +237,7 @@ void recurrence_offer_alone(struct diagnosis *diagnosis, const struct pair_test 
     const uint16_t ends[] = {test->from, test->to};
     for (size_t end = 0; is_strike(diagnosis, test, measure) && end < 2; end++) {
         struct alone_strike *latest = history_of(diagnosis, ends[end], measure)->alone_strikes;
-        /* The trials of one inquiry are one sight of the fault. */
+        /* All the trials of one inquiry count as seeing the fault once. */
         if (latest->round != diagnosis->round)
             memmove(latest + 1, latest, (ALONE_STRIKES - 1) * sizeof(*latest));
         *latest = (struct alone_strike){diagnosis->round, test_figure(diagnosis, test, measure)};

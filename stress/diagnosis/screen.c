@@ -6,14 +6,14 @@
 
 #include "stress/diagnosis/internal.h"
 
-#define MAX_CREDIT 5
-#define LEAST_CREDIT (-10)
+#define MAX_SPARE_ROUNDS 5
+#define LEAST_SPARE_ROUNDS (-10)
 /* Inquiries into what proves sound may take this share of the rounds. */
-#define CREDIT_A_ROUND 0.1
-#define CREDIT_A_ROUND_OF_LONG_LOAD 0.01
-/* One round with a score this low is enough for an inquiry, while credit is plentiful. */
+#define SPARE_SHARE 0.1
+#define SPARE_SHARE_OF_LONG_LOAD 0.01
+/* One round with a score this low is enough for an inquiry, while spare rounds are plentiful. */
 #define GLARING_SCORE 0.6F
-#define PLENTIFUL_CREDIT 4
+#define PLENTIFUL_SPARE_ROUNDS 4
 #define LEAST_LOST_BY_NODE 3
 
 static void note_end(struct diagnosis *diagnosis, const struct pair_test *test,
@@ -50,7 +50,7 @@ static void note_test(struct diagnosis *diagnosis, const struct pair_test *test)
         float figure = test_figure(diagnosis, test, measure);
         if (isnan(figure) || fault_explaining(diagnosis, test->from, test->to, measure))
             continue;
-        sweep_note_test(diagnosis, test, measure, figure);
+        review_note_test(diagnosis, test, measure, figure);
         if (measure == MEASURE_LOSS) {
             note_loss(diagnosis, test);
             figure = -test->lost; /* a single lost packet makes a test the node's worst */
@@ -173,8 +173,8 @@ void screen_round(struct diagnosis *diagnosis, const struct pair_test *tests, si
     }
     for (enum measure measure = FIRST_GRADED; measure <= LAST_GRADED; measure++)
         recurrence_judge(diagnosis, measure);
-    diagnosis->credit += diagnosis->setup.long_load ? CREDIT_A_ROUND_OF_LONG_LOAD : CREDIT_A_ROUND;
-    diagnosis->credit = MIN(diagnosis->credit, MAX_CREDIT);
+    diagnosis->spare_rounds += diagnosis->setup.long_load ? SPARE_SHARE_OF_LONG_LOAD : SPARE_SHARE;
+    diagnosis->spare_rounds = MIN(diagnosis->spare_rounds, MAX_SPARE_ROUNDS);
 }
 
 /* On a fabric with contention some node is always past the limit, so inquiries are rationed. One
@@ -192,18 +192,19 @@ bool screen_take_suspicion(struct diagnosis *diagnosis, struct suspicion *suspic
         return true;
     }
     if (history->streak > 1)
-        return diagnosis->credit >= 1 ||
-               suspicion->score < GLARING_SCORE * diagnosis->excused_score;
-    return diagnosis->round > RECENT_ROUNDS && diagnosis->credit >= PLENTIFUL_CREDIT &&
-           suspicion->score < GLARING_SCORE * diagnosis->excused_score;
+        return diagnosis->spare_rounds >= 1 ||
+               suspicion->score < GLARING_SCORE * diagnosis->false_alarm_score;
+    return diagnosis->round > RECENT_ROUNDS && diagnosis->spare_rounds >= PLENTIFUL_SPARE_ROUNDS &&
+           suspicion->score < GLARING_SCORE * diagnosis->false_alarm_score;
 }
 
-void screen_excuse(struct diagnosis *diagnosis, const struct suspicion *suspicion, size_t rounds)
+void screen_note_false_alarm(struct diagnosis *diagnosis, const struct suspicion *suspicion,
+                             size_t rounds)
 {
-    if (diagnosis->sweep.running)
+    if (diagnosis->review.running)
         return;
-    diagnosis->credit = MAX(diagnosis->credit - (double)rounds, LEAST_CREDIT);
-    diagnosis->excused_score += (suspicion->score - diagnosis->excused_score) / 4;
+    diagnosis->spare_rounds = MAX(diagnosis->spare_rounds - (double)rounds, LEAST_SPARE_ROUNDS);
+    diagnosis->false_alarm_score += (suspicion->score - diagnosis->false_alarm_score) / 4;
 }
 
 void screen_forget(struct diagnosis *diagnosis, uint16_t node, enum measure measure)

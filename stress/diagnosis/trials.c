@@ -86,7 +86,7 @@ static bool is_mostly_good(const struct diagnosis *diagnosis, const struct trial
 }
 
 /* One clearly good peer is enough. So are several within the limit, if they outnumber the bad. */
-uint16_t find_friend(const struct diagnosis *diagnosis, uint16_t node, uint16_t not_this)
+uint16_t find_good_peer(const struct diagnosis *diagnosis, uint16_t node, uint16_t not_this)
 {
     const struct inquiry *inquiry = &diagnosis->inquiry;
     uint16_t passable = NOBODY;
@@ -171,7 +171,7 @@ static bool is_certain(const struct diagnosis *diagnosis, const struct hypothesi
     double number = (double)inquiry->number;
     if (bad <= diagnosis->setup.retests || bad <= support->excused || support->last_was_control)
         return false;
-    if (hypothesis->part == PART_PAIR && hypothesis->friends[0] == NOBODY)
+    if (hypothesis->part == PART_PAIR && hypothesis->good_peers[0] == NOBODY)
         return bad >= BAD_TRIALS_WITHOUT_CONTROLS;
     if (support->good_controls < MAX(LEAST_GOOD_CONTROLS, 2 * support->bad_controls))
         return false;

@@ -17,7 +17,7 @@ enum grade {
 struct hypothesis {
     enum part part;
     uint16_t node, peer;
-    uint16_t friends[2]; /* a host that each end is good with, or NOBODY */
+    uint16_t good_peers[2]; /* a host that each end is good with, or NOBODY */
 };
 
 bool trial_has(const struct trial *trial, uint16_t node);
@@ -32,7 +32,7 @@ bool is_clearly_good(const struct diagnosis *diagnosis, const struct pair_test *
 
 bool was_tried(const struct inquiry *inquiry, uint16_t a, uint16_t b);
 /* A host other than not_this, with which most of the node's trials were good, or NOBODY. */
-uint16_t find_friend(const struct diagnosis *diagnosis, uint16_t node, uint16_t not_this);
+uint16_t find_good_peer(const struct diagnosis *diagnosis, uint16_t node, uint16_t not_this);
 /* Leaves in the diagnosis's scratch the components that good trials make. */
 void join_good_trials(struct diagnosis *diagnosis);
 

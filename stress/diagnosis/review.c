@@ -1,6 +1,6 @@
 /* At the end of a lap, some pairs are past a limit and some nodes have not lately been good. Most
- * of that is noise or contention. The sweep retests them side by side, in rounds that get thinner
- * while results stay bad. A pair that is bad even alone goes to an inquiry. */
+ * of that is noise or contention. The review retests them side by side, with fewer pairs in each
+ * round while results stay bad. A pair that is bad even alone goes to an inquiry. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,41 +14,41 @@
 #define LEAST_PAIR_ROUNDS 8U
 #define LAP_ROUNDS_PER_PAIR_ROUND 16U
 #define LEAST_ROUNDS_ALLOWED 64U
-/* After the first lap, sweeps take at most one round in so many. */
-#define ROUNDS_PER_SWEEP_ROUND 10U
-#define ROUNDS_PER_SWEEP_ROUND_OF_LONG_LOAD 100U
+/* After the first lap, reviews take at most one round in so many. */
+#define ROUNDS_PER_REVIEW_ROUND 10U
+#define ROUNDS_PER_REVIEW_ROUND_OF_LONG_LOAD 100U
 #define ENOUGH_ANSWERS 1000
 #define LEAST_LENGTH_SHARE 0.25
 #define EXCUSES_OF_A_BUSY_HOST 3U
 #define GLARING_SHARE 0.6F
 
-bool sweep_init(struct diagnosis *diagnosis)
+bool review_init(struct diagnosis *diagnosis)
 {
-    struct sweep *sweep = &diagnosis->sweep;
+    struct review *review = &diagnosis->review;
     size_t hosts = diagnosis->setup.host_count;
-    sweep->room = 2 * MIN(hosts * hosts, MAX_DOUBTS_KEPT);
-    sweep->queue.of = reallocarray(NULL, GRADED * sweep->room, sizeof(struct doubt));
-    bool allocated = sweep->queue.of != NULL;
+    review->room = 2 * MIN(hosts * hosts, MAX_DOUBTS_KEPT);
+    review->queue.of = reallocarray(NULL, GRADED * review->room, sizeof(struct doubt));
+    bool allocated = review->queue.of != NULL;
     for (size_t i = 0; i < GRADED; i++) {
-        sweep->lap[i].of = reallocarray(NULL, sweep->room, sizeof(struct doubt));
-        allocated &= sweep->lap[i].of != NULL;
+        review->lap[i].of = reallocarray(NULL, review->room, sizeof(struct doubt));
+        allocated &= review->lap[i].of != NULL;
     }
-    sweep_forget_lap(diagnosis);
+    review_forget_lap(diagnosis);
     return allocated;
 }
 
-void sweep_free(struct sweep *sweep)
+void review_free(struct review *review)
 {
-    free(sweep->queue.of);
+    free(review->queue.of);
     for (size_t i = 0; i < GRADED; i++)
-        free(sweep->lap[i].of);
+        free(review->lap[i].of);
 }
 
-void sweep_forget_lap(struct diagnosis *diagnosis)
+void review_forget_lap(struct diagnosis *diagnosis)
 {
     for (size_t i = 0; i < GRADED; i++) {
-        diagnosis->sweep.lap[i].count = 0;
-        diagnosis->sweep.lap[i].cut = INFINITY;
+        diagnosis->review.lap[i].count = 0;
+        diagnosis->review.lap[i].cut = INFINITY;
     }
     diagnosis->lap_round = diagnosis->round;
 }
@@ -88,17 +88,17 @@ static void keep_open(const struct diagnosis *diagnosis, struct doubts *doubts)
 }
 
 /* The worst tests are kept whatever their score, since the limit may yet change. */
-void sweep_note_test(struct diagnosis *diagnosis, const struct pair_test *test,
-                     enum measure measure, float figure)
+void review_note_test(struct diagnosis *diagnosis, const struct pair_test *test,
+                      enum measure measure, float figure)
 {
-    struct doubts *doubts = &diagnosis->sweep.lap[measure - FIRST_GRADED];
-    size_t room = diagnosis->sweep.room;
+    struct doubts *doubts = &diagnosis->review.lap[measure - FIRST_GRADED];
+    size_t room = diagnosis->review.room;
     const uint32_t *rates = diagnosis->class_rates;
     uint32_t rate = MIN(rates[diagnosis->nodes[test->from].rate_class],
                         rates[diagnosis->nodes[test->to].rate_class]);
     float order = measure == MEASURE_BANDWIDTH && rate ? figure / (float)rate : figure;
     if (measure == MEASURE_BANDWIDTH && !diagnosis->setup.long_load)
-        diagnosis->sweep.answers = test->answers;
+        diagnosis->review.answers = test->answers;
     if (order >= doubts->cut || (measure == MEASURE_LOSS && figure >= 1))
         return;
     doubts->of[doubts->count++] = (struct doubt){
@@ -124,10 +124,10 @@ static float doubt_score(const struct diagnosis *diagnosis, const struct doubt *
            baseline_of(diagnosis, doubt->pair.a, doubt->pair.b, doubt->measure)->limit[IN_PATTERN];
 }
 
-float sweep_worst_score(const struct diagnosis *diagnosis)
+float review_worst_score(const struct diagnosis *diagnosis)
 {
     float worst = 1;
-    for (const struct doubts *lap = diagnosis->sweep.lap; lap < diagnosis->sweep.lap + GRADED;
+    for (const struct doubts *lap = diagnosis->review.lap; lap < diagnosis->review.lap + GRADED;
          lap++)
         for (const struct doubt *doubt = lap->of; doubt < lap->of + lap->count; doubt++)
             if (doubt_score(diagnosis, doubt) < worst && is_open(diagnosis, doubt))
@@ -136,22 +136,22 @@ float sweep_worst_score(const struct diagnosis *diagnosis)
 }
 
 /* Between the first lap and the last, a doubt must have lasted for two laps. */
-bool sweep_is_due(struct diagnosis *diagnosis, bool last_lap)
+bool review_is_due(struct diagnosis *diagnosis, bool last_lap)
 {
-    struct sweep *sweep = &diagnosis->sweep;
-    float worst = sweep_worst_score(diagnosis);
-    sweep->laps_in_doubt = worst < 1 ? sweep->laps_in_doubt + 1 : 0;
-    return !sweep->count || last_lap ||
-           (sweep->laps_in_doubt > 1 &&
-            (diagnosis->round >= sweep->due_round || worst < GLARING_SHARE * sweep->excused_score));
+    struct review *review = &diagnosis->review;
+    float worst = review_worst_score(diagnosis);
+    review->laps_in_doubt = worst < 1 ? review->laps_in_doubt + 1 : 0;
+    return !review->count || last_lap ||
+           (review->laps_in_doubt > 1 && (diagnosis->round >= review->due_round ||
+                                          worst < GLARING_SHARE * review->false_alarm_score));
 }
 
 /* One entry for each pair that is past a limit, the worst first. */
 static void queue_pairs(struct diagnosis *diagnosis)
 {
-    struct doubts *queue = &diagnosis->sweep.queue;
+    struct doubts *queue = &diagnosis->review.queue;
     size_t count = 0;
-    for (const struct doubts *lap = diagnosis->sweep.lap; lap < diagnosis->sweep.lap + GRADED;
+    for (const struct doubts *lap = diagnosis->review.lap; lap < diagnosis->review.lap + GRADED;
          lap++) {
         for (const struct doubt *doubt = lap->of; doubt < lap->of + lap->count; doubt++) {
             queue->of[count] = *doubt;
@@ -192,25 +192,25 @@ static uint8_t node_doubts(const struct diagnosis *diagnosis, uint16_t node)
     return doubts;
 }
 
-void sweep_begin(struct diagnosis *diagnosis, bool last_lap)
+void review_begin(struct diagnosis *diagnosis, bool last_lap)
 {
-    struct sweep *sweep = &diagnosis->sweep;
-    bool hub_is_due = !sweep->count || last_lap;
+    struct review *review = &diagnosis->review;
+    bool hub_is_due = !review->count || last_lap;
     queue_pairs(diagnosis);
     for (uint16_t node = 0; node < diagnosis->setup.host_count; node++)
         diagnosis->nodes[node].doubts = node_doubts(diagnosis, node);
     if (diagnosis->setup.has_hub && !hub_is_due)
         diagnosis->nodes[diagnosis->setup.hub].doubts = 0;
-    sweep->running = true;
-    sweep->count++;
-    sweep->rounds = sweep->laps_in_doubt = 0;
-    sweep->width = FOLLOW_UP_MAX_PAIRS;
-    sweep->excused_score = sweep->queue.count ? sweep->queue.of[0].order : 1;
-    sweep->pair_rounds_left = MAX(LEAST_PAIR_ROUNDS, (diagnosis->round - diagnosis->lap_round) /
-                                                         LAP_ROUNDS_PER_PAIR_ROUND);
+    review->running = true;
+    review->count++;
+    review->rounds = review->laps_in_doubt = 0;
+    review->width = FOLLOW_UP_MAX_PAIRS;
+    review->false_alarm_score = review->queue.count ? review->queue.of[0].order : 1;
+    review->pair_rounds_left = MAX(LEAST_PAIR_ROUNDS, (diagnosis->round - diagnosis->lap_round) /
+                                                          LAP_ROUNDS_PER_PAIR_ROUND);
 }
 
-void sweep_clear_node(struct diagnosis *diagnosis, uint16_t node, enum measure measure)
+void review_clear_node(struct diagnosis *diagnosis, uint16_t node, enum measure measure)
 {
     diagnosis->nodes[node].doubts &=
         (uint8_t) ~(doubt_bit(measure, false) | doubt_bit(measure, true));
@@ -250,7 +250,7 @@ static bool can_meet(const struct diagnosis *diagnosis, uint16_t a, uint16_t b)
 static void plan_nodes(struct diagnosis *diagnosis, struct follow_up *round)
 {
     size_t count = diagnosis->setup.host_count, first = random_below(diagnosis, count);
-    for (size_t i = 0; i < count && round->count < diagnosis->sweep.width; i++) {
+    for (size_t i = 0; i < count && round->count < diagnosis->review.width; i++) {
         uint16_t node = (uint16_t)((first + i) % count), partner = NOBODY;
         if (!is_doubted(diagnosis, node))
             continue;
@@ -272,40 +272,41 @@ static void plan_nodes(struct diagnosis *diagnosis, struct follow_up *round)
 
 static void plan_pairs(struct diagnosis *diagnosis, struct follow_up *round)
 {
-    struct sweep *sweep = &diagnosis->sweep;
-    keep_open(diagnosis, &sweep->queue);
-    if (!sweep->pair_rounds_left || diagnosis->pair_fault_count >= MAX_CONFIRMED_PAIRS)
+    struct review *review = &diagnosis->review;
+    keep_open(diagnosis, &review->queue);
+    if (!review->pair_rounds_left || diagnosis->pair_fault_count >= MAX_CONFIRMED_PAIRS)
         return;
-    sweep->pair_rounds_left--;
-    for (size_t i = 0; i < sweep->queue.count && round->count < sweep->width; i++) {
-        struct host_pair pair = sweep->queue.of[i].pair;
+    review->pair_rounds_left--;
+    for (size_t i = 0; i < review->queue.count && round->count < review->width; i++) {
+        struct host_pair pair = review->queue.of[i].pair;
         if (!is_planned(diagnosis, pair.a) && !is_planned(diagnosis, pair.b))
             plan_both(diagnosis, round, pair.a, pair.b);
     }
     /* The worst pair must have had its turn alone before the rounds run out. */
-    if (sweep->pair_rounds_left < LEAST_PAIR_ROUNDS / 2)
+    if (review->pair_rounds_left < LEAST_PAIR_ROUNDS / 2)
         round->count = MIN(round->count, 1);
 }
 
-bool sweep_plan(struct diagnosis *diagnosis, struct follow_up *round)
+bool review_plan(struct diagnosis *diagnosis, struct follow_up *round)
 {
-    struct sweep *sweep = &diagnosis->sweep;
+    struct review *review = &diagnosis->review;
     size_t hosts = diagnosis->setup.host_count;
     memset(diagnosis->scratch, 0, hosts * sizeof(*diagnosis->scratch));
-    if (sweep->rounds < LEAST_ROUNDS_ALLOWED + 2 * hosts) {
+    if (review->rounds < LEAST_ROUNDS_ALLOWED + 2 * hosts) {
         plan_nodes(diagnosis, round);
         if (!round->count)
             plan_pairs(diagnosis, round);
     }
     /* A good result from a shorter round is as good, and a bad one only leads to another test. */
-    if (round->count > 1 && sweep->answers > 0)
-        round->length_s *= fmin(fmax(ENOUGH_ANSWERS / sweep->answers, LEAST_LENGTH_SHARE), 1);
-    sweep->running = round->count > 0;
-    sweep->rounds += sweep->running;
-    sweep->due_round = diagnosis->round + sweep->rounds * (diagnosis->setup.long_load
-                                                               ? ROUNDS_PER_SWEEP_ROUND_OF_LONG_LOAD
-                                                               : ROUNDS_PER_SWEEP_ROUND);
-    return sweep->running;
+    if (round->count > 1 && review->answers > 0)
+        round->length_s *= fmin(fmax(ENOUGH_ANSWERS / review->answers, LEAST_LENGTH_SHARE), 1);
+    review->running = round->count > 0;
+    review->rounds += review->running;
+    review->due_round =
+        diagnosis->round + review->rounds * (diagnosis->setup.long_load
+                                                 ? ROUNDS_PER_REVIEW_ROUND_OF_LONG_LOAD
+                                                 : ROUNDS_PER_REVIEW_ROUND);
+    return review->running;
 }
 
 /* A bit, as for a node that sends, for each measure in which the test is past the limit. */
@@ -333,7 +334,7 @@ static void note_excuse(struct diagnosis *diagnosis, const struct pair_test *tes
     if (node->excused_tests < EXCUSES_OF_A_BUSY_HOST)
         return;
     node->is_busy = true;
-    sweep_clear_node(diagnosis, test->from, MEASURE_BANDWIDTH);
+    review_clear_node(diagnosis, test->from, MEASURE_BANDWIDTH);
 }
 
 #define SENDING_BITS 0x55U
@@ -379,7 +380,7 @@ static float pair_score(const struct diagnosis *diagnosis, const struct doubt *d
 /* A pair that is still bad moves back in the queue if it did better than before. */
 static void clear_pairs(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
 {
-    struct doubts *queue = &diagnosis->sweep.queue;
+    struct doubts *queue = &diagnosis->review.queue;
     bool moved = false;
     for (struct doubt *doubt = queue->of; doubt < queue->of + queue->count; doubt++) {
         uint32_t outcome = doubt->pair.a == NOBODY ? 0 : diagnosis->scratch[doubt->pair.a];
@@ -396,9 +397,9 @@ static void clear_pairs(struct diagnosis *diagnosis, const struct pair_test *tes
         qsort(queue->of, queue->count, sizeof(*queue->of), worst_first);
 }
 
-void sweep_drop_pair(struct diagnosis *diagnosis, uint16_t a, uint16_t b)
+void review_drop_pair(struct diagnosis *diagnosis, uint16_t a, uint16_t b)
 {
-    struct doubts *queue = &diagnosis->sweep.queue;
+    struct doubts *queue = &diagnosis->review.queue;
     for (struct doubt *doubt = queue->of; doubt < queue->of + queue->count; doubt++)
         if (is_pair(doubt->pair.a, doubt->pair.b, a, b))
             doubt->pair.a = NOBODY;
@@ -409,7 +410,7 @@ void sweep_drop_pair(struct diagnosis *diagnosis, uint16_t a, uint16_t b)
 static struct suspicion suspect_pair(const struct diagnosis *diagnosis, struct host_pair pair,
                                      enum measure measure)
 {
-    const struct doubts *queue = &diagnosis->sweep.queue;
+    const struct doubts *queue = &diagnosis->review.queue;
     bool swap = history_of(diagnosis, pair.b, measure)->trend <
                 history_of(diagnosis, pair.a, measure)->trend;
     struct suspicion suspicion = {measure, swap ? pair.b : pair.a, swap ? pair.a : pair.b,
@@ -451,18 +452,21 @@ static bool is_only_busy(const struct diagnosis *diagnosis, const struct pair_te
 }
 
 /* The most pairs are cleared in a round when about a third of its tests are good. */
-void sweep_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
+void review_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
 {
-    struct sweep *sweep = &diagnosis->sweep;
+    struct review *review = &diagnosis->review;
     size_t width = diagnosis->planned.count;
     struct host_pair pair = diagnosis->planned.pairs[0];
     double good_share = clear_nodes(diagnosis, tests, count);
     uint8_t bad = (uint8_t)diagnosis->scratch[pair.a];
     clear_pairs(diagnosis, tests, count);
     if (good_share > 0.6)
-        sweep->width = MIN(MAX(2 * width, sweep->width), FOLLOW_UP_MAX_PAIRS);
+        review->width = MIN(MAX(2 * width, review->width), FOLLOW_UP_MAX_PAIRS);
     else
-        sweep->width = MAX(good_share > 0.3 ? width : good_share > 0.05 ? width / 2 : width / 4, 1);
+        review->width = MAX(good_share > 0.3    ? width
+                            : good_share > 0.05 ? width / 2
+                                                : width / 4,
+                            1);
     if (width == 1 && bad && !is_only_busy(diagnosis, tests, count, bad)) {
         struct suspicion suspicion =
             suspect_pair(diagnosis, pair, worst_measure(diagnosis, tests, count, bad));
