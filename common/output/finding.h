@@ -14,7 +14,7 @@
 enum finding_kind {
     FINDING_NODE,
     FINDING_PORT,
-    FINDING_PAIR,  /* the path between two hosts, or one of the two if nothing tells which */
+    FINDING_PAIR,  /* the path between two hosts, or one of them if it is unknown which */
     FINDING_GROUP, /* sets of hosts that are good inside and bad between */
     FINDING_SWITCH,
     FINDING_LINK,

@@ -1,4 +1,4 @@
-/* The layout of a state file: a header, then cells allocate to allocate. Cells are only ever
+/* The layout of a state file: a header, then cells, one after another. Cells are only ever
  * appended, and keep their kind and length. An endpoint's file and a totals file differ only in
  * their cells. */
 #pragma once

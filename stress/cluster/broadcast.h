@@ -15,7 +15,7 @@ struct frames {
     size_t length;
 };
 
-/* All zeros has nothing to tell. */
+/* It starts zeroed. */
 struct broadcast {
     struct frames subnets, evidence, findings, result;
     struct frames short_command; /* without the rank states, which grow with the cluster */

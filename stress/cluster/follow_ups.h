@@ -4,7 +4,7 @@
 
 #include "stress/cluster/state.h"
 
-/* All zeros has no diagnosis. */
+/* It starts zeroed, with no diagnosis. */
 struct follow_ups {
     struct diagnosis *diagnosis; /* of the current subnet */
     struct cluster_state *cluster;

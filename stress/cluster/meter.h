@@ -10,11 +10,11 @@
 /* The counts are the tasks' at the last report, since tasks may go on for many rounds. */
 struct metered_peer {
     bool dropped;
-    bool was_answered;        /* some request of its load has been */
+    bool was_answered;        /* at least one request of the load was answered */
     uint64_t probes[WINDOWS]; /* as the window began */
     uint64_t packets, lost_packets, breaks;
     uint64_t answers;         /* of the load's window, once it has closed */
-    double answers_per_s;     /* the same */
+    double answers_per_s;     /* over that window */
     int64_t overdue_ns;       /* the wait that was going on when the window's time was up */
     double rate_sum, windows; /* of the rounds that these tasks have had */
 };

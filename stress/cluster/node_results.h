@@ -15,7 +15,7 @@ struct host_figures {
     struct port_loss port; /* during the load; all zeros unless it used an RDMA port */
 };
 
-/* All zeros is none. */
+/* It starts zeroed. */
 struct node_results {
     uint64_t step;
     struct pair_test *tests; /* the failures first, as they happened. It owns their causes. */

@@ -8,7 +8,7 @@
 
 /* The range of three tests is about 1.7 standard deviations, so this allows about five. */
 #define NOISE_ALLOWANCE 3
-/* The very best of a million pairs is a freak, so the reference leaves this share aside. */
+/* The very best of many pairs are luck, so the reference leaves out this share of them. */
 #define EXTREME_SHARE 0.1
 
 bool outliers_is_in_pattern(const struct cluster_state *cluster, size_t subnet, size_t from,

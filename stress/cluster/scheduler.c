@@ -7,7 +7,7 @@
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/subnets.h"
 
-/* A rank bounds its own waits, so this is only for one that is not what it claims to be. */
+/* A rank bounds its own waits, so this limit is only for a rank that misbehaves. */
 #define PHASE_TIMEOUT_NS (600 * NS_PER_S)
 #define PACED_REQUESTS_A_PEER 200
 /* A round of a long load lasts this many times --round-time, and long enough for the leader to take

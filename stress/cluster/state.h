@@ -64,7 +64,7 @@ struct command {
     uint64_t step, phase; /* step 0: the run has not begun */
     uint64_t run_id, subnet, lap, round, retest;
     uint64_t length_ns;  /* of the load */
-    uint64_t elapsed_ns; /* on this subnet, when the order was given */
+    uint64_t elapsed_ns; /* on this subnet, when the command was given */
     uint64_t stopping;   /* a rank has had a signal */
     char rank_states[CLUSTER_MAX_NODES + 1];
     struct follow_up_command follow_up;

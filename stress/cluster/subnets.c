@@ -78,8 +78,9 @@ static bool is_meant_for_all(const struct cluster_state *cluster, const struct r
     return without_adapter <= MAX(alive / 4, 1);
 }
 
-/* Among the rails that most nodes are on, the best is one that is meant for all, then the fastest,
- * then InfiniBand, since that is never a management network, and then the one with most nodes. */
+/* Among the rails that most nodes are on, the best is one that nearly all nodes have an adapter
+ * for, then the fastest, then InfiniBand, since that is never a management network, and then the
+ * one with most nodes. */
 static size_t best_rail(const struct cluster_state *cluster, const struct rails *rails,
                         size_t alive, bool *suits_all)
 {

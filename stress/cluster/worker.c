@@ -145,7 +145,7 @@ static void begin_closing(struct rank_worker *worker, int64_t now_ns)
     worker->entered_ns = now_ns;
 }
 
-/* How the tasks of a broken round end is only an echo of what broke it. */
+/* Once a round has failed, further failures of its tasks are only consequences. */
 static void stop_task_groups(struct rank_worker *worker, bool orderly)
 {
     struct verdict why = {.count = !orderly};

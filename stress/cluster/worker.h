@@ -12,21 +12,21 @@ struct rank_worker {
     struct cluster_state *cluster;
     struct run_report *report; /* which has the plan */
     struct command command;    /* the one that it is at, which may lag behind the cluster's */
-    int64_t entered_ns;        /* that phase */
+    int64_t entered_ns;        /* when it entered that command's phase */
     struct task_group task_groups[TASK_GROUPS];
     enum {
         TASKS_NONE,
         TASKS_WORKING,
         TASKS_PAUSED,   /* the round is over, and the next may use the same tasks */
-        TASKS_DRAINING, /* it does not */
+        TASKS_DRAINING, /* the next round does not use them */
         TASKS_DRAINED,
         TASKS_CLOSING,
     } state;
     struct meter meter;
     struct retry_worker retry;
     struct together together;
-    bool loading;          /* and measuring it */
-    uint64_t earlier_acks; /* of the load's tasks, as it began */
+    bool loading;          /* the load is running, and being measured */
+    uint64_t earlier_acks; /* the acks that its tasks had when the load began */
 
     struct totals totals;  /* of the rounds so far */
     struct histogram rtt;  /* of the loads of the pattern's rounds */

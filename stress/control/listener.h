@@ -1,6 +1,6 @@
 /* A listening socket, and the callers that have connected to it but not yet said who they are.
  * No caller can hold up another caller or the run: each has a deadline, and when all slots are
- * taken the least promising caller makes room. */
+ * taken one of them is dropped to make room. */
 #pragma once
 
 #include "stress/control/channel.h"

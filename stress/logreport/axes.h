@@ -24,10 +24,10 @@ struct axis {
     struct short_text (*units)(double);
 };
 
-/* One that holds least to most, which are finite and not negative. */
+/* Returns an axis that covers least to most, which must be finite and not negative. */
 struct axis axis_for(enum scale scale, bool vertical, double least, double most,
                      struct short_text (*units)(double));
-/* Where a value lies, within the frame. */
+/* Returns the coordinate of a value, kept within the frame. */
 double axis_place(const struct axis *axis, double value);
 /* Opens the figure and its svg, and draws the grid. y may be NULL. */
 void plot_open(FILE *to, const char *title, const struct axis *x, const struct axis *y);

@@ -7,10 +7,10 @@
 #define BUDGET_MIB 768U
 #define BUDGET_PAIRS 40000000U /* more than two runs of 4,096 nodes have */
 
-/* All zeros has nothing spent. */
+/* It starts zeroed. */
 struct budget {
     size_t spent;
-    size_t pairs; /* of cluster runs, which have a limit of their own */
+    size_t pairs;         /* of cluster runs, which have a limit of their own */
     const char *exceeded; /* which limit ended the reading, if one has */
 };
 

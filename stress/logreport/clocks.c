@@ -8,7 +8,8 @@
 
 #define KEY_TEXT 320
 
-/* A map from text to a record. The keys come from nodes that the budget has already paid for. */
+/* A map from text to a record. It is not charged to the budget, since its keys come from nodes that
+ * were. */
 struct record_map {
     struct record *records;
     struct json_object *indexes;
@@ -132,8 +133,9 @@ static void note_missing_hosts(struct record_map *map, const struct record *lead
             map_set(map, string_at(value_item(nodes, i), "host"), leader);
 }
 
-/* Goes through the sorted records in one direction. For each rank that never joined, it keeps in
- * shifts the way to the last run that missed it, unless a shorter way is there already. */
+/* Goes through the sorted records in one direction. For each rank that never joined, it stores in
+ * shifts the seconds to the last run that listed it as missing, unless a smaller shift is there
+ * already. */
 static void find_nearest_runs(struct record_map *map, size_t count, bool backwards, double *shifts)
 {
     for (size_t step = 0; step < count; step++) {
@@ -146,7 +148,7 @@ static void find_nearest_runs(struct record_map *map, size_t count, bool backwar
             if (!(fabs(shifts[i]) < fabs(seconds)))
                 shifts[i] = seconds;
         }
-        /* One of two nodes is no more in the right than the other, unless it refused the other. */
+        /* A rank that led only itself is no evidence of a run, except in a cluster of two. */
         if (record->group_size > 1 || value_length(value_at(record->summary, "nodes")) == 2)
             note_missing_hosts(map, record);
     }

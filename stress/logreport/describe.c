@@ -213,7 +213,8 @@ static bool add_port(struct sentence *sentence, struct json_object *port)
     return changed || errors;
 }
 
-/* Returns how many ports have been come across, from the count so far. */
+/* Prints the ports that changed or had errors, or else the others. Returns count plus their number.
+ */
 static size_t describe_ports(const struct run *run, bool troubled, size_t count,
                              const struct printer *printer)
 {
@@ -241,7 +242,8 @@ static void describe_cluster(const struct pairs *pairs, const struct printer *pr
     sentence_print(&sentence, "cluster", printer);
 }
 
-/* Nodes of a cluster are alike, so this goes by port, with the first few nodes that have it. */
+/* Nodes of a cluster tend to have the same ports, so this prints a line for each port name, with
+ * the first few nodes that left it untested. */
 static void describe_untested(const struct pairs *pairs, const struct printer *printer)
 {
     struct json_object *hosts_by_port = json_object_new_object();

@@ -1,4 +1,4 @@
-/* What there is to say of a run in words, for the terminal and the page alike. */
+/* Describes a run in sentences, for both the terminal and the page. */
 #pragma once
 
 #include "stress/logreport/logs.h"
@@ -6,7 +6,7 @@
 
 #define SENTENCE_TEXT 2048
 
-/* The text is one line of printable UTF-8. */
+/* Where sentences go. print is given one line of printable UTF-8. */
 struct printer {
     void (*print)(FILE *to, const char *label, const char *text);
     FILE *to;
@@ -19,7 +19,7 @@ struct sentence {
 /* Adds to the text, as far as there is room. */
 void sentence_add(struct sentence *sentence, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
-/* Tells it unless it is empty, and empties it. */
+/* Prints the sentence unless it is empty, and then empties it. */
 void sentence_print(struct sentence *sentence, const char *label, const struct printer *printer);
 /* The strings of an array, with the separator between them. */
 void sentence_add_list(struct sentence *sentence, struct json_object *array, const char *separator);

@@ -6,7 +6,7 @@
 #define HTML_NAME_BYTES 80U
 #define HTML_TEXT_BYTES 2048U
 
-/* At most so many bytes of it, up to HTML_TEXT_BYTES. */
+/* Writes the text escaped, and cut to `most` bytes. `most` is at most HTML_TEXT_BYTES. */
 void html_text(FILE *to, const char *text, size_t most);
 /* <tag>text</tag>. The tag is ours, and may have attributes. */
 void html_element(FILE *to, const char *tag, const char *text);

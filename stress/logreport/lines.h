@@ -10,7 +10,7 @@
 enum line_kind {
     LINE_END,     /* of the file, or of the budget */
     LINE_RECORD,  /* a JSON object */
-    LINE_DAMAGED, /* the start of one */
+    LINE_DAMAGED, /* a line that begins as one, but is not valid */
     LINE_FOREIGN, /* other text */
 };
 
@@ -30,7 +30,7 @@ struct lines {
     int error; /* errno, if the file could not be read */
 };
 
-/* One file at a time. */
+/* Only one file may be open at a time. */
 bool lines_open(struct lines *lines, FILE *file, struct budget *budget);
 void lines_close(struct lines *lines);
 /* Skips blank lines. The caller owns what a LINE_RECORD puts in line. */

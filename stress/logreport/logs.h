@@ -9,17 +9,17 @@
 struct run {
     struct record *records;
     size_t count;
-    const struct record *lead; /* the one that knows most */
+    const struct record *lead; /* the record that knows most: see record_knows_more */
     double start_s, end_s;
     bool passed;
-    bool is_split; /* into groups of ranks, of which none is the largest */
+    bool is_split; /* the ranks formed separate groups, and no group is the largest */
     struct loads loads;
     struct bandwidth_limit min_bandwidth; /* the one that it is judged by */
     struct findings findings;             /* its own, and those of the report's limits */
     struct findings regressions;          /* against the baseline */
 };
 
-/* All zeros is no log. */
+/* It starts zeroed. */
 struct logs {
     struct budget budget;
     struct record *records;

@@ -43,7 +43,7 @@ static void read_spread(struct distribution *spread, struct json_object *summary
     for (struct bucket *bucket = spread->buckets; bucket < spread->buckets + spread->count;
          bucket++) {
         bucket->percent *= 100 / total;
-        /* Buckets are equal within a power of two, and so unequal on this axis. */
+        /* The buckets differ in width on a logarithmic axis, so the height is a density. */
         bucket->height = bucket->percent / fmax(8 * log2(bucket->to_us / bucket->from_us), 0.5);
         extent->least_us = fmin(extent->least_us, bucket->from_us);
         extent->most_us = fmax(extent->most_us, bucket->to_us);

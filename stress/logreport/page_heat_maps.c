@@ -1,5 +1,6 @@
-/* Node by node: a row for each sender, a column for each receiver. Colours follow the limits of the
- * verdict, so that a healthy fabric is blue, a bad node is a red cross, and groups are squares. */
+/* The heat maps: a row for each sender, a column for each receiver. Colours follow the limits of
+ * the verdict, so that a healthy fabric is blue, a bad node is a red cross, and groups are squares.
+ */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,7 +76,7 @@ static int by_group_then_rank(const void *first, const void *second)
     return group_order(a, b) ?: (a->node > b->node) - (a->node < b->node);
 }
 
-/* Keeps the groups of the subnet's first few group findings together, and else the order of ranks.
+/* Sorts the nodes by the groups of the subnet's first few group findings, and then by rank.
  */
 static void arrange(const struct run *run, size_t subnet, struct axis_entry *entries,
                     uint32_t *places)

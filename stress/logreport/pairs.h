@@ -34,10 +34,10 @@ struct pairs {
     struct logged_limit limits[PAIRS_MAX_SUBNETS][METRICS];
     struct json_object *index;   /* from a node's name to its number */
     struct json_object *flagged; /* the first few outliers and failures, in words */
-    size_t flagged_count;        /* of all of them */
+    size_t flagged_count;        /* including those that are not listed */
 };
 
-/* The first one makes *pairs. */
+/* Adds one logged pair. The first call allocates *pairs. */
 void pairs_add(struct pairs **pairs, struct json_object *pair, struct budget *budget);
 /* Adds the summary's nodes and suspects, and works out the medians. The summary must outlive the
  * pairs. They stay NULL if it is not a cluster's. */

@@ -14,7 +14,7 @@ struct ranking {
     } of[RANKING_MAX + 1];
 };
 
-/* Equals keep their order. */
+/* Entries that are equally bad stay in the order in which they were added. */
 static inline void ranking_add(struct ranking *ranking, struct ranked entry)
 {
     size_t at = ranking->count;

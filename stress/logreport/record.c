@@ -11,7 +11,8 @@
 #include "common/output/summary.h"
 
 #define KEY_TEXT 160
-#define PROMPT_RESET_S 1 /* that the link then stayed down, nobody asked for */
+/* A requested reset that keeps the link down for this long counts as a stall. */
+#define PROMPT_RESET_S 1
 
 static float weighted_mean(float a, uint32_t a_weight, float b, uint32_t b_weight)
 {

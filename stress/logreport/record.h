@@ -12,7 +12,7 @@ enum figure {
     FIGURES
 };
 
-/* One interval, or in a long run several. NAN is not measured. */
+/* One interval, or in a long run several. A figure that was not measured is NAN. */
 struct point {
     double start_s, end_s;
     float of[FIGURES];
@@ -48,7 +48,7 @@ struct record {
     struct point *points;
     struct outage *outages;
     size_t point_count, outage_count;
-    uint32_t stride; /* intervals to a point */
+    uint32_t stride; /* how many intervals are merged into one point */
     struct interval_sums sums;
     bool between_steps, swept, has_medians;
     size_t group_size; /* of a cluster's leader: the ranks that stayed with it, and itself */
@@ -57,12 +57,12 @@ struct record {
 
 /* Takes over what the line holds. */
 void record_add(struct record *record, struct log_line *line, struct budget *budget);
-/* Once it has all its lines. */
+/* Call this after the record's last line. */
 void record_close(struct record *record, struct budget *budget);
 void record_free(struct record *record);
 bool record_passed(const struct record *record);
 bool record_is_ping(const struct record *record);
-/* Which of two records of a run should speak for it. */
+/* Whether the run's result should be taken from this record rather than the other. */
 bool record_knows_more(const struct record *record, const struct record *other);
 /* Its host, or failing that its file. Not yet safe to print. */
 const char *record_name(const struct record *record);

@@ -44,7 +44,7 @@ struct regression {
     bool fails;
 };
 
-/* A node's best pair in each way, which stays good if only some paths have become slower. */
+/* A node's best pair in each direction, which stays good if only some paths have become slower. */
 struct node_best {
     double rtt_us, bandwidth[DIRECTION_RECEIVE + 1];
     size_t pairs[DIRECTION_RECEIVE + 1];
@@ -138,7 +138,7 @@ static double typical(const struct subnet_view *view, enum metric metric)
     return subnet.use == PORTS_HUB ? total.sent : total.sent / (double)total.ports;
 }
 
-/* Takes the direction that lost more, and names it only if the other has held. */
+/* Takes the direction that lost more, and names it only if the other is no worse than before. */
 static void compare_directions(const struct comparison *comparison, struct regression *change,
                                const struct port_total *was, const struct port_total *is)
 {

@@ -4,7 +4,7 @@
 
 #include "stress/logreport/logs.h"
 
-/* All zeros compares nothing. */
+/* A zeroed struct means that there is no baseline. */
 struct comparison {
     const struct run *baseline;
     struct run *run;

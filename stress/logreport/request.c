@@ -82,7 +82,8 @@ static bool is_among(const char *name, const char *const *list)
     return *list != NULL;
 }
 
-/* As after `--report *.log --baseline before-*.log`. A run may still be compared with itself. */
+/* Refuses lists that partly overlap, as in `--report *.log --baseline before-*.log`. A run may
+ * still be compared with itself. */
 static void check_overlap(const struct report_request *request, struct verdict *why)
 {
     const char *shared = NULL, *own = NULL;
@@ -94,7 +95,7 @@ static void check_overlap(const struct report_request *request, struct verdict *
                      shared);
 }
 
-/* As after `--report --html a.log b.log`: two days of results must not go by a slip. */
+/* Keeps a slip such as `--report --html a.log b.log` from overwriting a log with the page. */
 static bool is_a_log(const char *path)
 {
     char head[256];

@@ -88,7 +88,8 @@ static double rate_of_side(struct json_object *side)
     return number_at(side, "requests_sent") == 0 ? 0 : number_at(side, "requests_per_s");
 }
 
-/* Each transfer that a side counted in one direction is in that share of all answered requests. */
+/* Works out a port's total from the sides' counts. The log has no rate of transfers, so that is the
+ * rate of requests times the share of them that had a transfer in each direction. */
 static void derive_from_sides(const struct record *record, struct port_total *port)
 {
     struct json_object *sides = value_at(record->summary, "sides");

@@ -1,4 +1,4 @@
-/* Sorts records into runs, and decides whose word counts where the records of a run disagree. */
+/* Sorts records into runs, and decides which to believe where the records of a run disagree. */
 #include <math.h>
 
 #include "common/base/number.h"
@@ -60,8 +60,8 @@ static void read_findings(const struct record *record, struct findings *findings
         logged_findings_add(findings, record);
 }
 
-/* The leader speaks for its members, and one side for the other. A rank that the leader had lost
- * may know why. Merging compares each with each, so it stops once the list is long. */
+/* The lead record has the findings of the whole run. A rank that the leader had lost may know why,
+ * so its findings are added. Merging takes quadratic time, so it stops once the list is long. */
 static void gather_findings(struct run *run)
 {
     read_findings(run->lead, &run->findings);

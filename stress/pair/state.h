@@ -66,7 +66,8 @@ bool session_advance(struct pair_session *session);
 void session_conclude(struct pair_session *session);
 
 /* port_load.c */
-/* Once the links are up: notes the port's rate, and fails if --min-bandwidth needs one in vain. */
+/* Once the links are up: notes the port's rate, and fails if --min-bandwidth is a share of a rate
+ * that is unknown. */
 void session_read_port(struct pair_session *session);
 /* Once requests have stopped: works out what the port moved, and applies --min-bandwidth. */
 void session_measure_port(struct pair_session *session);

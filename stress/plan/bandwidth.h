@@ -1,5 +1,5 @@
 /* What a port moved, and the RATE of --min-bandwidth. Figures are in bytes a second, and count the
- * bytes of messages and transfers but no header of the transport. NAN is not known. */
+ * bytes of messages and transfers but no header of the transport. An unknown figure is NAN. */
 #pragma once
 
 #include <json-c/json_object.h>
@@ -12,7 +12,7 @@
 #define BANDWIDTH_TEXT 80
 #define PORT_TOTAL_TEXT 640
 
-/* A user gives one of the two. All zeros is no limit. */
+/* A user gives one of the two. If both are 0 there is no limit. */
 struct bandwidth_limit {
     uint64_t bits_per_s;
     uint64_t share_ppm; /* of the port's rate */

@@ -12,7 +12,7 @@ enum port_use {
     PORTS_ONE_PEER,  /* a port sends to one peer at a time, so a pair has all of it */
     PORTS_ALL_PEERS, /* it sends to all of them at once */
     PORTS_HUB,       /* all pairs share one port, and no other can be filled */
-    PORTS_TWO_WAY,   /* these two are of runs between two hosts, which have no matrix */
+    PORTS_TWO_WAY,   /* this and the next are for two-host runs, which have no matrix */
     PORTS_ONE_WAY,
 };
 
@@ -22,7 +22,7 @@ struct subnet_load {
     struct port_total *ports; /* by node */
 };
 
-/* All zeros has no subnet. */
+/* A zeroed struct has no subnets. */
 struct loads {
     const struct matrix *matrix;
     enum port_use use;

@@ -28,7 +28,7 @@ enum rdma_mode {
 struct limits {
     uint64_t min_rate, max_p99_ns, max_outage_ns; /* 0 if not given */
     uint64_t max_reconnects;                      /* PLAN_UNLIMITED if not given */
-    struct bandwidth_limit min_bandwidth; /* it does not travel: a side judges its own port */
+    struct bandwidth_limit min_bandwidth;         /* never sent, since a side judges its own port */
 };
 
 struct plan {

@@ -10,7 +10,7 @@
 #define HEALTH_MAX_PORTS 32U
 #define HEALTH_TEXT 768
 
-/* All zeros watches no port. */
+/* It starts zeroed. */
 struct health {
     struct health_port *ports[HEALTH_MAX_PORTS];
     size_t count;

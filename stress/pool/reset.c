@@ -162,7 +162,8 @@ static int reset_runs(const struct reset_settings *options)
 }
 
 /* A run on transport kernel has its own tasks reset the kernel's connection. So the kernel is
- * asked only if no run matched, and a test never resets a database's connection by the way. */
+ * asked only if no run matched, and resetting a test never breaks a database's connection as a side
+ * effect. */
 int reset_command(const struct reset_settings *options)
 {
     struct reset_settings other = *options;
