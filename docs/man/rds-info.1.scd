@@ -98,10 +98,9 @@ ToS in *-n*.
 
 *--devices*
 	Each RDMA port: state, rate, MTU, interface, firmware, GIDs with their types,
-	and its error and congestion counters. A counter that is not zero is followed by
-	what it means, and one that is stuck at its maximum is marked *saturated*. On RoCE,
-	the Ethernet interface's counters of damaged, dropped and pause frames are included
-	once they are not zero. Under a bond, each of those begins with its member's name.
+	and its error and congestion counters. A counter that is stuck at its maximum is
+	marked *saturated*. On RoCE it adds the Ethernet interface's counters of damaged,
+	dropped and pause frames, unless they are zero.
 
 *--history*
 	For each link that has failed: when it went down, for how long, how often and
@@ -113,15 +112,12 @@ ToS in *-n*.
 *--watch* [_TIME_]
 	Show links, rates and events until interrupted. Rates are averaged over _TIME_,
 	which is seconds, or a number with *ms*, *s*, *m*, *h* or *d*. The default is 1 s, and
-	the least is 10 ms. Events show within a second, whatever _TIME_ is. They include a port's changes of
-	state, rate, MTU, LID and GIDs, rises in its error counters, devices that
-	come and go, and resets of kernel RDS. A flap that is over before the port is read shows only as a rise in
-	*link_downed*.
+	the least is 10 ms. Events show within a second. They include changes to ports
+	and devices, rises in error counters, and resets of kernel RDS. A brief flap may
+	show only as a rise in *link_downed*.
 
-	On a terminal it draws a screen, with links in trouble first and then the
-	busiest; from 120 columns it adds processes, queues and more. Otherwise it prints
-	timestamped lines: events, the total, and each link that is moving or in
-	trouble.
+	On a terminal it draws a screen, with links in trouble first, and more columns
+	from a width of 120. Otherwise it prints timestamped lines.
 
 # IS THIS HOST READY
 
@@ -131,57 +127,38 @@ permissions differ between users and sessions, so run it as the user who will ru
 the tests, and for batch jobs run it inside one. It sends nothing to another host,
 so use *rds-ping*(1) to test the switches and their MTU.
 
-A problem with a spare port is only a warning. A port is a spare if another is
-active and has an address, while this one has no address, is unsupported, or is a
-slower model of Ethernet adapter. A device that cannot be opened, as in a container
-that was not given it, is a spare if one that is as fast can be opened.
+A problem with a spare port, or with a port's further addresses, is only a warning.
+A port is a spare if another is usable, while this one has no address, is
+unsupported, cannot be opened, or is a slower model of Ethernet adapter.
 
-*device*
-	It is a problem if there is no RDMA device.
-
-*port*
-	It is a problem if a port is not active, is of an unsupported kind (iWARP, EFA
-	or usNIC), or is an InfiniBand link that has lost lanes: fewer than four, at
-	under 100 Gb/s. It is a warning if a link is slower than another port of the same
-	model, or if an InfiniBand link runs at SDR.
-
-*bond*
-	It is a warning if a member of the bond under a RoCE port is down.
+*device*, *port*, *bond*
+	Problems: no RDMA device; a port that is not active or is unsupported; an
+	InfiniBand link of fewer than four lanes and under 100 Gb/s. Warnings: a link
+	that is slower than another of the same model, InfiniBand at SDR, or a bond
+	member that is down.
 
 *mtu*
-	An MTU below 4096 is a warning. It is a problem if libibverbs cannot open the
-	device, or if a RoCE port's packets do not fit the MTU of one of its interfaces.
+	Problems: the device cannot be opened, or a RoCE port's packets do not fit one
+	of its interfaces. Warning: an MTU below 4096.
 
-*address*
-	Lists the port's addresses, whether they are on its own interface or on a
-	partition, VLAN, macvlan or bond. It is a problem if there is none but a
-	link-local one, unless the port stands by in a bond.
-
-*gid*, *route*, *arp*
-	These follow the path of each address, and print only faults. It is a problem if
-	the interface is down, if a RoCE address has no GID, if there is no route to its
-	subnet, or if the route leaves by another interface while *rp_filter* or
-	*arp_filter* is strict. It is a warning if the route merely leaves by another
-	interface, if a point-to-point subnet has no route beyond it, or if another
-	interface on the same subnet may answer ARP for the address. Faults of a port's
-	further addresses are warnings.
+*address*, *gid*, *route*, *arp*
+	Problems: only a link-local address, unless the port stands by in a bond; an
+	interface that is down; no GID; no route to the subnet; a route by another
+	interface under a strict *rp_filter* or *arp_filter*. Warnings: any other such
+	route, a point-to-point subnet with no route beyond it, or another interface
+	that may answer ARP for the address.
 
 *endpoint*, *rdsd*
-	On one address of each active port, it opens an endpoint over verbs and pings
-	this host's own *rdsd*(8) for up to 10 s. Either failure is a problem. If no
-	endpoint opens, it pings 127.0.0.1 instead. Where the tools would use kernel RDS,
-	it opens the endpoint over that, and no *rdsd* is needed.
+	Problems: no endpoint opens on an active port, or this host's *rdsd*(8) does not
+	answer it within 10 s. Where the tools would use kernel RDS, no *rdsd* is needed.
 
 *memlock*
-	If locked memory is limited, it says how many links fit, as measured on the
-	adapter where an endpoint opens. Room for fewer than 4096 is a
-	warning. Too little for one link is a problem, unless the user has
-	*CAP_IPC_LOCK*, which root in a container usually lacks.
+	Problem: no link fits in locked memory, and the user lacks *CAP_IPC_LOCK*, as
+	root in a container usually does. Warning: fewer than 4096 fit.
 
 *kernel*
-	Says whether the tools will use kernel RDS. It is a warning if only rds_tcp is
-	loaded, or if rds_rdma is loaded but serves no address in this network namespace.
-	It is a problem if *RDS_TRANSPORT* is *kernel* and rds_rdma is not loaded.
+	Problem: *RDS_TRANSPORT* is *kernel* and rds_rdma is not loaded. Warnings: only
+	rds_tcp is loaded, or rds_rdma serves no address in this network namespace.
 
 # TRAFFIC
 
@@ -199,7 +176,8 @@ rxe0:1 other         33172         32762      -      -      -      -      -     
 ```
 
 *total*
-	Bytes and packets, with headers. *Source* is the first of these that the port has: *counters*, the standard ones;
+	Bytes and packets, with headers. *Source* is the first of these that the port
+	has: *counters*, the standard ones;
 	*hw_counters*, the driver's, as with bnxt_re, irdma or a recent rxe; and on RoCE
 	*interface*, the network interface's. The last includes IP
 	traffic, and misses RDMA on an adapter that hides it from the interface. If a

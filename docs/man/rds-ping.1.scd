@@ -180,8 +180,8 @@ goes on until a signal. The hosts begin 1 ms apart, and the default timeout grow
 by 5 ms for each host in the file.
 Two names for one address share one result.
 
-Each source address in use takes an endpoint. Over verbs an endpoint locks 5 MiB,
-or 2.5 MiB if there are several. Over tcp and shm each host takes a descriptor,
+Over verbs each source address locks 5 MiB, or 2.5 MiB if there are several.
+Over tcp and shm each host takes a descriptor,
 and a list that would not fit under the hard limit (*ulimit -Hn*) is refused. Over
 transport kernel all hosts share one send buffer, which pings with a payload can
 fill if their hosts are dead.
@@ -207,13 +207,13 @@ When pings of the size given with *-s* get no reply, *rds-ping* sends pings of
 rising sizes, up to 10 KiB, on a new link. It reports an MTU fault only if the same
 size fails on two links. That takes about 3 s.
 
-With one destination this begins at the first timeout, while the run goes on. With *--hosts* or a kernel peer it
-comes after the run. Once *-w* has run out, it is done only with *--details*.
+With one destination this begins at the first timeout, while the run goes on. With
+*--hosts* or a kernel peer it comes after the run. Once *-w* has run out, it is done only with *--details*.
 
 With *--hosts*, a host that answered at first but not at the end is tested
 in the same way, with or without *-s*. It fails unless it answers then. It also
 fails if its last three pings went unanswered for the timeout and at least 2 s.
-After a signal there is no such test, and one such ping fails it.
+After a signal nothing more is sent, and one ping unanswered for that long fails it.
 
 # DIAGNOSTICS
 
@@ -262,7 +262,8 @@ JSON summary names the cause in *diagnosis*:
 	The responder is an older *rdsd*, or kernel RDS.
 
 *no_address*
-	With *--all-ports*: the host has no RDMA address, or none on a subnet that at least half of the hosts are on.
+	With *--all-ports*: the host has no RDMA address, or none on a subnet that at
+	least half of the hosts are on.
 
 *no_local_port*
 	With *--all-ports*: no RDMA port of this host has a route to the port.

@@ -27,16 +27,13 @@ node1$ rds-stress -s node2 -t 4 -d 8 -v -T 60
 
 Time is measured from when all links are up. The run ends after *-T* or
 *--duration*, or when either side gets SIGINT, SIGTERM or SIGHUP. Both sides
-then wait for the messages that are still in flight, compare their totals and
-reach the same verdict. A run that was given a length and is stopped before it
-fails, and says which side stopped it. A run with no length can be stopped at
-any time, and still passes. If the output pipe is still full 3 s after
-the signal, the signal kills the process.
+then account for the messages in flight, and reach the same verdict. A run that is
+stopped before its planned length fails; one with no length can be stopped at any
+time. If its output is still blocked 3 s after a signal, it dies of the signal.
 
 Into a pipe it prints only the lines that the stock rds-stress of rds-tools
 prints, and a good run writes nothing on stderr. On a terminal, or with *--details*, it adds
-the path, each outage, percentiles, the bandwidth, the slowest and fastest task, the RDMA port
-and the verdict. A terminal also shows the progress and the time left.
+the path, outages, percentiles, bandwidth, the RDMA port and the verdict.
 
 # OPTIONS
 
@@ -104,7 +101,7 @@ parentheses.
 
 *--pack*
 	Put several waiting messages in one frame. The fabric then sees fewer and
-	larger packets, so the result notes that this option was used.
+	larger packets.
 
 *--sweep* size=_list_|depth=_list_
 	Make one run for each request size or depth, and print one table. A _list_
@@ -285,14 +282,12 @@ With *--max-outage* or *--max-reconnects*, outages go to stderr unless
 
 *-c*, *--report-cpu*
 	Measure CPU use, as the time that an idle-priority spinner on each CPU
-	does not get. The spinners give way fully only within their own cgroup or
-	autogroup, so they may slow programs in others.
+	does not get. The spinners may slow programs in other cgroups or autogroups.
 
 *--show-params*, *--show-perfdata*
 	*--show-params* prints the options first. *--show-perfdata* prints the rows of
 	both sides as CSV lines that begin with *::*. They include CPU use and the
-	host's RDS counters, which are the kernel's on the kernel transport and
-	otherwise the library's.
+	RDS counters of the transport in use.
 
 *--show-histogram*, *--show-outliers* _usec_
 	*--show-histogram* prints a histogram of the round trips, by powers of two. Its
@@ -394,11 +389,11 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 	The run passed.
 
 *1*
-	The run failed or could not start, and stderr has the reasons: a message or a
-	transfer was lost, duplicated, reordered or corrupt; a task or the peer died or
-	stalled; nothing moved; the run was stopped early; a limit was missed; a log
-	could not be written or read; or the peer never confirmed the verdict. As in
-	the stock tool, a bad value for a stock option gives 1 too.
+	The run failed or could not start, and stderr has the reasons: a message was
+	lost, duplicated, reordered or corrupt; a transfer failed; a task or the peer
+	died or stalled; nothing moved; the run was stopped early; a limit was missed; a
+	port failed a soak; a log could not be written or read; or the peer never
+	confirmed the verdict. A bad value for a stock option gives 1 too.
 
 *2*
 	Any other bad usage.
