@@ -16,7 +16,7 @@
 
 static uint64_t schedules = 10000, first_seed = 1;
 
-/* A crash must name its seed too. */
+/* Prints the seed if the simulation crashes, so that the crash can be repeated. */
 static void name_the_seed(int signal_number)
 {
     if (write(STDERR_FILENO, sim_context, strlen(sim_context)) >= 0)

@@ -7,7 +7,7 @@
 
 #define MODEL_NODES 4
 #define MODEL_MESSAGES 1024
-#define MODEL_SHORTEST 4 /* a payload begins with its place in the model */
+#define MODEL_SHORTEST 4 /* a payload begins with its index in `messages` */
 
 struct model_message {
     uint64_t id;
@@ -22,7 +22,7 @@ struct model {
     struct model_message messages[MODEL_MESSAGES];
     uint32_t count;
     uint32_t life[MODEL_NODES];
-    /* One past the model place of the last delivery, by sender and receiver. */
+    /* One more than the index of the last message delivered, for each sender and receiver. */
     uint32_t delivered_to[MODEL_NODES][MODEL_NODES];
     bool may_give_up; /* somebody has restarted, or has been unreachable for too long */
 };

@@ -13,7 +13,7 @@
 #define SETTLE_LIMIT (60 * SECOND)
 #define SHORT_GIVE_UP (3 * SECOND)
 
-/* Half of all schedules have only faults that must cost nothing at all. */
+/* In half of all schedules, the only faults are those that must lose no message. */
 struct fault_weights {
     uint32_t steps, cuts, restarts, cancels, readers; /* all but steps are relative weights */
 };

@@ -31,7 +31,7 @@ bool gateway_rig_take(struct gateway_rig *rig, struct gw_header *header);
 void rig_client_attach(struct rig_client *client, struct gateway_rig *rig, uint16_t port,
                        uint32_t receive_buffer);
 void rig_client_detach(struct rig_client *client, struct gateway_rig *rig);
-/* To that port of the kernel, which also picks the flow. */
+/* Sends to that port of the kernel. The port also picks the flow. */
 void rig_client_send(struct rig_client *client, struct gateway_rig *rig, uint16_t port,
                      struct relay_envelope envelope);
 /* The length of the next message, or -EAGAIN. */

@@ -34,9 +34,11 @@ struct sim_link {
     enum sim_notice notice; /* on its way to this end */
     struct hello_bytes hello;
     struct urds_addr remote;
-    bool known;        /* its engine has it */
-    bool may_receive;  /* the handshake has got far enough */
-    bool cut, hang_up; /* nothing more crosses; this end is yet to be told */
+    bool known;       /* its engine has it */
+    bool may_receive; /* the handshake has got far enough */
+    /* `cut` means that nothing more crosses the link. `hang_up` means that this end has yet to be
+     * told. */
+    bool cut, hang_up;
 };
 
 struct sim_node {
@@ -77,14 +79,15 @@ void sim_kill(struct sim_node *node, bool host_crashed);
 /* What the endpoint's driver does when it is due. */
 void sim_service(struct sim_node *node);
 
-/* Moves one frame or notice to this end. False if none was waiting. The end may be gone after. */
+/* Moves one frame or notice to this end, which may free it. Returns false if none was waiting. */
 bool sim_step(struct sim_link *end);
 void sim_cut(struct sim_link *end, bool tell_this_end, bool tell_other_end);
 /* Puts any bytes at this end, as if its peer had sent them. */
 void sim_inject(struct sim_link *end, const void *frame, uint32_t length);
 /* Moves everything that is on its way, once. True if there was anything. */
 bool sim_step_all(struct sim_net *net);
-/* Runs a faultless network for so long. Nodes take in frames, and their programs do nothing. */
+/* Runs the network without faults for this long. The nodes take in frames, but their programs do
+ * nothing. */
 void sim_run(struct sim_net *net, uint64_t duration);
 /* The end at which a node receives from another, or NULL. */
 struct sim_link *sim_end(struct sim_node *at, const struct sim_node *from);

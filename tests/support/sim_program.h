@@ -5,9 +5,9 @@
 
 #define SIM_SETTLE (100 * MILLISECOND)
 
-/* A new network whose first so many nodes run with the default settings. */
+/* Returns a new network in which the first `count` nodes run with the default settings. */
 struct sim_net *sim_net_of(unsigned count);
-/* Sends so many zero bytes. Gives what urds_send would. */
+/* Sends a message of zeros, and returns what urds_send would. */
 int sim_send_to(struct sim_node *from, const struct sim_node *to, size_t length);
 /* Reads every waiting message, and returns how many there were. */
 unsigned sim_read_all(struct sim_node *node);

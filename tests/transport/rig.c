@@ -93,7 +93,8 @@ void rig_close(struct rig *rig)
 {
     rig_drop_all(rig);
     rig->transport->ops->destroy(rig->transport);
-    REQUIRE(rig->loop.watches.next->next->next->next == &rig->loop.watches); /* the host's three */
+    /* the event loop's three */
+    REQUIRE(rig->loop.watches.next->next->next->next == &rig->loop.watches);
     loop_close(&rig->loop);
     free(rig);
 }

@@ -1,5 +1,5 @@
-/* A transport on its own: a real host, no threads, and a stand-in for the engine that accepts
- * every dial and notes what it is told. Programs that use it link with $(RIG_LDFLAGS). */
+/* Runs one transport by itself, with a real event loop and no threads. A stand-in for the engine
+ * accepts every dial and records what it is told. Programs that use it link with $(RIG_LDFLAGS). */
 #pragma once
 
 #include "rds/base/loop.h"

@@ -520,6 +520,36 @@ static void a_report_counts_the_queue_without_reading_all_of_it(void **state)
     assert_int_equal(info.queued, MESSAGES);
 }
 
+static void count_ten_packets(struct link *link, struct packet_counts *totals)
+{
+    (void)link;
+    totals->sent += 10;
+    totals->resent += 2;
+    totals->duplicated += 1;
+}
+
+/* The counters are read when a link comes up, when it closes, and for each report. */
+static void packet_counts_leave_out_the_handshake_and_outlive_the_link(void **state)
+{
+    struct transport_ops ops = *a->transport.ops;
+    const struct transport_ops *usual = a->transport.ops;
+
+    (void)state;
+    ops.count_packets = count_ten_packets;
+    a->transport.ops = &ops;
+    assert_true(sim_link_works(a, b));
+    assert_int_equal(link_between(a, b).packets_sent, 10);
+    sim_cut(sim_end(a, b), true, true);
+    assert_true(sim_link_works(a, b));
+
+    struct urds_link_info info = link_between(a, b);
+
+    a->transport.ops = usual;
+    assert_int_equal(info.packets_sent, 30);
+    assert_int_equal(info.packets_resent, 6);
+    assert_int_equal(info.packets_duplicated, 3);
+}
+
 #define ON_THREE_NODES(test) cmocka_unit_test_setup_teardown(test, three_nodes, free_nodes)
 
 int main(void)
@@ -545,6 +575,7 @@ int main(void)
         ON_THREE_NODES(in_a_crowd_no_sender_waits_for_a_timer),
         ON_THREE_NODES(a_backlog_narrows_overbooked_windows),
         ON_THREE_NODES(a_report_counts_the_queue_without_reading_all_of_it),
+        ON_THREE_NODES(packet_counts_leave_out_the_handshake_and_outlive_the_link),
         ON_THREE_NODES(unread_events_are_bounded_and_their_loss_is_told),
     };
 

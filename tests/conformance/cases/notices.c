@@ -114,7 +114,7 @@ static void giving_up_ends_every_request(void **state)
 
 /* As rds-stress does: an owner checks and refills a slot as soon as its message comes. A transfer
  * that was repeated after its message would overwrite, or read, the next round's bytes. */
-struct rounds {
+struct notice_rounds {
     struct area theirs, ours;
     uint64_t started, noticed, heard;
 };
@@ -129,7 +129,7 @@ static uint8_t *slot_of(const struct area *area, uint64_t number)
     return area->bytes + number % SLOTS * SLOT_SIZE;
 }
 
-static void start_round(struct rounds *rounds)
+static void start_round(struct notice_rounds *rounds)
 {
     uint64_t number = rounds->started++;
     size_t offset = number % SLOTS * SLOT_SIZE;
@@ -147,7 +147,7 @@ static void start_round(struct rounds *rounds)
                               .offset = offset}));
 }
 
-static void take_notices(struct rounds *rounds)
+static void take_notices(struct notice_rounds *rounds)
 {
     struct urds_notice notice;
     while (urds_next_notices(rounds->ours.endpoint, &notice, 1) == 1) {
@@ -157,7 +157,7 @@ static void take_notices(struct rounds *rounds)
     }
 }
 
-static void take_notes(struct rounds *rounds)
+static void take_notes(struct notice_rounds *rounds)
 {
     while (urds_wait(rounds->theirs.endpoint, URDS_READABLE, MS / 10)) {
         uint64_t number = rounds->heard++, next = number + SLOTS;
@@ -175,8 +175,9 @@ static void transfers_survive_resets_and_never_follow_their_message(void **state
         RESET_EVERY = 11
     };
     struct urds_endpoint *owner = open_default(), *user = open_default();
-    struct rounds rounds = {.theirs = make_area(owner, (size_t)SLOTS * SLOT_SIZE, READ_WRITE, 0),
-                            .ours = make_area(user, (size_t)SLOTS * SLOT_SIZE, 0, 0)};
+    struct notice_rounds rounds = {.theirs =
+                                       make_area(owner, (size_t)SLOTS * SLOT_SIZE, READ_WRITE, 0),
+                                   .ours = make_area(user, (size_t)SLOTS * SLOT_SIZE, 0, 0)};
     int resets = 0;
     for (uint64_t i = 0; i < SLOTS; i++)
         fill_message(slot_of(&rounds.theirs, i), i, SLOT_SIZE);
