@@ -213,15 +213,26 @@ static void close_in_order(struct peer *peer)
     end_session(peer);
 }
 
+/* Whether the outage began when we last heard from the peer, and not when the link failed here. A
+ * peer that has lost its port can tell us only after it has one again. */
+static bool noticed_late(const struct peer *peer)
+{
+    enum urds_reason reason = peer->cause.reason;
+    bool awaited_answer =
+        peer->probes_unanswered || (peer->acked < peer->started && !peer->peer_not_reading);
+
+    return reason == URDS_REASON_SILENT || reason == URDS_REASON_TRANSFER ||
+           (reason == URDS_REASON_DISCONNECTED && awaited_answer);
+}
+
 static void note_outage(struct peer *peer)
 {
     struct engine *engine = peer->engine;
     enum urds_reason reason = peer->cause.reason;
-    bool noticed_late = reason == URDS_REASON_SILENT || reason == URDS_REASON_TRANSFER;
 
     peer->resets++;
     engine->counters[URDS_CONN_RESET]++;
-    peer->reset_at = peer->down_since = noticed_late ? peer->heard_at : engine->now;
+    peer->reset_at = peer->down_since = noticed_late(peer) ? peer->heard_at : engine->now;
     peer->outage_reason = reason;
     /* The give-up time restarts only if there was progress. A link that comes up and then fails on
      * the same message is not progress. */

@@ -139,6 +139,10 @@ assert_nothing_lost() {
     assert_outages_timed ping1 rxe1 rxe0
     assert_outages_timed stress2 rxe0
     assert_outages_timed ping2 rxe0
+    # The address was on a dead port for over half a second, and node 2 had no event to tell it so.
+    for name in stress1 stress2; do
+        assert_json 'map(select(.type == "link_up") | .outage_s) | max > 0.4' "$(<"$(log "$name")")"
+    done
 }
 
 @test "an idle listener follows its address, whichever port gives it up first" {

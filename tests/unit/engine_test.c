@@ -520,6 +520,23 @@ static void a_report_counts_the_queue_without_reading_all_of_it(void **state)
     assert_int_equal(info.queued, MESSAGES);
 }
 
+/* As when the peer's address moves: the peer knows at once, and we learn of it from its redial. */
+static void an_outage_that_only_the_peer_noticed_is_timed_from_the_silence(void **state)
+{
+    (void)state;
+    assert_true(sim_link_works(a, b));
+    assert_true(sim_link_works(b, a));
+    expect_event(a, URDS_EVENT_LINK_UP, URDS_REASON_NONE);
+    b->unplugged = true;
+    sim_cut(sim_end(b, a), true, false);
+    assert_int_equal(sim_send_to(a, b, 8), 0);
+    sim_run(net, 900 * MILLISECOND);
+    b->unplugged = false;
+    sim_run(net, 500 * MILLISECOND);
+    assert_in_range(expect_event(a, URDS_EVENT_LINK_UP, URDS_REASON_DISCONNECTED).outage_ns,
+                    900 * MILLISECOND, 1500 * MILLISECOND);
+}
+
 static void count_ten_packets(struct link *link, struct packet_counts *totals)
 {
     (void)link;
@@ -576,6 +593,7 @@ int main(void)
         ON_THREE_NODES(a_backlog_narrows_overbooked_windows),
         ON_THREE_NODES(a_report_counts_the_queue_without_reading_all_of_it),
         ON_THREE_NODES(packet_counts_leave_out_the_handshake_and_outlive_the_link),
+        ON_THREE_NODES(an_outage_that_only_the_peer_noticed_is_timed_from_the_silence),
         ON_THREE_NODES(unread_events_are_bounded_and_their_loss_is_told),
     };
 
