@@ -43,10 +43,11 @@ ranks_end_with() {
     assert_equal "$status" "$1"
 }
 
-# assert_pairs FROM-TO...: exactly these ranks sent to each other, and were measured.
+# assert_pairs FROM-TO...: exactly these ranks sent to each other, and were measured. A node
+# that died is left aside, since a round with it may or may not have ended before its death.
 assert_pairs() {
-    assert_equal "$(jq -r 'select(.type == "summary") | [.pairs[] |
-        select(.rtt_us > 0 and .bytes_per_s > 0 and .error == null) |
+    assert_equal "$(jq -r 'select(.type == "summary") | [.nodes[] | select(.state == "died").host] as $dead | [.pairs[] |
+        select(.rtt_us > 0 and .bytes_per_s > 0 and .error == null and ([.from, .to] - $dead | length == 2)) |
         [.from, .to | split(".") | last] | join("-")] | join(" ")' <<<"$output")" "$*"
 }
 
