@@ -18,6 +18,8 @@
 #define MAX_FELLOWS 6U
 #define HOSTS_ALL_TRIED 24U /* in a cluster this small, if distance may explain the node */
 #define FELLOW_ROUNDS 8U    /* how lately a node must have been bad, to be tried as a fellow */
+#define CLOSE_FACTOR 1.15F
+#define COMMON_SHARE 0.04
 #define BAD_CONTROLS_THAT_END 3U
 #define LOST_PACKETS_WANTED 40
 #define MAX_LOSS_ROUNDS 20 /* times --round-time */
@@ -208,22 +210,24 @@ static uint16_t choose_fellow(const struct diagnosis *diagnosis, uint16_t node, 
 
 /* Acknowledgements queue behind the other direction's load, so a fault in one direction slows both,
  * and each is tested by itself. If both are bad, the better gets a second chance, in case of noise.
- */
+ * If the second is good, the first is repeated, since the fault may have passed. */
 static bool plan_direction(struct diagnosis *diagnosis, struct follow_up *round)
 {
     struct inquiry *inquiry = &diagnosis->inquiry;
     uint16_t node = inquiry->about.node;
     uint16_t helper = choose_helper(diagnosis, inquiry->about.measure, node, NOBODY, NULL);
     size_t done = inquiry->one_way_rounds;
-    bool wanted = done == 1 || (done < 3 && is_bad_both_ways(diagnosis, node));
+    bool may_be_over = done == 2 && trial_score(diagnosis, &inquiry->one_way[1]) >= 1;
+    bool wanted = done == 1 || may_be_over || (done < 3 && is_bad_both_ways(diagnosis, node));
     if (!wanted || helper == NOBODY) {
         inquiry->one_way_rounds = done > 1 ? done : 0;
         return confirm(diagnosis,
                        &(struct hypothesis){PART_NODE, node, .peer = inquiry->about.peer});
     }
-    bool receives = done < 2 ? done
-                             : trial_score(diagnosis, &inquiry->one_way[1]) >
-                                   trial_score(diagnosis, &inquiry->one_way[0]);
+    bool receives = done == 1;
+    if (done == 2 && !may_be_over)
+        receives = trial_score(diagnosis, &inquiry->one_way[1]) >
+                   trial_score(diagnosis, &inquiry->one_way[0]);
     inquiry->stage = INQUIRY_DIRECTION;
     round->one_way = true;
     plan_pair(round, receives ? helper : node, receives ? node : helper);
@@ -308,12 +312,29 @@ static bool begin_groups(struct diagnosis *diagnosis, const struct hypothesis *h
     return groups_plan(diagnosis, round) || end_inquiry(diagnosis, true);
 }
 
+/* Whether other pairs of the pattern come close to this figure, as all that are as far apart do. */
+static bool is_common(const struct diagnosis *diagnosis, float figure)
+{
+    const struct suspicion *about = &diagnosis->inquiry.about;
+    const struct samples *samples =
+        &baseline_of(diagnosis, about->node, about->peer, about->measure)->pattern;
+    size_t close = 0;
+    for (const struct figure_sample *each = samples->of; each < samples->of + samples->count;
+         each++)
+        close += each->figure <= CLOSE_FACTOR * figure &&
+                 !is_pair(each->from, each->to, about->node, about->peer);
+    return (double)close > fmax(2, COMMON_SHARE * (double)samples->count);
+}
+
 /* The controls are each end with its good peer, in turn. */
 static bool pursue_path(struct diagnosis *diagnosis, const struct hypothesis *hypothesis,
                         struct follow_up *round)
 {
     struct support support = weigh_hypothesis(diagnosis, hypothesis);
     size_t end = support.bad % 2;
+    if (hypothesis->part == PART_PAIR && support.bad && may_be_distance(diagnosis, &support) &&
+        is_common(diagnosis, support.level))
+        return acquit(diagnosis, false);
     if (support.certain)
         return hypothesis->part == PART_GROUP
                    ? begin_groups(diagnosis, hypothesis, support.level, round)

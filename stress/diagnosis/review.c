@@ -176,7 +176,8 @@ static uint8_t doubt_bit(enum measure measure, bool receiving)
 static uint8_t node_doubts(const struct diagnosis *diagnosis, uint16_t node)
 {
     const struct diagnosis_setup *setup = &diagnosis->setup;
-    uint8_t doubts = 0;
+    bool lossy = history_of(diagnosis, node, MEASURE_LOSS)->score < 1;
+    uint8_t doubts = lossy ? doubt_bit(MEASURE_LOSS, false) | doubt_bit(MEASURE_LOSS, true) : 0;
     for (enum measure measure = MEASURE_BANDWIDTH; measure <= LAST_GRADED; measure++) {
         const struct node_history *history = history_of(diagnosis, node, measure);
         float limit = baseline_of(diagnosis, node, node, measure)->limit[IN_PATTERN];

@@ -217,23 +217,25 @@ struct support weigh_hypothesis(struct diagnosis *diagnosis, const struct hypoth
     return support;
 }
 
-/* Of the node's bad trials, by direction: how far they fell short, or for loss how much was lost.
- */
+/* How far a test fell short of the reference, or for loss how much it lost. */
+static double shortfall(const struct diagnosis *diagnosis, const struct pair_test *test)
+{
+    enum measure measure = diagnosis->inquiry.about.measure;
+    if (measure == MEASURE_LOSS)
+        return test->lost / MAX(test->packets, 1);
+    const struct baseline *baseline = baseline_of(diagnosis, test->from, test->to, measure);
+    return fmax(1 - test_figure(diagnosis, test, measure) / baseline->reference[IN_FOLLOW_UP], 0);
+}
+
+/* Adds up the shortfalls of what the node sent, and of what it received. */
 static void count_ways(const struct diagnosis *diagnosis, uint16_t node, const struct trial *trials,
                        size_t count, double ways[2])
 {
-    enum measure measure = diagnosis->inquiry.about.measure;
     ways[0] = ways[1] = 0;
-    for (const struct trial *trial = trials; trial < trials + count; trial++) {
-        if (!trial_has(trial, node) || trial->role == TRIAL_FELLOW)
-            continue;
-        for (const struct pair_test *test = trial->tests; test < trial->tests + trial->test_count;
-             test++)
-            ways[test->to == node] +=
-                measure == MEASURE_LOSS
-                    ? test->lost / MAX(test->packets, 1)
-                    : fmax(1 - test_score(diagnosis, test, measure, IN_FOLLOW_UP), 0);
-    }
+    for (const struct trial *trial = trials; trial < trials + count; trial++)
+        if (trial_has(trial, node) && trial->role != TRIAL_FELLOW)
+            for (size_t i = 0; i < trial->test_count; i++)
+                ways[trial->tests[i].to == node] += shortfall(diagnosis, &trial->tests[i]);
 }
 
 /* 0 if the fault is in what the node sends, 1 if it is in what it receives, or else -1. */
@@ -248,9 +250,15 @@ static int faulty_way(const struct diagnosis *diagnosis, uint16_t node)
         count_ways(diagnosis, node, inquiry->one_way, 2, ways);
     else
         count_ways(diagnosis, node, inquiry->trials, inquiry->count, ways);
-    if (ways[0] > DOMINANT_FACTOR * ways[1])
-        return 0;
-    return ways[1] > DOMINANT_FACTOR * ways[0] ? 1 : -1;
+    int worse = ways[1] > ways[0];
+    if (ways[worse] <= DOMINANT_FACTOR * ways[!worse])
+        return -1;
+    /* With both directions within the limit the fault has passed, and with neither it is in both.
+     */
+    if (inquiry->one_way_rounds && !(trial_score(diagnosis, &inquiry->one_way[worse]) < 1 &&
+                                     trial_score(diagnosis, &inquiry->one_way[!worse]) >= 1))
+        return -1;
+    return worse;
 }
 
 bool is_bad_both_ways(const struct diagnosis *diagnosis, uint16_t node)

@@ -1,6 +1,6 @@
 /* The real scheduler, diagnosis and blame, on seeded and modelled fabrics of 4 to 1,024 nodes.
  *
- *   SCOREBOARD_SCALE=20    makes twenty times the runs; docs/user/cluster.md has that table
+ *   SCOREBOARD_SCALE=20    makes twenty times the runs of the table in docs/user/cluster.md
  *   SCOREBOARD_FIRST=N     begins with the seed N
  *   SCOREBOARD_MISSES=1    describes each run whose findings are not exactly the planted faults */
 #include <setjmp.h>
@@ -365,6 +365,42 @@ static void quick_names_a_bad_node_among_1024_within_60_s(void **state)
     assert_true(longest_s <= 60);
 }
 
+static const struct smallest_fault {
+    const char *text, *arguments;
+    enum planted_kind kind;
+    double size, length_s;
+} smallest_faults[] = {
+    {"a port at 90%", "--pattern quick", PLANTED_BANDWIDTH, 0.9, INFINITY},
+    {"a port at 90%", "--pattern pairs", PLANTED_BANDWIDTH, 0.9, INFINITY},
+    {"a port at 10%", "--pattern all-to-all", PLANTED_BANDWIDTH, 0.1, INFINITY},
+    {"a port at 15%", "--pattern pairs --rate 10000", PLANTED_BANDWIDTH, 0.15, INFINITY},
+    {"2.5 times the round trip", "--pattern pairs", PLANTED_LATENCY, 1.5, INFINITY},
+    {"0.12% loss", "--pattern pairs", PLANTED_LOSS, 0.0012, INFINITY},
+    {"a port at 20% for 45 s", "--pattern pairs --duration 120", PLANTED_BANDWIDTH, 0.2, 45},
+    {"a port at 20% for 45 s", "--pattern ring --duration 120", PLANTED_BANDWIDTH, 0.2, 45},
+};
+
+static void the_smallest_faults_of_the_manual_are_named_in_95_percent_of_runs(void **state)
+{
+    (void)state;
+    size_t runs = scaled(100);
+    for (size_t i = 0; i < sizeof(smallest_faults) / sizeof(smallest_faults[0]); i++) {
+        const struct smallest_fault *smallest = &smallest_faults[i];
+        size_t misses = 0;
+        snprintf(arguments, sizeof(arguments), "%s", smallest->arguments);
+        print_message("%s, %s\n", smallest->text, arguments);
+        for (size_t run = 0; run < runs; run++) {
+            make_fabric(seed_of(30 + i, run), 4, 64);
+            double from_s = isinf(smallest->length_s) ? 0 : between(20, 60);
+            model.faults[model.fault_count++] = (struct planted_fault){
+                smallest->kind, (size_t)between(0, (double)model.nodes), .size = smallest->size,
+                .when = {from_s, from_s + smallest->length_s}};
+            misses += !run_is_exact(seed_of(30 + i, run));
+        }
+        assert_misses("  not exact", misses, runs, 0.05);
+    }
+}
+
 static void an_innocent_host_is_suspected_in_under_1_in_1000_runs(void **state)
 {
     (void)state;
@@ -387,6 +423,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(healthy_runs_pass),
         cmocka_unit_test(at_most_1_in_1000_healthy_soaks_of_8_hours_fails),
         cmocka_unit_test(quick_names_a_bad_node_among_1024_within_60_s),
+        cmocka_unit_test(the_smallest_faults_of_the_manual_are_named_in_95_percent_of_runs),
         cmocka_unit_test(an_innocent_host_is_suspected_in_under_1_in_1000_runs),
     };
     if (argc > 1)
