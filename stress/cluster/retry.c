@@ -26,8 +26,8 @@ static void enter(struct retry_worker *worker, unsigned state, enum task_phase p
 
 void retry_stop(struct retry_worker *worker)
 {
-    static struct verdict ignored = {.count =
-                                         1}; /* a run that has failed does not wait for tasks */
+    /* A run that has failed does not wait for its tasks. */
+    static struct verdict ignored = {.count = 1};
     if (worker->state != RETRY_IDLE)
         task_group_stop(worker->group, &ignored);
     worker->state = RETRY_IDLE;

@@ -8,7 +8,7 @@ load ../lib/cluster
 load ../lib/fabric
 
 # These runs are about the control plane, so they keep the shipped --max-outage.
-LIGHT=("${SHAPED[@]}" --outlier-latency 1e6 --pattern all-to-all --rate 50 --interval 100ms)
+LIGHT=("${SHAPED[@]}" --pattern all-to-all --rate 50 --interval 100ms)
 
 @test "a management network that is down for just under --max-outage costs nothing" {
     make_fabric 3 2

@@ -79,7 +79,9 @@ goes_on_without() {
     signal rank3 INT
     ranks_end_with 1 "2 3"
     assert_summary '.suspects == ["127.0.1.0", "127.0.1.1"] and [.nodes[].state] == ["died", "died", "ok", "ok"]'
-    assert_pairs 2-3 3-2
+    # The successor may have finished a round before it was killed, so pairs to it may be measured too.
+    assert_summary '[.pairs[] | select(.bytes_per_s > 0 and .error == null and
+        ([.from, .to] | sort) == ["127.0.1.2", "127.0.1.3"])] | length == 2'
 }
 
 @test "the successor of a killed leader finishes the rounds, and has the earlier ones" {
