@@ -138,9 +138,10 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	The nodes, from 2 to 4096, as in docs/reference/hosts.md. Under Slurm the default is
 	the allocation.
 
-*--pattern* pairs|one-to-one|one-to-all|all-to-one|all-to-all|ring
+*--pattern* pairs|quick|one-to-one|one-to-all|all-to-one|all-to-all|ring
 	Who sends requests to whom. The default, pairs, tests all pairs in rounds of
-	simultaneous ones, and is the best at telling which node is at fault.
+	simultaneous ones. With quick, each node meets five others, which finds a bad
+	node or uplink but not a fault of one pair.
 
 *--rank* _n_
 	This node's place in the list, from 0. It is needed only where neither the
@@ -159,19 +160,24 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	subnet's tasks take the next *-t* CPUs of *--cpus*.
 
 *--round-time* _TIME_
-	How long the load of one round or retest lasts (1 s).
+	How long the load of one round or follow-up lasts (1 s; 0.5 s with quick).
 
 *--join-timeout* _TIME_
 	Begin without the missing nodes once no new node has joined for this long
 	(60 s).
 
 *--outlier-latency* _factor_, *--outlier-bandwidth* _percent_
-	A pair is an outlier if it takes more than this times the latency of the best
-	pairs (2.1), or has less than this share of their bandwidth (93). Both are
-	widened by the noise that retests show.
+	A pair is followed up if it takes more than this times the latency of typical
+	pairs (2.1), or has less than this share of the best pairs' bandwidth (93). Both
+	are widened if good pairs miss them too.
+
+*--max-loss* _percent_
+	The share of its packets that a node or path may lose or send again (0.1). If
+	this is not given, loss that is the same everywhere may reach 1%.
 
 *--retests* _n_
-	How many more tests an outlier gets before it fails the run, up to 20 (2).
+	How many more bad tests a fault needs at least before it fails the run, up to
+	20 (2). With 0 there are no follow-ups, and every outlier fails the run.
 
 ## Remote memory
 
