@@ -208,7 +208,8 @@ rising sizes, up to 10 KiB, on a new link. It reports an MTU fault only if the s
 size fails on two links. That takes about 3 s.
 
 With one destination this begins at the first timeout, while the run goes on. With
-*--hosts* or a kernel peer it comes after the run. Once *-w* has run out, it is done only with *--details*.
+*--hosts* or a kernel peer it comes after the run. Once *-w* has run out, it is
+done only with *--details*.
 
 With *--hosts*, a host that answered at first but not at the end is tested
 in the same way, with or without *-s*. It fails unless it answers then. It also

@@ -128,8 +128,8 @@ parentheses.
 ## Clusters
 
 Give every node the same command, with srun, mpirun or pdsh. Any of these
-options makes it a cluster run, which docs/user/cluster.md describes. The lowest rank
-alive prints the result, and every rank exits with the verdict. The options for
+options makes it a cluster run, which docs/user/cluster.md describes.
+The options for
 the load, remote memory and limits hold for each node, but the defaults are
 *-q 64k -d 8 --max-reconnects 0*, and with no *-T* or *--duration* the pattern
 runs once. In the name of the *--log*, *%h* stands for the node's name in the list.
@@ -151,8 +151,7 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	Probe the latency under the pattern too, and compare it with the quiet fabric's.
 
 *--all-ports*
-	Repeat the test on each subnet that the nodes' RDMA ports share. The result
-	always lists the ports that were left untested.
+	Repeat the test on each subnet that the nodes' RDMA ports share.
 
 *--together*
 	As *--all-ports*, but load all those subnets at once, so that ports which share
@@ -167,7 +166,7 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	(60 s).
 
 *--outlier-latency* _factor_, *--outlier-bandwidth* _percent_
-	A pair is followed up if it takes more than this times the latency of typical
+	A pair is an outlier, and is tested further, if it takes more than this times the latency of typical
 	pairs (2.1), or has less than this share of the best pairs' bandwidth (93). Both
 	are widened if good pairs miss them too.
 
@@ -176,7 +175,7 @@ runs once. In the name of the *--log*, *%h* stands for the node's name in the li
 	this is not given, loss that is the same everywhere may reach 1%.
 
 *--retests* _n_
-	How many more bad tests a fault needs at least before it fails the run, up to
+	The fewest further bad tests that confirm a fault, up to
 	20 (2). With 0 there are no follow-ups, and every outlier fails the run.
 
 ## Remote memory
