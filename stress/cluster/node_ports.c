@@ -49,10 +49,25 @@ static void add_address(struct port_list *list, size_t first, const struct node_
         list->of[list->count++] = *port;
 }
 
-static bool is_candidate(const struct local_address *address, const struct urds_addr *listed)
+static bool has_address_in_family(const struct local_addresses *addresses, const struct port *port,
+                                  const struct urds_addr *like)
+{
+    for (size_t i = 0; i < addresses->count; i++) {
+        const struct local_address *each = &addresses->list[i];
+        if (each->port == port && address_is_usable(each) &&
+            urds_addr_is_ipv4(&each->address) == urds_addr_is_ipv4(like))
+            return true;
+    }
+    return false;
+}
+
+/* A port with both families is tested once, in that of the listed address. */
+static bool is_candidate(const struct local_addresses *addresses,
+                         const struct local_address *address, const struct urds_addr *listed)
 {
     return address->port && !address->port->unsupported && address_is_usable(address) &&
-           urds_addr_is_ipv4(&address->address) == urds_addr_is_ipv4(listed);
+           (urds_addr_is_ipv4(&address->address) == urds_addr_is_ipv4(listed) ||
+            !has_address_in_family(addresses, address->port, listed));
 }
 
 static size_t count_addresses(const struct local_addresses *addresses, const struct port *port,
@@ -60,8 +75,8 @@ static size_t count_addresses(const struct local_addresses *addresses, const str
 {
     size_t count = 0;
     for (size_t i = 0; i < addresses->count; i++)
-        count +=
-            is_candidate(&addresses->list[i], listed) && (!port || addresses->list[i].port == port);
+        count += (!port || addresses->list[i].port == port) &&
+                 is_candidate(addresses, &addresses->list[i], listed);
     return count;
 }
 
@@ -71,7 +86,7 @@ static void add_port(struct port_list *list, const struct port *port,
     size_t first = list->count;
     for (size_t i = 0; i < addresses->count; i++) {
         const struct local_address *each = &addresses->list[i];
-        if (each->port != port || !is_candidate(each, listed))
+        if (each->port != port || !is_candidate(addresses, each, listed))
             continue;
         struct node_port found = describe(port);
         found.address = each->address;

@@ -23,8 +23,9 @@ struct node_port {
     bool is_routed; /* a route leads through its interface to other subnets */
 };
 
-/* Lists this host's ports, with their addresses in the family of the host's listed address.
- * Returns how many there are, or -errno. */
+/* Lists this host's ports, with their addresses in the family of the host's listed address. A port
+ * that has none of those gives its addresses in the other family. Returns how many there are, or
+ * -errno. */
 int node_ports_read(struct node_port list[MAX_NODE_PORTS], const struct urds_addr *listed);
 
 /* These write and read the members after the prefix. The reader needs the name to be set, and

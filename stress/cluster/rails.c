@@ -48,6 +48,7 @@ static enum rail_match match(const struct cluster_node *first_node, const struct
     if (node_ports_share_subnet(first, port))
         return MATCH_SUBNET;
     if (!first->is_routed || !port->is_routed || first->is_ethernet != port->is_ethernet ||
+        urds_addr_is_ipv4(&first->address) != urds_addr_is_ipv4(&port->address) ||
         has_port_on_subnet(first_node, port))
         return MATCH_NONE;
     if (strcmp(first->name, port->name) == 0)

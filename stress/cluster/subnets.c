@@ -78,9 +78,15 @@ static bool is_meant_for_all(const struct cluster_state *cluster, const struct r
     return without_adapter <= MAX(alive / 4, 1);
 }
 
+static bool is_in_listed_family(const struct cluster_state *cluster, const struct rail *rail)
+{
+    return urds_addr_is_ipv4(&rail->first->address) ==
+           urds_addr_is_ipv4(&cluster->nodes[cluster->rank].address);
+}
+
 /* Among the rails that most nodes are on, the best is one that nearly all nodes have an adapter
- * for, then the fastest, then InfiniBand, since that is never a management network, and then the
- * one with most nodes. */
+ * for, then the fastest, then InfiniBand, since that is never a management network, then the
+ * one with most nodes, and then one in the family of the listed addresses. */
 static size_t best_rail(const struct cluster_state *cluster, const struct rails *rails,
                         size_t alive, bool *suits_all)
 {
@@ -95,7 +101,8 @@ static size_t best_rail(const struct cluster_state *cluster, const struct rails 
         int64_t gain = (int64_t)suits - *suits_all
                            ?: (int64_t)rail->rate_mbps - (int64_t)other->rate_mbps
                            ?: (int64_t)other->first->is_ethernet - rail->first->is_ethernet
-                           ?: (int64_t)rail->members - (int64_t)other->members;
+                           ?: (int64_t)rail->members - (int64_t)other->members
+ ?: (int64_t)is_in_listed_family(cluster, rail) - is_in_listed_family(cluster, other);
         if (best == NO_INDEX || gain > 0) {
             best = index;
             *suits_all = suits;

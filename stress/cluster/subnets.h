@@ -5,7 +5,7 @@
 
 #define SKIPPED_TEXT 640
 
-/* Fills in this host's ports, with their addresses in the family of the node's own. */
+/* Fills in this host's ports and their addresses. */
 void subnets_read_ports(struct cluster_node *node);
 /* Sets the subnets, from the ports of the nodes that are there. */
 void subnets_choose(struct cluster_state *cluster);

@@ -33,14 +33,11 @@ uint64_t task_group_check_bytes(const struct plan *plan)
 }
 
 /* One task with one request open. A plan's tasks bind to the ports after its own. */
-static struct plan light_plan(const struct cluster_state *cluster, const struct plan *load,
-                              uint64_t request_size, uint64_t port)
+static struct plan light_plan(const struct plan *load, uint64_t request_size, uint64_t port)
 {
-    size_t header = message_header_size(!urds_addr_is_ipv4(&cluster->nodes[cluster->rank].address));
     return (struct plan){.tasks = 1,
                          .depth = 1,
-                         .request_size = MAX(request_size, header),
-                         .ack_size = header,
+                         .request_size = request_size,
                          .port = port,
                          .tos = load->tos,
                          .rate = load->rate,
@@ -52,11 +49,16 @@ static struct plan plan_for(const struct cluster_state *cluster, const struct ta
     const struct plan *load = spec->plan;
     struct plan plan = *load;
     if (spec->role == TASKS_PROBE)
-        plan = light_plan(cluster, load, 0, load->port + load->tasks);
+        plan = light_plan(load, 0, load->port + load->tasks);
     else if (spec->role == TASKS_RETRY)
-        plan = light_plan(cluster, load, task_group_check_bytes(load), load->port + load->tasks);
+        plan = light_plan(load, task_group_check_bytes(load), load->port + load->tasks);
     else if (cluster->command.follow_up.kind == ROUND_OF_CHECK)
-        plan = light_plan(cluster, load, task_group_check_bytes(load), load->port);
+        plan = light_plan(load, task_group_check_bytes(load), load->port);
+    /* The sizes were checked for the listed addresses, and this subnet's family may be another. */
+    size_t header = message_header_size(
+        !urds_addr_is_ipv4(&cluster->subnets[spec->subnet].addresses[cluster->rank]));
+    plan.request_size = MAX(plan.request_size, header);
+    plan.ack_size = MAX(plan.ack_size, header);
     if (plan.rate && cluster->options->cluster.under_load) {
         uint64_t probes = MAX(plan.rate / PROBE_SHARE, 1);
         plan.rate = spec->role == TASKS_LOAD ? MAX(plan.rate - probes, 1) : probes;

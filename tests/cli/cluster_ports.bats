@@ -64,6 +64,24 @@ partition_under_bond() {
     assert_subnets '["203.0.113.0/24"]'
 }
 
+@test "IPv4 host names lead to a fabric that has only IPv6, and one with both is tested once" {
+    describe_nodes partition_under_bond
+    join_nodes ib0 2001:db8::1/64 2001:db8::2/64
+    for node in 0 1; do
+        wait_until 30 sh -c "! nsenter -n -t ${PID[net$node]} ip address show dev ib0 tentative | grep -q 2001"
+    done
+    for node in 0 1; do
+        SYSFS_PATH=$BATS_TEST_TMPDIR/sys$node OVER_TCP=1 start_on "$node" "rank$node" \
+            "$BUILD/tests/rds-stress-inject" --hosts "$HOSTS" "${LENIENT[@]}" --transport verbs \
+            --wait sleep -q 64 -v --rate 500 --round-time 100ms --json
+    done
+    ranks_end_with 0 "0 1"
+    assert_summary "$CLEAN"' and [.subnets[].subnet] == ["2001:db8::/64"] and .received > 0'
+    for node in 0 1; do in_node "$node" ip address add "198.51.100.$((node + 1))/24" dev ib0; done
+    run_nodes --hosts "$HOSTS" --json --all-ports
+    assert_subnets '["198.51.100.0/24"]'
+}
+
 routed_port() {
     add_port mlx5_0 Ethernet "$HDR"
     add_gid "198.51.100.$((4 * $1 + 1))" rail0

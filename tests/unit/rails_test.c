@@ -224,6 +224,29 @@ static void a_cluster_that_was_built_with_two_rates_passes(void **state)
     }
 }
 
+static void move_to_ipv6(struct node_port *port, size_t subnet, size_t rank)
+{
+    char text[64];
+    snprintf(text, sizeof(text), "2001:db8:%zu::%zu", subnet, rank + 1);
+    urds_addr_resolve(&port->address, text, 0);
+}
+
+static void a_rail_has_one_family_and_the_listed_one_wins_a_tie(void **state)
+{
+    (void)state;
+    prepare("");
+    for (size_t rank = 0; rank < NODES; rank++) {
+        move_to_ipv6(add_port(rank, "mlx5_0:1", 200, 1, 0, rank + 1), 1, rank);
+        add_port(rank, "mlx5_1:1", 200, 2, 0, rank + 1);
+    }
+    assert_chooses("10.2.0.0/24;");
+    prepare("");
+    for (size_t rank = 0; rank < NODES; rank++)
+        add_port(rank, "mlx5_0:1", 200, 1, rank, 1)->is_routed = true;
+    move_to_ipv6(&cluster->nodes[3].ports[0], 1, 3);
+    assert_chooses("10.1.0.0/21 via mlx5_0:1;");
+}
+
 static void a_port_crosses_the_wire_whole_and_an_old_rank_leaves_it_unknown(void **state)
 {
     (void)state;
@@ -278,6 +301,7 @@ int main(void)
         cmocka_unit_test(subnets_with_no_routes_between_them_stay_apart),
         cmocka_unit_test(ports_that_differ_are_reported_and_a_slow_one_fails),
         cmocka_unit_test(a_cluster_that_was_built_with_two_rates_passes),
+        cmocka_unit_test(a_rail_has_one_family_and_the_listed_one_wins_a_tie),
         cmocka_unit_test(a_port_crosses_the_wire_whole_and_an_old_rank_leaves_it_unknown),
         cmocka_unit_test(errors_from_elsewhere_fail_the_run_but_blame_no_node),
     };
