@@ -26,6 +26,7 @@ static struct node_port describe(const struct port *port)
         .guid = port->guid,
         .is_ethernet = port_is_ethernet(port),
         .is_down = !port_is_active(port) && port_live_gbps(port) == 0,
+        .is_unsupported = port->unsupported != NULL,
     };
     snprintf(described.name, sizeof(described.name), "%s:%u", port->device, port->number);
     memcpy(described.device, port->device, sizeof(described.device));
@@ -131,6 +132,7 @@ void node_port_add_details(struct json_object *to, const struct node_port *port)
     jsonl_add_bool(to, "ethernet", port->is_ethernet);
     jsonl_add_bool(to, "down", port->is_down);
     jsonl_add_bool(to, "routed", port->is_routed);
+    jsonl_add_bool(to, "unsupported", port->is_unsupported);
 }
 
 static uint64_t small_number_at(struct json_object *from, const char *key)
@@ -153,6 +155,7 @@ void node_port_read_details(struct node_port *port, struct json_object *from)
     port->is_ethernet = flag_at(from, "ethernet");
     port->is_down = flag_at(from, "down");
     port->is_routed = flag_at(from, "routed");
+    port->is_unsupported = flag_at(from, "unsupported");
 }
 
 bool node_ports_share_subnet(const struct node_port *a, const struct node_port *b)

@@ -20,7 +20,8 @@ struct node_port {
     uint64_t mtu, guid;
     char firmware[PORT_FIRMWARE_TEXT], model[PORT_MODEL_TEXT];
     bool is_ethernet, is_down;
-    bool is_routed; /* a route leads through its interface to other subnets */
+    bool is_unsupported; /* its adapter is of a kind that urds cannot use */
+    bool is_routed;      /* a route leads through its interface to other subnets */
 };
 
 /* Lists this host's ports, with their addresses in the family of the host's listed address. A port

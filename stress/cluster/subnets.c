@@ -61,7 +61,7 @@ static bool was_chosen_by_user(const struct cluster_state *cluster, size_t rank,
 static bool has_idle_port(const struct cluster_node *node)
 {
     for (size_t i = 0; i < node->port_count; i++)
-        if (address_is_any(&node->ports[i].address))
+        if (address_is_any(&node->ports[i].address) && !node->ports[i].is_unsupported)
             return true;
     return false;
 }
@@ -198,50 +198,63 @@ const struct node_port *subnets_port(const struct cluster_state *cluster, size_t
 const struct node_port *subnets_skipped_port(const struct cluster_state *cluster, size_t rank)
 {
     const struct cluster_node *node = &cluster->nodes[rank];
-    const struct node_port *fastest = NULL, *down = NULL;
-    uint64_t best_mbps = 0;
+    const struct node_port *fastest = NULL, *down = NULL, *unsupported = NULL;
+    uint64_t used_mbps = 0;
     if (!is_rdma(cluster->options->endpoint.transport))
         return NULL;
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++) {
         const struct node_port *used = subnets_port(cluster, subnet, rank);
         if (used && used->is_down)
             return NULL; /* its rate is unknown, and the run fails anyway */
-        best_mbps = MAX(best_mbps, used ? used->rate_mbps : 0);
+        used_mbps = MAX(used_mbps, used ? used->rate_mbps : 0);
     }
+    uint64_t best_mbps = used_mbps;
     for (const struct node_port *port = node->ports; port < node->ports + node->port_count;
          port++) {
-        if (port->rate_mbps > best_mbps) {
+        if (port->is_unsupported) {
+            unsupported = port->rate_mbps > used_mbps ? port : unsupported;
+        } else if (port->rate_mbps > best_mbps) {
             fastest = port;
             best_mbps = port->rate_mbps;
         } else if (port->is_down && !address_is_any(&port->address) && !down) {
             down = port;
         }
     }
-    return fastest ?: down;
+    return fastest ?: down ?: unsupported;
+}
+
+static bool needs_repair(const struct node_port *port)
+{
+    return !port->is_unsupported && (port->is_down || address_is_any(&port->address));
 }
 
 static const char *skipped_remedy(const struct cluster_state *cluster, const struct node_port *port)
 {
-    if (port->is_down || address_is_any(&port->address))
+    if (port->is_unsupported)
+        return "urds cannot use that kind of adapter";
+    if (needs_repair(port))
         return "rds-info --check on that host says what it lacks";
     if (cluster->options->cluster.all_ports)
         return "it shares no subnet or route with a port of another host";
     return "test it with --device or --all-ports";
 }
 
+/* A port that needs repair is the one to name, since it may be why the others were left out. */
 bool subnets_describe_skipped(const struct cluster_state *cluster, char text[SKIPPED_TEXT])
 {
     size_t count = 0, first = 0;
     char state[48] = "is down", others[64] = "";
-    for (size_t rank = cluster->hosts.count; rank-- > 0;) {
-        if (subnets_skipped_port(cluster, rank)) {
+    const struct node_port *port = NULL;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct node_port *each = subnets_skipped_port(cluster, rank);
+        count += each != NULL;
+        if (each && (!port || (needs_repair(each) && !needs_repair(port)))) {
+            port = each;
             first = rank;
-            count++;
         }
     }
-    if (!count)
+    if (!port)
         return false;
-    const struct node_port *port = subnets_skipped_port(cluster, first);
     if (!port->is_down)
         snprintf(state, sizeof(state), "is a faster port, at %g Gb/s,",
                  (double)port->rate_mbps / MBPS_PER_GBPS);

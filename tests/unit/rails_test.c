@@ -224,6 +224,34 @@ static void a_cluster_that_was_built_with_two_rates_passes(void **state)
     }
 }
 
+static void the_warning_names_the_host_that_needs_repair(void **state)
+{
+    (void)state;
+    prepare_two_networks("", NODES);
+    for (size_t rank = NODES / 2; rank < NODES; rank++)
+        cluster->nodes[rank].ports[1].address = (struct urds_addr){0};
+    assert_chooses(";");
+    assert_warns("mlx5_0:1 of n4 is a faster port");
+    assert_warns("rds-info --check");
+}
+
+static void an_unsupported_adapter_is_no_fabric_that_a_node_has_lost(void **state)
+{
+    (void)state;
+    prepare_two_networks("", 5);
+    for (size_t rank = 0; rank < NODES; rank++) {
+        struct node_port *efa = add_port(rank, "efa_0:1", 400, 0, 0, 0);
+        efa->address = (struct urds_addr){0};
+        efa->is_unsupported = true;
+    }
+    assert_chooses(";");
+    assert_warns("mlx5_0:1 of n0 is a faster port");
+    for (size_t rank = 5; rank < NODES; rank++)
+        add_port(rank, "mlx5_0:1", 200, 1, 0, rank + 1)->is_ethernet = false;
+    assert_chooses("10.1.0.0/24;");
+    assert_warns("urds cannot use that kind of adapter");
+}
+
 static void move_to_ipv6(struct node_port *port, size_t subnet, size_t rank)
 {
     char text[64];
@@ -254,13 +282,14 @@ static void a_port_crosses_the_wire_whole_and_an_old_rank_leaves_it_unknown(void
     struct node_port *sent = &cluster->nodes[0].ports[0], got = {.name = "bnxt_re0:1"};
     struct json_object *message = json_object_new_object();
     sent->guid = 0xf452140300f56a21;
+    sent->is_unsupported = true;
     node_port_read_details(&got, message);
     assert_true(!got.rate_mbps && !got.guid && !got.is_down && got.number == 1);
     node_port_add_details(message, sent);
     node_port_read_details(&got, message);
     json_object_put(message);
     assert_true(got.rate_mbps == 25000 && got.mtu == 4096 && got.guid == sent->guid);
-    assert_true(got.is_routed && got.is_ethernet);
+    assert_true(got.is_routed && got.is_ethernet && got.is_unsupported);
     assert_string_equal(got.firmware, sent->firmware);
     assert_string_equal(got.device, "bnxt_re0");
 }
@@ -301,6 +330,8 @@ int main(void)
         cmocka_unit_test(subnets_with_no_routes_between_them_stay_apart),
         cmocka_unit_test(ports_that_differ_are_reported_and_a_slow_one_fails),
         cmocka_unit_test(a_cluster_that_was_built_with_two_rates_passes),
+        cmocka_unit_test(the_warning_names_the_host_that_needs_repair),
+        cmocka_unit_test(an_unsupported_adapter_is_no_fabric_that_a_node_has_lost),
         cmocka_unit_test(a_rail_has_one_family_and_the_listed_one_wins_a_tie),
         cmocka_unit_test(a_port_crosses_the_wire_whole_and_an_old_rank_leaves_it_unknown),
         cmocka_unit_test(errors_from_elsewhere_fail_the_run_but_blame_no_node),
