@@ -185,30 +185,29 @@ int port_add_counter(struct port *port, const struct port_counter *counter)
 }
 
 /* Which of the files in a folder of counters to read. */
-typedef bool counter_filter(const struct port *port, const struct port_counter *counter);
+typedef bool counter_filter(const struct port *port, const struct port_counter *counter,
+                            unsigned parts);
 
-static bool is_counter(const struct port *port, const struct port_counter *counter)
+static bool is_in_parts(const struct port *port, const struct port_counter *counter, unsigned parts)
 {
     (void)port;
-    return strcmp(counter->name, "lifespan") != 0; /* that file is a setting */
-}
-
-static bool has_role(const struct port *port, const struct port_counter *counter)
-{
-    (void)port;
-    return counter->meaning->role != COUNTS_NOTHING;
+    if (parts & PORT_COUNTERS)
+        return strcmp(counter->name, "lifespan") != 0; /* that file is a setting */
+    return (parts & PORT_TRAFFIC && counter->meaning->role != COUNTS_NOTHING) ||
+           (parts & PORT_FAULTS && counter->meaning->kind != COUNTER_OTHER);
 }
 
 /* Some drivers keep counters for the whole device, among them the sums of its ports' counters. */
-static bool is_fault_of_device(const struct port *port, const struct port_counter *counter)
+static bool is_fault_of_device(const struct port *port, const struct port_counter *counter,
+                               unsigned parts)
 {
-    return counter->meaning->text && counter->meaning->kind != COUNTER_OTHER &&
-           !port_same_counter(port, counter);
+    return parts & (PORT_FAULTS | PORT_COUNTERS) && counter->meaning->text &&
+           counter->meaning->kind != COUNTER_OTHER && !port_same_counter(port, counter);
 }
 
 /* A counter that the device lacks reads "N/A (no PMA)", and is left out. */
 static int read_counters(const char *folder, enum counter_source source, counter_filter *is_wanted,
-                         struct port *port)
+                         unsigned parts, struct port *port)
 {
     struct sysfs_listing names;
     int error = sysfs_list(&names, "%s/%s", folder, counter_source_name(source));
@@ -217,7 +216,7 @@ static int read_counters(const char *folder, enum counter_source source, counter
         const char *name = names.entries[i]->d_name;
         struct port_counter counter = counter_make(source, name, 0);
 
-        if (!is_wanted(port, &counter) ||
+        if (!is_wanted(port, &counter, parts) ||
             !sysfs_number(&counter.value, "%s/%s/%s", folder, counter_source_name(source), name))
             continue;
         counter = counter_make(source, name, counter.value);
@@ -227,15 +226,12 @@ static int read_counters(const char *folder, enum counter_source source, counter
     return error;
 }
 
-static int read_port_counters(const struct folders *folders, bool all, struct port *port)
+static int read_port_counters(const struct folders *folders, unsigned parts, struct port *port)
 {
-    counter_filter *is_wanted = all ? is_counter : has_role;
-    int error = read_counters(folders->port, COUNTER_STANDARD, is_wanted, port)
-                    ?: read_counters(folders->port, COUNTER_DRIVER, is_wanted, port);
+    int error = read_counters(folders->port, COUNTER_STANDARD, is_in_parts, parts, port)
+                    ?: read_counters(folders->port, COUNTER_DRIVER, is_in_parts, parts, port);
 
-    if (error || !all)
-        return error;
-    return read_counters(folders->device, COUNTER_DRIVER, is_fault_of_device, port);
+    return error ?: read_counters(folders->device, COUNTER_DRIVER, is_fault_of_device, parts, port);
 }
 
 static int read_from_sysfs(struct port *port, const char *device, unsigned number, unsigned parts)
@@ -249,8 +245,8 @@ static int read_from_sysfs(struct port *port, const char *device, unsigned numbe
     if (!sysfs_exists("%s", folders.port))
         return -ENODEV;
     int error = parts & PORT_LINK ? read_link(&folders, port) : 0;
-    if (!error && parts & (PORT_TRAFFIC | PORT_COUNTERS))
-        error = read_port_counters(&folders, parts & PORT_COUNTERS, port);
+    if (!error && parts & (PORT_TRAFFIC | PORT_FAULTS | PORT_COUNTERS))
+        error = read_port_counters(&folders, parts, port);
     if (!error && parts & PORT_ETHTOOL)
         error = ethernet_add_counters(port);
     if (error)

@@ -20,7 +20,8 @@ enum {
     PORT_TRAFFIC = 1 << 2,  /* only the counters that have a role: traffic and loss */
     PORT_COUNTERS = 1 << 3, /* all of the counters in sysfs */
     PORT_ETHTOOL = 1 << 4,  /* the counters of the Ethernet under a RoCE port; needs PORT_LINK */
-    PORT_EVERYTHING = PORT_LINK | PORT_MTU | PORT_COUNTERS | PORT_ETHTOOL,
+    PORT_FAULTS = 1 << 5,   /* only the counters of errors and congestion in sysfs */
+    PORT_CONDITION = PORT_LINK | PORT_MTU | PORT_FAULTS | PORT_ETHTOOL,
 };
 
 struct port_gid {

@@ -123,7 +123,7 @@ static struct json_object *port_row(const struct port *port)
 int show_devices(struct info_report *report, enum view_id id)
 {
     struct ports ports;
-    int error = ports_read(&ports, PORT_EVERYTHING);
+    int error = ports_read(&ports, PORT_CONDITION | (report->options->json ? PORT_COUNTERS : 0));
 
     (void)id;
     if (error)

@@ -255,7 +255,7 @@ int prometheus_show(void)
 {
     struct traffic_sample sample;
 
-    if (!sample_read(&sample, PORT_EVERYTHING))
+    if (!sample_read(&sample, PORT_CONDITION))
         return EXIT_FAILURE;
     struct traffic_share *ours = sample_own_traffic(sample.snapshot, &sample);
     int status = ours ? EXIT_SUCCESS : EXIT_FAILURE;

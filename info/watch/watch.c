@@ -123,7 +123,7 @@ static bool poll_ports(struct watch_state *watch, int64_t now_ns)
 
     if (now_ns < watch->ports_due_ns)
         return true;
-    int error = ports_read(&ports, PORT_LINK | PORT_MTU | PORT_COUNTERS);
+    int error = ports_read(&ports, PORT_LINK | PORT_MTU | PORT_FAULTS);
     if (error) {
         warnx("cannot read the RDMA ports: %s", strerror(-error));
         return false;

@@ -16,7 +16,7 @@
 
 #define LINK_TEXT 96
 #define NAME_TEXT 384
-#define RUN_PARTS (PORT_LINK | PORT_COUNTERS | PORT_ETHTOOL)
+#define RUN_PARTS (PORT_LINK | PORT_FAULTS | PORT_ETHTOOL)
 
 struct health_port {
     char device[PORT_DEVICE_TEXT];

@@ -164,6 +164,25 @@ static void a_reading_of_traffic_leaves_the_other_counters_alone(void **state)
     port_free(&port);
 }
 
+static void a_reading_of_faults_leaves_the_other_counters_alone(void **state)
+{
+    struct port port;
+
+    (void)state;
+    write_counter("test_1", "counters/port_xmit_data", 10);
+    write_counter("test_1", "counters/symbol_error", 1);
+    write_counter("test_1", "hw_counters/np_cnp_sent", 1);
+    write_counter("test_1", "hw_counters/rx_write_requests", 1);
+    assert_int_equal(port_read(&port, "test_1", 1, PORT_FAULTS), 0);
+    assert_int_equal(port.counter_count, 2);
+    assert_string_equal(port.counters[0].name, "symbol_error");
+    assert_string_equal(port.counters[1].name, "np_cnp_sent");
+    port_free(&port);
+    assert_int_equal(port_read(&port, "test_1", 1, PORT_FAULTS | PORT_TRAFFIC), 0);
+    assert_int_equal(port.counter_count, 3);
+    port_free(&port);
+}
+
 static int make_root(void **state)
 {
     (void)state;
@@ -191,6 +210,7 @@ int main(void)
         cmocka_unit_test(the_allowance_grows_with_the_length_of_a_run),
         cmocka_unit_test(each_driver_gives_loss_by_direction),
         cmocka_unit_test(a_count_that_was_cleared_starts_again),
+        cmocka_unit_test(a_reading_of_faults_leaves_the_other_counters_alone),
         cmocka_unit_test(a_reading_of_traffic_leaves_the_other_counters_alone),
     };
 
