@@ -89,12 +89,16 @@ MEANING(bad_request, "a peer sent a request that was invalid or not permitted",
 MEANING(bad_response, "a peer sent an unexpected response", ERROR_AT(PEER, RECEIVE));
 MEANING(bad_work, "a program on this host posted an invalid work request", ERROR_AT(HOST, EITHER));
 MEANING(queue_overflow, "a completion queue overflowed", ERROR_AT(HOST, EITHER));
+MEANING(pause_storm, "this port paused the switch for so long that it stopped doing so",
+        ERROR_AT(HOST, RECEIVE));
 MEANING(adapter_error, "the adapter could not carry out an operation", ERROR_AT(HOST, EITHER));
 
 /* ---- Congestion ---- */
 
 MEANING(waited, "the port had data to send and had to wait", CONGESTION_AT(PATH, SEND));
 MEANING(slowed, "a peer asked this port to slow down", CONGESTION_AT(PATH, SEND));
+MEANING(restarted_slowly, "this port lowered its own rate to restart a connection's traffic",
+        CONGESTION_AT(PATH, SEND));
 MEANING(marked, "packets met congestion on their way to this port", CONGESTION_AT(PATH, RECEIVE));
 MEANING(paused, "the switch paused this port", CONGESTION_AT(PATH, SEND));
 MEANING(pausing, "this port asked the switch to pause", CONGESTION_AT(HOST, RECEIVE));
@@ -150,7 +154,7 @@ static const struct counter_row mlx5[] = {
     ROW("re*_cqe_flush_error", flushed),
     ROW("re*_cqe_error", failed_or_flushed),
     ROW("rp_cnp_*", slowed),
-    ROW("roce_slow_restart*", slowed),
+    ROW("roce_slow_restart*", restarted_slowly),
     ROW("np_cnp_sent", marked),
     ROW("np_ecn_marked_roce_packets", marked),
     {0},
@@ -334,6 +338,7 @@ static const struct counter_row ethtool[] = {
     ROW("rx_prio?_*discard*", no_room),
     ROW("rx_stat_discard", no_room),
     ROW("rx_dropped.nic", no_room),
+    ROW("tx_pause_storm_error_events", pause_storm),
     ROW("rx_*pause*", paused),
     ROW("rx_pfc_*", paused),
     ROW("rx_*xoff*", paused),

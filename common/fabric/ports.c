@@ -49,7 +49,8 @@ static void read_rate(const char *folder, struct port *port)
     if (!lanes)
         return;
     port->width = (unsigned)strtoul(lanes + 1, &rest, 10);
-    rest += strspn(rest, "X ");
+    rest += *rest == 'X';
+    rest += strspn(rest, " ");
     text_safe(port->speed, sizeof(port->speed), rest, strcspn(rest, ")"));
 }
 

@@ -206,6 +206,22 @@ static const char *why_cable_is_unseen(const struct port *port)
     return NULL;
 }
 
+/* A counter that was at its maximum all along cannot rise, however bad the link is. */
+static void warn_of_stuck_counters(const struct health_port *port, const char *host)
+{
+    char stuck[HEALTH_TEXT] = "";
+    for (size_t i = 0; i < counters_compared(port); i++) {
+        const struct port_counter *counter = &port->after->counters[i];
+        if (counter->saturated && can_fail_a_run(counter) && !rise_of(port, counter))
+            append(stuck, "%s%s", stuck[0] ? ", " : "", counter->name);
+    }
+    if (stuck[0])
+        warnx(
+            "RDMA port %s:%u of %s has error counters that are stuck at their maximum (%s), so new "
+            "errors were not seen: reset them, as with perfquery -R, and run again",
+            port->device, port->number, host, stuck);
+}
+
 void health_find(const struct health *health, const struct limits *limits, const char *host,
                  struct findings *findings)
 {
@@ -246,6 +262,7 @@ void health_judge(const struct health *health, const struct limits *limits, stru
         const char *why = why_cable_is_unseen(port->after);
         if (why)
             warnx("RDMA port %s:%u of %s %s", port->device, port->number, host.nodename, why);
+        warn_of_stuck_counters(port, host.nodename);
     }
 }
 

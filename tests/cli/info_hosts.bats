@@ -178,6 +178,9 @@ set_ipv4() {
     echo MT_1090120019 >"$ADAPTER/board_id"
     check
     reports mlx5_1 port ok FDR
+    echo '800 Gb/sec (4X XDR)' >"$PORT/rate"
+    check
+    reports mlx5_1 port ok '4X XDR'
 }
 
 @test "an adapter that cannot be used, or need not be, is no problem beside a good port" {

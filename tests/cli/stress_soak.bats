@@ -87,6 +87,13 @@ port_ends_with() {
     assert_contains "$stderr" 'is a virtual function, so errors on its cable were not checked'
 }
 
+@test "a soak warns that a counter which was stuck all along hid any errors" {
+    make_sysfs
+    echo 65535 >"$PORT/counters/symbol_error"
+    run -0 --separate-stderr "$INJECT" --local --duration 500ms --rate 200 --json
+    assert_contains "$stderr" 'stuck at their maximum (local_link_integrity_errors, symbol_error)'
+}
+
 @test "a link that loses speed, or a port that vanishes, fails a soak" {
     start_on_port --max-reconnects 0
     replace "$PORT/rate" '56 Gb/sec (4X FDR)'

@@ -42,7 +42,7 @@ static void faults_are_errors_whatever_their_names(void **state)
                 "some_new_timeout");
     assert_kind(COUNTER_ETHTOOL, COUNTER_ERROR,
                 "rx_crc_errors rx_crc_errors.nic port.rx_crc_errors rx_crc_errors_phy "
-                "rx_fcs_err_frames link_down_events_phy");
+                "rx_fcs_err_frames link_down_events_phy tx_pause_storm_error_events");
 }
 
 static void routine_events_and_congestion_are_not_errors(void **state)
