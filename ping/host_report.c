@@ -152,7 +152,21 @@ static void write_json_rows(const struct ping_run *run)
     }
 }
 
-/* Lists each host that has a failed target once, or only those of them that the findings blame. */
+/* Programs take an empty list of suspects to mean that all is well. So a host that fails is also a
+ * suspect if there was no other to compare it with, and its finding could only name the pair. */
+static bool is_suspect(const struct ping_run *run, const struct findings *findings,
+                       const char *host)
+{
+    for (size_t i = 0; i < findings->count && !run->options.all_ports; i++) {
+        const struct finding *finding = &findings->of[i];
+        for (size_t j = 0; finding->kind == FINDING_PAIR && j < finding->host_count; j++)
+            if (strcmp(finding->hosts[j], host) == 0)
+                return true;
+    }
+    return findings_suspect(findings, host);
+}
+
+/* Lists each host that has a failed target once, or only those of them that are suspects. */
 static void add_failed_hosts(struct json_object *names, const struct ping_run *run,
                              const struct findings *findings)
 {
@@ -162,7 +176,7 @@ static void add_failed_hosts(struct json_object *names, const struct ping_run *r
     for (const struct ping_target *target = run->targets; target < run->targets + run->count;
          target++) {
         if (has_passed(target) || target->host_index == last_added ||
-            (findings && !findings_suspect(findings, target_pinged(target)->host)))
+            (findings && !is_suspect(run, findings, target_pinged(target)->host)))
             continue;
         jsonl_add_string(names, NULL, target->host);
         last_added = target->host_index;

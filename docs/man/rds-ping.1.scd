@@ -172,8 +172,8 @@ delay and a summary. *-q* prints the summary and only the hosts that failed.
 
 On a terminal and with *--details*, findings say where each fault lies. A host is a
 suspect if it fails while others pass, has no responder or has an unknown name. If
-no host can be reached from a source address, the fault may be here or in the
-fabric, so nobody is a suspect.
+several hosts are pinged from a source address and all fail, the fault may be here
+or in the fabric, so nobody is a suspect. If only one is pinged, it is the suspect.
 
 All options apply to each host. Without *-c* or *-w*, each gets 3 pings; *-c 0*
 goes on until a signal. The hosts begin 1 ms apart, and the default timeout grows

@@ -46,7 +46,7 @@ assert_findings() {
     assert_summary "(.findings | map([.kind, .fault, .hosts, .port])) == $1"
 }
 
-@test "a dead host is a suspect only if another host answers" {
+@test "a dead host is a suspect if another host answers, or if it is the only one" {
     make_fabric 4
     start_responders 0 1 2 3
     ping_all 0 -W 60 --json
@@ -61,7 +61,7 @@ assert_findings() {
         .failed_hosts == ["192.0.2.2", "192.0.2.3", "192.0.2.4"]'
     echo 192.0.2.3 >"$HOSTS"
     ping_all 1 -W 0.5 --json
-    assert_summary '.suspects == [] and (.findings | map(.kind)) == ["pair"]'
+    assert_summary '.suspects == ["192.0.2.3"] and (.findings | map(.kind)) == ["pair"]'
 }
 
 @test "a host behind a small MTU is named, and a local port that is down is named once" {
