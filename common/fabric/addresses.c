@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "common/fabric/interfaces.h"
+#include "common/fabric/routes.h"
 #include "common/fabric/sysfs.h"
 
 static bool port_has_gid(const struct port *port, const struct in6_addr *ip, const char *interface)
@@ -147,6 +148,9 @@ static bool read_entry(const struct ifaddrs *entry, struct local_address *addres
         address->prefix += (unsigned)__builtin_popcount(mask.ip.s6_addr32[word]);
     snprintf(address->interface, IF_NAMESIZE, "%.*s", (int)strcspn(entry->ifa_name, ":"),
              entry->ifa_name);
+    /* An IPv4 address comes with its label, which need not have the usual form "ib0:1". */
+    if (is_ipv4 && !if_nametoindex(address->interface))
+        route_find_owner(&address->address, address->interface);
     return true;
 }
 

@@ -118,17 +118,33 @@ static void take_interface(const struct route_entry *route, void *index)
     *(unsigned *)index = route->interface;
 }
 
+static int ask_for_interface(const struct route_request *request, char interface[IF_NAMESIZE])
+{
+    unsigned index = 0;
+
+    return ask_kernel(request, take_interface, &index)
+               ?: if_indextoname(index, interface) ? 0
+                                                   : -ENETUNREACH;
+}
+
 int route_find_exit(const struct urds_addr *source, const struct urds_addr *destination,
                     char interface[IF_NAMESIZE])
 {
     struct route_request request = begin_request(source, 0);
-    unsigned index = 0;
 
     request.route.rtm_src_len = add_address(&request, RTA_SRC, source);
     request.route.rtm_dst_len = add_address(&request, RTA_DST, destination);
-    return ask_kernel(&request, take_interface, &index)
-               ?: if_indextoname(index, interface) ? 0
-                                                   : -ENETUNREACH;
+    return ask_for_interface(&request, interface);
+}
+
+/* Traffic for a local address leaves by lo, but the route that it matches names the owner. */
+int route_find_owner(const struct urds_addr *address, char interface[IF_NAMESIZE])
+{
+    struct route_request request = begin_request(address, 0);
+
+    request.route.rtm_flags = RTM_F_FIB_MATCH;
+    request.route.rtm_dst_len = add_address(&request, RTA_DST, address);
+    return ask_for_interface(&request, interface);
 }
 
 static bool goes_through(const struct route_entry *route, unsigned interface)

@@ -7,6 +7,8 @@
  * routing rule applied. Returns 0, or -errno such as -ENETUNREACH if there is no way out. */
 int route_find_exit(const struct urds_addr *source, const struct urds_addr *destination,
                     char interface[IF_NAMESIZE]);
+/* Finds the interface that has one of this host's addresses. Returns 0 or -errno. */
+int route_find_owner(const struct urds_addr *address, char interface[IF_NAMESIZE]);
 /* Whether any routing table sends traffic for some other subnet through the address's interface. */
 bool route_leads_beyond(const struct local_addresses *addresses,
                         const struct local_address *address);

@@ -37,9 +37,10 @@ roce_port() {
     add_ipoib ibp59s0
     add_interface ibp59s0
     ip address add 203.0.113.1/24 dev ibp59s0 label ibp59s0:vip
+    ip address add 203.0.113.2/24 dev ibp59s0 label ibp59s0vip
     check
     reports mlx5_0 address ok '^198.51.100.1/24 on backup$'
-    reports mlx5_1 address ok '^203.0.113.1/24 on ibp59s0$'
+    reports mlx5_1 address ok '^203.0.113.1/24 on ibp59s0, 203.0.113.2/24 on ibp59s0$'
     is_silent_on route arp gid
     run -0 rds-info --devices --json
     assert_json 'map([.interface, .guid]) == [["ib0", "0x0002c90300000001"], ["ibp59s0", "0x0002c90300000002"]]'
