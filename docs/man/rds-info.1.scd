@@ -157,8 +157,8 @@ unsupported, cannot be opened, or is a slower model of Ethernet adapter.
 	root in a container usually does. Warning: fewer than 4096 fit.
 
 *kernel*
-	Problem: *RDS_TRANSPORT* is *kernel* and rds_rdma is not loaded. Warnings: only
-	rds_tcp is loaded, or rds_rdma serves no address in this network namespace.
+	Problem: *RDS_TRANSPORT* names no transport, or is *kernel* while rds_rdma is not
+	loaded. Warnings: only rds_tcp is loaded, or rds_rdma serves no address in this network namespace.
 
 # TRAFFIC
 

@@ -73,7 +73,9 @@ static bool is_loaded(const char *module)
 
 static int chosen_transport(void)
 {
-    return urds_transport_parse(getenv("RDS_TRANSPORT") ?: "auto");
+    const char *name = getenv("RDS_TRANSPORT");
+
+    return urds_transport_parse(name && *name ? name : "auto");
 }
 
 /* The library is asked, since the module serves only the initial network namespace. */
@@ -93,7 +95,11 @@ bool host_uses_kernel(const struct local_addresses *addresses)
 
 void check_kernel(struct checklist *list)
 {
-    if (list->uses_kernel && is_loaded("rds_rdma"))
+    if (chosen_transport() < 0)
+        checklist_add(list, GRADE_PROBLEM, "kernel", "Correct RDS_TRANSPORT, or unset it",
+                      "the tools will not start, because RDS_TRANSPORT has an %s",
+                      urds_last_error());
+    else if (list->uses_kernel && is_loaded("rds_rdma"))
         checklist_add(list, GRADE_OK, "kernel", NULL,
                       "rds_rdma is loaded, so the tools use kernel RDS and the kernel answers "
                       "pings; a host that runs only rdsd is reached with --transport verbs");

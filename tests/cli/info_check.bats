@@ -63,6 +63,8 @@ finds() {
 
 @test "kernel RDS is reported with what it means for the tools" {
     finds kernel ok "no transport loaded"
+    RDS_TRANSPORT='' finds kernel ok "no transport loaded"
+    RDS_TRANSPORT=rdma finds kernel problem 'unknown transport'
     RDS_TRANSPORT=kernel finds kernel problem "rds_rdma is not loaded"
     mkdir -p "$SYSFS_PATH/module/rds_tcp"
     finds kernel warning "rds_tcp is loaded"
