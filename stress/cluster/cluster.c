@@ -251,7 +251,7 @@ static void conclude(struct rank_process *self)
     const struct leader_reply *reply = &self->follower.reply;
     bool leader_passed = verdict_passed(&cluster->verdict);
     follower_hang_up(&self->follower);
-    if (leader_passed && !reply->takes_redials)
+    if (reply->ending == ENDING_VERDICT && !reply->takes_redials)
         check_length(self);
     if (leader_passed || reply->ending != ENDING_VERDICT)
         verdict_warn(&cluster->verdict);
