@@ -35,7 +35,7 @@ static const struct option_spec specs[] = {
     {"hosts", 0, TEXT("FILE", cluster.hosts_path),
      .help = "test all these hosts: run this on each"},
     {"pattern", 0, TEXT("NAME", cluster.pattern_text),
-     .help = "pairs, quick, ring, all-to-all, one-to-one, one-to-all, all-to-one"},
+     .help = "pairs, quick, ring, all-to-all, one-to-one, one-to-all or all-to-one"},
     {"rank", 0, NUMBER(cluster.rank, CLUSTER_MAX_NODES - 1),
      .help = "this host's place in the list, from 0"},
     {"under-load", 0, FLAG(cluster.under_load), .help = "probe the latency under the pattern too"},
