@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-#define URDS_VERSION "0.1.0"
+#define URDS_VERSION "0.2.0"
 #define URDS_MAX_MESSAGE (4U << 20)
 #define URDS_PING_PORT 18636 /* Where rdsd listens. A message to port 0 goes there. */
 

@@ -3,7 +3,7 @@
 %{!?_tmpfilesdir: %global _tmpfilesdir %{_prefix}/lib/tmpfiles.d}
 
 Name:           urds
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Ping, stress and inspect InfiniBand and RoCE fabrics with RDS
 License:        MIT
