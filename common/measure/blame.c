@@ -31,13 +31,14 @@ static int by_episode_and_pair(const void *first, const void *second)
 
 static void find_culprits(const struct blame_input *input, struct culprits *culprits)
 {
-    const struct observation **sorted = calloc(input->count, sizeof(*sorted));
+    const struct observation **sorted = calloc(input->count, sizeof(const struct observation *));
     struct episode *episode = sorted ? episode_open(input, culprits) : NULL;
     culprits->out_of_memory |= !episode;
     if (episode) {
         for (size_t i = 0; i < input->count; i++)
             sorted[i] = &input->observations[i];
-        qsort((void *)sorted, input->count, sizeof(*sorted), by_episode_and_pair);
+        qsort((void *)sorted, input->count, sizeof(const struct observation *),
+              by_episode_and_pair);
         for (size_t first = 0, end = 0; first < input->count; first = end) {
             while (end < input->count && sorted[end]->subnet == sorted[first]->subnet &&
                    sorted[end]->episode == sorted[first]->episode)
@@ -169,7 +170,7 @@ static void report(struct culprits *culprits, const struct blame_input *input,
                    struct findings *findings)
 {
     size_t *heads = calloc(input->host_count + 1, sizeof(*heads)), count = 0;
-    const struct culprit **kept = calloc(culprits->count + 1, sizeof(*kept));
+    const struct culprit **kept = calloc(culprits->count + 1, sizeof(const struct culprit *));
     culprits->out_of_memory |= !heads || !kept;
     if (heads && kept) {
         merge_episodes(culprits, heads, input->host_count);
@@ -177,7 +178,7 @@ static void report(struct culprits *culprits, const struct blame_input *input,
              each++)
             if (each->episodes && !is_explained(culprits, heads, input->host_count, each))
                 kept[count++] = each;
-        qsort_r((void *)kept, count, sizeof(*kept), by_importance, (void *)input);
+        qsort_r((void *)kept, count, sizeof(const struct culprit *), by_importance, (void *)input);
     }
     for (size_t i = 0; i < count; i++)
         culprit_report(kept[i], input, findings);
@@ -193,11 +194,11 @@ void blame(const struct blame_input *input, struct findings *findings)
     if (culprits.of) {
         find_culprits(input, &culprits);
         report(&culprits, input, findings);
+        for (size_t i = 0; i < culprits.count; i++)
+            free(culprits.of[i].sets);
     }
     if (!culprits.of || culprits.out_of_memory)
         findings_add(findings, &(struct finding){.kind = FINDING_FABRIC, .fails = true},
                      "out of memory for finding the part to blame");
-    for (size_t i = 0; i < culprits.count; i++)
-        free(culprits.of[i].sets);
     free(culprits.of);
 }

@@ -41,9 +41,9 @@ struct episode {
     uint32_t *cuts;       /* components, joined further by the bad edges between them */
 };
 
-#define FOR_EACH_EDGE(edge, episode)                                                               \
-    for (struct edge *edge = (episode)->edges; edge < (episode)->edges + (episode)->edge_count;    \
-         edge++)
+#define FOR_EACH_EDGE(each, episode)                                                               \
+    for (struct edge * (each) = (episode)->edges;                                                  \
+         (each) < (episode)->edges + (episode)->edge_count; (each)++)
 
 struct episode *episode_open(const struct blame_input *input, struct culprits *culprits)
 {
@@ -151,8 +151,8 @@ static bool is_better_example(const struct blame_input *input, const struct obse
         {!a->cause, !b->cause},
         {a->measure == MEASURE_CONTACT ? a->first_s : badness(a),
          b->measure == MEASURE_CONTACT ? b->first_s : badness(b)},
-        {strcmp(input->hosts[a->from], input->hosts[b->from]), 0},
-        {strcmp(input->hosts[a->to], input->hosts[b->to]), 0},
+        {(double)strcmp(input->hosts[a->from], input->hosts[b->from]), 0},
+        {(double)strcmp(input->hosts[a->to], input->hosts[b->to]), 0},
         {a->first_s, b->first_s},
     };
     for (size_t i = 0; i < sizeof(order) / sizeof(order[0]); i++)

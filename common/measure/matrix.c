@@ -62,8 +62,10 @@ static void forget_tests(struct matrix_pair *pair)
 struct matrix_pair *matrix_add(struct matrix *matrix, size_t subnet, size_t from, size_t to)
 {
     struct matrix_pair *pair = matrix_find(matrix, subnet, from, to);
-    if (pair || (matrix->count == matrix->slots / 2 && !grow(matrix)))
+    if (pair)
         return pair;
+    if ((!matrix->pairs || matrix->count == matrix->slots / 2) && !grow(matrix))
+        return NULL;
     pair = &matrix->pairs[matrix->count++];
     *pair =
         (struct matrix_pair){.from = (uint16_t)from, .to = (uint16_t)to, .subnet = (uint8_t)subnet};

@@ -65,7 +65,7 @@ void confirm_fault(struct diagnosis *diagnosis, struct confirmed_fault fault)
     }
     baselines_purge(diagnosis);
     /* What its peers have gathered against them may all have come from this fault. */
-    for (uint16_t node = 0; node < host_count; node++) {
+    for (uint16_t node = 0; node < (uint16_t)host_count; node++) {
         history_of(diagnosis, node, fault.measure)->alone_strikes[0].round = 0;
         if (fault.measure == MEASURE_LOSS)
             screen_forget(diagnosis, node, MEASURE_LOSS);

@@ -198,7 +198,7 @@ void review_begin(struct diagnosis *diagnosis, bool last_lap)
     struct review *review = &diagnosis->review;
     bool hub_is_due = !review->count || last_lap;
     queue_pairs(diagnosis);
-    for (uint16_t node = 0; node < diagnosis->setup.host_count; node++)
+    for (uint16_t node = 0; node < (uint16_t)diagnosis->setup.host_count; node++)
         diagnosis->nodes[node].doubts = node_doubts(diagnosis, node);
     if (diagnosis->setup.has_hub && !hub_is_due)
         diagnosis->nodes[diagnosis->setup.hub].doubts = 0;

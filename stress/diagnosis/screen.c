@@ -164,7 +164,7 @@ void screen_round(struct diagnosis *diagnosis, const struct pair_test *tests, si
     for (size_t i = 0; i < count; i++)
         note_test(diagnosis, &tests[i]);
     diagnosis->suspicion.node = NOBODY;
-    for (uint16_t node = 0; node < diagnosis->setup.host_count; node++) {
+    for (uint16_t node = 0; node < (uint16_t)diagnosis->setup.host_count; node++) {
         for (enum measure measure = FIRST_GRADED; measure <= LAST_GRADED; measure++) {
             if (history_of(diagnosis, node, measure)->worst)
                 judge_node(diagnosis, node, measure);
