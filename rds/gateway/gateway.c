@@ -1,4 +1,17 @@
-/* Opening and closing a gateway, and its thread. */
+/* Opening and closing a gateway, and its thread.
+ *
+ * The gateway adds no field to the kernel's protocol. It makes these choices within it:
+ * - Its sequence numbers start at the wall clock in nanoseconds. It drops a message as a duplicate
+ *   only if that is flagged as retransmitted and its number is old.
+ * - Over RC it acknowledges a message once that is in the endpoint's ring. Over TCP, TCP's own
+ *   acknowledgement counts.
+ * - Its congestion map goes first on each link. Messages to a port that the kernel's map marks as
+ *   congested wait here, and others pass them. Past send_buffer the sender gets -EAGAIN.
+ * - It asks for one path on each TCP link. tcp.c and rc_connect.c have the rules for dials.
+ * - It answers the heartbeats of Oracle's kernels and skips their extensions, so it does not check
+ *   their payload checksum.
+ * - To leave, it waits up to DRAIN_TIMEOUT for pongs and acknowledgements, clears its map,
+ *   acknowledges, and disconnects. */
 #include "rds/gateway/gateway.h"
 
 #include <errno.h>

@@ -1,3 +1,15 @@
+/* On verbs, the reasons for a failed link have these causes.
+ *
+ *   URDS_REASON_    Comes from
+ *   NO_ROUTE        ADDR_ERROR or ROUTE_ERROR
+ *   NO_LISTENER     REJECTED with status 8
+ *   REJECTED        any other REJECTED
+ *   NO_ANSWER       UNREACHABLE, or a dial that timed out
+ *   DISCONNECTED    DISCONNECTED
+ *   TRANSFER        a failed completion, or a queue pair's error event
+ *   PORT_DOWN       a port error, a lost or moved GID, or ADDR_CHANGE
+ *   DEVICE_GONE     DEVICE_REMOVAL, or a fatal event
+ *   RESOURCES       a lack of queue pairs, locked memory or descriptors */
 #include "rds/rdma/errors.h"
 
 #include <errno.h>

@@ -1,5 +1,8 @@
 /* Opens a channel and reads its events. Those that are the same for every user are handled here,
- * and the rest go to the user's handler. */
+ * and the rest go to the user's handler.
+ *
+ * The thread that owns the channel reads them, because rdma_get_cm_event changes a queue pair's
+ * state and must not race with its destruction. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

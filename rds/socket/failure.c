@@ -1,3 +1,15 @@
+/* On shm and tcp, the reasons have these causes. The transports find some of them themselves.
+ *
+ *   URDS_REASON_    Comes from
+ *   NO_ROUTE        an unreachable or forbidden address; on shm, another host's
+ *   NO_LISTENER     a refused connection
+ *   NO_ANSWER       a dial that timed out, or a full backlog
+ *   REJECTED        a port that belongs to another kind of program
+ *   DISCONNECTED    the end of the stream, or a reset
+ *   SILENT          TCP giving up its retransmissions
+ *   PORT_DOWN       the loss of the source address or its interface
+ *   RESOURCES       a lack of descriptors, memory or ports
+ *   PROTOCOL        an impossible length or index, or memory that is not sealed */
 #include "rds/socket/failure.h"
 
 #include <errno.h>

@@ -1,3 +1,5 @@
+/* The passive side refuses another protocol, a plan past the manual's limits, and a block whose
+ * active address is not the one that connected. */
 #include "stress/control/handshake.h"
 
 #include <errno.h>

@@ -1,3 +1,5 @@
+/* The block has 113 bytes over IPv6, 77 with a ToS, --async or an option of the JSON exchange, and
+ * otherwise 59. Stock ignores the suppress_warnings byte, so that carries our mark. */
 #include "stress/control/stock_block.h"
 
 #include <ctype.h>

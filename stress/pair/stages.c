@@ -1,4 +1,18 @@
-/* The stages of a session, which the two sides go through together. */
+/* The stages of a session, which the two sides go through together.
+ *
+ *   Stage      It is left when
+ *   binding    every task has its endpoint
+ *   bound      the peer is bound
+ *   linking    every task has greeted every remote task
+ *   linked     the peer is linked
+ *   running    the time is up, a signal comes, the peer drains, or either side fails
+ *   draining   every task has accounted for every message
+ *   drained    the peer is drained
+ *   totalled   the peer's totals have come
+ *   judged     the peer's verdict has come; without it the run fails
+ *   done       the peer is done, gone or silent for too long; only then do endpoints close
+ *
+ * deadlines.c limits each wait. */
 #include <sys/param.h>
 
 #include "common/cli/signals.h"

@@ -1,5 +1,16 @@
 /* The stages of a session with the stock tool, which sends no status and follows a fixed
- * timetable. */
+ * timetable.
+ *
+ * A stock passive side answers the options block with 0x00 once its tasks are bound, and ours then
+ * bind in the 2 s before stock sends. As the passive side, we bind and then answer 0x00. If the
+ * block has "json" at byte 8 of its version, the answer is 0x61 instead. Each side then sends a
+ * document (stress/control/stock_json.c), with its length in host byte order, and binds. The active
+ * side sends 0x61, and the passive side echoes it.
+ *
+ * Our side steps through the stages by the clock: `linking` is stock's pause of 2 s, `linked` is
+ * its burn-in of 2 s, and `draining` is 1 s in which tasks only receive. The active side stops the
+ * run by hanging up. A task's first requests offer no region, until an ack shows that the link is
+ * up. */
 #include "stress/pair/state.h"
 #include "stress/plan/when.h"
 

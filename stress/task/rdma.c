@@ -1,3 +1,5 @@
+/* With -v the data's seed is the header's pattern field, which differs for every request. The
+ * responder checks a READ at its notice, and the requester checks a WRITE at its ack. */
 #include "stress/task/rdma.h"
 
 #include <stdlib.h>

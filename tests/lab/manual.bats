@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The commands of the README and the guide, taken from their text and run from an installation by
 # an ordinary user, with rdsd under systemd. The tests follow on from each other, as a reader would.
+# They shorten the runs and relax the limits on time.
 
 BATS_TEST_TIMEOUT=900
 load ../lib/lab

@@ -1,4 +1,4 @@
-# What tests on this host (common.bash) and in the lab (lab.bash) share. docs/internals/testing.md lists it.
+# What tests on this host (common.bash) and in the lab (lab.bash) share.
 
 bats_require_minimum_version 1.5.0
 

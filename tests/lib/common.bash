@@ -1,5 +1,6 @@
 # Loaded by every file in tests/cli. Each test runs in a network namespace of its own, with lo up
-# and a private RDS_STATE_DIR, so it can use any port and add any address.
+# and a private RDS_STATE_DIR, so it can use any port and add any address. The programs of $BUILD
+# are first on PATH. Next is tests/lib/bin, whose as_user runs a command without privileges.
 
 # shellcheck source=tests/lib/base.bash
 source "${BASH_SOURCE[0]%/*}/base.bash"

@@ -1,5 +1,6 @@
 # Loaded by the files in tests/package. Each has a sandbox, in which it can install as root and
-# leave nothing on this host. The checkout is hidden there, and commands run in a clone of it.
+# leave nothing on this host. The checkout is hidden there, and commands run in a clone of it,
+# uncommitted changes included. A file calls open_sandbox in setup_file.
 
 : "${BATS_TEST_TIMEOUT:=900}"
 # shellcheck source=tests/lib/common.bash

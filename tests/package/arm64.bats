@@ -4,6 +4,7 @@
 BATS_TEST_TIMEOUT=900
 load ../lib/common
 
+# Debian's arm64 libraries are unpacked here. Remove the folder to fetch newer ones.
 SYSROOT=${XDG_CACHE_HOME:-$HOME/.cache}/urds-arm64
 LIBRARIES=$SYSROOT/usr/lib/aarch64-linux-gnu:$SYSROOT/lib/aarch64-linux-gnu
 STAGED=$BATS_FILE_TMPDIR/staged/usr/local

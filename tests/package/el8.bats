@@ -1,5 +1,6 @@
 # The oldest system that we support: Enterprise Linux 8's gcc, glibc, kernel headers and json-c, as
 # conda-forge packages them. The programs are linked with that glibc's loader, and so run on it.
+# micromamba installs them into ~/.cache/urds/el8, and the tests are skipped if it is missing.
 
 BATS_TEST_TIMEOUT=900
 load ../lib/common

@@ -1,4 +1,9 @@
-/* The endpoint's listener: at open, and again after its device or address has been missing. */
+/* The endpoint's listener: at open, and again after its device or address has been missing.
+ *
+ * On a port that is down the endpoint opens, and its dials fail. One that is bound to one address
+ * looks for its port again after a GID change, an ADDR_CHANGE event, or a change of address on
+ * netlink. A wildcard one takes a device's resources when the first dial arrives there, and if it
+ * cannot, it sends its reason to the dialler. */
 #include <errno.h>
 #include <string.h>
 
