@@ -1,3 +1,6 @@
+/* An endpoint keeps at most 256 sockets (or max_peers, if that is less) whose handshake has not
+ * arrived or that are closing, each for 5 s. A new one displaces the oldest. Running out of
+ * descriptors stops no existing link. */
 #include "rds/socket/listener.h"
 
 #include <errno.h>

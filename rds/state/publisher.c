@@ -1,3 +1,5 @@
+/* An endpoint's file takes 8 KiB, plus 560 bytes a link, 240 an address pair, 470 an event, and
+ * 24 KiB once messages queue. */
 #include "rds/state/publisher.h"
 
 #include <search.h>

@@ -1,3 +1,5 @@
+/* What is kept of the logs costs about 200 bytes an outage, up to 100 KB a log, and 64 bytes a
+ * pair. The intervals of a long run are merged into 1,024 points as they are read. */
 #include "stress/logreport/budget.h"
 
 #include <stdlib.h>

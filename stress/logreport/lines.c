@@ -1,3 +1,5 @@
+/* A log may have any line ends, a byte-order mark, blanks and quoted numbers. Its lines may lack
+ * `writer`, `host` or `rtt_histogram`. A line that is nested too deeply counts as cut. */
 #include "stress/logreport/lines.h"
 
 #include <errno.h>
