@@ -2,15 +2,13 @@
 # rds-stress --hosts on four nodes with two links each. Node N's rank is the job rankN, which runs
 # as an ordinary user and finds its place by its address.
 #
-# CLUSTER_HEALTHY_RUNS=10 is the long form: every pattern, and ten healthy runs on the default limits.
+# CLUSTER_HEALTHY_RUNS=10 is the long form: every pattern, and ten healthy runs with the default round.
 
 load ../lib/lab
 
 LAB_OPTIONS=(-n 4 -l 2 -m 512)
 HOSTS=$LAB_DIR/hosts
 BATS_TEST_TIMEOUT=$((400 * ${CLUSTER_HEALTHY_RUNS:-1}))
-# Four emulated guests on a busy host are slow and uneven, which is no fault of any of them.
-LENIENT=(--outlier-latency 1e6 --outlier-bandwidth 0)
 
 # start_ranks OPTION...
 start_ranks() {
@@ -40,11 +38,10 @@ assert_clean() {
 }
 
 @test "pairs names no node of a healthy lab, and lists the second link as untested" {
-    local count limits=(--outlier-latency 200 --outlier-bandwidth 0.5)
-    # The default limits go with the default round: in 200 ms a pair here makes only 30 requests.
-    [[ -z ${CLUSTER_HEALTHY_RUNS-} ]] || limits=(--round-time 1s)
+    local count round=()
+    [[ -z ${CLUSTER_HEALTHY_RUNS-} ]] || round=(--round-time 1s)
     for ((count = 0; count < ${CLUSTER_HEALTHY_RUNS:-1}; count++)); do
-        start_ranks "${limits[@]}"
+        start_ranks "${round[@]}"
         all_end_with 0
         assert_clean 12 'all(.nodes[]; .untested_ports == ["rxe1:1"])'
     done
@@ -54,14 +51,14 @@ assert_clean() {
     local pattern
     [[ ${CLUSTER_HEALTHY_RUNS-} ]] || skip "it is part of the long form: set CLUSTER_HEALTHY_RUNS"
     for pattern in one-to-one:4 one-to-all:3 all-to-one:3 all-to-all:12; do
-        start_ranks "${LENIENT[@]}" --pattern "${pattern%:*}"
+        start_ranks --pattern "${pattern%:*}"
         all_end_with 0
         assert_clean "${pattern#*:}"
     done
 }
 
 @test "--all-ports tests both links, here with a ring and --under-load" {
-    start_ranks "${LENIENT[@]}" --pattern ring --all-ports --under-load
+    start_ranks --pattern ring --all-ports --under-load
     all_end_with 0
     assert_clean 8 'all(.nodes[]; .untested_ports == []) and all(.pairs[]; .loaded_rtt_us > 0) and
         [.subnets[].subnet] == ["192.0.2.0/24", "198.51.100.0/24"]'
@@ -69,16 +66,26 @@ assert_clean() {
 }
 
 @test "pairs names the node whose packets are delayed, and no other" {
-    on 3 netem 0 delay 600ms
-    start_ranks --outlier-latency 5 --outlier-bandwidth 0 --retests 1
+    on 3 netem 0 delay 200ms
+    start_ranks
     all_end_with 1
     on 3 netem 0 off
     assert_summary '.suspects == ["192.0.2.3"] and
-        (.reasons[0] | test("^192.0.2.3 does badly with 3 of its 3 peers"))'
+        (.reasons[0] | test("^192.0.2.3 .* with at least [23] peers"))'
+}
+
+@test "2% loss into one node names that node's port and direction" {
+    on 2 sh -c 'tc qdisc add dev eth0 ingress &&
+        tc filter add dev eth0 ingress protocol ip u32 match ip dport 4791 0xffff action pass random netrand drop 50'
+    start_ranks -q 64k --round-time 1s
+    all_end_with 1
+    on 2 tc qdisc del dev eth0 ingress
+    assert_summary '.suspects == ["192.0.2.2"] and
+        any(.findings[]; [.kind, .fault, .port, .direction] == ["port", "lossy", "rxe0:1", "receive"])'
 }
 
 @test "a node that is killed in mid-run is named, and the others finish" {
-    start_ranks "${LENIENT[@]}" --pattern all-to-all --duration 48h --rate 30
+    start_ranks --pattern all-to-all --duration 48h --rate 30
     wait_for_output rank1 '"requests_per_s":[1-9]' 200
     signal rank2 KILL
     wait_until 60 has_ended rank2
@@ -90,7 +97,7 @@ assert_clean() {
 
 @test "--all-ports names the node whose standby port is down" {
     on 4 ip link set eth1 down
-    start_ranks "${LENIENT[@]}" --pattern ring --all-ports --max-outage 30
+    start_ranks --pattern ring --all-ports --max-outage 30
     all_end_with 1
     assert_summary '.suspects == ["192.0.2.4"] and any(.reasons[]; test("rxe1")) and
         [.nodes[].untested_ports] == [[], [], [], ["rxe1:1"]]'

@@ -37,7 +37,7 @@ for_the_lab() {
     sed -E 's/-T [0-9]+/-T 2/; s/--duration [0-9]+h/--duration 2s/
         s/^rds-ping /&-W 120 -i 0.1 /
         /--report/!s/^rds-stress\b/& --max-outage 120/
-        /^rds-stress.*--hosts/s/$/ --join-timeout 300 --outlier-latency 1e6 --outlier-bandwidth 0/' <<<"$1"
+        /^rds-stress.*--hosts/s/$/ --join-timeout 300/' <<<"$1"
 }
 
 # type_on NODE JOB COMMAND
