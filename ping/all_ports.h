@@ -1,5 +1,9 @@
 /* The second step of --all-ports: replaces each host's target with one for each of its ports, and
- * chooses the local port from which each is pinged. */
+ * chooses the local port from which each is pinged.
+ *
+ * The local port is one on the same subnet, or else one that the routing table leads out of.
+ * Among several, one with the same name as the remote port is preferred. A local port that no
+ * host has a counterpart for gets a warning. */
 #pragma once
 
 #include "ping/run.h"

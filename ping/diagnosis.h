@@ -1,4 +1,8 @@
-/* Decides whether a target has passed, and explains a failure with its cause and a remedy. */
+/* Decides whether a target has passed, and explains a failure with its cause and a remedy.
+ *
+ * With --hosts, a host also fails if its last three pings went unanswered for the timeout and at
+ * least 2 s. After a signal nothing more is sent, so one ping that was unanswered for that long
+ * fails it. */
 #pragma once
 
 #include "ping/options.h"

@@ -1,4 +1,6 @@
-/* The output of a run with one destination: the stock tool's lines, the details, or JSON Lines. */
+/* The output of a run with one destination: the stock tool's lines, the details, or JSON Lines.
+ *
+ * Each line is written as it happens, except that -f writes them in batches, ten times a second. */
 #pragma once
 
 #include "common/output/jsonl.h"

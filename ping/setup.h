@@ -1,5 +1,8 @@
 /* The steps from a host's name to an endpoint that can reach it. A step that returns false has
- * failed the target, and given it a diagnosis. */
+ * failed the target, and given it a diagnosis.
+ *
+ * Over verbs each source address locks 5 MiB, or 2.5 MiB if there are several. Over tcp and shm
+ * each host takes a descriptor, and a list that would not fit under the hard limit is refused. */
 #pragma once
 
 #include "ping/options.h"

@@ -1,6 +1,11 @@
 /* Measures how long the responder waits for a CPU. On a busy host that is most of a ping's round
  * trip, but the wait is over before rdsd can read a clock. The scheduler keeps a total of such
- * waits. rdsd marks that total before it sleeps, and the rise since the mark is the ping's wait. */
+ * waits. rdsd marks that total before it sleeps, and the rise since the mark is the ping's wait.
+ *
+ * The total is in /proc/thread-self/schedstat, and a timed ping costs two system calls. For a
+ * minute after one, rdsd wakes 100 times a second to renew its mark, so the estimate can include
+ * the 10 ms before the ping came. It leaves out time in which rdsd was stopped or served other
+ * pingers, and the wait of a ping that follows one that was not timed. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,9 @@
-/* The endpoint that answers pings. */
+/* The endpoint that answers pings.
+ *
+ * The responder holds a little over 2 MiB of replies for each pinger, and drops further ones to
+ * a pinger that does not read. A message above 1 MiB closes its sender's link. Without --verbose
+ * it prints at most one line in 10 s, about dropped replies or trouble on this host, such as
+ * descriptors that are about to run out. */
 #pragma once
 
 #include <stdbool.h>
