@@ -1,4 +1,6 @@
-/* -N: the views of every network namespace that has a process. */
+/* -N: the views of every network namespace that has a process.
+ *
+ * This namespace comes first. The kernel's counters and some of its tables are the same in all. */
 #pragma once
 
 #include "info/options.h"

@@ -1,4 +1,9 @@
-/* Whether traffic to and from a port's addresses would really go through that port. */
+/* Whether traffic to and from a port's addresses would really go through that port.
+ *
+ * The faults that stop all traffic are an interface that is down, no GID, no route to the
+ * subnet, and a route by another interface under a strict rp_filter or arp_filter. The warnings
+ * are any other such route, a point-to-point subnet with no route beyond it, and another
+ * interface that may answer ARP for the address. */
 #pragma once
 
 #include "info/check/checklist.h"

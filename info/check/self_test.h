@@ -1,4 +1,7 @@
-/* Does what a program would do: opens an endpoint on an address, and pings this host from it. */
+/* Does what a program would do: opens an endpoint on an address, and pings this host from it.
+ *
+ * It is a problem if no endpoint opens on an active port, or if rdsd does not answer within 10
+ * s. */
 #pragma once
 
 #include "info/check/checklist.h"

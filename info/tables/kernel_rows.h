@@ -1,4 +1,9 @@
-/* The rows that kernel RDS adds to the stock tables. */
+/* The rows that kernel RDS adds to the stock tables.
+ *
+ * A mainline kernel gives less than Oracle's. It has no rows for -p, no queue pair numbers, no
+ * process or congestion for a socket, and of the extra columns only Cache Allocs. Its IPv6 table
+ * of connections has no ToS, and its IPv4 tables for -s and -t have 0.0.0.0 for the addresses.
+ * Any kernel also lists the unbound socket with which we ask it. */
 #pragma once
 
 #include "info/view/table.h"

@@ -1,4 +1,7 @@
-/* What this host's NFS client has moved over RDMA, from the kernel's mount statistics. */
+/* What this host's NFS client has moved over RDMA, from the kernel's mount statistics.
+ *
+ * An RPC counts when it ends, on the port that the route to its server leaves by. If a file
+ * system is unmounted, its traffic in that last interval is missed. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,7 @@
-/* The bytes and packets that have crossed a port, from the best counters that it has. */
+/* The bytes and packets that have crossed a port, from the best counters that it has.
+ *
+ * Those are the standard counters, or else the driver's, as with bnxt_re, irdma or a recent rxe,
+ * or else on RoCE the network interface's. */
 #pragma once
 
 #include "common/fabric/ports.h"

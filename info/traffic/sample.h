@@ -1,4 +1,6 @@
-/* One reading of every count of traffic on this host, and the division of it among the ports. */
+/* One reading of every count of traffic on this host, and the division of it among the ports.
+ *
+ * The address of an IPoIB bond counts on the port of its active member. */
 #pragma once
 
 #include "common/fabric/addresses.h"

@@ -1,4 +1,6 @@
-/* The screen of --watch on a terminal. It changes no terminal mode, so there is none to restore. */
+/* The screen of --watch on a terminal. It changes no terminal mode, so there is none to restore.
+ *
+ * Links in trouble come first, and there are more columns from a width of 120. */
 #pragma once
 
 #include "info/links/rates.h"
