@@ -21,14 +21,14 @@ order, through any number of link failures.
 
 If the peer has closed, has restarted, or stays unreachable for *give_up_ms*,
 an event says which messages did not arrive and which may not have: see
-*urds_next_event*(3). Nothing is dropped silently. A message has *arrived* when
+*urds_next_event*(3). A message has *arrived* when
 the peer's library holds it, which is before its program reads it.
 
 A receiver that does not read holds back only those who send to it. They get
 *-EAGAIN* for that destination, and their traffic to others carries on.
 
-All that holds on verbs, shm and tcp. With kernel RDS at either end, messages
-still survive link failures, but the other guarantees are weaker.
+With kernel RDS at either end, messages still survive link failures, but the other
+guarantees are weaker.
 
 ## With kernel RDS at either end
 
@@ -42,8 +42,6 @@ still survive link failures, but the other guarantees are weaker.
 ## On the kernel transport
 
 - No message is ever reported undeliverable, because the kernel never gives up.
-- The endpoint polls the kernel's tables every 100 ms, so events come late and miss
-  a shorter outage. It counts a message as received only when the program reads it.
 - Only payload counts against the buffers, so empty messages are never held back.
 - Over TCP, two kernels may use several connections. Messages that were sent before
   they first connected take the first one, and later messages can overtake them.
@@ -53,19 +51,14 @@ still survive link failures, but the other guarantees are weaker.
 - An endpoint cannot send to its own IP address. It gets events for, and can reset,
   only the links to peers that it has sent to.
 - If the peer's kernel restarts, the messages that it had acknowledged but not
-  delivered are lost. If the first link after the restart then fails before any new
-  message has arrived from it, its retransmissions are mistaken for duplicates.
-- Over TCP a kernel may reconnect while the gateway is still reading its old
-  connection. The gateway keeps only the newest waiting connection, and for at most
-  10 s. What the kernel sent on one that the gateway drops is lost.
-- If the gateway restarts, a message that it had stored but not acknowledged arrives
-  twice. Over TCP, a message that TCP had acknowledged but the gateway had not
-  stored is lost.
-- If the gateway stops, the endpoint stays open and keeps what it had received. Its
-  unacknowledged messages are reported as in doubt, and its keys become invalid. It
-  attaches to the next *rdsd* at its next call, or within 50 ms if it is waiting. So
-  that endpoints have time to return, a new gateway holds messages to unbound ports
-  for its first second.
+  delivered are lost. Its first new messages are lost too if their link fails
+  before any has arrived, because their retransmissions look like duplicates.
+- Over TCP, if a kernel reconnects while the gateway is still reading its old
+  connection, what it sent on a connection that had to wait can be lost.
+- If the gateway restarts, an unacknowledged message can arrive twice, and over TCP
+  an acknowledged one can be lost.
+- If the gateway stops, the endpoint keeps what it had received, and attaches to the
+  next *rdsd*. Its unacknowledged messages are in doubt, and its keys become invalid.
 - All ports of an address share one link, so *urds_reset*() or a refused transfer
   breaks the link for all of them.
 
@@ -73,7 +66,6 @@ still survive link failures, but the other guarantees are weaker.
 
 *verbs*
 	RC queue pairs, on InfiniBand with IPoIB addresses, RoCE and Soft-RoCE.
-	The adapters, and the memory that they lock, are in _docs/reference/adapters.md_.
 
 *shm*
 	Shared memory, between addresses of one host and network namespace.
@@ -95,13 +87,9 @@ other path:
 - Otherwise it is kernel where rds_tcp is loaded. Failing that, the send fails, and
   its error suggests tcp.
 
-Whether an endpoint is a kernel socket is decided when it opens, but the last rule
-depends on the destination. To follow that rule, call *urds_transport_for*(3) and
-open the transport that it returns. With auto, a wildcard endpoint or one on the
-ping port never becomes a kernel socket, even if *RDS_TRANSPORT* is kernel.
-
-A host with no RDS module reaches kernel peers through a gateway: see
-*urds_gateway_open*(3).
+The last rule depends on the destination, so a program follows it by opening the
+transport that *urds_transport_for*(3) returns. With auto, a wildcard endpoint or one on the
+ping port never becomes a kernel socket.
 
 # CONVENTIONS
 
@@ -119,8 +107,7 @@ A host with no RDS module reaches kernel peers through a gateway: see
 	*urds_close*(3) do.
 
 *Threads*
-	Only one thread may call on an endpoint at a time, so threads that run in parallel
-	should each open their own. *urds_interrupt*(3) is the exception.
+	Only one thread may call on an endpoint at a time, except for *urds_interrupt*(3).
 
 *Progress*
 	A program need not keep calling. While it is busy or asleep, a thread of the
@@ -138,36 +125,23 @@ The headers work in C11 and C++, and beside _<linux/rds.h>_.
 
 # CALLS
 
-*urds_open*(3)
-	opening and closing an endpoint; transports by name
+*urds_open*(3), *urds_addr_resolve*(3)
+	endpoints, transports and addresses
 
-*urds_addr_resolve*(3)
-	addresses
+*urds_send*(3), *urds_recv*(3), *urds_wait*(3), *urds_flush*(3)
+	messages
 
-*urds_send*(3), *urds_recv*(3), *urds_wait*(3)
-	messages, and waiting for them
-
-*urds_flush*(3)
-	flushing, cancelling, and resetting a link
-
-*urds_next_event*(3), *urds_link*(3)
-	events, the state of links, and counters
+*urds_next_event*(3), *urds_link*(3), *urds_last_error*(3)
+	events, links, counters and errors
 
 *urds_region_register*(3), *urds_send_request*(3)
-	remote memory: READ and WRITE
+	remote memory
 
 *urds_snapshot_take*(3), *urds_kernel_visit*(3)
 	what *rds-info* shows
 
 *urds_gateway_open*(3)
 	a gateway to kernel peers
-
-*urds_last_error*(3)
-	errors in words, and the version
-
-# SECURITY
-
-Like kernel RDS, urds authenticates nobody and encrypts nothing.
 
 # ENVIRONMENT
 
@@ -180,9 +154,9 @@ Like kernel RDS, urds authenticates nobody and encrypts nothing.
 
 # FILES
 
-The package's documentation, usually in _/usr/share/doc/urds_, has a whole program
-in _examples/hello.c_, recipes for the tools in _docs/user/guide.md_, the trust model in
-_docs/reference/trust.md_, and the limits in _docs/reference/limits.md_.
+The documentation, usually in _/usr/share/doc/urds_, has a whole program in
+_examples/hello.c_. Like kernel RDS, urds authenticates nobody and encrypts nothing:
+see _docs/reference/trust.md_.
 
 # SEE ALSO
 

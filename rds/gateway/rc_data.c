@@ -1,4 +1,6 @@
-/* Frames and transfers on a queue pair. Everything is copied through the link's own slots. */
+/* Frames and transfers on a queue pair. Everything is copied through the link's own slots.
+ *
+ * A transfer moves in pieces of 4 KiB. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/epoll.h>

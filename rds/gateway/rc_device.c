@@ -1,4 +1,7 @@
-/* The RDMA devices that the gateway uses, and what it does when they or their ports fail. */
+/* The RDMA devices that the gateway uses, and what it does when they or their ports fail.
+ *
+ * When a device is removed, its links close and its keys die. Endpoints carry on once a device
+ * has their address again. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,10 @@
 /* A link over TCP. Kernel RDS carries data only on a socket that the lower address has dialled. The
  * higher address connects only to prompt the lower one to dial. A message counts as delivered once
- * TCP has acknowledged its last byte. */
+ * TCP has acknowledged its last byte.
+ *
+ * A kernel may reconnect while we are still reading its old socket. We keep only the newest
+ * socket that waits, for up to NEXT_SOCKET_LIFE, and what the kernel sent on one that we drop is
+ * lost. */
 #include <errno.h>
 #include <linux/sockios.h>
 #include <stdlib.h>

@@ -1,5 +1,11 @@
 /* A rank's connections to its members, the ranks that follow it. leader.c admits them and reads
- * from them, and broadcast.c writes to them. */
+ * from them, and broadcast.c writes to them.
+ *
+ * The leader holds a connection to each rank, and 64 bytes for each pair and subnet. Up to 16
+ * MiB of messages may wait for one rank, and 128 callers may wait to join, for 10 s each. A rank
+ * counts as dead about 3 s after its limit of silence, or at once if its connection has closed
+ * and its control port refuses new ones. A rank of the first release is lost if its connection
+ * breaks. */
 #pragma once
 
 #include "stress/cluster/broadcast.h"

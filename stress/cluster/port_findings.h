@@ -1,4 +1,7 @@
-/* The findings that come from what the nodes say of their own ports, and not from measurements. */
+/* The findings that come from what the nodes say of their own ports, and not from measurements.
+ *
+ * A tested port is too slow if it is slower than its peers of the same model, and at most a
+ * quarter of the ports, or just one, are like it. */
 #pragma once
 
 #include "stress/cluster/state.h"

@@ -1,5 +1,8 @@
 /* Who meets whom in the round that the cluster's command names. Every rank works this out for
- * itself, and all must agree. */
+ * itself, and all must agree.
+ *
+ * A probe is the smallest message, and a pair's round trip is the median of at least five.
+ * Probes count against --rate. A node with no peer in a round is still probed. */
 #pragma once
 
 #include "stress/cluster/state.h"

@@ -1,4 +1,7 @@
-/* The search for a leader: it dials the lower ranks, and offers those that accept, lowest first. */
+/* The search for a leader: it dials the lower ranks, and offers those that accept, lowest first.
+ *
+ * Lower ranks whose hosts are switched off delay it by 1.5 s for one, 6 s for 64, and 1.5 s for
+ * each 64 more. */
 #pragma once
 
 #include "stress/cluster/state.h"

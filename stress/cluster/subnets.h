@@ -1,4 +1,8 @@
-/* Which addresses a cluster run goes over, and which RDMA ports that leaves out. */
+/* Which addresses a cluster run goes over, and which RDMA ports that leaves out.
+ *
+ * A faster subnet is passed over if more than a quarter of the nodes have no adapter for it, and
+ * the listed addresses are kept if they are on RDMA ports as fast. Addresses on bonds,
+ * partitions, VLANs and macvlans all count. */
 #pragma once
 
 #include "stress/cluster/state.h"

@@ -1,7 +1,13 @@
 /* The diagnosis watches the results of a cluster run on one subnet, and asks for the follow-up
  * rounds that tell a fault from noise or contention, and a node from a path. What it confirms goes
  * into a list of observations, for blame. It does no I/O and reads no clock: times are given to it,
- * in seconds since 1970. docs/user/cluster.md describes the method. */
+ * in seconds since 1970. docs/user/cluster.md describes the method.
+ *
+ * Bandwidth is compared among pairs whose ports have the same rate. Under --rate, the time that
+ * a request takes stands in for it. Loss comes from TCP's or the port's counters. The default
+ * limits for latency and bandwidth are those of NVIDIA's ClusterKit. Tests of a doubtful pair
+ * take turns with tests of good ones, until noise is ruled out. A fault too brief for that is
+ * confirmed once it has struck one node often enough. */
 #pragma once
 
 #include "common/measure/observation.h"

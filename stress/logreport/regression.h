@@ -1,5 +1,8 @@
 /* --baseline and --max-regression: the figures of a run that are worse than an earlier run's.
- * docs/user/soak.md gives the rules. */
+ * docs/user/soak.md gives the rules.
+ *
+ * A subnet is compared by its medians, and a node by its idle round trip and its port's total in
+ * each direction. */
 #pragma once
 
 #include "stress/logreport/logs.h"

@@ -1,4 +1,7 @@
-/* A cluster's ports and pairs as text, for a live run and for --report. */
+/* A cluster's ports and pairs as text, for a live run and for --report.
+ *
+ * A large run's table has only the slowest ports, and only a small run gets a matrix of each
+ * figure. */
 #pragma once
 
 #include <stdio.h>

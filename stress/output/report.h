@@ -1,4 +1,7 @@
-/* All that a run prints or logs: the stock lines, the details, and JSON Lines. */
+/* All that a run prints or logs: the stock lines, the details, and JSON Lines.
+ *
+ * With --max-outage or --max-reconnects, outages go to stderr unless --details or --json shows
+ * them. If the log is a pipe, the run waits for its reader, but after a signal only for 2 s. */
 #pragma once
 
 #include "common/output/jsonl.h"

@@ -1,4 +1,7 @@
-/* Finds the outages that no link reports: a task has requests open, and gets no answer. */
+/* Finds the outages that no link reports: a task has requests open, and gets no answer.
+ *
+ * A task that still hears from some peers has not stalled, so one stopped task of several shows
+ * only in its own side's log. */
 #pragma once
 
 #include "common/base/clock.h"

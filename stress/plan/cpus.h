@@ -1,4 +1,6 @@
-/* --cpus: which CPU each task runs on. */
+/* --cpus: which CPU each task runs on.
+ *
+ * With --local, the active and the passive side's tasks take the CPUs in turn. */
 #pragma once
 
 #include <sched.h>

@@ -1,4 +1,7 @@
-/* --min-bandwidth, for a live run and for --report. What was not measured never passes. */
+/* --min-bandwidth, for a live run and for --report. What was not measured never passes.
+ *
+ * Where ports are shared, a miss is blamed on the port, or on the fabric if half of the ports or
+ * more miss the limit. */
 #pragma once
 
 #include "common/output/finding.h"

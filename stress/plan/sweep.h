@@ -1,4 +1,6 @@
-/* --sweep: the sizes or depths to run, one after another. */
+/* --sweep: the sizes or depths to run, one after another.
+ *
+ * The passive side needs no option, and waits 30 s for each next run. A signal fails the sweep. */
 #pragma once
 
 #include "common/output/verdict.h"

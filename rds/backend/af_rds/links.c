@@ -1,6 +1,9 @@
 /* The links of an af_rds endpoint. The kernel does not announce that a connection has come up or
  * gone down, so the endpoint polls the kernel's tables. It misses a link that fails and recovers
- * between two polls. */
+ * between two polls.
+ *
+ * The polls are 100 ms apart. Over TCP only a connection's first path is seen, and a mainline
+ * kernel ignores the ToS. */
 #include "rds/backend/af_rds/endpoint.h"
 #include "rds/backend/af_rds/records.h"
 #include "rds/base/addr.h"

@@ -1,5 +1,7 @@
 /* Receiving on an af_rds endpoint. recvmsg also returns the kernel's notifications, of transfers
- * that have ended and ports that are no longer congested, ahead of any message. */
+ * that have ended and ports that are no longer congested, ahead of any message.
+ *
+ * A message counts as received only when the program reads it. */
 #include "rds/backend/af_rds/endpoint.h"
 
 #define CONTROL_ROOM 1024

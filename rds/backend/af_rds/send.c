@@ -1,4 +1,6 @@
-/* Sending, and what to do when the kernel will not take a message yet. */
+/* Sending, and what to do when the kernel will not take a message yet.
+ *
+ * A congested port gives -EAGAIN for that destination only. */
 #include <assert.h>
 
 #include "rds/backend/af_rds/endpoint.h"

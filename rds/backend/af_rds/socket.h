@@ -1,4 +1,6 @@
-/* An AF_RDS socket, and the tables that the kernel gives through one. */
+/* An AF_RDS socket, and the tables that the kernel gives through one.
+ *
+ * The socket needs no verbs provider. Its numbers come from net.rds.pf_rds and net.rds.sol_rds. */
 #pragma once
 
 #include <poll.h>

@@ -2,7 +2,9 @@
  *
  * The socket is readable for as long as any message is unread, so a level-triggered wait for
  * anything else, such as a notice, would spin. The socket is therefore watched edge-triggered: each
- * sleep follows a check of everything, and ends at the socket's next change. */
+ * sleep follows a check of everything, and ends at the socket's next change.
+ *
+ * With URDS_WAIT_AUTO the endpoint sleeps at once. */
 #include "rds/backend/wait.h"
 
 #include <sys/epoll.h>

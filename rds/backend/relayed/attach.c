@@ -1,4 +1,6 @@
-/* The endpoint's socket to its gateway: making calls, and carrying on when the gateway stops. */
+/* The endpoint's socket to its gateway: making calls, and carrying on when the gateway stops.
+ *
+ * The endpoint attaches to the next gateway at its next call, or within 50 ms if it is waiting. */
 #include <poll.h>
 #include <sys/epoll.h>
 
