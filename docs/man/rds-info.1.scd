@@ -25,7 +25,8 @@ A _TIME_ is in seconds, or has a unit: *ms*, *s*, *m*, *h* or *d*. The default i
 # TABLES
 
 These are the stock tool's tables, and with no option all of them print. Kernel
-RDS's rows come first. A connection is all the links between two addresses with one
+RDS's rows come first, and a table that the kernel lacks is no error. A connection
+that both the kernel and urds have gets one row. A connection is all the links between two addresses with one
 ToS. A figure that is not available prints as *-*.
 
 *-I*, *-T*

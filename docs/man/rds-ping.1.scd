@@ -16,8 +16,8 @@ rds-ping - check that a host answers over RDS, and how fast
 or a name, and prints a line for each reply. Over transport kernel, and with
 *--peer kernel*, kernel RDS there answers instead.
 
-Into a pipe or file it prints only the stock tool's lines, and a good run writes
-nothing on stderr. On a terminal it adds the path, timeouts, link events and a summary.
+Into a pipe or file it prints only the stock tool's lines, each as it happens. A good
+run writes nothing on stderr. On a terminal it adds the path, timeouts, link events and a summary.
 
 A run carries on through an outage. SIGINT, SIGTERM and SIGHUP end it with its verdict,
 unless its output is still blocked 3 s later.

@@ -77,7 +77,7 @@ Give these to the active side. They apply to both.
 	Like *-T*, but it implies *--max-reconnects 0*.
 
 *-v*, *--verify*
-	Check payloads as well as headers.
+	Give every message a payload of its own, and check it. Headers are always checked.
 
 *-o*, *--one-way*
 	Only the active side sends requests.
