@@ -394,6 +394,7 @@ bool follow_ups_end_round(struct follow_ups *follow_ups, uint64_t step)
         if (follow_ups->tests[i].failure)
             add_control_witness(follow_ups, i, &count);
     }
+    slump_add_round(cluster, follow_ups->tests, count);
     diagnosis_add_round(follow_ups->diagnosis, follow_ups->tests, count);
     return update_aside(follow_ups);
 }

@@ -9,6 +9,7 @@
 #include "stress/cluster/node_ports.h"
 #include "stress/cluster/node_results.h"
 #include "stress/cluster/settings.h"
+#include "stress/cluster/slump.h"
 #include "stress/plan/address.h"
 #include "stress/plan/totals.h"
 
@@ -78,6 +79,7 @@ struct subnet {
     struct urds_addr *addresses; /* by rank; :: for a node that has none */
     bool has_limits;             /* the diagnosis has left those that it judged by */
     struct pattern_limit limits[METRICS];
+    struct slumps slumps; /* the leader keeps them */
 };
 
 struct rank_progress {

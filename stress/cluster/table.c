@@ -43,6 +43,7 @@ static struct json_object *node_row(const struct cluster_state *cluster, size_t 
 {
     const struct node_port *port = subnets_port(cluster, subnet, rank);
     bool suspect = cluster->nodes[rank].suspect && cluster_is_alive(cluster, rank);
+    bool untested = cluster_is_alive(cluster, rank) && isnan(medians->of[METRIC_RTT]);
     struct json_object *row = json_object_new_object();
     jsonl_add_uint(row, "rank", rank);
     add_text_cell(row, "host", cluster->hosts.names[rank]);
@@ -50,7 +51,10 @@ static struct json_object *node_row(const struct cluster_state *cluster, size_t 
     jsonl_add_double(row, "rtt_us", medians->of[METRIC_RTT]);
     jsonl_add_double(row, "loaded_rtt_us", medians->of[METRIC_LOADED_RTT]);
     jsonl_add_double(row, "mb_per_s", medians->of[METRIC_BANDWIDTH] / BYTES_PER_MB);
-    add_text_cell(row, "state", suspect ? "suspect" : result_state(cluster, rank));
+    add_text_cell(row, "state",
+                  suspect    ? "suspect"
+                  : untested ? "untested"
+                             : result_state(cluster, rank));
     return row;
 }
 

@@ -35,9 +35,38 @@ __attribute__((format(printf, 5, 6))) static void blame_node(struct cluster_stat
     verdict_fail(&cluster->verdict, "%s", sentence);
 }
 
+/* If no pair ever worked, the one node that may be left had nobody to fail with: it rested in the
+ * first round, or dials no peer. That does not make it better than the others. */
+static bool blame_all_for_failing(struct cluster_state *cluster)
+{
+    const struct cluster_node *example = NULL;
+    size_t failed = 0, left = 0;
+    for (size_t i = 0; i < cluster->matrix.count; i++)
+        if (cluster->matrix.pairs[i].tests)
+            return false;
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
+        const struct cluster_node *node = &cluster->nodes[rank];
+        failed += node->progress.broken_subnets != 0;
+        left += !node->progress.broken_subnets && cluster_is_alive(cluster, rank);
+        if (!example && node->progress.broken_subnets && node->reasons.count)
+            example = node;
+    }
+    if (!example || failed < 2 || left > 1)
+        return false;
+    findings_add(&cluster->findings,
+                 &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_FAILED, .fails = true},
+                 "the tasks of %zu of the %zu nodes failed before any pair was tested, so no node "
+                 "stands out. %s reports: %s",
+                 failed, cluster->hosts.count, cluster->hosts.names[example - cluster->nodes],
+                 example->reasons.reasons[0]);
+    return true;
+}
+
 /* A node's port faults are findings already, unless it is of the first release. */
 static void blame_failed_nodes(struct cluster_state *cluster)
 {
+    if (blame_all_for_failing(cluster))
+        return;
     for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
         const struct cluster_node *node = &cluster->nodes[rank];
         const char *name = cluster->hosts.names[rank];
@@ -204,6 +233,7 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     bool lost_contact = evidence_judge(cluster, reconnects.unrequested > allowed);
     together_judge(cluster);
     cluster_judge_bandwidth(cluster);
+    slump_judge(cluster);
     sum.complete &= judge_coverage(cluster, lost_contact);
     if (reconnects.unrequested > allowed)
         verdict_fail(&cluster->verdict,

@@ -309,6 +309,76 @@ static void a_new_leader_goes_on_with_the_evidence_and_the_matrix(void **state)
     }
 }
 
+static struct time_span slow_spell;
+
+static void all_are_slow_for_a_spell(struct cluster_rig *on, size_t from, size_t to,
+                                     struct pair_test *test)
+{
+    (void)from, (void)to;
+    if (on->now_s >= slow_spell.from_s && on->now_s < slow_spell.until_s)
+        test->bytes_per_s /= 50;
+}
+
+static void prepare_gated_soak(size_t nodes, enum pattern pattern)
+{
+    char arguments[96];
+    sprintf(arguments, "--pattern %s --duration 1h --min-bandwidth 40Gb/s", pattern_name(pattern));
+    prepare(nodes, arguments);
+}
+
+static void min_bandwidth_holds_throughout_a_soak(void **state)
+{
+    (void)state;
+    for (unsigned i = 0; i < 2 * PATTERNS; i++) {
+        prepare_gated_soak(i % 2 ? 7 : 2, i / 2);
+        rig.fabric = all_are_slow_for_a_spell;
+        slow_spell = (struct time_span){600, 900};
+        const struct finding *found = assert_findings("fabric bandwidth");
+        assert_in_range(run_s(found->first_s), 594, 607);
+        assert_in_range(run_s(found->last_s), 894, 907);
+        prepare_gated_soak(i % 2 ? 7 : 2, i / 2);
+        rig.fabric = all_are_slow_for_a_spell;
+        slow_spell = (struct time_span){600, 602};
+        assert_findings("");
+    }
+}
+
+static void noise_and_one_slow_node_are_no_slump_of_the_fabric(void **state)
+{
+    (void)state;
+    for (size_t nodes = 3; nodes <= 8; nodes++) {
+        prepare_gated_soak(nodes, PATTERN_PAIRS);
+        assert_findings("");
+        prepare_gated_soak(nodes, PATTERN_PAIRS);
+        plant(PLANTED_BANDWIDTH, 1, 0.1, 600, 900);
+        cluster_rig_run(&rig);
+        assert_true(rig.cluster.nodes[1].suspect);
+        for (size_t i = 0; i < rig.cluster.findings.count; i++)
+            assert_int_not_equal(rig.cluster.findings.of[i].kind, FINDING_FABRIC);
+    }
+}
+
+static void break_tasks(size_t first, size_t end)
+{
+    for (size_t rank = first; rank < end; rank++) {
+        rig.cluster.nodes[rank].progress.broken_subnets = 1;
+        verdict_fail(&rig.cluster.nodes[rank].reasons, "no usable RDMA device");
+    }
+}
+
+static void no_node_stands_out_if_none_could_run_its_tasks(void **state)
+{
+    (void)state;
+    for (size_t failed = 4; failed <= 5; failed++) {
+        prepare(5, "");
+        break_tasks(0, failed);
+        assert_findings("fabric failed");
+    }
+    prepare(5, "");
+    break_tasks(2, 5);
+    assert_findings("node failed n2; node failed n3; node failed n4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -327,6 +397,9 @@ int main(void)
         cmocka_unit_test(a_long_load_keeps_its_links_while_all_is_well),
         cmocka_unit_test(faults_that_last_for_hours_take_no_more_memory),
         cmocka_unit_test(a_new_leader_goes_on_with_the_evidence_and_the_matrix),
+        cmocka_unit_test(min_bandwidth_holds_throughout_a_soak),
+        cmocka_unit_test(noise_and_one_slow_node_are_no_slump_of_the_fabric),
+        cmocka_unit_test(no_node_stands_out_if_none_could_run_its_tasks),
     };
     return cmocka_run_group_tests(tests, NULL, free_rig);
 }
