@@ -11,16 +11,20 @@
 #include "stress/plan/address.h"
 
 #define LISTEN_BACKLOG 4096 /* not SOMAXCONN, which is only 128 in glibc 2.28 */
+/* A path with a small MTU must not stall the connection that is to report it. These segments fit
+ * the 576 bytes that every IPv4 host takes. */
+#define SEGMENT_BYTES 536
 #define PREFIX sizeof(uint32_t)
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 static int open_socket(const struct urds_addr *like)
 {
     int fd = socket(urds_addr_is_ipv4(like) ? AF_INET : AF_INET6, SOCK_STREAM | SOCKET_FLAGS, 0);
-    int on = 1;
+    int on = 1, segment = SEGMENT_BYTES;
     if (fd >= 0) {
         setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+        setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &segment, sizeof(segment));
     }
     return fd;
 }

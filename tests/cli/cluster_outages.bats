@@ -55,3 +55,10 @@ cut_for() {
     start_judged --max-outage 1h
     blames 1 mtu
 }
+
+@test "so is a switch port with a small MTU that carries the control connection too" {
+    make_fabric 4
+    ip link set to1 mtu 1000
+    start_judged --max-outage 1h
+    blames 1 mtu
+}
