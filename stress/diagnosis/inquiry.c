@@ -21,6 +21,10 @@
 #define CLOSE_FACTOR 1.15F
 #define COMMON_SHARE 0.04
 #define BAD_CONTROLS_THAT_END 3U
+#define GLARING_SHARE 0.5F /* of the limit on bandwidth, and of every control */
+#define GLARING_TRIALS 3U
+#define GLARING_CONTROLS 2U
+#define GLARING_S 10
 #define LOST_PACKETS_WANTED 40
 #define MAX_LOSS_ROUNDS 20 /* times --round-time */
 /* Without --max-loss, loss that is the same everywhere must be this many times the limit. */
@@ -31,7 +35,7 @@ void inquiry_begin(struct diagnosis *diagnosis, const struct suspicion *suspicio
     struct inquiry *inquiry = &diagnosis->inquiry;
     inquiry->stage = INQUIRY_TESTING;
     inquiry->about = *suspicion;
-    inquiry->count = inquiry->certain_count = inquiry->one_way_rounds = 0;
+    inquiry->count = inquiry->certain_count = inquiry->glaring_count = inquiry->one_way_rounds = 0;
     inquiry->trials[0] = (struct trial){suspicion->node, suspicion->peer, .role = TRIAL_SUSPECT};
 }
 
@@ -148,6 +152,17 @@ static bool confirm(struct diagnosis *diagnosis, const struct hypothesis *hypoth
     return end_inquiry(diagnosis, hypothesis->part != PART_NODE);
 }
 
+/* A fault that had been confirmed before it passed still counts, and so does a glaring one. */
+static bool end_as_passed(struct diagnosis *diagnosis)
+{
+    struct inquiry *inquiry = &diagnosis->inquiry;
+    if (!inquiry->certain_count && !inquiry->glaring_count)
+        return acquit(diagnosis, false);
+    inquiry->count = inquiry->certain_count ?: inquiry->glaring_count;
+    return confirm(diagnosis, &(struct hypothesis){PART_NODE, inquiry->about.node,
+                                                   .peer = inquiry->about.peer});
+}
+
 /* Loss has a limit of its own, so it is a fault even if every pair has it. */
 static bool end_with_bad_controls(struct diagnosis *diagnosis)
 {
@@ -255,6 +270,45 @@ static bool may_be_distance(const struct diagnosis *diagnosis, const struct supp
            support->level * diagnosis->setup.latency_factor > baseline->limit[IN_FOLLOW_UP];
 }
 
+/* Whether the pattern has just shown a host to be very slow with some other peer than this node. */
+static bool may_have_fellows(const struct diagnosis *diagnosis, uint16_t node)
+{
+    for (uint16_t host = 0; host < (uint16_t)diagnosis->setup.host_count; host++) {
+        const struct node_history *history = history_of(diagnosis, host, MEASURE_BANDWIDTH);
+        if (host != node && history->bad_round == diagnosis->round &&
+            history->score < GLARING_SHARE && history->bad_peers[0] != node)
+            return true;
+    }
+    return false;
+}
+
+static float worst_control_score(const struct diagnosis *diagnosis)
+{
+    const struct inquiry *inquiry = &diagnosis->inquiry;
+    float worst = INFINITY;
+    for (size_t i = 0; i < inquiry->count; i++)
+        if (inquiry->trials[i].role == TRIAL_CONTROL)
+            worst = fminf(worst, trial_score(diagnosis, &inquiry->trials[i]));
+    return worst;
+}
+
+/* Ruling out chance by ranks alone takes some fourteen rounds. But noise does not keep one node
+ * below half its bandwidth for many seconds, with peer after peer, and spare every control. */
+static bool is_glaring(const struct diagnosis *diagnosis, uint16_t node,
+                       const struct support *support)
+{
+    const struct inquiry *inquiry = &diagnosis->inquiry;
+    const struct trial *last = &inquiry->trials[inquiry->count - 1];
+    float limit = baseline_of(diagnosis, node, node, MEASURE_BANDWIDTH)->limit[IN_FOLLOW_UP];
+    double since_s = fmin(inquiry->about.since_s, inquiry->trials[0].tests[0].first_s);
+    return inquiry->about.measure == MEASURE_BANDWIDTH && !support->last_was_control &&
+           support->bad >= MAX(GLARING_TRIALS, diagnosis->setup.retests + 1) &&
+           support->good_controls >= MAX(GLARING_CONTROLS, 2 * support->bad_controls) &&
+           support->level < GLARING_SHARE * limit * fminf(worst_control_score(diagnosis), 1) &&
+           !support->unclear && !support->excused && inquiry->trials[0].test_count &&
+           last->tests[0].last_s - since_s >= GLARING_S && !may_have_fellows(diagnosis, node);
+}
+
 static bool pursue_node(struct diagnosis *diagnosis, const struct hypothesis *hypothesis,
                         struct follow_up *round)
 {
@@ -264,6 +318,8 @@ static bool pursue_node(struct diagnosis *diagnosis, const struct hypothesis *hy
     struct support support = weigh_hypothesis(diagnosis, hypothesis);
     if (support.certain && !inquiry->certain_count)
         inquiry->certain_count = inquiry->count;
+    if (is_glaring(diagnosis, node, &support))
+        inquiry->glaring_count = inquiry->count;
     if (inquiry->certain_count) {
         uint16_t fellow = choose_fellow(diagnosis, node,
                                         diagnosis->setup.host_count <= HOSTS_ALL_TRIED &&
@@ -274,7 +330,7 @@ static bool pursue_node(struct diagnosis *diagnosis, const struct hypothesis *hy
     diagnosis->nodes[node].is_busy |=
         has_lost_support(&support) && support.excused > support.unclear;
     if (has_lost_support(&support))
-        return acquit(diagnosis, false);
+        return end_as_passed(diagnosis);
     if (has_bad_controls(&support))
         return end_with_bad_controls(diagnosis);
     if (inquiry->count > 1 && !support.last_was_control) {
@@ -375,17 +431,6 @@ static bool may_have_passed(const struct diagnosis *diagnosis)
            trial_grade(diagnosis, last) == GRADE_GOOD;
 }
 
-/* A fault that had been confirmed before it passed still counts. */
-static bool end_as_passed(struct diagnosis *diagnosis)
-{
-    struct inquiry *inquiry = &diagnosis->inquiry;
-    if (!inquiry->certain_count)
-        return acquit(diagnosis, false);
-    inquiry->count = inquiry->certain_count;
-    return confirm(diagnosis, &(struct hypothesis){PART_NODE, inquiry->about.node,
-                                                   .peer = inquiry->about.peer});
-}
-
 static bool plan_testing(struct diagnosis *diagnosis, struct follow_up *round)
 {
     struct inquiry *inquiry = &diagnosis->inquiry;
@@ -409,7 +454,7 @@ static bool plan_testing(struct diagnosis *diagnosis, struct follow_up *round)
         return pursue_node(diagnosis, &hypothesis, round);
     if (may_have_passed(diagnosis))
         return plan_trial(diagnosis, round, node, peer, TRIAL_SUSPECT);
-    inquiry->certain_count = 0;
+    inquiry->certain_count = inquiry->glaring_count = 0;
     if (hypothesis.good_peers[1] != NOBODY)
         return pursue_link_between(diagnosis, &hypothesis, round);
     inquiry->about.node = peer;

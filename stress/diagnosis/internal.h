@@ -190,6 +190,7 @@ struct inquiry {
     struct trial trials[MAX_TRIALS];
     size_t count;
     size_t certain_count;    /* the trials that were enough to confirm the node, or 0 */
+    size_t glaring_count;    /* the same, but enough only if the fault ends too soon for more */
     struct trial one_way[2]; /* from the node, and to it */
     size_t one_way_rounds;
     uint64_t number; /* counted through the run, from 1 */

@@ -309,6 +309,19 @@ static void a_new_leader_goes_on_with_the_evidence_and_the_matrix(void **state)
     }
 }
 
+static void a_glaring_fault_counts_even_if_it_ends_before_its_inquiry(void **state)
+{
+    (void)state;
+    for (unsigned from_s = 2; from_s < 12; from_s++) {
+        prepare(5, "--duration 45");
+        plant(PLANTED_BANDWIDTH, 3, 0.2, from_s, from_s + 18);
+        assert_findings("node bandwidth n3");
+        prepare(5, "--duration 45");
+        plant(PLANTED_BANDWIDTH, 3, 0.2, from_s, from_s + 5);
+        assert_findings("");
+    }
+}
+
 static struct time_span slow_spell;
 
 static void all_are_slow_for_a_spell(struct cluster_rig *on, size_t from, size_t to,
@@ -397,6 +410,7 @@ int main(void)
         cmocka_unit_test(a_long_load_keeps_its_links_while_all_is_well),
         cmocka_unit_test(faults_that_last_for_hours_take_no_more_memory),
         cmocka_unit_test(a_new_leader_goes_on_with_the_evidence_and_the_matrix),
+        cmocka_unit_test(a_glaring_fault_counts_even_if_it_ends_before_its_inquiry),
         cmocka_unit_test(min_bandwidth_holds_throughout_a_soak),
         cmocka_unit_test(noise_and_one_slow_node_are_no_slump_of_the_fabric),
         cmocka_unit_test(no_node_stands_out_if_none_could_run_its_tasks),
