@@ -228,6 +228,7 @@ struct review {
     float answers; /* of a recent test of the pattern */
     size_t width;  /* pairs in a round */
     size_t rounds, pair_rounds_left;
+    size_t failed_rounds; /* in which some pair got no answer */
     uint64_t count, due_round, laps_in_doubt;
     float false_alarm_score; /* the worst with which the last review began */
 };

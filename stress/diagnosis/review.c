@@ -14,6 +14,9 @@
 #define LEAST_PAIR_ROUNDS 8U
 #define LAP_ROUNDS_PER_PAIR_ROUND 16U
 #define LEAST_ROUNDS_ALLOWED 64U
+/* A test that gets no answer takes long and settles no doubt, and may have failed the run anyway.
+ */
+#define MAX_FAILED_ROUNDS 2U
 /* After the first lap, reviews take at most one round in so many. */
 #define ROUNDS_PER_REVIEW_ROUND 10U
 #define ROUNDS_PER_REVIEW_ROUND_OF_LONG_LOAD 100U
@@ -204,7 +207,7 @@ void review_begin(struct diagnosis *diagnosis, bool last_lap)
         diagnosis->nodes[diagnosis->setup.hub].doubts = 0;
     review->running = true;
     review->count++;
-    review->rounds = review->laps_in_doubt = 0;
+    review->rounds = review->failed_rounds = review->laps_in_doubt = 0;
     review->width = FOLLOW_UP_MAX_PAIRS;
     review->false_alarm_score = review->queue.count ? review->queue.of[0].order : 1;
     review->pair_rounds_left = MAX(LEAST_PAIR_ROUNDS, (diagnosis->round - diagnosis->lap_round) /
@@ -293,7 +296,8 @@ bool review_plan(struct diagnosis *diagnosis, struct follow_up *round)
     struct review *review = &diagnosis->review;
     size_t hosts = diagnosis->setup.host_count;
     memset(diagnosis->scratch, 0, hosts * sizeof(*diagnosis->scratch));
-    if (review->rounds < LEAST_ROUNDS_ALLOWED + 2 * hosts) {
+    bool futile = diagnosis->contact.failing && review->failed_rounds >= MAX_FAILED_ROUNDS;
+    if (!futile && review->rounds < LEAST_ROUNDS_ALLOWED + 2 * hosts) {
         plan_nodes(diagnosis, round);
         if (!round->count)
             plan_pairs(diagnosis, round);
@@ -460,6 +464,10 @@ void review_add_round(struct diagnosis *diagnosis, const struct pair_test *tests
     struct host_pair pair = diagnosis->planned.pairs[0];
     double good_share = clear_nodes(diagnosis, tests, count);
     uint8_t bad = (uint8_t)diagnosis->scratch[pair.a];
+    bool failed = false;
+    for (size_t i = 0; i < count; i++)
+        failed |= tests[i].failure != FAILURE_NONE;
+    review->failed_rounds += failed;
     clear_pairs(diagnosis, tests, count);
     if (good_share > 0.6)
         review->width = MIN(MAX(2 * width, review->width), FOLLOW_UP_MAX_PAIRS);

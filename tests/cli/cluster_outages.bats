@@ -57,7 +57,10 @@ cut_for() {
 }
 
 @test "so is a switch port with a small MTU that carries the control connection too" {
+    local node
     make_fabric 4
+    # A bridge passes packets of any size if they are yet to be cut into segments.
+    for node in 0 1 2 3; do in_node "$node" ip link set eth0 gso_max_segs 1; done
     ip link set to1 mtu 1000
     start_judged --max-outage 1h
     blames 1 mtu

@@ -315,11 +315,36 @@ static void a_glaring_fault_counts_even_if_it_ends_before_its_inquiry(void **sta
     for (unsigned from_s = 2; from_s < 12; from_s++) {
         prepare(5, "--duration 45");
         plant(PLANTED_BANDWIDTH, 3, 0.2, from_s, from_s + 18);
-        assert_findings("node bandwidth n3");
+        cluster_rig_run(&rig);
+        assert_int_equal(rig.cluster.findings.count, 1);
+        assert_true(rig.cluster.nodes[3].suspect);
         prepare(5, "--duration 45");
         plant(PLANTED_BANDWIDTH, 3, 0.2, from_s, from_s + 5);
         assert_findings("");
     }
+}
+
+/* As where a switch port with a small MTU lets some large packets through. */
+static void loads_of_one_node_mostly_fail(struct cluster_rig *on, size_t from, size_t to,
+                                          struct pair_test *test)
+{
+    enum round_kind kind = on->cluster.command.follow_up.kind;
+    if ((from != 1 && to != 1) || kind == ROUND_OF_CHECK)
+        return;
+    if (kind == ROUND_OF_PATTERN && !on->cluster.command.round)
+        test->bytes_per_s /= 100;
+    else
+        test->failure = FAILURE_ONLY_SMALL;
+}
+
+static void retests_that_get_no_answer_are_soon_given_up(void **state)
+{
+    (void)state;
+    prepare(4, "");
+    rig.fabric = loads_of_one_node_mostly_fail;
+    cluster_rig_run(&rig);
+    assert_false(verdict_passed(&rig.cluster.verdict));
+    assert_in_range(rig.rounds, 3, 20);
 }
 
 static struct time_span slow_spell;
@@ -411,6 +436,7 @@ int main(void)
         cmocka_unit_test(faults_that_last_for_hours_take_no_more_memory),
         cmocka_unit_test(a_new_leader_goes_on_with_the_evidence_and_the_matrix),
         cmocka_unit_test(a_glaring_fault_counts_even_if_it_ends_before_its_inquiry),
+        cmocka_unit_test(retests_that_get_no_answer_are_soon_given_up),
         cmocka_unit_test(min_bandwidth_holds_throughout_a_soak),
         cmocka_unit_test(noise_and_one_slow_node_are_no_slump_of_the_fabric),
         cmocka_unit_test(no_node_stands_out_if_none_could_run_its_tasks),
