@@ -22,6 +22,12 @@ job_start() {
     echo "$name" 1<>"$LAB_DIR/node$node.jobs.in"
 }
 
+# pause SECONDS: starting `sleep` that often would take a tenth of a core from the guests.
+pause() {
+    [[ ${silent_pipe-} ]] || exec {silent_pipe}<> <(:)
+    read -r -t "$1" -u "$silent_pipe" || true
+}
+
 # await_job_file NAME FILE SECONDS [COMMAND]: the command runs at every look.
 await_job_file() {
     local job=$LAB_DIR/jobs/$1 deadline=$((SECONDS + $3))
@@ -30,7 +36,7 @@ await_job_file() {
         "${4:-true}"
         node_is_up "$(<"$job/node")" || die "node $(<"$job/node") has ended: by a crash or its time limit"
         ((SECONDS <= deadline)) || die "job $1 is still running after $3 s: $(<"$job/command")"
-        sleep 0.03
+        pause 0.03
     done
 }
 

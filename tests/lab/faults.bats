@@ -18,30 +18,36 @@ teardown() {
     on 2 'rdma link delete rxe0; tc qdisc del dev eth0 clsact 2>/dev/null; restore_links'
 }
 
-# Prints a side's descriptors, queue pairs, connection ids, and KiB of private memory.
+# Prints a side's descriptors, queue pairs, connection ids, and KiB of private memory. It uses builtins
+# where it can, since a saturated guest takes seconds to start a process.
 footprint() {
-    on "$1" "group=$(pid_of "stress$1")"'
-        for pid in $(pgrep -g "$group"); do
-            descriptors+=(/proc/"$pid"/fd/*) statuses+=("/proc/$pid/status")
+    on "$1" "parent=$(pid_of "stress$1")"'
+        read -ra tasks <"/proc/$parent/task/$parent/children"
+        ((${#tasks[@]})) || exit
+        for pid in "$parent" "${tasks[@]}"; do
+            descriptors+=(/proc/"$pid"/fd/*)
+            [[ $(<"/proc/$pid/status") =~ RssAnon:[[:space:]]+([0-9]+) ]] || exit
+            kib=$((kib + BASH_REMATCH[1]))
         done
-        echo "${#descriptors[@]}" $(rdma resource show | grep -oE " (qp|cm_id) [0-9]+") \
-            $(awk "/^RssAnon/ {sum += \$2} END {print sum}" "${statuses[@]}")'
+        [[ $(rdma resource show) =~ ( qp [0-9]+ cm_id [0-9]+) ]] || exit
+        echo "${#descriptors[@]}${BASH_REMATCH[1]} $kib"'
 }
 
 begin_run() {
     start_stress -v -t 1 -d 8 "$@"
     await_traffic
-    before=([1]="$(footprint 1)" [2]="$(footprint 2)")
+    before[1]=$(footprint 1)
+    before[2]=$(footprint 2)
 }
 
-# For faults that do not cut into traffic under way. A saturated guest takes seconds to start a process.
+# For faults that do not cut into traffic under way. Their guests need not be saturated.
 begin_paced_run() {
     begin_run --rate 100 "$@"
 }
 
 is_flat() {
     local now was=${before[$1]}
-    now=$(footprint "$1")
+    now=$(footprint "$1") || return
     echo "node $1 had $was KiB, and has $now KiB"
     [[ ${now% *} == "${was% *}" ]] && ((${now##* } <= ${was##* } + MEMORY_SLACK_KIB))
 }
