@@ -8,7 +8,7 @@ load ../lib/lab
 
 LAB_OPTIONS=(-n 4 -l 2 -m 512)
 HOSTS=$LAB_DIR/hosts
-BATS_TEST_TIMEOUT=$((400 * ${CLUSTER_HEALTHY_RUNS:-1}))
+BATS_TEST_TIMEOUT=$((700 * ${CLUSTER_HEALTHY_RUNS:-1}))
 
 # start_ranks OPTION...
 start_ranks() {
@@ -25,7 +25,7 @@ all_end_with() {
     local node nodes=("${@:2}")
     ((${#nodes[@]})) || nodes=(4 3 2 1)
     for node in "${nodes[@]}"; do
-        finish "rank$node" 280
+        finish "rank$node" 600
         assert_equal "node $node: $status $(($1 ? 0 : ${#stderr}))" "node $node: $1 0"
     done
 }

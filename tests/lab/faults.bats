@@ -40,7 +40,7 @@ begin_run() {
     before[2]=$(footprint 2)
 }
 
-# For faults that do not cut into traffic under way. Their guests need not be saturated.
+# Every command takes seconds in a saturated guest, so only one test of each kind of fault saturates it.
 begin_paced_run() {
     begin_run --rate 100 "$@"
 }
@@ -88,7 +88,6 @@ leaves_nothing_on() {
 }
 
 link_goes_down_on() {
-    begin_run
     outage "$1" "ip link set eth0 down"
     survives '.reconnects >= 1'
     assert_outage_reported "$1"
@@ -97,10 +96,12 @@ link_goes_down_on() {
 }
 
 @test "the active side's link is down for 3 s: pass" {
+    begin_run
     link_goes_down_on 1
 }
 
 @test "the passive side's link is down for 3 s: pass" {
+    begin_paced_run
     link_goes_down_on 2
 }
 
@@ -112,7 +113,7 @@ cable_outage() {
 }
 
 @test "a cable is out for 3 s: pass, with the outage reported" {
-    begin_run
+    begin_paced_run
     cable_outage
     survives '.reconnects >= 1'
     assert_outage_reported 2
@@ -120,7 +121,7 @@ cable_outage() {
 }
 
 @test "an outage with --max-reconnects 0: fail on both sides, with nothing lost" {
-    begin_run --max-reconnects 0
+    begin_paced_run --max-reconnects 0
     cable_outage
     await_traffic
     signal stress1 INT
@@ -141,7 +142,7 @@ cable_outage() {
 @test "a port flaps and its GID changes index: pass, with the outage reported" {
     local index='grep -ls ffff:c000:0202 /sys/class/infiniband/rxe0/ports/1/gids/*; true' was
     was=$(on 2 "$index")
-    begin_run
+    begin_paced_run
     outage 2 "ip link set eth0 down; ip address del $(addr 2)/24 dev eth0" \
         "ip address add $(addr 200)/32 dev eth0; remove_stopped_device 0; ip link set eth0 up; restore_links"
     survives '.reconnects >= 1'
@@ -152,7 +153,6 @@ cable_outage() {
 }
 
 device_is_removed_on() {
-    begin_run
     outage "$1" "timeout 10 rdma link delete rxe0"
     survives '.reconnects >= 1'
     assert_outage_reported "$1"
@@ -160,10 +160,12 @@ device_is_removed_on() {
 }
 
 @test "the active side's device is removed and added again: pass" {
+    begin_paced_run
     device_is_removed_on 1
 }
 
 @test "the passive side's device is removed and added again: pass" {
+    begin_run
     device_is_removed_on 2
 }
 
