@@ -130,7 +130,7 @@ port_ends_with() {
     echo Ethernet >"$PORT/link_layer"
     mkdir "$PORT/gid_attrs/ndevs"
     echo roce0 >"$PORT/gid_attrs/ndevs/0"
-    run -0 env STATISTIC=rx_prio3_pause "$INJECT" --local --duration 500ms --rate 200 --json
+    run -0 --separate-stderr env STATISTIC=rx_prio3_pause "$INJECT" --local --duration 500ms --rate 200 --json
     assert_json '.[-2].other_rises == {rx_prio3_pause: 5}'
     run -1 env STATISTIC=rx_crc_errors_phy "$INJECT" --local --duration 500ms --rate 200
     assert_contains "$output" '(rx_crc_errors_phy +5)'
