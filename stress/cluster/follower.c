@@ -144,6 +144,7 @@ static bool has_leader_left(const struct follower *follower, const struct cluste
 {
     return follower->channel.fd < 0 &&
            (!follower->reply.takes_redials || !cluster->command.step ||
+            channel_error_would_recur(follower->channel.error) ||
             (follower->redial.fd < 0 && follower->redial.error == ECONNREFUSED));
 }
 

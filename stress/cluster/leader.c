@@ -244,7 +244,8 @@ static void read_member(struct members *members, struct cluster_state *cluster, 
         member->detached = true;
         member->detach_error = member->channel.error;
     }
-    bool may_redial = cluster->command.step && cluster->nodes[rank].instance;
+    bool may_redial = cluster->command.step && cluster->nodes[rank].instance &&
+                      !channel_error_would_recur(member->detach_error);
     if (!verdict_passed(&why))
         lose_member(members, cluster, rank, why.reasons[0]);
     else if (member->detached && (!may_redial || check_detached(member, cluster, rank, now_ns)))

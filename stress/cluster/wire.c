@@ -461,23 +461,34 @@ static bool read_pairs(struct cluster_state *cluster, size_t rank, struct json_o
     return true;
 }
 
+/* The faults go without their host, which is the sender. Its name would be nested deeper than a
+ * channel allows. */
 struct json_object *wire_totals(const struct cluster_node *node)
 {
     struct json_object *message = jsonl_line("totals");
     totals_write(message, &node->totals);
     struct json_object *faults = jsonl_add_array(message, "port_faults");
-    for (size_t i = 0; i < node->port_faults.count && i < MAX_PORT_FAULTS; i++)
-        json_object_array_add(faults, finding_to_json(&node->port_faults.of[i]));
+    for (size_t i = 0; i < node->port_faults.count && i < MAX_PORT_FAULTS; i++) {
+        struct finding fault = node->port_faults.of[i];
+        fault.host_count = 0;
+        json_object_array_add(faults, finding_to_json(&fault));
+    }
     return message;
 }
 
 /* The totals come again after a redial, so their faults replace any earlier ones. */
-static bool read_totals(struct cluster_node *node, struct json_object *message, struct verdict *why)
+static bool read_totals(struct cluster_node *node, const char *host, struct json_object *message,
+                        struct verdict *why)
 {
     struct json_object *faults = value_at(message, "port_faults");
     findings_free(&node->port_faults);
-    for (size_t i = 0; i < value_length(faults) && i < MAX_PORT_FAULTS; i++)
-        findings_read(&node->port_faults, value_item(faults, i));
+    for (size_t i = 0; i < value_length(faults) && i < MAX_PORT_FAULTS; i++) {
+        struct json_object *fault = value_item(faults, i);
+        if (!json_object_is_type(fault, json_type_object))
+            return field_is_bad(why, "port_faults");
+        jsonl_add_string(jsonl_add_array(fault, "hosts"), NULL, host);
+        findings_read(&node->port_faults, fault);
+    }
     node->totalled = totals_read(message, &node->totals, why);
     return node->totalled;
 }
@@ -504,7 +515,7 @@ bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_ob
     if (message_is(message, "pairs"))
         return read_pairs(cluster, rank, message, why);
     if (message_is(message, "totals"))
-        return read_totals(node, message, why);
+        return read_totals(node, cluster->hosts.names[rank], message, why);
     if (!message_is(message, "reason"))
         return field_is_bad(why, "type");
     verdict_fail_as(&node->reasons, read_code(message), "%s", string_at(message, "text"));

@@ -171,6 +171,11 @@ const char *channel_error_text(int error)
     return error ? strerror(error) : "closed by the peer";
 }
 
+bool channel_error_would_recur(int error)
+{
+    return error == EBADMSG || error == EMSGSIZE;
+}
+
 void channel_fill(struct channel *channel)
 {
     size_t room = sizeof(channel->input) - channel->length;

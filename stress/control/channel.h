@@ -45,6 +45,8 @@ void channel_close(struct channel *channel, int error);
 void channel_move(struct channel *to, struct channel *from);
 /* Words for the errno that closed a channel, where 0 means that the peer closed it. */
 const char *channel_error_text(int error);
+/* Whether a message closed the channel, so that sending it again after a redial would too. */
+bool channel_error_would_recur(int error);
 /* What to wait for before the next channel_connected, channel_fill or channel_flush. */
 struct pollfd channel_poll_fd(const struct channel *channel);
 

@@ -129,6 +129,9 @@ static void judge_link(const struct port_judgement *judgement)
         findings_add(judgement->findings, &finding,
                      "%s could not be read %s the run: see rds-info --devices", judgement->name,
                      before ? "after" : "before");
+    else if (!port_is_active(before) && !port_is_active(after))
+        findings_add(judgement->findings, &finding, "%s was %s before and after the run: %s",
+                     judgement->name, link_text(after, now), advice);
     else if (!port_is_active(after) || after->rate_gbps < before->rate_gbps ||
              (after->width < before->width && after->rate_gbps == before->rate_gbps))
         findings_add(judgement->findings, &finding, "%s degraded from %s to %s: %s",

@@ -177,3 +177,13 @@ goes_on_without() {
     ranks_end_with 0 "0 1"
     exec {silent}>&-
 }
+
+@test "a rank whose message cannot be parsed is named, and does not redial for ever" {
+    list_hosts 3
+    start_ranks "0 2" "${QUICK[@]}"
+    CONTROL=garbled-totals PROGRAM=$INJECT start_rank 1 "${QUICK[@]}"
+    finish rank0 120
+    assert_summary '.suspects == ["127.0.1.1"] and (.reasons[0] | contains("Bad message"))'
+    finish rank1 120
+    assert_equal "$status" 1
+}

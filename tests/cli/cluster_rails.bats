@@ -121,3 +121,14 @@ END
         grep -qF "$text" page.html
     done
 }
+
+@test "a fault of a follower's own port reaches the leader as a finding" {
+    make_rails 3
+    echo '25 Gb/sec (1X EDR)' >lower_rate
+    start_rails --all-ports --json --round-time 300ms --duration 4 --interval 50ms
+    wait_until 60 grep -qs '"device":"mlx5_0"' "$(log rank1 log)"
+    mv lower_rate sys1/class/infiniband/mlx5_0/ports/1/rate
+    finish rank0
+    assert_summary '.suspects == ["192.0.2.2"] and all(.nodes[]; .state == "ok") and
+        any(.findings[]; [.kind, .fault, .hosts, .port] == ["port", "degraded", ["192.0.2.2"], "mlx5_0:1"])'
+}

@@ -31,6 +31,14 @@ static ssize_t send_as_another_version(int fd, const void *bytes, size_t length,
     return __real_send(fd, copy, length, flags);
 }
 
+static ssize_t send_garbled(int fd, const void *bytes, size_t length, int flags)
+{
+    static char copy[2 * CHANNEL_MAX_MESSAGE];
+    memcpy(copy, bytes, length);
+    replace_last_character(copy, length, "{\"type\":", ']');
+    return __real_send(fd, copy, length, flags);
+}
+
 static ssize_t send_as_stock(int fd, const void *bytes, size_t length, int flags)
 {
     struct stock_block block;
@@ -70,6 +78,8 @@ ssize_t __wrap_send(int fd, const void *bytes, size_t length, int flags)
         return (ssize_t)length;
     if (setting_is("CONTROL", "version") && find(bytes, length, "\"protocol\":"))
         return send_as_another_version(fd, bytes, length, flags);
+    if (setting_is("CONTROL", "garbled-totals") && find(bytes, length, "{\"type\":\"totals\""))
+        return send_garbled(fd, bytes, length, flags);
     if (setting_is("CONTROL", "stock"))
         return send_as_stock(fd, bytes, length, flags);
     return __real_send(fd, bytes, length, flags);

@@ -16,7 +16,8 @@
  *   STATISTIC=NAME   the first of an interface's statistics has this name, and rises by 5 a reading
  *   KERNEL=KIND      kernel RDS seems to be loaded: oracle, which can reset, or mainline
  *   CONTROL=KIND     what happens to this side's control messages: cut (the connection, once),
- *                    cut-verdict (once, as the verdict is sent), mute (for 4 s), no-verdict,
+ *                    cut-verdict (once, as the verdict is sent), garbled-totals,
+ *                    mute (for 4 s), no-verdict,
  *                    late-verdict (by 4 s), version (another one) or stock (the block's mark, so
  *                    that each side takes the other for the stock tool)
  */
