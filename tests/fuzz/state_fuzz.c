@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "info/view/views.h"
+#include "info/views.h"
 #include "rds/state/folder.h"
 #include "rds/state/format.h"
 #include "rds/state/totals.h"
@@ -86,7 +86,7 @@ static uint64_t show_everything(void)
 {
     struct info_options options = {.ipv6 = true, .verbose = true};
     struct urds_snapshot *snapshot = take();
-    struct report report = {.options = &options, .snapshot = snapshot};
+    struct info_report report = {.options = &options, .snapshot = snapshot};
     uint64_t sent = urds_snapshot_counter(snapshot, URDS_SEND_QUEUED);
 
     for (enum view_id id = 0; id < VIEWS; id++)
