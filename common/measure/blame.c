@@ -174,8 +174,8 @@ static void report(struct culprits *culprits, const struct blame_input *input,
     culprits->out_of_memory |= !heads || !kept;
     if (heads && kept) {
         merge_episodes(culprits, heads, input->host_count);
-        for (const struct culprit *each = culprits->of; each < culprits->of + culprits->count;
-             each++)
+        for (const struct culprit *each = culprits->of;
+             each && each < culprits->of + culprits->count; each++)
             if (each->episodes && !is_explained(culprits, heads, input->host_count, each))
                 kept[count++] = each;
         qsort_r((void *)kept, count, sizeof(const struct culprit *), by_importance, (void *)input);

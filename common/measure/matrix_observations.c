@@ -65,8 +65,8 @@ static void add_episode(struct observations *list, const struct matrix_judgement
 
 static bool any_pair(const struct matrix *matrix, bool broken)
 {
-    for (const struct matrix_pair *pair = matrix->pairs; pair < matrix->pairs + matrix->count;
-         pair++)
+    for (const struct matrix_pair *pair = matrix->pairs;
+         pair && pair < matrix->pairs + matrix->count; pair++)
         if (broken ? pair->breaks > 0 : pair->error || pair->outliers)
             return true;
     return false;

@@ -10,8 +10,8 @@
 /* A link broke between the first and the last round in which its ends saw any link break. */
 static void date_breaks(struct cluster_state *cluster, size_t first)
 {
-    for (struct observation *seen = cluster->evidence.of + first;
-         seen < cluster->evidence.of + cluster->evidence.count; seen++) {
+    for (size_t i = first; i < cluster->evidence.count; i++) {
+        struct observation *seen = &cluster->evidence.of[i];
         const struct cluster_node *from = &cluster->nodes[seen->from],
                                   *to = &cluster->nodes[seen->to];
         if (seen->measure != MEASURE_BREAKS || !(from->first_break_s > 0))
@@ -106,7 +106,8 @@ bool evidence_judge(struct cluster_state *cluster, bool breaks_count)
                                 .context = cluster,
                                 .several_ports = cluster->subnet_count > 1},
           &findings);
-    for (const struct finding *each = findings.of; each < findings.of + findings.count; each++) {
+    for (const struct finding *each = findings.of; each && each < findings.of + findings.count;
+         each++) {
         fails |= each->fails;
         lost_contact |= each->fails && (each->fault == FAULT_UNREACHABLE ||
                                         each->fault == FAULT_OUTAGE || each->fault == FAULT_MTU);

@@ -323,8 +323,8 @@ static size_t gather_node(struct follow_ups *follow_ups, size_t rank, size_t cou
     const struct node_results *results = &cluster->nodes[rank].results;
     if (results->host.breaks && results->count)
         note_breaks(&cluster->nodes[rank], &results->tests[results->count - 1]);
-    for (const struct pair_test *each = results->tests; each < results->tests + results->count;
-         each++) {
+    for (const struct pair_test *each = results->tests;
+         each && each < results->tests + results->count; each++) {
         struct pair_test *test =
             follow_ups->usable[each->to] ? next_test(follow_ups, &count) : NULL;
         if (!test)
@@ -343,7 +343,7 @@ static void recall_matrix(struct follow_ups *follow_ups)
     const struct cluster_state *cluster = follow_ups->cluster;
     size_t count = 0;
     for (const struct matrix_pair *pair = cluster->matrix.pairs;
-         pair < cluster->matrix.pairs + cluster->matrix.count; pair++) {
+         pair && pair < cluster->matrix.pairs + cluster->matrix.count; pair++) {
         bool wanted = pair->subnet == cluster->command.subnet && follow_ups->usable[pair->from] &&
                       follow_ups->usable[pair->to] && !pair->error;
         struct pair_test *test = wanted ? next_test(follow_ups, &count) : NULL;

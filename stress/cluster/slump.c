@@ -24,7 +24,7 @@ static double best_port(const struct cluster_state *cluster, const struct pair_t
 {
     float requested[CLUSTER_MAX_NODES] = {0}, served[CLUSTER_MAX_NODES] = {0};
     double best = 0;
-    for (const struct pair_test *test = tests; test < tests + count; test++) {
+    for (const struct pair_test *test = tests; test && test < tests + count; test++) {
         requested[test->from] += fmaxf(test->bytes_per_s, 0);
         served[test->to] += fmaxf(test->bytes_per_s, 0);
     }
@@ -66,7 +66,7 @@ void slump_add_round(struct cluster_state *cluster, const struct pair_test *test
         *slump = (struct slump){0};
     if (isinf(best) || !(best > 0))
         return;
-    for (const struct pair_test *test = tests; test < tests + count; test++)
+    for (const struct pair_test *test = tests; test && test < tests + count; test++)
         if (test->bytes_per_s > 0)
             add_test(slump, test);
     slump->best = fmax(slump->best, best);
@@ -79,7 +79,8 @@ void slump_add_round(struct cluster_state *cluster, const struct pair_test *test
 static bool is_explained(const struct cluster_state *cluster)
 {
     const struct findings *findings = &cluster->findings;
-    for (const struct finding *each = findings->of; each < findings->of + findings->count; each++)
+    for (const struct finding *each = findings->of; each && each < findings->of + findings->count;
+         each++)
         if (each->fails && each->fault == FAULT_BANDWIDTH &&
             (each->kind == FINDING_FABRIC || each->kind == FINDING_GROUP ||
              cluster->hosts.count == 2))

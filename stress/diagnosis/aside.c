@@ -37,8 +37,8 @@ void diagnosis_inherit_aside(struct diagnosis *diagnosis, size_t host, double no
     struct observation latest =
         contact_observation(diagnosis, &(struct pair_test){.first_s = now_s}, OBSERVED_BAD);
     latest.episode = diagnosis->next_episode++;
-    for (const struct observation *seen = evidence->of; seen < evidence->of + evidence->count;
-         seen++)
+    for (const struct observation *seen = evidence->of;
+         seen && seen < evidence->of + evidence->count; seen++)
         if (seen->subnet == latest.subnet && seen->measure < FIRST_GRADED &&
             seen->outcome == OBSERVED_BAD && (seen->from == host || seen->to == host))
             latest = *seen;

@@ -188,7 +188,7 @@ static void list_failed_pairs(struct diagnosis *diagnosis, struct follow_up *rou
     uint32_t *listed = diagnosis->scratch;
     struct host_pair last = {NOBODY, NOBODY};
     memset(listed, 0, diagnosis->setup.host_count * sizeof(*listed));
-    for (const struct observation *seen = pending->of; seen < pending->of + pending->count;
+    for (const struct observation *seen = pending->of; seen && seen < pending->of + pending->count;
          seen++) {
         struct host_pair pair = {(uint16_t)seen->from, (uint16_t)seen->to};
         if (seen->outcome != OBSERVED_BAD || listed[pair.a] || listed[pair.b] ||
@@ -241,7 +241,7 @@ static uint32_t find_components(const struct round_source *source, size_t count)
     struct diagnosis *diagnosis = source->diagnosis;
     uint32_t *components = diagnosis->scratch, largest = NOBODY, most = 1;
     components_init(components, diagnosis->setup.host_count);
-    for (const struct pair_test *test = source->tests; test < source->tests + count; test++)
+    for (const struct pair_test *test = source->tests; test && test < source->tests + count; test++)
         if (is_prompt(source, test) && test->link_s > 0)
             components_join(components, test->from, test->to);
     for (size_t host = 0; host < diagnosis->setup.host_count; host++)
@@ -286,7 +286,7 @@ static void record_pending(const struct round_source *source, size_t count, uint
     struct observations *pending = &diagnosis->contact.pending;
     uint32_t passed = diagnosis->next_episode++;
     bool any_passed = false;
-    for (const struct observation *each = pending->of; each < pending->of + pending->count;
+    for (const struct observation *each = pending->of; each && each < pending->of + pending->count;
          each++) {
         struct observation seen = *each;
         bool lasts =

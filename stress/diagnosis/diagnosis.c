@@ -143,6 +143,9 @@ static void begin_pattern_round(struct diagnosis *diagnosis)
 
 void diagnosis_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
 {
+    /* The loops over the tests add their count to the pointer, which must then not be NULL. */
+    static const struct pair_test none;
+    tests = tests ?: &none;
     enum purpose purpose = diagnosis->purpose;
     diagnosis->purpose = FOR_PATTERN;
     if (purpose == FOR_CHECK) {

@@ -132,7 +132,7 @@ float review_worst_score(const struct diagnosis *diagnosis)
     float worst = 1;
     for (const struct doubts *lap = diagnosis->review.lap; lap < diagnosis->review.lap + GRADED;
          lap++)
-        for (const struct doubt *doubt = lap->of; doubt < lap->of + lap->count; doubt++)
+        for (const struct doubt *doubt = lap->of; doubt && doubt < lap->of + lap->count; doubt++)
             if (doubt_score(diagnosis, doubt) < worst && is_open(diagnosis, doubt))
                 worst = doubt_score(diagnosis, doubt);
     return worst;
@@ -156,7 +156,7 @@ static void queue_pairs(struct diagnosis *diagnosis)
     size_t count = 0;
     for (const struct doubts *lap = diagnosis->review.lap; lap < diagnosis->review.lap + GRADED;
          lap++) {
-        for (const struct doubt *doubt = lap->of; doubt < lap->of + lap->count; doubt++) {
+        for (const struct doubt *doubt = lap->of; doubt && doubt < lap->of + lap->count; doubt++) {
             queue->of[count] = *doubt;
             queue->of[count].order = doubt_score(diagnosis, doubt);
             count += queue->of[count].order < 1 && is_open(diagnosis, doubt);
@@ -387,7 +387,7 @@ static void clear_pairs(struct diagnosis *diagnosis, const struct pair_test *tes
 {
     struct doubts *queue = &diagnosis->review.queue;
     bool moved = false;
-    for (struct doubt *doubt = queue->of; doubt < queue->of + queue->count; doubt++) {
+    for (struct doubt *doubt = queue->of; doubt && doubt < queue->of + queue->count; doubt++) {
         uint32_t outcome = doubt->pair.a == NOBODY ? 0 : diagnosis->scratch[doubt->pair.a];
         if (!(outcome & TESTED) || outcome >> PARTNER_SHIFT != doubt->pair.b)
             continue;
@@ -405,7 +405,7 @@ static void clear_pairs(struct diagnosis *diagnosis, const struct pair_test *tes
 void review_drop_pair(struct diagnosis *diagnosis, uint16_t a, uint16_t b)
 {
     struct doubts *queue = &diagnosis->review.queue;
-    for (struct doubt *doubt = queue->of; doubt < queue->of + queue->count; doubt++)
+    for (struct doubt *doubt = queue->of; doubt && doubt < queue->of + queue->count; doubt++)
         if (is_pair(doubt->pair.a, doubt->pair.b, a, b))
             doubt->pair.a = NOBODY;
 }
@@ -422,7 +422,7 @@ static struct suspicion suspect_pair(const struct diagnosis *diagnosis, struct h
                                   .score = 1};
     const struct node_history *history = history_of(diagnosis, suspicion.node, measure);
     suspicion.since_s = history->streak ? history->bad_since_s : NAN;
-    for (const struct doubt *doubt = queue->of; doubt < queue->of + queue->count; doubt++)
+    for (const struct doubt *doubt = queue->of; doubt && doubt < queue->of + queue->count; doubt++)
         if (is_pair(doubt->pair.a, doubt->pair.b, pair.a, pair.b))
             suspicion.since_s = fmin(suspicion.since_s, doubt->since_s);
     return suspicion;

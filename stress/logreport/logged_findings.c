@@ -58,7 +58,7 @@ static void read_observations(struct logged_run *run)
 static void sort_outliers(struct pairs *pairs)
 {
     for (struct matrix_pair *pair = pairs->matrix.pairs;
-         pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
+         pair && pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
         const struct logged_limit *limits = pairs->limits[pair->subnet];
         double slow = pair->of[METRIC_RTT] / limits[METRIC_RTT].limit;
         double narrow = limits[METRIC_BANDWIDTH].limit / pair->of[METRIC_BANDWIDTH];
@@ -94,8 +94,8 @@ static void observe_pairs(struct logged_run *run)
 
 static void add_lost_nodes(struct findings *findings, const struct pairs *pairs)
 {
-    for (const struct logged_node *node = pairs->nodes; node < pairs->nodes + pairs->node_count;
-         node++) {
+    for (const struct logged_node *node = pairs->nodes;
+         node && node < pairs->nodes + pairs->node_count; node++) {
         bool died = string_is(node->entry, "state", "died");
         if (node->suspect && (died || string_is(node->entry, "state", "missing")))
             findings_add(findings,

@@ -40,8 +40,8 @@ static void read_spread(struct distribution *spread, struct json_object *summary
         spread->buckets[spread->count++] = (struct bucket){of[0], of[1], of[2], 0};
         total += of[2];
     }
-    for (struct bucket *bucket = spread->buckets; bucket < spread->buckets + spread->count;
-         bucket++) {
+    for (struct bucket *bucket = spread->buckets;
+         bucket && bucket < spread->buckets + spread->count; bucket++) {
         bucket->percent *= 100 / total;
         /* The buckets differ in width on a logarithmic axis, so the height is a density. */
         bucket->height = bucket->percent / fmax(8 * log2(bucket->to_us / bucket->from_us), 0.5);

@@ -149,7 +149,7 @@ static bool fill(struct map *map)
     const struct pairs *pairs = map->pairs;
     bool any = false;
     for (const struct matrix_pair *pair = pairs->matrix.pairs;
-         pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
+         pair && pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
         size_t row = map->places[pair->from] / map->block;
         size_t column = map->places[pair->to] / map->block;
         uint8_t shade = pair->subnet == map->subnet ? shade_of(map, pair) : SHADE_UNTESTED;

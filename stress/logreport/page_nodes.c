@@ -55,8 +55,8 @@ static void write_row(FILE *to, const struct pairs *pairs, const struct logged_n
 void page_nodes(FILE *to, const struct pairs *pairs, bool suspects)
 {
     struct ranking worst = {.room = suspects ? RANKING_MAX : MAX_OTHER_ROWS};
-    for (const struct logged_node *node = pairs->nodes; node < pairs->nodes + pairs->node_count;
-         node++)
+    for (const struct logged_node *node = pairs->nodes;
+         node && node < pairs->nodes + pairs->node_count; node++)
         if (node->suspect == suspects)
             ranking_add(&worst, (struct ranked){badness_of(pairs, node), node, NULL});
     if (!worst.count)

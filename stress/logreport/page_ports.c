@@ -68,7 +68,7 @@ void page_ports(FILE *to, const struct run *run)
     struct ranking slowest = {.room = MAX_ROWS};
     struct port_columns shown = {.subnet = loads->subnet_count > 1};
     for (const struct subnet_load *load = loads->subnets;
-         load < loads->subnets + loads->subnet_count; load++) {
+         load && load < loads->subnets + loads->subnet_count; load++) {
         for (const struct port_total *port = load->ports; port < load->ports + loads->node_count;
              port++) {
             if (!port->host)

@@ -43,7 +43,8 @@ static float figure_of(const struct loads *loads, size_t subnet, const struct ma
  * list in values, up to its place in ends. */
 static void list_by_node(const struct loads *loads, size_t subnet, float *values, size_t *ends)
 {
-    const struct matrix_pair *first = loads->matrix->pairs, *end = first + loads->matrix->count;
+    const struct matrix_pair *first = loads->matrix->pairs,
+                             *end = first ? first + loads->matrix->count : NULL;
     for (const struct matrix_pair *pair = first; pair < end; pair++) {
         bool counts = !isnan(figure_of(loads, subnet, pair));
         ends[2 * (size_t)pair->from + 1] += counts;
