@@ -212,8 +212,9 @@ static bool is_bad(const struct map *map, size_t row, size_t column)
 /* In a large map one cell is a speck, so a bad one with no bad neighbour gets a ring. */
 static void draw_rings(FILE *to, const struct map *map)
 {
-    for (size_t i = 0, rings = 0; i < map->cells * map->cells && rings < MAX_RINGS; i++) {
-        size_t row = i / map->cells, column = i % map->cells;
+    const size_t side = map->cells;
+    for (size_t i = 0, rings = 0; side && i < side * side && rings < MAX_RINGS; i++) {
+        size_t row = i / side, column = i % side;
         if (!is_bad(map, row, column) || is_bad(map, row - 1, column) ||
             is_bad(map, row + 1, column) || is_bad(map, row, column - 1) ||
             is_bad(map, row, column + 1))
