@@ -180,6 +180,20 @@ void presence_judge(struct cluster_state *cluster)
     }
 }
 
+static bool was_stopped_early(const struct cluster_state *cluster, size_t rank)
+{
+    const struct rank_progress *progress = &cluster->nodes[rank].progress;
+    return progress->interrupted && progress->stopped_ns < cluster->options->duration_ns;
+}
+
+bool presence_is_cut_short(const struct cluster_state *cluster)
+{
+    for (size_t rank = 0; rank < cluster->hosts.count; rank++)
+        if (was_stopped_early(cluster, rank))
+            return true;
+    return false;
+}
+
 void presence_judge_length(struct cluster_state *cluster)
 {
     char who[HOSTS_MAX_NAME + 64];
@@ -187,7 +201,7 @@ void presence_judge_length(struct cluster_state *cluster)
     size_t first = NO_INDEX, count = 0;
     for (size_t rank = 0; rank < cluster->hosts.count; rank++) {
         const struct rank_progress *progress = &cluster->nodes[rank].progress;
-        if (!progress->interrupted || progress->stopped_ns >= planned_ns)
+        if (!was_stopped_early(cluster, rank))
             continue;
         if (!count++ || progress->stopped_ns < cluster->nodes[first].progress.stopped_ns)
             first = rank;

@@ -30,3 +30,5 @@ void presence_judge(struct cluster_state *cluster);
 void presence_judge_refused(struct cluster_state *cluster, enum reason_code code, const char *text);
 /* Adds a finding and a reason if a rank stopped the run before its planned length. */
 void presence_judge_length(struct cluster_state *cluster);
+/* Whether presence_judge_length will fail the run. */
+bool presence_is_cut_short(const struct cluster_state *cluster);

@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "stress/cluster/outliers.h"
+#include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
 
 /* A rank bounds its own waits, so this limit is only for a rank that misbehaves. */
@@ -129,11 +130,12 @@ static size_t count_working(const struct cluster_state *cluster)
     return count;
 }
 
-/* A doubt in a later lap of a soak may well be noise, and the whole laps before it still count. */
+/* A doubt in a later lap of a soak may well be noise, and the whole laps before it still count. A
+ * run that is cut short fails for that, and needs no second reason. */
 static void stop_early(struct scheduler *scheduler, struct cluster_state *cluster)
 {
     cluster->command.phase = ROUND_FINISH;
-    if (!cluster->command.lap &&
+    if (!cluster->command.lap && !presence_is_cut_short(cluster) &&
         (has_diagnosis(scheduler)
              ? diagnosis_has_doubts(scheduler->follow_ups.diagnosis)
              : outliers_check(cluster, cluster->command.subnet, scheduler->retest)))
