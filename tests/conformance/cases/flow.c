@@ -104,6 +104,8 @@ static void a_flush_waits_for_arrival_and_not_for_reading(void **state)
     for (uint64_t n = 0; n < 50; n++)
         send_message(a, urds_local(b), n, 10000);
     assert_ok(urds_flush(a, urds_local(b), PATIENCE));
+    if (target.kernel_peers) /* over TCP, a flush means only that the peer's TCP stack has them */
+        eventually(counter(b, URDS_RECV_QUEUED) == 50);
     assert_int_equal(counter(b, URDS_RECV_QUEUED), 50);
     struct urds_link_info link = link_to(a, urds_local(b));
     assert_int_equal(link.queued + link.unacknowledged, 0);
