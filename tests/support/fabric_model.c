@@ -109,8 +109,9 @@ static void count_flows(struct cluster_rig *rig, const struct meeting *meetings,
     for (const struct meeting *each = meetings; each < meetings + count; each++)
         for (size_t hop = each->watch ? 0 : find_path(model, each->from, each->to, links); hop--;)
             model->flows[hop][links[hop]]++;
-    for (double due = model->slow_host_chance * (double)model->nodes; due > 0; due--)
-        if (model_random(model) < due)
+    double due = model->slow_host_chance * (double)model->nodes;
+    for (unsigned tried = 0; tried < due; tried++)
+        if (model_random(model) < due - tried)
             slow_a_host(model, rig->now_s);
 }
 
@@ -198,7 +199,7 @@ static void apply_slow_hosts(const struct cluster_rig *rig, struct pair_test *te
 static void measure(struct cluster_rig *rig, size_t from, size_t to, struct pair_test *test)
 {
     struct fabric_model *model = rig->context;
-    size_t links[6], hops = find_path(model, from, to, links);
+    size_t links[6] = {0}, hops = find_path(model, from, to, links);
     uint32_t crowd = 1;
     for (size_t hop = 0; hop < hops; hop++)
         crowd = MAX(crowd, model->flows[hop][links[hop]]);

@@ -123,13 +123,13 @@ static void no_pattern_leaves_a_node_out(void **state)
 static void n2_is_slow(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     (void)on;
-    test->rtt_us *= from == 2 || to == 2 ? 2.2 : 1;
+    test->rtt_us *= from == 2 || to == 2 ? 2.2F : 1;
 }
 
 static void n2_is_narrow(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
     (void)on, (void)from;
-    test->bytes_per_s *= to == 2 ? 0.92 : 1;
+    test->bytes_per_s *= to == 2 ? 0.92F : 1;
 }
 
 static void a_node_just_past_a_limit_is_blamed_alone(void **state)
@@ -225,7 +225,7 @@ static void a_good_retest_clears_an_outlier(void **state)
 
 static void n2_is_erratic(struct cluster_rig *on, size_t from, size_t to, struct pair_test *test)
 {
-    static const double shares[] = {0.5, 0.3, 0.4};
+    static const float shares[] = {0.5F, 0.3F, 0.4F};
     if (from == 2 || to == 2)
         test->bytes_per_s *=
             shares[(first_release ? cluster_make_pair(&on->cluster, 0, from, to)->tests
@@ -247,7 +247,7 @@ static void an_erratic_node_does_not_widen_its_own_limit(void **state)
 static void n2_is_narrow_at_first(struct cluster_rig *on, size_t from, size_t to,
                                   struct pair_test *test)
 {
-    test->bytes_per_s *= !on->cluster.command.retest && (from == 2 || to == 2) ? 0.1 : 1;
+    test->bytes_per_s *= !on->cluster.command.retest && (from == 2 || to == 2) ? 0.1F : 1;
 }
 
 static void a_brief_retest_does_not_clear_a_whole_soak(void **state)
@@ -277,15 +277,15 @@ static void noisy(struct cluster_rig *on, size_t from, size_t to, struct pair_te
 {
     (void)on, (void)from, (void)to;
     dice = seed_mix(dice, 1);
-    test->bytes_per_s *= 1 - 0.3 * (double)(dice >> 48) / 65536;
-    test->rtt_us *= 1 + 2 * (double)(dice >> 32 & 0xffff) / 65536;
+    test->bytes_per_s *= (float)(1 - 0.3 * (double)(dice >> 48) / 65536);
+    test->rtt_us *= (float)(1 + 2 * (double)(dice >> 32 & 0xffff) / 65536);
 }
 
 static void noisy_and_n2_far_off(struct cluster_rig *on, size_t from, size_t to,
                                  struct pair_test *test)
 {
     noisy(on, from, to, test);
-    test->bytes_per_s *= from == 2 || to == 2 ? 0.25 : 1;
+    test->bytes_per_s *= from == 2 || to == 2 ? 0.25F : 1;
 }
 
 static void noise_names_nobody_and_hides_no_bad_node(void **state)

@@ -61,7 +61,7 @@ static void extensions_that_we_do_not_use_are_skipped_whole(void **state)
     static const uint8_t sizes[] = {[1] = 4, [4] = 8, [6] = 4, [7] = 4, [8] = 1, [9] = 8};
 
     (void)state;
-    for (uint8_t type = 1; type < sizeof(sizes); type++) {
+    for (uint8_t type = 1; type < (uint8_t)sizeof(sizes); type++) {
         uint8_t extensions[16] = {type};
 
         if (!sizes[type])

@@ -34,7 +34,8 @@ static size_t all_runs, runs_with_innocents;
 
 static double setting(const char *name, double otherwise)
 {
-    return getenv(name) ? atof(getenv(name)) : otherwise;
+    const char *text = getenv(name);
+    return text ? atof(text) : otherwise;
 }
 
 static size_t scaled(size_t runs)
