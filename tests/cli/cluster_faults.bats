@@ -147,8 +147,11 @@ goes_on_without() {
     FAULT=flip FAULT_AT=1 FAULT_BYTE=1000 PROGRAM=$INJECT start_rank 1 "${QUICK[@]}" -v
     finish rank1
     assert_equal "$status" 1
+    # Each task damages one message, and every follow-up round starts new tasks.
+    damaged=$(grep -c 'has a corrupted payload' <<<"$stderr")
     ranks_end_with 1 0
-    assert_summary '.corrupt == 1 and .reasons == ["1 message to 127.0.1.1 was corrupt"]'
+    assert_summary ".corrupt == $damaged and (.reasons | length == 1 and
+        (.[0] | test(\"^$damaged messages? to 127.0.1.1 (was|were) corrupt$\")))"
 }
 
 @test "a node whose links break is named, unless --max-reconnects allows it" {
