@@ -118,6 +118,8 @@ goes_on_without() {
     signal rank1 INT
     ranks_end_with 1 "0 1 2"
     names 127.0.1.1 ok "127.0.1.1 reports: child pid .* signal 9"
+    # Rank 1 has figures of its own only if a round ended before the kill.
+    output=$(jq -c 'del(.pairs[]? | select(.from == "127.0.1.1"))' <<<"$output")
     assert_pairs 0-2 2-0
 }
 
