@@ -58,19 +58,32 @@ static const char *copy_text(char **next, const char *text)
     return text && text[0] ? text_safe(copy, room_for(text), text, room_for(text)) : NULL;
 }
 
-/* One block holds the array of hosts, then the groups, and then all the text. */
+static size_t room_for_ends(const struct link_end ends[2])
+{
+    return room_for(ends[0].name) + room_for(ends[1].name);
+}
+
+static void copy_ends(char **next, struct link_end copy[2], const struct link_end from[2])
+{
+    for (size_t i = 0; i < 2; i++)
+        copy[i] = (struct link_end){copy_text(next, from[i].name), from[i].port};
+}
+
+/* One block holds the array of hosts, then the candidates, the groups, and all the text. */
 static bool copy_finding(struct finding *copy, const struct finding *from, const char *detail)
 {
     size_t count = from->host_count;
     size_t size = count * (sizeof(char *) + sizeof(unsigned)) + room_for(detail) +
-                  room_for(from->port) + room_for(from->subnet) + room_for(from->ends[0].name) +
-                  room_for(from->ends[1].name);
+                  room_for(from->port) + room_for(from->subnet) + room_for_ends(from->ends);
+    for (size_t i = 0; i < from->candidate_count; i++)
+        size += sizeof(struct link_ends) + room_for_ends(from->candidates[i].ends);
     for (size_t i = 0; i < count; i++)
         size += room_for(from->hosts[i]);
     const char **hosts = malloc(size);
     if (!hosts)
         return false;
-    unsigned *groups = (unsigned *)(hosts + count);
+    struct link_ends *candidates = (struct link_ends *)(hosts + count);
+    unsigned *groups = (unsigned *)(candidates + from->candidate_count);
     char *next = (char *)(groups + count);
     *copy = *from;
     copy->hosts = hosts;
@@ -80,8 +93,10 @@ static bool copy_finding(struct finding *copy, const struct finding *from, const
     copy->detail = copy_text(&next, detail) ?: "";
     copy->port = copy_text(&next, from->port);
     copy->subnet = copy_text(&next, from->subnet);
-    for (size_t i = 0; i < COUNT_OF(copy->ends); i++)
-        copy->ends[i].name = copy_text(&next, from->ends[i].name);
+    copy_ends(&next, copy->ends, from->ends);
+    copy->candidates = candidates;
+    for (size_t i = 0; i < from->candidate_count; i++)
+        copy_ends(&next, candidates[i].ends, from->candidates[i].ends);
     return true;
 }
 
@@ -117,14 +132,21 @@ static bool same_text(const char *a, const char *b)
     return strcmp(a ?: "", b ?: "") == 0;
 }
 
+static bool same_ends(const struct link_end a[2], const struct link_end b[2])
+{
+    return same_text(a[0].name, b[0].name) && a[0].port == b[0].port &&
+           same_text(a[1].name, b[1].name) && a[1].port == b[1].port;
+}
+
 static bool same_part_and_fault(const struct finding *a, const struct finding *b)
 {
     bool same = a->kind == b->kind && a->fault == b->fault && a->fails == b->fails &&
-                a->host_count == b->host_count;
+                a->host_count == b->host_count && a->candidate_count == b->candidate_count &&
+                same_ends(a->ends, b->ends);
     for (size_t i = 0; same && i < a->host_count; i++)
         same = same_text(a->hosts[i], b->hosts[i]);
-    for (size_t i = 0; same && i < COUNT_OF(a->ends); i++)
-        same = same_text(a->ends[i].name, b->ends[i].name) && a->ends[i].port == b->ends[i].port;
+    for (size_t i = 0; same && i < a->candidate_count; i++)
+        same = same_ends(a->candidates[i].ends, b->candidates[i].ends);
     return same && same_text(a->port, b->port) && same_text(a->subnet, b->subnet);
 }
 
@@ -185,14 +207,21 @@ static void add_groups(struct json_object *object, const struct finding *finding
     }
 }
 
-static void add_ends(struct json_object *object, const struct finding *finding)
+static void add_ends(struct json_object *object, const struct link_end ends[2])
 {
-    struct json_object *ends = jsonl_add_array(object, "ends");
-    for (size_t i = 0; i < COUNT_OF(finding->ends) && finding->ends[i].name; i++) {
-        struct json_object *end = jsonl_add_object(ends, NULL);
-        jsonl_add_string(end, "name", finding->ends[i].name);
-        jsonl_add_nonzero(end, "port", finding->ends[i].port);
+    struct json_object *array = jsonl_add_array(object, "ends");
+    for (size_t i = 0; i < 2 && ends[i].name; i++) {
+        struct json_object *end = jsonl_add_object(array, NULL);
+        jsonl_add_string(end, "name", ends[i].name);
+        jsonl_add_nonzero(end, "port", ends[i].port);
     }
+}
+
+static void add_candidates(struct json_object *object, const struct finding *finding)
+{
+    struct json_object *array = jsonl_add_array(object, "candidates");
+    for (size_t i = 0; i < finding->candidate_count; i++)
+        add_ends(jsonl_add_object(array, NULL), finding->candidates[i].ends);
 }
 
 struct json_object *finding_to_json(const struct finding *finding)
@@ -206,7 +235,9 @@ struct json_object *finding_to_json(const struct finding *finding)
     if (finding->groups)
         add_groups(object, finding);
     if (finding->ends[0].name)
-        add_ends(object, finding);
+        add_ends(object, finding->ends);
+    if (finding->candidate_count)
+        add_candidates(object, finding);
     if (finding->port || finding->kind == FINDING_PORT)
         jsonl_add_string(object, "port", finding->port);
     if (finding->direction || finding->kind == FINDING_PORT)
@@ -250,6 +281,23 @@ static bool read_groups(struct json_object *array, unsigned *groups, size_t host
     return placed && placed == host_count;
 }
 
+static void read_ends(struct json_object *object, struct link_end ends[2])
+{
+    for (size_t i = 0; i < 2; i++) {
+        struct json_object *end = value_item(value_at(object, "ends"), i);
+        ends[i] = (struct link_end){string_at(end, "name"),
+                                    (unsigned)fmax(value_number(value_at(end, "port"), 65535), 0)};
+    }
+}
+
+static size_t read_candidates(struct json_object *array, struct link_ends *candidates)
+{
+    size_t count = 0;
+    for (; count < value_length(array) && count < FINDING_MAX_CANDIDATES; count++)
+        read_ends(value_item(array, count), candidates[count].ends);
+    return count;
+}
+
 static struct finding read_plain_members(struct json_object *object)
 {
     size_t fault = find_word(string_at(object, "fault"), fault_names, FAULTS);
@@ -267,11 +315,7 @@ static struct finding read_plain_members(struct json_object *object)
         .first_s = fmax(seconds_at(object, "first_s"), 0),
         .last_s = fmax(seconds_at(object, "last_s"), 0),
     };
-    for (size_t i = 0; i < COUNT_OF(finding.ends); i++) {
-        struct json_object *end = value_item(value_at(object, "ends"), i);
-        finding.ends[i] = (struct link_end){
-            string_at(end, "name"), (unsigned)fmax(value_number(value_at(end, "port"), 65535), 0)};
-    }
+    read_ends(object, finding.ends);
     return finding;
 }
 
@@ -288,6 +332,9 @@ bool findings_read(struct findings *findings, struct json_object *object)
     unsigned *groups = (unsigned *)(hosts + count);
     for (size_t i = 0; i < count; i++)
         hosts[i] = value_string(value_item(names, i));
+    struct link_ends candidates[FINDING_MAX_CANDIDATES];
+    finding.candidates = candidates;
+    finding.candidate_count = read_candidates(value_at(object, "candidates"), candidates);
     finding.hosts = hosts;
     finding.host_count = count;
     finding.groups = read_groups(value_at(object, "groups"), groups, count) ? groups : NULL;

@@ -10,6 +10,7 @@
 
 #define FINDINGS_MAX 8192U
 #define FINDING_MAX_HOSTS 65536U
+#define FINDING_MAX_CANDIDATES 128U
 
 enum finding_kind {
     FINDING_NODE,
@@ -51,6 +52,15 @@ enum direction {
     DIRECTION_RECEIVE,
 };
 
+struct link_end {
+    const char *name;
+    unsigned port;
+};
+
+struct link_ends {
+    struct link_end ends[2];
+};
+
 /* What does not apply is left 0 or NULL. findings_add copies all that the members point to. */
 struct finding {
     enum finding_kind kind;
@@ -62,10 +72,10 @@ struct finding {
     const char *port;       /* "mlx5_1:1" */
     const char *subnet;
     enum direction direction;
-    struct link_end {
-        const char *name;
-        unsigned port;
-    } ends[2];              /* of a link */
+    struct link_end ends[2]; /* of a link. A switch has the first, with no port. */
+    /* In place of ends: the links that the evidence cannot tell apart. */
+    const struct link_ends *candidates;
+    size_t candidate_count;
     double first_s, last_s; /* when it was first and last seen, in seconds since 1970 */
     unsigned episodes;      /* in that time, if it was more than one */
     const char *detail;     /* a sentence, which names the part. findings_add sets it. */
