@@ -11,6 +11,7 @@
 
 #include "common/measure/port_list.h"
 #include "rdsd/cpu_wait.h"
+#include "rdsd/datagrams.h"
 
 struct event_log {
     bool verbose;
@@ -19,6 +20,8 @@ struct event_log {
 
 struct responder {
     struct urds_endpoint *endpoint;
+    struct datagrams datagrams;                /* responder_serve starts and ends their thread */
+    const struct datagram_user *datagram_user; /* NULL, unless it is set before responder_serve */
     struct event_log log;
     struct cpu_wait cpu_wait;
     struct in6_addr address; /* all zeros if it answers on every one */

@@ -11,6 +11,7 @@
 
 #include <urds.h>
 
+#include "common/datagram/datagram.h"
 #include "common/measure/pace.h"
 #include "common/measure/timer_queue.h"
 #include "common/measure/tracker.h"
@@ -52,6 +53,11 @@ struct probe_target {
     struct probe_link link;
     int64_t start_ns, end_ns;    /* when the first probe was due, and the last thing happened */
     int64_t unanswered_since_ns; /* since when a reply has been owed and none came, or 0 */
+
+    /* These are for datagram probes. The caller sets the route, apart from its destination. */
+    struct datagram_route route;
+    struct datagram_peer *peer; /* while the prober is open */
+    struct datagram_loss loss;  /* complete after prober_finish */
 };
 
 /* Any of the functions may be NULL. */
@@ -65,7 +71,8 @@ struct probe_observer {
 };
 
 struct prober {
-    struct urds_endpoint *endpoint;
+    struct urds_endpoint *endpoint;      /* or NULL */
+    struct datagram_endpoint *datagrams; /* or NULL */
     struct probe_settings settings;
     struct probe_observer observer;
     struct probe_target **targets;
@@ -82,6 +89,11 @@ int probe_address_order(const struct urds_addr *a, const struct urds_addr *b);
 int prober_open(struct prober *prober, struct urds_endpoint *endpoint,
                 const struct probe_settings *settings, struct probe_target **targets, size_t count,
                 const struct probe_observer *observer);
+/* The same for datagram probes. The targets may be in any order, and may share an address. Of the
+ * format only the size counts. The observer gets no events: see datagram_status(target->peer). */
+int prober_open_datagram(struct prober *prober, struct datagram_endpoint *endpoint,
+                         const struct probe_settings *settings, struct probe_target **targets,
+                         size_t count, const struct probe_observer *observer);
 void prober_close(struct prober *prober);
 
 /* Whether a probe is still to be sent or waited for. */

@@ -15,6 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/datagram/datagram.h"
+
 struct probe_counts {
     uint64_t sent;     /* includes the probes whose send failed */
     uint64_t received; /* intact first replies, the late ones included */
@@ -58,7 +60,8 @@ struct probe_reply {
     size_t length;
     int64_t rtt_ns;
     bool has_responder_ns;
-    int64_t responder_ns; /* the part of rtt_ns that was spent in the responder */
+    int64_t responder_ns;               /* the part of rtt_ns that was spent in the responder */
+    const struct datagram_times *times; /* of a datagram probe, or NULL */
 };
 
 /* history is a power of two: how many of the latest probes are remembered, at 24 bytes each.
@@ -74,6 +77,9 @@ void tracker_sent(struct tracker *tracker, int64_t now_ns, int64_t deadline_ns);
 void tracker_send_failed(struct tracker *tracker);
 struct probe_reply tracker_reply(struct tracker *tracker, const void *data, size_t length,
                                  int64_t now_ns);
+/* The same for a DATAGRAM_REPLY or DATAGRAM_DAMAGED event, into which the result then points. */
+struct probe_reply tracker_datagram_reply(struct tracker *tracker,
+                                          const struct datagram_event *event, int64_t now_ns);
 /* Notes that so many of the oldest unanswered probes were undeliverable, and will get no reply. */
 void tracker_undeliverable(struct tracker *tracker, uint64_t count);
 
