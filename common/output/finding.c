@@ -33,6 +33,14 @@ static const char *const fault_names[FAULTS] = {
     [FAULT_DEGRADED] = "degraded",
     [FAULT_DOWN] = "down",
     [FAULT_DIFFERS] = "differs",
+    [FAULT_SILENT] = "silent",
+    [FAULT_NO_ROUTE] = "no_route",
+    [FAULT_NO_MANAGER] = "no_manager",
+    [FAULT_TWO_MASTERS] = "two_masters",
+    [FAULT_MOVED] = "moved",
+    [FAULT_SLOWED] = "slowed",
+    [FAULT_ADDED] = "added",
+    [FAULT_REPLACED] = "replaced",
 };
 static const char *const direction_names[] = {"", "send", "receive"};
 

@@ -43,6 +43,14 @@ enum fault {
     FAULT_DEGRADED, /* a link runs below its width or speed */
     FAULT_DOWN,     /* a port is not active */
     FAULT_DIFFERS,  /* a setting is not that of the other hosts */
+    FAULT_SILENT,   /* a switch or an adapter does not answer management queries */
+    FAULT_NO_ROUTE, /* a forwarding table sends traffic where it cannot arrive */
+    FAULT_NO_MANAGER,
+    FAULT_TWO_MASTERS,
+    FAULT_MOVED, /* these four: since a baseline */
+    FAULT_SLOWED,
+    FAULT_ADDED,
+    FAULT_REPLACED,
     FAULTS
 };
 

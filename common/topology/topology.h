@@ -36,6 +36,7 @@ struct topology_port {
     unsigned number; /* 0 if the source does not number ports */
     uint64_t guid;   /* these two are of a host's port */
     uint16_t lid;
+    uint8_t lmc;   /* it has 2 to this power LIDs */
     uint32_t link; /* TOPOLOGY_NONE until topology_connect sets it */
 };
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <urds.h>
 
+#include "common/output/html.h"
 #include "common/output/json_read.h"
 #include "stress/logreport/describe.h"
-#include "stress/logreport/html.h"
 #include "stress/logreport/units.h"
 
 #define MAX_RUNS_DRAWN 8U

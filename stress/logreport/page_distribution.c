@@ -1,6 +1,6 @@
 /* The distribution of round trips. */
+#include "common/output/html.h"
 #include "stress/logreport/axes.h"
-#include "stress/logreport/html.h"
 #include "stress/logreport/page.h"
 #include <math.h>
 

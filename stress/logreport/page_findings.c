@@ -1,8 +1,8 @@
 /* A row for each finding of a run. */
 #include <sys/param.h>
 
+#include "common/output/html.h"
 #include "stress/logreport/describe.h"
-#include "stress/logreport/html.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/units.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "stress/logreport/html.h"
+#include "common/output/html.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/units.h"
 

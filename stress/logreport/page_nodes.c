@@ -1,6 +1,6 @@
 /* A row for each node of a cluster, the worst first. */
+#include "common/output/html.h"
 #include "stress/logreport/describe.h"
-#include "stress/logreport/html.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/ranking.h"
 #include "stress/logreport/units.h"

@@ -1,7 +1,7 @@
 /* A row for each port's total, the slowest first. */
 #include <math.h>
 
-#include "stress/logreport/html.h"
+#include "common/output/html.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/ranking.h"
 #include "stress/logreport/units.h"

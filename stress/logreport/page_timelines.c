@@ -2,8 +2,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "common/output/html.h"
 #include "stress/logreport/axes.h"
-#include "stress/logreport/html.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/ranking.h"
 

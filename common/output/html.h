@@ -1,4 +1,4 @@
-/* Text in a page. Whatever came from a log goes through here. */
+/* Text in a page. Whatever came from a log or a fabric goes through here. */
 #pragma once
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "stress/logreport/html.h"
+#include "common/output/html.h"
 
 #include <string.h>
 
