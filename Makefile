@@ -72,8 +72,11 @@ $(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARY_LIBS) -o $@
 
+# Files of mk/ add to this list what the programs need in $(BUILD)/lib/urds.
+PRIVATE_FILES :=
+
 .PHONY: all clean
-all: $(LIBRARY) $(SHARED_LIBRARY) $(PROGRAMS) $(EXAMPLES)
+all: $(LIBRARY) $(SHARED_LIBRARY) $(PROGRAMS) $(EXAMPLES) $$(PRIVATE_FILES)
 
 clean:
 	rm -rf build

@@ -9,6 +9,8 @@ DOCDIR ?= $(PREFIX)/share/doc/urds
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 TMPFILESDIR ?= $(PREFIX)/lib/tmpfiles.d
+# The programs look here, whatever LIBDIR is: see common/cli/private_files.h.
+PRIVATEDIR = $(dir $(BINDIR:/=))lib/urds
 
 VERSION := $(shell sed -n 's/^.define URDS_VERSION "\(.*\)"/\1/p' include/urds.h)
 SONAME := $(notdir $(SHARED_LIBRARY))
@@ -20,6 +22,7 @@ $(foreach file,$(PROGRAMS),$(call put,755,$(file),$(BINDIR)/$(notdir $(file))))
 $(call put,755,$(SHARED_LIBRARY),$(LIBDIR)/liburds.so.$(VERSION))
 $(call alias,liburds.so.$(VERSION),$(LIBDIR)/$(SONAME))
 $(call alias,$(SONAME),$(LIBDIR)/liburds.so)
+$(foreach file,$(PRIVATE_FILES),$(call put,755,$(file),$(PRIVATEDIR)/$(notdir $(file))))
 $(call put,644,$(LIBRARY),$(LIBDIR)/liburds.a)
 $(foreach file,$(wildcard include/*.h),$(call put,644,$(file),$(INCLUDEDIR)/$(notdir $(file))))
 $(call render,$(fill_in) packaging/urds.pc.in,$(LIBDIR)/pkgconfig/urds.pc)
@@ -58,7 +61,7 @@ uninstall: render = $(alias)
 refresh_loader = if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then /sbin/ldconfig; fi
 
 .PHONY: install uninstall dist
-install: $(PROGRAMS) $(LIBRARY) $(SHARED_LIBRARY)
+install: $(PROGRAMS) $(LIBRARY) $(SHARED_LIBRARY) $$(PRIVATE_FILES)
 	$(installed_files)
 	@$(refresh_loader)
 	@echo 'Installed urds $(VERSION) under $(DESTDIR)$(PREFIX)'
@@ -68,6 +71,7 @@ uninstall:
 	@for folder in /docs/user /docs/reference /docs/internals /docs /examples ''; do \
 		[ ! -d '$(DESTDIR)$(DOCDIR)'$$folder ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(DOCDIR)'$$folder; \
 	done
+	@[ ! -d '$(DESTDIR)$(PRIVATEDIR)' ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(PRIVATEDIR)'
 	@$(refresh_loader)
 
 # The tree as it stands, so that it needs no git and an unpacked release can make its own.
