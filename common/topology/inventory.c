@@ -163,3 +163,23 @@ bool inventory_leads_to_host(const struct inventory *inventory, uint32_t port)
     enum node_role role = inventory->nodes[inventory->graph.ports[peer].node].role;
     return role == ROLE_HOST || role == ROLE_ROUTER;
 }
+
+bool inventory_route_is_unknown(const struct inventory *inventory, const struct route *route)
+{
+    if (route->end == ROUTE_NO_TABLE || route->end == ROUTE_WRONG_HOST)
+        return route->end == ROUTE_NO_TABLE || inventory->nodes[route->last_node].silent;
+    if (route->end != ROUTE_NO_LINK || !route->count)
+        return false;
+    uint32_t last = route->exits[route->count - 1];
+    return inventory_peer_is_silent(inventory, last) || !inventory->ports[last].state;
+}
+
+uint32_t inventory_inactive_exit(const struct inventory *inventory, const struct route *route)
+{
+    for (size_t i = 0; i < route->count; i++) {
+        uint32_t link = inventory->graph.ports[route->exits[i]].link;
+        if (link != TOPOLOGY_NONE && !inventory_link_is_active(inventory, link))
+            return route->exits[i];
+    }
+    return TOPOLOGY_NONE;
+}

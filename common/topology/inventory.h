@@ -4,7 +4,7 @@
 
 #include "common/fabric/counters.h"
 #include "common/topology/link_rate.h"
-#include "common/topology/topology.h"
+#include "common/topology/path.h"
 
 #define INVENTORY_MAX_PORT 254U
 #define INVENTORY_MAX_LMC 7U
@@ -134,3 +134,7 @@ struct link_rate inventory_link_best(const struct inventory *inventory, uint32_t
 bool inventory_peer_is_silent(const struct inventory *inventory, uint32_t port);
 /* Whether the port has a link to a host or a router. */
 bool inventory_leads_to_host(const struct inventory *inventory, uint32_t port);
+/* Whether the route ends at a node that did not answer, so that it may yet arrive. */
+bool inventory_route_is_unknown(const struct inventory *inventory, const struct route *route);
+/* The first port by which the route enters a link that is not active, or TOPOLOGY_NONE. */
+uint32_t inventory_inactive_exit(const struct inventory *inventory, const struct route *route);

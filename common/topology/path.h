@@ -31,6 +31,13 @@ struct route {
 void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
                     struct route *route);
 
+/* The same to any LID, a switch's too. Any port of a switch, as the start, stands for the switch.
+ */
+void topology_follow(const struct topology *topology, uint32_t from, unsigned lid,
+                     struct route *route);
+/* The LID of a host's port, or that of the port's switch. */
+uint16_t topology_lid_of(const struct topology *topology, uint32_t port);
+
 /* It remembers distances between switches. The topology must outlive it. NULL without memory. */
 struct path_finder *path_finder_open(const struct topology *topology);
 void path_finder_close(struct path_finder *finder);
