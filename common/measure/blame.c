@@ -29,18 +29,22 @@ static int by_episode_and_pair(const void *first, const void *second)
     return compare_keys(keys, 4);
 }
 
-static void find_culprits(const struct blame_input *input, struct culprits *culprits)
+/* Links and switches are blamed first, and the hosts only for what those leave unexplained. */
+static void find_culprits(const struct blame_input *input, struct culprits *culprits,
+                          struct findings *findings)
 {
     const struct observation **sorted = calloc(input->count, sizeof(const struct observation *));
     struct episode *episode = sorted ? episode_open(input, culprits) : NULL;
     culprits->out_of_memory |= !episode;
     if (episode) {
-        for (size_t i = 0; i < input->count; i++)
+        size_t count = input->count;
+        for (size_t i = 0; i < count; i++)
             sorted[i] = &input->observations[i];
-        qsort((void *)sorted, input->count, sizeof(const struct observation *),
-              by_episode_and_pair);
-        for (size_t first = 0, end = 0; first < input->count; first = end) {
-            while (end < input->count && sorted[end]->subnet == sorted[first]->subnet &&
+        qsort((void *)sorted, count, sizeof(const struct observation *), by_episode_and_pair);
+        if (input->topology.graph)
+            culprits->out_of_memory |= !blame_links(input, sorted, &count, findings);
+        for (size_t first = 0, end = 0; first < count; first = end) {
+            while (end < count && sorted[end]->subnet == sorted[first]->subnet &&
                    sorted[end]->episode == sorted[first]->episode)
                 end++;
             episode_blame(episode, sorted + first, end - first);
@@ -192,7 +196,7 @@ void blame(const struct blame_input *input, struct findings *findings)
         return;
     struct culprits culprits = {.of = calloc(input->count, sizeof(struct culprit))};
     if (culprits.of) {
-        find_culprits(input, &culprits);
+        find_culprits(input, &culprits, findings);
         report(&culprits, input, findings);
         for (size_t i = 0; i < culprits.count; i++)
             free(culprits.of[i].sets);

@@ -5,6 +5,16 @@
 
 #include "common/measure/observation.h"
 #include "common/output/finding.h"
+#include "common/topology/topology.h"
+
+/* Where the hosts are in a fabric. */
+struct blame_topology {
+    const struct topology *graph;
+    const uint32_t *ports;       /* ports[subnet * host_count + host]: its own, or TOPOLOGY_NONE */
+    const uint64_t *errors;      /* by link: how far its error counters rose; may be NULL */
+    bool is_complete;            /* the observations are all that were made, and not a sample */
+    bool limits_ignore_distance; /* times were judged without the topology */
+};
 
 struct blame_input {
     const struct observation *observations;
@@ -16,6 +26,7 @@ struct blame_input {
     const char *(*port_name)(const void *context, size_t subnet, size_t host);
     const void *context;
     bool several_ports; /* each host was tested on more than one, so a fault is a port's */
+    struct blame_topology topology; /* its graph is NULL if none is known */
 };
 
 /* Adds the findings to the list. If memory runs out, it adds one that says so and fails. */

@@ -20,8 +20,9 @@ struct path_blame_input {
     const struct topology *topology; /* it gives the links' ends, and must have been indexed */
     const struct path_observation *observations; /* made while the same faults were present */
     size_t count;
-    const uint64_t *errors; /* by link: how far its error counters rose meanwhile; may be NULL */
-    const char *subnet;     /* for the findings; may be NULL */
+    const uint64_t *errors;   /* by link: how far its error counters rose meanwhile; may be NULL */
+    const char *const *hosts; /* the names of the observations' hosts; may be NULL */
+    const char *subnet;       /* for the findings; may be NULL */
 };
 
 /* Adds a finding that fails for each link between switches, or switch, that is to blame. Links that
@@ -30,3 +31,6 @@ struct path_blame_input {
  * host's own link, by a stretch that is not known or by nothing, and are the caller's to report.
  * Returns false if memory ran out. */
 bool blame_paths(const struct path_blame_input *input, struct findings *findings, bool *explained);
+
+/* A link's ends as findings give them. The names are the topology's own. */
+struct link_ends link_ends_of(const struct topology *topology, uint32_t link);

@@ -111,8 +111,11 @@ static void say_example(struct detail *detail, const struct observation *seen,
 {
     if (seen->measure == MEASURE_CONTACT && !seen->cause)
         return;
-    say(detail, "; from %s to %s%s: ", input->hosts[seen->from], input->hosts[seen->to],
-        seen->alone ? ", tested alone" : "");
+    if (input->hosts)
+        say(detail, "; from %s to %s%s: ", input->hosts[seen->from], input->hosts[seen->to],
+            seen->alone ? ", tested alone" : "");
+    else
+        say(detail, "; at best: ");
     if (seen->measure == MEASURE_CONTACT)
         say(detail, "%s", seen->cause);
     else if (seen->measure == MEASURE_LARGE_MESSAGES)
@@ -214,7 +217,7 @@ static void finish(struct detail *detail, const struct finding *finding,
     if (culprit->measure == MEASURE_CONTACT)
         say_silence(detail, culprit);
     say_example(detail, culprit->example, input);
-    findings_add(findings, finding, "%s%s", detail->text, advice(culprit));
+    findings_add(findings, finding, "%s%s", detail->text, culprit->advice ?: advice(culprit));
 }
 
 static void report_group(struct finding finding, const struct culprit *culprit,
@@ -245,20 +248,33 @@ static const char *unless_empty(const char *name)
     return name && name[0] ? name : NULL;
 }
 
+struct finding culprit_finding(const struct culprit *culprit)
+{
+    return (struct finding){
+        .kind = culprit->kind,
+        .fault = fault_of(culprit),
+        .fails = culprit_fails(culprit),
+        .direction = culprit->direction,
+        .episodes = culprit->measure == MEASURE_CONTACT ? (unsigned)culprit->episodes : 0,
+        .first_s = culprit->first_s,
+        .last_s = culprit->last_s};
+}
+
+void culprit_report_part(const struct culprit *culprit, const struct finding *finding,
+                         const char *part, const char *const *hosts, struct findings *findings)
+{
+    struct detail detail = {""};
+    say(&detail, "traffic over %s %s", part, complaint(culprit));
+    finish(&detail, finding, culprit, &(struct blame_input){.hosts = hosts}, findings);
+}
+
 void culprit_report(const struct culprit *culprit, const struct blame_input *input,
                     struct findings *findings)
 {
     struct detail detail = {""};
     const char *hosts[2] = {NULL, NULL};
-    struct finding finding = {
-        .kind = culprit->kind,
-        .fault = fault_of(culprit),
-        .fails = culprit_fails(culprit),
-        .hosts = hosts,
-        .direction = culprit->direction,
-        .episodes = culprit->measure == MEASURE_CONTACT ? (unsigned)culprit->episodes : 0,
-        .first_s = culprit->first_s,
-        .last_s = culprit->last_s};
+    struct finding finding = culprit_finding(culprit);
+    finding.hosts = hosts;
     if (input->subnet_name)
         finding.subnet = unless_empty(input->subnet_name(input->context, culprit->subnet));
     if (culprit->kind == FINDING_GROUP) {

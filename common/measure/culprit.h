@@ -6,7 +6,7 @@
 
 /* A part that is to blame, with what its bad observations add up to. */
 struct culprit {
-    enum finding_kind kind; /* a node, a pair, a group or the fabric */
+    enum finding_kind kind; /* any but a port */
     enum measure measure;
     uint32_t subnet, episode;
     /* The node twice, or the pair. For a group, a member of its smallest set twice. */
@@ -22,7 +22,8 @@ struct culprit {
     const struct observation *example;
     double first_s, last_s, longest_s;
     size_t episodes;
-    size_t next; /* in blame.c: the next culprit with the same ends[0], counted from 1 */
+    const char *advice; /* the end of the sentence, if it is not the usual one for the kind */
+    size_t next;        /* in blame.c: the next culprit with the same ends[0], counted from 1 */
 };
 
 struct culprits {
@@ -37,6 +38,17 @@ void episode_close(struct episode *episode);
 /* Adds the culprits of one episode, whose observations must be sorted by pair. */
 void episode_blame(struct episode *episode, const struct observation *const *seen, size_t count);
 
+/* blame_links.c: adds the findings of links and switches, and takes the observations that they
+ * explain out of the list, which is sorted by subnet, episode and pair. False without memory. */
+bool blame_links(const struct blame_input *input, const struct observation **sorted, size_t *count,
+                 struct findings *findings);
+
 bool culprit_fails(const struct culprit *culprit);
 void culprit_report(const struct culprit *culprit, const struct blame_input *input,
                     struct findings *findings);
+/* The members of the culprit's finding that do not name its part. */
+struct finding culprit_finding(const struct culprit *culprit);
+/* For a link or a switch, which the caller has put into the finding and into words. hosts may be
+ * NULL. */
+void culprit_report_part(const struct culprit *culprit, const struct finding *finding,
+                         const char *part, const char *const *hosts, struct findings *findings);

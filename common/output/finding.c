@@ -158,6 +158,14 @@ static bool same_part_and_fault(const struct finding *a, const struct finding *b
     return same && same_text(a->port, b->port) && same_text(a->subnet, b->subnet);
 }
 
+bool findings_have(const struct findings *findings, const struct finding *finding)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (same_part_and_fault(&findings->of[i], finding))
+            return true;
+    return false;
+}
+
 void findings_merge(struct findings *into, const struct findings *from)
 {
     size_t earlier = into->count;

@@ -105,6 +105,8 @@ void findings_add(struct findings *findings, const struct finding *finding, cons
     __attribute__((format(printf, 3, 4)));
 /* Adds those findings for which the list has none of the same part, fault and outcome. */
 void findings_merge(struct findings *into, const struct findings *from);
+/* Whether the list has one of the same part, fault and outcome. */
+bool findings_have(const struct findings *findings, const struct finding *finding);
 void findings_free(struct findings *findings);
 
 /* Whether the finding's hosts are suspects: it is of a node or a port, and it fails the run. */

@@ -11,6 +11,12 @@ struct path_step {
     float share;   /* of the paths of the set, those that cross it: 1 if it is certain */
 };
 
+/* The same for one direction of a link, which is known by the port that sends. */
+struct path_exit {
+    uint32_t port;
+    float share;
+};
+
 enum route_end {
     ROUTE_ARRIVES,
     ROUTE_NO_TABLE, /* the last switch's table is not known */
@@ -47,3 +53,8 @@ unsigned path_distance(struct path_finder *finder, uint32_t from, uint32_t to);
  * once. Returns their number, which is 0 if no way is known. They last until the next call. */
 size_t path_find(struct path_finder *finder, uint32_t from, uint32_t to, bool both_ways,
                  const struct path_step **steps);
+/* The same for the way there only, as the ports by which it leaves each node. */
+size_t path_exits(struct path_finder *finder, uint32_t from, uint32_t to,
+                  const struct path_exit **exits);
+/* The switch that a host's port is cabled to, or TOPOLOGY_NONE. */
+uint32_t path_first_switch(const struct topology *topology, uint32_t port);

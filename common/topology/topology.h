@@ -50,6 +50,7 @@ struct topology {
     struct topology_port *ports;
     struct topology_link *links;
     uint32_t node_count, port_count, link_count;
+    bool has_bundles;        /* a link between switches may stand for several cables */
     uint32_t *ports_by_node; /* every port, in order of node and then of number */
 };
 

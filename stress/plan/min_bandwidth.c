@@ -13,6 +13,7 @@ struct judging {
     const char **hosts; /* by node */
     char option[BANDWIDTH_TEXT];
     struct findings *findings;
+    bool has_bad_link; /* its pairs are outliers, and their hosts must not be blamed for it */
 };
 
 bool min_bandwidth_applies(const struct bandwidth_limit *limit, const struct loads *loads,
@@ -36,11 +37,21 @@ bool min_bandwidth_applies(const struct bandwidth_limit *limit, const struct loa
     return true;
 }
 
+static bool has_bad_link(const struct findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->of[i].fails && findings->of[i].fault != FAULT_ERRORS &&
+            (findings->of[i].kind == FINDING_LINK || findings->of[i].kind == FINDING_SWITCH))
+            return true;
+    return false;
+}
+
 static bool observe_pair(const void *context, size_t index, struct observation *seen)
 {
     const struct judging *judging = context;
     const struct matrix_pair *pair = &judging->loads->matrix->pairs[index];
-    if (pair->subnet != judging->load->subnet || isnan(pair->of[METRIC_BANDWIDTH]))
+    if (pair->subnet != judging->load->subnet || isnan(pair->of[METRIC_BANDWIDTH]) ||
+        (pair->outliers && judging->has_bad_link))
         return false;
     double rate = fmin(judging->load->ports[pair->from].rate, judging->load->ports[pair->to].rate);
     float limit = (float)bandwidth_limit_for(judging->limit, rate);
@@ -80,7 +91,7 @@ static void judge_pairs(const struct judging *judging)
                             &(struct observation_source){observe_pair, judging,
                                                          loads->matrix->count, loads->node_count});
     blame(&(struct blame_input){seen.of, seen.count, judging->hosts, loads->node_count, subnet_name,
-                                port_name, judging, loads->subnet_count > 1},
+                                port_name, judging, .several_ports = loads->subnet_count > 1},
           &blamed);
     for (size_t i = 0; i < blamed.count; i++) {
         blamed.of[i].fails = true;
@@ -209,7 +220,7 @@ void min_bandwidth_judge(const struct bandwidth_limit *limit, const struct loads
     struct findings found = {0};
     struct judging judging = {limit, loads,
                               .hosts = calloc(loads->node_count + 1, sizeof(*judging.hosts)),
-                              .findings = &found};
+                              .findings = &found, .has_bad_link = has_bad_link(findings)};
     bandwidth_limit_text(limit, judging.option);
     for (size_t subnet = 0; judging.hosts && subnet < loads->subnet_count; subnet++) {
         judging.load = &loads->subnets[subnet];
