@@ -4,6 +4,7 @@
 
 #include "common/cli/limits.h"
 #include "info/check/check.h"
+#include "info/fabric/fabric.h"
 #include "info/metrics/prometheus.h"
 #include "info/namespaces.h"
 #include "info/traffic/traffic.h"
@@ -21,6 +22,9 @@ static int run(const struct info_options *options)
         return prometheus_show();
     case TASK_CHECK:
         return check_run(options);
+    case TASK_FABRIC:
+    case TASK_ROUTE:
+        return fabric_run(options);
     default:
         if (options->all_namespaces)
             return namespaces_show(options);

@@ -16,6 +16,7 @@
 
 #define MEMBER(member, reader, value) OPTION_MEMBER(struct info_options, member, reader, value)
 #define FLAG(member) MEMBER(member, option_read_flag, NULL)
+#define PATH(member) MEMBER(member, option_read_text, "FILE"), .release = OPTION_SECOND_RELEASE
 #define VIEW(id) FLAG(views[id])
 #define TASK(id) FLAG(tasks_given[id])
 
@@ -32,6 +33,21 @@ static bool read_traffic(struct option_parser *parser, void *member)
     struct info_options *options = member;
     options->tasks_given[TASK_TRAFFIC] = true;
     return read_interval(parser, &options->watch_ns);
+}
+
+static bool read_device(struct option_parser *parser, void *member)
+{
+    struct fabric_options *fabric = member;
+    const char *colon = strchrnul(parser->value, ':');
+    size_t length = (size_t)(colon - parser->value);
+    uint64_t port = 0;
+
+    if (!length || length >= sizeof(fabric->device) ||
+        (*colon && (number_parse(colon + 1, UINT8_MAX, &port) != 0 || !port)))
+        return false;
+    snprintf(fabric->device, length + 1, "%s", parser->value);
+    fabric->port = (unsigned)port;
+    return true;
 }
 
 /* The lines of the stock tables are printed by print_stock_flags. */
@@ -73,6 +89,24 @@ static const struct option_spec specs[] = {
         15)},
     {"prometheus", 0, TASK(TASK_PROMETHEUS),
      .help = "metrics for node_exporter's textfile collector"},
+
+    {OPTION_HEADING("\nAn InfiniBand subnet, through the management device; exits 1 on a fault:\n",
+                    22)},
+    {"fabric", 0, TASK(TASK_FABRIC), .release = OPTION_SECOND_RELEASE,
+     .help = "its switches, hosts and links, and what is wrong with them"},
+    {"baseline", 0, PATH(fabric.baseline),
+     .help = "also what has changed since this --fabric --json"},
+    {"html", 0, PATH(fabric.html), .help = "also draw it by tiers, as one page"},
+    {"route", 0, TASK(TASK_ROUTE), .release = OPTION_SECOND_RELEASE},
+    {OPTION_HEADING(
+        "    --route FROM TO       each hop between two hosts, given by name, GUID or LID\n", 22)},
+    {"node-name-map", 0, PATH(fabric.name_map),
+     .help = "names for GUIDs, as infiniband-diags has them"},
+    {"thresholds", 0, PATH(fabric.thresholds),
+     .help = "limits of error counters, as ibqueryerrors has them"},
+    {"adapter", 0, MEMBER(fabric, read_device, "DEV[:PORT]"), .release = OPTION_SECOND_RELEASE,
+     .help = "the local port, if not the first that is active",
+     .complaint = "--adapter takes a name such as mlx5_0 or mlx5_0:1, not '%s'"},
 
     {OPTION_HEADING("\n", 15)},
     {"json", 0, FLAG(json), .help = "print one JSON object per row"},
@@ -143,8 +177,11 @@ static int refuse_option(const struct option_parser *parser, enum option_result 
 
 static int refuse_combination(enum info_task task)
 {
-    static const char *const names[TASKS] = {
-        [TASK_TRAFFIC] = "--traffic", [TASK_PROMETHEUS] = "--prometheus", [TASK_CHECK] = "--check"};
+    static const char *const names[TASKS] = {[TASK_TRAFFIC] = "--traffic",
+                                             [TASK_PROMETHEUS] = "--prometheus",
+                                             [TASK_CHECK] = "--check",
+                                             [TASK_FABRIC] = "--fabric",
+                                             [TASK_ROUTE] = "--route"};
 
     warnx("%s cannot be combined with a table, a view, -N or another mode; see rds-info --help",
           names[task]);
@@ -181,6 +218,31 @@ static int settle_task(const struct info_options *options)
     return is_combined ? refuse_combination(options->task) : INFO_PROCEED;
 }
 
+static int settle_fabric(const struct info_options *options)
+{
+    const struct fabric_options *fabric = &options->fabric;
+    bool scans = options->tasks_given[TASK_FABRIC] || options->tasks_given[TASK_ROUTE];
+
+    if (fabric->html && !options->tasks_given[TASK_FABRIC])
+        return refuse("--html needs", "--fabric");
+    if (!scans && (fabric->baseline || fabric->name_map || fabric->thresholds || fabric->device[0]))
+        return refuse("--baseline, --node-name-map, --thresholds and --adapter need", "--fabric");
+    if (options->task == TASK_ROUTE && !fabric->route[1])
+        return refuse("two hosts must follow", "--route");
+    return INFO_PROCEED;
+}
+
+/* The two operands after --route are its own. Returns whether this is one of them. */
+static bool take_route_end(struct info_options *options, const char *operand)
+{
+    const char **ends = options->fabric.route;
+
+    if (!options->tasks_given[TASK_ROUTE] || ends[1])
+        return false;
+    ends[ends[0] != NULL] = operand;
+    return true;
+}
+
 /* The stock tool ignores operands, and collectors rely on that. With a mode or a view that it does
  * not have, an operand is more likely a mistake, such as a command with no "--" before it. */
 static bool ignores_operands(const struct info_options *options)
@@ -212,7 +274,7 @@ int info_options_parse(struct info_options *options, int argc, char **argv)
     options_begin(&parser, &table, options, argc, argv);
     for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
         if (result == OPTION_OPERAND)
-            stray = stray ?: parser.value;
+            stray = take_route_end(options, parser.value) ? stray : stray ?: parser.value;
         else if (result != OPTION_TAKEN)
             return refuse_option(&parser, result);
         if (options->help)
@@ -227,6 +289,8 @@ int info_options_parse(struct info_options *options, int argc, char **argv)
             options->task = task;
     int status = settle_operands(options, stray, parser.operands);
 
+    if (status == INFO_PROCEED)
+        status = settle_fabric(options);
     if (status != INFO_PROCEED)
         return status;
     return options->task ? settle_task(options) : settle_views(options);

@@ -2,7 +2,7 @@ rds-info(1)
 
 # NAME
 
-rds-info - show RDS endpoints, their links and history, and RDMA ports
+rds-info - show RDS endpoints, their links and history, RDMA ports and switches
 
 # SYNOPSIS
 
@@ -11,12 +11,14 @@ rds-info - show RDS endpoints, their links and history, and RDMA ports
 *rds-info* *--watch* [_TIME_] [*--json*]++
 *rds-info* *--check* [*--json*]++
 *rds-info* *--traffic* [_TIME_] [*--json*] [*--* _COMMAND_...]++
+*rds-info* *--fabric* [*--baseline* _FILE_] [*--html* _FILE_] [*--json*]++
+*rds-info* *--route* _FROM_ _TO_ [*--baseline* _FILE_] [*--json*]++
 *rds-info* *--prometheus*
 
 # DESCRIPTION
 
 *rds-info* shows what the endpoints of all users in this network namespace
-publish. It needs no privileges and no daemon, and does not slow the endpoints.
+publish. That needs no privileges and no daemon, and does not slow the endpoints.
 Counters, connections and history outlive the processes that made them.
 
 A _TIME_ is in seconds, or has a unit: *ms*, *s*, *m*, *h* or *d*. The default is
@@ -93,6 +95,69 @@ Limits and permissions differ between sessions, so run it as the user who will r
 the tests, and for batch jobs run it inside one. It sends nothing to another host,
 so use *rds-ping*(1) to test the switches.
 
+# THE INFINIBAND FABRIC
+
+*--fabric* lists the switches, hosts and links of one subnet, and gives findings.
+It only reads: no counter is cleared, and no port is changed. It needs the module
+*ib_umad* and access to _/dev/infiniband/umad\*_, which usually means root. A virtual
+function will not do. These faults fail it:
+
+*degraded*
+	A link is below the width or speed that both ends support. It is only a note if
+	the ports have no more enabled, and most links of its kind are no better.
+
+*down*
+	A link is up but not active, or a port is training. A disabled port is a note. A
+	port with a dead cable looks like an empty one, so only *--baseline* finds that.
+
+*errors*
+	A counter is past its threshold.
+
+*no_manager*, *two_masters*
+	The number of master subnet managers is not one. *opensm -o* leaves none.
+
+*no_route*
+	A route between hosts meets no entry, a dead port, a loop or the wrong host; or
+	two hosts have one LID. Adaptive routing may use more ports than the tables
+	give, and those are not checked.
+
+*silent*, *untested*
+	A switch or an adapter does not answer, or a switch's counters cannot be reached.
+	libibnetdisc also prints a line on standard error for each query that it loses.
+	An adapter that answers only some queries is a note.
+
+*--baseline* _FILE_
+	Compare with a saved *--fabric --json*, matching nodes by GUID. A switch or link
+	that is *missing*, and a link that has *moved* or *slowed*, fails. One that was
+	*added*, and a node that was *replaced*, is a note. The thresholds then apply to
+	each counter's rise, and smaller rises are notes. A counter that is stuck at its
+	maximum still fails.
+
+*--html* _FILE_
+	Also draw the switches by tier, with their hosts and the findings, as one page.
+
+*--route* _FROM_ _TO_
+	In place of *--fabric*: print each hop of the forwarding tables' route, with its
+	rate and errors, and judge only those links. The way back may differ. An end is
+	a LID, a node's or port's GUID, a node's name, or the host name that begins it.
+
+*--node-name-map* _FILE_
+	Lines such as *0x2c90300a1b2c3 "leaf1"*, with a node's GUID. The default is
+	_/etc/rdma/ib-node-name-map_. Other nodes go by their own descriptions, and a
+	name that several have gets the GUID after it.
+
+*--thresholds* _FILE_
+	Lines such as *SymbolErrorCounter=10*, as for *ibqueryerrors*(8). The default is
+	_/etc/infiniband-diags/error_thresholds_. Where it is silent, the threshold is 10 for
+	SymbolErrorCounter, LinkErrorRecoveryCounter, LinkDownedCounter, PortRcvErrors,
+	LocalLinkIntegrityErrors and ExcessiveBufferOverrunErrors. It is 100 for
+	PortRcvRemotePhysicalErrors, PortRcvSwitchRelayErrors, PortXmitDiscards,
+	PortXmitConstraintErrors, PortRcvConstraintErrors and VL15Dropped. PortXmitWait
+	has none, and is never more than a note.
+
+*--adapter* _DEV_[:_PORT_]
+	Scan this port's subnet, and not that of the first active port.
+
 # TRAFFIC
 
 *--traffic* prints what has crossed each RDMA port in every _TIME_, until
@@ -163,7 +228,7 @@ node_exporter's textfile collector must never see half a file, so feed it like t
 # EXIT STATUS
 
 The status is 0 on success. It is 1 for bad usage, a problem under *--check*, a
-section that could not be read, or output that could not be written. Damaged state
+finding that fails *--fabric* or *--route*, a section that could not be read, or output that could not be written. Damaged state
 is left out with a warning, and does not change the status.
 
 With a _COMMAND_, the status is the command's: 128 plus the signal that killed it,

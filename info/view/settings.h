@@ -28,12 +28,23 @@ enum info_task {
     TASK_TRAFFIC,
     TASK_PROMETHEUS,
     TASK_CHECK,
+    TASK_FABRIC,
+    TASK_ROUTE,
     TASKS
+};
+
+/* Of --fabric and --route. What was not given is NULL, empty or 0. */
+struct fabric_options {
+    const char *route[2];
+    const char *baseline, *html, *name_map, *thresholds;
+    char device[64];
+    unsigned port;
 };
 
 struct info_options {
     enum info_task task;
     char **command; /* of --traffic, or NULL */
+    struct fabric_options fabric;
     bool views[VIEWS], tasks_given[TASKS];
     bool ipv6, verbose, json, all_namespaces, help, version;
     const char *extra_columns; /* -o, or NULL */

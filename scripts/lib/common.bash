@@ -6,7 +6,8 @@ PATH=$PATH:/usr/sbin:/sbin
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/urds
 
 declare -gA PACKAGES=(
-    [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers scdoc"
+    [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers scdoc
+        libibnetdisc-dev libibmad-dev libibumad-dev"
     [deb]="build-essential debhelper"
     [rpm]="rpm"
     [abi]="abigail-tools"
@@ -21,6 +22,7 @@ declare -gA PACKAGES=(
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
     [bench]="libcmocka-dev perftest jq"
     [bench_host]="ucx-utils sockperf valgrind"
+    [ibsim]="ibsim-utils infiniband-diags libwrap0"
     [ssh]="openssh-client iproute2"
 )
 
@@ -28,6 +30,7 @@ declare -gA PACKAGES=(
 declare -gA UNPACKED=(
     [test]="prometheus munge slurmctld slurmd slurm-client slurm-wlm-basic-plugins"
     [guest]="openssh-server"
+    [ibsim]="opensm libopensm9 libosmcomp5 libosmvendor5"
 )
 
 die() {

@@ -18,14 +18,16 @@ fetch_libraries() (
         -o Dir::State::Lists="$PWD/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$PWD")
     "${apt[@]}" update || echo "Going on with the lists that came"
     "${apt[@]}" download libibverbs{1,-dev} librdmacm{1,-dev} liburcu-dev libjson-c-dev libnl-{,route-}3-200 \
+        libibnetdisc{5,-dev} libibmad{5,-dev} libibumad{3,-dev} \
         "$(dpkg-query -W -f '${Depends}' liburcu-dev | grep -o '^liburcu[0-9a-z]*')" \
         "$(dpkg-query -W -f '${Depends}' libjson-c-dev | grep -o '^libjson-c[0-9a-z]*')"
     for package in *.deb; do dpkg-deb -x "$package" root; done
+    rm -rf "$SYSROOT"
     mv -T root "$SYSROOT"
 )
 
 setup_file() {
-    [[ -d $SYSROOT ]] || fetch_libraries
+    [[ -f $SYSROOT/usr/include/infiniband/ibnetdisc.h ]] || fetch_libraries
     make -s -C "$ROOT" -j "$(nproc)" install BUILD="$BATS_FILE_TMPDIR/build" DESTDIR="$BATS_FILE_TMPDIR/staged" \
         CC=aarch64-linux-gnu-gcc CFLAGS=-O0 WERROR=-Werror \
         CPPFLAGS="-isystem $SYSROOT/usr/include -isystem $SYSROOT/usr/include/aarch64-linux-gnu" \

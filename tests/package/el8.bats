@@ -71,9 +71,11 @@ setup_file() {
 # Debian's symbols files give the release of rdma-core in which each symbol last changed.
 @test "no call of ours needs a newer rdma-core than the packages ask for" {
     local symbols needed
-    symbols=$(dpkg-query --control-show libibverbs1 symbols && dpkg-query --control-show librdmacm1 symbols) ||
+    symbols=$(for package in libibverbs1 librdmacm1 libibnetdisc5 libibmad5 libibumad3; do
+        dpkg-query --control-show $package symbols || exit
+    done) ||
         skip "Debian's symbols files for rdma-core are missing"
-    needed=$(nm -Du "$OUT"/lib/liburds.so.0 "$OUT"/bin/* | awk '/@(IBVERBS|RDMACM)_/ { print " " $2 " " }' |
+    needed=$(nm -Du "$OUT"/lib/liburds.so.0 "$OUT"/bin/* | awk '/@(IBVERBS|RDMACM|IBNETDISC|IBMAD|IBUMAD)_/ { print " " $2 " " }' |
         grep -Ff - <(echo "$symbols") | awk '{ print $2, $1 }' | sort -V | tail -n 1)
     echo "the newest is $needed"
     [[ $needed ]] && ((${needed%%[. ]*} <= LEAST_RDMA_CORE))
