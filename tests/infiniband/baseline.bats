@@ -41,7 +41,7 @@ rebuild() {
     info 1 --fabric --json --baseline before
     assert_failures "link missing leaf2:5 spine0:3" "link missing leaf1:3 node6 mlx5_0:1" \
         "link moved node13 mlx5_0:1 leaf1:3" "link moved leaf0:6 spine1:5"
-    assert_findings false "link added leaf2:7 leaf3:7"
+    assert_summary '[.findings[] | select(.fault == "added").ends[] | .name, .port] == ["leaf2", 7, "leaf3", 7]'
     assert_detail moved "In the baseline it joined leaf3 port 2 to node13 mlx5_0 port 1"
 }
 
