@@ -13,6 +13,20 @@
 #define DESCRIPTORS_FOR_A_LINK 4 /* while it is being set up */
 #define COMPLAINT_INTERVAL_NS (10 * NS_PER_S)
 
+/* Pings matter more, so a port that is taken costs only the answers to datagrams. */
+static void open_datagrams(struct responder *responder, const struct urds_attr *attr)
+{
+    char detail[DATAGRAM_DETAIL_TEXT];
+    struct urds_attr without_udp = *attr;
+    if (datagrams_open(&responder->datagrams, attr, detail) == 0)
+        return;
+    warnx("cannot answer datagram probes over UDP: %s", detail);
+    without_udp.transport =
+        attr->transport == URDS_TRANSPORT_TCP ? URDS_TRANSPORT_SHM : URDS_TRANSPORT_VERBS;
+    if (datagrams_open(&responder->datagrams, &without_udp, detail) < 0)
+        warnx("cannot answer datagram probes: %s", detail);
+}
+
 int responder_open(struct responder *responder, const struct urds_attr *attr, bool verbose)
 {
     struct urds_attr limited = *attr;
@@ -28,12 +42,14 @@ int responder_open(struct responder *responder, const struct urds_attr *attr, bo
         return result;
     signals_watch(responder->endpoint);
     cpu_wait_open(&responder->cpu_wait);
+    open_datagrams(responder, attr);
     return 0;
 }
 
 void responder_close(struct responder *responder)
 {
     signals_watch(NULL);
+    datagrams_close(&responder->datagrams);
     urds_close(responder->endpoint);
     cpu_wait_close(&responder->cpu_wait);
 }
@@ -137,7 +153,7 @@ static void drain_events(struct responder *responder)
     cpu_wait_mark(&responder->cpu_wait); /* the first ping of a new link may be a timed one */
 }
 
-int responder_serve(struct responder *responder)
+static int answer_pings(struct responder *responder)
 {
     while (!signals_stop_requested()) {
         int ready = urds_wait(responder->endpoint, URDS_READABLE | URDS_EVENT,
@@ -154,4 +170,16 @@ int responder_serve(struct responder *responder)
             drain_events(responder);
     }
     return 0;
+}
+
+int responder_serve(struct responder *responder)
+{
+    int started = responder->datagrams.endpoint
+                      ? datagrams_start(&responder->datagrams, responder->datagram_user)
+                      : 0;
+    if (started < 0)
+        warnx("cannot start the thread for datagram probes: %s", strerror(-started));
+    int result = answer_pings(responder);
+    datagrams_stop(&responder->datagrams);
+    return result;
 }

@@ -26,3 +26,10 @@ static inline int64_t clock_wall_ns(void)
 {
     return clock_read_ns(CLOCK_REALTIME);
 }
+
+/* What is left until a time of clock_now_ns, as ppoll takes it. */
+static inline struct timespec clock_time_until(int64_t due_ns)
+{
+    int64_t now_ns = clock_now_ns(), left_ns = due_ns > now_ns ? due_ns - now_ns : 0;
+    return (struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S};
+}

@@ -16,7 +16,7 @@
 #include <stdbool.h>
 #include <urds.h>
 
-#define DATAGRAM_MIN_BYTES 80U          /* a shorter probe is lengthened to this */
+#define DATAGRAM_MIN_BYTES 112U         /* a shorter probe is lengthened to this */
 #define DATAGRAM_MAX_BYTES 65507U       /* for UDP; a UD probe must fit the path's MTU */
 #define DATAGRAM_FIRST_FLOW_PORT 49152U /* RoCE's source ports run from here to 65535 */
 #define DATAGRAM_DETAIL_TEXT 256
@@ -70,11 +70,28 @@ struct datagram_loss {
     uint64_t declined; /* reached a responder that was at its limit, so the network lost nothing */
 };
 
+/* What a peer last said after datagram_invite. */
+struct datagram_membership {
+    enum datagram_member_state {
+        MEMBER_UNKNOWN,
+        MEMBER_JOINING,
+        MEMBER_JOINED,
+        MEMBER_FAILED, /* its host or its subnet manager refused the join */
+        MEMBER_BUSY,   /* it is in as many groups as it will join */
+        MEMBER_STATES
+    } state;
+    uint64_t received; /* of the group's probes */
+    uint64_t asked_at; /* how many had been sent when it was asked */
+    bool has_rejoined; /* so its count is not complete */
+};
+
 struct datagram_status {
     enum datagram_state state;
     char detail[DATAGRAM_DETAIL_TEXT]; /* the cause and the remedy, if the state is a fault */
+    int error;                         /* the -errno of a DATAGRAM_LOCAL_FAULT */
     struct urds_path path;
     struct datagram_loss loss;
+    struct datagram_membership membership;
     /* The UDP ports on the wire, once the peer has been up. Each is 0 if it is not known, as on
      * InfiniBand. Replies go to 4791 on RoCE, and to source_port over UDP. */
     uint16_t source_port, destination_port, reply_source_port;
@@ -91,7 +108,7 @@ struct datagram_event {
         DATAGRAM_REPLY,   /* it may be a duplicate, or come in any order */
         DATAGRAM_DAMAGED, /* a reply whose payload is not the probe's */
         DATAGRAM_CHANGED, /* the peer's state has changed */
-        DATAGRAM_COUNTED, /* the answer to datagram_ask has brought the loss up to date */
+        DATAGRAM_COUNTED, /* datagram_ask or datagram_invite has been answered */
     } kind;
     struct datagram_peer *peer;
     void *context; /* the peer's */
@@ -116,6 +133,10 @@ bool datagram_next(struct datagram_endpoint *endpoint, struct datagram_event *ev
 int datagram_fd(const struct datagram_endpoint *endpoint);
 int64_t datagram_due(const struct datagram_endpoint *endpoint);
 
+/* For a caller that has nothing else to wait for: sleeps until one of those, a signal or the given
+ * time. */
+void datagram_sleep(const struct datagram_endpoint *endpoint, int64_t until_ns);
+
 /* Returns 0 or -ENOMEM. Every other fault shows in the peer's state, and heals by itself while
  * probes are sent. A peer takes about 700 bytes and no descriptor. Over verbs its first probe
  * costs one exchange with the peer's connection manager, and on InfiniBand a path query. */
@@ -131,6 +152,16 @@ int datagram_send(struct datagram_peer *peer, uint64_t sequence, uint32_t size);
 /* Asks for the responder's count, to learn the direction of the last losses. The question is not a
  * probe, and can be lost too. */
 void datagram_ask(struct datagram_peer *peer);
+
+/* A peer whose destination is a multicast address is a group. It is up once probes can be sent to
+ * it, and nobody answers those. This asks a peer to be in the group for the next 10 s, and to say
+ * how many of them it has got. Repeat it, since it can be lost. */
+void datagram_invite(struct datagram_peer *peer, const struct datagram_peer *group);
+bool datagram_is_group(const struct urds_addr *address);
+
+/* Says that the thread has just woken, and had waited this long for a CPU. Where only the host's
+ * clock is at hand, that wait is then not taken for time in the network. */
+void datagram_woke(struct datagram_endpoint *endpoint, int64_t waited_ns);
 
 /* "host", "kernel" or "adapter". */
 const char *datagram_clock_name(enum datagram_clock clock);

@@ -58,6 +58,8 @@ struct probe_target {
     struct datagram_route route;
     struct datagram_peer *peer; /* while the prober is open */
     struct datagram_loss loss;  /* complete after prober_finish */
+    bool is_counted; /* the last probes were lost, but the responder then gave its count */
+    size_t index;
 };
 
 /* Any of the functions may be NULL. */
@@ -81,6 +83,9 @@ struct prober {
     bool is_finishing;         /* no more probes are sent */
 };
 
+/* Describes a datagram peer's state as that of a link. */
+void probe_link_follow(struct probe_link *link, const struct datagram_status *status);
+
 /* The order in which a prober needs its targets. */
 int probe_address_order(const struct urds_addr *a, const struct urds_addr *b);
 
@@ -90,7 +95,9 @@ int prober_open(struct prober *prober, struct urds_endpoint *endpoint,
                 const struct probe_settings *settings, struct probe_target **targets, size_t count,
                 const struct probe_observer *observer);
 /* The same for datagram probes. The targets may be in any order, and may share an address. Of the
- * format only the size counts. The observer gets no events: see datagram_status(target->peer). */
+ * format only the size counts. A probe that a later reply has overtaken no longer fills the window,
+ * and the interval is at least 50 us. The observer gets no events: see
+ * datagram_status(target->peer). */
 int prober_open_datagram(struct prober *prober, struct datagram_endpoint *endpoint,
                          const struct probe_settings *settings, struct probe_target **targets,
                          size_t count, const struct probe_observer *observer);

@@ -151,35 +151,68 @@ static void count_answer(struct tracker *tracker, struct probe_reply *reply, uin
         reply->responder_ns = (int64_t)MIN(delay_ns, (uint64_t)reply->rtt_ns);
 }
 
-struct probe_reply tracker_reply(struct tracker *tracker, const void *data, size_t length,
-                                 int64_t now_ns)
+/* Returns whether the probe that the reply claims to answer is in the history. */
+static bool find_probe(struct tracker *tracker, struct probe_reply *reply, bool *overtaken)
+{
+    if (!reply->sequence) {
+        tracker->counts.corrupt++;
+        return false;
+    }
+    *overtaken = reply->sequence < tracker->newest_answered;
+    tracker->newest_answered = MAX(tracker->newest_answered, reply->sequence);
+    if (tracker->counts.sent - reply->sequence < tracker->capacity)
+        return true;
+    *reply = (struct probe_reply){.kind = REPLY_FORGOTTEN};
+    return false;
+}
+
+static void count_reply(struct tracker *tracker, struct probe_reply *reply, bool intact,
+                        bool overtaken, uint64_t delay_ns, int64_t now_ns)
 {
     struct probe_counts *counts = &tracker->counts;
-    struct probe_reply reply = {
-        .kind = REPLY_CORRUPT, .sequence = identify(tracker, data, length), .length = length};
-    if (!reply.sequence) {
-        counts->corrupt++;
-        return reply;
-    }
-    bool overtaken = reply.sequence < tracker->newest_answered;
-    tracker->newest_answered = MAX(tracker->newest_answered, reply.sequence);
-    if (counts->sent - reply.sequence >= tracker->capacity)
-        return (struct probe_reply){.kind = REPLY_FORGOTTEN};
-
-    struct tracked_probe *probe = probe_of(tracker, reply.sequence);
-    uint64_t delay_ns = ECHO_NO_DELAY;
-    reply.rtt_ns = now_ns - probe->sent_ns;
-    if (!is_intact(tracker, reply.sequence, data, length, &delay_ns)) {
+    struct tracked_probe *probe = probe_of(tracker, reply->sequence);
+    if (!intact) {
         counts->corrupt++;
         counts->answered_corruptly += probe->state != PROBE_ANSWERED;
         set_outcome(tracker, probe, PROBE_ANSWERED);
     } else if (probe->state == PROBE_ANSWERED) {
         counts->duplicated++;
-        reply.kind = REPLY_DUPLICATE;
+        reply->kind = REPLY_DUPLICATE;
     } else {
         counts->reordered += overtaken;
-        count_answer(tracker, &reply, delay_ns, now_ns);
+        count_answer(tracker, reply, delay_ns, now_ns);
     }
+}
+
+struct probe_reply tracker_reply(struct tracker *tracker, const void *data, size_t length,
+                                 int64_t now_ns)
+{
+    struct probe_reply reply = {
+        .kind = REPLY_CORRUPT, .sequence = identify(tracker, data, length), .length = length};
+    uint64_t delay_ns = ECHO_NO_DELAY;
+    bool overtaken;
+    if (!find_probe(tracker, &reply, &overtaken))
+        return reply;
+    reply.rtt_ns = now_ns - probe_of(tracker, reply.sequence)->sent_ns;
+    bool intact = is_intact(tracker, reply.sequence, data, length, &delay_ns);
+    count_reply(tracker, &reply, intact, overtaken, delay_ns, now_ns);
+    return reply;
+}
+
+struct probe_reply tracker_datagram_reply(struct tracker *tracker,
+                                          const struct datagram_event *event, int64_t now_ns)
+{
+    struct probe_reply reply = {.kind = REPLY_CORRUPT,
+                                .sequence =
+                                    event->sequence <= tracker->counts.sent ? event->sequence : 0,
+                                .length = event->length};
+    bool intact = event->kind == DATAGRAM_REPLY, overtaken;
+    if (!find_probe(tracker, &reply, &overtaken))
+        return reply;
+    reply.rtt_ns =
+        intact ? event->times.rtt_ns : now_ns - probe_of(tracker, reply.sequence)->sent_ns;
+    reply.times = intact ? &event->times : NULL;
+    count_reply(tracker, &reply, intact, overtaken, (uint64_t)event->times.responder_ns, now_ns);
     return reply;
 }
 
