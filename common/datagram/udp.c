@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <linux/errqueue.h>
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +6,9 @@
 
 #include "common/datagram/internal.h"
 #include "common/fabric/routes.h"
+
+/* This needs struct timespec, and does not include it. */
+#include <linux/errqueue.h>
 
 #define BUFFER_BYTES (1 << 20) /* the kernel lowers it to net.core.rmem_max */
 #define OLDEST_STAMP_NS (60 * NS_PER_S)

@@ -33,6 +33,7 @@ struct fake_id {
     unsigned source_port; /* which of the settings' source_ports it has, from 1, or 0 */
     uint8_t tos;
     bool both_families;
+    union ibv_gid group; /* that it has joined, or all zeros */
 };
 
 /* Private data, which arrives padded to the most that its kind of message can carry. */

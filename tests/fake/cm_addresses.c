@@ -26,7 +26,7 @@ static int check_port_is_free(const struct fake_id *id, uint16_t port)
     cds_list_for_each_entry(other, &fake->ids, node) {
         const struct sockaddr *theirs = &other->id.route.addr.src_addr;
 
-        if (other->port != port || (theirs->sa_family != address->sa_family && !id->both_families &&
+        if (other->id.ps != id->id.ps || other->port != port || (theirs->sa_family != address->sa_family && !id->both_families &&
                                     !other->both_families))
             continue;
         if (is_wildcard(address) || is_wildcard(theirs))
@@ -43,7 +43,7 @@ static bool can_share_port(struct fake_id *a, struct fake_id *b)
 {
     struct rdma_addr *first = &a->id.route.addr, *second = &b->id.route.addr;
 
-    if (!fake_same_address(&first->src_addr, &second->src_addr))
+    if (a->id.ps != b->id.ps || !fake_same_address(&first->src_addr, &second->src_addr))
         return true;
     return first->dst_addr.sa_family && second->dst_addr.sa_family &&
            (!fake_same_address(&first->dst_addr, &second->dst_addr) ||

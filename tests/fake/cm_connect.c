@@ -9,6 +9,8 @@
 #define REJECT_TIMEOUT 4
 #define REJECT_NO_SERVICE 8
 #define REJECT_BY_CONSUMER 28
+#define SIDR_UNSUPPORTED 1
+#define SIDR_REJECT 2
 
 static bool listens_for(struct fake_id *id, struct sockaddr *address,
                         const struct fake_place *place)
@@ -27,7 +29,7 @@ static struct fake_id *find_listener(struct fake_id *dialler, const struct fake_
     struct fake_id *id;
 
     cds_list_for_each_entry(id, &fake->ids, node)
-        if (listens_for(id, &dialler->id.route.addr.dst_addr, place))
+        if (id->id.ps == dialler->id.ps && listens_for(id, &dialler->id.route.addr.dst_addr, place))
             return id;
     return NULL;
 }
@@ -46,6 +48,31 @@ static void end(struct fake_id *id, enum rdma_cm_event_type type, int status, co
         fake_queue_event(id, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0, NULL);
 }
 
+static bool is_datagram(const struct fake_id *id)
+{
+    return id->id.ps == RDMA_PS_UDP;
+}
+
+/* A UD id gets the number of the listener's queue pair and the way to it, and no connection. */
+static void resolve_service(struct fake_id *asker, const struct fake_id *request, uint32_t qp_number)
+{
+    bool infiniband = fake_profile_of(asker->place.device)->infiniband;
+
+    asker->peer->peer = NULL;
+    asker->peer = NULL;
+    asker->state = ID_ENDED;
+    fake_queue_event(asker, RDMA_CM_EVENT_ESTABLISHED, 0, NULL)->param.ud = (struct rdma_ud_param){
+        .ah_attr = {.grh = {.dgid = fake_gid_at(&request->place),
+                            .sgid_index = asker->place.gid_index,
+                            .hop_limit = 64,
+                            .traffic_class = asker->tos},
+                    .dlid = infiniband ? fake_lid_at(&request->place) : 0,
+                    .is_global = !infiniband,
+                    .port_num = asker->id.port_num},
+        .qp_num = qp_number,
+        .qkey = RDMA_UDP_QKEY};
+}
+
 static bool is_cut_off(const struct fake_place *place)
 {
     return place->device->removed || place->device->ports[place->port].down;
@@ -59,6 +86,12 @@ void fake_abandon(struct fake_id *id)
 
     if (!peer)
         return;
+    if (is_datagram(id)) {
+        if (id->state == ID_REQUESTED)
+            end(peer, RDMA_CM_EVENT_UNREACHABLE, SIDR_REJECT, NULL, 0);
+        id->peer = peer->peer = NULL;
+        return;
+    }
     if (is_cut_off(&id->place) || !fake_locate(&source, &place))
         id->place.device->counts.unsendable++;
     if (is_cut_off(&id->place) || is_cut_off(&peer->place))
@@ -76,6 +109,7 @@ static struct fake_id *new_request(struct fake_id *dialler, struct fake_id *list
     struct fake_id *id = fake_new_id(listener->id.channel, listener->id.context);
     const struct rdma_addr *theirs = &dialler->id.route.addr;
 
+    id->id.ps = dialler->id.ps;
     id->id.route.addr.src_storage = theirs->dst_storage;
     id->id.route.addr.dst_storage = theirs->src_storage;
     id->id.route.addr.addr.ibaddr.dgid = theirs->addr.ibaddr.sgid;
@@ -98,7 +132,7 @@ int rdma_connect(struct rdma_cm_id *base, struct rdma_conn_param *param)
     const union ibv_gid destination = fake_address_of(&base->route.addr.dst_addr);
     struct fake_place place;
 
-    REQUIRE(id->state == ID_ROUTE_KNOWN && fake_find_qp(param->qp_num),
+    REQUIRE(id->state == ID_ROUTE_KNOWN && (is_datagram(id) || fake_find_qp(param->qp_num)),
             "connecting needs a route and a queue pair");
     REQUIRE(param->retry_count < 7, "Soft-RoCE would retry for ever");
     id->state = ID_CONNECTING;
@@ -107,7 +141,8 @@ int rdma_connect(struct rdma_cm_id *base, struct rdma_conn_param *param)
         return 0;
     struct fake_id *listener = find_listener(id, &place);
     if (!listener) {
-        end(id, RDMA_CM_EVENT_REJECTED, REJECT_NO_SERVICE, NULL, 0);
+        end(id, is_datagram(id) ? RDMA_CM_EVENT_UNREACHABLE : RDMA_CM_EVENT_REJECTED,
+            is_datagram(id) ? SIDR_UNSUPPORTED : REJECT_NO_SERVICE, NULL, 0);
         return 0;
     }
     struct fake_id *request = new_request(id, listener, &place);
@@ -122,6 +157,12 @@ int rdma_init_qp_attr(struct rdma_cm_id *base, struct ibv_qp_attr *attr, int *ma
     FAKE_LOCKED;
     const struct fake_id *id = fake_id_of(base);
 
+    if (is_datagram(id) && id->place.device && attr->qp_state == IBV_QPS_INIT) {
+        *attr = (struct ibv_qp_attr){
+            .qp_state = IBV_QPS_INIT, .port_num = base->port_num, .qkey = RDMA_UDP_QKEY};
+        *mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY;
+        return 0;
+    }
     if (id->state != ID_REQUESTED && id->state != ID_ANSWERED)
         return fake_errno(EINVAL);
     *attr = (struct ibv_qp_attr){
@@ -147,7 +188,9 @@ int rdma_accept(struct rdma_cm_id *base, struct rdma_conn_param *param)
     if (id->state != ID_REQUESTED)
         return fake_errno(EINVAL);
     id->state = ID_ACCEPTED;
-    if (id->peer) {
+    if (id->peer && is_datagram(id)) {
+        resolve_service(id->peer, id, param->qp_num);
+    } else if (id->peer) {
         id->peer->state = ID_ANSWERED;
         id->peer->peer_param = *param;
         id->peer->peer_ece = id->ece;
@@ -179,7 +222,9 @@ int rdma_reject(struct rdma_cm_id *base, const void *bytes, uint8_t length)
     if (id->state != ID_REQUESTED)
         return fake_errno(EINVAL);
     id->state = ID_ENDED;
-    if (id->peer)
+    if (id->peer && is_datagram(id))
+        end(id->peer, RDMA_CM_EVENT_UNREACHABLE, SIDR_REJECT, NULL, 0);
+    else if (id->peer)
         end(id->peer, RDMA_CM_EVENT_REJECTED, REJECT_BY_CONSUMER, bytes, length);
     return 0;
 }

@@ -142,8 +142,10 @@ int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, v
 {
     FAKE_LOCKED;
 
-    REQUIRE(channel && space == RDMA_PS_TCP, "only asynchronous, connected ids are modelled");
+    REQUIRE(channel && (space == RDMA_PS_TCP || space == RDMA_PS_UDP),
+            "only asynchronous ids for RC and UD are modelled");
     *id = &fake_new_id(channel, context)->id;
+    (*id)->ps = space;
     return 0;
 }
 

@@ -120,7 +120,10 @@ void fake_complete(struct ibv_cq *cq, const struct fake_completion *completion)
     struct fake_cq *queue = fake_cq_of(cq);
 
     REQUIRE(queue->head - queue->tail < (unsigned)cq->cqe, "the completion queue overran");
-    queue->ring[queue->head++ % cq->cqe] = *completion;
+    queue->ring[queue->head % cq->cqe] = *completion;
+    if (queue->fields)
+        queue->ring[queue->head % cq->cqe].ticks = fake_ticks(fake_device_of(cq->context));
+    queue->head++;
     if (!queue->armed)
         return;
     queue->armed = false;
@@ -149,20 +152,25 @@ void fake_disown_completions(struct ibv_cq *cq, const struct fake_qp *pair)
 }
 
 /* A send's place in its queue is free only once a completion at or after it has been polled. */
+bool fake_take_completion(struct fake_cq *queue, struct fake_completion *completion)
+{
+    if (queue->tail == queue->head)
+        return false;
+    *completion = queue->ring[queue->tail++ % queue->cq.cqe];
+    if (completion->qp && completion->sends_done)
+        completion->qp->polled = completion->sends_done;
+    return true;
+}
+
 int fake_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *completions)
 {
     FAKE_LOCKED;
-    struct fake_cq *queue = fake_cq_of(cq);
+    struct fake_completion entry;
     int count = 0;
 
     fake_device_of(cq->context)->counts.polls++;
-    while (count < max && queue->tail != queue->head) {
-        const struct fake_completion *entry = &queue->ring[queue->tail++ % cq->cqe];
-
-        if (entry->qp && entry->sends_done)
-            entry->qp->polled = entry->sends_done;
-        completions[count++] = entry->wc;
-    }
+    while (count < max && fake_take_completion(fake_cq_of(cq), &entry))
+        completions[count++] = entry.wc;
     return count;
 }
 

@@ -54,6 +54,7 @@ struct fake_device *fake_add_device(const struct fake_settings *given)
         .mtu = given->mtu ?: IBV_MTU_4096,
         .source_ports = given->source_ports,
         .no_last_wqe_event = given->no_last_wqe_event,
+        .clock_error = given->clock_error,
     };
     name_device(device, given->name);
     snprintf(device->interface, sizeof device->interface, "%s", given->interface ?: "");
@@ -82,6 +83,8 @@ static struct fake_context *open_context(struct fake_device *device)
         .async_fd = fake_signal_open(&context->signal),
         .num_comp_vectors = 4,
     };
+    if (fake_profile_of(device)->clock_khz)
+        fake_offer_timestamps(context);
     CDS_INIT_LIST_HEAD(&context->events);
     cds_list_add_tail(&context->node, &device->contexts);
     return context;
@@ -280,7 +283,9 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
     const struct fake_device *device = fake_device_of(context);
     const struct fake_profile *profile = fake_profile_of(device);
 
-    *attr = (struct ibv_device_attr){.max_qp = device->settings.max_qp,
+    *attr = (struct ibv_device_attr){.vendor_id = profile->vendor_id,
+.vendor_part_id = profile->part_id,
+.max_qp = device->settings.max_qp,
                                      .max_cqe = device->settings.max_cqe,
                                      .max_srq_wr = profile->max_srq_wr,
                                      .max_qp_rd_atom = profile->max_read_depth,

@@ -31,6 +31,7 @@ struct fake_settings {
     enum ibv_mtu mtu;
     unsigned source_ports;  /* how many ports rdma_cm may pick from, at most 64 */
     bool no_last_wqe_event; /* as Soft-RoCE in Linux 6.1 */
+    double clock_error;     /* the share by which its clock runs faster than it says */
 };
 
 struct fake_counts {
@@ -42,6 +43,8 @@ struct fake_counts {
     unsigned receives_lost; /* shared receive buffers that a destroyed queue pair took with it */
     unsigned path_queries, comm_est_notices;
     unsigned long inline_sends, signalled_sends, doorbells, not_ready, polls;
+    unsigned long datagrams;
+    unsigned datagram_tos, flow_label; /* of the last datagram */
     /* Of the queue pair that was connected last */
     unsigned tos, rnr_timer, ack_timeout, gid_index, max_inline, ece_options;
 };
@@ -71,6 +74,9 @@ void fake_set_gid(struct fake_device *device, int port, int index, const char *a
 void fake_set_port(struct fake_device *device, int port, bool up);
 /* While a port is stalled, sends to it wait, and their memory is read only when it resumes. */
 void fake_stall(struct fake_device *device, int port, bool stalled);
+/* The port drops the last of every so many datagrams that arrive; with 0, none. */
+void fake_drop_datagrams(struct fake_device *device, int port, unsigned one_in);
+void fake_cut_multicast(struct fake_device *device, int port, bool cut);
 void fake_fail_next_send(struct fake_device *device, enum ibv_wc_status status);
 void fake_raise_fatal(struct fake_device *device);
 /* Raises the event on each of the device's queue pairs. */

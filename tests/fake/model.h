@@ -16,6 +16,8 @@
 #define FAKE_PORTS 2
 #define FAKE_GIDS 8
 #define FAKE_INLINE_MAX 256 /* the most that a queue pair may ask for and get */
+#define FAKE_GROUPS 16
+#define FAKE_MULTICAST_LID 0xC001
 #define FAKE_VENDOR 0x15B3
 #define FAKE_ECE_OPTIONS 0x5U
 
@@ -38,7 +40,8 @@ struct fake_signal {
 
 struct fake_port {
     struct ibv_gid_entry gids[FAKE_GIDS];
-    bool down, stalled;
+    bool down, stalled, gets_no_multicast;
+    unsigned drops_one_in, datagrams;
 };
 
 struct fake_device {
@@ -55,7 +58,13 @@ struct fake_device {
 };
 
 struct fake_context {
-    struct ibv_context context;
+    union {
+        struct verbs_context extended;
+        struct {
+            char operations[offsetof(struct verbs_context, context)];
+            struct ibv_context context;
+        };
+    };
     struct fake_device *device;
     struct cds_list_head node, events;
     struct fake_signal signal;
@@ -71,10 +80,17 @@ struct fake_completion {
     struct ibv_wc wc;
     struct fake_qp *qp; /* NULL once it is destroyed */
     unsigned long sends_done;
+    uint64_t ticks;
 };
 
 struct fake_cq {
-    struct ibv_cq cq;
+    union {
+        struct ibv_cq cq;
+        struct ibv_cq_ex extended;
+    };
+    uint64_t fields; /* that the extended queue may be asked for */
+    struct fake_completion current;
+    bool is_polling;
     struct fake_completion *ring;
     unsigned long head, tail;
     unsigned users, unread, unacked;
@@ -122,6 +138,8 @@ struct fake_qp {
     size_t locked_bytes;
     int port;
     uint8_t rnr_retry;
+    uint32_t qkey;
+    union ibv_gid groups[FAKE_GROUPS]; /* all zeros where an entry is free */
 };
 
 /* ---- fabric.c ---- */
@@ -229,6 +247,7 @@ void fake_use_pd(struct ibv_pd *pd, int change);
 void fake_complete(struct ibv_cq *cq, const struct fake_completion *completion);
 /* The queue pair is being destroyed. */
 void fake_disown_completions(struct ibv_cq *cq, const struct fake_qp *pair);
+bool fake_take_completion(struct fake_cq *queue, struct fake_completion *completion);
 int fake_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *completions);
 int fake_arm_cq(struct ibv_cq *cq, int solicited_only);
 
@@ -242,10 +261,23 @@ int fake_post_send(struct ibv_qp *qp, struct ibv_send_wr *request, struct ibv_se
 int fake_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *request, struct ibv_recv_wr **refused);
 int fake_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *request,
                        struct ibv_recv_wr **refused);
+pid_t fake_owner_of(struct fake_qp *pair);
+bool fake_has_receive(struct fake_qp *pair);
+struct fake_receive fake_take_receive(struct fake_qp *pair);
 void fake_enter_error_state(struct fake_qp *pair);
 void fake_flush_unfinished(struct fake_qp *pair);
 /* Delivers or flushes every send that can be. */
 void fake_run_wire(void);
+
+/* ---- datagrams.c ---- */
+
+uint16_t fake_lid_at(const struct fake_place *place);
+void fake_send_datagram(struct fake_qp *pair, const struct fake_send *send);
+
+/* ---- timestamps.c ---- */
+
+uint64_t fake_ticks(const struct fake_device *device);
+void fake_offer_timestamps(struct fake_context *context);
 
 /* ---- cm_ids.c ---- */
 

@@ -55,6 +55,7 @@ const struct fake_profile fake_profiles[] = {
         /* Soft-RoCE. The limits are those of sw/rxe/rxe_param.h, some of them lowered. */
         .name = "rxe",
         .device_prefix = "rxe",
+        .vendor_id = 0xFFFFFF,
         .node_type = IBV_NODE_CA,
         .max_qp = 65536,
         .max_cqe = 32767,
@@ -67,6 +68,9 @@ const struct fake_profile fake_profiles[] = {
         /* ConnectX-4 and later, on InfiniBand. Every limit is from firmware. */
         .name = "mlx5",
         .device_prefix = "mlx5_",
+        .vendor_id = 0x02C9,
+        .part_id = 4123,
+        .clock_khz = 156250,
         .node_type = IBV_NODE_CA,
         .infiniband = true,
         .max_qp = 262144,
@@ -82,9 +86,33 @@ const struct fake_profile fake_profiles[] = {
         .iova_mask = PAGE_MASK,
     },
     {
+        /* The same adapter on RoCE. */
+        .name = "mlx5_roce",
+        .device_prefix = "rocep",
+        .vendor_id = 0x02C9,
+        .part_id = 4123,
+        .clock_khz = 1000000,
+        .node_type = IBV_NODE_CA,
+        .max_qp = 262144,
+        .max_cqe = 4194303,
+        .max_srq_wr = 32767,
+        .max_read_depth = 16,
+        .max_inline = 512 - 196,
+        .qp_bytes = mlx5_qp_bytes,
+        .cq_entry_bytes = 64,
+        .srq_entry_bytes = 32,
+        .purges_cq = true,
+        .has_ece = true,
+        .iova_mask = PAGE_MASK,
+    },
+    {
         /* ConnectX-3, on InfiniBand. The limits other than max_inline are from firmware. */
         .name = "mlx4",
         .device_prefix = "mlx4_",
+        .vendor_id = 0x02C9,
+        .part_id = 4099,
+        .clock_khz = 427000,
+        .timestamp_hides_lid = true, /* providers/mlx4/verbs.c, create_cq */
         .node_type = IBV_NODE_CA,
         .infiniband = true,
         .max_qp = 131072,

@@ -23,6 +23,10 @@ struct fake_profile {
     size_t (*qp_bytes)(const struct ibv_qp_cap *cap);
     unsigned cq_entry_bytes, srq_entry_bytes;
 
+    uint32_t vendor_id, part_id; /* 0 where nothing depends on them */
+    unsigned clock_khz;          /* of its completion timestamps, or 0 if it has none */
+    bool timestamp_hides_lid;    /* a completion has either of the two */
+
     bool purges_cq;             /* destroying a queue pair removes its completions */
     bool has_ece;               /* enhanced connection establishment */
     bool local_keys_by_address; /* a local key goes by virtual address, not by iova */

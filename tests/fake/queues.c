@@ -1,6 +1,7 @@
 /* Shared receive queues and queue pairs. */
 #include <errno.h>
 #include <sched.h>
+#include <string.h>
 
 #include "tests/fake/model.h"
 
@@ -107,7 +108,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
     struct fake_device *device = fake_device_of(pd->context);
     const struct fake_profile *profile = fake_profile_of(device);
 
-    REQUIRE(init->qp_type == IBV_QPT_RC && init->cap.max_inline_data <= FAKE_INLINE_MAX,
+    REQUIRE((init->qp_type == IBV_QPT_RC || init->qp_type == IBV_QPT_UD) && init->cap.max_inline_data <= FAKE_INLINE_MAX,
             "that kind of queue pair is not modelled");
     REQUIRE(profile->node_type == IBV_NODE_CA, "%s cannot connect as InfiniBand does",
             device->device.name);
@@ -131,7 +132,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
                                .send_cq = init->send_cq,
                                .recv_cq = init->recv_cq,
                                .srq = init->srq,
-                               .state = IBV_QPS_RESET};
+                               .state = IBV_QPS_RESET,
+.qp_type = init->qp_type};
     give_lowest_number(pair);
     count_uses(&pair->qp, 1);
     return &pair->qp;
@@ -181,6 +183,18 @@ static void take_path(struct fake_qp *pair, const struct ibv_qp_attr *attr)
     counts->ece_options = pair->ece_options;
 }
 
+/* The masks are those of qp_state_table in Linux's core/verbs.c, without the optional ones. */
+static void take_datagram_state(struct fake_qp *pair, const struct ibv_qp_attr *attr, int mask)
+{
+    int needed = attr->qp_state == IBV_QPS_INIT  ? IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY
+                 : attr->qp_state == IBV_QPS_RTS ? IBV_QP_SQ_PSN
+                                                 : 0;
+
+    REQUIRE(mask == (IBV_QP_STATE | needed), "mask %#x is wrong for state %d", mask, attr->qp_state);
+    if (mask & IBV_QP_QKEY)
+        pair->qkey = attr->qkey;
+}
+
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
     FAKE_LOCKED;
@@ -196,9 +210,11 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
     pair->ece_options = pair->ece_wanted & FAKE_ECE_OPTIONS;
     if (attr->qp_state == IBV_QPS_INIT)
         pair->port = attr->port_num;
-    if (attr->qp_state == IBV_QPS_RTR)
+    if (qp->qp_type == IBV_QPT_UD) {
+        take_datagram_state(pair, attr, mask);
+    } else if (attr->qp_state == IBV_QPS_RTR) {
         take_path(pair, attr);
-    if (attr->qp_state == IBV_QPS_RTS) {
+    } else if (attr->qp_state == IBV_QPS_RTS) {
         pair->rnr_retry = attr->rnr_retry;
         device->counts.ack_timeout = attr->timeout;
     }
@@ -222,6 +238,8 @@ int ibv_destroy_qp(struct ibv_qp *qp)
         sched_yield();
         fake_lock();
     }
+    REQUIRE(memcmp(pair->groups, (union ibv_gid[FAKE_GROUPS]){0}, sizeof pair->groups) == 0,
+            "a queue pair that is in a multicast group cannot be destroyed");
     fake_drop_events(fake_context_of(qp->context), pair);
     device->counts.receives_lost += pair->has_unfinished;
     fake_disown_completions(qp->send_cq, pair);

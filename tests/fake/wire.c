@@ -6,7 +6,7 @@
 
 #define RNR_RETRY_FOREVER 7
 
-static pid_t owner_of(struct fake_qp *pair)
+pid_t fake_owner_of(struct fake_qp *pair)
 {
     return fake_context_of(pair->qp.context)->signal.owner;
 }
@@ -30,12 +30,12 @@ static bool can_reach(const struct fake_qp *pair)
 
 /* ---- Receives ---- */
 
-static bool has_receive(struct fake_qp *pair)
+bool fake_has_receive(struct fake_qp *pair)
 {
     return fake_receives_of(pair)->head != fake_receives_of(pair)->tail;
 }
 
-static struct fake_receive take_receive(struct fake_qp *pair)
+struct fake_receive fake_take_receive(struct fake_qp *pair)
 {
     struct fake_receive_queue *queue = fake_receives_of(pair);
 
@@ -58,8 +58,8 @@ static void finish_receive(struct fake_qp *pair, uint64_t id, enum ibv_wc_status
 
 static void flush_own_receives(struct fake_qp *pair)
 {
-    while (has_receive(pair))
-        finish_receive(pair, take_receive(pair).id, IBV_WC_WR_FLUSH_ERR, 0);
+    while (fake_has_receive(pair))
+        finish_receive(pair, fake_take_receive(pair).id, IBV_WC_WR_FLUSH_ERR, 0);
 }
 
 void fake_flush_unfinished(struct fake_qp *pair)
@@ -81,9 +81,9 @@ void fake_enter_error_state(struct fake_qp *pair)
     if (!pair->qp.srq || before == IBV_QPS_ERR ||
         fake_device_of(pair->qp.context)->settings.no_last_wqe_event)
         return;
-    pair->has_unfinished = before >= IBV_QPS_RTR && has_receive(pair);
+    pair->has_unfinished = before >= IBV_QPS_RTR && fake_has_receive(pair);
     if (pair->has_unfinished)
-        pair->unfinished = take_receive(pair);
+        pair->unfinished = fake_take_receive(pair);
     fake_raise_on_qp(pair, IBV_EVENT_QP_LAST_WQE_REACHED);
 }
 
@@ -110,7 +110,7 @@ static void finish_send(struct fake_qp *pair, enum ibv_wc_status status)
 static enum ibv_wc_status deliver(struct fake_qp *pair, const struct fake_send *send)
 {
     struct fake_qp *peer = pair->peer;
-    const struct fake_receive receive = take_receive(peer);
+    const struct fake_receive receive = fake_take_receive(peer);
     void *to = fake_reach_local(peer->qp.pd, &receive.sge, true);
     const void *from =
         send->is_inline ? send->bytes : fake_reach_local(pair->qp.pd, &send->sge, false);
@@ -118,7 +118,7 @@ static enum ibv_wc_status deliver(struct fake_qp *pair, const struct fake_send *
 
     if (send->sge.length > receive.sge.length)
         status = IBV_WC_LOC_LEN_ERR;
-    else if (!fake_copy(owner_of(peer), to, send->is_inline ? fake_self() : owner_of(pair), from,
+    else if (!fake_copy(fake_owner_of(peer), to, send->is_inline ? fake_self() : fake_owner_of(pair), from,
                         send->sge.length))
         status = IBV_WC_WR_FLUSH_ERR;
     finish_receive(peer, receive.id, status, send->sge.length);
@@ -143,8 +143,8 @@ static enum ibv_wc_status transfer(struct fake_qp *pair, const struct fake_send 
         fake_enter_error_state(peer);
         return IBV_WC_REM_ACCESS_ERR;
     }
-    bool copied = writes ? fake_copy(owner_of(peer), remote, owner_of(pair), local, target.length)
-                         : fake_copy(owner_of(pair), local, owner_of(peer), remote, target.length);
+    bool copied = writes ? fake_copy(fake_owner_of(peer), remote, fake_owner_of(pair), local, target.length)
+                         : fake_copy(fake_owner_of(pair), local, fake_owner_of(peer), remote, target.length);
 
     return copied ? IBV_WC_SUCCESS : IBV_WC_RETRY_EXC_ERR;
 }
@@ -161,13 +161,18 @@ static bool try_send(struct fake_qp *pair)
     } else if (device->next_send_status) {
         status = device->next_send_status;
         device->next_send_status = IBV_WC_SUCCESS;
+    } else if (pair->qp.qp_type == IBV_QPT_UD) {
+        /* It leaves before it arrives, and the timestamps must say so. */
+        finish_send(pair, IBV_WC_SUCCESS);
+        fake_send_datagram(pair, send);
+        return true;
     } else if (!can_reach(pair)) {
         return false;
     } else if (send->request.opcode == IBV_WR_SEND) {
         REQUIRE(pair->path.path_mtu == pair->peer->path.path_mtu &&
                     pair->path.path_mtu <= device->settings.mtu,
                 "the two ends did not settle on an MTU that both ports take");
-        if (!has_receive(pair->peer)) {
+        if (!fake_has_receive(pair->peer)) {
             REQUIRE(pair->rnr_retry == RNR_RETRY_FOREVER, "a full receiver would end the link");
             device->counts.not_ready++;
             fake->waiting_for_buffers++;
