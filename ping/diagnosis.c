@@ -9,6 +9,7 @@
 #include "common/fabric/addresses.h"
 #include "common/measure/thresholds.h"
 #include "common/output/summary.h"
+#include "ping/datagram.h"
 
 /* With --hosts, a host that answered at first fails once it has been silent for this long. */
 #define LONG_SILENCE_NS (2 * NS_PER_S)
@@ -58,6 +59,35 @@ static const struct explanation too_slow = {
 static const struct explanation out_of_resources = {
     DIAGNOSIS_LOCAL_LIMIT, "this host ran out of resources",
     "Raise the limit here, or ping fewer hosts at a time"};
+
+static const struct explanation no_datagram_responder = {
+    DIAGNOSIS_NO_RESPONDER, "the host is reachable, but nothing there answers datagram probes",
+    "Start rdsd there, version 0.2 or later, serving this address and transport"};
+static const struct explanation no_datagram_answer = {
+    DIAGNOSIS_NO_ANSWER, "no such host, or it or its rdsd is stopped, or the path drops datagrams",
+    "Check the address, that the host and its port are up, that rdsd is running there, and any "
+    "firewall"};
+static const struct explanation all_datagrams_lost = {
+    DIAGNOSIS_SILENT, "the responder answered a later question, but no probe's reply came",
+    "Send more probes with -c, to measure the loss"};
+
+static struct explanation diagnosis_from_datagrams(const struct ping_target *target,
+                                                   const struct ping_options *options)
+{
+    const struct probe_target *probe = &target->probe;
+    if (probe->is_counted)
+        return options->size > DATAGRAM_MIN_BYTES &&
+                       probe->tracker.counts.sent >= LONG_SILENCE_PINGS
+                   ? too_large
+                   : all_datagrams_lost;
+    if (probe->link.failure.kind != PROBE_SEND_FAILED)
+        return probe->link.failure.reason == URDS_REASON_NO_LISTENER ? no_datagram_responder
+                                                                     : no_datagram_answer;
+    if (probe->link.failure.reason == URDS_REASON_NONE)
+        return (struct explanation){DIAGNOSIS_SEND_FAILED, "probes cannot be sent",
+                                    "Check -s, -I and the local port"};
+    return probe->link.failure.reason == URDS_REASON_RESOURCES ? out_of_resources : port_down;
+}
 
 static struct explanation diagnosis_from_link(const struct ping_target *target)
 {
@@ -110,7 +140,7 @@ static void conclude(struct ping_target *target, const struct ping_options *opti
 }
 
 /* A port that goes down loses its routes, so it would look like a missing route or host. */
-static bool conclude_if_port_down(struct ping_target *target, const struct ping_options *options)
+bool diagnose_port_down(struct ping_target *target, const struct ping_options *options)
 {
     struct local_addresses addresses;
     char observed[2 * IF_NAMESIZE + 1];
@@ -134,7 +164,7 @@ static void conclude_from_library(struct ping_target *target, const struct ping_
 {
     char cause[VERDICT_REASON_TEXT];
     snprintf(cause, sizeof(cause), "%s", urds_last_error());
-    if (conclude_if_port_down(target, options))
+    if (diagnose_port_down(target, options))
         return;
     target_fail_as(target, code, "%s%s", cause, advice);
 }
@@ -145,7 +175,7 @@ void diagnose_setup(struct ping_target *target, const struct ping_options *optio
     if (error != -ENETUNREACH && error != -EHOSTUNREACH)
         conclude_from_library(target, options, DIAGNOSIS_SETUP_FAILED,
                               lacks_rds ? ", or use --peer kernel" : "");
-    else if (!conclude_if_port_down(target, options))
+    else if (!diagnose_port_down(target, options))
         conclude(target, options, &no_route, strerror(-error));
 }
 
@@ -191,13 +221,13 @@ static bool conclude_from_follow_up(struct ping_target *target, const struct pin
     return true;
 }
 
-static void explain_silence(struct ping_target *target, const struct ping_options *options)
+void diagnose_silence(struct ping_target *target, const struct ping_options *options)
 {
-    if (!target->probe.tracker.counts.sent) {
+    if (!target->probe.tracker.counts.sent && !options->multicast) {
         target_fail(target, "the run was stopped before its first ping");
-    } else if (!conclude_if_port_down(target, options) &&
-               !conclude_from_follow_up(target, options)) {
-        struct explanation diagnosis = diagnosis_from_link(target);
+    } else if (!diagnose_port_down(target, options) && !conclude_from_follow_up(target, options)) {
+        struct explanation diagnosis = options->datagram ? diagnosis_from_datagrams(target, options)
+                                                         : diagnosis_from_link(target);
         conclude(target, options, &diagnosis, target->probe.link.failure.detail);
     }
 }
@@ -207,18 +237,23 @@ static bool check_loss(struct ping_target *target, const struct ping_options *op
 {
     const struct tracker *tracker = &target->probe.tracker;
     uint64_t sent = tracker->counts.sent;
-    uint64_t missed = probes_lost(&tracker->counts) + tracker->counts.late;
+    struct datagram_loss loss = datagram_loss_of(target);
+    uint64_t missed = probes_lost(&tracker->counts) + tracker->counts.late - loss.declined;
     double percent = 100.0 * (double)missed / (double)sent;
     if (percent <= options->max_loss_percent)
         return false;
 
-    char path[SUMMARY_TEXT];
+    char path[SUMMARY_TEXT], advice[SUMMARY_TEXT] = "rds-info --history shows the link's failures";
+    if (options->datagram)
+        snprintf(advice, sizeof(advice),
+                 "%" PRIu64 " were lost on the way there, and %" PRIu64 " on the way back",
+                 loss.outbound, loss.inbound);
     target->excess_loss_percent = percent;
     target_fail(target,
                 "%" PRIu64 " of %" PRIu64 " pings (%.3g%%) were lost or late, above --max-loss "
-                "%g%% (transport %s). rds-info --history shows the link's failures",
+                "%g%% (transport %s). %s",
                 missed, sent, percent, options->max_loss_percent,
-                summary_path_text(&target->probe.link.path, path));
+                summary_path_text(&target->probe.link.path, path), advice);
     return true;
 }
 
@@ -289,10 +324,11 @@ void diagnose_pings(struct ping_target *target, const struct ping_options *optio
     if (counts->received) {
         bool is_lossy = check_loss(target, options);
         check_p99(target, options);
-        if ((is_lossy && target_unanswered(target)) || has_gone_silent(target, options))
-            explain_silence(target, options);
+        if (!target->probe.is_counted &&
+            ((is_lossy && target_unanswered(target)) || has_gone_silent(target, options)))
+            diagnose_silence(target, options);
         check_ports_are_known(target, options);
     } else if (!counts->corrupt) {
-        explain_silence(target, options);
+        diagnose_silence(target, options);
     }
 }

@@ -13,6 +13,10 @@
 void diagnose_setup(struct ping_target *target, const struct ping_options *options, int error);
 void diagnose_no_transport(struct ping_target *target, const struct ping_options *options,
                            int error);
+/* Fails the target, and returns true, if the interface by which it would be reached is down. */
+bool diagnose_port_down(struct ping_target *target, const struct ping_options *options);
+/* Fails a target that does not answer. */
+void diagnose_silence(struct ping_target *target, const struct ping_options *options);
 /* Applies the limits to a target whose pings have ended. */
 void diagnose_pings(struct ping_target *target, const struct ping_options *options);
 /* Whether so many of the last pings went unanswered, for so long, that no follow-up could clear it.

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "common/measure/blame.h"
+#include "ping/datagram.h"
 
 /* For blame, each target is a host, and this host comes after the last. Each source address is a
  * subnet, so that no host is blamed for a local port that reaches nobody. */
@@ -48,12 +49,24 @@ static bool is_peer(const struct evidence *evidence, const struct ping_target *t
 static bool had_no_contact(const struct ping_target *target)
 {
     return target->diagnosis == DIAGNOSIS_NO_ROUTE || target->diagnosis == DIAGNOSIS_NO_ANSWER ||
-           target->diagnosis == DIAGNOSIS_SILENT || target->diagnosis == DIAGNOSIS_LINK_FAILED;
+           target->diagnosis == DIAGNOSIS_SILENT || target->diagnosis == DIAGNOSIS_LINK_FAILED ||
+           target->diagnosis == DIAGNOSIS_NO_MULTICAST;
 }
 
 static double wall_s(const struct evidence *evidence, int64_t monotonic_ns)
 {
     return monotonic_ns ? (double)(monotonic_ns + evidence->wall_less_monotonic_ns) / NS_PER_S : 0;
+}
+
+/* Loss on the way back is an observation from the target to this host. */
+static void set_direction(struct observation *seen, enum direction direction)
+{
+    uint32_t own = seen->from;
+    seen->directed = direction != DIRECTION_NONE;
+    if (direction == DIRECTION_RECEIVE) {
+        seen->from = seen->to;
+        seen->to = own;
+    }
 }
 
 /* Sets the outcome and the figures. Returns false if the target says nothing of this measure. */
@@ -76,6 +89,8 @@ static bool judge(const struct evidence *evidence, const struct ping_target *tar
         is_bad = has_replied && target->excess_loss_percent > 0;
         seen->value = (float)target->excess_loss_percent;
         seen->limit = (float)options->max_loss_percent;
+        if (is_bad)
+            set_direction(seen, datagram_lossy_direction(target));
     } else {
         is_bad = has_replied && target->excess_p99_ns;
         seen->value = (float)target->excess_p99_ns / NS_PER_US;

@@ -6,6 +6,7 @@
 
 #include "common/cli/signals.h"
 #include "common/measure/echo.h"
+#include "ping/datagram.h"
 #include "ping/diagnosis.h"
 #include "ping/follow_up.h"
 #include "ping/setup.h"
@@ -19,6 +20,8 @@
 
 struct group_state {
     const struct ping_group *group;
+    struct datagram_endpoint *datagrams; /* with --datagram, in place of the endpoint */
+    struct datagram_source source;
     /* A lone destination is followed up at its first timeout, in a thread beside the run, so that
      * a run with no end still names a small MTU within seconds. The flags publish no other data,
      * and pthread_join makes the result visible. */
@@ -57,7 +60,7 @@ static void on_timeout(void *context, struct probe_target *target, uint64_t sequ
         return;
     ping_report_timeout(group->report, sequence);
     /* A kernel has one connection for each pair of addresses, so it allows no second link. */
-    if (!state->has_thread && !state->run_has_ended && group->options->size &&
+    if (!state->datagrams && !state->has_thread && !state->run_has_ended && group->options->size &&
         target->link.was_ever_up && !target->tracker.newest_answered &&
         !group->targets[0]->peer_is_kernel)
         state->has_thread = pthread_create(&state->thread, NULL, follow_up_early, state) == 0;
@@ -132,7 +135,9 @@ static void ping_targets(struct group_state *state, struct urds_endpoint *endpoi
     const struct ping_group *group = state->group;
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++)
-        if (setup_path(group->targets[i], group->options, endpoint))
+        if (state->datagrams
+                ? datagram_setup_path(group->targets[i], group->options, &state->source)
+                : setup_path(group->targets[i], group->options, endpoint))
             probes[count++] = &group->targets[i]->probe;
     if (!count)
         return;
@@ -142,7 +147,10 @@ static void ping_targets(struct group_state *state, struct urds_endpoint *endpoi
     struct prober prober;
     const struct probe_settings settings = settings_for(group);
     const struct probe_observer observer = {on_reply, on_timeout, on_send_failed, on_event, state};
-    int opened = prober_open(&prober, endpoint, &settings, probes, count, &observer);
+    int opened =
+        state->datagrams
+            ? prober_open_datagram(&prober, state->datagrams, &settings, probes, count, &observer)
+            : prober_open(&prober, endpoint, &settings, probes, count, &observer);
     int result = opened ?: run_prober(&prober, state);
     prober_close(&prober);
     for (size_t i = 0; result < 0 && i < count; i++)
@@ -193,10 +201,34 @@ static void follow_up(const struct ping_group *group)
     free(chosen);
 }
 
+static void diagnose_all(const struct ping_group *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->targets[i]->has_path)
+            diagnose_pings(group->targets[i], group->options);
+}
+
+/* The responder's count at the end takes the place of a follow-up. */
+static void probe_with_datagrams(const struct ping_group *group, struct probe_target **probes)
+{
+    struct group_state state = {.group = group,
+                                .datagrams = datagram_setup_endpoint(group->targets, group->count)};
+    datagram_source_read(&state.source, &group->targets[0]->source);
+    if (state.datagrams)
+        ping_targets(&state, NULL, probes);
+    datagram_close(state.datagrams);
+    diagnose_all(group);
+}
+
 void ping_group_run(const struct ping_group *group)
 {
     struct urds_endpoint *endpoint;
     struct probe_target **probes = calloc(group->count, sizeof(struct probe_target *));
+    if (probes && group->options->datagram) {
+        probe_with_datagrams(group, probes);
+        free(probes);
+        return;
+    }
     int result = probes ? setup_endpoint(&endpoint, group->targets[0], group->options) : -ENOMEM;
     if (result < 0) {
         for (size_t i = 0; i < group->count; i++)
@@ -211,7 +243,5 @@ void ping_group_run(const struct ping_group *group)
     if (state.has_thread)
         finish_early_follow_up(&state);
     follow_up(group);
-    for (size_t i = 0; i < group->count; i++)
-        if (group->targets[i]->has_path)
-            diagnose_pings(group->targets[i], group->options);
+    diagnose_all(group);
 }

@@ -68,6 +68,10 @@ static struct json_object *table_row(const struct ping_target *target)
         jsonl_add_string(row, "transport", urds_transport_name(result.path->transport));
     jsonl_add_uint(row, "sent", result.counts.sent);
     jsonl_add_uint(row, "received", result.counts.received);
+    jsonl_add_uint(row, "lost_outbound", result.loss.outbound);
+    jsonl_add_uint(row, "lost_inbound", result.loss.inbound);
+    add_percentile(row, "network", &result.network, 50);
+    add_percentile(row, "prober", &result.prober, 50);
     add_percentile(row, "min", &result.rtt, 0);
     add_percentile(row, "p50", &result.rtt, 50);
     add_percentile(row, "max", &result.rtt, 100);
@@ -89,9 +93,13 @@ static const struct column columns[] = {
     {"Trans", "transport", .width = 6, .left = true},
     {"Sent", "sent", .width = 6},
     {"Rcvd", "received", .width = 6},
-    {"Min_us", "min", .width = 10, .format = as_microseconds},
-    {"P50_us", "p50", .width = 10, .format = as_microseconds},
-    {"Max_us", "max", .width = 10, .format = as_microseconds},
+    {"LostOut", "lost_outbound", .width = 7, .extra = "datagram"},
+    {"LostIn", "lost_inbound", .width = 6, .extra = "datagram"},
+    {"Min_us", "min", .width = 10, .format = as_microseconds, .extra = "times"},
+    {"P50_us", "p50", .width = 10, .format = as_microseconds, .extra = "times"},
+    {"Max_us", "max", .width = 10, .format = as_microseconds, .extra = "times"},
+    {"Net_us", "network", .width = 10, .format = as_microseconds, .extra = "datagram"},
+    {"Prob_us", "prober", .width = 10, .format = as_microseconds, .extra = "datagram"},
     {"Resp_us", "responder", .width = 10, .format = as_microseconds, .extra = "details"},
     {"Result", "result", .left = true},
     {0},
@@ -102,7 +110,11 @@ static void print_table(const struct ping_run *run, size_t failed)
     const struct ping_options *options = &run->options;
     struct layout layout;
     char extras[32];
-    snprintf(extras, sizeof(extras), "%s,%s", options->details ? "details" : "",
+    snprintf(extras, sizeof(extras), "%s,%s",
+             options->multicast  ? ""
+             : options->datagram ? "times,details,datagram"
+             : options->details  ? "times,details"
+                                 : "times",
              options->all_ports ? "ports" : "");
     layout_init(&layout, columns, (struct layout_style){.extras = extras});
     for (size_t i = 0; i < run->count; i++) {
@@ -207,6 +219,8 @@ bool host_report_print(const struct ping_run *run)
         write_json_rows(run);
     } else {
         print_table(run, failed);
+        if (!run->options.quiet)
+            ping_report_clocks(&total);
         print_summary(run, &findings, failed);
     }
     ping_report_flush(run->report);

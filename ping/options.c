@@ -1,17 +1,21 @@
 #include "ping/options.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "common/base/number.h"
 #include "common/cli/endpoint_options.h"
+#include "common/datagram/datagram.h"
 #include "common/measure/echo.h"
 
 #define NOT_GIVEN (-1)
 #define DEFAULT_WINDOW 8
 #define MAX_WINDOW 32
 #define DEFAULT_HOSTS_COUNT 3
+#define DEFAULT_MULTICAST_COUNT 20
+#define DEFAULT_MULTICAST_INTERVAL_NS (50 * NS_PER_MS)
 #define DEFAULT_TIMEOUT_NS (2 * NS_PER_S)
 
 #define VALUE(name, kind, member)                                                                  \
@@ -20,6 +24,18 @@
 #define TIME_LIMIT(member, what)                                                                   \
     VALUE("TIME", time, member),                                                                   \
         .min = 1, .complaint = what " <%s>: use a time above 0, such as 2, 500ms or 1h"
+
+static bool read_group(struct option_parser *parser, void *member)
+{
+    struct ping_options *options =
+        (void *)((char *)member - offsetof(struct ping_options, multicast));
+    struct in6_addr unused;
+    options->multicast = parser->value;
+    return (inet_pton(AF_INET, parser->value, &unused) == 1 ||
+            inet_pton(AF_INET6, parser->value, &unused) == 1) &&
+           urds_addr_resolve(&options->group, parser->value, 0) == 0 &&
+           datagram_is_group(&options->group);
+}
 
 /* The complaints about -c, -i, -n and -Q are the stock tool's, word for word. */
 static const struct option_spec specs[] = {
@@ -51,6 +67,11 @@ static const struct option_spec specs[] = {
      .help = "ping all the hosts in FILE at once, 3 times, and print a row each"},
     {"all-ports", 0, FLAG(all_ports), .release = OPTION_SECOND_RELEASE,
      .help = "ping every RDMA port of each host, and print a row for each"},
+    {"datagram", 0, FLAG(datagram), .release = OPTION_SECOND_RELEASE,
+     .help = "send UD or UDP probes, which nothing resends, and show loss by direction"},
+    {"multicast", 0, OPTION_MEMBER(struct ping_options, multicast, read_group, "GROUP"),
+     .release = OPTION_SECOND_RELEASE, .help = "show which of the --hosts get this group's traffic",
+     .complaint = "Bad --multicast <%s>: use a multicast address, such as 239.1.2.3 or ff05::123"},
     {"max-loss", 0, VALUE("PERCENT", percent, max_loss_percent),
      .help = "fail if more pings than this are lost or late",
      .complaint = "Bad --max-loss <%s>: use a percentage from 0 to 100"},
@@ -109,6 +130,36 @@ static char **read_options(struct ping_options *options, int argc, char **argv)
     return parser.operands;
 }
 
+static void prepare_datagrams(struct ping_options *options)
+{
+    const struct urds_attr *attr = &options->attr;
+    if (attr->transport == URDS_TRANSPORT_SHM || attr->transport == URDS_TRANSPORT_KERNEL ||
+        (attr->flags & URDS_OPEN_KERNEL_PEERS))
+        complain(options, "datagram probes are UD or UDP, and only rdsd answers them: use "
+                          "--transport verbs or tcp, and leave out --peer");
+    if (options->size > DATAGRAM_MAX_BYTES)
+        complain(options, "a datagram probe has at most 65507 bytes, and over verbs at most the "
+                          "MTU: lower -s");
+    options->size = MAX(options->size, DATAGRAM_MIN_BYTES);
+    /* With one probe at a time, each loss would hold a flood up for a whole timeout. */
+    options->window = options->window ?: DEFAULT_WINDOW;
+}
+
+static void prepare_multicast(struct ping_options *options)
+{
+    if (!options->hosts_path)
+        complain(options, "--multicast needs the members of the group: add --hosts FILE");
+    if (options->all_ports || options->flood || options->max_p99_ns)
+        complain(options, "--multicast counts what each listed address gets, and times nothing, so "
+                          "it cannot go with --all-ports, -f or --max-p99");
+    options->datagram = true;
+    if (!options->has_count && !options->duration_ns)
+        options->count = DEFAULT_MULTICAST_COUNT;
+    options->has_count = true;
+    if (options->interval_ns == NOT_GIVEN && options->count != 1)
+        options->interval_ns = DEFAULT_MULTICAST_INTERVAL_NS;
+}
+
 static void apply_defaults(struct ping_options *options)
 {
     /* Health checks use -c 1 -i T as a timeout, since the stock tool waits one interval. */
@@ -150,6 +201,10 @@ int ping_options_parse(struct ping_options *options, int argc, char **argv)
         complain(options, "--all-ports chooses the local ports and needs rdsd on each host, so it "
                           "cannot go with -I, --device or --peer");
 
+    if (options->multicast)
+        prepare_multicast(options);
+    if (options->datagram)
+        prepare_datagrams(options);
     apply_defaults(options);
     return options->complaint[0] ? -EINVAL : 0;
 }

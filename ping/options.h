@@ -9,8 +9,11 @@ struct ping_options {
     struct urds_attr attr;
     const char *destination, *hosts_path; /* one of them is NULL */
     const char *source;                   /* NULL lets the routing table choose */
-    uint64_t count;                       /* 0 means no end */
-    uint32_t window;                      /* the most pings that wait for a reply */
+    const char *multicast;                /* the group as the user wrote it, or NULL */
+    struct urds_addr group;
+    bool datagram;   /* it is set for --multicast too */
+    uint64_t count;  /* 0 means no end */
+    uint32_t window; /* the most pings that wait for a reply */
     uint32_t size;
     int64_t interval_ns, timeout_ns;
     int64_t duration_ns, max_p99_ns; /* 0 means no limit */

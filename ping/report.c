@@ -16,7 +16,7 @@
 void ping_report_open(struct ping_report *report, const struct ping_options *options)
 {
     *report = (struct ping_report){.options = options};
-    report->details = options->details || isatty(STDOUT_FILENO);
+    report->details = options->details || options->datagram || isatty(STDOUT_FILENO);
     jsonl_open(&report->json, options->json, NULL);
     setvbuf(stdout, NULL, _IOFBF, 0);
 }
@@ -66,6 +66,13 @@ static void add_address(struct json_object *line, const char *key, const struct 
                      IN6_IS_ADDR_UNSPECIFIED(&addr->ip) ? NULL : urds_addr_host(addr, host));
 }
 
+static const char *kind_of_probe(const struct ping_report *report, const struct ping_target *target)
+{
+    if (!report->options->datagram)
+        return "";
+    return target->probe.route.transport == URDS_TRANSPORT_TCP ? " of UDP" : " of UD";
+}
+
 void ping_report_start(struct ping_report *report, const struct ping_target *target)
 {
     if (report->options->json) {
@@ -78,10 +85,10 @@ void ping_report_start(struct ping_report *report, const struct ping_target *tar
         ping_report_json(report, line);
     } else if (report->details) {
         char source[URDS_ADDR_TEXT], destination[URDS_ADDR_TEXT], path[SUMMARY_TEXT];
-        printf("Pinging %s from %s with %u bytes over %s\n",
+        printf("Pinging %s from %s with %u bytes%s over %s\n",
                urds_addr_host(&target->probe.address, destination),
                urds_addr_host(&target->source, source), report->options->size,
-               summary_path_text(&target->probe.link.path, path));
+               kind_of_probe(report, target), summary_path_text(&target->probe.link.path, path));
         ping_report_flush(report);
     }
 }
@@ -97,6 +104,11 @@ static void write_reply_json(struct ping_report *report, const struct probe_repl
     jsonl_add_double(line, "rtt_us", reply->sequence ? (double)reply->rtt_ns / NS_PER_US : NAN);
     jsonl_add_double(line, "responder_us",
                      reply->has_responder_ns ? (double)reply->responder_ns / NS_PER_US : NAN);
+    if (report->options->datagram) {
+        const struct datagram_times *times = reply->times;
+        jsonl_add_double(line, "network_us", times ? (double)times->network_ns / NS_PER_US : NAN);
+        jsonl_add_double(line, "prober_us", times ? (double)times->prober_ns / NS_PER_US : NAN);
+    }
     jsonl_add_uint(line, "size_bytes", reply->length);
     ping_report_json(report, line);
 }
@@ -180,6 +192,22 @@ static void add_part(struct json_object *line, const char *key, const struct his
     json_object_put(holder);
 }
 
+static void add_datagram_figures(struct json_object *line, const struct ping_result *result)
+{
+    bool is_timed = result->network.count;
+    jsonl_add_uint(line, "lost_outbound", result->loss.outbound);
+    jsonl_add_uint(line, "lost_inbound", result->loss.inbound);
+    jsonl_add_uint(line, "declined", result->loss.declined);
+    add_part(line, "network_us", &result->network);
+    add_part(line, "prober_us", &result->prober);
+    jsonl_add_string(line, "clock", is_timed ? datagram_clock_name(result->clock) : NULL);
+    jsonl_add_string(line, "responder_clock",
+                     is_timed ? datagram_clock_name(result->responder_clock) : NULL);
+    jsonl_add_bool(line, "clock_rejected",
+                   result->clock == DATAGRAM_CLOCK_REJECTED ||
+                       result->responder_clock == DATAGRAM_CLOCK_REJECTED);
+}
+
 struct json_object *ping_summary_line(const struct ping_report *report,
                                       const struct ping_result *result)
 {
@@ -208,6 +236,10 @@ struct json_object *ping_summary_line(const struct ping_report *report,
     jsonl_add_string(line, "diagnosis", diagnosis_name(result->diagnosis));
     add_part(line, "responder_us", &result->responder);
     add_part(line, "rest_us", &result->rest);
+    if (report->options->datagram)
+        add_datagram_figures(line, result);
+    if (report->options->multicast)
+        add_address(line, "group", &report->options->group);
     return line;
 }
 
@@ -215,6 +247,37 @@ static void print_count_if_any(uint64_t count, const char *what)
 {
     if (count)
         printf(", %" PRIu64 " %s", count, what);
+}
+
+static void print_directions(const struct ping_result *result)
+{
+    const struct datagram_loss *loss = &result->loss;
+    uint64_t sent = result->counts.sent;
+    printf("lost:       %" PRIu64 " outbound (%.3g%%), %" PRIu64 " inbound (%.3g%%)",
+           loss->outbound, 100.0 * (double)loss->outbound / (double)sent, loss->inbound,
+           100.0 * (double)loss->inbound / (double)MAX(sent - loss->outbound, 1));
+    print_count_if_any(loss->declined, "declined by a responder at its limit");
+    print_count_if_any(probes_lost(&result->counts) - loss->outbound - loss->inbound -
+                           loss->declined,
+                       "in an unknown direction");
+    putchar('\n');
+}
+
+static const char *clock_text(enum datagram_clock clock)
+{
+    static const char *const texts[] = {[DATAGRAM_CLOCK_HOST] = "the host's clock",
+                                        [DATAGRAM_CLOCK_REJECTED] =
+                                            "the host's clock (the adapter's disagrees with it)",
+                                        [DATAGRAM_CLOCK_KERNEL] = "the kernel's timestamps",
+                                        [DATAGRAM_CLOCK_ADAPTER] = "the adapter's timestamps"};
+    return texts[clock];
+}
+
+void ping_report_clocks(const struct ping_result *result)
+{
+    if (result->network.count)
+        printf("timed by %s here, and by %s at the responder\n", clock_text(result->clock),
+               clock_text(result->responder_clock));
 }
 
 static void print_summary(const struct ping_report *report, const struct ping_result *result)
@@ -230,10 +293,17 @@ static void print_summary(const struct ping_report *report, const struct ping_re
     print_count_if_any(counts->corrupt, "corrupt");
     print_count_if_any(result->reconnects, result->reconnects == 1 ? "reconnect" : "reconnects");
     printf(" in %s\n", number_duration_text(result->duration_ns, time));
+    if (report->options->datagram)
+        print_directions(result);
 
     if (counts->received)
         printf("round trip: %s\n", summary_rtt_text(&result->rtt, text));
-    if (result->responder.count) {
+    if (result->network.count) {
+        printf("network:    %s\n", summary_rtt_text(&result->network, text));
+        printf("prober:     %s\n", summary_rtt_text(&result->prober, text));
+        printf("responder:  %s\n", summary_rtt_text(&result->responder, text));
+        ping_report_clocks(result);
+    } else if (result->responder.count) {
         printf("responder:  %s\n", summary_rtt_text(&result->responder, text));
         printf("the rest:   %s\n", summary_rtt_text(&result->rest, text));
     } else if (counts->received && report->options->details) {

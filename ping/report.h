@@ -32,5 +32,7 @@ void ping_report_summary_json(struct ping_report *report, const struct ping_resu
 /* These are shared with the report of --hosts. */
 struct json_object *ping_summary_line(const struct ping_report *report,
                                       const struct ping_result *result);
+/* Prints which clocks have split the round trips of datagram probes, if any has. */
+void ping_report_clocks(const struct ping_result *result);
 void ping_report_json(struct ping_report *report, struct json_object *line);
 void ping_report_flush(struct ping_report *report);

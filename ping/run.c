@@ -10,6 +10,7 @@
 #include "ping/all_ports.h"
 #include "ping/diagnosis.h"
 #include "ping/group.h"
+#include "ping/multicast.h"
 #include "ping/port_query.h"
 #include "ping/setup.h"
 
@@ -123,9 +124,10 @@ static size_t form_groups(struct ping_run *run, struct ping_target **sorted,
     return groups;
 }
 
-static void *run_group(void *group)
+static void *run_group(void *context)
 {
-    ping_group_run(group);
+    const struct ping_group *group = context;
+    (group->options->multicast ? multicast_run : ping_group_run)(group);
     return NULL;
 }
 
@@ -139,7 +141,7 @@ static void run_groups(struct group_thread *threads, size_t count)
         if (threads[i].is_started)
             pthread_join(threads[i].thread, NULL);
         else
-            ping_group_run(&threads[i].group);
+            run_group(&threads[i].group);
     }
 }
 
@@ -158,7 +160,8 @@ static int check_descriptors(const struct ping_run *run, const struct group_thre
     size_t needed = groups * ENDPOINT_DESCRIPTORS;
     for (size_t i = 0; i < groups; i++)
         for (size_t j = 0; j < threads[i].group.count; j++)
-            needed += may_use_tcp || takes_a_descriptor(threads[i].group.targets[j]);
+            needed += may_use_tcp ||
+                      (!run->options.datagram && takes_a_descriptor(threads[i].group.targets[j]));
     if (!run->options.has_table || limits_allow_descriptors(needed, text))
         return 0;
     snprintf(error, HOSTS_ERROR_TEXT, "pinging %zu hosts %s, or split the list", run->host_count,

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ping/datagram.h"
+
 __attribute__((format(printf, 2, 0))) static void add_reason(struct ping_target *target,
                                                              const char *format, va_list arguments)
 {
@@ -51,6 +53,7 @@ const char *diagnosis_name(enum diagnosis_code diagnosis)
         [DIAGNOSIS_PORTS_UNKNOWN] = "ports_unknown",
         [DIAGNOSIS_NO_ADDRESS] = "no_address",
         [DIAGNOSIS_NO_LOCAL_PORT] = "no_local_port",
+        [DIAGNOSIS_NO_MULTICAST] = "no_multicast",
     };
     return names[diagnosis];
 }
@@ -69,6 +72,12 @@ void target_record_reply(struct ping_target *target, const struct probe_reply *r
         stored =
             sparse_histogram_add(&target->responder, (uint64_t)reply->responder_ns) &&
             sparse_histogram_add(&target->rest, (uint64_t)(reply->rtt_ns - reply->responder_ns));
+    if (stored && reply->times) {
+        stored = sparse_histogram_add(&target->network, (uint64_t)reply->times->network_ns) &&
+                 sparse_histogram_add(&target->prober, (uint64_t)reply->times->prober_ns);
+        target->clock = reply->times->prober_clock;
+        target->responder_clock = reply->times->responder_clock;
+    }
     if (!stored && target_passed(target))
         target_fail(target, "there is no memory left to record round trips");
 }
@@ -79,12 +88,31 @@ void target_free(struct ping_target *target)
     sparse_histogram_free(&target->rtt);
     sparse_histogram_free(&target->responder);
     sparse_histogram_free(&target->rest);
+    sparse_histogram_free(&target->network);
+    sparse_histogram_free(&target->prober);
     while (target->reason_count)
         free(target->reasons[--target->reason_count]);
 }
 
+static void add_datagram_figures(struct ping_result *sum, const struct ping_target *target)
+{
+    struct datagram_loss loss = datagram_loss_of(target);
+    sum->loss.outbound += loss.outbound;
+    sum->loss.inbound += loss.inbound;
+    sum->loss.declined += loss.declined;
+    if (!target->network.count)
+        return;
+    if (!sum->network.count || target->clock < sum->clock)
+        sum->clock = target->clock;
+    if (!sum->network.count || target->responder_clock < sum->responder_clock)
+        sum->responder_clock = target->responder_clock;
+    sparse_histogram_merge(&sum->network, &target->network);
+    sparse_histogram_merge(&sum->prober, &target->prober);
+}
+
 void ping_result_add(struct ping_result *sum, const struct ping_target *target)
 {
+    add_datagram_figures(sum, target);
     probe_counts_add(&sum->counts, &target->probe.tracker.counts);
     sum->reconnects += target->probe.link.reconnects;
     sparse_histogram_merge(&sum->rtt, &target->rtt);

@@ -28,6 +28,7 @@ enum diagnosis_code {
     DIAGNOSIS_PORTS_UNKNOWN,
     DIAGNOSIS_NO_ADDRESS,
     DIAGNOSIS_NO_LOCAL_PORT,
+    DIAGNOSIS_NO_MULTICAST,
 };
 
 /* What further pings showed, after the last ones of the run got no reply. */
@@ -68,6 +69,8 @@ struct ping_target {
 
     struct sparse_histogram rtt;
     struct sparse_histogram responder, rest; /* the two parts of each round trip that was timed */
+    struct sparse_histogram network, prober; /* the two parts of the rest, for datagrams */
+    enum datagram_clock clock, responder_clock; /* of the last reply */
     struct follow_up_result follow_up;
 
     enum diagnosis_code diagnosis;
@@ -89,7 +92,9 @@ struct ping_result {
     struct probe_counts counts;
     uint64_t reconnects;
     int64_t duration_ns, connect_ns;
-    struct histogram rtt, responder, rest;
+    struct histogram rtt, responder, rest, network, prober;
+    struct datagram_loss loss;
+    enum datagram_clock clock, responder_clock; /* the worst, if network has samples */
 };
 
 void target_fail(struct ping_target *target, const char *format, ...)
