@@ -42,7 +42,8 @@ Integers and _TIME_ are as in *rds-ping*(1), so *-T 1m* is 1048576 seconds, and
 
 *-p*, *--port* _port_
 	The control port, the same on both sides (4000). Task _i_ uses _port_+1+_i_. If the
-	sides share an address, the active side's tasks take the next ports.
+	sides share an address, the active side's tasks take the next ports. A cluster
+	run's datagram probes use _port_ of UD or UDP.
 
 *--local*
 	Run both sides here: on 127.0.0.1, or on the addresses of *-s* and *-r*.

@@ -9,6 +9,7 @@
 #include "stress/cluster/task_group.h"
 
 #define DEFAULT_LOSS_PERCENT 0.1
+#define SURE_EXCESS 3 /* times the loss that is expected, and as many probes again */
 #define RETRY_IDS_A_STEP 1024U
 #define RECALLED_ANSWERS 1000
 
@@ -242,6 +243,17 @@ static void add_port_loss(struct pair_test *test, const struct node_results *fro
     test->lost = (float)fmin(share, 1) * test->packets;
 }
 
+/* Counters see far more packets than there are probes. So the probes stand in for them only where
+ * there are none, or where the probes lost more than the counters can account for. */
+static void add_datagram_loss(struct pair_test *test)
+{
+    float expected = test->packets > 0 ? test->datagrams * test->lost / test->packets : 0;
+    if (test->packets > 0 && test->lost_datagrams < SURE_EXCESS * (expected + 1))
+        return;
+    test->packets = test->datagrams;
+    test->lost = fminf(test->lost_datagrams, test->datagrams);
+}
+
 static void add_host_figures(struct pair_test *test, const struct node_results *from,
                              const struct node_results *to)
 {
@@ -254,6 +266,7 @@ static void add_host_figures(struct pair_test *test, const struct node_results *
     test->probe_wait_us = (float)(peer->probe_wait_ns + from->host.probe_wait_ns) / NS_PER_US;
     if (from->host.port.sent_packets && test->bytes_per_s > 0)
         add_port_loss(test, from, &peer->port);
+    add_datagram_loss(test);
 }
 
 static bool was_silent(const struct cluster_state *cluster, size_t rank,

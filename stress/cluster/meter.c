@@ -328,6 +328,9 @@ static void add_figures(struct meter *meter, size_t peer, struct pair_test *test
     test->answers = (float)state->answers;
     test->packets = (float)(load.packets - MIN(load.packets, state->packets));
     test->lost = (float)(load.lost_packets - MIN(load.lost_packets, state->lost_packets));
+    struct loss_figures datagrams = loss_probes_take(&meter->loss_probes, peer);
+    test->datagrams = (float)datagrams.probes;
+    test->lost_datagrams = (float)datagrams.lost;
     state->packets = load.packets;
     state->lost_packets = load.lost_packets;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/fabric/loss.h"
+#include "stress/cluster/loss_probes.h"
 #include "stress/cluster/task_group.h"
 #include "stress/output/report.h"
 
@@ -28,6 +29,7 @@ struct meter {
     struct metered_peer states[CLUSTER_MAX_NODES];
     size_t count;
     bool links_are_new;
+    struct loss_probes loss_probes;
     int64_t greeting_began_ns, window_began_ns;
     bool time_is_up; /* of the load's window */
     /* As the window began: the tasks' waits for a processor, the probes, and the port's counters.

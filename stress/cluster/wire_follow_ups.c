@@ -169,6 +169,8 @@ static void add_test(struct json_object *object, const struct pair_test *test)
     add_if_measured(object, "answers", test->answers);
     add_if_measured(object, "packets", test->packets);
     add_if_measured(object, "lost", test->lost);
+    add_if_measured(object, "datagrams", test->datagrams);
+    add_if_measured(object, "lost_datagrams", test->lost_datagrams);
     add_if_measured(object, "link_s", test->link_s);
     jsonl_add_double(object, "first_s", test->first_s);
     jsonl_add_double(object, "last_s", test->last_s);
@@ -204,6 +206,8 @@ static bool read_test(const struct cluster_state *cluster, size_t rank, struct j
         .answers = count_at(object, "answers"),
         .packets = count_at(object, "packets"),
         .lost = count_at(object, "lost"),
+        .datagrams = count_at(object, "datagrams"),
+        .lost_datagrams = count_at(object, "lost_datagrams"),
         .link_s = fminf(count_at(object, "link_s"), (float)VALUE_MAX_SECONDS),
         .first_s = seconds_at(object, "first_s"),
         .last_s = seconds_at(object, "last_s"),

@@ -114,6 +114,7 @@ static void end_load(struct rank_worker *worker, int64_t now_ns)
     if (!worker->loading)
         return;
     worker->loading = false;
+    loss_probes_set_sending(&worker->meter.loss_probes, false);
     if (meter_end_load(&worker->meter, now_ns) && is_of_pattern(worker)) {
         worker->totals.measured_ns += (uint64_t)(now_ns - worker->entered_ns);
         worker->totals.measured_acks +=
@@ -141,6 +142,7 @@ static void begin_closing(struct rank_worker *worker, int64_t now_ns)
         add_to_totals(worker, false);
     }
     set_phase(worker, PHASE_CLOSE);
+    loss_probes_end(&worker->meter.loss_probes);
     worker->state = TASKS_CLOSING;
     worker->entered_ns = now_ns;
 }
@@ -152,6 +154,7 @@ static void stop_task_groups(struct rank_worker *worker, bool orderly)
 
     for (unsigned task_group = 0; task_group <= TASKS_LOAD; task_group++)
         task_group_stop(&worker->task_groups[task_group], &why);
+    loss_probes_stop(&worker->meter.loss_probes);
     if (orderly)
         verdict_merge(&own_node(worker)->reasons, &why);
     worker->state = TASKS_NONE;
@@ -190,6 +193,9 @@ static void begin_round(struct rank_worker *worker, int64_t now_ns)
     watch_port(worker);
     worker->state = TASKS_WORKING;
     spec.count = worker->meter.count;
+    if (worker->command.follow_up.enabled && worker->command.follow_up.kind != ROUND_OF_CHECK)
+        loss_probes_start(&worker->meter.loss_probes, worker->cluster, spec.subnet, spec.plan,
+                          spec.peers, spec.count);
     for (spec.role = TASKS_PROBE; spec.role <= TASKS_LOAD && verdict_passed(&why); spec.role++)
         task_group_start(&worker->task_groups[spec.role], worker->cluster, &spec, &why);
     if (!verdict_passed(&why)) {
@@ -217,6 +223,7 @@ static void enter_phase(struct rank_worker *worker, int64_t now_ns)
         worker->earlier_acks = pool_counts(pool_of(worker, TASKS_LOAD)).of[COUNT_ACKS_RECEIVED];
         memset(&worker->report->stalls, 0, sizeof(worker->report->stalls));
         pool_set_phase(pool_of(worker, TASKS_LOAD), PHASE_RUN);
+        loss_probes_set_sending(&worker->meter.loss_probes, true);
         worker->loading = true;
     } else if (command->phase == ROUND_DRAIN) {
         set_phase(worker, command->follow_up.pauses ? PHASE_PAUSE : PHASE_DRAIN);

@@ -33,8 +33,9 @@ struct pair_test {
     bool from_waits_longer; /* for a processor */
     enum test_failure failure;
     float rtt_us, bytes_per_s, request_us;
-    float answers;          /* that bytes_per_s was counted from */
-    float packets, lost;    /* 0 if the transport does not count them */
+    float answers;                   /* that bytes_per_s was counted from */
+    float packets, lost;             /* 0 if the transport does not count them */
+    float datagrams, lost_datagrams; /* the probes that went beside the load */
     float link_s;           /* how long the link took to come up; 0 at the end that did not dial */
     float wait_share;       /* of the load's time, that either end waited for a processor */
     float probe_wait_us;    /* the same for one probe, at both ends together */
