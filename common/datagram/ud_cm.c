@@ -223,8 +223,10 @@ static void take_address(struct datagram_peer *peer, const struct rdma_ud_param 
 {
     char detail[DATAGRAM_DETAIL_TEXT];
     struct ibv_ah_attr attr = found->ah_attr;
-    uint16_t port = (uint16_t)((peer->route.source_port ?: peer->session) | DATAGRAM_FIRST_FLOW_PORT);
-    attr.grh.flow_label = peer->flow_label = (uint16_t)flow_label_for(port);
+    uint16_t port =
+        (uint16_t)((peer->route.source_port ?: peer->session) | DATAGRAM_FIRST_FLOW_PORT);
+    if (!peer->is_group)
+        attr.grh.flow_label = peer->flow_label = (uint16_t)flow_label_for(port);
     attr.grh.traffic_class = peer->route.tos ?: attr.grh.traffic_class;
     forget_address(peer);
     peer->address = ud_address_open(peer->queue, &attr);

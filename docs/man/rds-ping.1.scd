@@ -71,6 +71,14 @@ Defaults are in parentheses.
 	cannot be tested fails, and so does a host that lacks a port that half of the
 	hosts have. It excludes *-I*, *--device* and *--peer*.
 
+*--datagram*
+	Send probes that nothing resends, and show their loss in each direction. See
+	DATAGRAM PROBES.
+
+*--multicast* _GROUP_
+	Show which of the *--hosts* get the traffic of this IPv4 or IPv6 multicast
+	address. See MULTICAST.
+
 *--max-loss* _PERCENT_
 	Fail if a larger share of the pings is lost or late.
 
@@ -125,6 +133,37 @@ nobody is a suspect.
 Over transport kernel all hosts share one send buffer, which pings with a payload can
 fill if their hosts are dead.
 
+# DATAGRAM PROBES
+
+RC resends what a link drops, so ordinary pings hide loss. With *--datagram* the
+probes are UD, or with *--transport tcp* UDP. A probe has at least 112 bytes, and
+at most the path's MTU, or 65507 for UDP. They are at least 50 us apart, and
+the default of *-n* is 8 with *-f* too. Loss fails a run only above *--max-loss*.
+
+*rdsd* counts the probes that reach it. So a lost one is _outbound_, _inbound_, or
+_declined_ by a responder at its limit, which *--max-loss* leaves out. The direction
+is unknown if no later answer came, or the responder has restarted.
+
+A round trip is split into the _network_, the _prober_ and the _responder_. The summary
+names the clock at each end:
+
+*adapter*
+	Completion timestamps, while that clock keeps to the host's within 1%.
+
+*kernel*
+	The time at which a UDP datagram arrived.
+
+*host*
+	The time at which the program ran. The network's part then includes both
+	adapters, and any time that the prober waited for a CPU.
+
+# MULTICAST
+
+Each host's *rdsd* is asked to join _GROUP_, and then for its count of the
+probes that this host has sent there: 20, 50 ms apart, unless *-c*, *-w* or *-i* says
+otherwise. Over verbs the group is one of UD queue pairs. A host fails if it got none, or
+lost more than *--max-loss*. Choose a group that nothing else uses.
+
 # DIAGNOSTICS
 
 A failure prints its cause, the transport tried and the remedy on stderr. The
@@ -171,6 +210,9 @@ JSON summary names the cause in *diagnosis*:
 *no_local_port*
 	No RDMA port of this host has a route to the port.
 
+*no_multicast*
+	The host answers, but cannot join the group or gets none of its traffic.
+
 *setup_failed*, *link_failed*, *send_failed*
 	Anything else; the message says what was observed.
 
@@ -193,6 +235,10 @@ The nodes of a Slurm allocation that do not answer:
 The latency of a path:
 
 	rds-ping -f -q -c 100k 192.0.2.2
+
+The loss to and from each node, which fails above 0.1%:
+
+	rds-ping --datagram -c 5000 -i 1ms --max-loss 0.1 --hosts nodes.txt
 
 # SEE ALSO
 

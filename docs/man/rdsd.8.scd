@@ -18,7 +18,11 @@ It answers on every local address and RDMA device as they come and go. It needs 
 privileges and stays in the foreground. Once it is listening, it prints a line that
 names its transports. If that line lacks verbs, load rdma_ucm and start *rdsd* again.
 
-Whoever can reach the port gets an echo, and can list the RDMA ports and their addresses.
+It also answers datagram probes at that port: UD for transport verbs, and UDP for
+tcp. An RDMA port gets its one queue pair when it is first probed.
+
+Whoever can reach the port gets an echo, can list the RDMA ports and their addresses,
+and can have it join a multicast group.
 
 # OPTIONS
 

@@ -40,6 +40,8 @@ main_jobs_work() {
     start_rdsd
     run -0 rds-ping --json -c 5 -f -W 30 -s 20000 -I $NEAR $FAR
     assert_summary ".received == 5 and .path.transport == \"verbs\" and .path.device == \"$2\""
+    run -0 rds-ping --datagram --json -c 5 -f -W 30 -s 4096 -I $NEAR $FAR
+    assert_summary ".received == 5 and .path.device == \"$2\" and (.clock == \"host\" or \"$1\" == \"mlx5\")"
     stress_passes "$2" -q 20K
     stress_passes "$2" -D 64K
     assert_json 'first.rdma_bytes == 65536'
@@ -60,6 +62,15 @@ is_refused_plainly() {
 
 @test "the main jobs work on mlx5" {
     main_jobs_work mlx5 mlx5_0 206
+}
+
+@test "on InfiniBand, datagram probes use the adapter's timestamps, and multicast arrives" {
+    use_devices "mlx5/fabric0/$NEAR,$FAR"
+    start_rdsd
+    run -0 rds-ping --datagram -c 5 -i 50ms -W 30 -I $NEAR $FAR
+    assert_contains "$output" "timed by the adapter's timestamps here, and by the adapter's timestamps at"
+    run -0 rds-ping --multicast 239.1.2.3 --json -c 3 -W 30 -I $NEAR --hosts <(echo $FAR)
+    assert_summary '.received == 3 and .path.device == "mlx5_0"'
 }
 
 @test "the main jobs work on mlx4" {

@@ -26,8 +26,9 @@ static int check_port_is_free(const struct fake_id *id, uint16_t port)
     cds_list_for_each_entry(other, &fake->ids, node) {
         const struct sockaddr *theirs = &other->id.route.addr.src_addr;
 
-        if (other->id.ps != id->id.ps || other->port != port || (theirs->sa_family != address->sa_family && !id->both_families &&
-                                    !other->both_families))
+        if (other->id.ps != id->id.ps || other->port != port ||
+            (theirs->sa_family != address->sa_family && !id->both_families &&
+             !other->both_families))
             continue;
         if (is_wildcard(address) || is_wildcard(theirs))
             return EADDRNOTAVAIL;

@@ -54,23 +54,24 @@ static bool is_datagram(const struct fake_id *id)
 }
 
 /* A UD id gets the number of the listener's queue pair and the way to it, and no connection. */
-static void resolve_service(struct fake_id *asker, const struct fake_id *request, uint32_t qp_number)
+static void resolve_service(struct fake_id *asker, const struct fake_id *request,
+                            uint32_t qp_number)
 {
     bool infiniband = fake_profile_of(asker->place.device)->infiniband;
 
     asker->peer->peer = NULL;
     asker->peer = NULL;
     asker->state = ID_ENDED;
-    fake_queue_event(asker, RDMA_CM_EVENT_ESTABLISHED, 0, NULL)->param.ud = (struct rdma_ud_param){
-        .ah_attr = {.grh = {.dgid = fake_gid_at(&request->place),
-                            .sgid_index = asker->place.gid_index,
-                            .hop_limit = 64,
-                            .traffic_class = asker->tos},
-                    .dlid = infiniband ? fake_lid_at(&request->place) : 0,
-                    .is_global = !infiniband,
-                    .port_num = asker->id.port_num},
-        .qp_num = qp_number,
-        .qkey = RDMA_UDP_QKEY};
+    fake_queue_event(asker, RDMA_CM_EVENT_ESTABLISHED, 0, NULL)->param.ud =
+        (struct rdma_ud_param){.ah_attr = {.grh = {.dgid = fake_gid_at(&request->place),
+                                                   .sgid_index = asker->place.gid_index,
+                                                   .hop_limit = 64,
+                                                   .traffic_class = asker->tos},
+                                           .dlid = infiniband ? fake_lid_at(&request->place) : 0,
+                                           .is_global = !infiniband,
+                                           .port_num = asker->id.port_num},
+                               .qp_num = qp_number,
+                               .qkey = RDMA_UDP_QKEY};
 }
 
 static bool is_cut_off(const struct fake_place *place)

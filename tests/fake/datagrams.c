@@ -43,7 +43,8 @@ int ibv_destroy_ah(struct ibv_ah *ah)
     const struct fake_qp *pair;
 
     cds_list_for_each_entry(pair, &fake->qps, node)
-        for (unsigned long i = pair->polled; pair->qp.qp_type == IBV_QPT_UD && i != pair->posted; i++)
+        for (unsigned long i = pair->polled; pair->qp.qp_type == IBV_QPT_UD && i != pair->posted;
+             i++)
             REQUIRE(pair->ring[i % pair->cap.max_send_wr].request.wr.ud.ah != ah,
                     "an address is destroyed before its send is known to be complete");
     fake_use_pd(ah->pd, -1);

@@ -284,8 +284,8 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
     const struct fake_profile *profile = fake_profile_of(device);
 
     *attr = (struct ibv_device_attr){.vendor_id = profile->vendor_id,
-.vendor_part_id = profile->part_id,
-.max_qp = device->settings.max_qp,
+                                     .vendor_part_id = profile->part_id,
+                                     .max_qp = device->settings.max_qp,
                                      .max_cqe = device->settings.max_cqe,
                                      .max_srq_wr = profile->max_srq_wr,
                                      .max_qp_rd_atom = profile->max_read_depth,

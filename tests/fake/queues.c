@@ -108,7 +108,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
     struct fake_device *device = fake_device_of(pd->context);
     const struct fake_profile *profile = fake_profile_of(device);
 
-    REQUIRE((init->qp_type == IBV_QPT_RC || init->qp_type == IBV_QPT_UD) && init->cap.max_inline_data <= FAKE_INLINE_MAX,
+    REQUIRE((init->qp_type == IBV_QPT_RC || init->qp_type == IBV_QPT_UD) &&
+                init->cap.max_inline_data <= FAKE_INLINE_MAX,
             "that kind of queue pair is not modelled");
     REQUIRE(profile->node_type == IBV_NODE_CA, "%s cannot connect as InfiniBand does",
             device->device.name);
@@ -133,7 +134,7 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
                                .recv_cq = init->recv_cq,
                                .srq = init->srq,
                                .state = IBV_QPS_RESET,
-.qp_type = init->qp_type};
+                               .qp_type = init->qp_type};
     give_lowest_number(pair);
     count_uses(&pair->qp, 1);
     return &pair->qp;
@@ -190,7 +191,8 @@ static void take_datagram_state(struct fake_qp *pair, const struct ibv_qp_attr *
                  : attr->qp_state == IBV_QPS_RTS ? IBV_QP_SQ_PSN
                                                  : 0;
 
-    REQUIRE(mask == (IBV_QP_STATE | needed), "mask %#x is wrong for state %d", mask, attr->qp_state);
+    REQUIRE(mask == (IBV_QP_STATE | needed), "mask %#x is wrong for state %d", mask,
+            attr->qp_state);
     if (mask & IBV_QP_QKEY)
         pair->qkey = attr->qkey;
 }

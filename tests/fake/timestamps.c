@@ -18,9 +18,9 @@ static int query_device(struct ibv_context *context, const struct ibv_query_devi
                         struct ibv_device_attr_ex *attr, size_t size)
 {
     REQUIRE(!input && size == sizeof *attr, "that query is not modelled");
-    *attr = (struct ibv_device_attr_ex){
-        .completion_timestamp_mask = COUNTER_MASK,
-        .hca_core_clock = fake_profile_of(fake_device_of(context))->clock_khz};
+    *attr = (struct ibv_device_attr_ex){.completion_timestamp_mask = COUNTER_MASK,
+                                        .hca_core_clock =
+                                            fake_profile_of(fake_device_of(context))->clock_khz};
     return ibv_query_device(context, &attr->orig_attr);
 }
 

@@ -118,7 +118,8 @@ static enum ibv_wc_status deliver(struct fake_qp *pair, const struct fake_send *
 
     if (send->sge.length > receive.sge.length)
         status = IBV_WC_LOC_LEN_ERR;
-    else if (!fake_copy(fake_owner_of(peer), to, send->is_inline ? fake_self() : fake_owner_of(pair), from,
+    else if (!fake_copy(fake_owner_of(peer), to,
+                        send->is_inline ? fake_self() : fake_owner_of(pair), from,
                         send->sge.length))
         status = IBV_WC_WR_FLUSH_ERR;
     finish_receive(peer, receive.id, status, send->sge.length);
@@ -143,8 +144,9 @@ static enum ibv_wc_status transfer(struct fake_qp *pair, const struct fake_send 
         fake_enter_error_state(peer);
         return IBV_WC_REM_ACCESS_ERR;
     }
-    bool copied = writes ? fake_copy(fake_owner_of(peer), remote, fake_owner_of(pair), local, target.length)
-                         : fake_copy(fake_owner_of(pair), local, fake_owner_of(peer), remote, target.length);
+    bool copied =
+        writes ? fake_copy(fake_owner_of(peer), remote, fake_owner_of(pair), local, target.length)
+               : fake_copy(fake_owner_of(pair), local, fake_owner_of(peer), remote, target.length);
 
     return copied ? IBV_WC_SUCCESS : IBV_WC_RETRY_EXC_ERR;
 }

@@ -18,7 +18,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/measure/payload.h"
+#include "common/base/pattern.h"
 #include "tests/helpers/rds_peer/socket.h"
 
 #define WINDOW_BYTES (128U << 10)
