@@ -90,16 +90,13 @@ static void set_mark(struct mark *on, struct mark mark)
         *on = mark;
 }
 
-/* A port with no link has no line on the page, so its node carries the mark. */
 void audit_mark_port(struct audit *audit, uint32_t port, struct mark mark)
 {
-    const struct topology *graph = &audit->inventory->graph;
-    uint32_t peer = topology_peer(graph, port);
+    uint32_t peer = topology_peer(&audit->inventory->graph, port);
 
     set_mark(&audit->port_marks[port], mark);
-    set_mark(peer == TOPOLOGY_NONE ? &audit->node_marks[graph->ports[port].node]
-                                   : &audit->port_marks[peer],
-             mark);
+    if (peer != TOPOLOGY_NONE)
+        set_mark(&audit->port_marks[peer], mark);
 }
 
 void audit_mark_node(struct audit *audit, uint32_t node, struct mark mark)

@@ -12,13 +12,14 @@
 /* All in pixels. */
 #define LEAST_WIDTH 1100.0
 #define LEAST_PITCH 13.0
-#define MARGIN 24.0
+#define MARGIN 38.0
 #define TIER_GAP 130.0
 #define BOX_THICKNESS 20.0
 #define LETTER_WIDTH 6.4
 #define HOST_PITCH 11.0
 #define HOST_SIZE 9.0
 #define BADGE_RADIUS 9.0
+#define LOOSE_END 28.0
 
 #define MOST_LETTERS 24U
 #define MOST_BADGES 60U /* more would hide the drawing */
@@ -35,7 +36,10 @@ struct drawing {
     double width, height, box_length, tier_pitch;
     bool upright;
     struct point *hosts; /* by port: the middle of its square, if it is a host's */
-    bool has_badge[MOST_BADGES + 1];
+    struct badge {
+        struct mark mark;
+        struct point at;
+    } badges[MOST_BADGES + 1]; /* by the number of the finding */
 };
 
 static const char style[] =
@@ -130,8 +134,9 @@ static const char *class_of(struct mark mark)
     return mark.fails ? "bad" : "note";
 }
 
-/* Writes the link as part of a path, and returns its middle. One within a tier is an arc. */
-static struct point trace_link(const struct drawing *drawing, uint32_t link)
+/* Writes the link as part of a path, and returns the point at that share of its length. A link
+ * within a tier is an arc, and gives its middle. */
+static struct point trace_link(const struct drawing *drawing, uint32_t link, double share)
 {
     const uint32_t *ends = drawing->graph->links[link].ports;
     struct point a = middle_of(drawing, drawing->graph->ports[ends[0]].node),
@@ -144,22 +149,34 @@ static struct point trace_link(const struct drawing *drawing, uint32_t link)
                 top);
         return (struct point){between, top - MARGIN / 2};
     }
-    fprintf(drawing->to, "M%.0f %.0fL%.0f %.0f", a.x, a.y + copysign(edge, b.y - a.y), b.x,
-            b.y + copysign(edge, a.y - b.y));
-    return (struct point){between, (a.y + b.y) / 2};
+    edge = copysign(edge, b.y - a.y);
+    a.y += edge;
+    b.y -= edge;
+    fprintf(drawing->to, "M%.0f %.0fL%.0f %.0f", a.x, a.y, b.x, b.y);
+    return (struct point){a.x + (b.x - a.x) * share, a.y + (b.y - a.y) * share};
 }
 
-static void draw_badge(struct drawing *drawing, struct mark mark, struct point at)
+/* A finding gets one badge, on the first of its parts. */
+static void place_badge(struct drawing *drawing, struct mark mark, struct point at)
 {
     size_t number = audit_number(drawing->audit, mark);
 
-    if (!mark.place || number > MOST_BADGES || drawing->has_badge[number])
-        return;
-    drawing->has_badge[number] = true;
-    fprintf(drawing->to,
-            "<a href=\"#f%zu\"><circle class=\"%s\" cx=\"%.0f\" cy=\"%.0f\" r=\"%.0f\"/>"
-            "<text class=\"badge\" x=\"%.0f\" y=\"%.0f\">%zu</text></a>\n",
-            number, class_of(mark), at.x, at.y, BADGE_RADIUS, at.x, at.y + 4, number);
+    if (mark.place && number <= MOST_BADGES && !drawing->badges[number].mark.place)
+        drawing->badges[number] = (struct badge){mark, at};
+}
+
+/* They come last, and the first on top, so that nothing of less weight hides one. */
+static void draw_badges(const struct drawing *drawing)
+{
+    for (size_t number = MOST_BADGES; number; number--) {
+        const struct badge *badge = &drawing->badges[number];
+        if (badge->mark.place)
+            fprintf(drawing->to,
+                    "<a href=\"#f%zu\"><circle class=\"%s\" cx=\"%.0f\" cy=\"%.0f\" r=\"%.0f\"/>"
+                    "<text class=\"badge\" x=\"%.0f\" y=\"%.0f\">%zu</text></a>\n",
+                    number, class_of(badge->mark), badge->at.x, badge->at.y, BADGE_RADIUS,
+                    badge->at.x, badge->at.y + 4, number);
+    }
 }
 
 static void write_title(const struct drawing *drawing, const char *name, struct mark mark)
@@ -179,24 +196,43 @@ static void write_title(const struct drawing *drawing, const char *name, struct 
 static void draw_links(struct drawing *drawing)
 {
     const struct topology *graph = drawing->graph;
+    unsigned marked = 0;
 
     fprintf(drawing->to, "<path stroke-width=\"%.2f\" d=\"",
             fmax(0.12, fmin(1, 7 / sqrt(graph->link_count + 1.0))));
     for (uint32_t link = 0; link < graph->link_count; link++)
         if (topology_joins_switches(graph, link))
-            trace_link(drawing, link);
+            trace_link(drawing, link, 0);
     fputs("\"/>\n", drawing->to);
     for (uint32_t link = 0; link < graph->link_count; link++) {
         struct mark mark = drawing->audit->port_marks[graph->links[link].ports[0]];
         if (!mark.place || !topology_joins_switches(graph, link))
             continue;
         fprintf(drawing->to, "<path class=\"%s\" d=\"", class_of(mark));
-        struct point middle = trace_link(drawing, link);
+        /* Links that cross do so at their middles, so the badges take turns along them. */
+        struct point at = trace_link(drawing, link, 0.26 + 0.16 * (marked++ % 4));
         fputs("\">", drawing->to);
         write_title(drawing, "", mark);
         fputs("</path>\n", drawing->to);
-        draw_badge(drawing, mark, middle);
+        place_badge(drawing, mark, at);
     }
+}
+
+/* A marked port with no link is a loose end above its switch, which is not itself at fault. */
+static void draw_loose_end(struct drawing *drawing, uint32_t port)
+{
+    const struct topology_port *loose = &drawing->graph->ports[port];
+    struct mark mark = drawing->audit->port_marks[port];
+
+    if (!mark.place || loose->link != TOPOLOGY_NONE || !is_switch(drawing, loose->node))
+        return;
+    struct point at = middle_of(drawing, loose->node);
+    at.y -= box_height(drawing) / 2;
+    fprintf(drawing->to, "<path class=\"%s\" stroke-dasharray=\"4 2\" d=\"M%.0f %.0fv%.0f\">",
+            class_of(mark), at.x, at.y, -LOOSE_END);
+    write_title(drawing, "", mark);
+    fputs("</path>\n", drawing->to);
+    place_badge(drawing, mark, (struct point){at.x, at.y - LOOSE_END});
 }
 
 /* A long name loses its middle, since names tend to differ at one end or the other. */
@@ -261,6 +297,8 @@ static void draw_parts(struct drawing *drawing)
     const struct topology *graph = drawing->graph;
 
     draw_links(drawing);
+    for (uint32_t port = 0; port < graph->port_count; port++)
+        draw_loose_end(drawing, port);
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (is_switch(drawing, node))
             draw_switch(drawing, node);
@@ -272,12 +310,12 @@ static void draw_parts(struct drawing *drawing)
             continue;
         struct point at = middle_of(drawing, node);
         at.y -= box_height(drawing) / 2 + BADGE_RADIUS;
-        draw_badge(drawing, drawing->audit->node_marks[node], at);
+        place_badge(drawing, drawing->audit->node_marks[node], at);
     }
     for (uint32_t port = 0; port < graph->port_count; port++)
         if (drawing->hosts[port].y > 0)
-            draw_badge(drawing, host_mark(drawing, port),
-                       (struct point){drawing->hosts[port].x, drawing->height - MARGIN});
+            place_badge(drawing, host_mark(drawing, port),
+                        (struct point){drawing->hosts[port].x, drawing->height - MARGIN});
 }
 
 bool fabric_draw(FILE *to, const struct audit *audit)
@@ -294,6 +332,7 @@ bool fabric_draw(FILE *to, const struct audit *audit)
                 "style=\"min-width:%.0fpx;max-width:%.0fpx\"><style>%s</style>\n",
                 drawing.width, drawing.height, drawing.width * 0.8, drawing.width * 1.2, style);
         draw_parts(&drawing);
+        draw_badges(&drawing);
         fputs("</svg>\n", to);
     }
     tiers_free(&drawing.tiers);

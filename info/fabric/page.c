@@ -76,7 +76,8 @@ bool fabric_page_write(FILE *to, const struct audit *audit)
     fputs("<h2>Switches by tier, with their hosts below</h2><figure>\n", to);
     bool drawn = fabric_draw(to, audit);
     fputs("<figcaption>Red fails the check, and amber is a note. A number is that of a finding. "
-          "Each square is a host's port. Point at a part for its name.</figcaption></figure>\n",
+          "Each square is a host's port, and a dashed line a port with no link. Point at a part "
+          "for its name.</figcaption></figure>\n",
           to);
     if (!are_few)
         write_findings(to, &audit->findings);

@@ -77,6 +77,8 @@ assert_failures() {
     assert_findings true "$@"
 }
 
+# assert_findings true|false EXPECTED...: the same for those that fail, or for the notes.
+# shellcheck disable=SC2154 # run sets $output
 assert_findings() {
     assert_equal "$(tail -n 1 <<<"$output" | jq -r --argjson fails "$1" '.findings[] | select(.fails == $fails) |
         [.kind, .fault, (.ends[]? | [.name, .port // empty] | join(":"))] | join(" ")' | sort)" \
