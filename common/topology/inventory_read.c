@@ -104,11 +104,11 @@ static bool read_heading(struct reader *reader, struct json_object *line)
         !read_number(reader, line, "links", TOPOLOGY_MAX_PORTS / 2, &reader->promised_links) ||
         !read_number(reader, line, "port", INVENTORY_MAX_PORT, &port))
         return false;
-    inventory->time_s = fmax(seconds_at(line, "time_s"), 0);
+    inventory->time_s = seconds_at(line, "time_s");
     inventory->device_port = (unsigned)port;
     text_safe(inventory->device, sizeof(inventory->device), string_at(line, "device"), SIZE_MAX);
-    if (!reader->promised_nodes)
-        return is_bad(reader, "nodes");
+    if (!reader->promised_nodes || isnan(inventory->time_s))
+        return is_bad(reader, reader->promised_nodes ? "time_s" : "nodes");
     reader->links = calloc(reader->promised_links + 1, sizeof(*reader->links));
     return reader->links || refuse(reader, "out of memory");
 }

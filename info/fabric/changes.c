@@ -48,7 +48,7 @@ static void find_replacement(struct comparison *comparison, uint32_t old_port)
         return;
     }
     struct finding finding = {
-        .kind = FINDING_SWITCH, .fault = FAULT_REPLACED, .ends = {{is->name}}};
+        .kind = FINDING_SWITCH, .fault = FAULT_REPLACED, .ends = {{.name = is->name}}};
     audit_mark_node(audit, node,
                     audit_add(audit, &finding, "%s has taken the place of %s (0x%016" PRIx64 ")",
                               is->name, was->name, was->guid));
@@ -92,7 +92,7 @@ static void report_missing_switch(const struct comparison *comparison, uint32_t 
     struct finding finding = {.kind = FINDING_SWITCH,
                               .fault = silent ? FAULT_SILENT : FAULT_MISSING,
                               .fails = true,
-                              .ends = {{node->name}}};
+                              .ends = {{.name = node->name}}};
     struct mark mark = audit_add(audit, &finding, "%s, which had %zu link%s in the baseline, %s",
                                  node->name, links, plural(links),
                                  silent ? "does not answer. If that lasts, restart it"

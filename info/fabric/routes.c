@@ -110,7 +110,7 @@ static void report_dead_end(struct audit *audit, uint32_t node, const struct dea
     struct finding finding = {.kind = FINDING_SWITCH,
                               .fault = FAULT_NO_ROUTE,
                               .fails = true,
-                              .ends = {{graph->nodes[node].name}}};
+                              .ends = {{.name = graph->nodes[node].name}}};
     char why[VERDICT_REASON_TEXT];
     struct route route;
 

@@ -75,8 +75,10 @@ static void report_named_node(struct audit *audit, uint32_t index)
 {
     const struct topology *graph = &audit->inventory->graph;
     const struct topology_node *node = &graph->nodes[index];
-    struct finding finding = {
-        .kind = FINDING_SWITCH, .fault = FAULT_SILENT, .fails = true, .ends = {{node->name}}};
+    struct finding finding = {.kind = FINDING_SWITCH,
+                              .fault = FAULT_SILENT,
+                              .fails = true,
+                              .ends = {{.name = node->name}}};
 
     if (node->kind == TOPOLOGY_SWITCH)
         audit_mark_node(audit, index,

@@ -37,6 +37,7 @@ refuses() {
     refuses "line 2: the file is cut short" --fabric --baseline <(head -c 200 "$sample")
     refuses "more than one scan" --fabric --baseline <(cat "$sample" "$sample")
     refuses "format 2, which needs a newer urds" --fabric --baseline <(sed 's/"format":1/"format":2/' "$sample")
+    refuses '"time_s" is missing or bad' --fabric --baseline <(sed 's/time_s/time/' "$sample")
     refuses "save it as UTF-8" --fabric --baseline <(iconv -t UTF-16 "$sample")
     refuses "past the limit of 512 KiB" --fabric --baseline <(printf '{"a":"%0600000d"}' 0)
     refuses "past the limit of 65536" --fabric --baseline <(echo '{"type":"fabric","format":1,"nodes":65537}')

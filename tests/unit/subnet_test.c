@@ -148,9 +148,9 @@ static void any_number_of_silent_nodes_costs_about_twenty_seconds(void **state)
 {
     (void)state;
     run_sweep(IB_SMI_DIRECT_CLASS, 5000, 5000, false);
-    assert_in_range(device.now_ms, 20000, 21000);
+    assert_true(device.now_ms >= 20000 && device.now_ms <= 21000);
     run_sweep(IB_PERFORMANCE_CLASS, 50000, 50000, false);
-    assert_in_range(device.now_ms, 20000, 21000);
+    assert_true(device.now_ms >= 20000 && device.now_ms <= 21000);
 }
 
 static void a_device_that_reports_nothing_is_given_up(void **state)
@@ -162,7 +162,7 @@ static void a_device_that_reports_nothing_is_given_up(void **state)
     memset(&device, 0, sizeof(device));
     device.hangs = true;
     assert_int_equal(mad_sweep_run(&sweep, &(struct inventory){0}, error), 0);
-    assert_in_range(device.now_ms, 20000, 30000);
+    assert_true(device.now_ms >= 20000 && device.now_ms <= 30000);
 }
 
 static void an_agent_that_redirects_is_asked_where_it_says(void **state)
