@@ -214,6 +214,40 @@ static void add_plain_finding(const struct evidence *evidence, const struct ping
     findings_add(findings, &finding, "%s: %s", finding.hosts[0], reason);
 }
 
+static uint32_t find_port(const struct evidence *evidence, size_t subnet, size_t host)
+{
+    struct utsname system;
+    struct host_port wanted = {.host = evidence->names[host],
+                               .name = port_name(evidence, subnet, host)};
+    uint32_t port = placement_find(evidence->run->placement, &wanted);
+    if (port != TOPOLOGY_NONE || host < evidence->run->count || uname(&system) < 0)
+        return port;
+    wanted.host = system.nodename;
+    return placement_find(evidence->run->placement, &wanted);
+}
+
+/* Returns the ports for blame, or NULL. Hosts that the topology lacks get a note. */
+static uint32_t *place_hosts(const struct evidence *evidence, struct findings *findings)
+{
+    const struct ping_run *run = evidence->run;
+    size_t hosts = run->count + 1, subnets = evidence->subnet_count ?: 1, lacking = 0;
+    uint32_t *ports = run->placement ? calloc(subnets * hosts, sizeof(*ports)) : NULL;
+    const char *example = NULL;
+    for (size_t i = 0; ports && i < subnets * hosts; i++)
+        ports[i] = find_port(evidence, i / hosts, i % hosts);
+    for (size_t host = 0; ports && host < hosts; host++) {
+        bool counts = host == run->count || is_peer(evidence, &run->targets[host]);
+        if (counts && ports[host] == TOPOLOGY_NONE && (!lacking++ || host == run->count))
+            example = evidence->names[host];
+    }
+    if (lacking)
+        findings_add(findings, &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED},
+                     "the topology does not say which port %zu of the hosts use, such as %s, so "
+                     "their pings say nothing of its links",
+                     lacking, example);
+    return ports;
+}
+
 static void run_blame(struct evidence *evidence, struct findings *findings)
 {
     static const enum measure measures[] = {MEASURE_CONTACT, MEASURE_LARGE_MESSAGES, MEASURE_LOSS,
@@ -228,14 +262,18 @@ static void run_blame(struct evidence *evidence, struct findings *findings)
             evidence->names[i] = i < run->count ? run->targets[i].host : evidence->own_name;
         for (size_t i = 0; i < measure_count; i++)
             observe(evidence, measures[i]);
+        uint32_t *ports = place_hosts(evidence, findings);
         blame(&(struct blame_input){.observations = evidence->observations,
                                     .count = evidence->count,
                                     .hosts = evidence->names,
                                     .host_count = run->count + 1,
                                     .port_name = port_name,
                                     .context = evidence,
+                                    .topology = {ports ? &run->topology : NULL, ports,
+                                                 .is_complete = true},
                                     .several_ports = run->options.all_ports},
               findings);
+        free(ports);
     } else {
         findings->omitted++;
     }

@@ -72,6 +72,8 @@ static const struct option_spec specs[] = {
     {"multicast", 0, OPTION_MEMBER(struct ping_options, multicast, read_group, "GROUP"),
      .release = OPTION_SECOND_RELEASE, .help = "show which of the --hosts get this group's traffic",
      .complaint = "Bad --multicast <%s>: use a multicast address, such as 239.1.2.3 or ff05::123"},
+    {"topology", 0, VALUE("FILE", text, topology_path), .release = OPTION_SECOND_RELEASE,
+     .help = "with --hosts: blame the links and switches that FILE describes"},
     {"max-loss", 0, VALUE("PERCENT", percent, max_loss_percent),
      .help = "fail if more pings than this are lost or late",
      .complaint = "Bad --max-loss <%s>: use a percentage from 0 to 100"},
@@ -194,6 +196,8 @@ int ping_options_parse(struct ping_options *options, int argc, char **argv)
         options->destination = operands[0];
     else if (!options->hosts_path && !options->help && !options->version)
         complain_with_usage(options, "Missing destination address");
+    if (options->topology_path && !options->hosts_path)
+        complain(options, "--topology compares the paths to several hosts, so it needs --hosts");
     if (options->flood && options->interval_ns > 0)
         complain(options, "-f sends each ping on the last reply, so it cannot go with -i");
     if (options->all_ports &&

@@ -8,8 +8,9 @@
 struct ping_options {
     struct urds_attr attr;
     const char *destination, *hosts_path; /* one of them is NULL */
-    const char *source;                   /* NULL lets the routing table choose */
-    const char *multicast;                /* the group as the user wrote it, or NULL */
+    const char *topology_path;
+    const char *source;    /* NULL lets the routing table choose */
+    const char *multicast; /* the group as the user wrote it, or NULL */
     struct urds_addr group;
     bool datagram;   /* it is set for --multicast too */
     uint64_t count;  /* 0 means no end */

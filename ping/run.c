@@ -7,6 +7,7 @@
 
 #include "common/cli/limits.h"
 #include "common/cli/signals.h"
+#include "common/topology/topology_file.h"
 #include "ping/all_ports.h"
 #include "ping/diagnosis.h"
 #include "ping/group.h"
@@ -23,12 +24,26 @@ struct group_thread {
     bool is_started;
 };
 
+static int read_topology(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
+{
+    _Static_assert(HOSTS_ERROR_TEXT >= TOPOLOGY_ERROR_TEXT, "an error must fit");
+    int result = topology_read(run->options.topology_path, &run->topology, error);
+    if (result < 0)
+        return result;
+    run->placement = placement_open(&run->topology);
+    if (!run->placement)
+        snprintf(error, HOSTS_ERROR_TEXT, "out of memory for the topology");
+    return run->placement ? 0 : -ENOMEM;
+}
+
 int ping_run_open(struct ping_run *run, struct ping_report *report, char error[HOSTS_ERROR_TEXT])
 {
     *run = (struct ping_run){.options = *report->options, .report = report};
     struct ping_options *options = &run->options;
     if (options->hosts_path) {
         int result = hosts_read(options->hosts_path, &run->hosts, error, HOSTS_ERROR_TEXT);
+        if (result == 0 && options->topology_path)
+            result = read_topology(run, error);
         if (result < 0)
             return result;
         options->attr.max_peers = 2 * HOSTS_MAX;
@@ -52,6 +67,8 @@ void ping_run_close(struct ping_run *run)
     for (size_t i = 0; i < run->count; i++)
         target_free(&run->targets[i]);
     free(run->targets);
+    placement_close(run->placement);
+    topology_free(&run->topology);
     hosts_free(&run->hosts);
 }
 

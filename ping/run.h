@@ -4,12 +4,15 @@
 #include <stdatomic.h>
 
 #include "common/cli/hosts.h"
+#include "common/topology/placement.h"
 #include "ping/report.h"
 
 struct ping_run {
     struct ping_options options; /* the user's, adjusted to the number of hosts */
     struct ping_report *report;
-    struct hosts hosts;          /* empty without --hosts */
+    struct hosts hosts; /* empty without --hosts */
+    struct topology topology;
+    struct placement *placement; /* NULL without --topology */
     struct ping_target *targets; /* in the order of the list */
     size_t count, host_count;    /* with --all-ports, each port of a host has a target */
     int64_t duration_ns;

@@ -42,6 +42,8 @@ static const struct option_spec specs[] = {
     {"all-ports", 0, FLAG(cluster.all_ports), .help = "test each subnet that the RDMA ports share"},
     {"together", 0, FLAG(cluster.together), .release = OPTION_SECOND_RELEASE,
      .help = "the same, with all of them under load at once"},
+    {"topology", 0, TEXT("FILE", cluster.topology_path), .release = OPTION_SECOND_RELEASE,
+     .help = "test and blame the links between these switches; also with --report"},
     {"round-time", 0, TIME(cluster.round_ns), .help = "length of the load in each round (1s)"},
     {"join-timeout", 0, TIME(cluster.join_ns), .help = "how long to wait for the next host (60s)"},
     {"outlier-latency", 0, TEXT("FACTOR", cluster.latency_text),

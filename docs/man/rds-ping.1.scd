@@ -79,6 +79,10 @@ Defaults are in parentheses.
 	Show which of the *--hosts* get the traffic of this IPv4 or IPv6 multicast
 	address. See MULTICAST.
 
+*--topology* _FILE_
+	With *--hosts*: name the link or switch that explains several failed hosts.
+	docs/user/topology.md has the formats.
+
 *--max-loss* _PERCENT_
 	Fail if a larger share of the pings is lost or late.
 

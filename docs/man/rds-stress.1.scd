@@ -133,6 +133,11 @@ The other options then hold for each node, with the defaults
 	As *--all-ports*, but load all those subnets at once. *--rate* then holds for
 	each port, and each subnet's tasks take the next *-t* CPUs of *--cpus*.
 
+*--topology* _file_
+	Test every link between the switches, and name the link or switch at fault.
+	The file is the output of *rds-info --fabric --json* or of *ibnetdiscover*, or
+	Slurm's topology.conf. It also goes with *--report*. See docs/user/topology.md.
+
 *--round-time* _TIME_
 	How long the load of one round lasts (1 s; 0.5 s with quick).
 
@@ -241,7 +246,7 @@ between two hosts *--min-bandwidth* judges only the side that was given it.
 *--report* _log_...
 	Print what the logs say, and exit 0 only if every run passed. *-* is
 	standard input. It takes only *--min-rate*, *--min-bandwidth*,
-	*--max-p99*, *--json* and the next three options. See docs/user/soak.md.
+	*--max-p99*, *--topology*, *--json* and the next three options. See docs/user/soak.md.
 
 *--html* _file_
 	Write the report as one self-contained page.

@@ -20,6 +20,7 @@
 #include "stress/cluster/result.h"
 #include "stress/cluster/scheduler.h"
 #include "stress/cluster/subnets.h"
+#include "stress/cluster/switch_counters.h"
 #include "stress/plan/stop.h"
 
 /* One rank may notice the loss of the leader a whole silence limit later than another. */
@@ -87,7 +88,8 @@ static bool set_up(struct rank_process *self, const struct cluster_settings *opt
     logging.log_path = name_log(self, options->output.log_path);
     if (!report_open(&self->report, &logging, &options->plan.limits))
         verdict_fail(why, "cannot open the log '%s'", logging.log_path);
-    if (!verdict_passed(why) || !task_group_plan(&self->report.plan, cluster, why))
+    if (!verdict_passed(why) || !switches_read(cluster, why) ||
+        !task_group_plan(&self->report.plan, cluster, why))
         return false;
     cluster->nodes[cluster->rank].instance = (uint64_t)clock_wall_ns();
     subnets_read_ports(&cluster->nodes[cluster->rank]);
@@ -123,9 +125,23 @@ static bool has_gathered(const struct rank_process *self, int64_t now_ns)
             now_ns - MAX(self->members.joined_ns, self->follower.searched_ns) > timeout_ns);
 }
 
-static void take_lead(struct rank_process *self, int64_t now_ns)
+/* Keeps in touch with the members, and does nothing else. */
+static void attend_to_members(void *context)
+{
+    struct rank_process *self = context;
+    struct cluster_state *cluster = &self->cluster;
+    struct pollfd *fds = self->fds + FD_MEMBERS;
+    members_send(&self->members, cluster, self->leading, clock_now_ns());
+    members_poll_fds(&self->members, cluster, fds);
+    poll(fds, members_fd_count(cluster), DELIVERY_TURN_MS);
+    members_receive(&self->members, cluster, fds, false, clock_now_ns());
+}
+
+static void take_lead(struct rank_process *self)
 {
     struct cluster_state *cluster = &self->cluster;
+    switch_counters_begin(cluster, (struct meanwhile){attend_to_members, self});
+    int64_t now_ns = clock_now_ns();
     self->leading = true;
     set_output(self, true);
     follower_hang_up(&self->follower);
@@ -133,7 +149,8 @@ static void take_lead(struct rank_process *self, int64_t now_ns)
     if (!cluster->command.step)
         cluster->began_ns = now_ns;
     scheduler_begin(&self->scheduler, cluster, now_ns);
-    if (!cluster_can_judge_bandwidth(cluster))
+    if (!cluster_can_judge_bandwidth(cluster) ||
+        (switches_are_known(&cluster->switches) && !switches_place(cluster)))
         cluster->command.phase = ROUND_FINISH;
 }
 
@@ -174,9 +191,10 @@ static int take_turn(struct rank_process *self)
     int wait_ms = worker_turn(&self->worker, now_ns);
     uint64_t serial = command_serial(&cluster->command);
     if (!self->leading && has_gathered(self, now_ns))
-        take_lead(self, now_ns);
+        take_lead(self);
     else if (self->leading && scheduler_advance(&self->scheduler, cluster, now_ns))
         return -1;
+    now_ns = clock_now_ns(); /* taking the lead can last seconds */
     follower_send(&self->follower, cluster, now_ns);
     members_send(&self->members, cluster, self->leading, now_ns);
     return serial == command_serial(&cluster->command) ? wait_ms : 0;
@@ -200,17 +218,13 @@ static void take_part(struct rank_process *self)
 static void deliver_verdict(struct rank_process *self)
 {
     struct cluster_state *cluster = &self->cluster;
-    struct pollfd *fds = self->fds + FD_MEMBERS;
     int64_t start_ns = clock_now_ns(), now_ns = start_ns;
     broadcast_result(&self->members.broadcast, cluster);
     while (members_await_verdict(&self->members, cluster) &&
            now_ns - start_ns < (signals_stop_requested() ? DELIVERY_AFTER_SIGNAL_NS
                                                          : contact_silence_limit_ns(cluster))) {
-        members_send(&self->members, cluster, true, now_ns);
-        members_poll_fds(&self->members, cluster, fds);
-        poll(fds, members_fd_count(cluster), DELIVERY_TURN_MS);
+        attend_to_members(self);
         now_ns = clock_now_ns();
-        members_receive(&self->members, cluster, fds, false, now_ns);
     }
 }
 
@@ -220,6 +234,7 @@ static void announce(struct rank_process *self)
 {
     struct cluster_state *cluster = &self->cluster;
     struct run_report *report = &self->report;
+    switch_counters_end(cluster, (struct meanwhile){attend_to_members, self});
     struct cluster_totals sum = cluster_judge(cluster);
     progress_clear(&report->progress);
     if (!cluster->options->output.json)

@@ -91,6 +91,17 @@ static void note_busy_hosts(struct cluster_state *cluster)
                 cluster->hosts.names[rank]);
 }
 
+static struct blame_topology topology_of(struct cluster_state *cluster)
+{
+    const struct switches *switches = &cluster->switches;
+    if (!switches_place(cluster))
+        return (struct blame_topology){0};
+    return (struct blame_topology){.graph = &switches->inventory.graph,
+                                   .ports = switches->ports,
+                                   .errors = switches->errors,
+                                   .limits_ignore_distance = !cluster->command.follow_up.enabled};
+}
+
 bool evidence_judge(struct cluster_state *cluster, bool breaks_count)
 {
     struct findings findings = {0};
@@ -104,6 +115,7 @@ bool evidence_judge(struct cluster_state *cluster, bool breaks_count)
                                 .subnet_name = subnet_name,
                                 .port_name = port_name,
                                 .context = cluster,
+                                .topology = topology_of(cluster),
                                 .several_ports = cluster->subnet_count > 1},
           &findings);
     for (const struct finding *each = findings.of; each && each < findings.of + findings.count;

@@ -58,6 +58,8 @@ static struct diagnosis_setup setup_for(struct follow_ups *follow_ups, const uin
     struct cluster_state *cluster = follow_ups->cluster;
     const struct cluster_options *options = &cluster->options->cluster;
     const struct plan *plan = &cluster->options->plan;
+    struct switches *switches = &cluster->switches;
+    bool is_placed = switches_place(cluster);
     uint16_t first = 0;
     while (first + 1U < cluster->hosts.count &&
            !cluster_is_on_subnet(cluster, cluster->command.subnet, first))
@@ -83,6 +85,10 @@ static struct diagnosis_setup setup_for(struct follow_ups *follow_ups, const uin
         .round_s = (double)options->round_ns / NS_PER_S,
         .outage_s = (double)limits_outage_ns(&plan->limits) / NS_PER_S,
         .request_bytes = (double)task_group_check_bytes(plan),
+        .topology = is_placed ? &switches->inventory.graph : NULL,
+        .ports =
+            is_placed ? switches->ports + cluster->command.subnet * cluster->hosts.count : NULL,
+        .coverage = switches->coverage,
         .list_untested = list_untested,
         .context = follow_ups};
 }

@@ -24,6 +24,7 @@ static struct node_port describe(const struct port *port)
         .rate_mbps = (uint64_t)fmin(fmax(port_live_gbps(port) * MBPS_PER_GBPS, 0), UINT32_MAX),
         .mtu = port->mtu,
         .guid = port->guid,
+        .lid = port->lid,
         .is_ethernet = port_is_ethernet(port),
         .is_down = !port_is_active(port) && port_live_gbps(port) == 0,
         .is_unsupported = port->unsupported != NULL,
@@ -127,6 +128,7 @@ void node_port_add_details(struct json_object *to, const struct node_port *port)
     jsonl_add_nonzero(to, "rate_mbps", port->rate_mbps);
     jsonl_add_nonzero(to, "mtu", port->mtu);
     jsonl_add_string(to, "guid", port->guid ? guid : NULL);
+    jsonl_add_nonzero(to, "lid", port->lid);
     jsonl_add_string(to, "firmware", port->firmware);
     jsonl_add_string(to, "model", port->model);
     jsonl_add_bool(to, "ethernet", port->is_ethernet);
@@ -150,6 +152,7 @@ void node_port_read_details(struct node_port *port, struct json_object *from)
     port->rate_mbps = small_number_at(from, "rate_mbps");
     port->mtu = small_number_at(from, "mtu");
     port->guid = strtoull(string_at(from, "guid"), NULL, 16);
+    port->lid = small_number_at(from, "lid");
     text_safe(port->firmware, sizeof(port->firmware), string_at(from, "firmware"), SIZE_MAX);
     text_safe(port->model, sizeof(port->model), string_at(from, "model"), SIZE_MAX);
     port->is_ethernet = flag_at(from, "ethernet");

@@ -17,7 +17,7 @@ struct node_port {
     unsigned number;
     /* A rank of the first release does not send the rest, which is then 0, false or empty. */
     uint64_t rate_mbps; /* 0 while the link is down */
-    uint64_t mtu, guid;
+    uint64_t mtu, guid, lid;
     char firmware[PORT_FIRMWARE_TEXT], model[PORT_MODEL_TEXT];
     bool is_ethernet, is_down;
     bool is_unsupported; /* its adapter is of a kind that urds cannot use */

@@ -21,6 +21,7 @@ static void add_node(struct json_object *nodes, const struct cluster_state *clus
                      address_is_any(&node->address) ? NULL : urds_addr_host(&node->address, text));
     jsonl_add_string(object, "state", result_state(cluster, rank));
     jsonl_add_double(object, "requests_per_s", totals_rate(&node->totals));
+    switches_write_ports(object, cluster, rank);
     struct json_object *untested = jsonl_add_array(object, "untested_ports");
     for (size_t i = 0, count = subnets_untested(cluster, rank, names); i < count; i++)
         jsonl_add_string(untested, NULL, names[i]);
@@ -91,6 +92,7 @@ static void write_with_pairs(struct jsonl *out, const struct cluster_state *clus
     struct loads loads = cluster_loads(cluster);
     loads_write(line, &loads);
     loads_free(&loads);
+    switches_write(line, cluster);
     evidence_write(line, cluster);
     jsonl_stream_begin(&stream, out, line, "pairs");
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)

@@ -17,7 +17,7 @@
     }
 
 struct cluster_options {
-    const char *hosts_path, *pattern_text, *latency_text, *bandwidth_text;
+    const char *hosts_path, *pattern_text, *latency_text, *bandwidth_text, *topology_path;
     uint64_t rank, under_load, all_ports, together, retests, round_ns, join_ns;
     enum pattern pattern;
     double latency_factor, bandwidth_percent;

@@ -83,6 +83,7 @@ static bool is_explained(const struct cluster_state *cluster)
          each++)
         if (each->fails && each->fault == FAULT_BANDWIDTH &&
             (each->kind == FINDING_FABRIC || each->kind == FINDING_GROUP ||
+             each->kind == FINDING_LINK || each->kind == FINDING_SWITCH ||
              cluster->hosts.count == 2))
             return true;
     return false;

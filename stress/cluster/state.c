@@ -32,6 +32,7 @@ void cluster_free(struct cluster_state *cluster)
         free(cluster->subnets[subnet].addresses);
     free(cluster->nodes);
     matrix_free(&cluster->matrix);
+    switches_free(&cluster->switches);
     observations_free(&cluster->evidence);
     findings_free(&cluster->findings);
     hosts_free(&cluster->hosts);

@@ -10,6 +10,7 @@
 #include "stress/cluster/node_results.h"
 #include "stress/cluster/settings.h"
 #include "stress/cluster/slump.h"
+#include "stress/cluster/switches.h"
 #include "stress/plan/address.h"
 #include "stress/plan/totals.h"
 
@@ -122,6 +123,7 @@ struct cluster_state {
     struct matrix matrix; /* the leader has all pairs, and any other rank its own */
     int64_t began_ns;     /* the start of the run, on this host's monotonic clock; 0 before it */
     struct observations evidence; /* of faults; the next few ranks after the leader have a copy */
+    struct switches switches;
     struct findings findings;
     struct verdict verdict;
 };

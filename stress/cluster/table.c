@@ -164,6 +164,7 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
            counts[COUNT_ACKS_RECEIVED],
            cluster->options->plan.verify ? ""
                                          : " (headers only were checked: -v checks payloads too)");
+    switches_print(cluster);
     print_untested(cluster);
     findings_print(&cluster->findings, stdout);
     print_suspects(cluster);

@@ -11,6 +11,7 @@
 #include "stress/cluster/port_findings.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
+#include "stress/cluster/switch_counters.h"
 #include "stress/cluster/together.h"
 #include "stress/plan/judge.h"
 
@@ -231,6 +232,8 @@ struct cluster_totals cluster_judge(struct cluster_state *cluster)
     blame_failed_nodes(cluster);
     port_findings_add(cluster);
     bool lost_contact = evidence_judge(cluster, reconnects.unrequested > allowed);
+    switch_counters_judge(cluster);
+    switches_note_gaps(cluster);
     together_judge(cluster);
     cluster_judge_bandwidth(cluster);
     slump_judge(cluster);

@@ -138,6 +138,8 @@ static uint64_t options_digest(const struct cluster_settings *options)
     /* These count only when given, so that ranks of the first release can still join. */
     if (cluster->together)
         digest = mix_bytes(digest, "together", strlen("together"));
+    if (cluster->topology_path)
+        digest = mix_bytes(digest, "topology", strlen("topology"));
     if (bandwidth_limit_is_given(&plan->limits.min_bandwidth))
         digest = mix_bytes(digest, &plan->limits.min_bandwidth, sizeof(plan->limits.min_bandwidth));
     if (cluster->loss_percent >= 0)

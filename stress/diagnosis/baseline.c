@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "common/measure/quantile.h"
-#include "stress/diagnosis/internal.h"
+#include "stress/diagnosis/links.h"
 
 #define BEST_SHARE 0.1 /* a reference leaves out the very best results, which are luck */
 #define NEARLY_BEST_SHARE 0.96
@@ -95,7 +95,8 @@ float test_raw_figure(const struct diagnosis *diagnosis, const struct pair_test 
 {
     float value = test->failure ? NAN : value_of(test, measure);
     if (measure != MEASURE_LOSS || isnan(value))
-        return measure == MEASURE_BANDWIDTH ? value : 1 / value;
+        return measure == MEASURE_BANDWIDTH ? value
+                                            : distance_scale(diagnosis, test, measure) / value;
     return test->lost < LEAST_LOST
                ? LOSSLESS_FIGURE
                : MIN(LOSSLESS_FIGURE, (float)diagnosis->setup.loss_percent / value);
@@ -108,7 +109,8 @@ float test_figure(const struct diagnosis *diagnosis, const struct pair_test *tes
     if (isnan(figure) || measure == MEASURE_LOSS || measure == MEASURE_REQUEST_TIME)
         return figure;
     if (measure == MEASURE_LATENCY)
-        return 1 / MAX(test->rtt_us - test->probe_wait_us, test->rtt_us * (1 - MAX_WAIT_SHARE));
+        return distance_scale(diagnosis, test, measure) /
+               MAX(test->rtt_us - test->probe_wait_us, test->rtt_us * (1 - MAX_WAIT_SHARE));
     return figure * (1 + ANSWERS_IN_DOUBT / MAX(test->answers, 1));
 }
 
@@ -151,6 +153,7 @@ struct observation test_observation(const struct diagnosis *diagnosis, const str
 {
     const struct baseline *baseline = baseline_of(diagnosis, test->from, test->to, measure);
     bool loss = measure == MEASURE_LOSS;
+    float scale = distance_scale(diagnosis, test, measure);
     return (struct observation){
         .subnet = diagnosis->setup.subnet,
         .from = test->from,
@@ -158,9 +161,9 @@ struct observation test_observation(const struct diagnosis *diagnosis, const str
         .measure = measure,
         .outcome = outcome,
         .value = fmaxf(value_of(test, measure), 0),
-        .reference = loss ? 0 : fmaxf(in_unit(baseline->reference[setting], measure), 0),
+        .reference = loss ? 0 : fmaxf(scale * in_unit(baseline->reference[setting], measure), 0),
         .limit = loss ? (float)diagnosis->setup.loss_percent
-                      : fmaxf(in_unit(baseline->limit[setting], measure), 0),
+                      : fmaxf(scale * in_unit(baseline->limit[setting], measure), 0),
         .first_s = test->first_s,
         .last_s = test->last_s};
 }

@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "stress/diagnosis/internal.h"
+#include "stress/diagnosis/links.h"
 
-static bool lies_on_path(const struct confirmed_fault *fault, size_t from, size_t to)
+static bool lies_on_path(const struct diagnosis *diagnosis, const struct confirmed_fault *fault,
+                         size_t from, size_t to)
 {
+    if (fault->part == PART_LINK)
+        return link_fault_lies_on_path(diagnosis, fault, from, to);
     if (fault->part == PART_GROUP)
         return (fault->sides[from] == SIDE_INSIDE) != (fault->sides[to] == SIDE_INSIDE);
     return fault->part == PART_FABRIC || is_pair(fault->a, fault->b, (uint16_t)from, (uint16_t)to);
@@ -31,7 +34,8 @@ struct confirmed_fault *fault_explaining(const struct diagnosis *diagnosis, size
         if (of_ends[end] && covers(&diagnosis->faults[of_ends[end] - 1], measure))
             return &diagnosis->faults[of_ends[end] - 1];
     for (size_t i = 0; i < diagnosis->path_fault_count; i++)
-        if (lies_on_path(&diagnosis->faults[i], from, to) && covers(&diagnosis->faults[i], measure))
+        if (lies_on_path(diagnosis, &diagnosis->faults[i], from, to) &&
+            covers(&diagnosis->faults[i], measure))
             return &diagnosis->faults[i];
     return NULL;
 }
@@ -96,6 +100,16 @@ static void count_test(struct diagnosis *diagnosis, const struct pair_test *test
     }
 }
 
+/* A test under contention must not decide between links that tie, so it only moves the time. */
+static void prolong_link_fault(struct diagnosis *diagnosis, struct confirmed_fault *fault)
+{
+    if (fault->slot == SIZE_MAX)
+        return;
+    struct observation seen = diagnosis->setup.evidence->of[fault->slot];
+    seen.last_s = fault->latest->last_s;
+    evidence_update(diagnosis, &fault->slot, &seen);
+}
+
 /* A fault in one direction shows in half of the tests. After a good round, one bad one may be
  * noise.
  */
@@ -104,7 +118,9 @@ static void follow_fault(struct diagnosis *diagnosis, struct confirmed_fault *fa
     if (!fault->tests)
         return;
     fault->streak = 3 * fault->bad_tests >= fault->tests ? fault->streak + 1 : 0;
-    if (fault->streak > 1 && fault->latest) {
+    if (fault->streak > 1 && fault->latest && fault->part == PART_LINK) {
+        prolong_link_fault(diagnosis, fault);
+    } else if (fault->streak > 1 && fault->latest) {
         struct observation seen =
             test_observation(diagnosis, fault->latest, fault->measure, IN_PATTERN, OBSERVED_BAD);
         seen.episode = fault->episode;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "stress/diagnosis/internal.h"
+#include "stress/diagnosis/links.h"
 
 #define INITIAL_SPARE_ROUNDS 5
 #define CALIBRATIONS 2U /* one may be hit by noise */
@@ -29,7 +29,8 @@ struct diagnosis *diagnosis_open(const struct diagnosis_setup *setup)
     diagnosis->scratch = calloc(setup->host_count, sizeof(*diagnosis->scratch));
     /* A node can be confirmed twice: for loss, after what the loss caused. */
     diagnosis->faults = calloc(MAX_PATH_FAULTS + 2 * setup->host_count, sizeof(*diagnosis->faults));
-    if (!diagnosis->nodes || !diagnosis->scratch || !diagnosis->faults || !review_init(diagnosis)) {
+    if (!diagnosis->nodes || !diagnosis->scratch || !diagnosis->faults || !review_init(diagnosis) ||
+        (setup->topology && !links_open(diagnosis))) {
         diagnosis_close(diagnosis);
         return NULL;
     }
@@ -54,6 +55,7 @@ void diagnosis_close(struct diagnosis *diagnosis)
         free(diagnosis->faults[i].sides);
     for (size_t i = 0; i < GRADED; i++)
         free(diagnosis->strikes[i].of);
+    links_close(diagnosis);
     groups_free(&diagnosis->groups);
     review_free(&diagnosis->review);
     free(diagnosis->faults);
@@ -155,7 +157,10 @@ void diagnosis_add_round(struct diagnosis *diagnosis, const struct pair_test *te
     contact_add_round(diagnosis, tests, count);
     if (purpose == FOR_PATTERN || (purpose == FOR_MAKE_UP && !diagnosis->setup.shared_ports)) {
         begin_pattern_round(diagnosis);
+        distances_add_round(diagnosis, tests, count);
         screen_round(diagnosis, tests, count);
+    } else if (purpose == FOR_SURVEY) {
+        survey_add_round(diagnosis, tests, count);
     } else if (purpose == FOR_CALIBRATION) {
         for (size_t i = 0; i < count; i++)
             baselines_add_alone(diagnosis, &tests[i], MEASURES);
@@ -214,11 +219,18 @@ static enum purpose plan_round(struct diagnosis *diagnosis, struct pattern_posit
     struct suspicion suspicion;
     if (contact_plan_check(diagnosis, round))
         return FOR_CHECK;
+    if (!diagnosis->inquiry.stage && survey_plan(diagnosis, position.time_left, round))
+        return FOR_SURVEY;
     if (!diagnosis->inquiry.stage && screen_take_suspicion(diagnosis, &suspicion))
         inquiry_begin(diagnosis, &suspicion);
     if (diagnosis->inquiry.stage && diagnosis->setup.shared_ports &&
         plan_calibration(diagnosis, diagnosis->inquiry.about.node, round))
         return FOR_CALIBRATION;
+    if (diagnosis->inquiry.stage && inquiry_plan(diagnosis, round))
+        return FOR_INQUIRY;
+    /* A survey goes on after each of its inquiries, and may begin the next at once. */
+    if (survey_plan(diagnosis, position.time_left, round))
+        return FOR_SURVEY;
     if (diagnosis->inquiry.stage && inquiry_plan(diagnosis, round))
         return FOR_INQUIRY;
     return position.lap_over ? plan_end_of_lap(diagnosis, !position.time_left, round) : FOR_PATTERN;
@@ -241,7 +253,7 @@ enum next_round diagnosis_next(struct diagnosis *diagnosis, struct pattern_posit
 
 bool diagnosis_has_doubts(const struct diagnosis *diagnosis)
 {
-    return diagnosis->inquiry.stage || diagnosis->review.running ||
+    return diagnosis->inquiry.stage || diagnosis->review.running || survey_has_doubts(diagnosis) ||
            review_worst_score(diagnosis) < 1;
 }
 

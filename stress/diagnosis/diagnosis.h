@@ -11,6 +11,7 @@
 #pragma once
 
 #include "common/measure/observation.h"
+#include "common/topology/topology.h"
 
 #define FOLLOW_UP_MAX_PAIRS 512U
 #define MAX_RETRIES 32U
@@ -59,6 +60,15 @@ struct retry {
     double timeout_s;
 };
 
+/* How sure it is that a link between switches has carried traffic. */
+enum link_coverage {
+    LINK_UNUSED, /* no route between the run's hosts takes it */
+    LINK_UNTESTED,
+    LINK_LIKELY_TESTED, /* the routes are not known, but enough pairs could have taken it */
+    LINK_TESTED,
+    LINK_COVERAGES
+};
+
 struct diagnosis_setup {
     size_t host_count;
     uint32_t subnet;
@@ -79,6 +89,9 @@ struct diagnosis_setup {
     /* Adds pairs that the pattern should have tested and has not, with no host twice. */
     void (*list_untested)(void *context, struct follow_up *round);
     void *context;
+    const struct topology *topology; /* NULL if none is known, and then so are these two */
+    const uint32_t *ports;           /* by host: its port in the topology, or TOPOLOGY_NONE */
+    uint8_t *coverage; /* by link: an enum link_coverage, which the diagnosis raises */
 };
 
 /* Where the pattern stands, between two rounds. */

@@ -13,6 +13,7 @@
 #include <sys/param.h>
 
 #include "common/measure/components.h"
+#include "stress/diagnosis/links.h"
 #include "stress/diagnosis/trials.h"
 
 #define MAX_FELLOWS 6U
@@ -39,14 +40,6 @@ void inquiry_begin(struct diagnosis *diagnosis, const struct suspicion *suspicio
     inquiry->trials[0] = (struct trial){suspicion->node, suspicion->peer, .role = TRIAL_SUSPECT};
 }
 
-static void fill_trial(struct trial *trial, const struct pair_test *tests, size_t count)
-{
-    for (const struct pair_test *test = tests; test < tests + count; test++)
-        if (trial->test_count < 2 && is_pair(test->from, test->to, trial->a, trial->b) &&
-            !test->failure && test->bytes_per_s > 0)
-            trial->tests[trial->test_count++] = *test;
-}
-
 static void add_to_baselines(struct diagnosis *diagnosis, const struct trial *trial, bool as_good)
 {
     for (size_t i = 0; i < trial->test_count; i++)
@@ -61,7 +54,7 @@ static void add_one_way(struct diagnosis *diagnosis, const struct pair_test *tes
     struct host_pair pair = diagnosis->planned.pairs[0];
     struct trial trial = {pair.a, pair.b, .role = TRIAL_SUSPECT};
     struct trial *kept = &inquiry->one_way[pair.b == inquiry->about.node];
-    fill_trial(&trial, tests, count);
+    trial_fill(&trial, tests, count);
     if (inquiry->one_way_rounds++ < 2 ||
         trial_score(diagnosis, &trial) > trial_score(diagnosis, kept))
         *kept = trial;
@@ -70,6 +63,8 @@ static void add_one_way(struct diagnosis *diagnosis, const struct pair_test *tes
 void inquiry_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
 {
     struct inquiry *inquiry = &diagnosis->inquiry;
+    if (link_search_add_round(diagnosis, tests, count))
+        return;
     if (inquiry->stage == INQUIRY_GROUPS) {
         groups_add_round(diagnosis, tests, count);
         return;
@@ -79,7 +74,7 @@ void inquiry_add_round(struct diagnosis *diagnosis, const struct pair_test *test
         return;
     }
     struct trial *trial = &inquiry->trials[inquiry->count++];
-    fill_trial(trial, tests, count);
+    trial_fill(trial, tests, count);
     if (trial->role == TRIAL_CONTROL)
         add_to_baselines(diagnosis, trial, false);
     /* With only two nodes, the better direction is the control of the other. */
@@ -197,7 +192,7 @@ static float fellow_merit(const struct diagnosis *diagnosis, uint16_t node, uint
     bool was_good = host == history_of(diagnosis, node, measure)->good_peer &&
                     !history_of(diagnosis, node, measure)->streak;
     return (lately && with_others ? 1.01F - history->trend : 0) +
-           (abs(host - node) == 1 ? 1.0F : 0) + (was_good ? 1.0F : 0);
+           (are_next_to_each_other(diagnosis, host, node) ? 1.0F : 0) + (was_good ? 1.0F : 0);
 }
 
 /* Before a node is confirmed, it meets its neighbours in the list, which may share its switch, and
@@ -477,8 +472,11 @@ static double trial_length_s(const struct diagnosis *diagnosis)
 bool inquiry_plan(struct diagnosis *diagnosis, struct follow_up *round)
 {
     const struct inquiry *inquiry = &diagnosis->inquiry;
+    enum link_search_step search = link_search_plan(diagnosis, round);
     bool planned;
-    if (inquiry->stage == INQUIRY_GROUPS)
+    if (search != SEARCH_LEAVES_IT)
+        planned = search == SEARCH_PLANNED || end_inquiry(diagnosis, true);
+    else if (inquiry->stage == INQUIRY_GROUPS)
         planned = groups_plan(diagnosis, round) || end_inquiry(diagnosis, true);
     else if (inquiry->stage == INQUIRY_DIRECTION)
         planned = plan_direction(diagnosis, round);

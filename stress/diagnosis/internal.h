@@ -10,6 +10,7 @@
  *   confirmed.c   the faults that are confirmed, and how long they last
  *   contact.c     pairs that get no answer at all
  *   aside.c       nodes that nobody can reach
+ *   links.h       lists the files that work from a topology
  *
  * Loss, bandwidth, latency and request time are the graded measures. For each, a test has a figure,
  * which is higher when it is better, and a score, which is the figure divided by the limit.
@@ -35,6 +36,7 @@
 #define MAX_TRIALS 48U
 #define MAX_CONFIRMED_PAIRS 32U
 #define MAX_CONFIRMED_GROUPS 8U
+#define MAX_CONFIRMED_LINKS 64U
 #define MAX_FAILED_PAIRS 256U
 #define LEAST_FULL_TIMEOUT_S 10 /* for a link to come up, however short --max-outage is */
 /* The chance that a whole run confirms a fault that is only noise. The nth inquiry may use
@@ -138,6 +140,7 @@ enum part {
     PART_PAIR,
     PART_GROUP,
     PART_FABRIC,
+    PART_LINK, /* or a switch, or links that tie */
 };
 
 enum side {
@@ -290,6 +293,7 @@ struct diagnosis {
         FOR_CHECK,
         FOR_MAKE_UP,
         FOR_CALIBRATION,
+        FOR_SURVEY,
         FOR_REVIEW,
         FOR_INQUIRY,
         FOR_WAITING,
@@ -309,10 +313,11 @@ struct diagnosis {
     struct review review;
     struct strikes strikes[GRADED];
     struct contact contact;
-    uint32_t *scratch; /* an entry for each host */
+    struct diagnosis_links *links; /* NULL without a topology */
+    uint32_t *scratch;             /* an entry for each host */
 };
 
-#define MAX_PATH_FAULTS (MAX_CONFIRMED_PAIRS + MAX_CONFIRMED_GROUPS + 1)
+#define MAX_PATH_FAULTS (MAX_CONFIRMED_PAIRS + MAX_CONFIRMED_GROUPS + MAX_CONFIRMED_LINKS + 1)
 
 static inline struct node_history *history_of(const struct diagnosis *diagnosis, size_t node,
                                               enum measure measure)

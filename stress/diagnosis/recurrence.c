@@ -177,7 +177,10 @@ static void act_on_proof(const struct strike_view *view)
     struct strike_count count = count_strikes(&all);
     bool spares_others = !has_confirmed_faults(view->diagnosis) &&
                          count.own >= SOLE_VICTIM_FACTOR * (1 + most_of_one_host(&all, false));
-    if (view->measure > MEASURE_BANDWIDTH || spares_others || was_caught_alone(view, history)) {
+    /* A bad link may strike only the host that is routed over it, which an inquiry would show. */
+    bool needs_no_inquiry =
+        !view->diagnosis->links && (view->measure > MEASURE_BANDWIDTH || spares_others);
+    if (needs_no_inquiry || was_caught_alone(view, history)) {
         confirm_node(view);
     } else if (view->diagnosis->round >= history->next_chase_round) {
         history->free_inquiries = FREE_INQUIRIES;

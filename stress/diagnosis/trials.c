@@ -15,6 +15,14 @@
 /* Noise, and lost acknowledgements, make the sound direction a little bad too. */
 #define DOMINANT_FACTOR 3
 
+void trial_fill(struct trial *trial, const struct pair_test *tests, size_t count)
+{
+    for (const struct pair_test *test = tests; test < tests + count; test++)
+        if (trial->test_count < 2 && is_pair(test->from, test->to, trial->a, trial->b) &&
+            !test->failure && test->bytes_per_s > 0)
+            trial->tests[trial->test_count++] = *test;
+}
+
 bool trial_has(const struct trial *trial, uint16_t node)
 {
     return trial->a == node || trial->b == node;

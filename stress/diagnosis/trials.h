@@ -20,6 +20,8 @@ struct hypothesis {
     uint16_t good_peers[2]; /* a host that each end is good with, or NOBODY */
 };
 
+/* Takes the tests of the trial's pair from a round. */
+void trial_fill(struct trial *trial, const struct pair_test *tests, size_t count);
 bool trial_has(const struct trial *trial, uint16_t node);
 /* The test with the lower score, or NULL if the round gave none. */
 const struct pair_test *trial_worse_test(const struct diagnosis *diagnosis,

@@ -7,6 +7,7 @@
 #include "common/measure/blame.h"
 #include "common/measure/matrix_observations.h"
 #include "common/output/json_read.h"
+#include "stress/logreport/logged_switches.h"
 
 /* Hosts and subnets are numbered as in the summary if it has observations, or else as in the pairs.
  */
@@ -108,8 +109,27 @@ static void add_lost_nodes(struct findings *findings, const struct pairs *pairs)
     }
 }
 
+/* Returns NULL without memory, or for more subnets than a run can have. */
+static uint32_t *place_hosts(const struct logged_run *run, const struct placement *placement)
+{
+    const struct record *record = run->record;
+    uint32_t *ports = run->subnet_count > PAIRS_MAX_SUBNETS
+                          ? NULL
+                          : calloc(run->subnet_count * run->host_count + 1, sizeof(*ports));
+    for (size_t subnet = 0; ports && subnet < run->subnet_count; subnet++) {
+        size_t index = run->logged ? subnet : logged_subnet_index(record, subnet);
+        for (size_t host = 0; host < run->host_count; host++)
+            ports[subnet * run->host_count + host] =
+                logged_port(placement, run->hosts[host],
+                            run->logged ? value_item(value_at(record->summary, "nodes"), host)
+                                        : record->pairs->nodes[host].entry,
+                            index);
+    }
+    return ports;
+}
+
 static void blame_run(struct findings *findings, const struct record *record,
-                      struct json_object *logged)
+                      struct json_object *logged, const struct placement *placement)
 {
     struct logged_run run = {
         .record = record,
@@ -125,6 +145,7 @@ static void blame_run(struct findings *findings, const struct record *record,
         read_observations(&run);
     else if (run.hosts)
         observe_pairs(&run);
+    uint32_t *ports = run.hosts && placement ? place_hosts(&run, placement) : NULL;
     blame(&(struct blame_input){.observations = run.observations.of,
                                 .count = run.observations.count,
                                 .hosts = run.hosts,
@@ -132,24 +153,53 @@ static void blame_run(struct findings *findings, const struct record *record,
                                 .subnet_name = subnet_name,
                                 .port_name = port_name,
                                 .context = &run,
+                                .topology = {.graph = ports ? placement_topology(placement) : NULL,
+                                             .ports = ports,
+                                             .limits_ignore_distance = true},
                                 .several_ports = run.subnet_count > 1},
           &blamed);
     findings_merge(findings, &blamed);
     findings_free(&blamed);
     observations_free(&run.observations);
+    free(ports);
     free((void *)run.hosts);
 }
 
-void logged_findings_add(struct findings *findings, const struct record *record)
+/* A link that the topology shows takes the place of the pairs and groups that it explains. */
+static void drop_explained(struct findings *findings, const struct record *record,
+                           struct json_object *observations, const struct findings *placed)
+{
+    struct findings unplaced = {0},
+                    kept = {.omitted = findings->omitted, .omitted_fails = findings->omitted_fails};
+    blame_run(&unplaced, record, observations, NULL);
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->of[i];
+        if (finding_names_suspects(finding) || !findings_have(&unplaced, finding) ||
+            findings_have(placed, finding))
+            findings_add(&kept, finding, "%s", finding->detail);
+    }
+    findings_free(&unplaced);
+    findings_free(findings);
+    *findings = kept;
+}
+
+/* A run that had a topology knew the routes of the moment, so its findings stand as they are. */
+void logged_findings_add(struct findings *findings, const struct record *record,
+                         const struct placement *placement)
 {
     struct json_object *listed = value_at(record->summary, "findings");
     struct json_object *observations = value_at(record->summary, "observations");
+    struct findings blamed = {0};
     for (size_t i = 0; i < value_length(listed); i++)
         findings_read(findings, value_item(listed, i));
-    if (observations) {
-        blame_run(findings, record, observations);
+    if (observations && !value_at(record->summary, "topology")) {
+        blame_run(&blamed, record, observations, placement);
+        if (placement)
+            drop_explained(findings, record, observations, &blamed);
+        findings_merge(findings, &blamed);
+        findings_free(&blamed);
     } else if (!listed && record->pairs && !record_passed(record)) {
         add_lost_nodes(findings, record->pairs);
-        blame_run(findings, record, NULL);
+        blame_run(findings, record, NULL, placement);
     }
 }

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "common/output/finding.h"
+#include "common/topology/placement.h"
 #include "stress/logreport/record.h"
 
 /* Adds the findings that the summary lists, and any others that blame finds in its observations.
  * A summary of the first release has neither, so there blame works from its pairs. */
-void logged_findings_add(struct findings *findings, const struct record *record);
+void logged_findings_add(struct findings *findings, const struct record *record,
+                         const struct placement *placement);

@@ -7,8 +7,10 @@
 #include "common/base/text.h"
 #include "common/output/json_read.h"
 #include "common/output/summary.h"
+#include "common/topology/topology_file.h"
 #include "stress/logreport/describe.h"
 #include "stress/logreport/limits.h"
+#include "stress/logreport/logged_switches.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/regression.h"
 #include "stress/logreport/so_far.h"
@@ -17,6 +19,8 @@
 
 struct log_report {
     struct report_request request;
+    struct topology topology;
+    struct placement *placement;
     struct logs logs, baselines;
     struct comparison comparison; /* of the latest run of each */
     struct verdict verdict;
@@ -42,6 +46,18 @@ static bool read_logs(struct logs *logs, const char **names, struct verdict *why
             fclose(file);
     }
     return verdict_passed(why) && (!*names || logs_finish(logs, why));
+}
+
+static bool read_topology(struct log_report *report)
+{
+    char error[TOPOLOGY_ERROR_TEXT] = "out of memory for the topology";
+    if (!report->request.topology_path)
+        return true;
+    if (topology_read(report->request.topology_path, &report->topology, error) == 0)
+        report->logs.placement = report->placement = placement_open(&report->topology);
+    if (!report->placement)
+        verdict_fail(&report->verdict, "%s", error);
+    return report->placement != NULL;
 }
 
 static struct run *latest(const struct logs *logs)
@@ -79,6 +95,18 @@ static bool check_runs_are_not_baseline(struct log_report *report)
         return false;
     }
     return true;
+}
+
+static bool check_topology_fits(struct log_report *report)
+{
+    for (size_t i = 0; report->placement && i < report->logs.run_count; i++)
+        if (logged_hosts_are_placed(&report->logs.runs[i]))
+            return true;
+    if (report->placement)
+        verdict_fail(&report->verdict,
+                     "the topology has no two hosts of a cluster run in these logs: give the "
+                     "leader's log, and a topology with the hosts' names or their ports' GUIDs");
+    return !report->placement;
 }
 
 static void judge(struct log_report *report)
@@ -204,10 +232,11 @@ static bool write_page(const struct log_report *report)
 static int examine(struct log_report *report)
 {
     const struct report_request *request = &report->request;
-    if (!read_logs(&report->logs, request->names, &report->verdict) ||
+    if (!read_topology(report) || !read_logs(&report->logs, request->names, &report->verdict) ||
         !read_logs(&report->baselines, request->baseline_names, &report->verdict))
         return EXIT_FAIL;
-    if (!check_baseline_is_earlier(report) || !check_runs_are_not_baseline(report))
+    if (!check_baseline_is_earlier(report) || !check_runs_are_not_baseline(report) ||
+        !check_topology_fits(report))
         return EXIT_USAGE;
     if (latest(&report->baselines))
         report->comparison = (struct comparison){.baseline = latest(&report->baselines),
@@ -242,6 +271,8 @@ int logreport_command(int argc, char **argv, void (*print_usage)(FILE *to))
     comparison_free(&report.comparison);
     logs_free(&report.logs);
     logs_free(&report.baselines);
+    placement_close(report.placement);
+    topology_free(&report.topology);
     request_free(&report.request);
     return status;
 }

@@ -9,7 +9,8 @@
 struct run {
     struct record *records;
     size_t count;
-    const struct record *lead; /* the record that knows most: see record_knows_more */
+    const struct record *lead;         /* the record that knows most: see record_knows_more */
+    const struct placement *placement; /* that of the logs */
     double start_s, end_s;
     bool passed;
     bool is_split; /* the ranks formed separate groups, and no group is the largest */
@@ -21,6 +22,7 @@ struct run {
 
 /* It starts zeroed. */
 struct logs {
+    const struct placement *placement; /* of --topology, or NULL; set it before logs_finish */
     struct budget budget;
     struct record *records;
     struct run *runs; /* oldest first */

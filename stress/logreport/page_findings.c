@@ -18,9 +18,13 @@ static void add_part(struct sentence *part, const struct finding *finding)
     }
     if (finding->kind != FINDING_NODE)
         sentence_add(part, "%s", finding_kind_name(finding->kind));
-    for (size_t i = 0; i < 2 && finding->ends[i].name; i++)
-        sentence_add(part, "%s %s port %u", i ? " to" : "", finding->ends[i].name,
-                     finding->ends[i].port);
+    for (size_t i = 0; i < 2 && finding->ends[i].name; i++) {
+        sentence_add(part, "%s %s", i ? " to" : "", finding->ends[i].name);
+        if (finding->ends[i].port)
+            sentence_add(part, " port %u", finding->ends[i].port);
+    }
+    if (finding->candidate_count)
+        sentence_add(part, ", one of %zu", finding->candidate_count);
     if (finding->port && finding->kind == FINDING_PORT)
         sentence_add(part, " %s", finding->port);
     if (finding->kind == FINDING_PORT && finding->host_count)

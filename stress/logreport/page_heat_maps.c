@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "common/output/html.h"
+#include "stress/logreport/logged_switches.h"
 #include "stress/logreport/page.h"
 #include "stress/logreport/units.h"
 
@@ -21,6 +22,7 @@
 #define SIDE 360.0
 #define LETTER_WIDTH 8.5 /* of a label, at most */
 #define MAX_GROUPINGS 3U
+#define MAX_SWITCHES_DIVIDED 64U
 
 /* A block of pairs takes the highest shade among them. */
 enum {
@@ -42,6 +44,7 @@ enum {
 
 /* A node's entry on both axes. */
 struct axis_entry {
+    const char *switch_name; /* "" if it is not known */
     unsigned groups[MAX_GROUPINGS];
     uint32_t node;
 };
@@ -64,6 +67,8 @@ struct map {
 
 static int group_order(const struct axis_entry *a, const struct axis_entry *b)
 {
+    if (a->switch_name[0] || b->switch_name[0])
+        return strverscmp(a->switch_name, b->switch_name);
     for (size_t i = 0; i < MAX_GROUPINGS; i++)
         if (a->groups[i] != b->groups[i])
             return a->groups[i] < b->groups[i] ? -1 : 1;
@@ -76,15 +81,16 @@ static int by_group_then_rank(const void *first, const void *second)
     return group_order(a, b) ?: (a->node > b->node) - (a->node < b->node);
 }
 
-/* Sorts the nodes by the groups of the subnet's first few group findings, and then by rank.
- */
+/* Sorts the nodes by switch, or else by the groups of the subnet's first few group findings, and
+ * then by rank. */
 static void arrange(const struct run *run, size_t subnet, struct axis_entry *entries,
                     uint32_t *places)
 {
     const struct pairs *pairs = run->lead->pairs;
     size_t groupings = 0;
     for (uint32_t node = 0; node < pairs->node_count; node++)
-        entries[node] = (struct axis_entry){.node = node};
+        entries[node] = (struct axis_entry){
+            .switch_name = logged_switch(run, &pairs->nodes[node], subnet), .node = node};
     for (size_t i = 0; i < run->findings.count && groupings < MAX_GROUPINGS; i++) {
         const struct finding *finding = &run->findings.of[i];
         if (!finding->groups || (finding->subnet && pairs_subnet(pairs, finding->subnet) != subnet))
@@ -265,19 +271,45 @@ static void draw_labels(FILE *to, const struct map *map, bool suspects, bool lab
     }
 }
 
+/* Nodes whose switch is not known come first. */
+static bool is_by_switch(const struct map *map)
+{
+    return map->entries[map->pairs->node_count - 1].switch_name[0];
+}
+
+static void write_switches(FILE *to, const struct map *map)
+{
+    size_t named = 0;
+    fputs(" The nodes are in order of switch: ", to);
+    for (size_t place = 0; place < map->pairs->node_count && named <= MAX_SWITCHES_DIVIDED;
+         place++) {
+        const char *name = map->entries[place].switch_name;
+        if (place && !group_order(&map->entries[place - 1], &map->entries[place]))
+            continue;
+        fputs(named++ ? ", " : "", to);
+        html_text(to,
+                  named > MAX_SWITCHES_DIVIDED ? "and more"
+                  : name[0]                    ? name
+                                               : "unknown",
+                  HTML_NAME_BYTES);
+    }
+    fputc('.', to);
+}
+
 /* Returns whether it drew any. Where groups are too many to tell apart, it draws none. */
 static bool draw_group_edges(FILE *to, const struct map *map)
 {
     size_t count = map->pairs->node_count, edges = 0;
+    size_t most = is_by_switch(map) ? MAX_SWITCHES_DIVIDED : MAX_LABELS;
     for (size_t place = 1; place < count; place++)
         edges += group_order(&map->entries[place - 1], &map->entries[place]) != 0;
-    for (size_t place = 1; edges < MAX_LABELS && place < count; place++) {
+    for (size_t place = 1; edges < most && place < count; place++) {
         double at = MARGIN + (double)place / (double)map->block * map->unit - 0.5;
         if (group_order(&map->entries[place - 1], &map->entries[place]))
             fprintf(to, "<path class=\"edge\" d=\"M%.1f %gv%gM%g %.1fh%g\"/>\n", at, MARGIN, SIDE,
                     MARGIN, at, SIDE);
     }
-    return edges && edges < MAX_LABELS;
+    return edges && edges < most;
 }
 
 static void write_limits(FILE *to, const struct map *map)
@@ -312,8 +344,10 @@ static void write_legend(FILE *to, const struct map *map, bool grouped)
     }
     write_limits(to, map);
     fputs("Rows send, columns receive.", to);
+    if (is_by_switch(map))
+        write_switches(to, map);
     if (grouped)
-        fputs(" Dashed lines divide the groups.", to);
+        fprintf(to, " Dashed lines divide the %s.", is_by_switch(map) ? "switches" : "groups");
     if (map->block > 1)
         fprintf(to, " A cell shows the worst pair of %zu by %zu nodes.", map->block, map->block);
 }

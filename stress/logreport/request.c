@@ -9,7 +9,7 @@
 
 #define USAGE                                                                                      \
     "--report takes LOG... and then any of --html FILE, --baseline LOG..., --max-regression "      \
-    "PERCENT, --min-bandwidth RATE, --min-rate N, --max-p99 TIME and --json"
+    "PERCENT, --min-bandwidth RATE, --min-rate N, --max-p99 TIME, --topology FILE and --json"
 #define MEMBER(member, kind, value)                                                                \
     OPTION_MEMBER(struct report_request, member, option_read_##kind, value)
 
@@ -31,6 +31,7 @@ static const struct option_spec specs[] = {
     {"report", 0, MEMBER(names, name, "LOG"), .value_is_optional = true},
     {"baseline", 0, MEMBER(baseline_names, name, "LOG")},
     {"html", 0, MEMBER(html_path, text, "FILE")},
+    {"topology", 0, MEMBER(topology_path, text, "FILE"), .release = OPTION_SECOND_RELEASE},
     {"min-rate", 0, MEMBER(min_rate, number, "N"), .max = PLAN_MAX_RATE,
      .complaint = "invalid number '%s' for --min-rate"},
     {"max-p99", 0, MEMBER(max_p99_ns, time, "TIME"), .min = 1,

@@ -7,7 +7,7 @@
 struct report_request {
     const char **names, **baseline_names; /* each list ends in NULL */
     const char **baseline_operands;       /* the names after `--baseline LOG` */
-    const char *html_path;
+    const char *html_path, *topology_path;
     uint64_t min_rate;
     int64_t max_p99_ns;
     struct bandwidth_limit min_bandwidth;

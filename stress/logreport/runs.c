@@ -54,22 +54,23 @@ static void overrule_smaller_groups(struct run *run)
         record->overruled = run->is_split || (is_outside(run, record) && blames_another(record));
 }
 
-static void read_findings(const struct record *record, struct findings *findings)
+static void read_findings(const struct run *run, const struct record *record,
+                          struct findings *findings)
 {
     if (!record->overruled)
-        logged_findings_add(findings, record);
+        logged_findings_add(findings, record, run->placement);
 }
 
 /* The lead record has the findings of the whole run. A rank that the leader had lost may know why,
  * so its findings are added. Merging takes quadratic time, so it stops once the list is long. */
 static void gather_findings(struct run *run)
 {
-    read_findings(run->lead, &run->findings);
+    read_findings(run, run->lead, &run->findings);
     for (const struct record *record = run->records; record < run->records + run->count; record++) {
         struct findings own = {0};
         if (run->findings.count < MAX_FINDINGS_MERGED && record != run->lead &&
             (is_outside(run, record) || record_is_ping(record)))
-            read_findings(record, &own);
+            read_findings(run, record, &own);
         findings_merge(&run->findings, &own);
         findings_free(&own);
     }
@@ -111,6 +112,7 @@ bool logs_finish(struct logs *logs, struct verdict *why)
             run = &logs->runs[logs->run_count++];
             *run = (struct run){.records = record,
                                 .lead = record,
+                                .placement = logs->placement,
                                 .start_s = record->start_s,
                                 .end_s = record->end_s,
                                 .passed = true};

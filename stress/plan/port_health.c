@@ -278,6 +278,7 @@ static void add_reading(struct json_object *line, const char *key, const struct 
     struct json_object *reading = jsonl_add_object(line, key);
     port_json_add_link(reading, port);
     port_json_add_identity(reading, port);
+    jsonl_add_nonzero(reading, "lid", port->lid);
     jsonl_add_bool(reading, "counts_cable_errors", counts_cable_errors(port));
     struct json_object *counters = jsonl_add_object(reading, "counters");
     struct json_object *saturated = jsonl_add_array(reading, "saturated");

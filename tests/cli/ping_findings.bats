@@ -46,6 +46,21 @@ assert_findings() {
     assert_summary "(.findings | map([.kind, .fault, .hosts, .port])) == $1"
 }
 
+@test "with a topology, a cut uplink is named in place of the hosts behind it" {
+    make_fabric 6 2
+    start_responders 0 1 2 3 4 5
+    discovered_topology 2 >"$BATS_TEST_TMPDIR/fabric.txt"
+    ping_all 0 -W 60 --json --topology "$BATS_TEST_TMPDIR/fabric.txt"
+    assert_summary '.findings == []'
+    ip link set tospine2 down
+    ping_all 1 --json --topology "$BATS_TEST_TMPDIR/fabric.txt"
+    assert_findings '[["link", "unreachable", [], null]]'
+    assert_summary '.findings[0].ends == [{name: "leaf2", port: 9}, {name: "spine", port: 3}] and
+        .suspects == [] and .failed_hosts == ["192.0.2.5", "192.0.2.6"]'
+    run -1 --separate-stderr rds-ping --topology "$BATS_TEST_TMPDIR/fabric.txt" 192.0.2.2
+    assert_contains "$stderr" 'it needs --hosts'
+}
+
 @test "a dead host is a suspect if another host answers, or if it is the only one" {
     make_fabric 4
     start_responders 0 1 2 3

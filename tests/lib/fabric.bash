@@ -47,6 +47,31 @@ END
     limit_sending "$1" "${PORT_RATE:-20mbit}"
 }
 
+# slurm_topology NODES_PER_LEAF: prints the fabric as Slurm's topology.conf would have it.
+slurm_topology() {
+    local leaf
+    for ((leaf = 0; leaf * $1 < NODES; leaf++)); do
+        echo "SwitchName=leaf$leaf Nodes=192.0.2.[$((leaf * $1 + 1))-$((leaf * $1 + $1))]"
+    done
+    echo "SwitchName=spine Switches=leaf[0-$((leaf - 1))]"
+}
+
+# discovered_topology NODES_PER_LEAF: prints it in the form of ibnetdiscover's output. A leaf's port
+# 9 leads to the spine.
+discovered_topology() {
+    local leaf node
+    echo 'Switch 9 "spine" # "spine"'
+    for ((leaf = 0; leaf * $1 < NODES; leaf++)); do echo "[$((leaf + 1))] \"leaf$leaf\"[9]"; done
+    for ((leaf = 0; leaf * $1 < NODES; leaf++)); do
+        printf '\nSwitch 9 "leaf%d" # "leaf%d"\n[9] "spine"[%d]\n' "$leaf" "$leaf" $((leaf + 1))
+        for ((node = 0; node < $1; node++)); do echo "[$((node + 1))] \"node$((leaf * $1 + node))\"[1]"; done
+    done
+    for ((node = 0; node < NODES; node++)); do
+        printf '\nHca 1 "node%d" # "%s eth0"\n' "$node" "$(node_address "$node")"
+        echo "[1] \"leaf$((node / $1))\"[$((node % $1 + 1))]"
+    done
+}
+
 # token_bucket INTERFACE RATE: prints the arguments that make tc shape an interface.
 token_bucket() {
     echo "qdisc replace dev $1 root tbf rate $2 burst 16k limit 2m"

@@ -68,12 +68,17 @@ void model_init(struct fabric_model *model, size_t nodes, uint64_t seed)
     }
 }
 
+static size_t route_of(const struct fabric_model *model, size_t from, size_t to)
+{
+    return model->hashed_routes ? mix(model->round_seed + (from << 16) + to) >> 32
+                                : model->places[to];
+}
+
 /* Gives the link that the flow takes at each hop, and returns the number of hops. */
 static size_t find_path(const struct fabric_model *model, size_t from, size_t to, size_t links[6])
 {
     size_t leaves[] = {model_leaf(model, from), model_leaf(model, to)};
-    size_t route =
-        model->hashed_routes ? mix(model->round_seed + (from << 16) + to) >> 32 : model->places[to];
+    size_t route = route_of(model, from, to);
     size_t pod_links = model->uplinks * model->pod_size;
     links[HOST_OUT] = from;
     links[HOST_IN] = to;
@@ -81,9 +86,9 @@ static size_t find_path(const struct fabric_model *model, size_t from, size_t to
         return LEAF_UP;
     for (size_t end = 0; end < 2; end++) {
         links[LEAF_UP + end] =
-            (leaves[end] * model->uplinks + route % model->uplinks) % MODEL_MAX_NODES;
+            (leaves[end] * model->uplinks + route % model->uplinks) % MODEL_MAX_LINKS;
         links[POD_UP + end] =
-            (leaves[end] / model->pod_size * pod_links + route % pod_links) % MODEL_MAX_NODES;
+            (leaves[end] / model->pod_size * pod_links + route % pod_links) % MODEL_MAX_LINKS;
     }
     return leaves[0] / model->pod_size == leaves[1] / model->pod_size ? POD_UP : POD_DOWN + 1;
 }
@@ -105,7 +110,7 @@ static void count_flows(struct cluster_rig *rig, const struct meeting *meetings,
     if (!rig->cluster.command.follow_up.resumes)
         model->round_seed = mix(model->random++);
     for (size_t hop = 0; hop <= POD_DOWN; hop++)
-        memset(model->flows[hop], 0, MIN(8 * model->nodes, MODEL_MAX_NODES) * sizeof(uint32_t));
+        memset(model->flows[hop], 0, MIN(8 * model->nodes, MODEL_MAX_LINKS) * sizeof(uint32_t));
     for (const struct meeting *each = meetings; each < meetings + count; each++)
         for (size_t hop = each->watch ? 0 : find_path(model, each->from, each->to, links); hop--;)
             model->flows[hop][links[hop]]++;
@@ -167,6 +172,41 @@ static double apply_fault(struct cluster_rig *rig, const struct planted_fault *f
     }
 }
 
+/* The hop at which the flow meets the bad link, in either direction, or else HOST_OUT. */
+static enum hop hop_over(const struct fabric_model *model, const struct planted_link *link,
+                         size_t from, size_t to)
+{
+    size_t (*group_of)(const struct fabric_model *, size_t) =
+        link->is_of_pod ? model_pod : model_leaf;
+    size_t groups[] = {group_of(model, from), group_of(model, to)};
+    size_t uplinks = model->uplinks * (link->is_of_pod ? model->pod_size : 1);
+    if (groups[0] == groups[1] || route_of(model, from, to) % uplinks != link->uplink)
+        return HOST_OUT;
+    for (size_t end = 0; end < 2; end++)
+        if (groups[end] == link->below ||
+            (link->is_whole_switch &&
+             (link->is_of_pod || groups[end] / model->pod_size == link->below / model->pod_size)))
+            return (link->is_of_pod ? POD_UP : LEAF_UP) + end;
+    return HOST_OUT;
+}
+
+/* Returns the share of a port's rate that the link leaves to the flow. */
+static double apply_bad_link(const struct fabric_model *model, const struct planted_link *link,
+                             const size_t links[6], struct pair_test *test)
+{
+    enum hop hop = hop_over(model, link, test->from, test->to);
+    bool goes_up = hop == LEAF_UP || hop == POD_UP;
+    if (link->kind == PLANTED_LATENCY && (hop || hop_over(model, link, test->to, test->from)))
+        test->rtt_us += (float)(link->size * (model->host_us + 5 * model->switch_us));
+    if (link->kind == PLANTED_LATENCY || !hop ||
+        (link->direction && (link->direction == DIRECTION_SEND) != goes_up))
+        return 1;
+    if (link->kind == PLANTED_BANDWIDTH)
+        return link->size / MAX(model->flows[hop][links[hop]], 1);
+    test->lost += (float)link->size * test->packets;
+    return 1 / (1 + 50 * link->size);
+}
+
 /* A factor of at least 1. Both directions of a pair share its tail. */
 static double noise(struct cluster_rig *rig, const struct pair_test *test, uint64_t kind,
                     double steady, double tail)
@@ -212,6 +252,10 @@ static void measure(struct cluster_rig *rig, size_t from, size_t to, struct pair
          fault < model->faults + model->fault_count; fault++)
         if (is_active(fault, rig->now_s) && lies_on(model, fault, from, to))
             alone = fmin(alone, apply_fault(rig, fault, links, test));
+    for (const struct planted_link *link = model->bad_links;
+         link < model->bad_links + model->bad_link_count; link++)
+        if (rig->now_s >= link->from_s)
+            alone = fmin(alone, apply_bad_link(model, link, links, test));
     share = fmin(cap > 0 ? cap / MAX(model->flows[HOST_OUT][from], 1) : share, alone);
     test->bytes_per_s = (float)(PORT_BYTES_PER_S * share / noise(rig, test, 0, 0.015, 0.2));
     if (cap > 0)

@@ -11,6 +11,8 @@
 #include "tests/support/cluster_rig.h"
 
 #define MODEL_MAX_NODES 1024U
+#define MODEL_MAX_LINKS                                                                            \
+    2048U /* of one tier: a last leaf or pod has all its uplinks, however few its hosts */
 #define MODEL_MAX_FAULTS 2U
 
 enum planted_kind {
@@ -34,6 +36,17 @@ struct planted_fault {
     struct time_span when;
 };
 
+/* A link between switches, or a switch above the leaves. A leaf's uplink u leads to spine u of its
+ * pod, and a pod's uplink c from spine c % uplinks to core switch c. */
+struct planted_link {
+    enum planted_kind kind;   /* loss, bandwidth or latency */
+    bool is_of_pod;           /* it joins a pod to the core, and not a leaf to a spine */
+    bool is_whole_switch;     /* the fault is that of the switch at its upper end */
+    size_t below, uplink;     /* the leaf or pod, and which of its uplinks */
+    enum direction direction; /* as the lower end sees it */
+    double size, from_s;
+};
+
 struct fabric_model {
     uint64_t random;
     size_t nodes, leaf_size, pod_size; /* a pod's size is in leaves */
@@ -46,9 +59,11 @@ struct fabric_model {
     uint16_t places[MODEL_MAX_NODES]; /* by rank: the order of the cables */
     struct planted_fault faults[MODEL_MAX_FAULTS];
     size_t fault_count;
+    struct planted_link bad_links[MODEL_MAX_FAULTS];
+    size_t bad_link_count;
 
     /* Of the current round. */
-    uint32_t flows[6][MODEL_MAX_NODES];
+    uint32_t flows[6][MODEL_MAX_LINKS];
     struct slow_host {
         double until_s, factor;
         bool shows; /* as a wait for a processor */
@@ -67,3 +82,27 @@ static inline size_t model_leaf(const struct fabric_model *model, size_t rank)
 {
     return model->places[rank] / model->leaf_size;
 }
+
+static inline size_t model_pod(const struct fabric_model *model, size_t rank)
+{
+    return model_leaf(model, rank) / model->pod_size;
+}
+
+/* fabric_topology.c: the model as --topology would describe it. Hosts are n0, n1 and so on. */
+enum model_description {
+    WITH_ROUTES,
+    CABLES_ONLY, /* as ibnetdiscover gives them */
+    TREE_ONLY,   /* as Slurm has it, with one spine for each pod and one core switch */
+};
+
+void model_describe(const struct fabric_model *model, enum model_description description,
+                    struct topology *topology);
+/* The ends that a finding should give for the link, lower end first. */
+struct model_ends {
+    char names[2][32];
+    unsigned ports[2];
+};
+
+struct model_ends model_ends_of(const struct fabric_model *model,
+                                enum model_description description,
+                                const struct planted_link *link);
