@@ -87,6 +87,8 @@ static const struct option_spec specs[] = {
     {OPTION_HEADING(
         "    --traffic -- COMMAND  the same once, for as long as COMMAND runs; has its status\n",
         15)},
+    {"mpi", 0, FLAG(mpi), .release = OPTION_SECOND_RELEASE,
+     .help = "with --traffic -- COMMAND, also count its MPI messages on each node"},
     {"prometheus", 0, TASK(TASK_PROMETHEUS),
      .help = "metrics for node_exporter's textfile collector"},
 
@@ -293,5 +295,8 @@ int info_options_parse(struct info_options *options, int argc, char **argv)
         status = settle_fabric(options);
     if (status != INFO_PROCEED)
         return status;
+    if (options->mpi && !options->command)
+        return refuse("--mpi counts the messages of a command, so it needs",
+                      "--traffic -- COMMAND");
     return options->task ? settle_task(options) : settle_views(options);
 }

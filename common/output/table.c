@@ -65,3 +65,17 @@ void layout_print(const struct layout *layout, struct json_object *row, FILE *to
     }
     fputc('\n', to);
 }
+
+void layout_print_rows(const struct column *columns, struct layout_style style,
+                       struct json_object *rows, FILE *to)
+{
+    size_t count = json_object_array_length(rows);
+    struct layout layout;
+
+    layout_init(&layout, columns, style);
+    for (size_t i = 0; i < count; i++)
+        layout_fit(&layout, json_object_array_get_idx(rows, i));
+    layout_print(&layout, NULL, to);
+    for (size_t i = 0; i < count; i++)
+        layout_print(&layout, json_object_array_get_idx(rows, i), to);
+}

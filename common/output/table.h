@@ -45,3 +45,6 @@ void layout_init(struct layout *layout, const struct column *columns, struct lay
 void layout_fit(struct layout *layout, struct json_object *row);
 /* Prints one line. A NULL row prints the headings. */
 void layout_print(const struct layout *layout, struct json_object *row, FILE *to);
+/* Prints the headings and an array of rows, with the columns fitted to them. */
+void layout_print_rows(const struct column *columns, struct layout_style style,
+                       struct json_object *rows, FILE *to);

@@ -10,7 +10,7 @@ rds-info - show RDS endpoints, their links and history, RDMA ports and switches
 *rds-info* [*--links*] [*--devices*] [*--history*] [*--json*]++
 *rds-info* *--watch* [_TIME_] [*--json*]++
 *rds-info* *--check* [*--json*]++
-*rds-info* *--traffic* [_TIME_] [*--json*] [*--* _COMMAND_...]++
+*rds-info* *--traffic* [_TIME_] [*--json*] [[*--mpi*] *--* _COMMAND_...]++
 *rds-info* *--fabric* [*--baseline* _FILE_] [*--html* _FILE_] [*--json*]++
 *rds-info* *--route* _FROM_ _TO_ [*--baseline* _FILE_] [*--json*]++
 *rds-info* *--prometheus*
@@ -179,6 +179,42 @@ then prints one table. The figures are the whole host's, in these parts:
 	READs and WRITEs.
 
 Rows for *(shm)*, *(tcp)* and *(verbs)* are of traffic that crossed no port.
+
+# MPI
+
+*--traffic --mpi --* _COMMAND_ adds the part *mpi* for each node of the job: bytes,
+messages and a histogram of sizes. Traffic that stayed on a node is shown apart.
+It counts C and Fortran programs under Open MPI, MPICH and the MPIs that share
+MPICH's binary interface, with nothing recompiled.
+
+	rds-info --traffic --mpi -- mpirun -np 64 ./solver++
+srun rds-info --traffic --mpi -- ./solver
+
+The first form prints every node. In the second, each rank prints its own.
+
+*one-to-one*
+	Sends of every mode, one-sided transfers, and the neighbourhood collectives.
+
+*one-to-all*, *all-to-one*
+	Broadcast and scatter; gather and reduce.
+
+*all-to-all*
+	The other collectives. A barrier has empty messages.
+
+A collective counts as if each rank sent its part straight to every rank that
+needs it. An MPI that uses trees puts other amounts on the wire, and does not say
+which ports it uses. So a port's *other* still includes MPI.
+
+Every node needs urds at the same path. The launcher must pass on *LD_PRELOAD*
+and *OMPI_URDS_MPI_RECORDS*, as *srun* and MPICH's do. Open MPI 4's is made to do so.
+If some rank does not count, the job is ended after 60 s in *MPI_Init*.
+
+The counts arrive at *MPI_Finalize*, in a hidden file in the current folder, or in
+/tmp if that is not writable. Some rank must see this file. Without counts,
+*rds-info* fails even if the command did not.
+
+It does not count the calls that MPI 4 added, files, or a reduce-scatter between
+two groups. Other profiling tools keep working.
 
 # METRICS
 

@@ -8,6 +8,7 @@
 #include "common/base/number.h"
 #include "common/cli/signals.h"
 #include "info/traffic/job.h"
+#include "info/traffic/mpi_rows.h"
 #include "info/traffic/traffic_rows.h"
 #include "info/view/fields.h"
 #include "info/view/table.h"
@@ -56,7 +57,6 @@ static void print_table(const struct info_options *options, struct json_object *
 {
     size_t count = json_object_array_length(rows);
     char length[NUMBER_TEXT], time[TIME_TEXT];
-    struct layout layout;
 
     printf("\nTraffic in the %s to %s:\n", number_duration_text(length_ns, length),
            time_text((uint64_t)clock_wall_ns(), time));
@@ -64,14 +64,9 @@ static void print_table(const struct info_options *options, struct json_object *
         puts("This host has no RDMA device, and nothing went over shm or tcp.");
         return;
     }
-    layout_init(&layout, columns, table_style(options));
-    for (size_t i = 0; i < count; i++) {
-        add_cells(json_object_array_get_idx(rows, i));
-        layout_fit(&layout, json_object_array_get_idx(rows, i));
-    }
-    layout_print(&layout, NULL, stdout);
     for (size_t i = 0; i < count; i++)
-        layout_print(&layout, json_object_array_get_idx(rows, i), stdout);
+        add_cells(json_object_array_get_idx(rows, i));
+    layout_print_rows(columns, table_style(options), rows, stdout);
 }
 
 static bool print(const struct info_options *options, const struct traffic_sample *before,
@@ -128,14 +123,34 @@ static int follow(const struct info_options *options, struct traffic_sample *sam
     return EXIT_SUCCESS;
 }
 
-/* The command matters more than the figures, so it runs even if they cannot be read. */
+static bool print_mpi(const struct info_options *options, struct mpi_job *job, int64_t length_ns)
+{
+    struct jsonl json = {.to_stdout = true};
+    bool has_counts = mpi_job_end(job);
+
+    if (has_counts && options->json)
+        mpi_rows_write(job, length_ns, &json);
+    else if (has_counts)
+        mpi_rows_print(job, options);
+    free(job->nodes);
+    return has_counts && !json.error;
+}
+
+/* The command matters more than the ports' figures, so it runs even if they cannot be read. */
 static int account_for_job(const struct info_options *options, struct traffic_sample *sample)
 {
+    int64_t began_ns = clock_now_ns();
+    struct mpi_job mpi;
+
+    if (options->mpi && !mpi_job_begin(&mpi))
+        return EXIT_FAILURE;
     int status = job_run(options->command);
 
     for (struct timespec left = {.tv_nsec = SETTLE_TIME_NS}; nanosleep(&left, &left) < 0;)
         continue;
     bool good = sample->snapshot && advance(options, sample);
+    if (options->mpi)
+        good &= print_mpi(options, &mpi, clock_now_ns() - began_ns);
     return status ?: good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

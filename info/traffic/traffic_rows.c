@@ -29,20 +29,15 @@ static struct traffic_share growth(const uint64_t before[FLOWS], const uint64_t 
     return grown;
 }
 
-static struct json_object *add_row(const struct traffic_interval *interval, size_t place,
-                                   const char *part)
+struct json_object *traffic_row(const char *part, uint64_t end_ns, int64_t length_ns)
 {
-    const struct ports *ports = &interval->after->ports;
-    const struct port *port = place < ports->count ? &ports->list[place] : NULL;
-    struct json_object *row = jsonl_add_object(interval->rows, NULL);
+    struct json_object *row = jsonl_line("traffic");
 
-    jsonl_add_string(row, "type", "traffic");
-    field_time(row, "time_s", interval->end_ns);
-    jsonl_add_double(row, "length_s",
-                     (double)(interval->after->taken_ns - interval->before->taken_ns) / NS_PER_S);
-    jsonl_add_string(row, "device", port ? port->device : NULL);
-    jsonl_add_nonzero(row, "port", port ? port->number : 0);
-    jsonl_add_string(row, "transport", sample_transport(place, ports));
+    field_time(row, "time_s", end_ns);
+    jsonl_add_double(row, "length_s", (double)length_ns / NS_PER_S);
+    jsonl_add_null(row, "device");
+    jsonl_add_null(row, "port");
+    jsonl_add_null(row, "transport");
     jsonl_add_string(row, "part", part);
     for (enum flow flow = 0; flow < FLOWS; flow++) {
         jsonl_add_null(row, message_keys[flow]);
@@ -52,6 +47,21 @@ static struct json_object *add_row(const struct traffic_interval *interval, size
     jsonl_add_null(row, "received_mean_bytes");
     jsonl_add_null(row, "source");
     jsonl_add_null(row, "note");
+    return row;
+}
+
+static struct json_object *add_row(const struct traffic_interval *interval, size_t place,
+                                   const char *part)
+{
+    const struct ports *ports = &interval->after->ports;
+    const struct port *port = place < ports->count ? &ports->list[place] : NULL;
+    struct json_object *row =
+        traffic_row(part, interval->end_ns, interval->after->taken_ns - interval->before->taken_ns);
+
+    json_object_array_add(interval->rows, row);
+    jsonl_add_string(row, "device", port ? port->device : NULL);
+    jsonl_add_nonzero(row, "port", port ? port->number : 0);
+    jsonl_add_string(row, "transport", sample_transport(place, ports));
     return row;
 }
 
@@ -69,6 +79,15 @@ static void set_mean(struct json_object *row, const char *key, uint64_t bytes, u
         jsonl_add_uint(row, key, (uint64_t)round((double)bytes / (double)messages));
 }
 
+void traffic_row_set_messages(struct json_object *row, const struct traffic_share *share)
+{
+    const uint64_t *counts = share->counts;
+
+    set_counts(row, message_keys, share);
+    set_mean(row, "sent_mean_bytes", counts[FLOW_SENT_BYTES], counts[FLOW_SENT]);
+    set_mean(row, "received_mean_bytes", counts[FLOW_RECEIVED_BYTES], counts[FLOW_RECEIVED]);
+}
+
 /* A place that is not a port gets a row only if it had traffic. */
 static void add_messages(const struct traffic_interval *interval, size_t place, const char *part,
                          const struct traffic_share *share, const char *source)
@@ -78,9 +97,7 @@ static void add_messages(const struct traffic_interval *interval, size_t place, 
     if (place >= interval->after->ports.count && !counts[FLOW_SENT] && !counts[FLOW_RECEIVED])
         return;
     struct json_object *row = add_row(interval, place, part);
-    set_counts(row, message_keys, share);
-    set_mean(row, "sent_mean_bytes", counts[FLOW_SENT_BYTES], counts[FLOW_SENT]);
-    set_mean(row, "received_mean_bytes", counts[FLOW_RECEIVED_BYTES], counts[FLOW_RECEIVED]);
+    traffic_row_set_messages(row, share);
     jsonl_add_string(row, "source", source);
 }
 

@@ -46,7 +46,7 @@ struct info_options {
     char **command; /* of --traffic, or NULL */
     struct fabric_options fabric;
     bool views[VIEWS], tasks_given[TASKS];
-    bool ipv6, verbose, json, all_namespaces, help, version;
+    bool ipv6, verbose, json, all_namespaces, mpi, help, version;
     const char *extra_columns; /* -o, or NULL */
     int64_t watch_ns;          /* 0 unless --watch or --traffic */
 };

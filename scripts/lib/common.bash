@@ -8,13 +8,14 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/urds
 declare -gA PACKAGES=(
     [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers scdoc
         libibnetdisc-dev libibmad-dev libibumad-dev"
-    [deb]="build-essential debhelper"
+    [deb]="build-essential debhelper pkgconf libopenmpi-dev libmpich-dev"
     [rpm]="rpm"
     [abi]="abigail-tools"
     [package]="git g++ clang pkgconf lintian man-db systemd gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [demo]="iproute2"
     [lab]="qemu-system-x86 busybox-static cpio kmod xz-utils iproute2 ibverbs-providers procps"
     [guest]="systemd openssh-client libwrap0"
+    [mpi]="pkgconf libopenmpi-dev libmpich-dev gfortran"
     [release]="git"
     [test]="bats jq valgrind libcmocka-dev iproute2 iputils-ping nftables procps ibverbs-utils openmpi-bin
         libhwloc15 libmunge2"

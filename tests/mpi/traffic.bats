@@ -1,0 +1,179 @@
+#!/usr/bin/env bats
+# rds-info --traffic --mpi under the real launchers of Open MPI and MPICH. Node a has ranks 0 and 1,
+# and node b ranks 2 and 3. Like ssh, the stand-in that reaches a node passes on no environment.
+# shellcheck disable=SC2154
+
+load ../lib/common
+load ../lib/cluster
+load ../lib/fabric
+
+BATS_TEST_TIMEOUT=300
+PROGRAMS=$BATS_FILE_TMPDIR
+
+setup_file() {
+    local mpi binding
+    for mpi in openmpi mpich; do
+        "mpicc.$mpi" -O1 -pthread "$BATS_TEST_DIRNAME/traffic.c" -o "$PROGRAMS/$mpi-c"
+        for binding in 1 2 3; do
+            "mpif90.$mpi" -DBINDING=$binding "$BATS_TEST_DIRNAME/traffic.F90" -o "$PROGRAMS/$mpi-f$binding"
+        done
+    done
+}
+
+setup() {
+    mkdir "$BATS_TEST_TMPDIR/work" && cd "$BATS_TEST_TMPDIR/work" || return
+    PORT_RATE=10gbit make_fabric 2
+    ip address add 192.0.2.100/24 dev spine
+    cat >../ssh <<END
+#!/bin/sh
+while [ "\${1#-}" != "\$1" ]; do shift; done
+case \$1 in *.1) name=a net=${PID[net0]} ;; *) name=b net=${PID[net1]} ;; esac
+shift
+exec nsenter -t \$net -n unshare --uts env -i PATH="$PATH" HOME=/ TMPDIR="$BATS_TEST_TMPDIR" sh -c "hostname \$name; \$*"
+END
+    chmod +x ../ssh
+    local -r hosts=192.0.2.1:2,192.0.2.2:2 ssh=$BATS_TEST_TMPDIR/ssh
+    # shellcheck disable=SC2054 # the commas are the launchers' own
+    openmpi=(mpirun.openmpi --allow-run-as-root --bind-to none --mca plm_rsh_agent "$ssh" --mca pml ob1
+        --mca btl self,tcp --mca osc pt2pt --mca mpi_yield_when_idle 1 --host "$hosts" -np 4)
+    # shellcheck disable=SC2054
+    mpich=(mpiexec.mpich -launcher ssh -launcher-exec "$ssh" -iface spine -genv UCX_TLS self,tcp -hosts "$hosts" -np 4)
+}
+
+# count MPI PROGRAM [ARGUMENT...]
+count() {
+    local -n launcher=$1
+    run -0 --separate-stderr timeout 100 rds-info --traffic --mpi --json -- "${launcher[@]}" "$PROGRAMS/$1-$2" "${@:3}" </dev/null
+}
+
+# Each line is a node, a reach and a pattern, then the messages and bytes sent, and those received.
+assert_counts() {
+    assert_equal "$(jq -r 'select(.part == "mpi") | "\(.host) \(if .on_node then "on" else "off" end)" as $place |
+        to_entries[] | select((.key | test("_to_")) and .value.sent + .value.received > 0) |
+        "\($place) \(.key) \(.value | "\(.sent) \(.sent_bytes) \(.received) \(.received_bytes)")"' <<<"$output")" "$1"
+}
+
+# both_count PART COUNTS
+both_count() {
+    local mpi
+    for mpi in openmpi mpich; do
+        count "$mpi" c "$1"
+        assert_counts "$2"
+    done
+}
+
+BASIC='a off one_to_one 1 1000 1 1000
+a off one_to_all 2 8192 0 0
+a off all_to_one 2 32 0 0
+a off all_to_all 4 400 4 400
+a on one_to_one 1 1000 1 1000
+a on one_to_all 1 4096 1 4096
+a on all_to_all 2 200 2 200
+b off one_to_one 1 1000 1 1000
+b off one_to_all 0 0 2 8192
+b off all_to_one 0 0 2 32
+b off all_to_all 4 400 4 400
+b on one_to_one 1 1000 1 1000
+b on all_to_one 1 16 1 16
+b on all_to_all 2 200 2 200'
+
+@test "the counts of a C program are exact under both MPIs, with their sums and sizes" {
+    both_count basic "$BASIC"
+    assert_json 'map(select(.part == "mpi"))[0] | [.ranks, .sent, .sent_bytes, .received_bytes] == [2, 9, 9624, 1400] and
+        [.sizes[] | [.max_bytes, .sent]] == [[16, 2], [128, 4], [1024, 1], [4096, 2]]'
+    assert_equal "$(ls -A)" ""
+}
+
+@test "the counts are the same from each of Fortran's three bindings" {
+    local mpi binding
+    for mpi in openmpi mpich; do
+        for binding in 1 2 3; do
+            count $mpi f$binding
+            assert_counts "$BASIC"
+        done
+    done
+}
+
+@test "every kind of send counts once, a failed one never, and a reused handle as what it now is" {
+    both_count sends "$(printf '%s one_to_one 8 79 8 79\n' 'a off' 'a on' 'b off' 'b on')"
+}
+
+@test "one-sided transfers count in the direction of their data" {
+    both_count one_sided $'a off one_to_one 2 104 2 1004\nb off one_to_one 2 1004 2 104'
+}
+
+@test "scatters and gathers count each rank's part" {
+    both_count rooted 'a off one_to_all 4 207 0 0
+a off all_to_one 0 0 4 207
+a on one_to_all 2 102 2 102
+a on all_to_one 2 102 2 102
+b off one_to_all 0 0 4 207
+b off all_to_one 4 207 0 0'
+}
+
+@test "the collectives with no root count each pair of ranks" {
+    both_count all_to_all 'a off all_to_all 36 44648 32 4632
+a on all_to_all 17 12312 17 12312
+b off all_to_all 32 4632 36 44648
+b on all_to_all 17 12328 17 12328'
+}
+
+@test "neighbours and intercommunicators count only the ranks that take part" {
+    both_count groups 'a off one_to_one 1 10 1 10
+a off one_to_all 2 200 0 0
+a on one_to_one 2 20 2 20
+b off one_to_one 1 10 1 10
+b off one_to_all 0 0 2 200
+b on one_to_one 2 20 2 20'
+}
+
+@test "threads that send at once lose no count" {
+    count mpich c threads
+    assert_counts "$(printf '%s on one_to_one 40000 40000 40000 40000\n' a b)"
+}
+
+@test "the text has each node's rows and the sizes, summed over the programs of a script" {
+    run -0 rds-info --traffic --mpi -- sh -c '"$@" && "$@"' sh "${mpich[@]}" "$PROGRAMS/mpich-c" basic </dev/null
+    grep -Eq '^a +mpi +other nodes +all +19248 +2800 +18 +10 +1069$' <<<"$output"
+    grep -Eq '^b +mpi +same node +all-to-one +32 +32 +2 +2 +16$' <<<"$output"
+    grep -Eq '^other nodes +up to 4096 +0 +4 +0 +0$' <<<"$output"
+}
+
+@test "an rds-info around each rank prints that rank's node" {
+    run -0 "${mpich[@]}" sh -c 'rds-info --traffic --mpi --json -- "$0" basic >"rank$PMI_RANK"' "$PROGRAMS/mpich-c" </dev/null
+    output=$(cat rank1 rank2)
+    assert_counts "$BASIC"
+}
+
+@test "a command with no MPI in it runs, and the lack of counts is an error that keeps its status" {
+    run -1 --separate-stderr rds-info --traffic --mpi -- echo ran
+    assert_equal "${lines[0]}" ran
+    assert_contains "$stderr" "no MPI counts arrived"
+    run -7 rds-info --traffic --mpi -- sh -c 'exit 7'
+    run -1 rds-info --traffic --mpi -- sh -c 'echo junk >"$OMPI_URDS_MPI_RECORDS"'
+    assert_contains "$output" "damaged"
+    run -1 rds-info --traffic --mpi
+    assert_contains "$output" "--traffic -- COMMAND"
+    assert_equal "$(ls -A)" ""
+}
+
+# A call's cost is that of its entry point and of its hook. It needs the default CFLAGS.
+@test "counting adds fewer than 100 instructions to a call" {
+    local call cost
+    run -0 env UCX_TLS=self rds-info --traffic --mpi -- \
+        valgrind -q --tool=callgrind --callgrind-out-file=profile "$PROGRAMS/mpich-c" basic 1000
+    callgrind_annotate --auto=no --threshold=100 --show-percs=no profile | tr -d , >functions
+    for call in Isend:send Bcast:bcast Reduce:reduce Alltoall:alltoall; do
+        cost=$(awk -v ours="mpi/.*:(MPI_${call%:*}|count_${call#*:})\$" '$2 ~ ours { sum += $1 } END { print int(sum / 1000) }' functions)
+        echo "$call: $cost"
+        ((cost > 20 && cost < 100))
+    done
+}
+
+# bats test_tags=long
+@test "a job in which one rank does not count is ended with the reason, and does not hang" {
+    run --separate-stderr timeout 200 rds-info --traffic --mpi -- "${mpich[@]}" \
+        sh -c '[ "$PMI_RANK" != 3 ] || unset LD_PRELOAD; exec "$0" basic' "$PROGRAMS/mpich-c" </dev/null
+    ((status != 0 && status != 124))
+    assert_contains "$stderr" "some rank has not begun counting"
+}
