@@ -86,6 +86,7 @@ static void absorb(struct culprit *earlier, struct culprit *later)
     merged.first_s = earlier->first_s > 0 ? earlier->first_s : later->first_s;
     merged.last_s = fmax(earlier->last_s, later->last_s);
     merged.longest_s = fmax(earlier->longest_s, later->longest_s);
+    merged.bad_pairs = MAX(earlier->bad_pairs, later->bad_pairs);
     merged.episodes += earlier->episodes;
     merged.next = earlier->next;
     free(earlier->sets);

@@ -142,8 +142,9 @@ static void say_node(struct detail *detail, const struct culprit *culprit,
     if (finding->port)
         say(detail, " port %s", finding->port);
     say(detail, " %s%s", complaint(culprit), ways[finding->direction]);
-    say(detail, culprit->bad_pairs == 1 ? " with %zu peer" : " with at least %zu peers",
-        culprit->bad_pairs);
+    say(detail, " with %s%zu %s",
+        culprit->bad_pairs > 1 || culprit->episodes > 1 ? "at least " : "", culprit->bad_pairs,
+        culprit->bad_pairs > 1 ? "peers" : "peer");
 }
 
 static int by_set(const void *first, const void *second)

@@ -152,6 +152,9 @@ static void episodes_are_judged_apart_and_then_merged(void **state)
     assert_blame(MEASURE_CONTACT, "ab- ac- bc+ ab^ | ab- ac- ad- ae- af- bc+ ab^", "node outage a");
     assert_string_equal(last_detail,
                         "a had no contact with at least 5 peers, 2 times, the longest for 5 s");
+    assert_blame(MEASURE_CONTACT, "ab- ac- ad- ae- af- bc+ ab^ | ab- ac- bc+ ab^", "node outage a");
+    assert_string_equal(last_detail,
+                        "a had no contact with at least 5 peers, 2 times, the longest for 5 s");
 }
 
 #define MANY 600U
