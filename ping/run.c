@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/transport_kind.h"
 #include "common/cli/limits.h"
 #include "common/cli/signals.h"
 #include "common/topology/topology_file.h"
@@ -166,7 +167,7 @@ static bool takes_a_descriptor(const struct ping_target *target)
 {
     if (target->transport == URDS_TRANSPORT_AUTO)
         return target->is_local;
-    return target->transport == URDS_TRANSPORT_TCP || target->transport == URDS_TRANSPORT_SHM;
+    return transport_uses_sockets(target->transport);
 }
 
 /* Without this check, the hosts that were dialled last would fail through no fault of theirs. */

@@ -119,3 +119,14 @@ const char *number_duration_text(int64_t ns, char text[NUMBER_TEXT])
                  (int)(ns / NS_PER_MINUTE % 60));
     return text;
 }
+
+const char *number_local_time(uint64_t wall_ns, char text[NUMBER_TEXT])
+{
+    time_t seconds = (time_t)(wall_ns / NS_PER_S);
+    struct tm local = {.tm_zone = ""};
+
+    localtime_r(&seconds, &local);
+    size_t length = strftime(text, NUMBER_TEXT, "%F %T", &local);
+    snprintf(text + length, NUMBER_TEXT - length, ".%03u", (unsigned)(wall_ns / NS_PER_MS % 1000));
+    return local.tm_zone;
+}

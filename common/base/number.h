@@ -19,5 +19,7 @@ int number_parse_percent(const char *text, double *percent);
 
 #define NUMBER_TEXT 32
 
+/* "2026-03-01 14:02:07.125", in local time, from nanoseconds since 1970. Returns the time zone. */
+const char *number_local_time(uint64_t wall_ns, char text[NUMBER_TEXT]);
 /* "850 ns", "12.5 us", "3 ms", "2.25 s", "5 m 3 s" or "48 h 0 m". Returns text. */
 const char *number_duration_text(int64_t ns, char text[NUMBER_TEXT]);

@@ -3,6 +3,7 @@
 #include <netdb.h>
 #include <pthread.h>
 
+#include "common/base/transport_kind.h"
 #include "common/fabric/addresses.h"
 
 const struct urds_addr *name_in_family(const struct name_addresses *addresses,
@@ -59,7 +60,7 @@ static unsigned merit(const struct address_pair *pair, enum urds_transport trans
     struct urds_addr routed;
     if (urds_addr_source_for(&routed, &pair->destination) < 0)
         return 0;
-    if (transport == URDS_TRANSPORT_TCP || transport == URDS_TRANSPORT_SHM)
+    if (transport_uses_sockets(transport))
         return 1;
     pthread_once(&once, read_own_ports);
     const struct urds_addr *source =

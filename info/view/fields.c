@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/base/clock.h"
+#include "common/base/number.h"
 
 void field_address(struct json_object *row, const char *key, const struct in6_addr *ip)
 {
@@ -79,12 +79,7 @@ void field_time(struct json_object *row, const char *key, uint64_t ns)
 
 const char *time_text(uint64_t ns, char text[TIME_TEXT])
 {
-    time_t seconds = (time_t)(ns / NS_PER_S);
-    struct tm parts = {0};
-
-    localtime_r(&seconds, &parts);
-    size_t length = strftime(text, TIME_TEXT, "%F %T", &parts);
-    snprintf(text + length, TIME_TEXT - length, ".%03u", (unsigned)(ns / NS_PER_MS % 1000));
+    number_local_time(ns, text);
     return text;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "common/base/transport_kind.h"
 #include "stress/cluster/rails.h"
 #include "stress/plan/address.h"
 
@@ -150,7 +151,7 @@ static void add_listed(struct cluster_state *cluster)
 
 static bool is_rdma(uint64_t transport)
 {
-    return transport != URDS_TRANSPORT_TCP && transport != URDS_TRANSPORT_SHM;
+    return !transport_uses_sockets(transport);
 }
 
 /* All nodes must use the same transport, so the leader's choice holds for all. */

@@ -2,16 +2,13 @@
 
 #include <stdio.h>
 
-#include "common/base/clock.h"
+#include "common/base/number.h"
 
 const char *when_wall_text(int64_t wall_ns, char text[WHEN_TEXT])
 {
-    time_t seconds = wall_ns / NS_PER_S;
-    struct tm local;
-    localtime_r(&seconds, &local);
-    size_t length = strftime(text, WHEN_TEXT, "%F %T", &local);
-    snprintf(text + length, WHEN_TEXT - length, ".%03d %s", (int)(wall_ns % NS_PER_S / NS_PER_MS),
-             local.tm_zone);
+    char local[NUMBER_TEXT];
+    const char *zone = number_local_time((uint64_t)wall_ns, local);
+    snprintf(text, WHEN_TEXT, "%s %s", local, zone);
     return text;
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/base/clock.h"
+#include "common/base/transport_kind.h"
 #include "common/cli/limits.h"
 #include "stress/plan/address.h"
 #include "stress/plan/when.h"
@@ -105,7 +106,7 @@ static bool check_descriptors(const struct task_setup *setup, struct verdict *wh
 {
     char text[LIMITS_TEXT];
     uint32_t transport = setup->endpoint.transport;
-    bool has_sockets = transport == URDS_TRANSPORT_TCP || transport == URDS_TRANSPORT_SHM ||
+    bool has_sockets = transport_uses_sockets(transport) ||
                        (transport == URDS_TRANSPORT_AUTO && setup->remote_count &&
                         urds_addr_is_local(&setup->remotes[0].addr));
     if (!has_sockets || limits_allow_descriptors(ENDPOINT_DESCRIPTORS + setup->remote_count, text))
