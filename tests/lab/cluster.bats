@@ -2,7 +2,7 @@
 # rds-stress --hosts on four nodes with two links each. Node N's rank is the job rankN, which runs
 # as an ordinary user and finds its place by its address.
 #
-# CLUSTER_HEALTHY_RUNS=10 is the long form: every pattern, and ten healthy runs with the default round.
+# CLUSTER_HEALTHY_RUNS=10 is the long form: every pattern, and ten healthy runs on the shipped limits.
 
 load ../lib/lab
 
@@ -10,13 +10,17 @@ LAB_OPTIONS=(-n 4 -l 2 -m 512)
 HOSTS=$LAB_DIR/hosts
 BATS_TEST_TIMEOUT=$((700 * ${CLUSTER_HEALTHY_RUNS:-1}))
 
+# Eight emulated hosts on two cores can stall for longer than the shipped --max-outage. The limits on
+# outliers and loss are the shipped ones in every test.
+BESIDE_OTHER_LABS=(--max-outage 60 --join-timeout 200 --round-time 200ms)
+
 # start_ranks OPTION...
 start_ranks() {
     local node
     echo "192.0.2.[1-4]" >"$HOSTS"
     for node in 4 3 2 1; do
-        start -u "$node" "rank$node" rds-stress --hosts "$HOSTS" --json --max-outage 60 \
-            --join-timeout 200 --wait sleep -v -q 4k -d 2 --round-time 200ms "$@"
+        start -u "$node" "rank$node" rds-stress --hosts "$HOSTS" --json "${BESIDE_OTHER_LABS[@]}" \
+            --wait sleep -v -q 4k -d 2 "$@"
     done
 }
 
@@ -38,10 +42,10 @@ assert_clean() {
 }
 
 @test "pairs names no node of a healthy lab, and lists the second link as untested" {
-    local count round=()
-    [[ -z ${CLUSTER_HEALTHY_RUNS-} ]] || round=(--round-time 1s)
+    local count
+    [[ -z ${CLUSTER_HEALTHY_RUNS-} ]] || BESIDE_OTHER_LABS=()
     for ((count = 0; count < ${CLUSTER_HEALTHY_RUNS:-1}; count++)); do
-        start_ranks "${round[@]}"
+        start_ranks
         all_end_with 0
         assert_clean 12 'all(.nodes[]; .untested_ports == ["rxe1:1"])'
     done
