@@ -26,6 +26,7 @@
 #define GLARING_TRIALS 3U
 #define GLARING_CONTROLS 2U
 #define GLARING_S 10
+#define NARROW_SHARE 0.25 /* of the time between two answers, that the round trip may take */
 #define LOST_PACKETS_WANTED 40
 #define MAX_LOSS_ROUNDS 20 /* times --round-time */
 /* Without --max-loss, loss that is the same everywhere must be this many times the limit. */
@@ -60,6 +61,19 @@ static void add_one_way(struct diagnosis *diagnosis, const struct pair_test *tes
         *kept = trial;
 }
 
+/* Probes queue at a narrow port too, so its round trips can look worse than its bandwidth. But a
+ * delay can only slow the load to one answer for each round trip, and this pair is far slower. */
+static bool is_narrow_and_not_far(const struct diagnosis *diagnosis, const struct trial *trial)
+{
+    for (const struct pair_test *test = trial->tests; test < trial->tests + trial->test_count;
+         test++)
+        if (test_score(diagnosis, test, MEASURE_BANDWIDTH, IN_FOLLOW_UP) < GLARING_SHARE &&
+            !test_is_excused(diagnosis, test, MEASURE_BANDWIDTH, IN_FOLLOW_UP) &&
+            test->rtt_us * 1e-6 * test->answers < NARROW_SHARE * diagnosis->setup.round_s)
+            return !diagnosis->setup.paced;
+    return false;
+}
+
 void inquiry_add_round(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count)
 {
     struct inquiry *inquiry = &diagnosis->inquiry;
@@ -75,6 +89,9 @@ void inquiry_add_round(struct diagnosis *diagnosis, const struct pair_test *test
     }
     struct trial *trial = &inquiry->trials[inquiry->count++];
     trial_fill(trial, tests, count);
+    if (inquiry->count == 1 && inquiry->about.measure > MEASURE_BANDWIDTH &&
+        is_narrow_and_not_far(diagnosis, trial))
+        inquiry->about.measure = MEASURE_BANDWIDTH;
     if (trial->role == TRIAL_CONTROL)
         add_to_baselines(diagnosis, trial, false);
     /* With only two nodes, the better direction is the control of the other. */

@@ -111,6 +111,25 @@ static void a_fault_in_one_direction_names_the_port(void **state)
     }
 }
 
+/* Node 2 answers 16 requests a second, and its probes wait behind each other. */
+static void one_port_is_narrow(struct cluster_rig *on, size_t from, size_t to,
+                               struct pair_test *test)
+{
+    bool is_narrow = from == 2 || to == 2;
+    (void)on;
+    test->rtt_us = is_narrow ? 1200 : 40;
+    test->bytes_per_s = is_narrow ? 250e3F : 2500e3F;
+    test->answers = is_narrow ? 16 : 160;
+}
+
+static void a_narrow_port_is_named_for_its_bandwidth_though_its_probes_queue(void **state)
+{
+    (void)state;
+    prepare(5, "");
+    rig.fabric = one_port_is_narrow;
+    assert_findings("node bandwidth n2");
+}
+
 static void all_lose_a_little(struct cluster_rig *on, size_t from, size_t to,
                               struct pair_test *test)
 {
@@ -423,6 +442,7 @@ int main(void)
         cmocka_unit_test(a_fault_that_begins_late_is_dated_in_every_pattern_and_under_a_rate),
         cmocka_unit_test(the_hub_of_a_pattern_is_compared_with_other_nodes),
         cmocka_unit_test(a_fault_in_one_direction_names_the_port),
+        cmocka_unit_test(a_narrow_port_is_named_for_its_bandwidth_though_its_probes_queue),
         cmocka_unit_test(max_loss_is_the_limit_for_a_node_and_for_the_whole_fabric),
         cmocka_unit_test(contention_is_no_fault_and_a_slow_uplink_is_no_node),
         cmocka_unit_test(a_dead_node_slows_a_run_by_less_than_half),
