@@ -15,10 +15,9 @@ $(BUILD)/lib/urds/liburds-mpi.so: $(MPI_SOURCES)
 	@mkdir -p $(@D)
 	$(MPI_BUILD) $(wildcard mpi/intercept/*.c) -ldl -o $@
 
-# A hook takes the arguments of its MPI call by position, and needs only some of them.
 $(MPI_KINDS:%=$(BUILD)/lib/urds/liburds-%.so): $(BUILD)/lib/urds/liburds-%.so: $(MPI_SOURCES)
 	@mkdir -p $(@D)
-	$(MPI_BUILD) -Wno-unused-parameter -fvisibility=hidden $(call mpi_includes,$*) $(wildcard mpi/count/*.c) -o $@
+	$(MPI_BUILD) -fvisibility=hidden $(call mpi_includes,$*) $(wildcard mpi/count/*.c) -o $@
 
 $(BUILD)/lib/urds/start-rank: mpi/start-rank
 	install -D $< $@

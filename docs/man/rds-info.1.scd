@@ -213,7 +213,8 @@ The counts arrive at *MPI_Finalize*, in a hidden file in the current folder, or 
 /tmp if that is not writable. Some rank must see this file. Without counts,
 *rds-info* fails even if the command did not.
 
-It does not count the calls that MPI 4 added, files, or a reduce-scatter between
+A call costs under 100 instructions more, or a few for each rank if it takes an
+array of counts. It does not count the calls that MPI 4 added, files, or a reduce-scatter between
 two groups. Other profiling tools keep working.
 
 # METRICS

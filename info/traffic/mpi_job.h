@@ -7,7 +7,7 @@
 
 #include "mpi/format/record.h"
 
-#define MPI_MAX_RECORDS 65536U
+#define MPI_MAX_RECORDS 32768U
 
 struct mpi_job {
     char path[PATH_MAX];

@@ -1,7 +1,5 @@
 #include "info/traffic/mpi_rows.h"
 
-#include <inttypes.h>
-
 #include "common/base/clock.h"
 #include "info/view/table.h"
 
@@ -11,23 +9,15 @@ static const char *const shape_keys[SHAPES] = {"one_to_one", "one_to_all", "all_
                                                "all_to_all"};
 static const char *const reach_names[REACHES] = {"other nodes", "same node"};
 
-static uint64_t most_bytes_of(unsigned size_class)
+static uint64_t least_bytes_of(unsigned size_class)
 {
     return size_class ? UINT64_C(1) << (size_class - 1) : 0;
-}
-
-static uint64_t sent_in(const struct message_counts *counts)
-{
-    uint64_t sent = 0;
-    for (unsigned size = 0; size < SIZE_CLASSES; size++)
-        sent += counts->sent_by_size[size];
-    return sent;
 }
 
 static void add_messages(struct json_object *row, const struct message_counts *counts)
 {
     traffic_row_set_messages(
-        row, &(struct traffic_share){{[FLOW_SENT] = sent_in(counts),
+        row, &(struct traffic_share){{[FLOW_SENT] = message_counts_sent(counts),
                                       [FLOW_SENT_BYTES] = counts->sent_bytes,
                                       [FLOW_RECEIVED] = counts->received,
                                       [FLOW_RECEIVED_BYTES] = counts->received_bytes}});
@@ -41,9 +31,7 @@ static void add_counts(struct json_object *row, const struct message_counts *cou
         if (!counts->sent_by_size[size])
             continue;
         struct json_object *entry = jsonl_add_object(sizes, NULL);
-        jsonl_add_null(entry, "max_bytes");
-        if (size + 1 < SIZE_CLASSES)
-            jsonl_add_uint(entry, "max_bytes", most_bytes_of(size));
+        jsonl_add_uint(entry, "min_bytes", least_bytes_of(size));
         jsonl_add_uint(entry, "sent", counts->sent_by_size[size]);
     }
 }
@@ -79,7 +67,7 @@ static void add_node_rows(struct json_object *rows, const struct node_record *no
     struct message_counts sum = sum_of(node->counts[reach]);
     for (int shape = -1; shape < SHAPES; shape++) {
         const struct message_counts *counts = shape < 0 ? &sum : &node->counts[reach][shape];
-        if (shape >= 0 && !sent_in(counts) && !counts->received)
+        if (shape >= 0 && !message_counts_sent(counts) && !counts->received)
             continue;
         struct json_object *row = jsonl_add_object(rows, NULL);
         jsonl_add_string(row, "host", node->host);
@@ -116,16 +104,12 @@ static void add_size_rows(struct json_object *rows, const struct message_counts 
                           enum traffic_reach reach)
 {
     struct message_counts sum = sum_of(shapes);
-    char limit[CELL_TEXT];
     for (unsigned size = 0; size < SIZE_CLASSES; size++) {
         if (!sum.sent_by_size[size])
             continue;
         struct json_object *row = jsonl_add_object(rows, NULL);
-        bool is_last = size + 1 == SIZE_CLASSES;
-        snprintf(limit, sizeof(limit), "%s %" PRIu64, is_last ? "over" : "up to",
-                 most_bytes_of(size - is_last));
         jsonl_add_string(row, "reach", reach_names[reach]);
-        jsonl_add_string(row, "limit", limit);
+        jsonl_add_uint(row, "least", least_bytes_of(size));
         for (enum traffic_shape shape = 0; shape < SHAPES; shape++)
             jsonl_add_uint(row, shape_keys[shape], shapes[shape].sent_by_size[size]);
     }
@@ -134,7 +118,7 @@ static void add_size_rows(struct json_object *rows, const struct message_counts 
 static void print_sizes(const struct mpi_job *job, const struct info_options *options)
 {
     struct column columns[SHAPES + 3] = {{.heading = "With", .key = "reach", .left = true},
-                                         {.heading = "Bytes", .key = "limit", .left = true}};
+                                         {.heading = "MinBytes", .key = "least"}};
     struct message_counts all[REACHES][SHAPES] = {0};
     struct json_object *rows = json_object_new_array();
     for (enum traffic_shape shape = 0; shape < SHAPES; shape++)

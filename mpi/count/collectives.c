@@ -1,5 +1,6 @@
 /* A collective counts as if each rank sent its part straight to every other rank that needs it.
- * Each rank counts its own end. What a rank keeps for itself is no message. */
+ * Each rank counts its own end. What a rank keeps for itself is no message. What is received on a
+ * node is taken from what was sent there. */
 #include "mpi/count/peers.h"
 #include "mpi/count/tally.h"
 
@@ -24,7 +25,7 @@ INLINE void with_many(const uint64_t ranks[REACHES], enum traffic_shape shape, e
                       uint64_t bytes)
 {
     tally(&job.counts[BETWEEN_NODES][shape], ways, ranks[BETWEEN_NODES], bytes);
-    tally(&job.counts[ON_NODE][shape], ways, ranks[ON_NODE], bytes);
+    tally(&job.counts[ON_NODE][shape], ways & SENT, ranks[ON_NODE], bytes);
 }
 
 INLINE void with_one(const struct peers *peers, int rank, enum traffic_shape shape, enum way ways,
@@ -41,66 +42,59 @@ INLINE void with_each(const struct peers *peers, enum traffic_shape shape, enum 
         with_one(peers, rank, shape, ways, bytes_in(counts[rank], type));
 }
 
-/* In an intercommunicator the root passes MPI_ROOT, and the rest of its group MPI_PROC_NULL. */
-static inline bool is_root(const struct peers *peers, int root)
-{
-    return root == MPI_ROOT || (root >= 0 && root == peers->own);
-}
-
-HOOK count_bcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm)
+HOOK count_bcast(int count, MPI_Datatype type, int root, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
-    if (is_root(peers, root))
+    if (root == peers->as_root)
         with_many(peers->others, ONE_TO_ALL, SENT, bytes_in(count, type));
     else if (root >= 0)
         with_one(peers, root, ONE_TO_ALL, RECEIVED, bytes_in(count, type));
 }
 
-HOOK count_scatter(const void *buffer, int count, MPI_Datatype type, void *in, int in_count,
-                   MPI_Datatype in_type, int root, MPI_Comm comm)
+HOOK count_scatter(int count, MPI_Datatype type, int in_count, MPI_Datatype in_type, int root,
+                   MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
-    if (is_root(peers, root))
+    if (root == peers->as_root)
         with_many(peers->others, ONE_TO_ALL, SENT, bytes_in(count, type));
     else if (root >= 0)
         with_one(peers, root, ONE_TO_ALL, RECEIVED, bytes_in(in_count, in_type));
 }
 
-HOOK count_scatterv(const void *buffer, const int *counts, const int *offsets, MPI_Datatype type,
-                    void *in, int in_count, MPI_Datatype in_type, int root, MPI_Comm comm)
+HOOK count_scatterv(const int *counts, MPI_Datatype type, int in_count, MPI_Datatype in_type,
+                    int root, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
-    if (is_root(peers, root))
+    if (root == peers->as_root)
         with_each(peers, ONE_TO_ALL, SENT, counts, type);
     else if (root >= 0)
         with_one(peers, root, ONE_TO_ALL, RECEIVED, bytes_in(in_count, in_type));
 }
 
-HOOK count_gather(const void *buffer, int count, MPI_Datatype type, void *in, int in_count,
-                  MPI_Datatype in_type, int root, MPI_Comm comm)
+HOOK count_gather(int count, MPI_Datatype type, int in_count, MPI_Datatype in_type, int root,
+                  MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
-    if (is_root(peers, root))
+    if (root == peers->as_root)
         with_many(peers->others, ALL_TO_ONE, RECEIVED, bytes_in(in_count, in_type));
     else if (root >= 0)
         with_one(peers, root, ALL_TO_ONE, SENT, bytes_in(count, type));
 }
 
-HOOK count_gatherv(const void *buffer, int count, MPI_Datatype type, void *in, const int *in_counts,
-                   const int *in_offsets, MPI_Datatype in_type, int root, MPI_Comm comm)
+HOOK count_gatherv(int count, MPI_Datatype type, const int *in_counts, MPI_Datatype in_type,
+                   int root, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
-    if (is_root(peers, root))
+    if (root == peers->as_root)
         with_each(peers, ALL_TO_ONE, RECEIVED, in_counts, in_type);
     else if (root >= 0)
         with_one(peers, root, ALL_TO_ONE, SENT, bytes_in(count, type));
 }
 
-HOOK count_reduce(const void *buffer, void *in, int count, MPI_Datatype type, MPI_Op op, int root,
-                  MPI_Comm comm)
+HOOK count_reduce(int count, MPI_Datatype type, int root, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
-    if (is_root(peers, root))
+    if (root == peers->as_root)
         with_many(peers->others, ALL_TO_ONE, RECEIVED, bytes_in(count, type));
     else if (root >= 0)
         with_one(peers, root, ALL_TO_ONE, SENT, bytes_in(count, type));
@@ -111,27 +105,31 @@ HOOK count_barrier(MPI_Comm comm)
     with_many(peers_of(comm)->others, ALL_TO_ALL, BOTH_WAYS, 0);
 }
 
-HOOK count_allreduce(const void *buffer, void *in, int count, MPI_Datatype type, MPI_Op op,
-                     MPI_Comm comm)
+HOOK count_allreduce(int count, MPI_Datatype type, MPI_Comm comm)
 {
     with_many(peers_of(comm)->others, ALL_TO_ALL, BOTH_WAYS, bytes_in(count, type));
 }
 
-/* Only in an intercommunicator can a rank send parts of another size than it receives. */
-HOOK count_alltoall(const void *buffer, int count, MPI_Datatype type, void *in, int in_count,
-                    MPI_Datatype in_type, MPI_Comm comm)
+static __attribute__((noinline)) void between_groups(const struct peers *peers, int count,
+                                                     MPI_Datatype type, int in_count,
+                                                     MPI_Datatype in_type)
 {
-    const struct peers *peers = peers_of(comm);
-    uint64_t bytes = bytes_in(in_count, in_type);
-    with_many(peers->others, ALL_TO_ALL, RECEIVED, bytes);
-    if (__builtin_expect(peers->own < 0, 0))
-        bytes = buffer == MPI_IN_PLACE ? 0 : bytes_in(count, type);
-    with_many(peers->others, ALL_TO_ALL, SENT, bytes);
+    with_many(peers->others, ALL_TO_ALL, SENT, bytes_in(count, type));
+    with_many(peers->others, ALL_TO_ALL, RECEIVED, bytes_in(in_count, in_type));
 }
 
-HOOK count_allgatherv(const void *buffer, int count, MPI_Datatype type, void *in,
-                      const int *in_counts, const int *in_offsets, MPI_Datatype in_type,
-                      MPI_Comm comm)
+/* Only in an intercommunicator can a rank send parts of another size than it receives. */
+HOOK count_alltoall(int count, MPI_Datatype type, int in_count, MPI_Datatype in_type, MPI_Comm comm)
+{
+    const struct peers *peers = peers_of(comm);
+    if (peers->own >= 0)
+        with_many(peers->others, ALL_TO_ALL, BOTH_WAYS, bytes_in(in_count, in_type));
+    else if (peers->count)
+        between_groups(peers, count, type, in_count, in_type);
+}
+
+HOOK count_allgatherv(const void *buffer, int count, MPI_Datatype type, const int *in_counts,
+                      MPI_Datatype in_type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     with_each(peers, ALL_TO_ALL, RECEIVED, in_counts, in_type);
@@ -141,9 +139,8 @@ HOOK count_allgatherv(const void *buffer, int count, MPI_Datatype type, void *in
         with_many(peers->others, ALL_TO_ALL, SENT, bytes_in(in_counts[peers->own], in_type));
 }
 
-HOOK count_alltoallv(const void *buffer, const int *counts, const int *offsets, MPI_Datatype type,
-                     void *in, const int *in_counts, const int *in_offsets, MPI_Datatype in_type,
-                     MPI_Comm comm)
+HOOK count_alltoallv(const void *buffer, const int *counts, MPI_Datatype type, const int *in_counts,
+                     MPI_Datatype in_type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     bool in_place = buffer == MPI_IN_PLACE;
@@ -151,9 +148,8 @@ HOOK count_alltoallv(const void *buffer, const int *counts, const int *offsets, 
     with_each(peers, ALL_TO_ALL, SENT, in_place ? in_counts : counts, in_place ? in_type : type);
 }
 
-HOOK count_alltoallw(const void *buffer, const int *counts, const int *offsets,
-                     const MPI_Datatype *types, void *in, const int *in_counts,
-                     const int *in_offsets, const MPI_Datatype *in_types, MPI_Comm comm)
+HOOK count_alltoallw(const void *buffer, const int *counts, const MPI_Datatype *types,
+                     const int *in_counts, const MPI_Datatype *in_types, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     for (int rank = 0; rank < peers->count; rank++) {
@@ -165,8 +161,7 @@ HOOK count_alltoallw(const void *buffer, const int *counts, const int *offsets,
 }
 
 /* In an intercommunicator no rank knows the other group's parts, so these two are not counted. */
-HOOK count_reduce_scatter(const void *buffer, void *in, const int *counts, MPI_Datatype type,
-                          MPI_Op op, MPI_Comm comm)
+HOOK count_reduce_scatter(const int *counts, MPI_Datatype type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     if (peers->own < 0)
@@ -175,16 +170,14 @@ HOOK count_reduce_scatter(const void *buffer, void *in, const int *counts, MPI_D
     with_many(peers->others, ALL_TO_ALL, RECEIVED, bytes_in(counts[peers->own], type));
 }
 
-HOOK count_reduce_scatter_block(const void *buffer, void *in, int count, MPI_Datatype type,
-                                MPI_Op op, MPI_Comm comm)
+HOOK count_reduce_scatter_block(int count, MPI_Datatype type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     if (peers->own >= 0)
         with_many(peers->others, ALL_TO_ALL, BOTH_WAYS, bytes_in(count, type));
 }
 
-HOOK count_scan(const void *buffer, void *in, int count, MPI_Datatype type, MPI_Op op,
-                MPI_Comm comm)
+HOOK count_scan(int count, MPI_Datatype type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     const uint64_t below[REACHES] = {peers->others[BETWEEN_NODES] - peers->above[BETWEEN_NODES],

@@ -116,6 +116,11 @@ static void make_record(MPI_Comm node, struct node_record *record)
     message_counts_add(&job.counts[ON_NODE][ONE_TO_ONE], &job.nodes[job.own_node].theirs);
     memcpy(record->counts, job.counts, sizeof(record->counts));
     sum_over(node, record->counts, WORDS_IN(record->counts));
+    for (enum traffic_shape shape = 0; shape < SHAPES; shape++) {
+        struct message_counts *on_node = &record->counts[ON_NODE][shape];
+        on_node->received = message_counts_sent(on_node);
+        on_node->received_bytes = on_node->sent_bytes;
+    }
     for (int other = 0; other < job.node_count; other++)
         if (other != job.own_node)
             by_others[other] = job.nodes[other].theirs;

@@ -20,25 +20,13 @@ static inline void fetch_from(struct peer_node *node, uint64_t bytes)
     tally_received(node->ours, 1, bytes);
 }
 
-HOOK count_send(const void *buffer, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm)
+HOOK count_send(int count, MPI_Datatype type, int to, MPI_Comm comm)
 {
     send_to(node_of(peers_of(comm), to), bytes_in(count, type));
 }
 
-HOOK count_sendrecv(const void *buffer, int count, MPI_Datatype type, int to, int tag, void *in,
-                    int in_count, MPI_Datatype in_type, int from, int in_tag, MPI_Comm comm)
-{
-    send_to(node_of(peers_of(comm), to), bytes_in(count, type));
-}
-
-HOOK count_sendrecv_replace(void *buffer, int count, MPI_Datatype type, int to, int tag, int from,
-                            int in_tag, MPI_Comm comm)
-{
-    send_to(node_of(peers_of(comm), to), bytes_in(count, type));
-}
-
-HOOK count_send_init(const void *buffer, int count, MPI_Datatype type, int to, int tag,
-                     MPI_Comm comm, const MPI_Request *request)
+HOOK count_send_init(int count, MPI_Datatype type, int to, MPI_Comm comm,
+                     const MPI_Request *request)
 {
     handles_add(&persistent_sends, (uintptr_t)*request, bytes_in(count, type),
                 node_of(peers_of(comm), to));
@@ -63,22 +51,14 @@ HOOK count_startall(int count, const MPI_Request *requests)
         count_start(&requests[i]);
 }
 
-HOOK count_put(const void *buffer, int count, MPI_Datatype type, int target, MPI_Aint offset,
-               int target_count, MPI_Datatype target_type, MPI_Win window)
+HOOK count_put(int count, MPI_Datatype type, int target, MPI_Win window)
 {
     send_to(node_of(peers_of_window(window), target), bytes_in(count, type));
 }
 
-HOOK count_get(void *buffer, int count, MPI_Datatype type, int target, MPI_Aint offset,
-               int target_count, MPI_Datatype target_type, MPI_Win window)
+HOOK count_get(int target, int target_count, MPI_Datatype target_type, MPI_Win window)
 {
     fetch_from(node_of(peers_of_window(window), target), bytes_in(target_count, target_type));
-}
-
-HOOK count_accumulate(const void *buffer, int count, MPI_Datatype type, int target, MPI_Aint offset,
-                      int target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win window)
-{
-    send_to(node_of(peers_of_window(window), target), bytes_in(count, type));
 }
 
 static inline void swap_with(struct peer_node *node, uint64_t bytes, uint64_t operands)
@@ -88,59 +68,38 @@ static inline void swap_with(struct peer_node *node, uint64_t bytes, uint64_t op
     fetch_from(node, bytes);
 }
 
-HOOK count_get_accumulate(const void *buffer, int count, MPI_Datatype type, void *in, int in_count,
-                          MPI_Datatype in_type, int target, MPI_Aint offset, int target_count,
-                          MPI_Datatype target_type, MPI_Op op, MPI_Win window)
+HOOK count_get_accumulate(int target, int target_count, MPI_Datatype target_type, MPI_Op op,
+                          MPI_Win window)
 {
     swap_with(node_of(peers_of_window(window), target), bytes_in(target_count, target_type),
               op != MPI_NO_OP);
 }
 
-HOOK count_fetch_and_op(const void *buffer, void *in, MPI_Datatype type, int target,
-                        MPI_Aint offset, MPI_Op op, MPI_Win window)
+HOOK count_fetch_and_op(MPI_Datatype type, int target, MPI_Op op, MPI_Win window)
 {
     swap_with(node_of(peers_of_window(window), target), bytes_in(1, type), op != MPI_NO_OP);
 }
 
-HOOK count_compare_and_swap(const void *buffer, const void *expected, void *in, MPI_Datatype type,
-                            int target, MPI_Aint offset, MPI_Win window)
+HOOK count_compare_and_swap(MPI_Datatype type, int target, MPI_Win window)
 {
     swap_with(node_of(peers_of_window(window), target), bytes_in(1, type), 2);
 }
 
-static void send_to_neighbors(MPI_Comm comm, uint64_t bytes)
+HOOK count_neighbor_alltoall(int count, MPI_Datatype type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     for (int i = 0; i < peers->neighbor_count; i++)
-        send_to(node_of(peers, peers->neighbors[i]), bytes);
+        send_to(node_of(peers, peers->neighbors[i]), bytes_in(count, type));
 }
 
-HOOK count_neighbor_alltoall(const void *buffer, int count, MPI_Datatype type, void *in,
-                             int in_count, MPI_Datatype in_type, MPI_Comm comm)
-{
-    send_to_neighbors(comm, bytes_in(count, type));
-}
-
-HOOK count_neighbor_allgatherv(const void *buffer, int count, MPI_Datatype type, void *in,
-                               const int *in_counts, const int *in_offsets, MPI_Datatype in_type,
-                               MPI_Comm comm)
-{
-    send_to_neighbors(comm, bytes_in(count, type));
-}
-
-HOOK count_neighbor_alltoallv(const void *buffer, const int *counts, const int *offsets,
-                              MPI_Datatype type, void *in, const int *in_counts,
-                              const int *in_offsets, MPI_Datatype in_type, MPI_Comm comm)
+HOOK count_neighbor_alltoallv(const int *counts, MPI_Datatype type, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     for (int i = 0; i < peers->neighbor_count; i++)
         send_to(node_of(peers, peers->neighbors[i]), bytes_in(counts[i], type));
 }
 
-HOOK count_neighbor_alltoallw(const void *buffer, const int *counts, const MPI_Aint *offsets,
-                              const MPI_Datatype *types, void *in, const int *in_counts,
-                              const MPI_Aint *in_offsets, const MPI_Datatype *in_types,
-                              MPI_Comm comm)
+HOOK count_neighbor_alltoallw(const int *counts, const MPI_Datatype *types, MPI_Comm comm)
 {
     const struct peers *peers = peers_of(comm);
     for (int i = 0; i < peers->neighbor_count; i++)

@@ -5,7 +5,7 @@
 struct handle_table known_comms, known_types;
 static struct handle_table known_windows;
 /* A program that uses MPI sessions may communicate with no MPI_Init. */
-static const struct peers nobody = {.own = -1};
+static const struct peers nobody = {.own = -1, .as_root = MPI_ROOT};
 
 static void place_ranks(struct peers *peers, MPI_Group group)
 {
@@ -37,6 +37,7 @@ static struct peers *peers_in(MPI_Group group)
         job_allocate(1, sizeof(*peers) + (size_t)count * sizeof(struct peer_node *));
     peers->count = count;
     peers->own = own == MPI_UNDEFINED ? -1 : own;
+    peers->as_root = own == MPI_UNDEFINED ? MPI_ROOT : own;
     place_ranks(peers, group);
     PMPI_Group_free(&group);
     return peers;

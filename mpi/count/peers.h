@@ -8,8 +8,9 @@
 
 /* For an intercommunicator these are the ranks of its remote group. */
 struct peers {
-    int count;                                /* 0 while the job is not running */
-    int own;                                  /* this rank among them, or -1 */
+    int count;   /* 0 while the job is not running */
+    int own;     /* this rank among them, or -1 */
+    int as_root; /* what it passes to be the root: in an intercommunicator, MPI_ROOT */
     uint64_t others[REACHES], above[REACHES]; /* all but this rank; those of a higher rank */
     int neighbor_count;                       /* of a communicator with a topology: */
     int *neighbors;                           /* the ranks that it sends to */

@@ -6,8 +6,7 @@
 
 static inline unsigned size_class_of(uint64_t bytes)
 {
-    unsigned class = bytes ? 64 - (unsigned)__builtin_clzll(2 * bytes - 1) : 0;
-    return class < SIZE_CLASSES ? class : SIZE_CLASSES - 1;
+    return 63 ^ (unsigned)__builtin_clzll(2 * bytes + 1);
 }
 
 static inline void tally_sent(struct message_counts *counts, uint64_t messages, uint64_t bytes)

@@ -8,9 +8,9 @@
 #define RECORD_FILE_VARIABLE "OMPI_URDS_MPI_RECORDS"
 #define RECORD_MAGIC UINT64_C(0x757264736d706901)
 #define RECORD_HOST_TEXT 72
-/* Class 0 is for empty messages, and class N for those of up to 2^(N-1) bytes that fit no earlier
- * one. The last class has no upper limit. */
-#define SIZE_CLASSES 34
+/* Class 0 is for empty messages, and class N for those of at least 2^(N-1) bytes and fewer than
+ * twice as many. */
+#define SIZE_CLASSES 64
 
 enum traffic_shape {
     ONE_TO_ONE,
@@ -46,4 +46,12 @@ static inline void message_counts_add(struct message_counts *to, const struct me
     to->sent_bytes += more->sent_bytes;
     to->received += more->received;
     to->received_bytes += more->received_bytes;
+}
+
+static inline uint64_t message_counts_sent(const struct message_counts *counts)
+{
+    uint64_t sent = 0;
+    for (unsigned size = 0; size < SIZE_CLASSES; size++)
+        sent += counts->sent_by_size[size];
+    return sent;
 }

@@ -19,31 +19,31 @@
 #include "mpi/format/record.h"
 #include "mpi/intercept/calls.h"
 
-#define LIST_1(type) type a
-#define LIST_2(type) LIST_1(type), type b
-#define LIST_3(type) LIST_2(type), type c
-#define LIST_4(type) LIST_3(type), type d
-#define LIST_5(type) LIST_4(type), type e
-#define LIST_6(type) LIST_5(type), type f
-#define LIST_7(type) LIST_6(type), type g
-#define LIST_8(type) LIST_7(type), type h
-#define LIST_9(type) LIST_8(type), type i
-#define LIST_10(type) LIST_9(type), type j
-#define LIST_12(type) LIST_10(type), type k, type l
-#define LIST_13(type) LIST_12(type), type m
+#define LIST_1(type) type a1
+#define LIST_2(type) LIST_1(type), type a2
+#define LIST_3(type) LIST_2(type), type a3
+#define LIST_4(type) LIST_3(type), type a4
+#define LIST_5(type) LIST_4(type), type a5
+#define LIST_6(type) LIST_5(type), type a6
+#define LIST_7(type) LIST_6(type), type a7
+#define LIST_8(type) LIST_7(type), type a8
+#define LIST_9(type) LIST_8(type), type a9
+#define LIST_10(type) LIST_9(type), type a10
+#define LIST_12(type) LIST_10(type), type a11, type a12
+#define LIST_13(type) LIST_12(type), type a13
 #define LIST_0(type) LIST_1(type) /* a word that nobody reads does no harm */
 #define PARAMETERS(count) LIST_##count(uintptr_t)
 #define ARGUMENTS(count) LIST_##count()
 
 enum call_name {
-#define NAME_CALL(name, count, hook) CALL_##name,
+#define NAME_CALL(name, count, hook, ...) CALL_##name,
     COUNTED_CALLS(NAME_CALL) ENDING_CALLS(NAME_CALL) CALLS
 };
 
 static const struct {
     const char *profiling_name, *hook_name;
 } names[CALLS] = {
-#define SPELL_CALL(name, count, hook) {"PMPI_" #name, "count_" #hook},
+#define SPELL_CALL(name, count, hook, ...) {"PMPI_" #name, "count_" #hook},
     COUNTED_CALLS(SPELL_CALL) ENDING_CALLS(SPELL_CALL)};
 
 /* Where each call goes next. Another profiling tool may stand between us and MPI. */
@@ -114,7 +114,21 @@ __attribute__((cold, noinline)) static void begin_thread(void)
 #define CALL(member, name, count)                                                                  \
     ((int (*)(PARAMETERS(count)))next[CALL_##name].member)(ARGUMENTS(count))
 
-#define DEFINE_COUNTED(prefix, name, count)                                                        \
+#define SEVENTH(a, b, c, d, e, f, g, ...) g
+#define COUNT_OF(...) SEVENTH(__VA_ARGS__, 6, 5, 4, 3, 2, 1, 0)
+#define LIST(count, type) LIST_OF(count, type)
+#define LIST_OF(count, type) LIST_##count(type)
+
+/* A volatile copy is kept on the stack, which takes half the instructions of saving a register. */
+#define SAVE(...)                                                                                  \
+    volatile struct {                                                                              \
+        uintptr_t LIST(COUNT_OF(__VA_ARGS__), );                                                   \
+    } saved = {__VA_ARGS__}
+#define HOOK(name, ...)                                                                            \
+    ((void (*)(LIST(COUNT_OF(__VA_ARGS__), uintptr_t)))next[CALL_##name].hook)(                    \
+        LIST(COUNT_OF(__VA_ARGS__), saved.))
+
+#define DEFINE_COUNTED(prefix, name, count, ...)                                                   \
     int prefix##_##name(PARAMETERS(count))                                                         \
     {                                                                                              \
         if (__builtin_expect(thread_state != THREAD_OUTSIDE, 0)) {                                 \
@@ -123,32 +137,35 @@ __attribute__((cold, noinline)) static void begin_thread(void)
             begin_thread();                                                                        \
         }                                                                                          \
         thread_state = THREAD_INSIDE;                                                              \
+        SAVE(__VA_ARGS__);                                                                         \
         int error = CALL(prefix, name, count);                                                     \
-        if (!error)                                                                                \
-            CALL(hook, name, count);                                                               \
         thread_state = THREAD_OUTSIDE;                                                             \
-        return error;                                                                              \
+        if (error)                                                                                 \
+            return error;                                                                          \
+        HOOK(name, __VA_ARGS__);                                                                   \
+        return 0;                                                                                  \
     }
 
 /* The hook runs inside another call too, since MPI gives a freed handle out again whoever freed it.
  */
-#define DEFINE_ENDING(prefix, name, count)                                                         \
+#define DEFINE_ENDING(prefix, name, count, ...)                                                    \
     int prefix##_##name(PARAMETERS(count))                                                         \
     {                                                                                              \
         if (thread_state == THREAD_NEW)                                                            \
             begin_thread();                                                                        \
+        SAVE(__VA_ARGS__);                                                                         \
         __typeof__(thread_state) before = thread_state;                                            \
         thread_state = THREAD_INSIDE;                                                              \
-        CALL(hook, name, count);                                                                   \
+        HOOK(name, __VA_ARGS__);                                                                   \
         int error = CALL(prefix, name, count);                                                     \
         thread_state = before;                                                                     \
         return error;                                                                              \
     }
 
-#define DEFINE_BOTH_COUNTED(name, count, hook)                                                     \
-    DEFINE_COUNTED(MPI, name, count) DEFINE_COUNTED(PMPI, name, count)
-#define DEFINE_BOTH_ENDING(name, count, hook)                                                      \
-    DEFINE_ENDING(MPI, name, count) DEFINE_ENDING(PMPI, name, count)
+#define DEFINE_BOTH_COUNTED(name, count, hook, ...)                                                \
+    DEFINE_COUNTED(MPI, name, count, __VA_ARGS__) DEFINE_COUNTED(PMPI, name, count, __VA_ARGS__)
+#define DEFINE_BOTH_ENDING(name, count, hook, ...)                                                 \
+    DEFINE_ENDING(MPI, name, count, __VA_ARGS__) DEFINE_ENDING(PMPI, name, count, __VA_ARGS__)
 
 COUNTED_CALLS(DEFINE_BOTH_COUNTED)
 ENDING_CALLS(DEFINE_BOTH_ENDING)

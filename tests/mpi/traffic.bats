@@ -36,8 +36,9 @@ END
     # shellcheck disable=SC2054 # the commas are the launchers' own
     openmpi=(mpirun.openmpi --allow-run-as-root --bind-to none --mca plm_rsh_agent "$ssh" --mca pml ob1
         --mca btl self,tcp --mca osc pt2pt --mca mpi_yield_when_idle 1 --host "$hosts" -np 4)
+    # MPICH 4.0 can hang in MPI_Finalize over UCX's tcp, with or without our library.
     # shellcheck disable=SC2054
-    mpich=(mpiexec.mpich -launcher ssh -launcher-exec "$ssh" -iface spine -genv UCX_TLS self,tcp -hosts "$hosts" -np 4)
+    mpich=(mpiexec.mpich -launcher ssh -launcher-exec "$ssh" -iface spine -genv UCX_TLS self,posix -hosts "$hosts" -np 4)
 }
 
 # count MPI PROGRAM [ARGUMENT...]
@@ -80,7 +81,7 @@ b on all_to_all 2 200 2 200'
 @test "the counts of a C program are exact under both MPIs, with their sums and sizes" {
     both_count basic "$BASIC"
     assert_json 'map(select(.part == "mpi"))[0] | [.ranks, .sent, .sent_bytes, .received_bytes] == [2, 9, 9624, 1400] and
-        [.sizes[] | [.max_bytes, .sent]] == [[16, 2], [128, 4], [1024, 1], [4096, 2]]'
+        [.sizes[] | [.min_bytes, .sent]] == [[16, 2], [64, 4], [512, 1], [4096, 2]]'
     assert_equal "$(ls -A)" ""
 }
 
@@ -136,7 +137,7 @@ b on one_to_one 2 20 2 20'
     run -0 rds-info --traffic --mpi -- sh -c '"$@" && "$@"' sh "${mpich[@]}" "$PROGRAMS/mpich-c" basic </dev/null
     grep -Eq '^a +mpi +other nodes +all +19248 +2800 +18 +10 +1069$' <<<"$output"
     grep -Eq '^b +mpi +same node +all-to-one +32 +32 +2 +2 +16$' <<<"$output"
-    grep -Eq '^other nodes +up to 4096 +0 +4 +0 +0$' <<<"$output"
+    grep -Eq '^other nodes +4096 +0 +4 +0 +0$' <<<"$output"
 }
 
 @test "an rds-info around each rank prints that rank's node" {
@@ -157,17 +158,25 @@ b on one_to_one 2 20 2 20'
     assert_equal "$(ls -A)" ""
 }
 
+# cost_of FUNCTION: its instructions in one call. Two of the calls share count_send.
+cost_of() {
+    awk -v name="$1" '$2 ~ "mpi/.*:" name "$" { sum += $1 } END { print int(sum / (name == "count_send" ? 2000 : 1000)) }' functions
+}
+
 # A call's cost is that of its entry point and of its hook. It needs the default CFLAGS.
 @test "counting adds fewer than 100 instructions to a call" {
-    local call cost
+    local call cost dearest=0
     run -0 env UCX_TLS=self rds-info --traffic --mpi -- \
-        valgrind -q --tool=callgrind --callgrind-out-file=profile "$PROGRAMS/mpich-c" basic 1000
+        valgrind -q --tool=callgrind --callgrind-out-file=profile "$PROGRAMS/mpich-c" costly 1000
     callgrind_annotate --auto=no --threshold=100 --show-percs=no profile | tr -d , >functions
-    for call in Isend:send Bcast:bcast Reduce:reduce Alltoall:alltoall; do
-        cost=$(awk -v ours="mpi/.*:(MPI_${call%:*}|count_${call#*:})\$" '$2 ~ ours { sum += $1 } END { print int(sum / 1000) }' functions)
+    for call in Isend:send Sendrecv:send Bcast:bcast Reduce:reduce Alltoall:alltoall Scatter:scatter \
+        Allreduce:allreduce Scan:scan; do
+        cost=$(($(cost_of "MPI_${call%:*}") + $(cost_of "count_${call#*:}")))
         echo "$call: $cost"
-        ((cost > 20 && cost < 100))
+        ((cost > 20))
+        dearest=$((cost > dearest ? cost : dearest))
     done
+    ((dearest < 100))
 }
 
 # bats test_tags=long

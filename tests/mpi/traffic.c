@@ -24,6 +24,19 @@ static void basic(void)
     }
 }
 
+/* For counting instructions: with `basic`, the calls that have the most arguments or additions. */
+static void costly(void)
+{
+    basic();
+    for (int i = 0; i < repeats; i++) {
+        MPI_Sendrecv(out, 1, MPI_INT, next, 0, in, 1, MPI_INT, previous, 0, WORLD,
+                     MPI_STATUS_IGNORE);
+        MPI_Scatter(out, 1, MPI_INT, in, 1, MPI_INT, 0, WORLD);
+        MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, WORLD);
+        MPI_Scan(out, in, 1, MPI_INT, MPI_SUM, WORLD);
+    }
+}
+
 /* Each rank sends 1 + 2 + 4 + 3 * 8 + 16 + 32 bytes to the next, in 8 messages. */
 static void sends(void)
 {
@@ -144,9 +157,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"basic", basic},    {"sends", sends},           {"one_sided", one_sided},
-                 {"rooted", rooted},  {"all_to_all", all_to_all}, {"groups", groups},
-                 {"threads", threads}};
+    } parts[] = {{"basic", basic},     {"sends", sends},           {"one_sided", one_sided},
+                 {"rooted", rooted},   {"all_to_all", all_to_all}, {"groups", groups},
+                 {"threads", threads}, {"costly", costly}};
     int provided;
     if (strcmp(argv[1], "threads") == 0)
         MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
