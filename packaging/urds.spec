@@ -17,6 +17,7 @@ BuildRequires:  glibc-devel >= 2.28
 BuildRequires:  kernel-headers >= 4.18
 BuildRequires:  json-c-devel >= 0.13
 BuildRequires:  rdma-core-devel >= 35
+BuildRequires:  openmpi-devel mpich-devel pkgconf-pkg-config
 BuildRequires:  userspace-rcu-devel >= 0.10
 
 # Oracle's package has epoch 5, which outranks any version without one.
@@ -46,11 +47,16 @@ The headers, the static library and the manual of the calls.
 %prep
 %setup -q
 
+# Each MPI keeps its files out of the usual paths.
+%global mpi_path PKG_CONFIG_PATH=%{_libdir}/openmpi/lib/pkgconfig:%{_libdir}/mpich/lib/pkgconfig
+
 %build
+export %{mpi_path}
 %set_build_flags
 %make_build
 
 %install
+export %{mpi_path}
 %make_install PREFIX=%{_prefix} LIBDIR=%{_libdir} UNITDIR=%{_unitdir} TMPFILESDIR=%{_tmpfilesdir}
 
 %post
@@ -67,6 +73,7 @@ systemd-tmpfiles --create urds.conf || :
 %license LICENSE NOTICE
 %doc %{_datadir}/doc/urds
 %{_bindir}/*
+%{_prefix}/lib/urds
 %{_unitdir}/rdsd.service
 %{_tmpfilesdir}/urds.conf
 %{_datadir}/bash-completion/completions/*

@@ -79,6 +79,13 @@ assert_tools_work() {
     assert_contains "$output" "$VERSION"
 }
 
+# assert_mpi_is_counted BINDIR: a job of one rank, which sends to itself.
+assert_mpi_is_counted() {
+    run -0 --separate-stderr inside "mpicc.mpich -pthread tests/mpi/traffic.c -o /traffic
+        UCX_TLS=self $1/rds-info --traffic --mpi --json -- /traffic basic"
+    assert_json 'any(.part == "mpi" and .on_node and .sent_bytes == 1000)'
+}
+
 # assert_example_works PREFIX: the installed example, against the installed shared library.
 assert_example_works() {
     run -0 inside -u "cc $1/share/doc/urds/examples/hello.c \$(pkg-config --cflags --libs urds) -o hello

@@ -23,6 +23,7 @@ setup_file() {
 
 @test "ping, stress and info run from the Debian package" {
     assert_tools_work /usr/bin
+    assert_mpi_is_counted /usr/bin
 }
 
 @test "the example builds with pkg-config from the Debian packages" {

@@ -35,6 +35,7 @@ setup_file() {
 @test "ping, stress and info run from the RPM, as clang built them with no warning" {
     inside 'grep -q "^clang .* -Werror .* ping/main.c" /build.log'
     assert_tools_work /usr/bin
+    assert_mpi_is_counted /usr/bin
 }
 
 @test "the example builds with pkg-config from the RPMs" {
