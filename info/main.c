@@ -3,13 +3,25 @@
 #include <stdlib.h>
 
 #include "common/cli/limits.h"
+#include "common/metrics/prometheus.h"
 #include "info/check/check.h"
 #include "info/fabric/fabric.h"
-#include "info/metrics/prometheus.h"
 #include "info/namespaces.h"
 #include "info/traffic/traffic.h"
 #include "info/views.h"
 #include "info/watch/watch.h"
+
+static int show_metrics(void)
+{
+    struct traffic_sample sample;
+
+    if (!sample_read(&sample, PORT_CONDITION))
+        return EXIT_FAILURE;
+    report_new_warnings(NULL, sample.snapshot);
+    bool printed = prometheus_print(stdout, &sample);
+    sample_free(&sample);
+    return printed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
 
 static int run(const struct info_options *options)
 {
@@ -19,7 +31,7 @@ static int run(const struct info_options *options)
     case TASK_TRAFFIC:
         return traffic_run(options);
     case TASK_PROMETHEUS:
-        return prometheus_show();
+        return show_metrics();
     case TASK_CHECK:
         return check_run(options);
     case TASK_FABRIC:

@@ -236,6 +236,9 @@ port_info, port_active, port_rate_bytes_per_second, port_lanes, port_mtu_bytes
 port_errors_total, port_errors_saturated, port_congestion_total
 	The counters of *--devices*, except those that healthy programs raise.
 
+port_errors_allowed
+	How far each error counter of the port's own link may rise in 10 minutes.
+
 port_DIR_bytes_total, port_DIR_packets_total
 	The *total* of TRAFFIC.
 

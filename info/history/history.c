@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "common/base/number.h"
+#include "common/metrics/kernel_resets.h"
 #include "info/history/events.h"
 #include "info/history/link_history.h"
 #include "info/links/connections.h"
-#include "info/links/kernel_resets.h"
 #include "info/view/fields.h"
 #include "info/view/table.h"
 

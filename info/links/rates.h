@@ -3,20 +3,8 @@
 
 #include <urds_inspect.h>
 
+#include "common/metrics/flow.h"
 #include "common/output/jsonl.h"
-
-enum flow {
-    FLOW_SENT,
-    FLOW_SENT_BYTES,
-    FLOW_RECEIVED,
-    FLOW_RECEIVED_BYTES,
-    FLOWS
-};
-
-static inline bool flow_is_bytes(enum flow flow)
-{
-    return flow == FLOW_SENT_BYTES || flow == FLOW_RECEIVED_BYTES;
-}
 
 struct rate_meter {
     uint64_t counts[FLOWS];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "info/traffic/sample.h"
+#include "common/metrics/sample.h"
 
 /* An array of the "traffic" rows for the time between two readings, or NULL if memory runs out. */
 struct json_object *traffic_rows(const struct traffic_sample *before,

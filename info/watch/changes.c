@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "common/base/clock.h"
+#include "common/metrics/kernel_resets.h"
 #include "info/history/events.h"
 #include "info/links/devices.h"
-#include "info/links/kernel_resets.h"
 #include "info/view/fields.h"
 
 /* The most entries of one time that are compared, so that a forged file cannot make that slow. */

@@ -13,7 +13,7 @@
 
 #include "common/base/clock.h"
 #include "common/cli/signals.h"
-#include "info/links/kernel_resets.h"
+#include "common/metrics/kernel_resets.h"
 #include "info/view/fields.h"
 #include "info/view/report.h"
 #include "info/watch/screen.h"

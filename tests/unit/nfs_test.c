@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <string.h>
 
-#include "info/traffic/nfs.h"
+#include "common/metrics/nfs.h"
 
 #define MOUNT(device, point, type, options)                                                        \
     "36 25 " device " / " point " rw shared:1 - " type " server:/ rw," options "\n"

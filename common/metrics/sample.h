@@ -3,9 +3,11 @@
  * The address of an IPoIB bond counts on the port of its active member. */
 #pragma once
 
+#include <urds_inspect.h>
+
 #include "common/fabric/addresses.h"
-#include "info/traffic/nfs.h"
-#include "info/traffic/port_traffic.h"
+#include "common/metrics/nfs.h"
+#include "common/metrics/port_traffic.h"
 
 struct traffic_sample {
     int64_t taken_ns;

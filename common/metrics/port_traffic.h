@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/fabric/ports.h"
-#include "info/links/rates.h"
+#include "common/metrics/flow.h"
 
 struct port_traffic {
     const char *source; /* "counters", "hw_counters", "interface", or NULL if it has none */

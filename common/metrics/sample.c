@@ -1,4 +1,4 @@
-#include "info/traffic/sample.h"
+#include "common/metrics/sample.h"
 
 #include <err.h>
 #include <errno.h>

@@ -1,12 +1,10 @@
 /* mountstats has the counts. Only mountinfo has the server's address, and shows which mounts are
  * one file system, whose counts mountstats repeats for each. Both list mounts in the same order. */
-#include "info/traffic/nfs.h"
+#include "common/metrics/nfs.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "info/view/fields.h"
 
 #define MAX_WORDS 32
 
@@ -112,8 +110,10 @@ static int read_counts(struct nfs_mounts *mounts, FILE *mountstats)
 
 static int device_order(const void *a, const void *b)
 {
-    return number_order(((const struct nfs_mount *)a)->device,
-                        ((const struct nfs_mount *)b)->device);
+    uint64_t first = ((const struct nfs_mount *)a)->device;
+    uint64_t second = ((const struct nfs_mount *)b)->device;
+
+    return (first > second) - (first < second);
 }
 
 static int mount_order(const void *a, const void *b)

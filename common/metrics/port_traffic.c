@@ -1,4 +1,4 @@
-#include "info/traffic/port_traffic.h"
+#include "common/metrics/port_traffic.h"
 
 #include "common/fabric/interfaces.h"
 

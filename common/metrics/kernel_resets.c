@@ -1,4 +1,4 @@
-#include "info/links/kernel_resets.h"
+#include "common/metrics/kernel_resets.h"
 
 #include <string.h>
 #include <urds_inspect.h>

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <urds.h>
 
-#include "info/links/rates.h"
+#include "common/metrics/flow.h"
 
 /* One file system, however many places it is mounted on. Its messages are RPCs. */
 struct nfs_mount {

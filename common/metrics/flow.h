@@ -1,0 +1,17 @@
+/* The four counts that describe traffic. */
+#pragma once
+
+#include <stdbool.h>
+
+enum flow {
+    FLOW_SENT,
+    FLOW_SENT_BYTES,
+    FLOW_RECEIVED,
+    FLOW_RECEIVED_BYTES,
+    FLOWS
+};
+
+static inline bool flow_is_bytes(enum flow flow)
+{
+    return flow == FLOW_SENT_BYTES || flow == FLOW_RECEIVED_BYTES;
+}
