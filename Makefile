@@ -25,7 +25,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(CODE) $(sanitize
 LINK = $(CC) $(CFLAGS) $(sanitize_$(SANITIZE)) -pthread $(LDFLAGS) -Wl,--as-needed
 
 LIBRARY_LIBS := -lrdmacm -libverbs -lurcu-common
-PROGRAM_LIBS := -libnetdisc -libmad -libumad -ljson-c -lm
+PROGRAM_LIBS := -libnetdisc -libmad -libumad -ljson-c -lmicrohttpd -lm
 
 objects_in = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$(1))))
 # The same for whole trees, which are at most three folders deep.

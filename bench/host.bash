@@ -2,11 +2,13 @@
 
 # shellcheck source=bench/callgrind.bash
 source "$ROOT/bench/callgrind.bash"
+# shellcheck source=bench/mesh.bash
+source "$ROOT/bench/mesh.bash"
 # shellcheck source=bench/fabric.bash
 source "$ROOT/bench/fabric.bash"
 
 # shellcheck disable=SC2034 # scripts/bench reads it
-HOST_ROWS=(shm tcp instructions stress verify idle watched scale fabric)
+HOST_ROWS=(shm tcp instructions stress verify idle watched scale fabric mesh)
 
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \

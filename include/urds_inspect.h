@@ -89,6 +89,21 @@ const struct urds_history_view *urds_snapshot_history(const struct urds_snapshot
 /* A sentence, with the cause, for each user or directory whose state could not all be read. */
 const char *urds_snapshot_warning(const struct urds_snapshot *snapshot, size_t index);
 
+/* ---- Notes, which programs keep beside the state of their endpoints ---- */
+
+#define URDS_NOTE_MAX (1U << 20)
+
+/* Replaces this user's note of that name, so that a reader sees all of the old or all of the new. A
+ * length of 0 removes it. A name has up to 32 small letters, digits and hyphens, and a note up to
+ * URDS_NOTE_MAX bytes. Only one thread of a process may write a note at a time. */
+int urds_note_write(const char *name, const void *data, size_t length);
+
+typedef void urds_note_visitor(const void *data, size_t length, uint32_t uid, void *context);
+
+/* Calls visit for each user's note of that name. The data lasts until visit returns. Any user can
+ * write a note, so do not trust it. */
+int urds_note_visit(const char *name, urds_note_visitor *visit, void *context);
+
 /* ---- The tables of kernel RDS, which list the endpoints of the kernel transport ---- */
 
 enum urds_kernel_table {

@@ -72,6 +72,8 @@ static const struct option_spec specs[] = {
      .help = "one row per link: process, state, queue pairs, queues, bytes"},
     {"devices", 0, VIEW(VIEW_DEVICES),
      .help = "RDMA ports: state, rate, MTU, GIDs, firmware, error counters"},
+    {"mesh", 0, VIEW(VIEW_MESH), .release = OPTION_SECOND_RELEASE,
+     .help = "the peers that rdsd --probe watches: state, loss, round trip"},
     {"history", 0, VIEW(VIEW_HISTORY),
      .help = "when each link went down, for how long, how often and why"},
     {"watch", 0, MEMBER(watch_ns, read_interval, "TIME"), .value_is_optional = true,
@@ -198,7 +200,7 @@ static int settle_views(struct info_options *options)
         return refuse("--watch shows one namespace, and cannot go with", "-N");
     for (int id = 0; id < VIEWS; id++) {
         any |= options->views[id];
-        if (options->views[id] && options->watch_ns && id < STOCK_VIEWS)
+        if (options->views[id] && options->watch_ns && (id < STOCK_VIEWS || id == VIEW_MESH))
             return refuse("--watch has a screen of its own, and cannot show", views[id].subject);
     }
     for (int id = 0; id < STOCK_VIEWS && !any; id++)

@@ -7,6 +7,7 @@
 #include "info/history/history.h"
 #include "info/links/devices.h"
 #include "info/links/links.h"
+#include "info/mesh/mesh.h"
 #include "info/tables/stock_tables.h"
 
 const struct view views[VIEWS] = {
@@ -21,6 +22,7 @@ const struct view views[VIEWS] = {
     [VIEW_RETRANSMIT_QUEUE] = {"retransmit queue messages", show_stock_table, true},
     [VIEW_LINKS] = {"links", show_links, true},
     [VIEW_DEVICES] = {"devices", show_devices, false},
+    [VIEW_MESH] = {"mesh", show_mesh, false},
     [VIEW_HISTORY] = {"history", show_history, true},
 };
 

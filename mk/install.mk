@@ -6,6 +6,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/urds
+DATADIR ?= $(PREFIX)/share/urds
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 TMPFILESDIR ?= $(PREFIX)/lib/tmpfiles.d
@@ -28,6 +29,7 @@ $(foreach file,$(wildcard include/*.h),$(call put,644,$(file),$(INCLUDEDIR)/$(no
 $(call render,$(fill_in) packaging/urds.pc.in,$(LIBDIR)/pkgconfig/urds.pc)
 $(call render,$(fill_in) packaging/rdsd.service.in,$(UNITDIR)/rdsd.service)
 $(call put,644,packaging/tmpfiles.conf,$(TMPFILESDIR)/urds.conf)
+$(foreach file,$(wildcard packaging/monitoring/*),$(call put,644,$(file),$(DATADIR)/$(notdir $(file))))
 $(call put,644,packaging/completion.bash,$(COMPLETIONDIR)/rdsd)
 $(foreach name,$(filter-out rdsd,$(notdir $(PROGRAMS))),$(call alias,rdsd,$(COMPLETIONDIR)/$(name)))
 $(foreach page,$(basename $(notdir $(wildcard docs/man/*.scd))),$(call man_page,$(page),$(suffix $(page))))
@@ -72,6 +74,7 @@ uninstall:
 		[ ! -d '$(DESTDIR)$(DOCDIR)'$$folder ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(DOCDIR)'$$folder; \
 	done
 	@[ ! -d '$(DESTDIR)$(PRIVATEDIR)' ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(PRIVATEDIR)'
+	@[ ! -d '$(DESTDIR)$(DATADIR)' ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(DATADIR)'
 	@$(refresh_loader)
 
 # The tree as it stands, so that it needs no git and an unpacked release can make its own.

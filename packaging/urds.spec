@@ -16,6 +16,7 @@ BuildRequires:  make scdoc systemd-rpm-macros
 BuildRequires:  glibc-devel >= 2.28
 BuildRequires:  kernel-headers >= 4.18
 BuildRequires:  json-c-devel >= 0.13
+BuildRequires:  libmicrohttpd-devel >= 0.9.59
 BuildRequires:  rdma-core-devel >= 35
 BuildRequires:  openmpi-devel mpich-devel pkgconf-pkg-config
 BuildRequires:  userspace-rcu-devel >= 0.10
@@ -76,6 +77,7 @@ systemd-tmpfiles --create urds.conf || :
 %{_prefix}/lib/urds
 %{_unitdir}/rdsd.service
 %{_tmpfilesdir}/urds.conf
+%{_datadir}/urds
 %{_datadir}/bash-completion/completions/*
 %{_mandir}/man[178]/*
 

@@ -4,17 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "common/fabric/routes.h"
 #include "ping/setup.h"
-
-/* The reasons to prefer a pair of addresses. Each outweighs all those after it, and the last of all
- * is the number of leading bits that the two have in common. */
-enum {
-    MERIT_SAME_SUBNET = 1 << 11,
-    MERIT_SAME_PORT_NAME = 1 << 10,
-    MERIT_IPV4 = 1 << 9,
-    MERIT_REACHABLE = 1 << 8,
-};
 
 struct expansion {
     const struct ping_options *options;
@@ -24,27 +14,6 @@ struct expansion {
     struct ping_target *targets;
     size_t count;
 };
-
-static bool is_source(const struct local_address *address)
-{
-    return address->port && !address->port->unsupported && address_is_usable(address);
-}
-
-/* Returns 0 if traffic from that local port cannot reach the remote address. */
-static unsigned merit_of(const struct local_address *local, const struct listed_port *remote)
-{
-    char name[PORT_NAME_TEXT], interface[IF_NAMESIZE];
-    bool is_ipv4 = urds_addr_is_ipv4(&remote->address);
-    if (!is_source(local) || (bool)urds_addr_is_ipv4(&local->address) != is_ipv4)
-        return 0;
-    bool is_on_subnet = address_is_in_subnet(&remote->address, &local->address, local->prefix);
-    if (!is_on_subnet && (route_find_exit(&local->address, &remote->address, interface) < 0 ||
-                          strcmp(interface, local->interface) != 0))
-        return 0;
-    return MERIT_REACHABLE + (is_on_subnet ? MERIT_SAME_SUBNET : 0U) + (is_ipv4 ? MERIT_IPV4 : 0U) +
-           (strcmp(port_list_name(local->port, name), remote->name) ? 0U : MERIT_SAME_PORT_NAME) +
-           address_common_bits(&local->address, &remote->address);
-}
 
 static struct ping_target *add_target(struct expansion *expansion, const struct ping_target *host)
 {
@@ -63,21 +32,9 @@ static void set_source(struct ping_target *target, const struct local_address *s
 /* first is the first entry of the port in the host's list. */
 static void add_port(struct expansion *expansion, const struct ping_target *host, size_t first)
 {
-    const struct listed_port *remote = &host->ports[first];
-    const struct local_address *source = NULL;
-    unsigned best = 0;
-    for (size_t i = first; i < host->port_count; i++) {
-        if (strcmp(host->ports[i].name, remote->name) != 0)
-            continue;
-        for (size_t j = 0; j < expansion->addresses.count; j++) {
-            unsigned merit = merit_of(&expansion->addresses.list[j], &host->ports[i]);
-            if (merit > best) {
-                best = merit;
-                remote = &host->ports[i];
-                source = &expansion->addresses.list[j];
-            }
-        }
-    }
+    const struct local_address *source;
+    const struct listed_port *remote = port_list_pair(host->ports + first, host->port_count - first,
+                                                      &expansion->addresses, &source);
     char text[URDS_ADDR_TEXT];
     struct ping_target *target = add_target(expansion, host);
     memcpy(target->port, remote->name, sizeof(target->port));
@@ -94,19 +51,11 @@ static void add_port(struct expansion *expansion, const struct ping_target *host
         urds_addr_host(&remote->address, text));
 }
 
-static bool is_first_of_its_port(const struct ping_target *host, size_t index)
-{
-    for (size_t i = 0; i < index; i++)
-        if (strcmp(host->ports[i].name, host->ports[index].name) == 0)
-            return false;
-    return true;
-}
-
 static size_t count_ports(const struct ping_target *host)
 {
     size_t count = 0;
     for (size_t i = 0; i < host->port_count; i++)
-        count += is_first_of_its_port(host, i);
+        count += port_list_is_first(host->ports, i);
     return count;
 }
 
@@ -117,7 +66,7 @@ static void add_host(struct expansion *expansion, struct ping_target *listed)
     host.host = listed->host;
     host.host_index = listed->host_index;
     for (size_t i = 0; i < host.port_count; i++)
-        if (is_first_of_its_port(&host, i))
+        if (port_list_is_first(host.ports, i))
             add_port(expansion, &host, i);
     if (host.listing != LISTING_RECEIVED) {
         struct ping_target *target = &expansion->targets[expansion->count++];
@@ -184,7 +133,7 @@ static void warn_of_unused_ports(const struct expansion *expansion)
         size_t sources = 0, uses = 0;
         for (size_t j = 0; j < expansion->addresses.count; j++) {
             const struct local_address *address = &expansion->addresses.list[j];
-            sources += address->port == port && is_source(address);
+            sources += address->port == port && port_list_can_use(address);
             uses += address->port == port ? expansion->hosts_reached[j] : 0;
         }
         if (sources && !uses)

@@ -46,6 +46,7 @@ static void on_reply(void *context, struct probe_target *target, const struct pr
 {
     struct group_state *state = context;
     target_record_reply((struct ping_target *)target, reply);
+    changes_note_reply(state->group->changes, (struct ping_target *)target, reply);
     if (state->has_thread)
         state->is_cancelled = true;
     if (state->group->report)
@@ -56,6 +57,7 @@ static void on_timeout(void *context, struct probe_target *target, uint64_t sequ
 {
     struct group_state *state = context;
     const struct ping_group *group = state->group;
+    changes_note_missed(group->changes, (struct ping_target *)target, sequence);
     if (!group->report)
         return;
     ping_report_timeout(group->report, sequence);
@@ -69,7 +71,7 @@ static void on_timeout(void *context, struct probe_target *target, uint64_t sequ
 static void on_send_failed(void *context, struct probe_target *target, uint64_t sequence, int error)
 {
     const struct group_state *state = context;
-    (void)target;
+    changes_note_missed(state->group->changes, (struct ping_target *)target, sequence);
     if (state->group->report)
         ping_report_send_error(state->group->report, sequence, -error);
 }
@@ -106,20 +108,20 @@ static struct probe_settings settings_for(const struct ping_group *group)
     return settings;
 }
 
-static bool must_stop(const struct ping_report *report)
+static bool must_stop(const struct ping_group *group)
 {
-    return signals_stop_requested() || (report && report->error);
+    return signals_stop_requested() || (group->report && group->report->error) ||
+           (group->changes && group->changes->output_failed);
 }
 
 /* Runs until the count, the duration (0 means none), a signal or a failed write ends it. */
 static int run_prober(struct prober *prober, struct group_state *state)
 {
-    const struct ping_report *report = state->group->report;
     int64_t duration_ns = state->group->options->duration_ns;
     int64_t now_ns = prober->targets[0]->start_ns;
     int64_t stop_ns = duration_ns ? now_ns + duration_ns : INT64_MAX;
     int result = 0;
-    while (result == 0 && prober_is_busy(prober) && now_ns < stop_ns && !must_stop(report)) {
+    while (result == 0 && prober_is_busy(prober) && now_ns < stop_ns && !must_stop(state->group)) {
         result = prober_step(prober, MIN(stop_ns, now_ns + SIGNAL_CHECK_NS));
         now_ns = clock_now_ns();
     }
@@ -139,6 +141,8 @@ static void ping_targets(struct group_state *state, struct urds_endpoint *endpoi
                 ? datagram_setup_path(group->targets[i], group->options, &state->source)
                 : setup_path(group->targets[i], group->options, endpoint))
             probes[count++] = &group->targets[i]->probe;
+        else
+            changes_note_untested(group->changes, group->targets[i]);
     if (!count)
         return;
     if (group->report)
@@ -231,8 +235,10 @@ void ping_group_run(const struct ping_group *group)
     }
     int result = probes ? setup_endpoint(&endpoint, group->targets[0], group->options) : -ENOMEM;
     if (result < 0) {
-        for (size_t i = 0; i < group->count; i++)
+        for (size_t i = 0; i < group->count; i++) {
             setup_endpoint_failed(group->targets[i], group->options, result);
+            changes_note_untested(group->changes, group->targets[i]);
+        }
         free(probes);
         return;
     }

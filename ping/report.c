@@ -36,7 +36,7 @@ void ping_report_json(struct ping_report *report, struct json_object *line)
     report->error = report->json.error;
 }
 
-static void print_timestamp(const struct ping_report *report, int64_t wall_ns)
+void ping_report_timestamp(const struct ping_report *report, int64_t wall_ns)
 {
     if (report->options->timestamps)
         printf("[%" PRId64 ".%06" PRId64 "] ", wall_ns / NS_PER_S, wall_ns % NS_PER_S / NS_PER_US);
@@ -44,7 +44,7 @@ static void print_timestamp(const struct ping_report *report, int64_t wall_ns)
 
 static void begin_ping_text(const struct ping_report *report, uint64_t sequence)
 {
-    print_timestamp(report, clock_wall_ns());
+    ping_report_timestamp(report, clock_wall_ns());
     if (sequence)
         printf(" %3" PRIu64 ":", sequence);
     else
@@ -177,7 +177,7 @@ void ping_report_event(struct ping_report *report, const struct urds_event *even
         ping_report_json(report, summary_event_line(event));
     } else if (report->details && !is_first_link) {
         char text[URDS_EVENT_TEXT];
-        print_timestamp(report, (int64_t)event->time_ns);
+        ping_report_timestamp(report, (int64_t)event->time_ns);
         puts(text_safe(text, sizeof(text), urds_event_text(event, text), sizeof(text)));
         ping_report_flush(report);
     }

@@ -35,4 +35,6 @@ struct json_object *ping_summary_line(const struct ping_report *report,
 /* Prints which clocks have split the round trips of datagram probes, if any has. */
 void ping_report_clocks(const struct ping_result *result);
 void ping_report_json(struct ping_report *report, struct json_object *line);
+/* With -D, begins a line with this time since 1970. */
+void ping_report_timestamp(const struct ping_report *report, int64_t wall_ns);
 void ping_report_flush(struct ping_report *report);

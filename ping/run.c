@@ -40,6 +40,7 @@ static int read_topology(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
 int ping_run_open(struct ping_run *run, struct ping_report *report, char error[HOSTS_ERROR_TEXT])
 {
     *run = (struct ping_run){.options = *report->options, .report = report};
+    run->changes = (struct ping_changes){.report = report, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct ping_options *options = &run->options;
     if (options->hosts_path) {
         int result = hosts_read(options->hosts_path, &run->hosts, error, HOSTS_ERROR_TEXT);
@@ -114,6 +115,12 @@ static int compare_routes(const void *a, const void *b)
     return route_order(*(struct ping_target *const *)a, *(struct ping_target *const *)b);
 }
 
+static struct ping_changes *changes_of(struct ping_run *run)
+{
+    return run->options.has_table && !run->options.count && !run->options.quiet ? &run->changes
+                                                                                : NULL;
+}
+
 /* sorted and threads have room for every target. Returns how many groups there are. */
 static size_t form_groups(struct ping_run *run, struct ping_target **sorted,
                           struct group_thread *threads)
@@ -134,6 +141,7 @@ static size_t form_groups(struct ping_run *run, struct ping_target **sorted,
             threads[groups++].group = (struct ping_group){
                 .options = &run->options,
                 .report = run->options.has_table ? NULL : run->report,
+                .changes = changes_of(run),
                 .targets = &sorted[distinct],
             };
         sorted[distinct++] = target;
@@ -220,6 +228,13 @@ static int with_groups(struct ping_run *run, void (*action)(struct group_thread 
     return result;
 }
 
+static void report_untested(struct ping_run *run)
+{
+    for (struct ping_target *target = run->targets; target < run->targets + run->count; target++)
+        if (!target_passed(target))
+            changes_note_untested(changes_of(run), target);
+}
+
 int ping_run_all(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
 {
     int64_t start_ns = clock_now_ns();
@@ -227,6 +242,8 @@ int ping_run_all(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
     resolve_all(run);
     if (run->options.all_ports)
         result = with_groups(run, query_groups, error) ?: all_ports_expand(run, error);
+    if (result == 0)
+        report_untested(run);
     result = result ?: with_groups(run, run_groups, error);
     run->duration_ns = clock_now_ns() - start_ns;
     return result;

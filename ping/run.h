@@ -5,11 +5,12 @@
 
 #include "common/cli/hosts.h"
 #include "common/topology/placement.h"
-#include "ping/report.h"
+#include "ping/changes.h"
 
 struct ping_run {
     struct ping_options options; /* the user's, adjusted to the number of hosts */
     struct ping_report *report;
+    struct ping_changes changes;
     struct hosts hosts; /* empty without --hosts */
     struct topology topology;
     struct placement *placement; /* NULL without --topology */

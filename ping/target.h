@@ -72,6 +72,7 @@ struct ping_target {
     struct sparse_histogram network, prober; /* the two parts of the rest, for datagrams */
     enum datagram_clock clock, responder_clock; /* of the last reply */
     struct follow_up_result follow_up;
+    int64_t down_since_ns; /* not 0 while it has been reported as down */
 
     enum diagnosis_code diagnosis;
     const char *cause; /* of a missing reply, in a few words; or NULL */

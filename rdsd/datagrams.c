@@ -34,11 +34,12 @@ int datagrams_open(struct datagrams *datagrams, const struct urds_attr *attr,
 static void sleep_until(struct datagrams *datagrams, struct cpu_wait *cpu_wait, int64_t due_ns)
 {
     struct pollfd fds[] = {{datagram_fd(datagrams->endpoint), POLLIN, 0},
-                           {datagrams->wake_fd, POLLIN, 0}};
+                           {datagrams->wake_fd, POLLIN, 0},
+                           {datagrams->user.fd ? *datagrams->user.fd : -1, POLLIN, 0}};
     eventfd_t wakes;
     cpu_wait_mark(cpu_wait);
     struct timespec timeout = clock_time_until(due_ns);
-    ppoll(fds, 2, due_ns == INT64_MAX ? NULL : &timeout, NULL);
+    ppoll(fds, 3, due_ns == INT64_MAX ? NULL : &timeout, NULL);
     if (fds[0].revents)
         datagram_woke(datagrams->endpoint, cpu_wait_take(cpu_wait, clock_now_ns()));
     if (fds[1].revents)
@@ -60,6 +61,8 @@ static void *serve(void *context)
             user->work ? user->work(user->context, datagrams->endpoint, clock_now_ns()) : INT64_MAX;
         sleep_until(datagrams, &cpu_wait, MIN(due_ns, datagram_due(datagrams->endpoint)));
     }
+    if (user->stop)
+        user->stop(user->context);
     cpu_wait_close(&cpu_wait);
     return NULL;
 }

@@ -7,12 +7,15 @@
 
 #include "common/datagram/datagram.h"
 
-/* Lets rdsd send probes of its own through the same queue pairs. Both functions run in the thread,
+/* Lets rdsd send probes of its own through the same queue pairs. The functions run in the thread,
  * and must not block. */
 struct datagram_user {
     void (*event)(void *context, const struct datagram_event *event);
     /* Runs before each sleep, once the events have been taken. Returns when it must run again. */
     int64_t (*work)(void *context, struct datagram_endpoint *endpoint, int64_t now_ns);
+    /* Runs once, as the thread ends, while the user's peers still exist. */
+    void (*stop)(void *context);
+    const int *fd; /* the work also runs when this is readable */
     void *context;
 };
 

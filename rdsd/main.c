@@ -6,6 +6,7 @@
 #include "common/cli/limits.h"
 #include "common/cli/signals.h"
 #include "rdsd/gateway.h"
+#include "rdsd/http.h"
 #include "rdsd/options.h"
 #include "rdsd/responder.h"
 
@@ -20,17 +21,40 @@ static const char *transports_served(struct urds_endpoint *endpoint, const struc
 }
 
 static void announce_ready(struct urds_endpoint *endpoint, const struct urds_attr *attr,
-                           const struct gateway *gateway)
+                           const struct gateway *gateway, const struct http *http,
+                           struct mesh *mesh)
 {
     char host[URDS_ADDR_TEXT];
-    printf("rdsd: ready on port %u of %s, over %s%s\n", attr->local.port,
+    printf("rdsd: ready on port %u of %s, over %s%s", attr->local.port,
            IN6_IS_ADDR_UNSPECIFIED(&attr->local.ip) ? "every address"
                                                     : urds_addr_host(&attr->local, host),
            transports_served(endpoint, attr), gateway_summary(gateway));
+    if (mesh)
+        printf("; probing a list of %zu hosts", mesh_host_count(mesh));
+    if (http->daemon)
+        printf("; metrics at http://%s/metrics", urds_addr_text(&http->address, host));
+    putchar('\n');
     fflush(stdout);
 }
 
-static int serve(const struct rdsd_options *options)
+static int run(struct responder *responder, const struct rdsd_options *options,
+               const struct gateway *gateway, struct mesh *mesh)
+{
+    struct http http = {0};
+    int result = options->metrics.is_given ? http_open(&http, &options->metrics.address, mesh) : 0;
+    if (result == 0 && mesh && !(responder->datagram_user = mesh_start(mesh)))
+        result = -EAGAIN;
+    if (result == 0) {
+        announce_ready(responder->endpoint, &options->attr, gateway, &http, mesh);
+        result = responder_serve(responder);
+        if (result < 0)
+            warnx("%s", urds_last_error());
+    }
+    http_close(&http);
+    return result;
+}
+
+static int serve(const struct rdsd_options *options, struct mesh *mesh)
 {
     struct responder responder;
     int result = responder_open(&responder, &options->attr, options->verbose);
@@ -45,10 +69,7 @@ static int serve(const struct rdsd_options *options)
     if (options->gateway && (result = gateway_open(&gateway, options)) < 0) {
         warnx("cannot be a gateway to kernel peers: %s", urds_last_error());
     } else {
-        announce_ready(responder.endpoint, &options->attr, &gateway);
-        result = responder_serve(&responder);
-        if (result < 0)
-            warnx("%s", urds_last_error());
+        result = run(&responder, options, &gateway, mesh);
     }
     urds_gateway_close(gateway.running);
     responder_close(&responder);
@@ -71,5 +92,11 @@ int main(int argc, char **argv)
 
     signals_install();
     limits_raise();
-    return serve(&options) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+    struct mesh *mesh = NULL;
+    int result = options.hosts_path ? mesh_open(&mesh, &options) : 0;
+    int status = result == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+    if (result == 0 && serve(&options, mesh) == 0)
+        status = EXIT_SUCCESS;
+    mesh_close(mesh);
+    return status;
 }

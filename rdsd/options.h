@@ -7,6 +7,13 @@
 
 struct rdsd_options {
     struct urds_attr attr;
+    const char *hosts_path; /* of --probe, or NULL */
+    int64_t probe_interval_ns;
+    enum urds_transport probe_transport;
+    struct metrics_address {
+        bool is_given;
+        struct urds_addr address;
+    } metrics;
     bool help, version, verbose, gateway;
 };
 

@@ -10,6 +10,9 @@
 
 #define LINGER_MS 200
 #define PORT_LIST_LIFE_NS NS_PER_S
+/* In a mesh a visitor asks every second, and reading the ports so often would cost more than all
+ * the probes. */
+#define MESH_PORT_LIST_LIFE_NS (20 * NS_PER_S)
 #define DESCRIPTORS_FOR_A_LINK 4 /* while it is being set up */
 #define COMPLAINT_INTERVAL_NS (10 * NS_PER_S)
 
@@ -92,7 +95,9 @@ static int send_port_list(struct responder *responder, const struct urds_addr *t
 {
     if (clock_now_ns() >= responder->port_list_expiry_ns) {
         responder->port_list_length = port_list_write(responder->port_list, &responder->address);
-        responder->port_list_expiry_ns = clock_now_ns() + PORT_LIST_LIFE_NS;
+        responder->port_list_expiry_ns =
+            clock_now_ns() +
+            (responder->datagram_user ? MESH_PORT_LIST_LIFE_NS : PORT_LIST_LIFE_NS);
     }
     return urds_send(responder->endpoint, to, responder->port_list, responder->port_list_length, 0);
 }

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <urds.h>
 
-#include "common/fabric/ports.h"
+#include "common/fabric/addresses.h"
 
 #define PORT_LIST_REQUEST "uRDSports?......"
 #define PORT_LIST_HEADER_BYTES 16U /* the request, and the start of a reply, have this length */
@@ -30,3 +30,13 @@ bool port_list_is_request(const void *message, size_t length);
 size_t port_list_write(unsigned char reply[PORT_LIST_MAX_BYTES], const struct in6_addr *only);
 /* Reads an untrusted reply. Returns the number of entries, or -1 if the message is not a list. */
 int port_list_read(struct listed_port ports[PORT_LIST_MAX], const void *message, size_t length);
+
+/* Whether this is an address of an RDMA port that we can use. Only such addresses are listed. */
+bool port_list_can_use(const struct local_address *address);
+/* Whether no earlier entry is of the same port. */
+bool port_list_is_first(const struct listed_port *ports, size_t index);
+/* Chooses how to reach the port of the first entry: returns the best of its entries, and sets the
+ * source, which is NULL if no local port has a route there. */
+const struct listed_port *port_list_pair(const struct listed_port *ports, size_t count,
+                                         const struct local_addresses *addresses,
+                                         const struct local_address **source);

@@ -7,7 +7,7 @@ rds-info - show RDS endpoints, their links and history, RDMA ports and switches
 # SYNOPSIS
 
 *rds-info* [*-ITcknprst*] [*-a*] [*-N*] [*-v*] [*-o* _LIST_] [*--json*]++
-*rds-info* [*--links*] [*--devices*] [*--history*] [*--json*]++
+*rds-info* [*--links*] [*--devices*] [*--mesh*] [*--history*] [*--json*]++
 *rds-info* *--watch* [_TIME_] [*--json*]++
 *rds-info* *--check* [*--json*]++
 *rds-info* *--traffic* [_TIME_] [*--json*] [[*--mpi*] *--* _COMMAND_...]++
@@ -74,10 +74,19 @@ Of kernel RDS, these show only its number of resets.
 	Each RDMA port's state, rate, MTU, firmware, GIDs, and error and congestion
 	counters. A counter that is stuck at its maximum is marked *saturated*.
 
+*--mesh*
+	Each port that this host's *rdsd --probe* watches, and findings. The state is
+	*starting*, *up*, *silent* (this host is too busy to tell), *no_answer*,
+	*no_responder* (the host is up), *unknown_host* or
+	*local_fault*. *Lost* probes had no reply in 2 s. *DropOut* and *DropIn* are those
+	that the network lost each way while both hosts were prompt, and three with under
+	30 s between them make a path *Lossy*. *RTT* is the last second's shortest. It
+	fails if no mesh is running.
+
 *--history*
 	For each link that has failed: when, for how long, how often and why, and what
 	became of its process. The table of resets at the end also counts events
-	that are too old to be listed.
+	that are too old to be listed. What the mesh saw comes last.
 
 *--watch* [_TIME_]
 	Show links, events, changes to ports and rates over _TIME_, until interrupted.

@@ -130,6 +130,10 @@ With *--hosts* all options apply to each host, and without *-c* or *-w* each get
 3 pings. At the end there is a row for each host, or with *--all-ports* for each port.
 Its result is *ok*, a name from DIAGNOSTICS, *over_limit* for a missed limit, or *not_tested*.
 
+A run with no count, which is one with *-c 0* or *-w*, also prints a line when a host
+goes down or comes back, unless it has *-q*. A host is down once a ping times out and
+no later one has been answered; for datagrams it takes three.
+
 A host is a suspect if it fails while others pass, has no responder or has an
 unknown name. If several hosts all fail, the fault may be here or in the fabric, so
 nobody is a suspect.

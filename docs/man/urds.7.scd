@@ -137,7 +137,7 @@ The headers work in C11 and C++, and beside _<linux/rds.h>_.
 *urds_region_register*(3), *urds_send_request*(3)
 	remote memory
 
-*urds_snapshot_take*(3), *urds_kernel_visit*(3)
+*urds_snapshot_take*(3), *urds_kernel_visit*(3), *urds_note_write*(3)
 	what *rds-info* shows
 
 *urds_gateway_open*(3)

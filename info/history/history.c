@@ -7,6 +7,7 @@
 #include "info/history/events.h"
 #include "info/history/link_history.h"
 #include "info/links/connections.h"
+#include "info/mesh/mesh.h"
 #include "info/view/fields.h"
 #include "info/view/table.h"
 
@@ -169,5 +170,5 @@ int show_history(struct info_report *report, enum view_id id)
     if (!error && urds_snapshot_counter(report->snapshot, URDS_CONN_RESET))
         table_show(report, id, "Resets by Address Pair:", reset_columns, reset_rows);
     link_histories_free(&histories);
-    return error;
+    return error ?: show_mesh_history(report);
 }

@@ -18,6 +18,7 @@ enum view_id {
     STOCK_VIEWS,
     VIEW_LINKS = STOCK_VIEWS,
     VIEW_DEVICES,
+    VIEW_MESH,
     VIEW_HISTORY,
     VIEWS
 };

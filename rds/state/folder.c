@@ -46,6 +46,21 @@ unsigned state_roots(const char *roots[STATE_ROOTS_MAX])
     return 2;
 }
 
+/* Some systems make one root a link to, or a mount of, the other. */
+static bool same_directory(const char *a, const char *b)
+{
+    struct stat x, y;
+
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+unsigned state_distinct_roots(const char *roots[STATE_ROOTS_MAX])
+{
+    unsigned count = state_roots(roots);
+
+    return count == 2 && same_directory(roots[0], roots[1]) ? 1 : count;
+}
+
 int state_folder_open(int root, const char *entry, uid_t *owner)
 {
     struct stat status;

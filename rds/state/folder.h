@@ -22,6 +22,8 @@ bool state_name_parse(const char *text, struct state_name *name);
 
 /* Fills in the directories that hold users' folders, best first, and returns how many. */
 unsigned state_roots(const char *roots[STATE_ROOTS_MAX]);
+/* The same for a reader, which must not read one directory twice. */
+unsigned state_distinct_roots(const char *roots[STATE_ROOTS_MAX]);
 /* Opens an entry of a root if it is a state folder that only its owner can write to. */
 int state_folder_open(int root, const char *entry, uid_t *owner);
 /* Opens this user's folder, making it if need be. */

@@ -225,24 +225,14 @@ static int read_root(struct state_scan *scan)
     return error;
 }
 
-/* Some systems make one root a link to, or a mount of, the other. */
-static bool same_directory(const char *a, const char *b)
-{
-    struct stat x, y;
-
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 int state_scan(struct array *files, struct array *warnings)
 {
     struct state_scan scan = {files, warnings, ARRAY_OF(struct user), NULL,
                               state_network_namespace()};
     const char *roots[STATE_ROOTS_MAX];
-    unsigned count = state_roots(roots);
+    unsigned count = state_distinct_roots(roots);
     int error = 0;
 
-    if (count == 2 && same_directory(roots[0], roots[1]))
-        count = 1;
     for (unsigned i = 0; i < count && !error; i++) {
         scan.root = roots[i];
         error = read_root(&scan);

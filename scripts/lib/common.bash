@@ -7,7 +7,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/urds
 
 declare -gA PACKAGES=(
     [build]="gcc make libc6-dev libibverbs-dev librdmacm-dev liburcu-dev libjson-c-dev ibverbs-providers scdoc
-        libibnetdisc-dev libibmad-dev libibumad-dev"
+        libibnetdisc-dev libibmad-dev libibumad-dev libmicrohttpd-dev"
     [deb]="build-essential debhelper pkgconf libopenmpi-dev libmpich-dev"
     [rpm]="rpm"
     [abi]="abigail-tools"
@@ -18,11 +18,11 @@ declare -gA PACKAGES=(
     [mpi]="pkgconf libopenmpi-dev libmpich-dev gfortran"
     [release]="git"
     [test]="bats jq valgrind libcmocka-dev iproute2 iputils-ping nftables procps ibverbs-utils openmpi-bin
-        libhwloc15 libmunge2"
+        curl libhwloc15 libmunge2"
     [lint]="valgrind clang-format clang-tidy shellcheck libcmocka-dev"
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
     [bench]="libcmocka-dev perftest jq"
-    [bench_host]="ucx-utils sockperf valgrind"
+    [bench_host]="ucx-utils sockperf valgrind curl iproute2 nftables"
     [ibsim]="ibsim-utils infiniband-diags libwrap0"
     [ssh]="openssh-client iproute2"
 )

@@ -86,7 +86,7 @@ follow() {
 
 @test "these tests cover every command with a prompt" {
     assert_equal "$(grep '^## ' "$GUIDE" | xargs)" \
-        "## Check a node ## Load the fabric ## Inspect a failure ## Soak before maintenance"
+        "## Check a node ## Load the fabric ## Inspect a failure ## Soak before maintenance ## Watch all the time"
     assert_equal "$(sed -n '/^```console$/,/^```$/p' "$GUIDE" | grep -v '^```')" \
         "$(grep -E '^(node[12]|every)\$ ' "$GUIDE")"
     assert_equal "$(grep -E '^\w*\$ ' "$ROOT/README.md")" "$(prompts "$ROOT/README.md" 'Use it')"
@@ -137,6 +137,16 @@ follow() {
     follow "$GUIDE" "Soak before maintenance"
     grep -q '<svg' "$HOME_FOLDER/before.html"
     assert_contains "${transcript,,}" baseline
+}
+
+@test "guide: watch all the time, and a reload keeps the unit's rdsd running" {
+    follow "$GUIDE" "Watch all the time"
+    assert_contains "$transcript" "Mesh of 2 hosts"
+    wait_until 300 on -u 1 '/usr/local/bin/rds-info --mesh | grep -E "^node2 .* verbs +up "'
+    on -u 1 'curl -sSf --noproxy "*" http://node2:9636/metrics | grep ^urds_probes_sent_total'
+    on 1 /usr/local/bin/sudo systemctl reload rdsd
+    wait_until 300 grep -q 'read the list again' "$(log systemd1)" "$(log systemd1 err)"
+    for node in 1 2; do on $node 'rm /etc/urds/rdsd.conf && /usr/local/bin/sudo systemctl restart rdsd'; done
 }
 
 @test "with options from a drop-in, the unit's rdsd is a gateway that answers kernel RDS" {

@@ -60,7 +60,7 @@ has_own_network() {
 make_nodes() {
     local node
     echo 1 >/proc/sys/net/ipv4/ip_forward
-    for ((node = 0; node < $1; node++)); do start "net$node" unshare -n sleep 600; done
+    for ((node = 0; node < $1; node++)); do start "net$node" unshare -n sleep 3600; done
     for ((node = 0; node < $1; node++)); do
         wait_until 60 has_own_network "net$node"
         ip -batch - <<END

@@ -17,8 +17,9 @@ fetch_libraries() (
     apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures::=arm64 -o APT::Sandbox::User=root
         -o Dir::State::Lists="$PWD/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$PWD")
     "${apt[@]}" update || echo "Going on with the lists that came"
+    mapfile -t http < <(apt-cache depends --recurse --important libmicrohttpd12 | grep '^lib' | grep -vE '^lib(c6|gcc)')
     "${apt[@]}" download libibverbs{1,-dev} librdmacm{1,-dev} liburcu-dev libjson-c-dev libnl-{,route-}3-200 \
-        libibnetdisc{5,-dev} libibmad{5,-dev} libibumad{3,-dev} \
+        libibnetdisc{5,-dev} libibmad{5,-dev} libibumad{3,-dev} libmicrohttpd-dev "${http[@]}" \
         "$(dpkg-query -W -f '${Depends}' liburcu-dev | grep -o '^liburcu[0-9a-z]*')" \
         "$(dpkg-query -W -f '${Depends}' libjson-c-dev | grep -o '^libjson-c[0-9a-z]*')"
     for package in *.deb; do dpkg-deb -x "$package" root; done
@@ -27,7 +28,7 @@ fetch_libraries() (
 )
 
 setup_file() {
-    [[ -f $SYSROOT/usr/include/infiniband/ibnetdisc.h ]] || fetch_libraries
+    [[ -f $SYSROOT/usr/include/infiniband/ibnetdisc.h && -f $SYSROOT/usr/include/microhttpd.h ]] || fetch_libraries
     make -s -C "$ROOT" -j "$(nproc)" install BUILD="$BATS_FILE_TMPDIR/build" DESTDIR="$BATS_FILE_TMPDIR/staged" \
         CC=aarch64-linux-gnu-gcc CFLAGS=-O0 WERROR=-Werror \
         CPPFLAGS="-isystem $SYSROOT/usr/include -isystem $SYSROOT/usr/include/aarch64-linux-gnu" \

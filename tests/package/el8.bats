@@ -8,7 +8,7 @@ load ../lib/common
 # conda-forge has no liburcu 0.10, and no rdma-core between 28 and 53. A test below checks which
 # version of rdma-core our calls need.
 PINNED=(gcc_impl_linux-64=8.5 sysroot_linux-64=2.28 kernel-headers_linux-64=4.18 json-c=0.13.1
-    liburcu=0.12 rdma-core=53 cmocka)
+    liburcu=0.12 rdma-core=53 libmicrohttpd cmocka)
 LEAST_RDMA_CORE=35
 EL8=${XDG_CACHE_HOME:-$HOME/.cache}/urds/el8
 SYSROOT=$EL8/x86_64-conda-linux-gnu/sysroot
