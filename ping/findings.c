@@ -292,7 +292,9 @@ void ping_find_faults(const struct ping_run *run, struct findings *findings)
     for (const struct ping_target *target = run->targets; target < end; target++)
         evidence.has_good_peer |= is_peer(&evidence, target) && target_passed(target);
     run_blame(&evidence, findings);
+    findings_merge(findings, &run->paths.findings);
     for (const struct ping_target *target = run->targets; target < end; target++)
-        if (!target_passed(target) && !is_left_to_blame(&evidence, target))
+        if (!target_passed(target) && !target->has_path_finding &&
+            !is_left_to_blame(&evidence, target))
             add_plain_finding(&evidence, target, findings);
 }

@@ -5,6 +5,7 @@
 
 #include "common/base/number.h"
 #include "common/output/table.h"
+#include "common/paths/path_report.h"
 #include "ping/findings.h"
 
 static bool has_passed(const struct ping_target *target)
@@ -134,15 +135,20 @@ static void print_table(const struct ping_run *run, size_t failed)
 }
 
 static void print_summary(const struct ping_run *run, const struct findings *findings,
-                          size_t failed)
+                          size_t failed, bool passed)
 {
     char time[NUMBER_TEXT];
+    if (run->options.paths && !run->options.quiet) {
+        putchar('\n');
+        path_report_print(&run->paths, stdout);
+    }
     if (run->report->details)
         findings_print(findings, stdout);
     if (run->report->details || run->options.quiet)
-        printf("%zu of %zu %s passed in %s\n%s\n", run->count - failed, run->count,
+        printf("%zu of %zu %s passed in %s%s\n%s\n", run->count - failed, run->count,
                run->options.all_ports ? "ports" : "hosts",
-               number_duration_text(run->duration_ns, time), failed ? "FAIL" : "PASS");
+               number_duration_text(run->duration_ns, time),
+               failed || passed ? "" : ", but not every path did", passed ? "PASS" : "FAIL");
 }
 
 static void write_json_rows(const struct ping_run *run)
@@ -205,6 +211,8 @@ static void write_json_summary(const struct ping_run *run, const struct ping_res
     jsonl_add_uint(line, "hosts", run->host_count);
     add_failed_hosts(jsonl_add_array(line, "failed_hosts"), run, NULL);
     add_failed_hosts(jsonl_add_array(line, "suspects"), run, findings);
+    if (run->options.paths)
+        path_report_add_coverage(line, &run->paths);
     findings_write(line, findings);
     ping_report_json(run->report, line);
 }
@@ -213,20 +221,22 @@ bool host_report_print(const struct ping_run *run)
 {
     struct ping_result total = {0};
     struct findings findings = {0};
+    findings_judge(&run->paths.findings, &total.verdict);
     size_t failed = add_up(run, &total);
     ping_find_faults(run, &findings);
     if (run->options.json) {
         write_json_rows(run);
+        path_report_write(&run->paths, &run->report->json, run->options.quiet);
     } else {
         print_table(run, failed);
         if (!run->options.quiet)
             ping_report_clocks(&total);
-        print_summary(run, &findings, failed);
+        print_summary(run, &findings, failed, verdict_passed(&total.verdict));
     }
     ping_report_flush(run->report);
     verdict_warn(&total.verdict);
     if (run->options.json)
         write_json_summary(run, &total, &findings);
     findings_free(&findings);
-    return failed == 0;
+    return verdict_passed(&total.verdict);
 }

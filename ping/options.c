@@ -9,6 +9,7 @@
 #include "common/cli/endpoint_options.h"
 #include "common/datagram/datagram.h"
 #include "common/measure/echo.h"
+#include "common/paths/survey.h"
 
 #define NOT_GIVEN (-1)
 #define DEFAULT_WINDOW 8
@@ -74,6 +75,10 @@ static const struct option_spec specs[] = {
      .complaint = "Bad --multicast <%s>: use a multicast address, such as 239.1.2.3 or ff05::123"},
     {"topology", 0, VALUE("FILE", text, topology_path), .release = OPTION_SECOND_RELEASE,
      .help = "with --hosts: blame the links and switches that FILE describes"},
+    {"paths", 0, VALUE("N", number, paths), .min = 1, .max = FLOWS_MAX_A_PAIR,
+     .release = OPTION_SECOND_RELEASE,
+     .help = "send datagrams over N flows, trace each, and name a lossy link",
+     .complaint = "Bad --paths <%s>: use 1 to 256 flows"},
     {"max-loss", 0, VALUE("PERCENT", percent, max_loss_percent),
      .help = "fail if more pings than this are lost or late",
      .complaint = "Bad --max-loss <%s>: use a percentage from 0 to 100"},
@@ -122,6 +127,10 @@ static char **read_options(struct ping_options *options, int argc, char **argv)
     for (enum option_result result; (result = options_next(&parser)) != OPTION_END;) {
         if (result == OPTION_TAKEN) {
             options->has_count |= parser.spec->letter == 'c';
+            options->has_interval |= parser.spec->letter == 'i';
+            options->has_window |= parser.spec->letter == 'n';
+            options->has_max_loss |=
+                parser.spec->offset == offsetof(struct ping_options, max_loss_percent);
         } else if (result == OPTION_BAD_VALUE) {
             complain(options, parser.complaint);
         } else {
@@ -162,13 +171,23 @@ static void prepare_multicast(struct ping_options *options)
         options->interval_ns = DEFAULT_MULTICAST_INTERVAL_NS;
 }
 
+static void prepare_paths(struct ping_options *options)
+{
+    if (options->multicast)
+        complain(options, "--paths cannot go with --multicast");
+    options->datagram = true;
+    if (!options->has_count && !options->duration_ns)
+        options->count = SURVEY_PROBES;
+    options->has_count = true;
+}
+
 static void apply_defaults(struct ping_options *options)
 {
     /* Health checks use -c 1 -i T as a timeout, since the stock tool waits one interval. */
     if (!options->timeout_ns && options->count == 1 && options->interval_ns > 0)
         options->timeout_ns = options->interval_ns;
     options->has_timeout = options->timeout_ns != 0;
-    options->has_table = options->hosts_path || options->all_ports;
+    options->has_table = options->hosts_path || options->all_ports || options->paths;
     if (options->has_table && !options->has_count && !options->duration_ns)
         options->count = DEFAULT_HOSTS_COUNT;
     if (options->interval_ns == NOT_GIVEN)
@@ -205,6 +224,8 @@ int ping_options_parse(struct ping_options *options, int argc, char **argv)
         complain(options, "--all-ports chooses the local ports and needs rdsd on each host, so it "
                           "cannot go with -I, --device or --peer");
 
+    if (options->paths)
+        prepare_paths(options);
     if (options->multicast)
         prepare_multicast(options);
     if (options->datagram)

@@ -16,11 +16,13 @@ struct ping_options {
     uint64_t count;  /* 0 means no end */
     uint32_t window; /* the most pings that wait for a reply */
     uint32_t size;
+    uint32_t paths; /* flows to each target, or 0. It implies datagram. */
     int64_t interval_ns, timeout_ns;
     int64_t duration_ns, max_p99_ns; /* 0 means no limit */
     double max_loss_percent;         /* 100 means no limit */
     bool has_count, has_timeout;     /* the user gave the value */
-    bool has_table;                  /* there is a row for each target, and no line for each ping */
+    bool has_interval, has_window, has_max_loss;
+    bool has_table; /* there is a row for each target, and no line for each ping */
     bool all_ports, flood, quiet, timestamps, json, details, help, version;
 
     char complaint[OPTIONS_COMPLAINT_TEXT]; /* the first mistake in the command line, or empty */

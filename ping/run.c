@@ -13,6 +13,7 @@
 #include "ping/diagnosis.h"
 #include "ping/group.h"
 #include "ping/multicast.h"
+#include "ping/paths.h"
 #include "ping/port_query.h"
 #include "ping/setup.h"
 
@@ -71,6 +72,8 @@ void ping_run_close(struct ping_run *run)
     free(run->targets);
     placement_close(run->placement);
     topology_free(&run->topology);
+    path_verdict_free(&run->paths);
+    free((void *)run->path_hosts);
     hosts_free(&run->hosts);
 }
 
@@ -202,7 +205,7 @@ static void query_groups(struct group_thread *threads, size_t count)
         port_query_run(&threads[i].group);
 }
 
-/* Sorts the targets into groups, and gives those to the action. */
+/* Sorts the targets into groups, and gives those to the action if there is one. */
 static int with_groups(struct ping_run *run, void (*action)(struct group_thread *, size_t),
                        char error[HOSTS_ERROR_TEXT])
 {
@@ -218,7 +221,7 @@ static int with_groups(struct ping_run *run, void (*action)(struct group_thread 
         if (groups > 1)
             options->attr.receive_frames = SHARED_RECEIVE_FRAMES;
         result = check_descriptors(run, threads, groups, action == query_groups, error);
-        if (result == 0)
+        if (result == 0 && action)
             action(threads, groups);
     } else {
         snprintf(error, HOSTS_ERROR_TEXT, "out of memory for %zu hosts", run->count);
@@ -244,7 +247,10 @@ int ping_run_all(struct ping_run *run, char error[HOSTS_ERROR_TEXT])
         result = with_groups(run, query_groups, error) ?: all_ports_expand(run, error);
     if (result == 0)
         report_untested(run);
-    result = result ?: with_groups(run, run_groups, error);
+    if (run->options.paths)
+        result = result ?: with_groups(run, NULL, error) ?: ping_paths_run(run, error);
+    else
+        result = result ?: with_groups(run, run_groups, error);
     run->duration_ns = clock_now_ns() - start_ns;
     return result;
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "common/cli/hosts.h"
+#include "common/paths/path_verdict.h"
 #include "common/topology/placement.h"
 #include "ping/changes.h"
 
@@ -17,6 +18,8 @@ struct ping_run {
     struct ping_target *targets; /* in the order of the list */
     size_t count, host_count;    /* with --all-ports, each port of a host has a target */
     int64_t duration_ns;
+    struct path_verdict paths; /* of --paths */
+    const char **path_hosts;   /* the names in it */
     atomic_size_t next_to_resolve;
 };
 

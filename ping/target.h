@@ -81,6 +81,7 @@ struct ping_target {
     uint64_t excess_p99_ns;
     char *reasons[TARGET_MAX_REASONS];
     unsigned reason_count;
+    bool has_path_finding; /* it has failed only because --paths made it a suspect */
     bool has_stock_reason; /* the first reason is a message of the stock tool's, with no prefix */
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/base/number.h"
 #include "common/cli/endpoint_options.h"
+#include "common/paths/flow.h"
 #include "stress/options.h"
 
 #define MEMBER(member, kind, value) OPTION_MEMBER(struct options, member, option_read_##kind, value)
@@ -70,6 +71,8 @@ static const struct option_spec specs[] = {
     {"verify", 'v', FLAG(plan.verify), STOCK, .help = "fill and check every payload"},
     {"rate", 0, NUMBER(plan.rate, PLAN_MAX_RATE),
      .help = "at most this many requests a second per side"},
+    {"paths", 0, NUMBER(plan.paths, FLOWS_MAX_A_PAIR), .min = 1, .release = OPTION_SECOND_RELEASE,
+     .help = "also probe and trace N flows a pair, and name a lossy link"},
     {"pack", 0, FLAG(plan.pack), .help = "put several waiting messages in one frame"},
     {"sweep", 0, TEXT("WHAT=LIST", sweep_text),
      .help = "a run for each of size=64-64k or depth=1,8,32"},

@@ -101,6 +101,12 @@ static const char *find_conflict(const struct options *options)
         return "--sweep is for the active side: it needs -s or --local, and no --reset";
     if (options->sweep_text && (options->plan.show_perfdata || options->output.show_histogram))
         return "--sweep prints one table: it cannot go with --show-perfdata or --show-histogram";
+    if (options->plan.paths && (options->sweep_text || options->reset))
+        return "--paths cannot go with --sweep or --reset";
+    if (options->plan.paths && (options->endpoint.transport == URDS_TRANSPORT_SHM ||
+                                (options->endpoint.flags & URDS_OPEN_KERNEL_PEERS)))
+        return "--paths probes the network between two of our own hosts: it cannot go with "
+               "--transport shm or --peer kernel";
     if (options->duration_ns && options->plan.run_time_s)
         return "give either -T or --duration";
     if (options->for_report)

@@ -95,6 +95,9 @@ struct datagram_status {
     /* The UDP ports on the wire, once the peer has been up. Each is 0 if it is not known, as on
      * InfiniBand. Replies go to 4791 on RoCE, and to source_port over UDP. */
     uint16_t source_port, destination_port, reply_source_port;
+    uint32_t flow_label; /* in the IPv6 header of a UD probe */
+    bool has_routers;    /* an answer has come in an IP packet */
+    uint8_t routers;     /* that the last one passed, by its TTL */
 };
 
 /* The three parts add up to the round trip, and none is negative. */

@@ -47,6 +47,7 @@ struct arrival {
     size_t length;
     int64_t arrived_ns, taken_ns;
     enum datagram_clock clock;
+    uint8_t ttl; /* over UDP, on a socket that probes; or 0 */
 
     struct udp_socket *socket; /* or NULL */
     struct urds_addr from, to;

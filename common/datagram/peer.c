@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <netinet/ip.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -304,6 +305,23 @@ static void take_membership(struct datagram_peer *peer, const struct packet *ans
     known->asked_at = answer->number;
 }
 
+/* On RoCE v2 an IPv4 header takes the second half of the GRH's place. An answer leaves with
+ * HOP_LIMIT, unless it is UDP from a host that begins with one of the other usual values. */
+static void count_routers(struct datagram_peer *peer, const struct arrival *arrival)
+{
+    const uint8_t *ipv4 =
+        (const uint8_t *)&arrival->grh + sizeof(arrival->grh) - sizeof(struct iphdr);
+    unsigned ttl = arrival->ttl;
+    if (arrival->queue && peer->status.destination_port)
+        ttl = urds_addr_is_ipv4(&peer->route.source) ? ipv4[offsetof(struct iphdr, ttl)]
+                                                     : arrival->grh.hop_limit;
+    unsigned first = ttl <= HOP_LIMIT       ? HOP_LIMIT
+                     : ttl <= 2 * HOP_LIMIT ? 2 * HOP_LIMIT
+                                            : UINT8_MAX;
+    peer->status.has_routers = ttl > 0;
+    peer->status.routers = (uint8_t)(ttl ? first - ttl : 0);
+}
+
 void peer_take_answer(struct datagram_peer *peer, const struct packet *answer,
                       const struct arrival *arrival)
 {
@@ -319,6 +337,7 @@ void peer_take_answer(struct datagram_peer *peer, const struct packet *answer,
         tally_answer(&peer->tally, answer, arrival->taken_ns);
     peer->status.loss = tally_loss(&peer->tally);
     peer->status.reply_source_port = answer->flow;
+    count_routers(peer, arrival);
     peer->unanswered_since_ns = 0;
     peer->attempts = 0;
     if (!peer->resolver.id)

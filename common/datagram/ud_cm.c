@@ -215,6 +215,8 @@ static void describe_path(struct datagram_peer *peer, const struct rdma_cm_id *i
     status->path.qp_number = peer->queue->qp->qp_num;
     status->path.peer_qp_number = peer->remote_qp;
     status->source_port = ud_source_port(peer->queue, peer->address);
+    status->flow_label =
+        peer->queue->device->port_choice == PORT_BY_FLOW_LABEL ? peer->address->flow_label : 0;
     status->destination_port = peer->address->is_udp ? ROCE_UDP_PORT : 0;
 }
 

@@ -80,6 +80,11 @@ static void read_control(struct arrival *arrival, const struct cmsghdr *control)
 {
     if (is_control(control, SOL_SOCKET, SCM_TIMESTAMPNS)) {
         take_timestamp(arrival, control);
+    } else if (is_control(control, IPPROTO_IP, IP_TTL) ||
+               is_control(control, IPPROTO_IPV6, IPV6_HOPLIMIT)) {
+        int ttl;
+        memcpy(&ttl, CMSG_DATA(control), sizeof(ttl));
+        arrival->ttl = (uint8_t)ttl;
     } else if (is_control(control, IPPROTO_IP, IP_PKTINFO)) {
         struct in_pktinfo info;
         memcpy(&info, CMSG_DATA(control), sizeof(info));
@@ -201,6 +206,7 @@ static struct udp_socket *open_socket(struct datagram_endpoint *endpoint,
         set_option(opened, SOL_SOCKET, SO_RCVBUF, BUFFER_BYTES) < 0 ||
         set_option(opened, SOL_SOCKET, SO_SNDBUF, BUFFER_BYTES) < 0 ||
         (!is_ipv4(opened) && set_option(opened, IPPROTO_IPV6, IPV6_V6ONLY, 1) < 0) ||
+        (role == SOCKET_PROBES && set_ip_option(opened, IP_RECVTTL, IPV6_RECVHOPLIMIT, 1) < 0) ||
         (role == SOCKET_PROBES ? set_ip_option(opened, IP_RECVERR, IPV6_RECVERR, 1)
                                : set_ip_option(opened, IP_PKTINFO, IPV6_RECVPKTINFO, 1)) < 0)
         return discard(endpoint, opened);

@@ -13,13 +13,14 @@
 struct route_request {
     struct nlmsghdr header;
     struct rtmsg route;
-    char attributes[2 * RTA_SPACE(sizeof(struct in6_addr))];
+    char attributes[5 * RTA_SPACE(sizeof(struct in6_addr))];
 };
 
 /* The parts of a route that we need. */
 struct route_entry {
     unsigned type, prefix;
     struct urds_addr destination;
+    struct in6_addr gateway;   /* all zeros if it has none */
     unsigned interface;        /* its index, if the route has one next hop */
     const struct rtattr *hops; /* or else its list of them */
 };
@@ -36,17 +37,24 @@ static struct route_request begin_request(const struct urds_addr *like, unsigned
     };
 }
 
+static void add_attribute(struct route_request *request, uint16_t type, const void *value,
+                          size_t bytes)
+{
+    struct rtattr attribute = {.rta_len = (uint16_t)RTA_LENGTH(bytes), .rta_type = type};
+    char *end = (char *)request + request->header.nlmsg_len;
+
+    memcpy(end, &attribute, sizeof(attribute));
+    memcpy(end + sizeof(attribute), value, bytes);
+    request->header.nlmsg_len += (uint32_t)RTA_SPACE(bytes);
+}
+
 /* Returns the address's length in bits. */
 static uint8_t add_address(struct route_request *request, uint16_t type,
                            const struct urds_addr *address)
 {
     size_t bytes = request->route.rtm_family == AF_INET ? IPV4_BYTES : sizeof(address->ip);
-    struct rtattr attribute = {.rta_len = (uint16_t)RTA_LENGTH(bytes), .rta_type = type};
-    char *end = (char *)request + request->header.nlmsg_len;
 
-    memcpy(end, &attribute, sizeof(attribute));
-    memcpy(end + sizeof(attribute), &address->ip.s6_addr[sizeof(address->ip) - bytes], bytes);
-    request->header.nlmsg_len += attribute.rta_len;
+    add_attribute(request, type, &address->ip.s6_addr[sizeof(address->ip) - bytes], bytes);
     return (uint8_t)(8 * bytes);
 }
 
@@ -67,6 +75,8 @@ static struct route_entry parse_route(const struct nlmsghdr *header)
 
         if (each->rta_type == RTA_DST && bytes <= sizeof(route.destination.ip))
             memcpy(end - bytes, RTA_DATA(each), bytes);
+        else if (each->rta_type == RTA_GATEWAY && bytes <= sizeof(route.gateway))
+            memcpy(&route.gateway, RTA_DATA(each), bytes);
         else if (each->rta_type == RTA_OIF)
             memcpy(&route.interface, RTA_DATA(each), sizeof(route.interface));
         else if (each->rta_type == RTA_MULTIPATH)
@@ -135,6 +145,27 @@ int route_find_exit(const struct urds_addr *source, const struct urds_addr *dest
     request.route.rtm_src_len = add_address(&request, RTA_SRC, source);
     request.route.rtm_dst_len = add_address(&request, RTA_DST, destination);
     return ask_for_interface(&request, interface);
+}
+
+static void take_gateway(const struct route_entry *route, void *gateway)
+{
+    *(struct in6_addr *)gateway = route->gateway;
+}
+
+int route_find_gateway(const struct urds_addr *source, const struct urds_addr *destination,
+                       struct in6_addr *gateway)
+{
+    struct route_request request = begin_request(source, 0);
+
+    *gateway = in6addr_any;
+    request.route.rtm_src_len = add_address(&request, RTA_SRC, source);
+    request.route.rtm_dst_len = add_address(&request, RTA_DST, destination);
+    add_attribute(&request, RTA_IP_PROTO, &(uint8_t){IPPROTO_UDP}, sizeof(uint8_t));
+    add_attribute(&request, RTA_SPORT, &(uint16_t){htons(source->port)}, sizeof(uint16_t));
+    add_attribute(&request, RTA_DPORT, &(uint16_t){htons(destination->port)}, sizeof(uint16_t));
+    return ask_kernel(&request, take_gateway, gateway)
+               ?: IN6_IS_ADDR_UNSPECIFIED(gateway) ? -ENOENT
+                                                   : 0;
 }
 
 /* Traffic for a local address leaves by lo, but the route that it matches names the owner. */

@@ -66,7 +66,7 @@ static void advise(struct words *advice, const struct path_culprit *culprit,
     }
     if (culprit->part_count > MAX_LINKS_NAMED)
         SAY(advice, " and %zu more", culprit->part_count - MAX_LINKS_NAMED);
-    if (culprit->tied_switch != TOPOLOGY_NONE)
+    if (culprit->tied_switch != TOPOLOGY_NONE && !input->nodes_are_ports)
         SAY(advice, "; nothing was good through %.100s, so it may also be that switch",
             switch_name(input->topology, culprit->tied_switch));
 }

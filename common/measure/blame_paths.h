@@ -23,6 +23,7 @@ struct path_blame_input {
     const uint64_t *errors;   /* by link: how far its error counters rose meanwhile; may be NULL */
     const char *const *hosts; /* the names of the observations' hosts; may be NULL */
     const char *subnet;       /* for the findings; may be NULL */
+    bool nodes_are_ports;     /* so no result says anything of a whole switch */
 };
 
 /* Adds a finding that fails for each link between switches, or switch, that is to blame. Links that

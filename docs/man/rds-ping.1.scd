@@ -83,6 +83,13 @@ Defaults are in parentheses.
 	With *--hosts*: name the link or switch that explains several failed hosts.
 	docs/user/topology.md has the formats.
 
+*--paths* _N_
+	Send datagrams over _N_ flows to each host, up to 256, and trace the routers of
+	each. Report each path's loss and delay and the links covered, and name a link that
+	loses packets. The options that count and pace pings apply to each flow, with the
+	defaults *-c 300 -i 10ms*. *--max-loss* applies to each direction of each
+	path (0.1, if the loss recurs). See docs/user/paths.md.
+
 *--max-loss* _PERCENT_
 	Fail if a larger share of the pings is lost or late.
 

@@ -89,6 +89,11 @@ Give these to the active side. They apply to both.
 *--pack*
 	Put several waiting messages in one frame, which makes fewer and larger packets.
 
+*--paths* _n_
+	Also send datagrams over _n_ flows a pair, up to 256, and trace the routers of each.
+	Report each path's loss and delay and the links covered, and fail if a path loses
+	packets, naming the link. Over tcp it uses the UDP port after *-p*. See docs/user/paths.md.
+
 *--sweep* size=_list_|depth=_list_
 	Make a run of 1 s, or of the given length, for each of up to 64 sizes or depths,
 	and stop at the first failure. A range doubles, so *size=64-256,1000* is 64, 128,

@@ -287,6 +287,7 @@ int cluster_run(const struct cluster_settings *options)
     else
         conclude(&self);
     bool passed = report_close(&self.report) && ready && verdict_passed(&self.cluster.verdict);
+    path_survey_stop(&self.worker.paths.survey);
     scheduler_free(&self.scheduler);
     follower_close(&self.follower);
     members_close(&self.members, &self.cluster);

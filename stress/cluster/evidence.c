@@ -5,6 +5,7 @@
 #include "common/measure/blame.h"
 #include "common/measure/matrix_observations.h"
 #include "stress/cluster/outliers.h"
+#include "stress/cluster/paths.h"
 #include "stress/cluster/subnets.h"
 
 /* A link broke between the first and the last round in which its ends saw any link break. */
@@ -102,12 +103,25 @@ static struct blame_topology topology_of(struct cluster_state *cluster)
                                    .limits_ignore_distance = !cluster->command.follow_up.enabled};
 }
 
+static void judge_paths(struct cluster_state *cluster)
+{
+    cluster_judge_paths(cluster,
+                        &(struct blame_input){.hosts = (const char *const *)cluster->hosts.names,
+                                              .host_count = cluster->hosts.count,
+                                              .subnet_name = subnet_name,
+                                              .port_name = port_name,
+                                              .context = cluster,
+                                              .several_ports = cluster->subnet_count > 1});
+    cluster_excuse_pairs(cluster);
+}
+
 bool evidence_judge(struct cluster_state *cluster, bool breaks_count)
 {
     struct findings findings = {0};
     bool lost_contact = false, fails = false;
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         observe_matrix(cluster, subnet, breaks_count);
+    judge_paths(cluster);
     blame(&(struct blame_input){.observations = cluster->evidence.of,
                                 .count = cluster->evidence.count,
                                 .hosts = (const char *const *)cluster->hosts.names,

@@ -5,6 +5,7 @@
 
 #include "common/output/jsonl.h"
 #include "stress/cluster/contact.h"
+#include "stress/cluster/paths.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/wire_follow_ups.h"
 
@@ -90,6 +91,7 @@ static void begin_following(struct follower *follower, struct cluster_state *clu
     follower->met_mismatch = false;
     follower->sent = (struct rank_progress){.done = UINT64_MAX};
     follower->reasons_sent = 0;
+    follower->flows_sent = 0;
     follower->totals_sent = false;
     wire_resend_all(cluster);
     presence_note_match(cluster, follower->leader);
@@ -222,6 +224,8 @@ static void send_updates(struct follower *follower, struct cluster_state *cluste
         channel_send(&follower->channel, message);
     while (follower->reasons_sent < node->reasons.count)
         channel_send(&follower->channel, wire_reason(&node->reasons, follower->reasons_sent++));
+    while (follower->flows_sent < node->flows.count)
+        channel_send(&follower->channel, wire_flow(cluster, follower->flows_sent++));
     if (node->totalled && !follower->totals_sent)
         channel_send(&follower->channel, wire_totals(node));
     follower->totals_sent = node->totalled;

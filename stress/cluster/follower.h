@@ -26,6 +26,7 @@ struct follower {
 
     struct rank_progress sent;
     uint32_t reasons_sent;
+    size_t flows_sent;
     bool totals_sent;
 };
 

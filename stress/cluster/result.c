@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/output/summary.h"
+#include "common/paths/path_report.h"
 #include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/evidence.h"
 #include "stress/cluster/outliers.h"
@@ -94,6 +95,9 @@ static void write_with_pairs(struct jsonl *out, const struct cluster_state *clus
     loads_free(&loads);
     switches_write(line, cluster);
     evidence_write(line, cluster);
+    if (cluster->options->plan.paths)
+        path_report_add_coverage(line, &cluster->paths);
+    path_report_write(&cluster->paths, out, false);
     jsonl_stream_begin(&stream, out, line, "pairs");
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         for (size_t from = 0; from < cluster->hosts.count; from++)

@@ -27,6 +27,7 @@ void cluster_free(struct cluster_state *cluster)
             free(cluster->nodes[rank].errors[i]);
         results_free(&cluster->nodes[rank].results);
         findings_free(&cluster->nodes[rank].port_faults);
+        flows_free(&cluster->nodes[rank].flows);
     }
     for (size_t subnet = 0; subnet < MAX_SUBNETS; subnet++)
         free(cluster->subnets[subnet].addresses);
@@ -34,6 +35,7 @@ void cluster_free(struct cluster_state *cluster)
     matrix_free(&cluster->matrix);
     switches_free(&cluster->switches);
     observations_free(&cluster->evidence);
+    path_verdict_free(&cluster->paths);
     findings_free(&cluster->findings);
     hosts_free(&cluster->hosts);
 }

@@ -6,6 +6,7 @@
 #include "common/cli/hosts.h"
 #include "common/measure/matrix.h"
 #include "common/output/finding.h"
+#include "common/paths/path_verdict.h"
 #include "stress/cluster/node_ports.h"
 #include "stress/cluster/node_results.h"
 #include "stress/cluster/settings.h"
@@ -105,6 +106,7 @@ struct cluster_node {
     char *errors[VERDICT_MAX_REASONS];
     struct verdict reasons;
     struct node_results results;
+    struct flows flows; /* of --paths */
     /* The leader keeps the rest. Times are as cluster_time_s gives them. */
     bool was_busy;
     double heard_s, silent_from_s, silent_until_s; /* its last progress, and last gap in that */
@@ -124,6 +126,7 @@ struct cluster_state {
     int64_t began_ns;     /* the start of the run, on this host's monotonic clock; 0 before it */
     struct observations evidence; /* of faults; the next few ranks after the leader have a copy */
     struct switches switches;
+    struct path_verdict paths; /* of --paths, once the leader has judged the run */
     struct findings findings;
     struct verdict verdict;
 };

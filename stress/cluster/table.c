@@ -6,6 +6,7 @@
 
 #include "common/output/summary.h"
 #include "common/output/table.h"
+#include "common/paths/path_report.h"
 #include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/result.h"
@@ -166,6 +167,10 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
                                          : " (headers only were checked: -v checks payloads too)");
     switches_print(cluster);
     print_untested(cluster);
+    if (cluster->options->plan.paths) {
+        putchar('\n');
+        path_report_print(&cluster->paths, stdout);
+    }
     findings_print(&cluster->findings, stdout);
     print_suspects(cluster);
     if (subnets_describe_skipped(cluster, skipped))

@@ -9,6 +9,7 @@
 #include "common/base/number.h"
 #include "common/base/text.h"
 #include "common/output/jsonl.h"
+#include "stress/cluster/paths.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/wire_follow_ups.h"
 #include "stress/control/messages.h"
@@ -142,6 +143,8 @@ static uint64_t options_digest(const struct cluster_settings *options)
         digest = mix_bytes(digest, "topology", strlen("topology"));
     if (bandwidth_limit_is_given(&plan->limits.min_bandwidth))
         digest = mix_bytes(digest, &plan->limits.min_bandwidth, sizeof(plan->limits.min_bandwidth));
+    if (plan->paths)
+        digest = seed_mix(mix_bytes(digest, "paths", strlen("paths")), plan->paths);
     if (cluster->loss_percent >= 0)
         digest = seed_mix(digest, (uint64_t)(cluster->loss_percent * 1e6));
     return digest & INT64_MAX;
@@ -516,6 +519,8 @@ bool wire_read_member(struct cluster_state *cluster, size_t rank, struct json_ob
         return read_progress(cluster, &node->progress, message, now_ns, why);
     if (message_is(message, "pairs"))
         return read_pairs(cluster, rank, message, why);
+    if (message_is(message, "flow"))
+        return wire_read_flow(cluster, rank, message, why);
     if (message_is(message, "totals"))
         return read_totals(node, cluster->hosts.names[rank], message, why);
     if (!message_is(message, "reason"))

@@ -368,7 +368,8 @@ static void follow_command(struct rank_worker *worker, int64_t now_ns)
     if (command_serial(command) == command_serial(&worker->command))
         return;
     bool sides_ended = !new_step || together_end(&worker->together, &worker->totals, now_ns);
-    if ((new_step && !resumes && !end_tasks(worker, now_ns)) || !sides_ended)
+    if ((new_step && !resumes && !end_tasks(worker, now_ns)) || !sides_ended ||
+        (new_step && !rank_paths_turn(&worker->paths, worker->cluster)))
         return;
     worker->command = *command;
     trace_command(worker);

@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "stress/cluster/meter.h"
+#include "stress/cluster/paths.h"
 #include "stress/cluster/retry.h"
 #include "stress/cluster/together.h"
 
@@ -25,6 +26,7 @@ struct rank_worker {
     struct meter meter;
     struct retry_worker retry;
     struct together together;
+    struct rank_paths paths;
     bool loading;          /* the load is running, and being measured */
     uint64_t earlier_acks; /* the acks that its tasks had when the load began */
 

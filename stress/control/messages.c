@@ -9,6 +9,8 @@
 #include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 
+#define FLOWS_A_STATUS 8U
+
 static const struct field plan_fields[] = {
     {"run_id", offsetof(struct plan, run_id), INT64_MAX},
     {"active_port", offsetof(struct plan, active_port), UINT16_MAX},
@@ -111,6 +113,8 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
         jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
     if (plan->planned_ns)
         jsonl_add_uint(message, "planned_ns", plan->planned_ns);
+    if (plan->paths)
+        jsonl_add_uint(message, "paths", plan->paths);
     if (plan->bursty)
         fields_add(message, burst_fields, plan);
     jsonl_add_string(message, "transport",
@@ -131,6 +135,9 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
         return false;
     if (value_at(message, "planned_ns") &&
         !field_read(message, "planned_ns", INT64_MAX, &plan->planned_ns, why))
+        return false;
+    if (value_at(message, "paths") &&
+        !field_read(message, "paths", FLOWS_MAX_A_PAIR, &plan->paths, why))
         return false;
     int transport = urds_transport_parse(string_at(message, "transport"));
     if (transport < 0) {
@@ -164,6 +171,38 @@ struct json_object *refusal_message(const struct verdict *reasons)
     return message;
 }
 
+static void add_paths(struct json_object *message, const struct status_paths *paths)
+{
+    jsonl_add_uint(message, "flows_had", paths->had);
+    if (!paths->is_surveyed)
+        return;
+    jsonl_add_uint(message, "flow_total", paths->total);
+    jsonl_add_uint(message, "first_flow", paths->first);
+    struct json_object *flows = jsonl_add_array(message, "flows");
+    for (size_t i = paths->first; i < paths->count && i < paths->first + FLOWS_A_STATUS; i++)
+        flow_write(jsonl_add_object(flows, NULL), &paths->flows[i]);
+}
+
+static bool read_paths(struct json_object *message, struct status_paths *paths, struct verdict *why)
+{
+    struct json_object *flows = value_at(message, "flows");
+    uint64_t first;
+    paths->is_known = value_at(message, "flows_had");
+    if (paths->is_known && !field_read(message, "flows_had", FLOWS_MAX_A_PAIR, &paths->had, why))
+        return false;
+    if (!flows)
+        return true;
+    if (!field_read(message, "flow_total", FLOWS_MAX_A_PAIR, &paths->total, why) ||
+        !field_read(message, "first_flow", paths->count, &first, why))
+        return false;
+    paths->is_surveyed = true;
+    for (; paths->count < paths->total && paths->count - first < value_length(flows);
+         paths->count++)
+        if (!flow_read(value_item(flows, paths->count - first), &paths->flows[paths->count], why))
+            return false;
+    return true;
+}
+
 struct json_object *status_message(const struct side_status *status)
 {
     struct json_object *message = jsonl_line("status");
@@ -173,6 +212,8 @@ struct json_object *status_message(const struct side_status *status)
     if (status->stop_cause)
         jsonl_add_uint(message, "stop_cause", status->stop_cause);
     add_reasons(message, &status->failures);
+    if (status->paths.is_known)
+        add_paths(message, &status->paths);
     if (status->stage >= STAGE_TOTALLED)
         totals_write(message, &status->totals);
     if (status->stage >= STAGE_JUDGED)
@@ -196,6 +237,8 @@ bool status_read(struct json_object *message, struct side_status *status, struct
         return false;
     if (value_at(message, "stop_cause") &&
         !field_read(message, "stop_cause", STOP_CAUSE_MAX, &status->stop_cause, why))
+        return false;
+    if (!read_paths(message, &status->paths, why))
         return false;
     status->stage = stage;
     status->totals = totals;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/output/json_read.h"
+#include "common/paths/flow.h"
 #include "stress/plan/plan.h"
 #include "stress/plan/stop.h"
 #include "stress/plan/totals.h"
@@ -25,6 +26,17 @@ enum stage {
     STAGES
 };
 
+/* A side's flows for --paths. A status has room for only a few, so each carries those that the
+ * other side has said it lacks. */
+struct status_paths {
+    bool is_known;         /* the side knows that the run has --paths */
+    bool is_surveyed;      /* its total is final */
+    uint64_t total, count; /* of its flows: how many there are, and how many are in the array */
+    uint64_t had;          /* how many of the other side's it has */
+    uint64_t first;        /* the first of its own that is still to be sent */
+    struct flow flows[FLOWS_MAX_A_PAIR];
+};
+
 /* All that one side has to tell the other. Each status replaces the one before, so a broken
  * connection loses nothing. */
 struct side_status {
@@ -34,6 +46,7 @@ struct side_status {
     struct verdict failures;   /* the failures that the totals do not show */
     struct totals totals;      /* from STAGE_TOTALLED */
     bool passed;               /* from STAGE_JUDGED */
+    struct status_paths paths;
 };
 
 const char *stage_name(enum stage stage);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/output/summary.h"
+#include "common/paths/path_report.h"
 #include "stress/output/report.h"
 
 static uint64_t sum(const struct outcome *outcome, enum count count)
@@ -58,6 +59,10 @@ static void add_findings(struct json_object *line, const struct outcome *outcome
     for (uint32_t i = 0; i < outcome->verdict.count && !findings.count; i++)
         if (outcome->verdict.codes[i] == REASON_BANDWIDTH)
             findings_add(&findings, &slow, "%s", outcome->verdict.reasons[i]);
+    if (outcome->paths) {
+        findings_merge(&findings, &outcome->paths->findings);
+        path_report_add_coverage(line, outcome->paths);
+    }
     findings_write(line, &findings);
     findings_free(&findings);
 }
@@ -144,6 +149,12 @@ int report_outcome(struct run_report *report, const struct outcome *outcome)
     /* Scripts written for the stock tool may take the average row to mean that nothing broke. */
     if (report->started && report->text && !outcome->cut_short)
         report_average(report, outcome);
+    if (outcome->paths && (report->text || report->details)) {
+        putchar('\n');
+        path_report_print(outcome->paths, stdout);
+    }
+    if (outcome->paths)
+        path_report_write(outcome->paths, &report->json, false);
     if (report->started && report->details) {
         print_details(report, outcome);
         printf("verdict:    %s\n", passed ? "pass" : "FAIL");

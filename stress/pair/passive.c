@@ -44,6 +44,8 @@ static void check_caller(const struct pair_settings *options, struct handshake *
                      urds_addr_host(&block->active, claimed));
     else if (block->plan.port != options->plan.port)
         verdict_fail(why, "the two sides must have the same port (-p)");
+    else if (options->plan.paths && !block->plan.paths)
+        verdict_fail(why, "the passive side has --paths, so the active side needs it too");
     else if (address_same_host(&block->active, &block->passive) &&
              block->plan.active_port == block->plan.port)
         verdict_fail(why, "two sides on one address cannot have the same task ports");

@@ -84,6 +84,7 @@ static void set_up(struct pair_session *session)
         report_line(session->report, "started %u cycle soaking processes\n",
                     session->spinners.count);
     report_plan(session->report, session->plan);
+    session_paths_open(session);
     pool_start(&session->pool, &session->setup, &session->own.failures);
     session->report->pool = &session->pool;
     session->report->length_ns = (int64_t)session->plan->planned_ns;
@@ -187,11 +188,11 @@ static void take_turn(struct pair_session *session)
 {
     struct control *control = session->control;
     uint32_t failures = session->own.failures.count;
-    bool changed = false;
     session->now_ns = clock_now_ns();
     control_receive(control, session->now_ns, &session->own.failures);
     read_updates(session);
     check_tasks(session);
+    bool changed = session_paths_turn(session);
     session_check_deadlines(session);
     while (session_advance(session))
         changed = true;
@@ -219,6 +220,7 @@ int session_run(const struct pair_settings *options, struct control *control,
     set_priority(&session, SCHED_OTHER);
     channel_close(&control->channel, 0);
     reset_socket_close(&session.reset_socket);
+    path_survey_stop(&session.survey);
     cpu_spinners_stop(&session.spinners);
     unsigned killed = pool_stop(&session.pool, &session.outcome.verdict);
     if (killed && verdict_passed(&session.outcome.verdict))
@@ -230,5 +232,6 @@ int session_run(const struct pair_settings *options, struct control *control,
     int status = report_outcome(report, &session.outcome);
     report->run_id = 0;
     health_free(&report->health);
+    path_verdict_free(&session.paths);
     return status;
 }

@@ -4,7 +4,7 @@
  *   binding    every task has its endpoint
  *   bound      the peer is bound
  *   linking    every task has greeted every remote task
- *   linked     the peer is linked
+ *   linked     the peer is linked; with --paths, each side has the flows of both
  *   running    the time is up, a signal comes, the peer drains, or either side fails
  *   draining   every task has accounted for every message
  *   drained    the peer is drained
@@ -165,6 +165,7 @@ static void judge(struct pair_session *session)
         stock_judge(session);
     else if (!session->failed_ns && outcome->side_count == 2)
         judge_run(verdict, &session->plan->limits, outcome->sides, outcome->side_count);
+    session_paths_judge(session);
     session->own.passed = verdict_passed(verdict);
 }
 
@@ -190,16 +191,19 @@ bool session_has_drained(const struct pair_session *session)
            (session->failed_ns && session->now_ns - session->failed_ns > FAILED_DRAIN_NS);
 }
 
-static bool is_stage_done(const struct pair_session *session)
+static bool is_stage_done(struct pair_session *session)
 {
     enum stage stage = session->own.stage, peer = session->control->peer.stage;
     if (session->plan->stock && stage != STAGE_BINDING && stage != STAGE_RUNNING)
         return stock_is_stage_done(session);
     switch (stage) {
     case STAGE_BINDING:
-        return pool_reached(&session->pool, TASK_BOUND);
+        return pool_reached(&session->pool, TASK_BOUND) &&
+               path_survey_is_answering(&session->survey, &session->own.failures);
     case STAGE_LINKING:
         return pool_reached(&session->pool, TASK_LINKED);
+    case STAGE_LINKED:
+        return peer >= STAGE_LINKED && session_paths_are_known(session);
     case STAGE_RUNNING:
         return should_stop(session);
     case STAGE_DRAINING:

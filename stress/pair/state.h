@@ -3,6 +3,7 @@
 
 #include "stress/pair/session.h"
 #include "stress/pool/cpu_spinner.h"
+#include "stress/pool/path_survey.h"
 #include "stress/pool/reset.h"
 
 /* The last link break whose cause this side saw for itself, as opposed to the peer hanging up. */
@@ -31,6 +32,11 @@ struct pair_session {
     uint64_t burn_in[PLAN_MAX_TASKS];    /* each task's work before the measured period */
     struct urds_event last_link_failure; /* if its type is set */
     struct own_break own_break;
+
+    struct path_survey survey;
+    bool has_begun_survey;
+    struct path_verdict paths;
+    const char *host_names[2];
 
     int64_t now_ns, stage_ns;
     int64_t moved_ns;      /* when a task here last received anything */
@@ -71,6 +77,14 @@ void session_conclude(struct pair_session *session);
 void session_read_port(struct pair_session *session);
 /* Once requests have stopped: works out what the port moved, and applies --min-bandwidth. */
 void session_measure_port(struct pair_session *session);
+
+/* paths.c. They do nothing in a run without --paths. */
+void session_paths_open(struct pair_session *session);
+/* Returns whether this side's status has changed. */
+bool session_paths_turn(struct pair_session *session);
+/* Whether both sides have all the flows of both. */
+bool session_paths_are_known(const struct pair_session *session);
+void session_paths_judge(struct pair_session *session);
 
 /* stock.c. These stand in for the peer's status when the peer is the stock tool. */
 void stock_enter(struct pair_session *session);

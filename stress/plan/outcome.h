@@ -6,6 +6,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/histogram.h"
+#include "common/paths/path_verdict.h"
 #include "stress/plan/judge.h"
 
 /* A host's figures at one moment. */
@@ -29,6 +30,7 @@ struct outcome {
     char port_name[80];                  /* of this side's RDMA port; empty if it used none */
     double port_rate, port_sent, port_received; /* bytes a second; the rate is 0 if unknown */
     bool port_measured;
+    const struct path_verdict *paths; /* of --paths, or NULL */
 };
 
 /* The result points into the outcome. */

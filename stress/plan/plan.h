@@ -48,6 +48,7 @@ struct plan {
     uint64_t transport, pack, rate;
     uint64_t runs_to_follow; /* in a sweep, how many more runs the passive side must stay for */
     uint64_t planned_ns;     /* the length of the run; 0 if it has none, or none is known */
+    uint64_t paths;          /* flows to each peer, for --paths; or 0 */
     struct limits limits;
     uint64_t peers; /* in a cluster, the most hosts that this one has links to at a time */
     uint64_t stock; /* whether the peer is the stock tool; this member is never sent */

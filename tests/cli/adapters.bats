@@ -42,6 +42,8 @@ main_jobs_work() {
     assert_summary ".received == 5 and .path.transport == \"verbs\" and .path.device == \"$2\""
     run -0 rds-ping --datagram --json -c 5 -f -W 30 -s 4096 -I $NEAR $FAR
     assert_summary ".received == 5 and .path.device == \"$2\" and (.clock == \"host\" or \"$1\" == \"mlx5\")"
+    run -0 rds-ping --paths 3 --json -c 2 -W 30 -I $NEAR $FAR
+    assert_summary ".received == 6 and .path.device == \"$2\" and .coverage.flows == 3"
     stress_passes "$2" -q 20K
     stress_passes "$2" -D 64K
     assert_json 'first.rdma_bytes == 65536'
@@ -71,6 +73,13 @@ is_refused_plainly() {
     assert_contains "$output" "timed by the adapter's timestamps here, and by the adapter's timestamps at"
     run -0 rds-ping --multicast 239.1.2.3 --json -c 3 -W 30 -I $NEAR --hosts <(echo $FAR)
     assert_summary '.received == 3 and .path.device == "mlx5_0"'
+}
+
+@test "on RoCE, mlx5 gives each flow of --paths a source port of its own, at both ends of a stress run" {
+    use_devices "mlx5_roce/fabric0/$NEAR,$FAR"
+    start_passive rds-stress --json -r $FAR --wait sleep
+    run -0 rds-stress --json -s $FAR -r $NEAR --wait sleep --rate 100 --duration 100ms --max-outage 60 --paths 3
+    assert_json '[.[] | select(.type == "path") | .lost, ([.flows[].source_port | select(. >= 49152)] | unique | length)] == [0, 3, 0, 3]'
 }
 
 @test "the main jobs work on mlx4" {
