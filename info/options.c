@@ -103,7 +103,7 @@ static const struct option_spec specs[] = {
     {"html", 0, PATH(fabric.html), .help = "also draw it by tiers, as one page"},
     {"route", 0, TASK(TASK_ROUTE), .release = OPTION_SECOND_RELEASE},
     {OPTION_HEADING(
-        "    --route FROM TO       each hop between two hosts, given by name, GUID or LID\n", 22)},
+        "    --route FROM TO        each hop between two hosts, given by name, GUID or LID\n", 22)},
     {"node-name-map", 0, PATH(fabric.name_map),
      .help = "names for GUIDs, as infiniband-diags has them"},
     {"thresholds", 0, PATH(fabric.thresholds),
