@@ -19,8 +19,15 @@ struct found_file {
     time_t changed;
 };
 
+/* The contents of the lock file. The first release leaves them alone. */
+struct postponement {
+    uint64_t calls_left;
+    struct state_name while_open;
+};
+
 struct folder_files {
     struct array ended, totals; /* struct found_file */
+    struct postponement next;
 };
 
 static int network_order(const void *a, const void *b)
@@ -57,6 +64,14 @@ static bool is_being_made(const struct stat *status)
     return !(status->st_mode & S_IROTH) && time(NULL) - status->st_mtime < UNFINISHED_SECONDS_MAX;
 }
 
+/* Ids are random, so the highest one picks an endpoint at random. */
+static void count_open_file(struct postponement *next, struct state_name name)
+{
+    next->calls_left = min_u64(next->calls_left + 1, TOTALS_BATCH_MAX);
+    if (name.id > next->while_open.id)
+        next->while_open = name;
+}
+
 static void classify_file(int folder, struct state_name name, struct folder_files *listed)
 {
     struct stat status;
@@ -67,7 +82,9 @@ static void classify_file(int folder, struct state_name name, struct folder_file
     struct found_file found = {.name = name, .changed = status.st_mtime};
     if (name.id == STATE_TOTALS_ID)
         array_append(&listed->totals, &found, 1);
-    else if (!is_being_made(&status) && !state_file_is_alive(fd))
+    else if (state_file_is_alive(fd))
+        count_open_file(&listed->next, name);
+    else if (!is_being_made(&status))
         array_append(&listed->ended, &found, 1);
     close(fd);
 }
@@ -212,7 +229,7 @@ static void remove_oldest_totals(int folder, struct array *totals)
         remove_file(folder, file->name);
 }
 
-static bool fold_round(int folder)
+static bool fold_round(int folder, struct postponement *next)
 {
     struct folder_files listed = {.ended = ARRAY_OF(struct found_file),
                                   .totals = ARRAY_OF(struct found_file)};
@@ -230,7 +247,47 @@ static bool fold_round(int folder)
     }
     array_free(&listed.ended);
     array_free(&listed.totals);
+    *next = listed.next;
     return progress;
+}
+
+static bool is_open(int folder, struct state_name name)
+{
+    struct stat status;
+    int fd = state_file_open(folder, name, geteuid(), &status);
+
+    if (fd < 0)
+        return false;
+    bool alive = state_file_is_alive(fd);
+    close(fd);
+    return alive;
+}
+
+static bool record_postponement(int lock, const struct postponement *next)
+{
+    return state_size_allowed(sizeof(*next)) &&
+           pwrite(lock, next, sizeof(*next), 0) == (ssize_t)sizeof(*next);
+}
+
+static bool postpone(int folder, int lock)
+{
+    struct postponement next;
+
+    if (pread(lock, &next, sizeof(next), 0) != (ssize_t)sizeof(next) || !next.calls_left ||
+        next.calls_left > TOTALS_BATCH_MAX || !is_open(folder, next.while_open))
+        return false;
+    next.calls_left--;
+    return record_postponement(lock, &next);
+}
+
+static void fold(int folder, int lock)
+{
+    struct postponement next;
+
+    /* The later rounds do the work of processes that found the lock taken. */
+    for (int round = 0; round < ROUNDS_MAX && fold_round(folder, &next); round++)
+        continue;
+    record_postponement(lock, &next);
 }
 
 void totals_fold(int own_folder)
@@ -241,9 +298,8 @@ void totals_fold(int own_folder)
     if (lock < 0)
         return;
     if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
-        /* The later rounds do the work of processes that found the lock taken. */
-        for (int round = 0; round < ROUNDS_MAX && fold_round(own_folder); round++)
-            continue;
+        if (!postpone(own_folder, lock))
+            fold(own_folder, lock);
         flock(lock, LOCK_UN); /* a fork in another thread may have copied the descriptor */
     }
     close(lock);

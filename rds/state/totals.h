@@ -5,7 +5,12 @@
  * the new totals into place, and only then removes the files. The totals list the ids of the
  * endpoints that were folded most recently. So a reader that reads the files first and the totals
  * second finds every endpoint in at least one of them, and can tell when it has found one in both.
- * If a fold is killed, the next one uses the same list to finish its work. */
+ * If a fold is killed, the next one uses the same list to finish its work.
+ *
+ * A fold has to look at every file, so among many open endpoints it is put off. One that finds n of
+ * them lets the next n calls pass, but only while one of those endpoints, taken at random, stays
+ * open. A call then looks at a few files on average, there are never many more ended files than
+ * there were open ones, and the last endpoint to close leaves none. */
 #pragma once
 
 #define TOTALS_IDS_KEPT 2048
@@ -13,5 +18,5 @@
 #define TOTALS_HISTORY_KEPT 1024
 #define TOTALS_FILES_KEPT 256
 
-/* Does nothing if another process is folding the same folder. */
+/* Does nothing if another process is folding the same folder, or if the fold can be put off. */
 void totals_fold(int own_folder);

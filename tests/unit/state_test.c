@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -391,6 +392,65 @@ static void a_held_lock_delays_nobody_and_loses_nothing(void **state)
     assert_int_equal(files_in_folder(), 2);
 }
 
+static unsigned opens_seen(int inotify)
+{
+    _Alignas(struct inotify_event) char bytes[4096];
+    unsigned count = 0;
+
+    for (ssize_t length; (length = read(inotify, bytes, sizeof(bytes))) > 0;)
+        for (ssize_t at = 0; at < length; count++)
+            at += (ssize_t)(sizeof(struct inotify_event) +
+                            ((struct inotify_event *)(bytes + at))->len);
+    return count;
+}
+
+/* A fold at every call would open about 500 files for each of these endpoints. */
+static void an_endpoint_among_many_opens_few_files_and_the_last_leaves_none(void **state)
+{
+    enum {
+        ENDPOINTS = 300
+    };
+    struct publisher *publishers[ENDPOINTS];
+    char path[PATH_MAX];
+    int inotify = inotify_init1(IN_NONBLOCK);
+    unsigned opens = 0;
+
+    (void)state;
+    publisher_close(open_with(0));
+    assert_true(inotify_add_watch(inotify, sample_path(NULL, path), IN_OPEN) >= 0);
+    for (int i = 0; i < ENDPOINTS; i++) {
+        publishers[i] = open_with(1);
+        opens += opens_seen(inotify);
+    }
+    for (int i = 0; i < ENDPOINTS; i++) {
+        publisher_close(publishers[i]);
+        opens += opens_seen(inotify);
+    }
+    close(inotify);
+    assert_in_range(opens, ENDPOINTS, 60 * ENDPOINTS);
+    assert_totals(ENDPOINTS);
+    assert_int_equal(files_in_folder(), 2);
+}
+
+static void endpoints_that_stay_open_do_not_put_a_fold_off_for_ever(void **state)
+{
+    enum {
+        LASTING = 10
+    };
+    struct publisher *lasting[LASTING];
+
+    (void)state;
+    for (int i = 0; i < LASTING; i++)
+        lasting[i] = open_with(0);
+    for (int i = 0; i < 10 * LASTING; i++) {
+        publisher_close(open_with(1));
+        assert_in_range(files_in_folder(), LASTING, 2 * LASTING + 2);
+    }
+    assert_totals(10 * (uint64_t)LASTING);
+    for (int i = 0; i < LASTING; i++)
+        publisher_close(lasting[i]);
+}
+
 static void history_is_bounded_and_routine_events_push_out_no_failure(void **state)
 {
     struct urds_link_info link = sample_link(2, 0);
@@ -574,6 +634,8 @@ int main(void)
         TEST(totals_hold_still_while_128_processes_end),
         TEST(a_fold_that_was_cut_short_counts_nothing_twice),
         TEST(a_held_lock_delays_nobody_and_loses_nothing),
+        TEST(an_endpoint_among_many_opens_few_files_and_the_last_leaves_none),
+        TEST(endpoints_that_stay_open_do_not_put_a_fold_off_for_ever),
         TEST(history_is_bounded_and_routine_events_push_out_no_failure),
         TEST(the_totals_of_long_gone_namespaces_make_way),
         TEST(a_file_size_limit_costs_links_and_not_the_process),
