@@ -8,7 +8,7 @@ source "$ROOT/bench/mesh.bash"
 source "$ROOT/bench/fabric.bash"
 
 # shellcheck disable=SC2034 # scripts/bench reads it
-HOST_ROWS=(shm tcp instructions stress verify idle watched scale fabric mesh)
+HOST_ROWS=(shm tcp instructions stress verify idle watched scale endpoints fabric mesh)
 
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \
@@ -56,6 +56,11 @@ cost_with_peers() {
         "instructions $2 $3 $4" "10 peers" "instructions $2 10 $4"
 }
 
+row_endpoints() {
+    compare "CPU time to open and close 1,000 endpoints" ms '<=' 1.5 \
+        "endpoints 1000 1" "10 times 100" "endpoints 100 10"
+}
+
 row_idle() {
     RUNS=1 bound "an idle rdsd" "% of a CPU" '<=' 0.1 idle_percent
 }
@@ -75,6 +80,12 @@ pair() {
 crowd() {
     ulimit -n "$(ulimit -Hn)"
     "$BUILD/bench/crowd" "$@"
+}
+
+# endpoints MODE COUNT TIMES: each run has a state folder of its own, so none inherits another's totals.
+endpoints() {
+    ulimit -n "$(ulimit -Hn)"
+    RDS_STATE_DIR=$(mktemp -dp "$WORK") timeout "$RUN_DEADLINE" "$BUILD/bench/endpoints" "${@:2}"
 }
 
 # beside 'BACKGROUND COMMAND' COMMAND...: runs the second while the first runs.

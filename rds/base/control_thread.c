@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "rds/base/clock.h"
@@ -12,63 +13,136 @@
 #include "rds/base/thread.h"
 
 #define MAX_HOLDERS 4096U
-#define OWN_DESCRIPTORS 2U
+#define READY_BATCH 64
+#define REFUSED_INTERVAL (10 * MILLISECOND)
+
+static struct deadline *deadlines[MAX_HOLDERS];
 
 /* The locks must be taken in the order in which they are declared, and before that of the shared
- * watches. */
+ * watches. No step here visits all the tasks, so a process may have thousands. */
 static struct {
-    pthread_mutex_t life; /* protects holders, the two descriptors and the thread */
-    pthread_mutex_t list; /* protects the tasks; the thread holds it while it runs them */
+    pthread_mutex_t life;   /* protects holders, the three descriptors and the thread */
+    pthread_mutex_t list;   /* protects the tasks; the thread holds it while it runs them */
+    pthread_mutex_t waking; /* protects the list of woken tasks */
     unsigned holders;
-    int wake_fd, shared_epoll;
+    int wake_fd, shared_epoll, task_epoll;
     pthread_t thread;
-    bool stopping, list_changed;
-    struct cds_list_head tasks;
+    bool stopping;
+    struct deadline_heap tasks;
+    struct cds_list_head woken;
 } control = {
     .life = PTHREAD_MUTEX_INITIALIZER,
     .list = PTHREAD_MUTEX_INITIALIZER,
-    .tasks = CDS_LIST_HEAD_INIT(control.tasks),
+    .waking = PTHREAD_MUTEX_INITIALIZER,
+    .tasks.of = deadlines,
+    .woken = CDS_LIST_HEAD_INIT(control.woken),
 };
 
-void control_thread_wake(void)
+void control_thread_wake(struct control_task *task)
 {
+    pthread_mutex_lock(&control.waking);
+    list_add_once(&task->woken, &control.woken);
+    pthread_mutex_unlock(&control.waking);
     eventfd_raise(control.wake_fd);
 }
 
-/* Runs every task, and collects the descriptors and the deadline for the next sleep. */
-static nfds_t run_tasks(struct pollfd *fds, uint64_t *until)
+static int change_entry(struct control_task *task, int operation, int fd, bool watched)
 {
-    struct control_task *task;
-    nfds_t count = OWN_DESCRIPTORS;
+    struct epoll_event event = {.events = watched ? EPOLLIN : 0, .data.ptr = task};
+
+    return epoll_ctl(control.task_epoll, operation, fd, &event);
+}
+
+static void remove_entry(struct control_task *task)
+{
+    if (task->fd >= 0)
+        change_entry(task, EPOLL_CTL_DEL, task->fd, false);
+    task->fd = -1;
+}
+
+/* A task that wants no descriptor keeps its entry. To add an epoll descriptor again, the kernel
+ * would visit everything in it. */
+static void watch_descriptor(struct control_task *task, int fd)
+{
+    bool wanted = fd >= 0;
+
+    if (wanted && fd != task->fd) {
+        remove_entry(task);
+        if (change_entry(task, EPOLL_CTL_ADD, fd, true) == 0)
+            task->fd = fd;
+    } else if (task->fd >= 0 && wanted != task->watched) {
+        change_entry(task, EPOLL_CTL_MOD, task->fd, wanted);
+    }
+    task->watched = wanted;
+    task->refused = wanted && task->fd < 0;
+}
+
+/* The next deadline is after now, so that a task which is always due cannot starve the others. */
+static void run_task(struct control_task *task, bool fd_ready, uint64_t now)
+{
+    task->fd_ready = fd_ready || task->refused;
+    watch_descriptor(task, task->run(task, now));
+
+    uint64_t next = min_u64(task->next_run, task->refused ? now + REFUSED_INTERVAL : NEVER);
+
+    deadline_heap_move(&control.tasks, &task->due, max_u64(next, now + 1));
+}
+
+/* The events are read under the lock, so none can be for a task that has been removed. */
+static void run_ready_tasks(uint64_t now)
+{
+    struct epoll_event events[READY_BATCH];
+    int count = epoll_wait(control.task_epoll, events, READY_BATCH, 0);
+
+    for (int i = 0; i < count; i++)
+        run_task(events[i].data.ptr, true, now);
+}
+
+static void make_woken_tasks_due(void)
+{
+    pthread_mutex_lock(&control.waking);
+    while (!list_is_empty(&control.woken)) {
+        struct control_task *task =
+            container_of(list_pop(&control.woken), struct control_task, woken);
+
+        deadline_heap_move(&control.tasks, &task->due, 0);
+    }
+    pthread_mutex_unlock(&control.waking);
+}
+
+static uint64_t next_deadline(void)
+{
+    return control.tasks.count ? control.tasks.of[0]->at : NEVER;
+}
+
+static void run_tasks(bool any_ready)
+{
     uint64_t now = monotonic_now();
 
-    cds_list_for_each_entry(task, &control.tasks, node) {
-        /* After the list has changed, the results of the last poll belong to other tasks. They can
-         * be ignored, because a descriptor that was ready will be ready in the next poll too. */
-        task->fd_ready = !control.list_changed && fds[count].revents;
-        fds[count++] = (struct pollfd){.fd = task->run(task, now), .events = POLLIN};
-        *until = min_u64(*until, task->next_run);
-    }
-    control.list_changed = false;
-    return count;
+    if (any_ready)
+        run_ready_tasks(now);
+    make_woken_tasks_due();
+    while (next_deadline() <= now)
+        run_task(container_of(control.tasks.of[0], struct control_task, due), false, now);
 }
 
 static void *control_main(void *unused)
 {
-    struct pollfd fds[OWN_DESCRIPTORS + MAX_HOLDERS];
+    struct pollfd fds[] = {{.fd = control.wake_fd, .events = POLLIN},
+                           {.fd = control.shared_epoll, .events = POLLIN},
+                           {.fd = control.task_epoll, .events = POLLIN}};
 
-    fds[0] = (struct pollfd){.fd = control.wake_fd, .events = POLLIN};
-    fds[1] = (struct pollfd){.fd = control.shared_epoll, .events = POLLIN};
     pthread_mutex_lock(&control.list);
     while (!control.stopping) {
-        uint64_t until = NEVER;
-        nfds_t count = run_tasks(fds, &until);
+        run_tasks(fds[2].revents);
+
+        uint64_t until = next_deadline();
 
         pthread_mutex_unlock(&control.list);
 
         struct timespec timeout = timespec_of(time_until(until));
 
-        ppoll(fds, count, until == NEVER ? NULL : &timeout, NULL);
+        ppoll(fds, COUNT_OF(fds), until == NEVER ? NULL : &timeout, NULL);
         if (fds[0].revents)
             eventfd_clear(control.wake_fd);
         if (fds[1].revents)
@@ -82,15 +156,17 @@ static void *control_main(void *unused)
 static void close_descriptors(void)
 {
     close(control.wake_fd);
+    close(control.task_epoll);
     shared_watches_close();
 }
 
 static int start(void)
 {
     control.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    control.task_epoll = epoll_create1(EPOLL_CLOEXEC);
     control.shared_epoll = shared_watches_open();
 
-    int result = control.wake_fd < 0 || control.shared_epoll < 0
+    int result = (control.wake_fd | control.task_epoll | control.shared_epoll) < 0
                      ? explain(-errno, "cannot open a descriptor: %m; check `ulimit -n`")
                      : thread_start(&control.thread, "urds-control", control_main, NULL);
 
@@ -104,7 +180,7 @@ static void stop(void)
     pthread_mutex_lock(&control.list);
     control.stopping = true;
     pthread_mutex_unlock(&control.list);
-    control_thread_wake();
+    eventfd_raise(control.wake_fd);
     pthread_join(control.thread, NULL);
     control.stopping = false;
     close_descriptors();
@@ -114,12 +190,14 @@ static void lock_all(void)
 {
     pthread_mutex_lock(&control.life);
     pthread_mutex_lock(&control.list);
+    pthread_mutex_lock(&control.waking);
     shared_watches_lock();
 }
 
 static void unlock_all(void)
 {
     shared_watches_unlock();
+    pthread_mutex_unlock(&control.waking);
     pthread_mutex_unlock(&control.list);
     pthread_mutex_unlock(&control.life);
 }
@@ -127,7 +205,8 @@ static void unlock_all(void)
 /* The child has no control thread, and the tasks belong to the parent. */
 static void reset_in_child(void)
 {
-    CDS_INIT_LIST_HEAD(&control.tasks);
+    control.tasks.count = 0;
+    CDS_INIT_LIST_HEAD(&control.woken);
     if (control.holders)
         close_descriptors();
     control.holders = 0;
@@ -160,24 +239,24 @@ void control_thread_release(void)
     pthread_mutex_unlock(&control.life);
 }
 
-static void change_list(struct control_task *task, bool add)
-{
-    pthread_mutex_lock(&control.list);
-    if (add)
-        cds_list_add_tail(&task->node, &control.tasks);
-    else
-        cds_list_del(&task->node);
-    control.list_changed = true;
-    pthread_mutex_unlock(&control.list);
-    control_thread_wake();
-}
-
 void control_thread_add(struct control_task *task)
 {
-    change_list(task, true);
+    task->fd = -1;
+    task->refused = false;
+    CDS_INIT_LIST_HEAD(&task->woken);
+    pthread_mutex_lock(&control.list);
+    deadline_heap_add(&control.tasks, &task->due, 0);
+    pthread_mutex_unlock(&control.list);
+    eventfd_raise(control.wake_fd);
 }
 
 void control_thread_remove(struct control_task *task)
 {
-    change_list(task, false);
+    pthread_mutex_lock(&control.list);
+    remove_entry(task);
+    deadline_heap_remove(&control.tasks, &task->due);
+    pthread_mutex_lock(&control.waking);
+    cds_list_del_init(&task->woken);
+    pthread_mutex_unlock(&control.waking);
+    pthread_mutex_unlock(&control.list);
 }

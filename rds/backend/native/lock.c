@@ -1,7 +1,6 @@
 #include "rds/backend/native/lock.h"
 
 #include "rds/base/barrier.h"
-#include "rds/base/control_thread.h"
 
 void lock_init(struct biased_lock *lock)
 {
@@ -34,7 +33,6 @@ static void end_claim(struct biased_lock *lock)
     pthread_mutex_lock(&lock->mutex);
     atomic_fetch_and(&lock->flags, ~(unsigned)LOCK_CLAIMED);
     pthread_mutex_unlock(&lock->mutex);
-    control_thread_wake();
 }
 
 unsigned lock_enter_slowly(struct biased_lock *lock)

@@ -24,6 +24,10 @@ void native_service(struct native_endpoint *native)
 
 void native_enter_slowly(struct native_endpoint *native)
 {
-    if (lock_enter_slowly(&native->lock) & LOCK_SERVICE_REQUESTS)
+    unsigned flags = lock_enter_slowly(&native->lock);
+
+    if (flags & LOCK_CLAIMED)
+        control_thread_wake(&native->task);
+    if (flags & LOCK_SERVICE_REQUESTS)
         native_service(native);
 }
