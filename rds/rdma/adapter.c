@@ -20,6 +20,7 @@ struct shared_context {
     struct shared_watch watch;
     struct cds_list_head node;
     struct ibv_context *cm_context, *context;
+    struct ibv_device_attr limits;
     struct cds_list_head adapters;
     bool removed;
 };
@@ -147,7 +148,7 @@ static int open_context(struct shared_context *shared)
 
     int result = fcntl(context->async_fd, F_SETFL, O_NONBLOCK) != 0
                      ? -errno
-                     : shared_watch_start(&shared->watch);
+                     : -ibv_query_device(context, &shared->limits) ?: shared_watch_start(&shared->watch);
 
     if (result < 0)
         ibv_close_device(context);
@@ -271,17 +272,12 @@ static int bind_to_device(struct adapter *adapter, const struct rdma_cm_id *id, 
                          result ? strerror(-result) : "the address has moved to another device");
 }
 
-static int read_limits(struct adapter *adapter, struct cause *cause)
+static void copy_limits(struct adapter *adapter)
 {
-    int error = ibv_query_device(adapter->context, &adapter->limits);
-
-    if (error)
-        return explain_cause(cause, -EIO, URDS_REASON_DEVICE_GONE, "cannot query %s: %s",
-                             adapter_name(adapter), strerror(error));
+    adapter->limits = adapter->shared->limits;
     adapter->read_depth =
         (uint8_t)min_u32(READ_DEPTH_MAX, min_u32((uint32_t)adapter->limits.max_qp_rd_atom,
                                                  (uint32_t)adapter->limits.max_qp_init_rd_atom));
-    return 0;
 }
 
 int adapter_open(struct adapter *adapter, struct cm_channel *channel, const struct rdma_cm_id *id,
@@ -301,7 +297,8 @@ int adapter_open(struct adapter *adapter, struct cm_channel *channel, const stru
     adapter->pd = ibv_alloc_pd(adapter->context);
     if (!adapter->pd)
         return explain_allocation(cause, adapter_name(adapter), "a protection domain", 0, errno);
-    return read_limits(adapter, cause);
+    copy_limits(adapter);
+    return 0;
 }
 
 void adapter_close(struct adapter *adapter, bool removed)

@@ -3,7 +3,10 @@
  * librdmacm opens a context on each device, and its ids name the device by that context. We make
  * our queues on a second one, which the whole process shares. There are two reasons: the program
  * may itself be reading the events of librdmacm's context, and in the child of a fork that context
- * is the parent's and refuses commands. */
+ * is the parent's and refuses commands.
+ *
+ * The users also share the device's limits and the reader of its events. Each has a protection
+ * domain of its own, so that its peers cannot use the keys of another. */
 #pragma once
 
 #include "rds/rdma/channel.h"

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "rds/rdma/vectors.h"
 #include "rds/transport/verbs/internal.h"
 
 #define CQ_ENTRIES 8191U     /* adapters add one and round up to a power of two */
@@ -68,8 +69,8 @@ static int create_cq(struct device *device, struct cause *cause)
 {
     const struct transport_config *config = &device->verbs->config;
     struct ibv_context *context = device->adapter.context;
-    /* Endpoints on neighbouring ports take different interrupt vectors. */
-    uint32_t vector = config->local.port % max_u32((uint32_t)context->num_comp_vectors, 1);
+    /* Endpoints on neighbouring ports take different vectors, where their CPUs have several. */
+    uint32_t vector = vector_near_thread(&device->adapter, config->local.port);
     uint32_t entries = 0;
     int result = choose_cq_size(device, &entries, cause);
 
