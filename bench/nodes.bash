@@ -1,15 +1,15 @@
 # The two nodes of the verbs rows: lab guests, or this host and a peer that ssh reaches.
 # serve COMMAND... starts a program on the second node, and returns at its first line.
 # One that buffers its output needs `stdbuf -oL` before it.
-# on_first_node COMMAND... runs one on the first.
+# on_first_node COMMAND... runs one on the first. In the lab both run as root, unless AS_USER is set.
 # shellcheck disable=SC2317,SC2034 # the measures call these functions and read these names
 
 use_lab() {
     FABRIC=Soft-RoCE SERVER=$(addr 2) SERVER_OUTPUT=$LAB_DIR/jobs/server
     "$ROOT/scripts/lab" up -t 3600
-    on_first_node() { "$ROOT/scripts/lab" on 1 "$@"; }
+    on_first_node() { "$ROOT/scripts/lab" on ${AS_USER:+-u} 1 "$@"; }
     stop_server() { "$ROOT/scripts/lab" stop; }
-    start_server() { "$ROOT/scripts/lab" start 2 server "$@"; }
+    start_server() { "$ROOT/scripts/lab" start ${AS_USER:+-u} 2 server "$@"; }
     load_kernel_rds() {
         "$ROOT/scripts/lab" on 1 modprobe rds_rdma
         "$ROOT/scripts/lab" on 2 modprobe rds_rdma

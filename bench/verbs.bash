@@ -4,9 +4,7 @@
 HEADER_BYTES=48
 RUN_SECONDS=2
 # shellcheck disable=SC2034 # scripts/bench reads it
-VERBS_ROWS=(latency rate bytes kernel_ping kernel_rate kernel_tasks kernel_pack)
-# shellcheck disable=SC2034 # and this: rows that measure no program of ours, and run only when named
-VERBS_EXTRA_ROWS=(ceiling)
+VERBS_ROWS=(latency default_latency rate bytes requests tasks paired kernel_ping kernel_pack)
 
 MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]="spin sleep"
     [kernel_requests]="spin sleep${STOCK:+ stock}"
@@ -16,6 +14,11 @@ MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]
 row_latency() {
     noisy compare "$FABRIC: median round trip of 64 bytes" us '<=' 1.15 \
         "ping_round_trip 64" "twice ib_send_lat" "perftest_round_trip 64"
+}
+
+row_default_latency() {
+    noisy compare "$FABRIC: median round trip of 64 bytes, default options" us '<=' 1.1 \
+        "default_round_trip 64" "twice ib_send_lat -e" "perftest_sleeping_round_trip 64"
 }
 
 row_rate() {
@@ -36,37 +39,30 @@ row_kernel_ping() {
         "ping_round_trip 0" "kernel RDS" kernel_round_trip
 }
 
-# against_kernel TARGET OPTIONS [OUR_OPTION]
-against_kernel() {
-    load_kernel_rds
-    compare "$FABRIC: requests, ${*:2}" /s '>=' "$1" "stress 1 ${*:2}" "kernel RDS" "kernel_requests $2"
+# against_ceiling BYTES OPTION...: the peer does nothing but post one send of that size for each message,
+# on one queue pair. Soft-RoCE acknowledges each send with a packet, so no program can do much better.
+against_ceiling() {
+    compare "$FABRIC: requests, ${*:2}" /s '>=' 0.95 "stress 1 ${*:2}" "ib_send_bw -b / 4" "perftest_requests $1"
 }
 
-row_kernel_rate() {
-    noisy against_kernel 2 "-t 1 -d 32 -q 64 -a 64"
+row_requests() {
+    noisy against_ceiling 64 -t 1 -d 32 -q 64 -a 64
 }
 
-# Its 2,048 open requests take about two seconds to go round once.
-row_kernel_tasks() {
-    RUN_SECONDS=6 against_kernel 2 "-t 16 -d 4"
+# Its 2,048 open requests take about two seconds to go round once. 544 is the mean of the default sizes.
+row_tasks() {
+    RUN_SECONDS=6 against_ceiling 544 -t 16 -d 4
 }
 
-# What the fabric gives in those two rows to a program that does nothing but post one send for each
-# message, on one queue pair. 640 is the mean of the default sizes.
-row_ceiling() {
-    bare_against_kernel 64 "-t 1 -d 32 -q 64 -a 64"
-    RUN_SECONDS=6 bare_against_kernel 640 "-t 16 -d 4"
-}
-
-# bare_against_kernel BYTES OPTIONS
-bare_against_kernel() {
-    load_kernel_rds
-    compare "$FABRIC: ib_send_bw -b, as requests at $2" /s '>=' 2 \
-        "perftest_requests $1" "kernel RDS" "kernel_requests $2"
+row_paired() {
+    AS_USER=1 RUNS=1 bound "$FABRIC: links of a run of -t 64 --paired that passes, as an ordinary user" links \
+        '>=' 64 paired_links
 }
 
 row_kernel_pack() {
-    against_kernel 10 "-t 1 -d 256 -q 64 -a 64" --pack
+    local options="-t 1 -d 256 -q 64 -a 64"
+    load_kernel_rds
+    compare "$FABRIC: requests, $options --pack" /s '>=' 10 "stress 1 $options --pack" "kernel RDS" "kernel_requests $options"
 }
 
 ping_median() {
@@ -76,6 +72,12 @@ ping_median() {
 ping_round_trip() {
     serve_pings --transport verbs --wait "$1"
     ping_median --transport verbs --wait "$1" -c 1000 -s "$2"
+}
+
+default_round_trip() {
+    serve_pings
+    client rds-ping -f -q --max-loss 0 --json -c 1000 -s "$2" "$SERVER" |
+        jq -s 'last | select(.path.transport == "verbs").rtt_us.p50'
 }
 
 kernel_round_trip() {
@@ -95,6 +97,14 @@ stress_requests() {
 # other's, so one side's request stands for four messages.
 stress() {
     stress_requests verbs "$1" "${@:3}" | jq ". * $2"
+}
+
+paired_links() {
+    local common=(rds-stress -p "$(next_port)")
+    next_port >/dev/null # Its tasks need two runs' worth of ports.
+    serve "${common[@]}"
+    client "${common[@]}" -s "$SERVER" -t 64 --paired -v -T "$RUN_SECONDS" --json |
+        jq -s 'last | select(.path.transport == "verbs").sides[0].links'
 }
 
 kernel_requests() {
@@ -122,14 +132,17 @@ perftest_round_trip() {
     perftest "$1" "$2" 5 ib_send_lat --iters 1000 | jq '. * 2'
 }
 
+perftest_sleeping_round_trip() {
+    perftest_round_trip events "$2"
+}
+
 # With -b its rate, in millions, is the sum of both directions.
 perftest_messages() {
     perftest "$1" "$2" 5 ib_send_bw -b --noPeak --iters 10000 | jq '. * 1e6'
 }
 
-# It stands on our side of its row, which gets one try, so it takes a peer's three here.
 perftest_requests() {
-    sample 3 perftest_messages "$@" | jq '. / 4'
+    perftest_messages "$@" | jq '. / 4'
 }
 
 perftest_bytes() {
