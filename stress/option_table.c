@@ -56,7 +56,10 @@ static const struct option_spec specs[] = {
     {"max-loss", 0, MEMBER(cluster.loss_percent, percent, "PERCENT"),
      .release = OPTION_SECOND_RELEASE, .help = "share of its packets that a pair may lose (0.1)"},
 
-    {"tasks", 't', STOCK_NUMBER("N", plan.tasks, UINT16_MAX), .help = "processes on each side (1)"},
+    {"tasks", 't', STOCK_NUMBER("N", plan.tasks, UINT16_MAX),
+     .help = "processes on each side (1; in a cluster, by the port's rate)"},
+    {"paired", 0, FLAG(plan.paired), .release = OPTION_SECOND_RELEASE,
+     .help = "link task i only to the peer's task i"},
     {"depth", 'd', STOCK_NUMBER("N", plan.depth, UINT32_MAX),
      .help = "open requests per pair of tasks (1)"},
     {"req-bytes", 'q', STOCK_NUMBER("N", plan.request_size, UINT32_MAX),

@@ -84,6 +84,7 @@ static int read_arguments(struct options *options, int argc, char **argv)
         options->port_given |= parser.spec->letter == 'p';
         options->size_given |= parser.spec->letter == 'q';
         options->depth_given |= parser.spec->letter == 'd';
+        options->cluster.tasks_given |= parser.spec->letter == 't';
         options->cluster.given |= is_for_cluster(parser.spec);
     }
     return check_ignored(options, parser.operands);

@@ -25,7 +25,9 @@ Both sides then account for every message, and reach the same verdict. A run tha
 stopped before its planned length fails.
 
 Into a pipe it prints only the stock tool's lines, and a good run writes nothing on
-stderr. On a terminal it adds the path, outages, percentiles, bandwidth and the verdict.
+stderr. On a terminal it adds the path, outages, percentiles, bandwidth and the verdict,
+and shows how many links are up. Into a pipe, a run with over 256 links says that on
+stderr, every 5 s until all are.
 
 # OPTIONS
 
@@ -60,7 +62,11 @@ Integers and _TIME_ are as in *rds-ping*(1), so *-T 1m* is 1048576 seconds, and
 Give these to the active side. They apply to both.
 
 *-t*, *--tasks* _n_
-	Processes on each side, up to 512 (1).
+	Processes on each side, up to 512 (1; a cluster run chooses).
+
+*--paired*
+	Link task _i_ only to the peer's task _i_, so that a host needs _tasks_ links to
+	a peer and not their square. A stock peer or one of the first release is refused.
 
 *-d*, *--depth* _n_
 	Open requests for each pair of tasks, up to 65535 (1).
@@ -117,7 +123,8 @@ Give these to the active side. They apply to both.
 
 Any of these options makes a cluster run, which docs/user/cluster.md describes.
 The other options then hold for each node, with the defaults
-*-q 64k -d 8 --max-reconnects 0*. With no length, the pattern runs once.
+*-q 64k -d 8 --max-reconnects 0*. With no length, the pattern runs once. With no
+*-t*, the run takes enough paired tasks for the ports' rate.
 
 *--hosts* _file_
 	From 2 to 4096 nodes, as in docs/reference/hosts.md (Slurm's allocation).
@@ -169,7 +176,7 @@ which the responder READs or WRITEs.
 *-D*, *--rdma-bytes* _n_; *-I*, *--rdma-buffers* _n_
 	The size of a buffer, and the buffers in a transfer, up to 512 (1). A transfer is
 	at most 1 GiB, or 1 MiB with kernel RDS. Over verbs each task locks
-	2 x _tasks_ x _depth_ times that size, or half as much with *-o*.
+	2 x _depth_ times that size for each of its links, or half as much with *-o*.
 
 *-M*, *--rdma-mode* 0|1|2
 	With 0, alternate READs and WRITEs. With 1, only READ. With 2, only WRITE.
@@ -275,7 +282,8 @@ between two hosts *--min-bandwidth* judges only the side that was given it.
 
 *--cpus* _list_
 	Pin this side's tasks to these CPUs in turn, such as *0,2,8-11*. *--details*
-	says which CPUs to use if tasks can leave the device's NUMA node.
+	says which CPUs to use if tasks can leave the device's NUMA node. Without it, the
+	tasks of a cluster run keep to that node if it has a CPU for each.
 
 *--reset*
 	Break the links of your runs on this host (as root, anyone's) that go to *-s*

@@ -21,6 +21,7 @@
 #include "stress/cluster/scheduler.h"
 #include "stress/cluster/subnets.h"
 #include "stress/cluster/switch_counters.h"
+#include "stress/cluster/task_count.h"
 #include "stress/plan/stop.h"
 
 /* One rank may notice the loss of the leader a whole silence limit later than another. */
@@ -92,6 +93,7 @@ static bool set_up(struct rank_process *self, const struct cluster_settings *opt
         !task_group_plan(&self->report.plan, cluster, why))
         return false;
     cluster->nodes[cluster->rank].instance = (uint64_t)clock_wall_ns();
+    task_count_offer(cluster, &self->report.plan);
     subnets_read_ports(&cluster->nodes[cluster->rank]);
     if (!members_open(&self->members, cluster, why))
         return false;

@@ -99,6 +99,7 @@ void meter_enter_phase(struct meter *meter, int64_t now_ns)
     } else if (meter->command->phase == ROUND_LOAD) {
         end_quiet_window(meter);
         begin_window(meter, TASKS_LOAD, WINDOW_LOADED, now_ns);
+        meter->busy_ns = pool_busy_ns(&group_of(meter, TASKS_LOAD)->pool);
         meter->port_loss = read_port_loss(meter);
     }
 }
@@ -179,7 +180,7 @@ static int64_t small_mtu_ns(const struct meter *meter)
 {
     const struct plan *plan = &group_of(meter, TASKS_LOAD)->plan;
     double bytes = (double)(plan->request_size + plan->ack_size + plan_transfer_bytes(plan)) *
-                   (double)(plan->tasks * plan->tasks * meter->count);
+                   (double)(plan_links(plan) * meter->count);
     return MAX(SMALL_MTU_NS, (int64_t)(bytes / SLOWEST_BYTES_PER_S * NS_PER_S));
 }
 
@@ -282,6 +283,15 @@ bool meter_has_measured(struct meter *meter, enum probe_window window, int64_t n
     return !any || (measured && time_is_up);
 }
 
+static void add_busy_time(struct meter *meter, const struct pool *load, int64_t now_ns)
+{
+    struct cluster_node *node = &meter->cluster->nodes[meter->cluster->rank];
+    meter->all_busy_ns += (double)(pool_busy_ns(load) - meter->busy_ns) / MAX(load->count, 1);
+    meter->all_loaded_ns += (double)MAX(now_ns - meter->window_began_ns, 1);
+    node->busy_ppm = (uint64_t)fmin(
+        fmax(PARTS_PER_MILLION * meter->all_busy_ns / meter->all_loaded_ns, 1), PARTS_PER_MILLION);
+}
+
 bool meter_end_load(struct meter *meter, int64_t now_ns)
 {
     const struct pool *load = &group_of(meter, TASKS_LOAD)->pool;
@@ -290,6 +300,8 @@ bool meter_end_load(struct meter *meter, int64_t now_ns)
     meter->host.load_wait_ppm =
         (uint64_t)(PARTS_PER_MILLION *
                    fmin(waited_ns / (double)MAX(now_ns - meter->window_began_ns, 1), 1));
+    if (meter->command->follow_up.kind == ROUND_OF_PATTERN)
+        add_busy_time(meter, load, now_ns);
     for (size_t i = 0; i < meter->count; i++) {
         struct peer_status status = status_of(meter, TASKS_LOAD, i);
         meter->states[i].answers = status.answers;

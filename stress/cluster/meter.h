@@ -38,6 +38,8 @@ struct meter {
     struct counts probe_counts;
     struct port_loss port_loss;
     struct host_figures host;
+    int64_t busy_ns;                   /* of the load's tasks, as its window began */
+    double all_busy_ns, all_loaded_ns; /* of one of them, in the rounds of the pattern */
 };
 
 /* Finds the round's peers, for new tasks. Returns whether there are any. */

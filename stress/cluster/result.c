@@ -7,6 +7,7 @@
 #include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/evidence.h"
 #include "stress/cluster/outliers.h"
+#include "stress/cluster/processor_limit.h"
 #include "stress/cluster/subnets.h"
 #include "stress/plan/address.h"
 
@@ -23,6 +24,8 @@ static void add_node(struct json_object *nodes, const struct cluster_state *clus
     jsonl_add_string(object, "state", result_state(cluster, rank));
     jsonl_add_double(object, "requests_per_s", totals_rate(&node->totals));
     switches_write_ports(object, cluster, rank);
+    jsonl_add_double(object, "busy_percent",
+                     node->busy_ppm ? 100.0 * (double)node->busy_ppm / PARTS_PER_MILLION : NAN);
     struct json_object *untested = jsonl_add_array(object, "untested_ports");
     for (size_t i = 0, count = subnets_untested(cluster, rank, names); i < count; i++)
         jsonl_add_string(untested, NULL, names[i]);
@@ -84,6 +87,7 @@ static void write_with_pairs(struct jsonl *out, const struct cluster_state *clus
                              struct json_object *line)
 {
     static struct jsonl_stream stream;
+    char limit[PROCESSOR_LIMIT_TEXT];
     struct json_object *nodes = jsonl_add_array(line, "nodes"),
                        *subnets = jsonl_add_array(line, "subnets");
     for (size_t rank = 0; rank < cluster->hosts.count; rank++)
@@ -94,6 +98,7 @@ static void write_with_pairs(struct jsonl *out, const struct cluster_state *clus
     loads_write(line, &loads);
     loads_free(&loads);
     switches_write(line, cluster);
+    jsonl_add_string(line, "processor_warning", processor_limit_text(cluster, limit));
     evidence_write(line, cluster);
     if (cluster->options->plan.paths)
         path_report_add_coverage(line, &cluster->paths);

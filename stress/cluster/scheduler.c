@@ -7,6 +7,7 @@
 #include "stress/cluster/outliers.h"
 #include "stress/cluster/presence.h"
 #include "stress/cluster/subnets.h"
+#include "stress/cluster/task_count.h"
 
 /* A rank bounds its own waits, so this limit is only for a rank that misbehaves. */
 #define PHASE_TIMEOUT_NS (600 * NS_PER_S)
@@ -205,6 +206,7 @@ void scheduler_begin(struct scheduler *scheduler, struct cluster_state *cluster,
         return;
     }
     subnets_choose(cluster);
+    command->tasks = task_count_choose(cluster);
     command->step = 1;
     command->run_id = (uint64_t)clock_wall_ns();
     command->follow_up.enabled = follow_ups_are_possible(cluster);

@@ -22,6 +22,7 @@ struct cluster_options {
     enum pattern pattern;
     double latency_factor, bandwidth_percent;
     double loss_percent; /* negative if --max-loss was not given */
+    bool tasks_given;    /* -t was, so the leader does not choose */
     bool given;          /* any of them was, which makes this a cluster run */
 };
 

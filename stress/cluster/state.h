@@ -69,6 +69,7 @@ struct command {
     uint64_t length_ns;  /* of the load */
     uint64_t elapsed_ns; /* on this subnet, when the command was given */
     uint64_t stopping;   /* a rank has had a signal */
+    uint64_t tasks;      /* paired ones, if the leader chose more than one; otherwise 0 */
     char rank_states[CLUSTER_MAX_NODES + 1];
     struct follow_up_command follow_up;
 };
@@ -97,6 +98,9 @@ struct cluster_node {
     uint64_t instance;        /* tells its process from a restarted one; 0 in the first release */
     struct node_port ports[MAX_NODE_PORTS];
     size_t port_count;
+    uint64_t most_tasks; /* that the leader may choose for it; 0 with -t, or in the first release */
+    uint64_t cpus;       /* that its tasks may use; 0 in the first release */
+    uint64_t busy_ppm;   /* the share of the load's time in which its tasks were; 0 if not known */
     struct rank_progress progress;
     struct totals totals;
     bool totalled, suspect;

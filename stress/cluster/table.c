@@ -9,6 +9,7 @@
 #include "common/paths/path_report.h"
 #include "stress/cluster/cluster_loads.h"
 #include "stress/cluster/outliers.h"
+#include "stress/cluster/processor_limit.h"
 #include "stress/cluster/result.h"
 #include "stress/cluster/subnets.h"
 #include "stress/output/load_tables.h"
@@ -148,12 +149,16 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
                   const struct cluster_totals *sum)
 {
     char text[SUMMARY_TEXT], skipped[SKIPPED_TEXT], total[PORT_TOTAL_TEXT];
+    char limit[PROCESSOR_LIMIT_TEXT];
     const uint64_t *counts = sum->counts.of;
     printf("cluster:    %zu nodes, pattern %s%s\n", cluster->hosts.count,
            pattern_name(cluster->options->cluster.pattern),
            cluster->options->cluster.together ? ", all rails at once" : "");
     if (worker->path.transport)
         printf("path:       %s\n", summary_path_text(&worker->path, text));
+    if (cluster->command.tasks)
+        printf("tasks:      %" PRIu64 " on each node, paired (-t sets the number)\n",
+               cluster->command.tasks);
     struct loads loads = cluster_loads(cluster);
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         print_subnet(cluster, &loads, subnet);
@@ -161,6 +166,8 @@ void result_print(const struct cluster_state *cluster, const struct rank_worker 
     if (loads_total_text(&loads, total))
         printf("total:      %s\n", total);
     loads_free(&loads);
+    if (processor_limit_text(cluster, limit))
+        printf("processor:  %s\n", limit);
     printf("requests:   %" PRIu64 " sent, %" PRIu64 " answered%s\n", counts[COUNT_REQUESTS_SENT],
            counts[COUNT_ACKS_RECEIVED],
            cluster->options->plan.verify ? ""

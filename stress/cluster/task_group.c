@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "stress/cluster/subnets.h"
 #include "stress/control/transport_choice.h"
 #include "stress/plan/address.h"
 #include "stress/task/payload.h"
@@ -86,7 +87,7 @@ static struct urds_addr task_address(const struct task_group *group,
 static void list_remotes(struct task_group *group, const struct cluster_state *cluster,
                          const struct task_group_spec *spec)
 {
-    size_t tasks = group->plan.tasks;
+    size_t tasks = plan_fan_out(&group->plan);
     bool probing = spec->role == TASKS_PROBE;
     for (size_t i = 0; i < spec->count * tasks; i++) {
         const struct round_peer *peer = &spec->peers[i / tasks];
@@ -102,8 +103,9 @@ bool task_group_start(struct task_group *group, const struct cluster_state *clus
                       const struct task_group_spec *spec, struct verdict *why)
 {
     const struct follow_up_command *follow_up = &cluster->command.follow_up;
+    const struct node_port *port = subnets_port(cluster, spec->subnet, cluster->rank);
     *group = (struct task_group){.plan = plan_for(cluster, spec), .pool.update_fd = -1};
-    group->remotes = calloc(spec->count * group->plan.tasks, sizeof(*group->remotes));
+    group->remotes = calloc(spec->count * plan_fan_out(&group->plan), sizeof(*group->remotes));
     if (!group->remotes) {
         verdict_fail(why, "out of memory for %zu peers", spec->count);
         return false;
@@ -116,8 +118,9 @@ bool task_group_start(struct task_group *group, const struct cluster_state *clus
         .plan = &group->plan,
         .endpoint = cluster->options->endpoint,
         .cpus = &group->cpus,
+        .near_device = port ? port->device : NULL,
         .remotes = group->remotes,
-        .remote_count = spec->count * group->plan.tasks,
+        .remote_count = spec->count * plan_fan_out(&group->plan),
         .peer_count = spec->count,
         .probing = spec->role == TASKS_PROBE,
         .dial_all_at_once = follow_up->kind == ROUND_OF_CHECK,

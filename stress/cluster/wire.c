@@ -11,6 +11,7 @@
 #include "common/output/jsonl.h"
 #include "stress/cluster/paths.h"
 #include "stress/cluster/presence.h"
+#include "stress/cluster/task_count.h"
 #include "stress/cluster/wire_follow_ups.h"
 #include "stress/control/messages.h"
 #include "stress/plan/address.h"
@@ -56,6 +57,13 @@ static const struct field progress_fields[] = {
 static const struct field stop_fields[] = {
     {"stop_cause", offsetof(struct rank_progress, stop_cause), STOP_CAUSE_MAX},
     {"stopped_ns", offsetof(struct rank_progress, stopped_ns), MAX_RUN_NS},
+    {0},
+};
+
+/* Nor these. */
+static const struct field capacity_fields[] = {
+    {"most_tasks", offsetof(struct cluster_node, most_tasks), TASK_COUNT_MOST},
+    {"cpus", offsetof(struct cluster_node, cpus), CPU_SETSIZE},
     {0},
 };
 
@@ -137,6 +145,8 @@ static uint64_t options_digest(const struct cluster_settings *options)
     for (size_t i = 0; i < sizeof(values) / sizeof(values[0]); i++)
         digest = seed_mix(digest, values[i]);
     /* These count only when given, so that ranks of the first release can still join. */
+    if (plan->paired)
+        digest = mix_bytes(digest, "paired", strlen("paired"));
     if (cluster->together)
         digest = mix_bytes(digest, "together", strlen("together"));
     if (cluster->topology_path)
@@ -187,6 +197,8 @@ static void add_command(struct json_object *message, const struct command *comma
     while (length && command->rank_states[length - 1] == RANK_OK)
         length--;
     fields_add(message, command_fields, command);
+    if (command->tasks)
+        jsonl_add_uint(message, "tasks", command->tasks);
     wire_add_follow_up(message, &command->follow_up);
     json_object_object_add(message, "roster",
                            json_object_new_string_len(command->rank_states, (int)length));
@@ -205,6 +217,9 @@ static bool read_command(const struct cluster_state *cluster, struct json_object
     memset(command->rank_states, RANK_OK, cluster->hosts.count);
     memcpy(command->rank_states, rank_states, length);
     return fields_read(message, command_fields, command, why) &&
+           (!value_at(message, "tasks") ||
+            field_read(message, "tasks", cluster->nodes[cluster->rank].most_tasks, &command->tasks,
+                       why)) &&
            wire_read_follow_up(cluster, message, command, why);
 }
 
@@ -223,6 +238,7 @@ struct json_object *wire_join(const struct cluster_state *cluster)
     jsonl_add_uint(message, "instance", node->instance);
     jsonl_add_uint(message, "hosts", hosts_digest(&cluster->hosts));
     jsonl_add_uint(message, "options", options_digest(cluster->options));
+    fields_add(message, capacity_fields, node);
     add_command(message, &cluster->command);
     struct json_object *ports = jsonl_add_array(message, "ports");
     for (size_t i = 0; i < node->port_count; i++) {
@@ -318,7 +334,9 @@ bool wire_admit(struct cluster_state *cluster, size_t rank, struct json_object *
                      command.step ? "it belongs to another run" : "the run began without it");
         return false;
     }
-    if (!read_ports(node, message, why))
+    node->most_tasks = node->cpus = 0;
+    if (!read_ports(node, message, why) ||
+        (value_at(message, "most_tasks") && !fields_read(message, capacity_fields, node, why)))
         return false;
     node->instance = instance;
     if (command.step)
@@ -472,6 +490,7 @@ struct json_object *wire_totals(const struct cluster_node *node)
 {
     struct json_object *message = jsonl_line("totals");
     totals_write(message, &node->totals);
+    jsonl_add_uint(message, "busy_ppm", node->busy_ppm);
     struct json_object *faults = jsonl_add_array(message, "port_faults");
     for (size_t i = 0; i < node->port_faults.count && i < MAX_PORT_FAULTS; i++) {
         struct finding fault = node->port_faults.of[i];
@@ -494,6 +513,9 @@ static bool read_totals(struct cluster_node *node, const char *host, struct json
         jsonl_add_string(jsonl_add_array(fault, "hosts"), NULL, host);
         findings_read(&node->port_faults, fault);
     }
+    if (value_at(message, "busy_ppm") &&
+        !field_read(message, "busy_ppm", PARTS_PER_MILLION, &node->busy_ppm, why))
+        return false;
     node->totalled = totals_read(message, &node->totals, why);
     return node->totalled;
 }

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "stress/cluster/subnets.h"
+#include "stress/cluster/task_count.h"
 
 #define TURN_MS 50
 #define CLOSING_TURN_MS 5
@@ -308,6 +309,8 @@ static void check_task_groups(struct rank_worker *worker, int64_t now_ns)
         log_start(worker);
     if (worker->loading)
         report_stalls(worker->report, now_ns, false);
+    else if (worker->command.phase <= ROUND_GREET && !worker->report->started)
+        report_linking(worker->report, pool_of(worker, TASKS_LOAD), now_ns);
 }
 
 static void finish(struct rank_worker *worker)
@@ -393,6 +396,7 @@ int worker_turn(struct rank_worker *worker, int64_t now_ns)
         await_closing(worker, now_ns);
     else if (worker->state != TASKS_NONE)
         check_task_groups(worker, now_ns);
+    task_count_apply(&report->plan, worker->cluster->command.tasks);
     follow_command(worker, now_ns);
     retry_turn(&worker->retry, worker->cluster, &report->plan, worker->state != TASKS_NONE, now_ns);
     bool sides_finished =

@@ -78,10 +78,11 @@ static void read_reasons(struct json_object *message, struct verdict *into, cons
     }
 }
 
-static struct json_object *versioned_message(const char *type, const struct limits *limits)
+static struct json_object *versioned_message(const char *type, int protocol,
+                                             const struct limits *limits)
 {
     struct json_object *message = jsonl_line(type);
-    jsonl_add_int(message, "protocol", MESSAGES_PROTOCOL);
+    jsonl_add_int(message, "protocol", protocol);
     jsonl_add_string(message, "version", URDS_VERSION);
     fields_add(message, limit_fields, limits);
     return message;
@@ -95,7 +96,7 @@ static bool read_versioned_message(struct json_object *message, const char *send
     uint64_t protocol;
     if (!field_read(message, "protocol", INT64_MAX, &protocol, why))
         return false;
-    if (protocol == MESSAGES_PROTOCOL)
+    if (protocol == MESSAGES_PROTOCOL || protocol == MESSAGES_PROTOCOL_PAIRED)
         return fields_read(message, limit_fields, limits, why);
     verdict_fail(why,
                  "the %s side is rds-stress %.32s (protocol %" PRIu64 ") and the %s side is "
@@ -107,7 +108,9 @@ static bool read_versioned_message(struct json_object *message, const char *send
 
 struct json_object *hello_message(const struct plan *plan, bool resuming)
 {
-    struct json_object *message = versioned_message(resuming ? "resume" : "hello", &plan->limits);
+    struct json_object *message = versioned_message(
+        resuming ? "resume" : "hello", plan->paired ? MESSAGES_PROTOCOL_PAIRED : MESSAGES_PROTOCOL,
+        &plan->limits);
     fields_add(message, plan_fields, plan);
     if (plan->runs_to_follow)
         jsonl_add_uint(message, "runs_to_follow", plan->runs_to_follow);
@@ -115,6 +118,8 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
         jsonl_add_uint(message, "planned_ns", plan->planned_ns);
     if (plan->paths)
         jsonl_add_uint(message, "paths", plan->paths);
+    if (plan->paired)
+        jsonl_add_bool(message, "paired", true);
     if (plan->bursty)
         fields_add(message, burst_fields, plan);
     jsonl_add_string(message, "transport",
@@ -125,6 +130,7 @@ struct json_object *hello_message(const struct plan *plan, bool resuming)
 bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, struct verdict *why)
 {
     plan->runs_to_follow = value_uint(json_object_object_get(message, "runs_to_follow"));
+    plan->paired = flag_at(message, "paired");
     *resuming = message_is(message, "resume");
     if (!*resuming && !message_is(message, "hello"))
         return field_is_bad(why, "type");
@@ -151,7 +157,7 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming, 
 
 struct json_object *welcome_message(const struct limits *limits)
 {
-    return versioned_message("welcome", limits);
+    return versioned_message("welcome", MESSAGES_PROTOCOL, limits);
 }
 
 bool welcome_read(struct json_object *message, struct limits *limits, struct verdict *why)
@@ -162,6 +168,11 @@ bool welcome_read(struct json_object *message, struct limits *limits, struct ver
     if (message_is(message, "refusal"))
         read_reasons(message, why, "the passive side refused the run: ");
     return why->count == reasons && field_is_bad(why, "type");
+}
+
+bool is_old_refusal(struct json_object *message)
+{
+    return message_is(message, "refusal") && !value_at(message, "codes");
 }
 
 struct json_object *refusal_message(const struct verdict *reasons)

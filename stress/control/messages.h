@@ -9,6 +9,9 @@
 #include "stress/plan/totals.h"
 
 #define MESSAGES_PROTOCOL 1
+/* A hello with --paired has this number. The first release would ignore the option, and so is made
+ * to refuse the run. */
+#define MESSAGES_PROTOCOL_PAIRED 2
 #define STATUS_MAX_FAILURES 6U
 
 /* A side passes through these in order. Each says what the side has done so far. */
@@ -59,6 +62,8 @@ bool hello_read(struct json_object *message, struct plan *plan, bool *resuming,
                 struct verdict *why);
 struct json_object *welcome_message(const struct limits *limits);
 bool welcome_read(struct json_object *message, struct limits *limits, struct verdict *why);
+/* Whether the answer to a hello is a refusal by the first release. */
+bool is_old_refusal(struct json_object *message);
 struct json_object *refusal_message(const struct verdict *reasons);
 struct json_object *status_message(const struct side_status *status);
 bool status_read(struct json_object *message, struct side_status *status, struct verdict *why);

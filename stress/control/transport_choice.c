@@ -17,7 +17,13 @@ bool transport_suit_stock(struct stock_block *block, const struct urds_attr *wan
 {
     char peer[URDS_ADDR_TEXT];
     urds_addr_host(&block->passive, peer);
-    if (block->plan.transport != URDS_TRANSPORT_KERNEL && wanted->transport != URDS_TRANSPORT_AUTO)
+    if (block->plan.paired)
+        verdict_fail(why,
+                     "%s runs the stock rds-stress, whose tasks each send to all of ours: leave "
+                     "out --paired",
+                     peer);
+    else if (block->plan.transport != URDS_TRANSPORT_KERNEL &&
+             wanted->transport != URDS_TRANSPORT_AUTO)
         verdict_fail(why,
                      "%s runs the stock rds-stress, which --transport %s cannot reach: use "
                      "--transport kernel, or --peer kernel if this host has no kernel RDS",

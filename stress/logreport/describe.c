@@ -65,6 +65,7 @@ void sentence_add_load(struct sentence *sentence, const struct record *record)
     add_if_given(sentence, ", pings to ", string_at(start, "destination"));
     add_if_counted(sentence, ", bytes a ping ", number_at(start, "size_bytes"));
     add_if_counted(sentence, ", tasks ", number_at(start, "tasks"));
+    add_if_given(sentence, ", ", flag_at(start, "paired") ? "paired" : "");
     add_if_counted(sentence, ", depth ", number_at(start, "depth"));
     add_if_counted(sentence, ", request bytes ", number_at(start, "request_bytes"));
     add_if_counted(sentence, ", ack bytes ", number_at(start, "ack_bytes"));

@@ -142,6 +142,7 @@ static void print_details(const struct run_report *report, const struct outcome 
 int report_outcome(struct run_report *report, const struct outcome *outcome)
 {
     bool passed = verdict_passed(&outcome->verdict);
+    progress_clear(&report->progress);
     if (report->kept) {
         *report->kept = *outcome;
         return passed ? EXIT_PASS : EXIT_FAIL;

@@ -41,6 +41,15 @@ void progress_show(struct progress *progress, int64_t elapsed_ns, int64_t length
     progress->shown = true;
 }
 
+void progress_show_text(struct progress *progress, const char *text)
+{
+    if (!progress->wanted)
+        return;
+    printf(ERASE_LINE UNWRAPPED("%s") "\r", text);
+    fflush(stdout);
+    progress->shown = true;
+}
+
 void progress_clear(struct progress *progress)
 {
     if (!progress->shown)

@@ -173,6 +173,7 @@ struct json_object *report_start_line(const struct run_report *report, const str
     add_origin(line, report->command);
     summary_add_path(line, path);
     jsonl_add_uint(line, "tasks", plan->tasks);
+    jsonl_add_bool(line, "paired", plan->paired);
     jsonl_add_uint(line, "depth", plan->depth);
     jsonl_add_uint(line, "request_bytes", plan->request_size);
     jsonl_add_uint(line, "ack_bytes", plan->ack_size);

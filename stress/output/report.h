@@ -41,6 +41,7 @@ struct run_report {
     int64_t run_began_ns; /* on the monotonic clock: a moment that all of them agree on */
     struct health health;
 
+    int64_t linking_shown_ns, linking_logged_ns;
     bool started;
     struct plan plan; /* from report_plan */
     char numa[NUMA_TEXT];
@@ -88,6 +89,9 @@ void report_fault(struct run_report *report, const char *text);
 void report_stalls(struct run_report *report, int64_t now_ns, bool stopping);
 /* Adds a reason if the log has lost a line since the last such check. */
 void report_check_log(struct run_report *report, struct verdict *verdict);
+
+/* linking.c. Call at least ten times a second while the pool binds and links. */
+void report_linking(struct run_report *report, const struct pool *pool, int64_t now_ns);
 
 /* rows.c. A row covers the time from one sample to the next. */
 void report_first_sample(struct run_report *report, const struct sample *sample);

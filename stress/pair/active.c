@@ -175,8 +175,14 @@ static bool greet_ours(struct control *control, struct verdict *why)
 {
     struct plan *plan = &control->block.plan;
     struct limits limits = {0};
+    char peer[URDS_ADDR_TEXT];
     struct json_object *welcome = ask(&control->channel, hello_message(plan, false), why);
-    bool welcomed = welcome && welcome_read(welcome, &limits, why);
+    if (welcome && plan->paired && is_old_refusal(welcome))
+        verdict_fail(why,
+                     "%s runs an older rds-stress, which has no --paired: upgrade it, or leave "
+                     "that option out",
+                     urds_addr_host(&control->block.passive, peer));
+    bool welcomed = verdict_passed(why) && welcome && welcome_read(welcome, &limits, why);
     json_object_put(welcome);
     if (welcomed)
         limits_merge(&plan->limits, &limits);

@@ -60,15 +60,17 @@ static void check_peer(struct pair_session *session)
 static void fail_no_progress(struct pair_session *session)
 {
     char since[WHEN_TEXT], cause[URDS_EVENT_TEXT] = "no link has reported a failure";
+    char advice[PLAN_ADVICE_TEXT];
     const char *peer = session->outcome.sides[PEER_SIDE].name;
     when_text(session->progressed_ns, since);
     if (session->last_link_failure.type)
         urds_event_text(&session->last_link_failure, cause);
     if (session->own.stage == STAGE_LINKING)
         verdict_fail(&session->own.failures,
-                     "%" PRIu64 " of %" PRIu64 " links to %s came up, and none since %s: %s",
-                     session->counts.of[COUNT_LINKS], session->plan->tasks * session->plan->tasks,
-                     peer, since, cause);
+                     "%" PRIu64 " of %" PRIu64 " links to %s came up, and none since %s: %s%s",
+                     session->counts.of[COUNT_LINKS], plan_links(session->plan), peer, since, cause,
+                     session->counts.of[COUNT_LINKS] ? plan_paired_advice(session->plan, advice)
+                                                     : "");
     else
         verdict_fail(
             &session->own.failures, "nothing has moved since %s: this side is %s, %s is %s", since,

@@ -32,7 +32,7 @@ static void describe_tasks(struct pair_session *session)
 {
     const struct stock_block *block = &session->control->block;
     const struct pair_settings *options = session->options;
-    for (uint64_t i = 0; i < block->plan.tasks; i++)
+    for (uint64_t i = 0; i < plan_fan_out(&block->plan); i++)
         session->remotes[i] =
             (struct remote_spec){.addr = task_address(block, !session->active, i),
                                  .requested = session->outcome.sides[OWN_SIDE].requests,
@@ -42,7 +42,7 @@ static void describe_tasks(struct pair_session *session)
                                          .endpoint = options->endpoint,
                                          .cpus = &options->cpus,
                                          .remotes = session->remotes,
-                                         .remote_count = block->plan.tasks,
+                                         .remote_count = plan_fan_out(&block->plan),
                                          .outlier_us = options->outlier_us,
                                          .cancel_sent_to = options->cancel_sent_to,
                                          .quiet = !session->report->text};
@@ -198,6 +198,8 @@ static void take_turn(struct pair_session *session)
         changed = true;
     if (session->own.stage == STAGE_RUNNING)
         monitor_run(session);
+    else if (session->own.stage < STAGE_RUNNING)
+        report_linking(session->report, &session->pool, session->now_ns);
     if (!is_over(session))
         control_reconnect(control, session->now_ns);
     control_send_status(control, &session->own, changed || session->own.failures.count != failures,

@@ -1,5 +1,9 @@
 #include "stress/plan/cpus.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "common/fabric/sysfs.h"
 #include "stress/plan/ranges.h"
 
 bool cpus_pin(size_t cpu)
@@ -73,4 +77,39 @@ struct cpus cpus_from(const struct cpus *cpus, size_t first)
 bool cpus_pin_task(const struct cpus *cpus, unsigned task)
 {
     return !cpus->count || cpus_pin(cpus->of[task % cpus->count]);
+}
+
+unsigned cpus_available(const struct cpus *cpus)
+{
+    cpu_set_t allowed;
+    if (cpus->count)
+        return cpus->count;
+    return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? (unsigned)CPU_COUNT(&allowed) : 1;
+}
+
+/* A device that belongs to no node has the number -1, and a software device has no such file. */
+bool cpus_read_node(struct device_node *node, const char *device)
+{
+    struct ranges ranges;
+    if (!sysfs_number(&node->number, "class/infiniband/%s/device/numa_node", device) ||
+        !*sysfs_line(node->list, sizeof(node->list), "devices/system/node/node%" PRIu64 "/cpulist",
+                     node->number) ||
+        !ranges_parse(&ranges, node->list, UINT16_MAX))
+        return false;
+    CPU_ZERO(&node->cpus);
+    for (size_t i = 0; i < ranges.count; i++)
+        for (size_t cpu = ranges.of[i].first; cpu <= MIN(ranges.of[i].last, CPU_SETSIZE - 1); cpu++)
+            CPU_SET(cpu, &node->cpus);
+    return true;
+}
+
+void cpus_keep_near(const char *device, unsigned tasks)
+{
+    struct device_node node;
+    cpu_set_t allowed;
+    if (!cpus_read_node(&node, device) || sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+        return;
+    CPU_AND(&allowed, &allowed, &node.cpus);
+    if ((unsigned)CPU_COUNT(&allowed) >= tasks)
+        sched_setaffinity(0, sizeof(allowed), &allowed);
 }

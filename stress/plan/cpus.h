@@ -24,3 +24,20 @@ struct cpus cpus_from(const struct cpus *cpus, size_t first);
 /* Pins the calling process as the task with this index. False leaves errno set. */
 bool cpus_pin_task(const struct cpus *cpus, unsigned task);
 bool cpus_pin(size_t cpu);
+/* How many tasks can each have a CPU: of the list or, if that is empty, of this process. */
+unsigned cpus_available(const struct cpus *cpus);
+
+#define CPU_LIST_TEXT 4096
+
+/* The NUMA node of an RDMA device. */
+struct device_node {
+    uint64_t number;
+    cpu_set_t cpus;
+    char list[CPU_LIST_TEXT]; /* the same, as --cpus takes them */
+};
+
+/* False if the device belongs to no node. */
+bool cpus_read_node(struct device_node *node, const char *device);
+/* Confines the calling process to the device's node, if it may use a CPU there for each of so many
+ * tasks. Its memory and its interrupts then stay on that node too. */
+void cpus_keep_near(const char *device, unsigned tasks);

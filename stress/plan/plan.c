@@ -1,6 +1,7 @@
 #include "stress/plan/plan.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
 #include <urds.h>
@@ -25,6 +26,17 @@ uint64_t plan_transfer_room(const struct plan *plan)
 {
     uint64_t page = (uint64_t)getpagesize();
     return plan->rdma_size ? roundup(plan->rdma_alignment + plan_transfer_bytes(plan), page) : 0;
+}
+
+const char *plan_paired_advice(const struct plan *plan, char text[PLAN_ADVICE_TEXT])
+{
+    uint64_t peers = MAX(plan->peers, 1);
+    text[0] = '\0';
+    if (plan_fan_out(plan) > 1 && !plan->stock)
+        snprintf(text, PLAN_ADVICE_TEXT,
+                 "; with --paired a host needs %" PRIu64 " links in place of %" PRIu64,
+                 plan->tasks * peers, plan_links(plan) * peers);
+    return text;
 }
 
 static void check_remote_memory(const struct plan *plan, struct verdict *why)
@@ -54,19 +66,21 @@ static void check_kernel_limits(const struct plan *plan, struct verdict *why)
 
 static void check_memory(const struct plan *plan, struct verdict *why)
 {
+    char advice[PLAN_ADVICE_TEXT];
     uint64_t exchange = plan->request_size + plan->ack_size;
     uint64_t in_flight = MIN(plan->depth * exchange, SEND_BUFFER_BYTES + exchange);
     uint64_t slot = SLOT_BYTES + (plan->one_way ? 1 : 2) * plan_transfer_room(plan);
     uint64_t pair = in_flight + plan->depth * slot + LINK_BYTES;
-    uint64_t needed = plan->tasks * plan->tasks * (pair >> 10); /* in KiB, or it could overflow */
+    uint64_t needed = plan_links(plan) * (pair >> 10); /* in KiB, or it could overflow */
     needed = MIN(needed, UINT64_MAX >> 16) * MAX(plan->peers, 1);
     uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t limit = MIN(PLAN_MAX_MEMORY, installed / 2);
     if (needed > limit >> 10)
         verdict_fail(why,
                      "the run needs %" PRIu64 " MiB of memory a side, and the limit is %" PRIu64
-                     " MiB: lower -t, -d, %s",
-                     needed >> 10, limit >> 20, plan->rdma_size ? "-D or -I" : "-q or -a");
+                     " MiB: lower -t, -d, %s%s",
+                     needed >> 10, limit >> 20, plan->rdma_size ? "-D or -I" : "-q or -a",
+                     plan_paired_advice(plan, advice));
 }
 
 bool plan_check(const struct plan *plan, bool ipv6, struct verdict *why)

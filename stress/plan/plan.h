@@ -12,6 +12,7 @@
 #define PLAN_MAX_DEPTH 65535U /* a message names its slot in 16 bits */
 #define PLAN_MAX_MEMORY (UINT64_C(8) << 30)
 #define PLAN_MAX_RATE (UINT64_C(1) << 32)
+#define PLAN_ADVICE_TEXT 96
 #define PLAN_UNLIMITED ((uint64_t)INT64_MAX)
 
 /* Every message begins with a header, so none can be smaller than this. */
@@ -46,6 +47,7 @@ struct plan {
     /* The active side's base port, which differs from port only if the sides share an address. */
     uint64_t active_port;
     uint64_t transport, pack, rate;
+    uint64_t paired;         /* task i links only to task i of each peer */
     uint64_t runs_to_follow; /* in a sweep, how many more runs the passive side must stay for */
     uint64_t planned_ns;     /* the length of the run; 0 if it has none, or none is known */
     uint64_t paths;          /* flows to each peer, for --paths; or 0 */
@@ -64,6 +66,22 @@ static inline uint64_t plan_transfer_bytes(const struct plan *plan)
 {
     return plan->rdma_size * plan->rdma_buffers;
 }
+
+/* How many of one peer's tasks a task links to. */
+static inline uint64_t plan_fan_out(const struct plan *plan)
+{
+    return plan->paired ? 1 : plan->tasks;
+}
+
+/* The links of all this host's tasks to one peer. */
+static inline uint64_t plan_links(const struct plan *plan)
+{
+    return plan->tasks * plan_fan_out(plan);
+}
+
+/* A clause to end a complaint about too many links, which names --paired. It is empty if that
+ * option would not help. Returns text. */
+const char *plan_paired_advice(const struct plan *plan, char text[PLAN_ADVICE_TEXT]);
 
 /* The whole pages that the buffers of one READ or WRITE take up. */
 uint64_t plan_transfer_room(const struct plan *plan);

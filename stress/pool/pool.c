@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -104,20 +105,21 @@ static int set_up(struct pool *pool)
 /* A task that runs out of descriptors cannot accept a link, and its peer would see only silence. */
 static bool check_descriptors(const struct task_setup *setup, struct verdict *why)
 {
-    char text[LIMITS_TEXT];
+    char text[LIMITS_TEXT], advice[PLAN_ADVICE_TEXT];
     uint32_t transport = setup->endpoint.transport;
     bool has_sockets = transport_uses_sockets(transport) ||
                        (transport == URDS_TRANSPORT_AUTO && setup->remote_count &&
                         urds_addr_is_local(&setup->remotes[0].addr));
     if (!has_sockets || limits_allow_descriptors(ENDPOINT_DESCRIPTORS + setup->remote_count, text))
         return true;
-    verdict_fail(why, "a task with %zu links %s, or lower -t", (size_t)setup->remote_count, text);
+    verdict_fail(why, "a task with %zu links %s, or lower -t%s", (size_t)setup->remote_count, text,
+                 plan_paired_advice(setup->plan, advice));
     return false;
 }
 
 bool pool_start(struct pool *pool, const struct task_setup *setup, struct verdict *why)
 {
-    *pool = (struct pool){.setup = setup, .update_fd = -1};
+    *pool = (struct pool){.setup = setup, .update_fd = -1, .started_ns = clock_now_ns()};
     if (!check_descriptors(setup, why))
         return false;
     int result = set_up(pool);
@@ -134,12 +136,16 @@ static void wake_all(const struct pool *pool)
             kill(pool->pids[i], TASK_WAKE_SIGNAL);
 }
 
+/* Wakes the tasks whose turn has come, which would otherwise sleep until their next check. */
 static void update_dial_limit(struct pool *pool)
 {
-    unsigned dial_limit = MAX_DIALS;
+    unsigned dial_limit = MAX_DIALS, before = pool->memory->commands.dial_limit;
     for (unsigned i = 0; i < pool->count; i++)
         dial_limit += pool->memory->all_stats[i].dialled_all;
     pool->memory->commands.dial_limit = dial_limit;
+    for (unsigned i = MAX(before, MAX_DIALS); i < MIN(dial_limit, pool->count); i++)
+        if (pool->pids[i])
+            kill(pool->pids[i], TASK_WAKE_SIGNAL);
 }
 
 void pool_set_phase(struct pool *pool, enum task_phase phase)
@@ -255,12 +261,17 @@ bool pool_next_update(struct pool *pool, struct task_update *update)
     return length == sizeof(*update);
 }
 
+unsigned pool_count_reached(const struct pool *pool, enum task_state state)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < pool->count; i++)
+        count += pool->memory->all_stats[i].state >= state;
+    return count;
+}
+
 bool pool_reached(const struct pool *pool, enum task_state state)
 {
-    for (unsigned i = 0; i < pool->count; i++)
-        if (pool->memory->all_stats[i].state < state)
-            return false;
-    return pool->count == pool->setup->plan->tasks;
+    return pool_count_reached(pool, state) == pool->setup->plan->tasks;
 }
 
 bool pool_has_paused(const struct pool *pool)
@@ -271,20 +282,40 @@ bool pool_has_paused(const struct pool *pool)
     return true;
 }
 
-/* The wait is the second number in schedstat. A kernel that does not keep it gives 0. */
-int64_t pool_cpu_wait_ns(const struct pool *pool)
+struct cpu_times {
+    int64_t running_ns, waiting_ns;
+};
+
+/* These are the first two numbers in schedstat. A kernel that does not keep them gives 0. */
+static struct cpu_times read_cpu_times(const struct pool *pool)
 {
-    int64_t sum_ns = 0;
+    struct cpu_times sum = {0};
     for (unsigned i = 0; i < pool->count; i++) {
         char text[96], *rest;
         snprintf(text, sizeof(text), "/proc/%d/schedstat", pool->pids[i]);
         FILE *file = pool->pids[i] ? fopen(text, "re") : NULL;
-        if (file && fgets(text, sizeof(text), file) && (rest = strchr(text, ' ')))
-            sum_ns += strtoll(rest, NULL, 10);
+        if (file && fgets(text, sizeof(text), file)) {
+            sum.running_ns += strtoll(text, &rest, 10);
+            sum.waiting_ns += strtoll(rest, NULL, 10);
+        }
         if (file)
             fclose(file);
     }
-    return sum_ns;
+    return sum;
+}
+
+int64_t pool_cpu_wait_ns(const struct pool *pool)
+{
+    return read_cpu_times(pool).waiting_ns;
+}
+
+int64_t pool_busy_ns(const struct pool *pool)
+{
+    struct cpu_times times = read_cpu_times(pool);
+    int64_t busy_ns = times.running_ns + times.waiting_ns;
+    for (unsigned i = 0; i < pool->count; i++)
+        busy_ns -= pool->memory->all_stats[i].spun_ns;
+    return busy_ns;
 }
 
 bool pool_has_dialled(const struct pool *pool)

@@ -10,7 +10,7 @@ struct pool {
     pid_t pids[PLAN_MAX_TASKS]; /* 0 once reaped */
     struct pool_memory *memory;
     int update_fd; /* readable when pool_next_update has something; -1 with no pool */
-    int64_t checked_ns;
+    int64_t started_ns, checked_ns;
     const struct histogram
         /* Round trips of the run's earlier pools, which pool_rtt adds; may be NULL. */
         *earlier_rtt;
@@ -37,6 +37,8 @@ void pool_note_interrupt(struct pool *pool);
  * for the first few tasks that have failed, died or stopped. */
 void pool_check(struct pool *pool, int64_t now_ns, struct verdict *why);
 bool pool_next_update(struct pool *pool, struct task_update *update);
+/* How many tasks are in this state or a later one. */
+unsigned pool_count_reached(const struct pool *pool, enum task_state state);
 /* Whether every task is in this state or a later one. */
 bool pool_reached(const struct pool *pool, enum task_state state);
 
@@ -44,6 +46,9 @@ bool pool_reached(const struct pool *pool, enum task_state state);
 bool pool_has_paused(const struct pool *pool);
 /* How long the tasks together have been ready to run, but without a processor. */
 int64_t pool_cpu_wait_ns(const struct pool *pool);
+/* How long they have worked or been ready to, which leaves out sleeping and spinning. Only for the
+ * load of a cluster. */
+int64_t pool_busy_ns(const struct pool *pool);
 /* Whether every dial has been answered or given up. */
 bool pool_has_dialled(const struct pool *pool);
 /* After PHASE_CLOSE: whether pool_stop would return at once. */

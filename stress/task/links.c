@@ -108,7 +108,7 @@ static void remember_break(struct task *task, const struct urds_event *event)
 
 static void note_link_down(struct task *task, struct remote *remote, const struct urds_event *event)
 {
-    char text[URDS_EVENT_TEXT], when[WHEN_TEXT], peer[URDS_ADDR_TEXT];
+    char text[URDS_EVENT_TEXT], when[WHEN_TEXT], peer[URDS_ADDR_TEXT], advice[PLAN_ADVICE_TEXT];
     remote->breaks += event->was_up && event->reason != URDS_REASON_CLOSED;
     if (remote->dropped)
         return;
@@ -124,7 +124,8 @@ static void note_link_down(struct task *task, struct remote *remote, const struc
                          urds_addr_text(&event->peer, peer),
                          when_wall_text((int64_t)event->time_ns, when));
     else if (event->reason == URDS_REASON_RESOURCES && remote->marker_received == MARKER_NONE)
-        task_fail(task, "%s", urds_event_text(event, text));
+        task_fail(task, "%s%s", urds_event_text(event, text),
+                  plan_paired_advice(&task->plan, advice));
 }
 
 static void note_event(struct task *task, struct remote *remote, const struct urds_event *event)

@@ -12,7 +12,7 @@
 
 static size_t peer_of(const struct task *task, const struct remote *remote)
 {
-    return (size_t)(remote - task->remotes.all) / task->plan.tasks;
+    return (size_t)(remote - task->remotes.all) / plan_fan_out(&task->plan);
 }
 
 /* Its markers count as exchanged, so nothing else in the task waits for it. */
@@ -34,8 +34,8 @@ static void drop(struct task *task, struct remote *remote)
 
 static void drop_peer(struct task *task, size_t peer)
 {
-    for (size_t i = 0; i < task->plan.tasks; i++)
-        drop(task, &task->remotes.all[peer * task->plan.tasks + i]);
+    for (size_t i = 0; i < plan_fan_out(&task->plan); i++)
+        drop(task, &task->remotes.all[peer * plan_fan_out(&task->plan) + i]);
 }
 
 void task_fail_remote(struct task *task, struct remote *remote, const char *format, ...)
@@ -78,7 +78,7 @@ static void check_greeting(struct task *task, struct remote *remote, enum task_p
 
 static struct remote *first_remote(const struct task *task, size_t peer)
 {
-    return &task->remotes.all[peer * task->plan.tasks];
+    return &task->remotes.all[peer * plan_fan_out(&task->plan)];
 }
 
 void peers_note_hello(struct task *task, struct remote *remote)
@@ -88,7 +88,7 @@ void peers_note_hello(struct task *task, struct remote *remote)
     bool linked = true;
     if (remote->dialled_ns)
         stats->link_ns = MAX(stats->link_ns, clock_now_ns() - remote->dialled_ns);
-    for (const struct remote *each = first; each < first + task->plan.tasks; each++)
+    for (const struct remote *each = first; each < first + plan_fan_out(&task->plan); each++)
         linked &= each->marker_received != MARKER_NONE;
     stats->linked = linked;
 }
@@ -100,7 +100,7 @@ void peers_begin_requests(struct task *task)
         struct peer_stats *stats = &task->args.peers[peer];
         struct remote *first = first_remote(task, peer);
         stats->earlier_answers = 0;
-        for (struct remote *remote = first; remote < first + task->plan.tasks; remote++) {
+        for (struct remote *remote = first; remote < first + plan_fan_out(&task->plan); remote++) {
             stats->earlier_answers += remote->answers;
             remote->fastest_ns = 0;
         }
@@ -121,7 +121,8 @@ static void publish_waits(const struct task *task, size_t peer)
     struct peer_stats *stats = &task->args.peers[peer];
     const struct remote *first = first_remote(task, peer);
     int64_t since_ns = task->now_ns;
-    for (const struct remote *remote = first; remote < first + task->plan.tasks; remote++) {
+    for (const struct remote *remote = first; remote < first + plan_fan_out(&task->plan);
+         remote++) {
         if (remote->open && remote->waiting_since_ns && remote->answers == remote->last_progress)
             since_ns = MIN(since_ns, remote->waiting_since_ns);
         if (remote->fastest_ns && (!stats->fastest_ns || remote->fastest_ns < stats->fastest_ns))
@@ -136,7 +137,8 @@ static void publish_figures(struct task *task, size_t peer)
     struct peer_stats *stats = &task->args.peers[peer];
     const struct remote *first = first_remote(task, peer);
     uint64_t answers = 0, breaks = 0;
-    for (const struct remote *remote = first; remote < first + task->plan.tasks; remote++) {
+    for (const struct remote *remote = first; remote < first + plan_fan_out(&task->plan);
+         remote++) {
         answers += remote->answers;
         breaks += remote->breaks;
     }
@@ -166,7 +168,8 @@ static void publish_packets(struct task *task, size_t peer)
 {
     const struct remote *first = first_remote(task, peer);
     uint64_t packets = 0, lost = 0;
-    for (const struct remote *remote = first; remote < first + task->plan.tasks; remote++) {
+    for (const struct remote *remote = first; remote < first + plan_fan_out(&task->plan);
+         remote++) {
         struct urds_link_info link = {.size = sizeof(link)};
         if (urds_link(task->endpoint, &remote->spec.addr, &link) < 0)
             continue;

@@ -35,6 +35,7 @@ static struct remote **new_buckets(size_t count)
 bool remote_table_init(struct remote_table *table, const struct task_setup *setup,
                        const struct urds_addr *local)
 {
+    unsigned index = (unsigned)(local->port - setup->endpoint.local.port);
     size_t buckets = 2;
     while (buckets < 2 * setup->remote_count)
         buckets *= 2;
@@ -45,9 +46,12 @@ bool remote_table_init(struct remote_table *table, const struct task_setup *setu
     if (!table->all || !table->index)
         return false;
     for (size_t i = 0; i < table->count; i++) {
-        if (!remote_init(&table->all[i], &setup->remotes[i], setup->plan, local))
+        struct remote_spec spec = setup->remotes[i];
+        if (setup->plan->paired)
+            spec.addr = address_with_port(&spec.addr, spec.addr.port + index);
+        if (!remote_init(&table->all[i], &spec, setup->plan, local))
             return false;
-        *remote_bucket(table, &setup->remotes[i].addr) = &table->all[i];
+        *remote_bucket(table, &spec.addr) = &table->all[i];
     }
     return true;
 }

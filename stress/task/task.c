@@ -20,6 +20,7 @@
 #define DEFAULT_MAX_PEERS 4096U
 #define LARGEST_FRAME_PAYLOAD (URDS_MAX_FRAME_SIZE - URDS_FRAME_HEADER)
 #define LINKS_AT_LARGEST_FRAME 4U
+#define LONGEST_SPIN_NS (50 * NS_PER_US) /* of the library, with --wait auto */
 
 static struct urds_endpoint *_Atomic endpoint_to_wake;
 static atomic_bool woken, orphaned;
@@ -114,7 +115,10 @@ static bool open_endpoint(struct task *task)
  * CPU. */
 static bool pin(struct task *task)
 {
-    if (cpus_pin_task(task->args.setup->cpus, task->args.index))
+    const struct task_setup *setup = task->args.setup;
+    if (!setup->cpus->count && setup->near_device)
+        cpus_keep_near(setup->near_device, (unsigned)task->plan.tasks);
+    if (cpus_pin_task(setup->cpus, task->args.index))
         return true;
     task_fail(task, "a task cannot move to its CPU: %s; check --cpus", strerror(errno));
     return false;
@@ -184,12 +188,27 @@ static void run_checks(struct task *task)
     task->broken |= orphaned;
 }
 
+/* A task that spins looks busy to the kernel. A wait also does real work, such as copying the parts
+ * of a message, so only the time that it may have spun is put down to spinning. */
+static int wait_and_count_spinning(struct task *task, unsigned wanted, int64_t timeout_ns)
+{
+    const struct task_setup *setup = task->args.setup;
+    _Atomic int64_t *spun_ns = &task->args.stats->spun_ns;
+    if (!setup->peer_count || setup->probing || setup->endpoint.wait_mode == URDS_WAIT_SLEEP)
+        return urds_wait(task->endpoint, wanted, timeout_ns);
+    int64_t start_ns = clock_now_ns();
+    int found = urds_wait(task->endpoint, wanted, timeout_ns);
+    int64_t most_ns = setup->endpoint.wait_mode == URDS_WAIT_SPIN ? INT64_MAX : LONGEST_SPIN_NS;
+    int64_t waited_ns = clock_now_ns() - start_ns;
+    atomic_store_explicit(spun_ns, *spun_ns + MIN(waited_ns, most_ns), memory_order_relaxed);
+    return found;
+}
+
 static void wait_for_work(struct task *task, int64_t until_ns)
 {
-    int found =
-        urds_wait(task->endpoint,
-                  URDS_READABLE | URDS_WRITABLE | URDS_EVENT | (task->extended ? URDS_NOTICE : 0),
-                  MAX(until_ns - task->now_ns, 0));
+    int found = wait_and_count_spinning(
+        task, URDS_READABLE | URDS_WRITABLE | URDS_EVENT | (task->extended ? URDS_NOTICE : 0),
+        MAX(until_ns - task->now_ns, 0));
     if (found < 0 && found != -EINTR)
         task_abort(task, "wait");
     if (found <= 0)

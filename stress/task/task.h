@@ -73,6 +73,8 @@ struct task_stats {
     _Atomic int64_t alive_ns;
     _Atomic uint64_t resets; /* how many of the requested resets are done */
     _Atomic uint64_t bursts; /* how many bursts have been answered in full */
+    /* Of a cluster's load: the most time that its waits so far can have spent spinning. */
+    _Atomic int64_t spun_ns;
     struct urds_path path;
     enum reason_code failure_code;
     char failure[VERDICT_REASON_TEXT];
@@ -127,7 +129,10 @@ struct task_setup {
     const struct plan *plan;
     struct urds_attr endpoint; /* task i binds to this port + i */
     const struct cpus *cpus;
-    const struct remote_spec *remotes;
+    /* Without --cpus, the tasks keep to the CPUs near this RDMA device. It may be NULL. */
+    const char *near_device;
+    const struct remote_spec
+        *remotes; /* those of task 0; with --paired, task i adds i to the ports */
     size_t remote_count;
     /* If not 0, the remotes are the tasks of this many peers, in order. A peer that fails is then
      * dropped, and the task goes on with the others. */

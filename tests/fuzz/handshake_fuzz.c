@@ -69,7 +69,7 @@ static void check_plan(const struct plan *plan, bool ipv6)
         abort();
     if (plan->rdma_size &&
         (plan->rdma_buffers - 1 >= URDS_MAX_BUFFERS || plan->rdma_mode > RDMA_WRITE_ONLY ||
-         plan_transfer_room(plan) > PLAN_MAX_MEMORY / plan->depth / plan->tasks / plan->tasks))
+         plan_transfer_room(plan) > PLAN_MAX_MEMORY / plan->depth / plan_links(plan)))
         abort();
 }
 

@@ -9,7 +9,7 @@
  *   STOP_AT=N        the run ends with the Nth message sent
  *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
  *   SLOW_MS=N        each request or ack leaves that much later
- *   CLOSE_MS=N       closing an endpoint takes that much longer
+ *   OPEN_MS=N, CLOSE_MS=N   opening or closing an endpoint takes that much longer
  *   FIRST_ID=N       the library's first message id
  *   OVER_TCP=1       endpoints use tcp whatever they ask for, so made-up RDMA ports carry traffic
  *   DEVICE=NAME      links seem to run over this RDMA device, and over its port DEVICE_PORT

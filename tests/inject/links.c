@@ -16,6 +16,8 @@ static atomic_bool interrupted;
 int __wrap_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
 {
     struct urds_attr changed = *attr;
+    for (uint64_t ms = 0; ms < setting_number("OPEN_MS"); ms += 100)
+        usleep(100000);
     changed.first_id = setting_number("FIRST_ID");
     if (getenv("KERNEL") && attr->transport == URDS_TRANSPORT_KERNEL)
         changed.transport = URDS_TRANSPORT_SHM;

@@ -113,6 +113,21 @@ stress_without_srq() {
     assert_equal "$(on 1 "$unready")" "$before"
 }
 
+# paired_run_passes TASKS
+paired_run_passes() {
+    start_stress -v -T 2 -t "$1" --paired
+    assert_both_pass "all(.sides[]; .links == $1) and .reconnects == 0"
+}
+
+@test "a verified run passes with 8 paired tasks" {
+    paired_run_passes 8
+}
+
+# bats test_tags=long
+@test "a verified run passes with 64 paired tasks" {
+    paired_run_passes 64
+}
+
 @test "the conformance suite passes over IPv4, and over IPv6 without a shared receive queue" {
     local name
     start 1 ipv4 "$BUILD/tests/conformance" verbs "$(addr 1)"

@@ -89,6 +89,15 @@ stresses() {
     both_ways stresses --transport tcp -d 2 -D 16k
 }
 
+@test "--paired against a passive side of the release is refused at once, on both sides" {
+    start_passive "$OLD/bin/rds-stress"
+    run -1 "$NEW/bin/rds-stress" -s 127.0.0.1 -t 2 --paired -T 1
+    assert_contains "$output" '127.0.0.1 runs an older rds-stress, which has no --paired'
+    finish passive
+    assert_equal "$status" 1
+    assert_contains "$stderr" 'install the same version on both'
+}
+
 # resets CALLER RUNNER
 resets() {
     start_passive "$2/bin/rds-stress" --json
