@@ -12,8 +12,8 @@ load ../lib/sysfs
 @test "with --paired, task i links only to task i" {
     start_pair -t 3 --paired --transport tcp
     run -0 rds-info --links --json
-    assert_json 'map(select(.type == "link") | [.local_port, .remote_port]) | sort ==
-        [[4001, 4001], [4001, 4001], [4002, 4002], [4002, 4002], [4003, 4003], [4003, 4003]]'
+    assert_json 'map(select(.type == "link") | .local[-4:] + "-" + .remote[-4:]) | unique ==
+        ["4001-4001", "4002-4002", "4003-4003"]'
     signal active INT
     both_end_with 0 "$CLEAN"' and all(.sides[]; .links == 3)'
     assert_json 'any(.type == "start" and .paired)'

@@ -73,6 +73,7 @@ struct device {
     /* Frames that were taken from the completion queue outside a poll, oldest first. */
     struct ibv_recv_wr *backlog, **backlog_end;
     bool armed;
+    bool has_cq_event;                           /* it has woken us, and is still unread */
     struct ibv_wc completions[COMPLETION_BATCH]; /* of the last poll */
 
     /* Sending */

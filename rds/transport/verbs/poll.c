@@ -1,5 +1,6 @@
 /* Receiving: polling the completion queue, and reposting receive buffers. */
 #include <errno.h>
+#include <sys/epoll.h>
 
 #include "rds/transport/verbs/internal.h"
 
@@ -319,10 +320,32 @@ unsigned verbs_poll(struct transport *transport, struct frame *frames, unsigned 
     return poll_completions(device, frames, COMPLETION_BATCH);
 }
 
+static void read_cq_event(struct device *device)
+{
+    struct ibv_cq *cq;
+    void *unused;
+
+    device->has_cq_event = false;
+    if (ibv_get_cq_event(device->comp_channel, &cq, &unused) != 0) {
+        if (errno != EAGAIN && errno != EINTR) {
+            verbs_fail_device(device, "reading the completion channel", errno);
+            loop_remove(device->verbs->config.loop, &device->comp_watch);
+        }
+        return;
+    }
+    device->armed = false;
+    if (++device->unacked_cq_events == CQ_EVENT_ACK_BATCH) {
+        ibv_ack_cq_events(cq, CQ_EVENT_ACK_BATCH);
+        device->unacked_cq_events = 0;
+    }
+}
+
 /* A device counts as armed until its event is read, since its descriptor is ready until then. */
 void verbs_arm(struct transport *transport)
 {
     for (struct device *device = verbs_of(transport)->devices; device; device = device->next) {
+        if (device->has_cq_event)
+            read_cq_event(device);
         if (device->armed)
             continue;
 
@@ -334,25 +357,16 @@ void verbs_arm(struct transport *transport)
     }
 }
 
+/* Reading the event takes a system call, which would delay the message that woke us and its answer.
+ * So it is left for the next arming, unless another sleep comes first. */
 void verbs_take_cq_event(struct watch *watch, uint32_t epoll_events)
 {
     struct device *device = container_of(watch, struct device, comp_watch);
-    struct ibv_cq *cq;
-    void *unused;
 
-    (void)epoll_events;
-    if (ibv_get_cq_event(device->comp_channel, &cq, &unused) != 0) {
-        if (errno != EAGAIN && errno != EINTR) {
-            verbs_fail_device(device, "reading the completion channel", errno);
-            loop_remove(device->verbs->config.loop, watch);
-        }
-        return;
-    }
-    device->armed = false;
-    if (++device->unacked_cq_events == CQ_EVENT_ACK_BATCH) {
-        ibv_ack_cq_events(cq, CQ_EVENT_ACK_BATCH);
-        device->unacked_cq_events = 0;
-    }
+    if (device->has_cq_event || epoll_events != EPOLLIN)
+        read_cq_event(device);
+    else
+        device->has_cq_event = true;
 }
 
 /* The frame came from the last poll, so its buffer is in the repost list. */

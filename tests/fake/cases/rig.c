@@ -97,8 +97,11 @@ static bool run_handlers(void)
     for (unsigned i = 0; i < MOST_WATCHES; i++) {
         struct watch *watch = rig.watches[i].watch;
         if (watch && is_readable(watch->fd)) {
-            rig.watches[i].host->cq_events += watch->kind == WATCH_DATA;
+            struct rig_host *host = rig.watches[i].host;
+            int cq_fd = watch->kind == WATCH_DATA ? watch->fd : -1;
+
             watch->ready(watch, POLLIN);
+            host->cq_events += cq_fd >= 0 && !is_readable(cq_fd);
             ran = true;
         }
         if (rig.shared[i] && is_readable(rig.shared[i]->fd)) {
@@ -110,6 +113,11 @@ static bool run_handlers(void)
         rig.work[i]->run(rig.work[i], false);
     rig.work_count = 0;
     return ran;
+}
+
+void rig_wake(void)
+{
+    assert_true(run_handlers());
 }
 
 void rig_settle(void)

@@ -35,7 +35,7 @@ struct rig_host {
     struct urds_addr local;
     uint8_t *arena;
     bool refuses;
-    unsigned cq_events;
+    unsigned cq_events; /* that the handler has read */
 };
 
 /* A cmocka fixture for setup and teardown alike: closes everything and removes every device. */
@@ -50,6 +50,8 @@ void rig_use_frames(uint32_t count, uint32_t size);
 int rig_try_open(struct rig_host **host, const char *address, const char *device);
 struct rig_host *rig_open(const char *address);
 struct rig_host *rig_open_port(const char *address, uint16_t port);
+/* Runs the handlers that are due, once. There must be one. */
+void rig_wake(void);
 /* Runs handlers and work until nothing is left to do. */
 void rig_settle(void);
 /* Runs the endpoint's tick a second later than the last one. Returns whether it wants another. */

@@ -93,6 +93,21 @@ static void a_refused_sender_is_woken_when_there_is_room(UNUSED_STATE)
     }
 }
 
+static void the_event_that_ends_a_sleep_is_read_only_when_the_next_begins(UNUSED_STATE)
+{
+    struct scene scene = rig_scene((struct fake_settings){0});
+
+    for (uint8_t i = 0; i < 100; i++) {
+        scene.far->transport->ops->arm(scene.far->transport);
+        rig_settle();
+        assert_int_equal(rig_send(scene.out, i, 64), 0);
+        rig_wake();
+        rig_expect(scene.in, i, 64);
+        rig_drain(scene.near);
+    }
+    assert_int_equal(scene.far->cq_events, 0);
+}
+
 static void stuck_links_leave_room_for_a_healthy_one(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){.max_cqe = 1024});
@@ -278,6 +293,7 @@ int main(void)
         RIG_CASE(batched_frames_share_a_doorbell_and_are_copied),
         RIG_CASE(frames_in_the_arena_need_no_bounce_slot),
         RIG_CASE(a_refused_sender_is_woken_when_there_is_room),
+        RIG_CASE(the_event_that_ends_a_sleep_is_read_only_when_the_next_begins),
         RIG_CASE(stuck_links_leave_room_for_a_healthy_one),
         RIG_CASE(a_link_has_as_many_bytes_in_flight_whatever_its_frames),
         RIG_CASE(frames_of_mixed_sizes_on_several_links_never_share_a_slot),
