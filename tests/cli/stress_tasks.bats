@@ -39,7 +39,7 @@ load ../lib/sysfs
 
 @test "a stock peer is refused --paired" {
     start_passive rds-stress --peer kernel
-    run -1 env CONTROL=stock "$INJECT" --peer kernel -s 127.0.0.1 -r 127.0.0.2 -t 2 --paired
+    run -1 env CONTROL=stock "$INJECT" --peer kernel -s 127.0.0.1 -r 127.0.0.2 --paired
     assert_contains "$output" 'runs the stock rds-stress, whose tasks each send to all of ours: leave out --paired'
 }
 
@@ -58,7 +58,8 @@ load ../lib/sysfs
         --rate 2000 --duration 300ms --max-outage 60)
     run -1 "${command[@]}"
     assert_contains "$output" 'with --paired a host needs 16 links in place of 256'
-    run -0 "${command[@]}" --paired
+    FAKE_FABRIC=$(mktemp -dp "$BATS_TEST_TMPDIR")
+    SYSFS_PATH=$FAKE_FABRIC/sys run -0 "${command[@]}" --paired
 }
 
 # start_held_up COMMAND...: the tasks of its passive side take a minute to open their endpoints.
