@@ -103,7 +103,7 @@ assert_tasks() {
 }
 
 first_cpu() {
-    awk -F '[^0-9]+' '/^Cpus_allowed_list/ { print $2 }' "/proc/${1:-self}/status"
+    awk -F '[^0-9]+' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status
 }
 
 @test "without -t, all ranks take as many tasks as the rate needs and the smallest node can run" {
