@@ -78,9 +78,9 @@ struct ud_queue {
 
 /* ---- ud_cm.c ---- */
 
-/* Creates an id for the user, and binds it. Returns 0 or -errno. */
-int cm_user_bind(struct datagram_endpoint *endpoint, struct cm_user *user,
-                 const struct sockaddr *local);
+/* Creates an id for the user, and binds it. Returns false with errno set. */
+bool cm_user_bind(struct datagram_endpoint *endpoint, struct cm_user *user,
+                  const struct urds_addr *local);
 void cm_user_close(struct cm_user *user);
 
 /* ---- ud_device.c. Those that return NULL have set errno and written the cause. ---- */

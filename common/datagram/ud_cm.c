@@ -57,30 +57,22 @@ static int open_channel(struct datagram_endpoint *endpoint)
     return result;
 }
 
-int cm_user_bind(struct datagram_endpoint *endpoint, struct cm_user *user,
-                 const struct sockaddr *local)
-{
-    int one_family = 0, result = open_channel(endpoint);
-    bool is_any = local->sa_family == AF_INET6 &&
-                  IN6_IS_ADDR_UNSPECIFIED(&((const struct sockaddr_in6 *)(void *)local)->sin6_addr);
-    if (result < 0)
-        return result;
-    if (rdma_create_id(endpoint->channel, &user->id, user, RDMA_PS_UDP) != 0 ||
-        (is_any && rdma_set_option(user->id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family,
-                                   sizeof(one_family)) != 0) ||
-        rdma_bind_addr(user->id, (struct sockaddr *)local) != 0) {
-        result = -errno;
-        cm_user_close(user);
-    }
-    return result;
-}
-
-static int bind_to(struct datagram_endpoint *endpoint, struct cm_user *user,
-                   const struct urds_addr *local)
+bool cm_user_bind(struct datagram_endpoint *endpoint, struct cm_user *user,
+                  const struct urds_addr *local)
 {
     struct sockaddr_storage address;
+    int one_family = 0, result = open_channel(endpoint);
     urds_addr_to_sockaddr(local, &address);
-    return cm_user_bind(endpoint, user, (void *)&address);
+    if (result == 0 && rdma_create_id(endpoint->channel, &user->id, user, RDMA_PS_UDP) == 0 &&
+        (!IN6_IS_ADDR_UNSPECIFIED(&local->ip) ||
+         rdma_set_option(user->id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family,
+                         sizeof(one_family)) == 0) &&
+        rdma_bind_addr(user->id, (void *)&address) == 0)
+        return true;
+    int error = result < 0 ? -result : errno;
+    cm_user_close(user);
+    errno = error;
+    return false;
 }
 
 void ud_close_all(struct datagram_endpoint *endpoint)
@@ -125,7 +117,7 @@ void ud_listen(struct datagram_endpoint *endpoint, int64_t now_ns)
     if (now_ns >= endpoint->listen_ns) {
         endpoint->listen_ns = now_ns + LISTEN_AGAIN_NS;
         listener->handle = handle_listener_event;
-        if (bind_to(endpoint, listener, &endpoint->settings.local) == 0 &&
+        if (cm_user_bind(endpoint, listener, &endpoint->settings.local) &&
             (!listener->id->verbs || ud_device_of(endpoint, listener->id, detail)) &&
             rdma_listen(listener->id, BACKLOG) == 0)
             return;
@@ -313,15 +305,16 @@ static int find_local_port(struct datagram_peer *peer, char detail[DATAGRAM_DETA
 {
     char host[URDS_ADDR_TEXT];
     struct cm_user *resolver = &peer->resolver;
-    int result = bind_to(peer->endpoint, resolver, &peer->route.source);
+    bool is_bound = cm_user_bind(peer->endpoint, resolver, &peer->route.source);
+    int error = errno;
     urds_addr_host(&peer->route.source, host);
-    if (result == -ENODEV || result == -EADDRNOTAVAIL || (result == 0 && !resolver->id->verbs))
+    if (is_bound ? !resolver->id->verbs : error == ENODEV || error == EADDRNOTAVAIL)
         return explain_error(detail, -ENODEV,
                              "%s belongs to no RDMA port that is up: `rds-info --devices` lists "
                              "the addresses that do",
                              host);
-    if (result < 0)
-        return explain_error(detail, result, "rdma_cm cannot bind %s: %s", host, strerror(-result));
+    if (!is_bound)
+        return explain_error(detail, -error, "rdma_cm cannot bind %s: %s", host, strerror(error));
     struct ud_queue *queue =
         ud_queue_of(peer->endpoint, resolver->id, peer->route.source_port, detail);
     if (!queue)
@@ -405,7 +398,7 @@ bool ud_join(struct datagram_endpoint *endpoint, struct membership *membership,
     struct sockaddr_storage address;
     urds_addr_to_sockaddr(group, &address);
     joiner->handle = handle_joiner_event;
-    if (bind_to(endpoint, joiner, local) == 0 &&
+    if (cm_user_bind(endpoint, joiner, local) &&
         joiner->id->verbs == membership->queue->device->holder.id->verbs &&
         joiner->id->port_num == membership->queue->port &&
         rdma_join_multicast(joiner->id, (void *)&address, NULL) == 0)

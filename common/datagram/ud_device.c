@@ -109,14 +109,12 @@ static bool hold_device(struct datagram_endpoint *endpoint, struct ud_device *de
                         const struct rdma_cm_id *id)
 {
     struct urds_addr local = {0};
-    struct sockaddr_storage address;
     urds_addr_from_sockaddr(&local, &id->route.addr.src_addr);
     local.port = 0;
-    urds_addr_to_sockaddr(&local, &address);
-    errno = -cm_user_bind(endpoint, &device->holder, (void *)&address);
-    if (!errno && device->holder.id->verbs != id->verbs)
-        errno = EADDRNOTAVAIL;
-    return !errno;
+    if (!cm_user_bind(endpoint, &device->holder, &local))
+        return false;
+    errno = EADDRNOTAVAIL; /* if the address has just moved */
+    return device->holder.id->verbs == id->verbs;
 }
 
 static bool open_context(struct datagram_endpoint *endpoint, struct ud_device *device)

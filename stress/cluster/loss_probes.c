@@ -15,6 +15,7 @@
 /* After so many probes in a row without a reply, it is an outage or a stalled process and not loss.
  * Only questions are then sent, so the probes of a stalled responder cannot overflow its queue. */
 #define MAX_UNANSWERED 8U
+#define CPU_SHARE 20 /* on a slow host they are sparser, to take one part in this many of a CPU */
 #define ASK_NS (100 * NS_PER_MS)
 #define TURN_NS (100 * NS_PER_MS)
 #define END_TIMEOUT_NS (2 * NS_PER_S)
@@ -96,6 +97,13 @@ static size_t add_peers(const struct loss_job *job, struct datagram_endpoint *en
     return count;
 }
 
+static int64_t next_gap_ns(int64_t usual_ns, int64_t *cpu_ns)
+{
+    int64_t before_ns = *cpu_ns;
+    *cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return MAX(usual_ns, MIN(CPU_SHARE * (*cpu_ns - before_ns), TURN_NS));
+}
+
 static void ignore(int number)
 {
     (void)number;
@@ -122,7 +130,7 @@ static int run_probes(const void *argument)
     if (datagram_open(&endpoint, &settings, detail) < 0)
         return 1;
     size_t count = add_peers(job, endpoint, probed), turn = 0;
-    int64_t due_ns = 0;
+    int64_t due_ns = 0, cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
     accept_wakes();
     while (!atomic_load_explicit(&job->shared->must_end, memory_order_relaxed)) {
         for (struct datagram_event event; datagram_next(endpoint, &event);)
@@ -132,7 +140,7 @@ static int run_probes(const void *argument)
             count && atomic_load_explicit(&job->shared->is_sending, memory_order_relaxed);
         if (is_sending && now_ns >= due_ns) {
             probe(&probed[turn++ % count], now_ns);
-            due_ns = now_ns + job->interval_ns / (int64_t)count;
+            due_ns = now_ns + next_gap_ns(job->interval_ns / (int64_t)count, &cpu_ns);
         }
         datagram_sleep(endpoint, is_sending ? MIN(due_ns, now_ns + TURN_NS) : now_ns + TURN_NS);
     }

@@ -43,6 +43,7 @@ has_begun_round() {
     blames 1 lossy '.kind == "port" and .direction == "receive"'
 }
 
+# bats test_tags=long
 @test "a node that loses only datagrams, which no counter shows, is named" {
     make_fabric 4
     in_node 1 nft -f - <<END

@@ -11,13 +11,13 @@
 #include "common/datagram/sessions.h"
 #include "common/datagram/tally.h"
 
-#define UNUSED_STATE __attribute__((unused)) void **state
+#define UNUSED __attribute__((unused))
 
 static struct sessions sessions;
 static struct tally tally;
 static int64_t now_ns;
 
-static int start_afresh(UNUSED_STATE)
+static int start_afresh(UNUSED void **state)
 {
     memset(&sessions, 0, sizeof(sessions));
     tally = (struct tally){0};
@@ -53,7 +53,7 @@ static void assert_loss(uint64_t outbound, uint64_t inbound, uint64_t declined)
     assert_int_equal(tally_loss(&tally).declined, declined);
 }
 
-static void every_loss_gets_its_direction_despite_duplicates_and_reordering(UNUSED_STATE)
+static void every_loss_gets_its_direction_despite_duplicates_and_reordering(UNUSED void **state)
 {
     for (unsigned seed = 1; seed <= 100; seed++) {
         unsigned random = seed, outbound = 0, inbound = 0;
@@ -81,7 +81,7 @@ static void crowd_out(void)
         sessions_answer(&sessions, &(struct packet){.kind = PACKET_PROBE, .session = id}, ++now_ns);
 }
 
-static void what_a_crowded_responder_has_forgotten_gets_no_direction(UNUSED_STATE)
+static void what_a_crowded_responder_has_forgotten_gets_no_direction(UNUSED void **state)
 {
     exchange(next_probe(NS_PER_MS), false);
     crowd_out();
@@ -96,7 +96,7 @@ static void what_a_crowded_responder_has_forgotten_gets_no_direction(UNUSED_STAT
     assert_loss(1, 1, 0);
 }
 
-static void probes_from_before_the_responder_started_get_no_direction(UNUSED_STATE)
+static void probes_from_before_the_responder_started_get_no_direction(UNUSED void **state)
 {
     next_probe(NS_PER_MS);
     sessions.opened_ns = now_ns + 1;
@@ -104,7 +104,7 @@ static void probes_from_before_the_responder_started_get_no_direction(UNUSED_STA
     assert_loss(0, 0, 0);
 }
 
-static void a_flood_is_answered_at_a_bounded_rate_and_does_not_silence_others(UNUSED_STATE)
+static void a_flood_is_answered_at_a_bounded_rate_and_does_not_silence_others(UNUSED void **state)
 {
     const unsigned sent = 4 * ANSWERS_PER_S;
     unsigned answered = 0;
@@ -114,7 +114,7 @@ static void a_flood_is_answered_at_a_bounded_rate_and_does_not_silence_others(UN
             assert_non_null(
                 sessions_answer(&sessions, &(struct packet){.kind = PACKET_PROBE}, now_ns));
     }
-    assert_in_range(answered, ANSWERS_PER_S, ANSWERS_PER_S + ANSWER_BURST);
+    assert_true(answered >= ANSWERS_PER_S && answered <= ANSWERS_PER_S + ANSWER_BURST);
     ask();
     assert_loss(0, 0, sent - answered);
 }
@@ -154,7 +154,7 @@ static ssize_t next_answer(struct datagram_endpoint *endpoint, int client, struc
 }
 
 /* Each datagram is followed by a query, whose answer shows that no other is still to come. */
-static void only_whole_requests_are_answered_and_never_with_more_bytes(UNUSED_STATE)
+static void only_whole_requests_are_answered_and_never_with_more_bytes(UNUSED void **state)
 {
     static const size_t lengths[] = {0, 8, DATAGRAM_MIN_BYTES - 1, DATAGRAM_MIN_BYTES, 3000};
     unsigned char bytes[3000] = {0};
