@@ -66,11 +66,12 @@ static void add_address(struct json_object *line, const char *key, const struct 
                      IN6_IS_ADDR_UNSPECIFIED(&addr->ip) ? NULL : urds_addr_host(addr, host));
 }
 
-static const char *kind_of_probe(const struct ping_report *report, const struct ping_target *target)
+static const char *path_text(const struct ping_report *report, const struct urds_path *path,
+                             char text[SUMMARY_TEXT])
 {
-    if (!report->options->datagram)
-        return "";
-    return target->probe.route.transport == URDS_TRANSPORT_TCP ? " of UDP" : " of UD";
+    return report->options->datagram && path->transport == URDS_TRANSPORT_TCP
+               ? "UDP"
+               : summary_path_text(path, text);
 }
 
 void ping_report_start(struct ping_report *report, const struct ping_target *target)
@@ -85,10 +86,10 @@ void ping_report_start(struct ping_report *report, const struct ping_target *tar
         ping_report_json(report, line);
     } else if (report->details) {
         char source[URDS_ADDR_TEXT], destination[URDS_ADDR_TEXT], path[SUMMARY_TEXT];
-        printf("Pinging %s from %s with %u bytes%s over %s\n",
+        printf("Pinging %s from %s with %u bytes over %s\n",
                urds_addr_host(&target->probe.address, destination),
                urds_addr_host(&target->source, source), report->options->size,
-               kind_of_probe(report, target), summary_path_text(&target->probe.link.path, path));
+               path_text(report, &target->probe.link.path, path));
         ping_report_flush(report);
     }
 }
