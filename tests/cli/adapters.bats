@@ -82,6 +82,19 @@ is_refused_plainly() {
     assert_json '[.[] | select(.type == "path") | .lost, ([.flows[].source_port | select(. >= 49152)] | unique | length)] == [0, 3, 0, 3]'
 }
 
+@test "a cluster run on ports that count no loss finds it with UD probes" {
+    export FAKE_LOSSY=192.0.2.12
+    use_devices mlx5/port1/192.0.2.11 mlx5/port2/192.0.2.12 mlx5/port3/192.0.2.13
+    for rank in 1 2 3; do add_interface port$rank 192.0.2.1$rank; done
+    echo '192.0.2.[11-13]' >"$BATS_TEST_TMPDIR/hosts"
+    for rank in 0 1 2; do
+        start rank$rank rds-stress --hosts "$BATS_TEST_TMPDIR/hosts" --rank $rank --json --wait sleep \
+            -t 1 -d 1 -q 1k --rate 1000 --round-time 300ms --retests 1 --max-outage 60
+    done
+    finish rank0 100
+    assert_summary 'any(.findings[]; [.fault, .port, .direction] == ["lossy", "mlx5_1:1", "receive"])'
+}
+
 @test "the main jobs work on mlx4" {
     main_jobs_work mlx4 mlx4_0 111
 }

@@ -11,6 +11,7 @@
  *   FAKE_DEVICES  The host's devices, separated by spaces, each as PROFILE/INTERFACE/ADDRESS,...
  *                 The default is one device, fake0, with 127.0.0.1, 127.0.0.2 and ::1.
  *                 A device that ends in /1024 has that MTU, and not 4096.
+ *   FAKE_LOSSY    An address. Its port drops every third datagram that arrives.
  *   FAKE_MEMLOCK  The limit on locked memory, in bytes. The default is none.
  *   FAKE_FABRIC   An existing folder. All processes that name it share one set of devices and can
  *                 connect to each other. The first one creates the devices, and describes them

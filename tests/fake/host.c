@@ -93,8 +93,13 @@ static void add_described_device(char *text, const char *name)
     struct fake_device *device = fake_add_device(&(struct fake_settings){
         .name = name, .profile = *profile ? profile : NULL, .interface = interface, .mtu = mtu});
 
-    for (int index = 0; addresses && *addresses && index < FAKE_GIDS; index++)
-        fake_set_gid(device, 1, index, strsep(&addresses, ","), IBV_GID_TYPE_ROCE_V2);
+    for (int index = 0; addresses && *addresses && index < FAKE_GIDS; index++) {
+        const char *address = strsep(&addresses, ",");
+
+        fake_set_gid(device, 1, index, address, IBV_GID_TYPE_ROCE_V2);
+        if (strcmp(address, getenv("FAKE_LOSSY") ?: "") == 0)
+            fake_drop_datagrams(device, 1, 3);
+    }
 }
 
 static void add_devices(void)

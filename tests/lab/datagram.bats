@@ -43,17 +43,6 @@ is_answered() {
     assert_summary '.suspects == ["192.0.2.3"] and .path.transport == "verbs"'
 }
 
-@test "a cluster run names the node that loses only UD probes, which no counter shows" {
-    # The probes begin with "uRDS", after the headers of IP, UDP, BTH and DETH.
-    drop 2 match u32 0x75524453 0xffffffff at 48 match u8 1 0xff at 56 action pass random determ drop 2
-    for node in 1 2 3; do
-        start $node "rank$node" 'rds-stress --hosts <(echo "192.0.2.[1-3]") --json --round-time 500ms --max-loss 10 --retests 1'
-    done
-    finish rank1 240
-    stop_dropping 2
-    assert_summary 'any(.findings[]; [.fault, .hosts, .direction] == ["lossy", ["192.0.2.2"], "receive"])'
-}
-
 @test "a host without rdsd is told from one that is silent" {
     run -1 --separate-stderr on 1 'rds-ping --datagram --json -c 1 -W 5 --hosts <(echo 192.0.2.2 192.0.2.99)'
     assert_json 'map(select(.type == "host") | .diagnosis) == ["no_responder", "no_answer"]'
