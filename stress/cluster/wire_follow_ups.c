@@ -7,6 +7,7 @@
 #include "common/base/number.h"
 #include "common/output/jsonl.h"
 
+#define MAX_CANDIDATES 12U /* of a finding, so that it fits in a message with any names */
 #define TESTS_AT_ONCE 32U
 #define OBSERVATIONS_AT_ONCE 12U
 /* A list of ranks is a string, with two of these digits for each, so that thousands fit. */
@@ -318,6 +319,17 @@ static size_t rank_of(const struct cluster_state *cluster, const char *name)
     return rank;
 }
 
+/* Candidates are nested deeper than a channel allows, so their ends travel in one array. */
+static void flatten_candidates(struct json_object *message)
+{
+    struct json_object *links = value_at(message, "candidates");
+    struct json_object *all = links ? jsonl_add_array(message, "candidate_ends") : NULL;
+    for (size_t i = 0; all && i < 2 * value_length(links); i++)
+        json_object_array_add(
+            all, json_object_get(value_item(value_at(value_item(links, i / 2), "ends"), i % 2)));
+    json_object_object_del(message, "candidates");
+}
+
 /* Ranks stand for the names of the hosts, which might not fit in a message. */
 struct json_object *wire_finding(const struct cluster_state *cluster, size_t index)
 {
@@ -333,12 +345,25 @@ struct json_object *wire_finding(const struct cluster_state *cluster, size_t ind
     }
     finding.host_count = 0;
     finding.groups = NULL;
+    finding.candidate_count = MIN(finding.candidate_count, MAX_CANDIDATES);
     struct json_object *message = finding_to_json(&finding);
+    flatten_candidates(message);
     jsonl_add_string(message, "type", "finding");
     jsonl_add_uint(message, "index", index);
     jsonl_add_uint(message, "count", cluster->findings.count + cluster->findings.omitted);
     json_object_object_add(message, "ranks", json_object_new_string(ranks));
     return message;
+}
+
+static void pair_up_candidates(struct json_object *message)
+{
+    struct json_object *all = value_at(message, "candidate_ends");
+    struct json_object *links = jsonl_add_array(message, "candidates");
+    for (size_t i = 0; i + 1 < value_length(all) && i < 2 * MAX_CANDIDATES; i += 2) {
+        struct json_object *ends = jsonl_add_array(jsonl_add_object(links, NULL), "ends");
+        json_object_array_add(ends, json_object_get(value_item(all, i)));
+        json_object_array_add(ends, json_object_get(value_item(all, i + 1)));
+    }
 }
 
 /* Turns the ranks back into the members "hosts" and "groups". */
@@ -375,6 +400,7 @@ bool wire_read_finding(struct cluster_state *cluster, struct json_object *messag
         return false;
     if (!index)
         findings_free(&cluster->findings);
+    pair_up_candidates(message);
     if (index != cluster->findings.count || index >= count || !name_hosts(cluster, message) ||
         !findings_read(&cluster->findings, message))
         return field_is_bad(why, "finding");

@@ -63,3 +63,18 @@ run_cluster() {
     run -1 --separate-stderr rds-stress --report "$BATS_TEST_TMPDIR"/rank*.log --json
     assert_json 'last | .suspects == [] and [.findings[] | select(.fails).kind] == ["link"]'
 }
+
+@test "every rank gets a finding that lists two links" {
+    make_routed 2
+    lose_on_link 1 1 5 up
+    for node in 1 2; do
+        touch "$(log rank$node log)" && chmod a+w "$(log rank$node log)"
+        start_on $node rank$node as_user rds-stress --hosts "$HOSTS" --log "$(log rank$node log)" --paths 16 \
+            --round-time 200ms "${LIGHT[@]}"
+    done
+    ranks_end_with 1 "1 2"
+    for node in 1 2; do
+        assert_summary '.suspects == [] and [.findings[] | select(.fails).candidates | map(.ends[].name)] ==
+            [["203.0.113.21", "203.0.113.22", "203.0.113.37", "203.0.113.38"]]' "$(<"$(log rank$node log)")"
+    done
+}
