@@ -60,7 +60,7 @@ static void on_reply(void *context, size_t peer, const struct probe_reply *reply
 static struct loss_limit loss_limit_of(const struct ping_options *options)
 {
     return options->has_max_loss ? (struct loss_limit){options->max_loss_percent, true}
-                                 : DEFAULT_LOSS_LIMIT;
+                                 : default_loss_limit;
 }
 
 static struct survey_settings settings_for(struct surveyed *surveyed)

@@ -3,14 +3,14 @@
 
 #include "common/paths/flow.h"
 
-#define DEFAULT_LOSS_LIMIT ((struct loss_limit){.percent = 0.1})
-
 struct loss_limit {
     double percent; /* of the probes, in each direction */
     /* Any excess counts. Otherwise loss must also recur, since a host that stalls once can drop a
      * burst of probes. */
     bool is_strict;
 };
+
+static const struct loss_limit default_loss_limit = {.percent = 0.1};
 
 struct flow_path {
     struct flow *flows; /* in the sorted list; the first has the checks of the hops */

@@ -11,6 +11,12 @@
 #include <linux/errqueue.h>
 #include <linux/in6.h>
 
+/* The headers of Linux 4.18 hide these from a program that uses the C library's too. */
+#ifndef IPV6_FLOWLABEL_MGR
+#define IPV6_FLOWLABEL_MGR 32
+#define IPV6_FLOWINFO_SEND 33
+#endif
+
 #define MAX_PAYLOAD 9216U
 #define MAX_READS 256U /* at one go, so that a flood cannot hold up the caller */
 #define IPV4_MAX_HEADER 60U

@@ -7,7 +7,7 @@
 static struct loss_limit loss_limit_of(const struct cluster_state *cluster)
 {
     double given = cluster->options->cluster.loss_percent;
-    return given < 0 ? DEFAULT_LOSS_LIMIT : (struct loss_limit){.percent = given};
+    return given < 0 ? default_loss_limit : (struct loss_limit){.percent = given};
 }
 
 /* The probes beside the load have the number of the control port. */

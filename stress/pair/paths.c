@@ -39,7 +39,7 @@ static void survey_own_way(struct pair_session *session)
     struct flows flows = {0};
     if (!session->has_begun_survey)
         path_survey_begin(&session->survey, &subnet, 1, (unsigned)session->plan->paths,
-                          (uint8_t)session->plan->tos, DEFAULT_LOSS_LIMIT, &session->own.failures);
+                          (uint8_t)session->plan->tos, default_loss_limit, &session->own.failures);
     session->has_begun_survey = true;
     own->is_surveyed = path_survey_collect(&session->survey, &flows, &session->own.failures);
     for (; own->count < flows.count; own->count++)
@@ -100,7 +100,7 @@ void session_paths_judge(struct pair_session *session)
     session->host_names[session->active] = session->outcome.sides[PEER_SIDE].host;
     *paths = (struct path_verdict){.names = {.hosts = session->host_names, .host_count = 2},
                                    .subnet_count = 1,
-                                   .limit = DEFAULT_LOSS_LIMIT};
+                                   .limit = default_loss_limit};
     if (!add_flows(&paths->flows, &session->own.paths, session->active) ||
         !add_flows(&paths->flows, &session->control->peer.paths, !session->active))
         verdict_fail(&session->outcome.verdict, "out of memory for the paths");

@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static FILE *nowhere;
     struct path_verdict verdict = {.names = {.hosts = hosts, .host_count = HOSTS},
                                    .subnet_count = 2,
-                                   .limit = DEFAULT_LOSS_LIMIT};
+                                   .limit = default_loss_limit};
     for (size_t at = 0, length; at < size; at += length + 1) {
         const uint8_t *end = memchr(data + at, '\n', size - at);
         length = end ? (size_t)(end - data) - at : size - at;

@@ -63,7 +63,7 @@ static void survey(struct fabric fabric)
     path_verdict_free(&verdict);
     verdict = (struct path_verdict){.names = {.hosts = names, .host_count = fabric.hosts},
                                     .subnet_count = 1,
-                                    .limit = DEFAULT_LOSS_LIMIT};
+                                    .limit = default_loss_limit};
     for (unsigned from = 0; from < (fabric.one_prober ? 1 : fabric.hosts); from++) {
         for (unsigned to = 0; to < fabric.hosts; to++) {
             for (unsigned i = 0; to != from && i < fabric.spines * FLOWS_A_SPINE; i++) {
