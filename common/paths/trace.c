@@ -126,7 +126,8 @@ static void take_answers(struct tracer *tracer, const struct tracee *owner)
 {
     struct hop_answer answer;
     for (size_t i = 0; i < tracer->count && hop_socket_receive(owner->fd, &answer); i++) {
-        struct tracee key = {.trace.header = {owner->trace.header.source, answer.destination}};
+        struct tracee key = {.trace.header = {.source = owner->trace.header.source,
+                                              .destination = answer.destination}};
         struct tracee *found =
             bsearch(&key, tracer->tracees, tracer->count, sizeof(key), compare_tracees);
         if (!found || !found->was_asked || !needs_asking(tracer, found) ||
