@@ -120,7 +120,7 @@ start_faulty() {
     signal ping INT
     finish ping
     assert_equal "$status" 1
-    assert_json 'first | .received == 1 and .diagnosis == "silent"'
+    assert_json 'map(select(.type == "host"))[0] | .received == 1 and .diagnosis == "silent"'
 }
 
 @test "too low a limit on descriptors is named, by the pinger and by rdsd, which raises its own" {
