@@ -24,10 +24,13 @@
     <elf-symbol name='urds_last_error' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_last_id' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_link' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='urds_link_capacity' version='URDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_link_state_name' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_local' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_next_event' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_next_notices' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='urds_note_visit' version='URDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='urds_note_write' version='URDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_open' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_reason_name' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_reason_remedy' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -317,6 +320,11 @@
       <parameter type-id='63079668'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='urds_link_capacity' mangled-name='urds_link_capacity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_link_capacity@@URDS_0.2'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
     <function-decl name='urds_link' mangled-name='urds_link' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_link@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <parameter type-id='8b809c56'/>
@@ -474,6 +482,11 @@
       <parameter type-id='eef948b6'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+    <function-decl name='urds_transport_for' mangled-name='urds_transport_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_for@@URDS_0.1'>
+      <parameter type-id='8b809c56'/>
+      <parameter type-id='8b809c56'/>
+      <return type-id='63079668'/>
+    </function-decl>
     <function-decl name='urds_close' mangled-name='urds_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_close@@URDS_0.1'>
       <parameter type-id='258727b1'/>
       <return type-id='95e97e5e'/>
@@ -600,11 +613,33 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/backend/af_rds/backend.c' language='LANG_C11'>
-    <function-decl name='urds_transport_for' mangled-name='urds_transport_for' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_transport_for@@URDS_0.1'>
+  <abi-instr address-size='64' path='rds/api/wait.c' language='LANG_C11'>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <function-decl name='urds_wait' mangled-name='urds_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_wait@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='f0981eed'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_arm' mangled-name='urds_arm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_arm@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='f0981eed'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_fd' mangled-name='urds_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_fd@@URDS_0.1'>
+      <parameter type-id='4ffe9198'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_interrupt' mangled-name='urds_interrupt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_interrupt@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='urds_flush' mangled-name='urds_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_flush@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
       <parameter type-id='8b809c56'/>
-      <parameter type-id='8b809c56'/>
-      <return type-id='63079668'/>
+      <parameter type-id='9da381c4'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='rds/backend/af_rds/records.c' language='LANG_C11'>
@@ -832,35 +867,6 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='rds/backend/native/wait.c' language='LANG_C11'>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <function-decl name='urds_wait' mangled-name='urds_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_wait@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <parameter type-id='f0981eed'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_interrupt' mangled-name='urds_interrupt' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_interrupt@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='urds_flush' mangled-name='urds_flush' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_flush@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <parameter type-id='8b809c56'/>
-      <parameter type-id='9da381c4'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_fd' mangled-name='urds_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_fd@@URDS_0.1'>
-      <parameter type-id='4ffe9198'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='urds_arm' mangled-name='urds_arm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_arm@@URDS_0.1'>
-      <parameter type-id='258727b1'/>
-      <parameter type-id='f0981eed'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='rds/base/addr.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='944' id='d8449f07'>
       <subrange length='118' type-id='f0981eeb' id='d3d55f9f'/>
@@ -1068,6 +1074,29 @@
     </function-decl>
     <function-type size-in-bits='64' id='dbad06f4'>
       <parameter type-id='d7295535'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='rds/state/notes.c' language='LANG_C11'>
+    <typedef-decl name='urds_note_visitor' type-id='6dfa5cc6' id='181e245a'/>
+    <pointer-type-def type-id='181e245a' size-in-bits='64' id='f349836d'/>
+    <function-decl name='urds_note_write' mangled-name='urds_note_write' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_note_write@@URDS_0.2'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_note_visit' mangled-name='urds_note_visit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_note_visit@@URDS_0.2'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='f349836d'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='6dfa5cc6'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='8f92235e'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-type>
