@@ -35,6 +35,7 @@ prompts() {
 # Makes the runs short, and the limits patient enough for emulated hosts on a busy machine.
 for_the_lab() {
     sed -E 's/-T [0-9]+/-T 2/; s/--duration [0-9]+h/--duration 2s/
+        s/^sleep 5; (.*)/until \1; do sleep 1; done/
         s/^rds-ping /&-W 120 -i 0.1 /
         /--report/!s/^rds-stress\b/& --max-outage 120/
         /^rds-stress.*--hosts/s/$/ --join-timeout 300/' <<<"$1"
