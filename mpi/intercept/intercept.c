@@ -62,18 +62,28 @@ static void no_hook(void)
 {
 }
 
-/* Python loads MPI with RTLD_LOCAL, where no search of ours and no build of mpi/count would see it.
- */
-static int make_mpi_global(struct dl_phdr_info *object, size_t size, void *own_name)
+static bool make_global(void *handle, const char *symbol, const char *own_name)
 {
     Dl_info found;
-    void *handle = dlopen(object->dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
-    void *init = handle && object->dlpi_name[0] ? dlsym(handle, "PMPI_Init") : NULL;
-    (void)size;
-    if (handle)
-        dlclose(handle);
-    return init && dladdr(init, &found) && strcmp(found.dli_fname, own_name) != 0 &&
+    void *address = dlsym(handle, symbol);
+    return address && dladdr(address, &found) && strcmp(found.dli_fname, own_name) != 0 &&
            dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
+/* Python loads MPI with RTLD_LOCAL, where no search of ours and no build of mpi/count would see it.
+ * The module's own search order says whom its calls would have reached: a profiling tool, or a
+ * serial stand-in for MPI, which has no PMPI_ names. That library must come before MPI's. A tool
+ * may leave MPI_Init alone, but writes its results in MPI_Finalize. */
+static int make_mpi_global(struct dl_phdr_info *object, size_t size, void *own_name)
+{
+    void *handle = object->dlpi_name[0] ? dlopen(object->dlpi_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    (void)size;
+    if (!handle)
+        return false;
+    make_global(handle, "MPI_Finalize", own_name);
+    bool has_mpi = make_global(handle, "PMPI_Init", own_name);
+    dlclose(handle);
+    return has_mpi;
 }
 
 /* Returns NULL for an MPI that we have no build for. The job then runs, and is not counted. */

@@ -14,6 +14,9 @@ setup_file() {
     local mpi binding
     for mpi in openmpi mpich; do
         "mpicc.$mpi" -O1 -pthread "$BATS_TEST_DIRNAME/traffic.c" -o "$PROGRAMS/$mpi-c"
+        "mpicc.$mpi" -shared -fPIC "$BATS_TEST_DIRNAME/tool.c" -o "$PROGRAMS/$mpi-tool.so"
+        "mpicc.$mpi" -shared -fPIC -pthread "$BATS_TEST_DIRNAME/traffic.c" "$PROGRAMS/$mpi-tool.so" -o "$PROGRAMS/$mpi-module.so"
+        cc "$BATS_TEST_DIRNAME/load.c" -ldl -o "$PROGRAMS/$mpi-load"
         for binding in 1 2 3; do
             "mpif90.$mpi" -DBINDING=$binding "$BATS_TEST_DIRNAME/traffic.F90" -o "$PROGRAMS/$mpi-f$binding"
         done
@@ -131,6 +134,36 @@ b on one_to_one 2 20 2 20'
 @test "threads that send at once lose no count" {
     count mpich c threads
     assert_counts "$(printf '%s on one_to_one 40000 40000 40000 40000\n' a b)"
+}
+
+# on_one_host COMMAND...: it runs the part "basic" with one rank.
+on_one_host() {
+    run -0 --separate-stderr timeout 100 env UCX_TLS=self rds-info --traffic --mpi --json -- "$@" basic </dev/null
+    assert_json 'map(select(.part == "mpi") | [.on_node, .sent_bytes]) == [[false, 0], [true, 1000]]'
+}
+
+ONE_RANK=(mpirun.openmpi --allow-run-as-root --bind-to none --mca pml ob1 --mca btl self -np 1)
+
+@test "a module that is loaded with RTLD_LOCAL is counted, and its own profiling tool still works" {
+    local mpi
+    for mpi in openmpi mpich; do
+        count $mpi load "$PROGRAMS/$mpi-module.so" basic
+        assert_counts "$BASIC"
+        assert_equal "$(grep -c 'the tool saw 1' <<<"$stderr")" 4
+    done
+}
+
+@test "a profiling tool that is preloaded still works" {
+    LD_PRELOAD=$PROGRAMS/mpich-tool.so ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 on_one_host "$PROGRAMS/mpich-c"
+    assert_contains "$stderr" "the tool saw 1"
+    on_one_host "${ONE_RANK[@]}" -x "LD_PRELOAD=$PROGRAMS/openmpi-tool.so" "$PROGRAMS/openmpi-c"
+    assert_contains "$stderr" "the tool saw 1"
+}
+
+@test "Open MPI still finds a program by its bare name, even that of a shell's own command" {
+    cp "$PROGRAMS/openmpi-c" hash
+    on_one_host "${ONE_RANK[@]}" hash
+    on_one_host "${ONE_RANK[@]}" --path "$PROGRAMS" openmpi-c
 }
 
 @test "the text has each node's rows and the sizes, summed over the programs of a script" {
