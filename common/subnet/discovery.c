@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -212,6 +213,66 @@ static bool add_links(const struct discovery *discovery, struct inventory *inven
     return true;
 }
 
+/* Follows a directed route over the links that were found, and returns the port of its last hop, or
+ * NULL if it does not get so far. */
+static const ibnd_port_t *last_exit(const ibnd_fabric_t *fabric, const ib_dr_path_t *path)
+{
+    const ibnd_node_t *node = fabric->from_node;
+    const ibnd_port_t *exit = NULL;
+
+    for (int hop = 1; hop <= path->cnt; hop++) {
+        exit = node && path->p[hop] <= node->numports ? node->ports[path->p[hop]] : NULL;
+        node = exit && exit->remoteport ? exit->remoteport->node : NULL;
+    }
+    return exit;
+}
+
+/* libibnetdisc takes two nodes with one GUID for the same, and gives it the cables of the second.
+ * The route by which some node was found then no longer leads to it. The shortest such route shows
+ * which node stands for two. This sets twin to it, and returns a port that one of the two is cabled
+ * to. It returns NULL if there are no twins. */
+static const ibnd_port_t *find_twin(const ibnd_fabric_t *fabric, const ibnd_node_t **twin)
+{
+    const ibnd_port_t *neighbour = NULL;
+    int least_hops = INT_MAX;
+
+    for (const ibnd_node_t *node = fabric->nodes; node; node = node->next) {
+        const ib_dr_path_t *path = &node->path_portid.drpath;
+        const ibnd_port_t *exit = last_exit(fabric, path);
+
+        if (!exit || path->cnt >= least_hops ||
+            (exit->remoteport && exit->remoteport->node == node))
+            continue;
+        least_hops = path->cnt;
+        *twin = exit->remoteport ? exit->node : node;
+        neighbour = exit->remoteport ?: exit;
+    }
+    return neighbour;
+}
+
+/* Findings about such a graph would blame cables that are well. */
+static int refuse_twins(const ibnd_fabric_t *fabric, const struct inventory *inventory,
+                        char error[INVENTORY_ERROR_TEXT])
+{
+    const ibnd_node_t *twin = NULL;
+    const ibnd_port_t *neighbour = find_twin(fabric, &twin);
+
+    if (!neighbour)
+        return 0;
+    const struct topology_node *nodes = inventory->graph.nodes;
+    char port[24] = "";
+    /* From a twin of this host, the library goes back one hop, and takes that for the cable. */
+    if (twin != fabric->from_node)
+        snprintf(port, sizeof(port), " port %d", neighbour->portnum);
+    snprintf(error, INVENTORY_ERROR_TEXT,
+             "two nodes have the GUID 0x%016" PRIx64 " of %.80s, so their links cannot be told "
+             "apart. One is cabled to %.80s%s. Unless a cable moved during the scan, "
+             "unplug that one or give it another GUID",
+             twin->guid, nodes[inventory_find(inventory, twin->guid)].name,
+             nodes[inventory_find(inventory, neighbour->node->guid)].name, port);
+    return -ENOTUNIQ;
+}
+
 static const char *explain(int result)
 {
     if (result == -ETIMEDOUT)
@@ -239,7 +300,7 @@ int discovery_run(struct discovery *discovery, struct inventory *inventory,
     if (result)
         snprintf(error, INVENTORY_ERROR_TEXT, "cannot scan the subnet of %s:%u: %s",
                  inventory->device, inventory->device_port, explain(result));
-    return result;
+    return result ?: refuse_twins(discovery->fabric, inventory, error);
 }
 
 void discovery_free(struct discovery *discovery)

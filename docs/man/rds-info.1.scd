@@ -109,7 +109,8 @@ so use *rds-ping*(1) to test the switches.
 *--fabric* lists the switches, hosts and links of one subnet, and gives findings.
 It only reads: no counter is cleared, and no port is changed. It needs the module
 *ib_umad* and access to _/dev/infiniband/umad\*_, which usually means root. A virtual
-function will not do. These faults fail it:
+function will not do. Two nodes with one GUID end the scan with an error, if both
+have a cable at the same port number. These faults fail it:
 
 *degraded*
 	A link is below the width or speed that both ends support. It is only a note if
@@ -140,15 +141,16 @@ function will not do. These faults fail it:
 	that is *missing*, and a link that has *moved* or *slowed*, fails. One that was
 	*added*, and a node that was *replaced*, is a note. The thresholds then apply to
 	each counter's rise, and smaller rises are notes. A counter that is stuck at its
-	maximum still fails.
+	maximum still fails. Switches that lie only behind missing ones are *untested*.
 
 *--html* _FILE_
 	Also draw the switches by tier, with their hosts and the findings, as one page.
 
 *--route* _FROM_ _TO_
 	In place of *--fabric*: print each hop of the forwarding tables' route, with its
-	rate and errors, and judge only those links. The way back may differ. An end is
-	a LID, a node's or port's GUID, a node's name, or the host name that begins it.
+	rate and errors, and judge only those links, also against a *--baseline*. The way
+	back may differ. An end is a LID, a node's or port's GUID, a node's name, or the
+	host name that begins it.
 
 *--node-name-map* _FILE_
 	Lines such as *0x2c90300a1b2c3 "leaf1"*, with a node's GUID. The default is
@@ -223,8 +225,9 @@ The counts arrive at *MPI_Finalize*, in a hidden file in the current folder, or 
 *rds-info* fails even if the command did not.
 
 A call costs under 100 instructions more, or a few for each rank if it takes an
-array of counts. It does not count the calls that MPI 4 added, files, or a reduce-scatter between
-two groups. Other profiling tools keep working.
+array of counts. Other profiling tools keep working. These are not counted: the calls
+that MPI 4 added, file I/O, a reduce-scatter between two groups, and a program that
+links MPI statically or looks its calls up with *dlsym*(3).
 
 # METRICS
 

@@ -46,6 +46,18 @@ struct mark audit_add(struct audit *audit, const struct finding *finding, const 
     return (struct mark){(uint32_t)(list->count + list->omitted), finding->fails};
 }
 
+uint32_t audit_port_before(const struct audit *audit, uint32_t port)
+{
+    const struct topology *graph = &audit->inventory->graph;
+    const struct inventory *baseline = audit->baseline;
+    uint32_t node =
+        baseline ? inventory_find(baseline, topology_node_of(graph, port)->guid) : TOPOLOGY_NONE;
+
+    return node == TOPOLOGY_NONE
+               ? node
+               : topology_port_at(&baseline->graph, node, graph->ports[port].number);
+}
+
 const char *port_text(const struct topology *graph, uint32_t port, char text[PORT_TEXT])
 {
     snprintf(text, PORT_TEXT, "%s port %u", topology_node_of(graph, port)->name,

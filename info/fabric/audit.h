@@ -41,6 +41,9 @@ struct mark audit_link(struct audit *audit, const struct inventory *inventory, u
 void audit_mark_port(struct audit *audit, uint32_t port, struct mark mark);
 void audit_mark_node(struct audit *audit, uint32_t node, struct mark mark);
 
+/* The same port in the baseline. TOPOLOGY_NONE if that lacks it, or there is no baseline. */
+uint32_t audit_port_before(const struct audit *audit, uint32_t port);
+
 /* "leaf2 port 5". Returns text. */
 const char *port_text(const struct topology *graph, uint32_t port, char text[PORT_TEXT]);
 /* "s" unless the count is 1. */
@@ -55,9 +58,8 @@ static inline const char *plural(size_t count)
 void check_states(struct audit *audit);
 /* Links below their width or speed. wanted says which links, and NULL means all. */
 void check_rates(struct audit *audit, const bool *wanted);
-/* Counters past their thresholds, or with a baseline, counters that rose. */
-void check_counters(struct audit *audit);
-void check_port_counters(struct audit *audit, uint32_t port);
+/* Counters past their thresholds, or with a baseline, counters that rose. wanted is as above. */
+void check_counters(struct audit *audit, const bool *wanted);
 bool check_silence(struct audit *audit);
 bool check_routes(struct audit *audit);
 /* The node that sends the route astray, or TOPOLOGY_NONE if it may arrive. */
@@ -67,3 +69,5 @@ const char *route_fault_text(const struct inventory *inventory, const struct rou
                              char text[VERDICT_REASON_TEXT]);
 /* What has changed since the baseline, other than counters. */
 bool check_changes(struct audit *audit);
+/* Whether the link at this port is slower than that link of the baseline was. */
+void check_slowed(struct audit *audit, uint32_t port, uint32_t old_link);

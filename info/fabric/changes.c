@@ -75,48 +75,79 @@ static bool is_missing_switch(const struct comparison *comparison, uint32_t old_
            comparison->successors[old_node] == TOPOLOGY_NONE;
 }
 
-/* One finding stands for the switch and all its links. */
-static void report_missing_switch(const struct comparison *comparison, uint32_t index)
+/* One finding stands for the switch and all its links. Returns false, and reports nothing, if its
+ * neighbours are gone too, since the switch itself may then be well. */
+static bool report_missing_switch(const struct comparison *comparison, uint32_t index)
 {
     const struct topology_node *node = &comparison->old->nodes[index];
     const uint32_t *ports = comparison->old->ports_by_node + node->first_port;
     struct audit *audit = comparison->audit;
     size_t links = 0, silent = 0;
+    char neighbour[PORT_TEXT] = "";
 
     for (uint32_t i = 0; i < node->port_count; i++) {
         uint32_t peer = topology_peer(comparison->old, ports[i]);
         uint32_t now = peer == TOPOLOGY_NONE ? peer : port_now(comparison, peer);
         links += peer != TOPOLOGY_NONE;
         silent += now != TOPOLOGY_NONE && inventory_peer_is_silent(audit->inventory, now);
+        if (now != TOPOLOGY_NONE && !neighbour[0])
+            port_text(comparison->new, now, neighbour);
     }
+    if (!neighbour[0])
+        return false;
     struct finding finding = {.kind = FINDING_SWITCH,
                               .fault = silent ? FAULT_SILENT : FAULT_MISSING,
                               .fails = true,
                               .ends = {{.name = node->name}}};
-    struct mark mark = audit_add(audit, &finding, "%s, which had %zu link%s in the baseline, %s",
-                                 node->name, links, plural(links),
-                                 silent ? "does not answer. If that lasts, restart it"
-                                        : "is missing. Check its power and its cables");
+    struct mark mark =
+        audit_add(audit, &finding, "%s, which had %zu link%s in the baseline, %s%s", node->name,
+                  links, plural(links),
+                  silent ? "does not answer. If that lasts, restart it"
+                         : "is missing. Check its power, and its cables, such as that to ",
+                  silent ? "" : neighbour);
     for (uint32_t i = 0; i < node->port_count; i++) {
         uint32_t peer = topology_peer(comparison->old, ports[i]);
         if (peer != TOPOLOGY_NONE && port_now(comparison, peer) != TOPOLOGY_NONE)
             audit_mark_port(audit, port_now(comparison, peer), mark);
     }
+    return true;
 }
 
-static void compare_rates(struct comparison *comparison, uint32_t old_link, uint32_t port)
+static void report_missing_switches(const struct comparison *comparison)
 {
-    struct audit *audit = comparison->audit;
-    uint32_t link = comparison->new->ports[port].link;
+    const char *first = NULL;
+    size_t hidden = 0;
+
+    for (uint32_t node = 0; node < comparison->old->node_count; node++)
+        if (is_missing_switch(comparison, node) && !report_missing_switch(comparison, node) &&
+            !hidden++)
+            first = comparison->old->nodes[node].name;
+    if (hidden)
+        audit_add(
+            comparison->audit,
+            &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED, .fails = true},
+            "the scan cannot reach %zu more of the baseline's switches, such as %s, which lie "
+            "only behind those that are gone. Mend those first, and scan again",
+            hidden, first);
+}
+
+void check_slowed(struct audit *audit, uint32_t port, uint32_t old_link)
+{
+    uint32_t link = audit->inventory->graph.ports[port].link;
     struct link_rate was = inventory_link_rate(audit->baseline, old_link),
                      is = inventory_link_rate(audit->inventory, link);
     char before[LINK_RATE_TEXT], now[LINK_RATE_TEXT];
 
-    comparison->known_links[link] = true;
     if (link_rate_is_below(is, was) && link_rate_gbps(is) <= link_rate_gbps(was))
         audit_link(audit, audit->inventory, port, FAULT_SLOWED, true,
                    "the link has slowed from %s to %s. Reseat or replace the cable",
                    link_rate_text(was, before), link_rate_text(is, now));
+}
+
+static void compare_rates(struct comparison *comparison, uint32_t old_link, uint32_t port)
+{
+    comparison->known_links[comparison->new->ports[port].link] = true;
+    check_slowed(comparison->audit, port, old_link);
 }
 
 static bool is_unchanged(const struct comparison *comparison, const uint32_t ends[2])
@@ -176,9 +207,7 @@ static void compare(struct comparison *comparison)
     const struct topology *old = comparison->old, *new = comparison->new;
 
     match_nodes(comparison);
-    for (uint32_t node = 0; node < old->node_count; node++)
-        if (is_missing_switch(comparison, node))
-            report_missing_switch(comparison, node);
+    report_missing_switches(comparison);
     for (uint32_t link = 0; link < old->link_count; link++) {
         if (is_unchanged(comparison, old->links[link].ports))
             compare_rates(comparison, link, port_now(comparison, old->links[link].ports[0]));

@@ -12,13 +12,8 @@ enum grade {
 /* The port's counters in the baseline, or NULL if that lacks them. */
 static const struct link_counters *counters_before(const struct audit *audit, uint32_t port)
 {
-    const struct topology *graph = &audit->inventory->graph;
     const struct inventory *baseline = audit->baseline;
-    uint32_t node =
-        baseline ? inventory_find(baseline, topology_node_of(graph, port)->guid) : TOPOLOGY_NONE;
-    uint32_t same = node == TOPOLOGY_NONE
-                        ? node
-                        : topology_port_at(&baseline->graph, node, graph->ports[port].number);
+    uint32_t same = audit_port_before(audit, port);
 
     return same != TOPOLOGY_NONE && baseline->ports[same].counters.known
                ? &baseline->ports[same].counters
@@ -57,7 +52,7 @@ static bool points_at_cable(enum link_counter counter)
     return meaning->cause == CAUSE_LINK && meaning->limit != LIMIT_NONE;
 }
 
-void check_port_counters(struct audit *audit, uint32_t port)
+static void check_port_counters(struct audit *audit, uint32_t port)
 {
     const struct inventory *inventory = audit->inventory;
     const struct link_counters *now = &inventory->ports[port].counters,
@@ -91,31 +86,35 @@ void check_port_counters(struct audit *audit, uint32_t port)
                    blames_cable ? "" : link_counter_make(first_worst, 0).meaning->text);
 }
 
-/* A node that is silent, or a link that is not active, has a finding of its own. */
-static bool is_unread(const struct inventory *inventory, uint32_t port)
+/* A link that is not active has a finding of its own. So has a silent node, if the whole subnet is
+ * being checked. */
+static bool is_unread(const struct inventory *inventory, uint32_t port, bool is_whole)
 {
-    const struct topology_port *found = &inventory->graph.ports[port];
+    const struct inventory_node *node = &inventory->nodes[inventory->graph.ports[port].node];
 
     return inventory->ports[port].state == STATE_ACTIVE && !inventory->ports[port].counters.known &&
-           inventory->nodes[found->node].role == ROLE_SWITCH &&
-           !inventory->nodes[found->node].silent;
+           node->role == ROLE_SWITCH && !(is_whole && node->silent);
 }
 
-void check_counters(struct audit *audit)
+void check_counters(struct audit *audit, const bool *wanted)
 {
     const struct inventory *inventory = audit->inventory;
     char first[PORT_TEXT];
     size_t unread = 0;
 
     for (uint32_t port = 0; port < inventory->graph.port_count; port++) {
+        uint32_t link = inventory->graph.ports[port].link;
+
+        if (wanted && (link == TOPOLOGY_NONE || !wanted[link]))
+            continue;
         check_port_counters(audit, port);
-        if (is_unread(inventory, port) && !unread++)
+        if (is_unread(inventory, port, !wanted) && !unread++)
             port_text(&inventory->graph, port, first);
     }
     if (unread)
         audit_add(audit,
                   &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED, .fails = true},
                   "the counters of %zu switch port%s could not be read, such as those of %s. They "
-                  "need a working route from this host and back",
+                  "need a switch that answers, and a working route from this host and back",
                   unread, plural(unread), first);
 }

@@ -87,7 +87,7 @@ static bool show_fabric(struct fabric_job *job)
         return false;
     check_states(audit);
     check_rates(audit, NULL);
-    check_counters(audit);
+    check_counters(audit, NULL);
     return check_routes(audit);
 }
 

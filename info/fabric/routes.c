@@ -115,15 +115,15 @@ static void report_dead_end(struct audit *audit, uint32_t node, const struct dea
     struct route route;
 
     topology_follow(graph, dead_end->from, dead_end->first_lid, &route);
-    audit_mark_node(
-        audit, node,
-        audit_add(audit, &finding,
-                  "at %s the routes to %u LID%s lead nowhere. That from %s to %s (LID %u) %s. "
-                  "Make the subnet manager sweep, and see its log",
-                  graph->nodes[node].name, dead_end->lids, plural(dead_end->lids),
-                  topology_node_of(graph, dead_end->from)->name,
-                  topology_node_of(graph, dead_end->to)->name, dead_end->first_lid,
-                  route_fault_text(audit->inventory, &route, why)));
+    audit_mark_node(audit, node,
+                    audit_add(audit, &finding,
+                              "at %s the routes to %u LID%s lead nowhere. For example, the route "
+                              "from %s to %s (LID %u) %s. "
+                              "Make the subnet manager sweep, and see its log",
+                              graph->nodes[node].name, dead_end->lids, plural(dead_end->lids),
+                              topology_node_of(graph, dead_end->from)->name,
+                              topology_node_of(graph, dead_end->to)->name, dead_end->first_lid,
+                              route_fault_text(audit->inventory, &route, why)));
 }
 
 /* Routes to a LID that two ports have arrive, and yet one of the two gets nothing. */

@@ -51,11 +51,17 @@ static struct wanted parse_wanted(const char *word)
                            is_number ? strtoull(digits, NULL, is_hex ? 16 : 10) : 0};
 }
 
-static bool begins_alike(const char *name, const char *word, const char *stops)
+/* Whether the word is the host name that begins the node's name. Where domains may be left out,
+ * only one of the two may have one: two that differ, or two addresses, are different hosts. */
+static bool is_host_of(const char *name, const char *word, bool without_domain)
 {
-    size_t length = strcspn(name, stops);
+    size_t name_length = strcspn(name, " "), word_length = strlen(word);
 
-    return length && length == strcspn(word, stops + 1) && strncasecmp(name, word, length) == 0;
+    if (without_domain && memchr(name, '.', name_length))
+        name_length = strcspn(name, ".");
+    else if (without_domain)
+        word_length = strcspn(word, ".");
+    return name_length && name_length == word_length && strncasecmp(name, word, name_length) == 0;
 }
 
 static bool fits(const struct inventory *inventory, uint32_t index, const struct wanted *wanted,
@@ -79,11 +85,9 @@ static bool fits(const struct inventory *inventory, uint32_t index, const struct
         return strcmp(node->name, wanted->word) == 0;
     case AS_DESCRIPTION:
         return description[0] && strcmp(description, wanted->word) == 0;
-    default: {
-        const char *stops = reading == AS_HOST ? " " : " .";
-        return begins_alike(node->name, wanted->word, stops) ||
-               begins_alike(description, wanted->word, stops);
-    }
+    default:
+        return is_host_of(node->name, wanted->word, reading == AS_SHORT_HOST) ||
+               is_host_of(description, wanted->word, reading == AS_SHORT_HOST);
     }
 }
 
@@ -222,9 +226,11 @@ bool trace_route(struct audit *audit, struct place from, struct place to, struct
         if (link == TOPOLOGY_NONE || crossed[link])
             continue;
         crossed[link] = true;
-        check_port_counters(audit, exit);
-        check_port_counters(audit, topology_peer(graph, exit));
+        uint32_t before = audit_port_before(audit, exit);
+        if (before != TOPOLOGY_NONE && audit->baseline->graph.ports[before].link != TOPOLOGY_NONE)
+            check_slowed(audit, exit, audit->baseline->graph.ports[before].link);
     }
+    check_counters(audit, crossed);
     check_rates(audit, crossed);
     free(crossed);
     return true;

@@ -55,7 +55,7 @@ static void audit_against(const struct inventory *now, const struct inventory *b
 
     require(page && audit_begin(&audit) && check_changes(&audit) && check_routes(&audit));
     check_states(&audit);
-    check_counters(&audit);
+    check_counters(&audit, NULL);
     audit_conclude(&audit, &verdict);
     require(fabric_page_write(page, &audit));
     fclose(page);

@@ -54,6 +54,16 @@ rebuild() {
     assert_failures "switch missing leaf3"
 }
 
+@test "switches that lie only behind a missing one are not blamed" {
+    start_fabric < <(fat_tree 1 3 1 1 0)
+    save
+    plant 'Unlink "spine0"'
+    info 1 --fabric --json --baseline before
+    assert_failures "switch missing spine0" "fabric untested"
+    assert_detail missing "such as that to leaf0 port 2"
+    assert_detail untested "cannot reach 2 more of the baseline's switches, such as leaf1"
+}
+
 @test "links that slowed are named, even if all of them did" {
     start_fabric < <(fat_tree 1 2 1 1 0 4xHDR)
     save
@@ -62,6 +72,8 @@ rebuild() {
     info 1 --fabric --json --baseline before
     assert_summary '[.findings[] | select(.fails).fault] == ["slowed", "slowed", "slowed", "slowed"]'
     assert_detail slowed "leaf1 port 2 to spine0 port 2: the link has slowed from 4x HDR to 4x EDR"
+    info 1 --route node0 spine0 --json --baseline before
+    assert_failures "link slowed node0 mlx5_0:1 leaf0:1" "link slowed leaf0:2 spine0:1"
 }
 
 @test "a switch and an adapter that were replaced are notes" {

@@ -112,6 +112,23 @@ load ../lib/infiniband
     assert_detail silent "the adapter at its far end"
 }
 
+@test "two nodes with one GUID are named, and no cable is blamed" {
+    start_fabric < <(fat_tree 1 3 1 1 0)
+    # The simulator numbers adapters from 0x100000 in steps of two, and switches from 0x200000.
+    plant 'Guid "node2" 0x100002'
+    info 1 --fabric --json
+    assert_failures
+    assert_contains "$stderr" "two nodes have the GUID 0x0000000000100002 of node1 mlx5_0"
+    assert_contains "$stderr" "One is cabled to leaf1 port 1"
+    plant 'Guid "node2" 0x100000'
+    info 1 --fabric --html page.html
+    assert_contains "$stderr" "two nodes have the GUID 0x0000000000100000 of node0 mlx5_0"
+    assert_contains "$stderr" "One is cabled to leaf2."
+    plant 'Guid "node2" 0x100004' 'Guid "leaf2" 0x200001'
+    info 1 --fabric
+    assert_contains "$stderr" "two nodes have the GUID 0x0000000000200001 of leaf1"
+}
+
 @test "every LID of a host with several has its route checked" {
     start_fabric --lmc 2 < <(small_tree)
     info 0 --fabric --json
@@ -146,6 +163,12 @@ load ../lib/infiniband
     run -1 grep -F '<script' page.html
     info 1 --fabric --json
     assert_failures "link errors <script>?[2J?%s&'</title>:5 spine0:3"
+}
+
+@test "a node description cannot turn the rest of its line around" {
+    start_fabric < <(fat_tree 1 2 1 1 0 | sed $'s|# "leaf1"|# "a\xe2\x80\xaeb\xe2\x81\xa7c\xc3\xa9"|')
+    info 0 --fabric
+    assert_contains "$output" $'a???b???c\xc3\xa9 port 2'
 }
 
 @test "the page has each tier, each host, and a numbered mark for each finding" {
@@ -184,6 +207,50 @@ load ../lib/infiniband
     plant 'Unlink "leaf1"[5]' 'Unlink "leaf0"[5]'
     for host in node4 node5 node6 node7; do ibsim-run rds-info --route node0 $host || true; done >routes
     grep -q 'switch, no_route: the route to LID [0-9]* leaves by leaf0 port 5, which has no link' routes
+}
+
+@test "a route whose switch counters could not be read does not pass" {
+    start_fabric < <(fat_tree 1 3 1 1 0)
+    # The scan gets through the moved cable, but queries that go by LID do not.
+    plant 'Unlink "leaf0"[2]' 'Link "leaf0"[3] "spine0"[4]'
+    info 1 --route node1 node2 --json
+    assert_json '.[-2].ends[1].name == "node2 mlx5_0"'
+    assert_failures "fabric untested"
+    assert_detail untested "the counters of 6 switch ports could not be read"
+}
+
+@test "a route's end may leave out its domain, but another domain is another host" {
+    start_fabric < <(fat_tree 1 2 1 1 0 | sed 's/# "node1 /# "db.east.example /')
+    info 0 --route node0 db
+    info 0 --route node0 db.east.example
+    info 1 --route node0 db.west.example
+    assert_contains "$stderr" "no node of the subnet has the name 'db.west.example'"
+}
+
+# without_access SCRIPT: runs the script, then a scan, on a host whose one port is up.
+without_access() {
+    # shellcheck disable=SC2016 # for the inner shell
+    run -1 unshare -m sh -ec 'mount -t tmpfs none /sys/class; mount -t tmpfs none /dev
+        mkdir -p /sys/class/infiniband/mlx5_0/ports/1/gids /sys/class/infiniband/mlx5_0/ports/1/pkeys
+        cd /sys/class/infiniband/mlx5_0
+        echo "1: CA" >node_type; echo 0:0:0:1 | tee node_guid >sys_image_guid
+        cd ports/1
+        for file in lid_mask_count sm_lid sm_sl lid rate cap_mask pkeys/0; do echo 1 >$file; done
+        echo "4: ACTIVE" >state; echo "5: LinkUp" >phys_state; echo InfiniBand >link_layer
+        echo fe80:0:0:0:0:0:0:1 >gids/0
+        eval "$1"
+        exec setpriv --bounding-set -dac_override rds-info --fabric' sh "$1"
+}
+
+@test "without the management device, or without access to it, a scan says what is needed" {
+    local -r module='mkdir -p /sys/class/infiniband_mad/umad0; cd /sys/class/infiniband_mad
+        echo 5 >abi_version; echo mlx5_0 >umad0/ibdev; echo 1 >umad0/port'
+    without_access :
+    assert_contains "$output" "modprobe ib_umad"
+    without_access "$module"
+    assert_contains "$output" "a container also needs /dev/infiniband/umad*"
+    without_access "$module; install -D -m 0 /sys/class/infiniband_mad/abi_version /dev/infiniband/umad0"
+    assert_contains "$output" "mlx5_0:1: Permission denied. Run this as root"
 }
 
 @test "--adapter chooses the local port" {

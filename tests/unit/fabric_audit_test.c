@@ -21,7 +21,7 @@ static void expect(const char *words)
     assert_true(audit_begin(&audit) && check_silence(&audit) && check_routes(&audit));
     check_states(&audit);
     check_rates(&audit, NULL);
-    check_counters(&audit);
+    check_counters(&audit, NULL);
     audit_conclude(&audit, &verdict);
     assert_int_equal(audit.findings.count, words != NULL);
     if (words) {
@@ -46,7 +46,8 @@ static void each_way_for_a_route_to_fail_names_the_switch(void **state)
     (void)state;
     expect(NULL);
     set_route(1, 4, TOPOLOGY_NO_ROUTE);
-    expect("finding: switch, no_route: at s1 the routes to 1 LID lead nowhere. That from s0 to h3 "
+    expect("finding: switch, no_route: at s1 the routes to 1 LID lead nowhere. For example, the "
+           "route from s0 to h3 "
            "(LID 4) ends at s1, whose table has no port for it");
     set_route(1, 4, 1);
     expect("leaves by s1 port 1, and so ends at h2");
