@@ -1,4 +1,4 @@
-/* Finds the port of a topology that a host of a run uses. docs/reference/topology.md has the rules.
+/* Finds the port of a topology that a host of a run uses. docs/user/topology.md has the rules.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /* The file of --topology: the output of rds-info --fabric --json or of ibnetdiscover, or Slurm's
- * topology.conf. docs/reference/topology.md describes them. */
+ * topology.conf. docs/user/topology.md describes them. */
 #pragma once
 
 #include "common/topology/topology.h"
