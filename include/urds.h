@@ -168,6 +168,21 @@ const struct urds_addr *urds_local(const struct urds_endpoint *endpoint);
  * listening. */
 int urds_serves(struct urds_endpoint *endpoint, enum urds_transport transport);
 
+enum urds_setting {
+    URDS_SET_TOS, /* for the links that are opened from now on */
+    URDS_SET_SEND_BUFFER,
+    URDS_SET_RECEIVE_BUFFER,
+};
+
+/* Changes the attribute of that name on an open endpoint. A buffer's size must not be 0. With
+ * kernel RDS at either end it returns -EOPNOTSUPP. */
+int urds_set(struct urds_endpoint *endpoint, enum urds_setting setting, uint32_t value);
+/* Prepares to pass the port to another endpoint without losing a message. It ends every link and
+ * refuses new ones, and the peers keep what has not arrived until they reach the next endpoint. It
+ * takes at most two seconds. Flush before it, and afterwards only receive what is left and close.
+ * With kernel RDS at either end it returns -EOPNOTSUPP. */
+int urds_retire(struct urds_endpoint *endpoint);
+
 /* ---- Sending ---- */
 
 /* More sends follow at once, so the library may hold this message back and post them together. It

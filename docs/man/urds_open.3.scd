@@ -2,8 +2,9 @@ urds_open(3)
 
 # NAME
 
-urds_open, urds_close, urds_local, urds_serves, urds_transport_for,
-urds_transport_name, urds_transport_parse - open and close an endpoint
+urds_open, urds_close, urds_local, urds_serves, urds_set, urds_retire,
+urds_transport_for, urds_transport_name, urds_transport_parse - open, change and close
+an endpoint
 
 # SYNOPSIS
 
@@ -17,6 +18,10 @@ urds_transport_name, urds_transport_parse - open and close an endpoint
 
 ; header urds_attr URDS_FRAME_HEADER URDS_MIN_FRAME_SIZE URDS_MAX_FRAME_SIZE
 ; header URDS_OPEN_PACK URDS_OPEN_KERNEL_PEERS urds_wait_mode URDS_PING_PORT
+
+## Changes
+
+; header urds_set urds_setting urds_retire
 
 ## Transports
 

@@ -201,6 +201,44 @@ int urds_close(struct urds_endpoint *endpoint)
                                "`rds-info --history`, or raise linger_ms");
 }
 
+static int refuse_kernel(const char *call)
+{
+    return explain(-EOPNOTSUPP,
+                   "%s does not work with kernel RDS at either end; open the endpoint "
+                   "again instead",
+                   call);
+}
+
+int urds_set(struct urds_endpoint *endpoint, enum urds_setting setting, uint32_t value)
+{
+    int result = check_endpoint(endpoint, __func__);
+
+    if (result)
+        return result;
+    if ((unsigned)setting > URDS_SET_RECEIVE_BUFFER)
+        return explain(-EINVAL, "there is no setting %u", (unsigned)setting);
+    if (setting == URDS_SET_TOS && value > UINT8_MAX)
+        return explain(-EINVAL, "tos is %u; it must be from 0 to 255", value);
+    if (setting != URDS_SET_TOS && !value)
+        return explain(-EINVAL, "a buffer's size must be at least 1");
+    if (!endpoint->ops->set)
+        return refuse_kernel(__func__);
+    endpoint->ops->set(endpoint, setting, value);
+    return 0;
+}
+
+int urds_retire(struct urds_endpoint *endpoint)
+{
+    int result = check_endpoint(endpoint, __func__);
+
+    if (result)
+        return result;
+    if (!endpoint->ops->retire)
+        return refuse_kernel(__func__);
+    endpoint->ops->retire(endpoint);
+    return 0;
+}
+
 const struct urds_addr *urds_local(const struct urds_endpoint *endpoint)
 {
     return endpoint ? &endpoint->local : NULL;

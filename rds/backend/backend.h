@@ -54,6 +54,9 @@ struct backend_ops {
     bool (*serves)(struct urds_endpoint *endpoint, enum urds_transport transport);
     /* May be NULL, if the links are not the endpoint's own. */
     int (*link_capacity)(struct urds_endpoint *endpoint, uint64_t locked_limit);
+    /* These two may be NULL for the same reason. The value is in range. */
+    void (*set)(struct urds_endpoint *endpoint, enum urds_setting setting, uint32_t value);
+    void (*retire)(struct urds_endpoint *endpoint);
 
     int (*send)(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
                 size_t length, unsigned flags);

@@ -92,6 +92,18 @@ void publisher_disown(struct publisher *publisher)
         store_disown(&publisher->store);
 }
 
+/* Each field stands alone, so a reader may see any mix of old and new. */
+void publisher_settings(struct publisher *publisher, const struct urds_attr *attr)
+{
+    if (!is_publishing(publisher))
+        return;
+    struct published_endpoint *endpoint = &publisher->store.header->endpoint;
+
+    endpoint->tos = attr->tos;
+    endpoint->send_buffer = attr->send_buffer;
+    endpoint->receive_buffer = attr->receive_buffer;
+}
+
 void publisher_counters(struct publisher *publisher, const uint64_t values[URDS_COUNTERS],
                         int congested)
 {

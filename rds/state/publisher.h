@@ -21,6 +21,7 @@ void publisher_close(struct publisher *publisher);
 /* Closes the parent's file in the child of a fork, without changing it. It is async-signal-safe. */
 void publisher_disown(struct publisher *publisher);
 
+void publisher_settings(struct publisher *publisher, const struct urds_attr *attr);
 /* congested: the endpoint's own program is not reading. */
 void publisher_counters(struct publisher *publisher, const uint64_t values[URDS_COUNTERS],
                         int congested);

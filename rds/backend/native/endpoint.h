@@ -64,6 +64,11 @@ int transports_route(struct engine *engine, const struct urds_addr *to,
 /* Runs the endpoint once, on the control thread. Returns when it must be run next. */
 uint64_t native_run_in_background(struct native_endpoint *native);
 
+/* ---- change.c: two operations of struct backend_ops ---- */
+
+void native_set(struct urds_endpoint *endpoint, enum urds_setting setting, uint32_t value);
+void native_retire(struct urds_endpoint *endpoint);
+
 /* ---- background.c ---- */
 
 /* The run function of the endpoint's control task. */
