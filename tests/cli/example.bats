@@ -11,3 +11,17 @@ load ../lib/common
     grep -q '^#include <urds.h>' "$ROOT/examples/hello.c"
     run -1 grep '^#include "' "$ROOT/examples/hello.c"
 }
+
+@test "the example server echoes the client's lines, however long, and both end in good order" {
+    cd "$BATS_TEST_TMPDIR"
+    start server "$BUILD/examples/server" 127.0.0.1 4000
+    wait_for_output server listening
+    printf 'short\n%300000s\nshort again\n' long >lines
+    "$BUILD/examples/client" 127.0.0.1 4000 <lines >replies
+    cmp lines replies
+    run -1 "$BUILD/examples/client" 127.0.0.1 4000 < <(printf '%5000000s\n' oversized)
+    assert_contains "$output" "above the limit"
+    signal server TERM
+    finish server
+    assert_equal "$status:$stderr" 0:
+}
