@@ -57,8 +57,8 @@ $(SHARED_LIBRARY): $(LIBRARY_OBJECTS) rds/liburds.map
 		$(LIBRARY_OBJECTS) $(LIBRARY_LIBS) -o $@
 	ln -sf $(@F) $(@D)/liburds.so
 
-folder_of = $(patsubst rds-%,%,$(1))
-PROGRAMS := $(foreach name,rds-ping rds-stress rds-info rdsd, \
+folder_of = $(patsubst urds-%,%,$(patsubst rds-%,%,$(1)))
+PROGRAMS := $(foreach name,rds-ping rds-stress rds-info rdsd urds-run, \
 	$(if $(wildcard $(call folder_of,$(name))/main.c),$(BUILD)/bin/$(name)))
 
 $(PROGRAMS): $(BUILD)/bin/%: $$(call objects_under,$$(call folder_of,$$*)) \

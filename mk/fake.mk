@@ -16,7 +16,7 @@ $(FAKE_SUITES): $(BUILD)/tests/fake_%: $(FAKE_CASES)/%.o $$(CONFORMANCE_OBJECTS)
 	$(LINK) $^ $(TEST_LIBS) -o $@
 
 # The four programs, from the same objects as the real ones, for tests/cli/adapters.bats.
-FAKE_PROGRAMS := $(PROGRAMS:$(BUILD)/bin/%=$(BUILD)/tests/fake-bin/%)
+FAKE_PROGRAMS := $(filter-out %/urds-run,$(PROGRAMS:$(BUILD)/bin/%=$(BUILD)/tests/fake-bin/%))
 TEST_HELPERS += $(FAKE_PROGRAMS)
 
 $(FAKE_PROGRAMS): $(BUILD)/tests/fake-bin/%: $$(call objects_under,$$(call folder_of,$$*)) \

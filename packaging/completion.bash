@@ -1,5 +1,5 @@
-# Bash completion for rds-ping, rds-stress, rds-info and rdsd. It reads the program's --help, so it
-# knows the options of whichever version is installed.
+# Bash completion for rds-ping, rds-stress, rds-info, rdsd and urds-run. It reads the program's --help,
+# so it knows the options of whichever version is installed.
 
 # An option's line begins with its names. A line with no second column may name several options.
 _urds_options() {
@@ -41,9 +41,10 @@ _urds() {
         case ${1##*/} in
         rds-ping) found=$(compgen -A hostname -- "$word") ;;
         rds-stress) found=$(compgen -f -- "$word") ;;
+        urds-run) found=$(compgen -c -- "$word") ;;
         esac
     fi
     [[ -z $found ]] || mapfile -t COMPREPLY <<<"$found"
 }
 
-complete -o filenames -F _urds rds-ping rds-stress rds-info rdsd
+complete -o filenames -F _urds rds-ping rds-stress rds-info rdsd urds-run

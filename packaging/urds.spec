@@ -29,7 +29,7 @@ Provides:       rds-tools = 5:3
 Reliable Datagram Sockets in userspace, over RDMA queue pairs, with no kernel
 module and no privileges. rds-ping, rds-stress and rds-info keep the options
 and output of rds-tools, and work with kernel RDS too. rdsd answers pings; its
-service is not enabled.
+service is not enabled. urds-run runs unchanged AF_RDS programs on urds.
 
 %package -n liburds
 Summary:        Reliable Datagram Sockets in userspace

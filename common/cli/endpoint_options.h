@@ -11,10 +11,12 @@ option_reader endpoint_read_transport, endpoint_read_device, endpoint_read_wait_
 
 /* Rows for an option table. attr is the struct urds_attr member of the type. */
 // clang-format off
-#define ENDPOINT_OPTIONS(type, attr)                                                               \
+#define ENDPOINT_TRANSPORT_OPTION(type, attr)                                                      \
     {"transport", 0, OPTION_MEMBER(type, attr, endpoint_read_transport, "NAME"),                   \
      .help = "auto, verbs, shm, tcp or kernel (default: $RDS_TRANSPORT, else auto)",               \
-     .complaint = "Bad --transport <%s>: use " ENDPOINT_TRANSPORTS},                               \
+     .complaint = "Bad --transport <%s>: use " ENDPOINT_TRANSPORTS}
+#define ENDPOINT_OPTIONS(type, attr)                                                               \
+    ENDPOINT_TRANSPORT_OPTION(type, attr),                                                         \
     {"device", 0, OPTION_MEMBER(type, attr, endpoint_read_device, "DEV[:PORT]"),                   \
      .help = "the RDMA device that the local address must belong to",                              \
      .complaint = "Bad --device <%s>: use a name such as mlx5_0 or mlx5_0:1"},                     \

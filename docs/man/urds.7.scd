@@ -154,10 +154,10 @@ The headers work in C11 and C++, and beside _<linux/rds.h>_.
 
 # FILES
 
-The documentation, usually in _/usr/share/doc/urds_, has a whole program in
-_examples/hello.c_. Like kernel RDS, urds authenticates nobody and encrypts nothing:
+The documentation, usually in _/usr/share/doc/urds_, has whole programs in
+_examples_, and _docs/user/porting.md_ on moving a program over. Like kernel RDS, urds authenticates nobody and encrypts nothing:
 see _docs/reference/trust.md_.
 
 # SEE ALSO
 
-*rds-ping*(1), *rds-stress*(1), *rds-info*(1), *rdsd*(8)
+*rds-ping*(1), *rds-stress*(1), *rds-info*(1), *urds-run*(1), *rdsd*(8)

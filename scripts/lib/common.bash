@@ -17,11 +17,12 @@ declare -gA PACKAGES=(
     [guest]="systemd openssh-client libwrap0"
     [mpi]="pkgconf libopenmpi-dev libmpich-dev gfortran"
     [release]="git"
+    [preload]="qperf libpython3.11-testsuite"
     [test]="bats jq valgrind libcmocka-dev iproute2 iputils-ping nftables procps ibverbs-utils openmpi-bin
         curl libhwloc15 libmunge2"
     [lint]="valgrind clang-format clang-tidy shellcheck libcmocka-dev"
     [fuzz]="clang libclang-rt-dev libcmocka-dev"
-    [bench]="libcmocka-dev perftest jq"
+    [bench]="libcmocka-dev perftest qperf jq"
     [bench_host]="ucx-utils sockperf valgrind curl iproute2 nftables"
     [ibsim]="ibsim-utils infiniband-diags libwrap0"
     [ssh]="openssh-client iproute2"

@@ -33,7 +33,7 @@ function check_include(    parts, place, from, header) {
         complain(place ": add the folder " from " to the table in scripts/lint-layers")
     else if (header ~ /(^|\/)\.\.?\//)
         complain(place ": write " header " from the top of the tree")
-    else if (header ~ /^(rds|common|ping|stress|info|rdsd|mpi|tests|bench)\// && !((from, folder_of(header)) in allowed))
+    else if (header ~ /^(rds|common|ping|stress|info|rdsd|mpi|preload|run|tests|bench)\// && !((from, folder_of(header)) in allowed))
         complain(place ": " from " may not include " header)
 }
 

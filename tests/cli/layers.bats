@@ -4,7 +4,7 @@ load ../lib/common
 lint_with() {
     local tree=$BATS_TEST_TMPDIR/tree
     rm -rf "$tree" && mkdir -p "$tree/${1%/*}"
-    cp -r "$ROOT"/{rds,common,ping,stress,info,rdsd} "$tree"
+    cp -r "$ROOT"/{rds,common,ping,stress,info,rdsd,mpi,preload,run} "$tree"
     echo "#include $2" >>"$tree/$1"
     run "$ROOT/scripts/lint-layers" "$tree"
 }
@@ -26,6 +26,7 @@ rds/transport/shm/planted.c <rds/transport/tcp/wire.h>
 stress/cluster/planted.c "stress/options.h"
 stress/cluster/planted.c "stress/pair/session.h"
 ping/planted.c "rds/base/error.h"
+preload/planted.c "rds/base/error.h"
 END
 }
 

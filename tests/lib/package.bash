@@ -64,6 +64,10 @@ declared_calls() {
     grep -ohP '^(?!typedef)\w[^(]*\b\Kurds_\w+(?=\()' "$ROOT"/include/*.h | sort
 }
 
+# shellcheck disable=SC2016 # Perl's variables
+PERL_ON_RDS='$name = pack_sockaddr_in(4000, INADDR_LOOPBACK); socket(S, 21, SOCK_SEQPACKET, 0) && bind(S, $name) or die $!;
+    send(S, "over urds", 0, $name); recv(S, $text, 99, 0); print $text'
+
 # assert_tools_work BINDIR: as an ordinary user, with the state folder that the package made.
 assert_tools_work() {
     start rdsd "${AS_USER[@]}" "$1/rdsd"
@@ -75,6 +79,8 @@ assert_tools_work() {
     run -0 --separate-stderr inside "$1/rds-info -c --json"
     assert_json 'any(.name == "recv_ping" and .value == 2)'
     inside 'test -d /run/urds/urds-65534 && test ! -e /dev/shm/urds-65534'
+    run -0 inside -u "$1/urds-run /usr/bin/perl -MSocket -e '$PERL_ON_RDS'"
+    assert_equal "$output" "over urds"
     run -0 inside "$1/rds-ping --version"
     assert_contains "$output" "$VERSION"
 }

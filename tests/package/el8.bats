@@ -32,7 +32,7 @@ setup_file() {
     (source "$ROOT/scripts/lib/common.bash" &&
         cached "$EL8" "${PINNED[*]}" micromamba create -q -y -p "$EL8" --override-channels -c conda-forge "${PINNED[@]}")
     # shellcheck disable=SC2046 # a list of paths
-    make_for_el8 all "$OUT/tests/conformance" $(unit_tests)
+    make_for_el8 all "$OUT/tests/conformance" "$OUT/tests/rds_cases" $(unit_tests)
 }
 
 @test "the build used gcc 8 and Linux 4.18's headers, and loads glibc 2.28 and json-c 0.13" {
@@ -65,6 +65,7 @@ setup_file() {
     assert_json 'any(.name == "recv_ping")'
     run -0 --separate-stderr "$OUT/bin/rds-stress" --local -T 1 -v --max-outage 60 --json --log "$BATS_TEST_TMPDIR/log"
     assert_summary '.verdict == "pass" and .received > 0'
+    run -0 "$OUT/bin/urds-run" "$OUT/tests/rds_cases" 127.0.0.1 'waiting*'
     run -0 "$OUT/bin/rds-stress" --report "$BATS_TEST_TMPDIR/log"
 }
 

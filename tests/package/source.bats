@@ -90,7 +90,7 @@ abi_after() {
 }
 
 @test "man finds a page for each program and for the model, and one that shows each exported call" {
-    inside 'man -w 1 rds-ping rds-stress rds-info && man -w 7 urds && man -w 8 rdsd'
+    inside 'man -w 1 rds-ping rds-stress rds-info urds-run && man -w 7 urds && man -w 8 rdsd'
     for call in $(declared_calls); do
         run -0 inside "cat \$(man -w 3 $call)"
         assert_contains "$output" "\\fB$call()"

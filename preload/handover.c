@@ -1,0 +1,146 @@
+/* Passing a bound socket's endpoint to another process after a fork.
+ *
+ * Queue pairs cannot be inherited, so the endpoint stays where it is until another process uses the
+ * socket. The owner then closes it and leaves the unread messages in the parcel, and the other
+ * opens one on the same port. The owner holds a record lock on the parcel, which no child inherits
+ * and which ends with its process. */
+#include "preload/libc.h"
+
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+
+#include "preload/socket.h"
+
+#define TAKE_TIMEOUT (10 * NS_PER_S) /* longer than the owner's flush and close */
+#define RETRY_INTERVAL (5 * NS_PER_MS)
+
+static bool set_lock(const struct handover *handover, short type)
+{
+    return !fcntl(handover->parcel, F_SETLK, &(struct flock){.l_type = type});
+}
+
+int handover_prepare(struct rds_socket *socket)
+{
+    struct handover *handover = &socket->handover;
+
+    if (handover->exists)
+        return 0;
+    *handover = (struct handover){.exists = true,
+                                  .request = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                  .parcel = memfd_create("urds-handover", MFD_CLOEXEC)};
+    if (handover->request >= 0 && handover->parcel >= 0 && set_lock(handover, F_WRLCK))
+        return 0;
+    handover_close(handover);
+    return -EMFILE;
+}
+
+void handover_close(struct handover *handover)
+{
+    if (handover->exists && handover->request >= 0)
+        close(handover->request);
+    if (handover->exists && handover->parcel >= 0)
+        close(handover->parcel);
+    handover->exists = false;
+}
+
+static void pack(struct rds_socket *socket)
+{
+    struct kept_message *kept;
+    off_t offset = 0;
+
+    STAILQ_FOREACH(kept, &socket->kept, node)
+    {
+        const struct iovec parts[] = {{&kept->message, sizeof(kept->message)},
+                                      {kept->data, kept->message.length}};
+        ssize_t size = (ssize_t)(parts[0].iov_len + parts[1].iov_len);
+
+        if (pwritev(socket->handover.parcel, parts, 2, offset) != size) {
+            socket_warn(socket, "cannot save a socket's unread messages for another process",
+                        "check `ulimit -f` and the free memory");
+            break;
+        }
+        offset += size;
+    }
+    kept_clear(socket);
+}
+
+/* A message counts only if its last byte is there, since its writer may have been killed. */
+static void unpack(struct rds_socket *socket)
+{
+    int parcel = socket->handover.parcel;
+    off_t end = lseek(parcel, 0, SEEK_END), offset = 0;
+    struct message message;
+
+    while (pread(parcel, &message, sizeof(message), offset) == sizeof(message)) {
+        offset += (off_t)sizeof(message);
+
+        struct kept_message *kept =
+            message.length <= (size_t)(end - offset) ? kept_add(socket, &message) : NULL;
+
+        if (!kept || pread(parcel, kept->data, message.length, offset) < 0)
+            break;
+        offset += (off_t)message.length;
+    }
+    if (ftruncate(parcel, 0))
+        socket_warn(socket, "cannot discard the messages that another process left", NULL);
+}
+
+void handover_leave(struct rds_socket *socket)
+{
+    endpoint_close(socket, socket->handover.exists);
+    if (!socket->handover.exists)
+        return;
+    pack(socket);
+    set_lock(&socket->handover, F_UNLCK);
+}
+
+/* A thread that is waiting for the socket would take it straight back. */
+void handover_answer(struct rds_socket *socket)
+{
+    if (eventfd_read(socket->handover.request, &(eventfd_t){0}) || socket->sleeper_count)
+        return;
+    endpoint_flush(socket, endpoint_flush_deadline());
+    handover_leave(socket);
+}
+
+static bool may_retry(int64_t deadline)
+{
+    nanosleep(&(struct timespec){.tv_nsec = RETRY_INTERVAL}, NULL);
+    return clock_now_ns() < deadline;
+}
+
+static int refuse(struct rds_socket *socket)
+{
+    socket_warn(socket, "cannot use an RDS socket while another process is using it",
+                "after a fork, give each process a socket of its own");
+    return -EBUSY;
+}
+
+/* The port of a process that was killed may come free a little later than its lock. */
+int handover_take(struct rds_socket *socket)
+{
+    const struct handover *handover = &socket->handover;
+    int64_t deadline = clock_now_ns() + TAKE_TIMEOUT;
+    int result;
+
+    if (!handover->exists)
+        return endpoint_open(socket);
+    while (!set_lock(handover, F_WRLCK)) {
+        eventfd_write(handover->request, 1);
+        if (!may_retry(deadline)) {
+            eventfd_read(handover->request, &(eventfd_t){0});
+            return refuse(socket);
+        }
+    }
+    eventfd_read(handover->request, &(eventfd_t){0});
+    while ((result = endpoint_open(socket)) == -EADDRINUSE && may_retry(deadline))
+        continue;
+    if (result) {
+        set_lock(handover, F_UNLCK);
+        return result;
+    }
+    unpack(socket);
+    if (socket->mirror.exists)
+        mirror_reset(&socket->mirror);
+    return 0;
+}

@@ -1,0 +1,95 @@
+#include "preload/waker.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+static struct waker *_Atomic all_wakers;
+static __thread struct waker *own_waker;
+static pthread_key_t thread_end;
+
+static void give_back(void *waker)
+{
+    own_waker = NULL;
+    ((struct waker *)waker)->is_taken = false;
+}
+
+static void create_key(void)
+{
+    pthread_key_create(&thread_end, give_back);
+}
+
+static struct waker *take(void)
+{
+    struct waker *waker;
+
+    for (waker = all_wakers; waker; waker = waker->next)
+        if (!atomic_exchange(&waker->is_taken, true))
+            return waker;
+    waker = malloc(sizeof(*waker));
+    if (!waker)
+        return NULL;
+    *waker = (struct waker){all_wakers, true, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), -1};
+    if (waker->wake_fd < 0) {
+        free(waker);
+        return NULL;
+    }
+    while (!atomic_compare_exchange_weak(&all_wakers, &waker->next, waker))
+        continue;
+    return waker;
+}
+
+struct waker *waker_get(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    if (!own_waker && (own_waker = take())) {
+        pthread_once(&once, create_key);
+        pthread_setspecific(thread_end, own_waker);
+    }
+    return own_waker;
+}
+
+static bool restarts(int signal)
+{
+    struct sigaction action;
+
+    return !sigaction(signal, NULL, &action) && action.sa_flags & SA_RESTART &&
+           action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+void waker_divert_restarting_signals(struct waker *waker, sigset_t *mask)
+{
+    sigset_t diverted, wider = *mask;
+
+    sigemptyset(&diverted);
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (!sigismember(mask, signal) && restarts(signal)) {
+            sigaddset(&diverted, signal);
+            sigaddset(&wider, signal);
+        }
+    }
+
+    int fd = signalfd(waker->signal_fd, &diverted, SFD_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    waker->signal_fd = fd;
+    *mask = wider;
+}
+
+void wakers_forget(void)
+{
+    if (own_waker)
+        pthread_setspecific(thread_end, NULL);
+    own_waker = NULL;
+    for (struct waker *waker = atomic_exchange(&all_wakers, NULL), *next; waker; waker = next) {
+        next = waker->next;
+        close(waker->wake_fd);
+        if (waker->signal_fd >= 0)
+            close(waker->signal_fd);
+        free(waker);
+    }
+}

@@ -1,0 +1,23 @@
+/* What a thread needs to sleep: an eventfd by which others wake it, and its rule for signals. */
+#pragma once
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* One passes to another thread when its own ends, and is never closed. So a socket may still name
+ * it after a wait that was cancelled or left by longjmp. */
+struct waker {
+    struct waker *next;
+    atomic_bool is_taken;
+    int wake_fd;
+    int signal_fd; /* -1 until it is needed */
+};
+
+/* Returns this thread's, or NULL with errno set. */
+struct waker *waker_get(void);
+/* Adds to the mask the signals whose handlers have SA_RESTART, and makes signal_fd readable while
+ * one of those is pending. If that cannot be done, the mask stays as it is. */
+void waker_divert_restarting_signals(struct waker *waker, sigset_t *mask);
+/* In the child of a fork, whose descriptors would wake the parent's threads too. */
+void wakers_forget(void);
