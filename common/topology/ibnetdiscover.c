@@ -81,7 +81,7 @@ static bool read_port_line(struct text_reader *reader, struct port_line *port)
 {
     char *next = reader->line;
     uint64_t peer_guid;
-    *port = (struct port_line){0};
+    *port = (struct port_line){.comment = ""};
     bool has_own = take_port(&next, &port->number, &port->guid);
     port->peer = has_own ? take_identifier(&next) : NULL;
     if (!port->peer || !take_port(&next, &port->peer_number, &peer_guid))

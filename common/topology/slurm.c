@@ -108,8 +108,10 @@ static bool read_switch(struct slurm_reader *slurm)
     for (char *next = slurm->statement + strspn(slurm->statement, BLANKS); *next;)
         if (!read_setting(slurm, &next))
             return false;
-    if (!slurm->name || !slurm->name[0] || strlen(slurm->name) > HOSTS_MAX_NAME)
-        return reader_fail(slurm->reader, "it needs a SwitchName of 1 to %d characters",
+    if (!slurm->name || !slurm->name[0] || strlen(slurm->name) > HOSTS_MAX_NAME ||
+        strpbrk(slurm->name, BLANKS))
+        return reader_fail(slurm->reader,
+                           "it needs a SwitchName of 1 to %d characters, with no blank",
                            HOSTS_MAX_NAME);
     return true;
 }
@@ -175,10 +177,10 @@ static void add_children(struct slurm_reader *slurm, uint32_t parent, enum topol
 void read_slurm_topology(struct text_reader *reader)
 {
     char key[KEY_TEXT];
-    struct slurm_reader slurm = {.reader = reader,
-                                 .statement = malloc(TOPOLOGY_MAX_LINE + 1),
-                                 .parents = calloc(TOPOLOGY_MAX_NODES, sizeof(uint32_t))};
-    bool has_memory = slurm.statement && slurm.parents;
+    char *statement = malloc(TOPOLOGY_MAX_LINE + 1);
+    uint32_t *parents = calloc(TOPOLOGY_MAX_NODES, sizeof(*parents));
+    struct slurm_reader slurm = {.reader = reader, .statement = statement, .parents = parents};
+    bool has_memory = statement && parents;
     while (has_memory && read_switch(&slurm))
         reader_add_node(reader, key_of(key, TOPOLOGY_SWITCH, slurm.name),
                         &(struct topology_node){.kind = TOPOLOGY_SWITCH, .name = slurm.name});
@@ -190,6 +192,6 @@ void read_slurm_topology(struct text_reader *reader)
     reader->topology->has_bundles = true;
     if (!has_memory || !topology_index(reader->topology))
         reader_fail(reader, "out of memory");
-    free(slurm.statement);
-    free(slurm.parents);
+    free(statement);
+    free(parents);
 }

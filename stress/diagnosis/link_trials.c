@@ -125,7 +125,7 @@ static float division_of(const struct link_search *search, const struct link_sus
  */
 static float host_merit(const struct link_search *search, uint16_t host, uint8_t leader_ways)
 {
-    float bad = 0, good = 0, good_over_leader = 0;
+    int bad = 0, good = 0, good_over_leader = 0;
     for (const struct link_trial *each = search->trials; each < search->trials + search->count;
          each++) {
         if (each->trial.a != host && each->trial.b != host)
@@ -135,10 +135,10 @@ static float host_merit(const struct link_search *search, uint16_t host, uint8_t
         good_over_leader += each->is_good && each->is_over_leader;
     }
     if (!leader_ways)
-        return bad > 0 && !(good > 0);
+        return bad && !good ? 1.0F : 0;
     if (leader_ways & CROSSES_FOR_CERTAIN)
-        return good > 0;
-    return fmaxf(fminf(bad - 2 * good_over_leader, 2), -1);
+        return good ? 1.0F : 0;
+    return fmaxf(fminf((float)(bad - 2 * good_over_leader), 2), -1);
 }
 
 static float pair_merit(const struct diagnosis *diagnosis, struct host_pair pair,

@@ -159,6 +159,7 @@ static void a_wrong_slurm_file_is_refused(void **state)
     assert_refused("SwitchName=a Nodes=n[3-1]\n", "runs backwards");
     assert_refused("SwitchName=a Node=n1\n", "Node is not");
     assert_refused("SwitchName=a Nodes=n1\nNodes=n2\n", "line 2: it needs a SwitchName");
+    assert_refused("SwitchName=\"a Nodes=n1\"\n", "with no blank");
     assert_refused("BlockName=a Nodes=n1\n", "topology/tree");
     assert_refused("Include other.conf\n", "scontrol show topology");
 }
