@@ -17,7 +17,7 @@ static struct shape shape_of(const struct fabric_model *model, enum model_descri
                           .leaves = howmany(model->nodes, model->leaf_size)};
     shape.pods = howmany(shape.leaves, model->pod_size);
     shape.pod_size = MIN(model->pod_size, shape.leaves);
-    shape.spines_a_pod = shape.is_tree ? 1 : model->uplinks;
+    shape.spines_a_pod = shape.is_tree ? 1 : MAX(model->uplinks, 1);
     shape.cores = shape.pods == 1 ? 0 : shape.is_tree ? 1 : model->uplinks * model->pod_size;
     return shape;
 }
@@ -33,7 +33,7 @@ static struct cable cable_of(const struct shape *shape, bool is_of_pod, size_t b
     size_t spine = uplink % shape->spines_a_pod;
     if (is_of_pod)
         return (struct cable){
-            {spines + below * shape->spines_a_pod + spine, cores + uplink % shape->cores},
+            {spines + below * shape->spines_a_pod + spine, cores + (shape->is_tree ? 0 : uplink)},
             {shape->pod_size + 1 + uplink / shape->spines_a_pod, below + 1}};
     return (struct cable){{below, spines + below / shape->pod_size * shape->spines_a_pod + spine},
                           {shape->model->leaf_size + 1 + uplink, below % shape->pod_size + 1}};

@@ -115,7 +115,7 @@ static void a_link_is_named_with_both_ends_whatever_the_order(void **state)
                 findings.of->fails);
     assert_member(findings.of, "ends", LEAF2_SPINE1);
     assert_member(findings.of, "hosts", "[]");
-    strcpy(detail, findings.of->detail);
+    snprintf(detail, sizeof(detail), "%s", findings.of->detail);
     for (size_t i = 0; i < observed_count / 2; i++) {
         struct observation first = observed[i];
         observed[i] = observed[observed_count - 1 - i];
