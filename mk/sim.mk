@@ -3,7 +3,7 @@
 SIMULATION := $(BUILD)/tests/simulation
 SIMULATION_OBJECTS := $(call objects_in,tests/sim)
 TEST_PROGRAMS += $(SIMULATION)
-UNTHREADED_TESTS += $(SIMULATION) $(addprefix $(BUILD)/tests/,engine_test $(BUILD)/tests/transfer_test redial_test slow_sender_test)
+UNTHREADED_TESTS += $(SIMULATION) $(addprefix $(BUILD)/tests/,engine_test $(BUILD)/tests/transfer_test redial_test rendezvous_test slow_sender_test)
 
 $(SIMULATION): $(SIMULATION_OBJECTS) $$(TEST_ARCHIVE)
 	$(LINK) $^ $(TEST_LIBS) -o $@
@@ -13,7 +13,9 @@ break_duplicate_filter := receive_slow s/if (sequence <= peer->last_received)/if
 break_replay := session s/^ *send_queue_rewind(peer);/peer->unsent_offset = 0;/
 break_acknowledgement := transmit s/^ *stamp_header(peer, &header);/& if (header.ack) header.ack = htobe64(be64toh(header.ack) + 1);/
 break_restart := session s/^ *give_up_on_messages(peer, requests_last_tied_to_session(peer), &cause);//
-BROKEN := $(addprefix $(BUILD)/tests/broken/,duplicate_filter replay acknowledgement restart)
+break_fetch_order := receive_slow s/!announces && !fetching->deferred/!announces/
+break_revocation := session s/^ *announce_revoke(peer);//
+BROKEN := $(addprefix $(BUILD)/tests/broken/,duplicate_filter replay acknowledgement restart fetch_order revocation)
 TEST_HELPERS += $(BROKEN)
 
 $(BROKEN): $(BUILD)/tests/broken/%: rds/engine/$$(firstword $$(break_$$*)).c $(SIMULATION)

@@ -4,22 +4,15 @@
 #include <stdlib.h>
 #include <urds.h>
 
-#define CLASS_CAPACITY(size_class) ((16384U << (size_class)) + 64U)
+_Static_assert(16384U << (BLOCK_CLASSES - 1) >= URDS_MAX_MESSAGE, "any message fits a block");
 
-_Static_assert(CLASS_CAPACITY(BLOCK_CLASSES - 1) > URDS_MAX_MESSAGE, "any message fits a block");
-
-static uint8_t class_for(size_t size)
+uint8_t block_class(size_t size)
 {
     uint8_t size_class = 0;
 
-    while (CLASS_CAPACITY(size_class) < size)
+    while (block_capacity(size_class) < size)
         size_class++;
     return size_class;
-}
-
-static size_t block_size(uint8_t size_class)
-{
-    return sizeof(struct queue_block) + CLASS_CAPACITY(size_class);
 }
 
 void pool_init(struct block_pool *pool, void *arena, size_t size)
@@ -32,8 +25,8 @@ void pool_init(struct block_pool *pool, void *arena, size_t size)
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size)
 {
     assert(pool->arena_unused == pool->arena);
-    if (class_for(frame_size) > pool->arena_class)
-        pool->arena_class = class_for(frame_size);
+    if (block_class(frame_size) > pool->arena_class)
+        pool->arena_class = block_class(frame_size);
 }
 
 static struct queue_block *pop(struct queue_block **list)
@@ -76,7 +69,7 @@ static bool suits_arena(const struct block_pool *pool, uint8_t size_class)
 
 struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoing)
 {
-    uint8_t size_class = class_for(size);
+    uint8_t size_class = block_class(size);
     struct queue_block *block =
         outgoing && suits_arena(pool, size_class) ? take_from_arena(pool) : NULL;
 
@@ -86,16 +79,40 @@ struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoin
         block = take_from_heap(pool, size_class);
     if (block)
         *block =
-            (struct queue_block){.capacity = CLASS_CAPACITY(size_class), .size_class = size_class};
+            (struct queue_block){.capacity = block_capacity(size_class), .size_class = size_class};
     return block;
+}
+
+struct queue_block *pool_adopt(struct block_pool *pool, struct message_buffer *buffer,
+                               uint8_t size_class, struct queue_block **home)
+{
+    struct queue_block *block = (struct queue_block *)buffer->bytes;
+
+    *block = (struct queue_block){.buffer = buffer,
+                                  .home = home,
+                                  .capacity = block_capacity(size_class),
+                                  .size_class = size_class};
+    pool->buffer_bytes += buffer->size;
+    return block;
+}
+
+static struct queue_block **spare_list(struct block_pool *pool, const struct queue_block *block)
+{
+    uintptr_t address = (uintptr_t)block;
+    bool in_arena = address >= (uintptr_t)pool->arena && address < (uintptr_t)pool->arena_end;
+
+    return in_arena ? &pool->arena_free : &pool->heap_free[block->size_class];
 }
 
 void pool_give(struct block_pool *pool, struct queue_block *block)
 {
-    uintptr_t address = (uintptr_t)block;
-    bool in_arena = address >= (uintptr_t)pool->arena && address < (uintptr_t)pool->arena_end;
-    struct queue_block **list = in_arena ? &pool->arena_free : &pool->heap_free[block->size_class];
+    struct queue_block **list = block->buffer ? block->home : spare_list(pool, block);
 
+    if (!list) {
+        pool->buffer_bytes -= block->buffer->size;
+        block->buffer->ops->free(block->buffer);
+        return;
+    }
     block->next = *list;
     *list = block;
 }

@@ -4,24 +4,45 @@
 
 #include <stdbool.h>
 
-#include "rds/base/util.h"
+#include "rds/transport/rendezvous.h"
 
 /* The capacities double from 16 KiB to 4 MiB. Each has a little extra for a record's header. */
 #define BLOCK_CLASSES 9
+#define BLOCK_EXTRA 64U
 
 struct queue_block {
     struct queue_block *next;
     uint8_t *fill;          /* the end of its records; set when a block is appended */
     uint64_t last_sequence; /* in a send queue; set at the same time */
     uint64_t first_index;   /* in a send queue, how many messages came before this block */
+    /* The transport's buffer in which the block lies, if it is one for announced messages. */
+    struct message_buffer *buffer;
+    /* The list of spares to which such a block returns. It is NULL once its key is revoked. */
+    struct queue_block **home;
     uint32_t capacity;
     uint8_t size_class;
     _Alignas(64) uint8_t data[];
 };
 
+_Static_assert(sizeof(struct queue_block) == BUFFER_HEAD, "a peer can reach only the records");
+
+static inline uint32_t block_capacity(uint8_t size_class)
+{
+    return (16384U << size_class) + BLOCK_EXTRA;
+}
+
+static inline size_t block_size(uint8_t size_class)
+{
+    return sizeof(struct queue_block) + block_capacity(size_class);
+}
+
+/* The smallest class with this capacity. */
+uint8_t block_class(size_t size);
+
 struct block_pool {
     struct queue_block *arena_free, *heap_free[BLOCK_CLASSES];
     uint8_t *arena, *arena_unused, *arena_end;
+    size_t buffer_bytes; /* of all the blocks that lie in a transport's buffer */
     uint8_t arena_class; /* the size class of all the arena's blocks */
     bool heap_used;      /* since the last trim */
 };
@@ -33,6 +54,9 @@ void pool_init(struct block_pool *pool, void *arena, size_t size);
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size);
 /* Returns NULL if out of memory. It allocates only if there is no spare block of that size. */
 struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoing);
+/* Makes an empty block of an outgoing buffer that has its block_size. */
+struct queue_block *pool_adopt(struct block_pool *pool, struct message_buffer *buffer,
+                               uint8_t size_class, struct queue_block **home);
 void pool_give(struct block_pool *pool, struct queue_block *block);
 /* Frees the spare blocks if none was taken since the last call. Returns true if they were kept. */
 bool pool_trim(struct block_pool *pool);

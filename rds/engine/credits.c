@@ -166,7 +166,7 @@ void credits_close(struct peer *peer)
 
 bool credits_take_back(struct peer *peer, uint8_t count)
 {
-    if (count + peer->grant > peer->receive_credits)
+    if (count > credits_unspent(peer))
         return false;
     peer->receive_credits -= count;
     set_window(peer, max_u32((uint32_t)peer->receive_credits, BASE_CREDITS));

@@ -16,6 +16,25 @@ void credits_open(struct peer *peer);
 void credits_close(struct peer *peer);
 /* The peer's credits have fallen to its low-water mark. */
 void credits_replenish(struct peer *peer);
+
+/* Returns true if the caller must call credits_replenish. */
+ALWAYS_INLINE bool take_receive_credit(struct peer *peer)
+{
+    return unlikely(--peer->receive_credits <= peer->low_water);
+}
+
+ALWAYS_INLINE void spend_receive_credit(struct peer *peer)
+{
+    if (take_receive_credit(peer))
+        credits_replenish(peer);
+}
+
+/* How many credits the peer has been told of, and has not used for a frame that has arrived. */
+static inline int32_t credits_unspent(const struct peer *peer)
+{
+    return peer->receive_credits - peer->grant - (int32_t)peer->fetching.deferred;
+}
+
 /* Grants credits to the peers that were waiting for room in the receive queue, if there is some. */
 void credits_resume_after_read(struct engine *engine);
 /* Tries again for the peers that were waiting for memory in which to reassemble a message. */

@@ -22,7 +22,8 @@ static struct hello_bytes hello_to(struct peer *peer, enum hello_kind kind)
         .tos = peer->tos,
         .source_port = peer->local.port,
         .destination_port = peer->addr.port,
-        .features = peer->first_credits_withheld ? HELLO_NO_CREDITS : 0,
+        .features = (peer->first_credits_withheld ? HELLO_NO_CREDITS : 0) |
+                    (peer->transport->rendezvous_min ? HELLO_RENDEZVOUS : 0),
         .large_frame = peer->transport->large_frame,
         .attempt = (uint32_t)peer->attempts,
         .incarnation = peer->incarnation,

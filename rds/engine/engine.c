@@ -6,8 +6,10 @@
 #include "rds/base/error.h"
 #include "rds/engine/events.h"
 #include "rds/engine/failed_links.h"
+#include "rds/engine/fetch_buffers.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/receive.h"
+#include "rds/engine/receive_queue.h"
 #include "rds/engine/report.h"
 #include "rds/engine/request.h"
 #include "rds/engine/session.h"
@@ -32,6 +34,8 @@ int engine_init(struct engine *engine, const struct engine_config *config, uint6
     CDS_INIT_LIST_HEAD(&engine->failing);
     CDS_INIT_LIST_HEAD(&engine->awaiting_reader);
     CDS_INIT_LIST_HEAD(&engine->awaiting_room);
+    CDS_INIT_LIST_HEAD(&engine->fetches_ready);
+    CDS_INIT_LIST_HEAD(&engine->fetches_waiting);
     event_queue_init(&engine->events);
     CDS_INIT_LIST_HEAD(&engine->regions);
     CDS_INIT_LIST_HEAD(&engine->notices);
@@ -54,8 +58,8 @@ void engine_destroy(struct engine *engine)
     engine->reserved_peer = NULL;
     while (!cds_list_empty(&engine->peers))
         session_abandon(cds_list_first_entry(&engine->peers, struct peer, all));
-    chain_clear(&engine->receive_queue.chain, &engine->pool);
-    engine->receive_queue = (struct receive_queue){0};
+    receive_queue_clear(engine);
+    fetch_buffers_destroy(engine);
     publish_endpoint(engine);
     events_clear(engine);
     requests_destroy(engine);
@@ -87,6 +91,8 @@ void engine_run(struct engine *engine)
         timers_sweep(engine);
         failed_links_close(engine);
     }
+    if (engine->fetches_due)
+        receive_deferred(engine);
     transmit_due(engine);
 }
 

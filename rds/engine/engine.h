@@ -8,9 +8,12 @@
  *   wire.c, blocks.c       frame and hello formats; pooled memory for queues
  *   schedule.c             marking a peer as failed, or as having something to send
  *   region.c               registered memory and its keys
+ *   announce.c             large messages that the peer is to fetch
+ *   fetch_buffers.c        the memory into which we fetch them
  *   send_queue.c           messages that wait to be sent or acknowledged
  *   receive_queue.c        messages that wait for the program, and reassembly
  *   credits.c              flow control
+ *   fetch.c                fetching announced messages, and the frames that wait behind them
  *   request.c, copy.c      READs, WRITEs and notices; their emulation with frames
  *   transmit.c             turning all of the above into frames
  *   report.c, events.c     statistics and events
@@ -33,7 +36,10 @@
 #define POLL_BATCH 32
 #define MAX_TRANSPORTS 3
 #define ASSEMBLY_LIMIT (256U << 20) /* the usual engine_config.assembly_limit */
+#define FETCH_BUDGET (16U << 20)    /* the usual engine_config.fetch_budget */
+#define ANNOUNCE_LIMIT (1U << 30)   /* the usual engine_config.announce_limit */
 #define SWEEP_INTERVAL (50 * MILLISECOND)
+#define SLOW_SENDER_TIME (50 * MILLISECOND)
 
 struct publisher;
 
@@ -56,6 +62,10 @@ struct engine_config {
     size_t assembly_budget;
     /* The higher limit that applies while slow senders hold part of the budget. */
     size_t assembly_limit;
+    /* A fetch may begin while fewer bytes than this are being fetched, over all peers. Slow senders
+     * raise this to assembly_limit too. */
+    size_t fetch_budget;
+    size_t announce_limit; /* bytes of blocks that peers can reach; the rest goes in frames */
     uint64_t keepalive, give_up, idle_close; /* nanoseconds; idle_close may be 0 */
     uint64_t first_id, seed;
     void *arena;
@@ -68,6 +78,15 @@ struct receive_queue {
     struct chain_cursor oldest;
     struct received_message *newest;
     uint64_t count;
+    size_t fetched_bytes; /* held by its fetched messages, which lie outside the chain */
+    /* The record that was removed last, if it still has such a message. */
+    const struct received_message *lent;
+};
+
+struct fetch_buffers {
+    struct message_buffer *spares[BLOCK_CLASSES];
+    size_t spare_bytes;
+    bool used; /* since the last trim */
 };
 
 struct engine {
@@ -77,10 +96,11 @@ struct engine {
     uint64_t hash_factor;
     uint8_t hash_shift;
     /* Set if the next receive has work to do before it takes a frame: the receive queue has
-     * messages, a frame is pinned, or received_cookie must be cleared. */
+     * messages, a frame is pinned, fetches are due, or received_cookie must be cleared. */
     bool receive_needs_slow_path;
-    bool saw_frames; /* since the last sweep */
-    bool drained;    /* the last poll returned no frame */
+    bool saw_frames;  /* since the last sweep */
+    bool fetches_due; /* see fetches_run_soon */
+    bool drained;     /* the last poll returned no frame */
     uint64_t last_id;
     struct frame *next_frame, *frames_end;
     /* The frame that the program has borrowed. It points into `frames`, until the next poll pins
@@ -107,6 +127,12 @@ struct engine {
     uint32_t peer_count, dials;
     size_t assembling_bytes;
     uint32_t slow_assemblies;
+    /* Peers whose deferred frames may be able to move on, and those whose next fetch awaits its
+     * turn. */
+    struct cds_list_head fetches_ready, fetches_waiting;
+    size_t fetching_bytes;
+    uint32_t slow_fetches; /* peers */
+    struct fetch_buffers fetch_buffers;
     bool writable, closing;
 
     /* now is monotonic, and now + wall_offset is the time since 1970. */

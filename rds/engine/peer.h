@@ -23,12 +23,42 @@ struct assembly {
     /* The block can hold the whole message. Otherwise it holds only the frames that the peer
      * already has credits for. */
     bool admitted;
-    bool slow;        /* it has held its memory for SLOW_ASSEMBLY_TIME */
+    bool slow;        /* it has held its memory for SLOW_SENDER_TIME */
     uint64_t slow_at; /* when it will have; 0 until a sweep has seen it admitted */
     /* `received` when we last showed the sender that we are alive, and when we may do so again. */
     uint32_t answered;
     uint64_t answer_at;
 };
+
+/* See announce.h. */
+struct announcing {
+    struct queue_block *spares;
+    uint64_t spares_expire_at; /* 0 until a sweep has seen them unused */
+    uint64_t paused_until;     /* no block is allocated before then */
+};
+
+/* See fetch.h. */
+struct fetching {
+    struct chain frames; /* of struct deferred_frame */
+    struct chain_cursor oldest;
+    struct chain_cursor unstarted; /* the first announcement whose fetch has not begun */
+    uint32_t deferred;             /* how many frames there are */
+    /* The fetches of undelivered messages that have begun, how many of those have ended, and the
+     * length of them all. */
+    uint32_t begun, ended, bytes;
+    uint32_t watched; /* how many of them must end by slow_at */
+    bool slow, decline_owed;
+    uint64_t slow_at;
+    uint64_t declined; /* messages are dropped until this one comes again; 0 if there is none */
+    struct cds_list_head ready, waiting; /* on the engine's fetches_ready and fetches_waiting */
+};
+
+static inline void fetching_init(struct fetching *fetching)
+{
+    *fetching = (struct fetching){0};
+    CDS_INIT_LIST_HEAD(&fetching->ready);
+    CDS_INIT_LIST_HEAD(&fetching->waiting);
+}
 
 struct peer {
     /* ---- Used for every message ---- */
@@ -69,9 +99,11 @@ struct peer {
     uint64_t replay_until, ack_wanted;
     bool control_owed, probe_owed, ack_asked, peer_not_reading;
     uint8_t credits_to_return;
+    struct announcing announcing;
 
     /* ---- Receiving ---- */
     struct assembly assembly;
+    struct fetching fetching;
     /* While its credits are withheld, this is on the engine's awaiting_reader or awaiting_room
      * list. */
     struct cds_list_head held_back;

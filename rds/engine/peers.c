@@ -90,6 +90,7 @@ struct peer *peer_create(struct engine *engine, const struct urds_addr *addr,
     CDS_INIT_LIST_HEAD(&peer->due);
     CDS_INIT_LIST_HEAD(&peer->held_back);
     CDS_INIT_LIST_HEAD(&peer->failing);
+    fetching_init(&peer->fetching);
     cds_list_add_tail(&peer->all, &engine->peers);
     engine->peer_count++;
     return peer;

@@ -1,6 +1,7 @@
 #include "rds/engine/receive.h"
 
 #include "rds/base/error.h"
+#include "rds/engine/fetch.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/transmit.h"
 
@@ -22,6 +23,8 @@ bool receive_refill(struct engine *engine)
 {
     if (unlikely(engine->borrowed_frame))
         pin_borrowed_frame(engine);
+    if (unlikely(engine->fetches_due))
+        receive_deferred(engine);
     if (!cds_list_empty(&engine->due))
         transmit_due(engine);
     for (unsigned left = engine->polled_count; left; left--) {
@@ -30,7 +33,9 @@ bool receive_refill(struct engine *engine)
         if (poll_transport(engine, engine->polled[engine->poll_turn]))
             return true;
     }
-    /* The poll may have made room for sends that were refused. */
+    /* The poll may have ended fetches, and made room for sends that were refused. */
+    if (unlikely(engine->fetches_due))
+        receive_deferred(engine);
     if (unlikely(!cds_list_empty(&engine->due)))
         transmit_due(engine);
     engine->drained = true;
@@ -69,6 +74,13 @@ void receive_drain(struct engine *engine, unsigned polls)
         engine->polled[i]->ops->poll(engine->polled[i], engine->frames, 0);
 }
 
+static void resume_after_read(struct engine *engine)
+{
+    credits_resume_after_read(engine);
+    if (unlikely(!cds_list_empty(&engine->fetches_waiting)))
+        fetches_start(engine);
+}
+
 void receive_release_borrowed(struct engine *engine)
 {
     engine->borrowed_frame = NULL;
@@ -78,8 +90,9 @@ void receive_release_borrowed(struct engine *engine)
         engine->pinned_link = NULL;
     }
     receive_queue_reclaim(engine);
-    credits_resume_after_read(engine);
-    engine->receive_needs_slow_path = engine->receive_queue.count || engine->received_cookie;
+    resume_after_read(engine);
+    engine->receive_needs_slow_path =
+        engine->receive_queue.count || engine->received_cookie || engine->fetches_due;
 }
 
 static COLD ssize_t too_long(uint32_t length, size_t room)
@@ -100,10 +113,10 @@ static ssize_t receive_from_queue(struct engine *engine, struct urds_addr *from,
         return too_long(record->length, room);
     if (from)
         *from = record->from;
-    *data = record->payload;
+    *data = received_message_payload(record);
     engine->received_cookie = record->cookie;
     receive_queue_pop(engine);
-    credits_resume_after_read(engine);
+    resume_after_read(engine);
     return record->length;
 }
 

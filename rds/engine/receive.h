@@ -22,6 +22,9 @@ ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t roo
                        const void **data);
 
 void receive_frame_slowly(const struct frame *frame);
+/* Delivers the messages that have been fetched and those that waited behind them, and begins
+ * further fetches. Call it when engine->fetches_due is set, and no frame is left to process. */
+void receive_deferred(struct engine *engine);
 /* Resumes sending after an acknowledgement or credits have arrived for a peer that was waiting for
  * them. */
 void receive_unblock(struct peer *peer);
@@ -63,18 +66,6 @@ ALWAYS_INLINE void take_ack_and_credits(struct peer *peer, uint64_t ack, uint8_t
     note_ack_and_credits(peer, ack, credits);
     if (unlikely(peer_is_waiting(peer)))
         receive_unblock(peer);
-}
-
-/* Returns true if the caller must call credits_replenish. */
-ALWAYS_INLINE bool take_receive_credit(struct peer *peer)
-{
-    return unlikely(--peer->receive_credits <= peer->low_water);
-}
-
-ALWAYS_INLINE void spend_receive_credit(struct peer *peer)
-{
-    if (take_receive_credit(peer))
-        credits_replenish(peer);
 }
 
 /* Consumes the next frame, which is plain, and returns its message's length. */

@@ -5,10 +5,11 @@
 #include <assert.h>
 #include <string.h>
 
+#include "rds/engine/fetch_buffers.h"
 #include "rds/engine/region.h"
 
 /* The payload is already in place at the tail. */
-static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
+static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length, bool is_fetched)
 {
     struct receive_queue *receive_queue = &peer->engine->receive_queue;
     struct received_message *record = (struct received_message *)receive_queue->chain.tail;
@@ -18,16 +19,18 @@ static void queue_record(struct peer *peer, uint64_t sequence, uint32_t length)
     record->cookie = 0;
     record->length = length;
     record->tos = peer->tos;
+    record->is_fetched = is_fetched;
     receive_queue->newest = record;
     if (!receive_queue->count++)
         receive_queue->oldest = (struct chain_cursor){.at = receive_queue->chain.tail,
                                                       .block = receive_queue->chain.last};
-    receive_queue->chain.tail += received_message_size(length);
+    receive_queue->chain.tail += received_message_span(record);
     peer->engine->receive_needs_slow_path = true;
     note_arrival(peer, sequence, length);
 }
 
-bool receive_queue_add(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length)
+/* Returns false if out of memory. */
+static bool copy_to_tail(struct peer *peer, const void *payload, uint32_t length)
 {
     struct chain *chain = &peer->engine->receive_queue.chain;
 
@@ -40,7 +43,24 @@ bool receive_queue_add(struct peer *peer, uint64_t sequence, const void *payload
         chain_append(chain, block);
     }
     memcpy(((struct received_message *)chain->tail)->payload, payload, length);
-    queue_record(peer, sequence, length);
+    return true;
+}
+
+bool receive_queue_add(struct peer *peer, uint64_t sequence, const void *payload, uint32_t length)
+{
+    if (!copy_to_tail(peer, payload, length))
+        return false;
+    queue_record(peer, sequence, length, false);
+    return true;
+}
+
+bool receive_queue_add_fetched(struct peer *peer, uint64_t sequence, struct fetched_message message,
+                               uint32_t length)
+{
+    if (!copy_to_tail(peer, &message, sizeof(message)))
+        return false;
+    queue_record(peer, sequence, length, true);
+    peer->engine->receive_queue.fetched_bytes += length;
     return true;
 }
 
@@ -57,17 +77,31 @@ void receive_queue_pop(struct engine *engine)
     const struct received_message *record =
         (const struct received_message *)receive_queue->oldest.at;
 
-    cursor_advance(&receive_queue->oldest, &receive_queue->chain,
-                   received_message_size(record->length));
+    cursor_advance(&receive_queue->oldest, &receive_queue->chain, received_message_span(record));
     receive_queue->count--;
+    assert(!receive_queue->lent);
+    if (record->is_fetched)
+        receive_queue->lent = record;
 }
 
 void receive_queue_reclaim(struct engine *engine)
 {
     struct receive_queue *receive_queue = &engine->receive_queue;
+    const struct received_message *lent = receive_queue->lent;
 
+    if (lent) {
+        fetch_buffer_give(engine, fetched_message_of(lent)->buffer, lent->sequence);
+        receive_queue->fetched_bytes -= lent->length;
+        receive_queue->lent = NULL;
+    }
     while (receive_queue->chain.first != receive_queue->oldest.block)
         chain_drop_first(&receive_queue->chain, &engine->pool);
+}
+
+void receive_queue_clear(struct engine *engine)
+{
+    for (receive_queue_reclaim(engine); engine->receive_queue.count; receive_queue_reclaim(engine))
+        receive_queue_pop(engine);
 }
 
 static uint8_t *assembly_payload(struct queue_block *block)
@@ -154,7 +188,7 @@ bool assembly_add(struct peer *peer, const void *fragment, uint32_t length)
         return true;
     if (block) {
         chain_append(&peer->engine->receive_queue.chain, block);
-        queue_record(peer, assembly->sequence, assembly->length);
+        queue_record(peer, assembly->sequence, assembly->length, false);
     } else {
         peer->engine->counters[URDS_RECV_DROP_OLD_SEQ]++;
     }

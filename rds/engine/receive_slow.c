@@ -2,7 +2,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "rds/engine/announce.h"
 #include "rds/engine/copy.h"
+#include "rds/engine/fetch.h"
 #include "rds/engine/receive.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/send_queue.h"
@@ -126,6 +128,38 @@ static void receive_transfer(struct peer *peer, const struct wire_header *header
         receive_reject(peer, violation);
 }
 
+/* The peer has dropped this message and all after it. Nothing is announced twice, so it cannot make
+ * us go back again. */
+static void receive_decline(struct peer *peer, uint64_t sequence)
+{
+    struct chain_cursor oldest = send_queue_after(peer, peer->acked);
+
+    if (!oldest.at || record_sequence(oldest.at) != sequence || sequence > peer->started ||
+        sequence <= peer->replay_until || !oldest.block->home) {
+        receive_reject(peer, "the peer declined a message that was not announced");
+        return;
+    }
+    announce_revoke(peer);
+    announce_pause(peer);
+    peer->replay_until = peer->started;
+    peer->ack_asked = false;
+    send_queue_rewind(peer);
+    transmit_soon(peer);
+}
+
+static void receive_unnumbered(struct peer *peer, const struct wire_header *header,
+                               const struct frame *frame)
+{
+    struct extension extension = extension_read(header);
+
+    if (!(header->flags & WIRE_EXTENDED))
+        receive_control(peer, header, frame->length);
+    else if (extension.kind != EXTENSION_DECLINE)
+        receive_transfer(peer, header, frame);
+    else if (peer->state == PEER_UP)
+        receive_decline(peer, extension.address);
+}
+
 static void receive_data(struct peer *peer, const struct wire_header *header,
                          const struct frame *frame)
 {
@@ -133,11 +167,7 @@ static void receive_data(struct peer *peer, const struct wire_header *header,
     struct extension extension = extension_read(header);
     uint64_t received = peer->received;
 
-    if (peer->receive_credits <= peer->grant)
-        receive_reject(peer, "the peer sent a frame that it had no credit for");
-    else if (header->flags & ~(WIRE_ACK_REQUIRED | WIRE_RETRANSMITTED | WIRE_EXTENDED))
-        receive_reject(peer, "a message had a flag that only control frames may have");
-    else if (extension.kind == EXTENSION_VOID)
+    if (extension.kind == EXTENSION_VOID)
         receive_void(peer, header, frame->length);
     else if (header->flags & WIRE_EXTENDED && extension.kind != EXTENSION_MESSAGE)
         receive_reject(peer, "a message had an unknown extension");
@@ -149,7 +179,108 @@ static void receive_data(struct peer *peer, const struct wire_header *header,
         receive_whole_messages(peer, *header, frame);
     if (extension.kind && peer->received != received)
         receive_queue_apply_extension(peer->engine, extension);
-    spend_receive_credit(peer);
+}
+
+/* Returns how a frame with a sequence number breaks the protocol, or NULL. */
+static const char *check_numbered(const struct peer *peer, const struct wire_header *header,
+                                  uint32_t frame_length, bool announces)
+{
+    uint32_t length = be32toh(header->length);
+
+    if (credits_unspent(peer) <= 0)
+        return "the peer sent a frame that it had no credit for";
+    if (header->flags & ~(WIRE_ACK_REQUIRED | WIRE_RETRANSMITTED | WIRE_EXTENDED))
+        return "a message had a flag that only control frames may have";
+    if (!announces)
+        return NULL;
+    if (!peer->transport->rendezvous_min)
+        return "the peer announced a message, though this endpoint takes only frames";
+    if (length > peer->engine->config.max_message)
+        return "a message was longer than this endpoint's max_message";
+    if (frame_length != HEADER_SIZE || length <= FRAME_PAYLOAD)
+        return "an announcement had a payload, or was of a message that fits a frame";
+    return NULL;
+}
+
+static void receive_numbered(struct peer *peer, const struct wire_header *header,
+                             const struct frame *frame)
+{
+    struct fetching *fetching = &peer->fetching;
+    bool announces =
+        header->flags & WIRE_EXTENDED && extension_read(header).kind == EXTENSION_ANNOUNCEMENT;
+    const char *violation = check_numbered(peer, header, frame->length, announces);
+
+    if (violation) {
+        receive_reject(peer, violation);
+        return;
+    }
+    if (be64toh(header->sequence) == fetching->declined) {
+        fetching->declined = 0;
+        receive_update_plain(peer);
+    }
+    if (fetching->declined) {
+        spend_receive_credit(peer);
+    } else if (!announces && !fetching->deferred) {
+        receive_data(peer, header, frame);
+        spend_receive_credit(peer);
+    } else if (!fetch_defer(peer, header, frame)) {
+        out_of_memory(peer, frame->length);
+    }
+}
+
+/* Returns false if the message was not taken, which leaves its buffer to fetch_abort. */
+static bool receive_fetched(struct peer *peer, const struct deferred_frame *frame)
+{
+    const struct fetched_message message = {frame->buffer, frame->payload};
+    uint64_t sequence = be64toh(frame->header.sequence);
+    uint32_t length = be32toh(frame->header.length);
+
+    if (sequence <= peer->last_received || peer->assembly.sequence)
+        receive_reject(peer, "an announcement was a replay, or came in the middle of a message");
+    else if (!receive_queue_add_fetched(peer, sequence, message, length))
+        out_of_memory(peer, length);
+    else
+        transmit_control_soon(peer); /* the sender needs its buffer back */
+    return !peer->ignores_frames;
+}
+
+/* Once a link is closing, its last acknowledgement is final, and nothing more may be delivered. */
+static void receive_deferred_frames(struct peer *peer)
+{
+    const struct deferred_frame *next;
+
+    while (peer->state == PEER_UP && !peer->ignores_frames && (next = fetch_peek(peer))) {
+        const struct frame frame = {
+            .data = (const uint8_t *)&next->header, .link = peer->link, .length = next->length};
+
+        if (!next->buffer)
+            receive_data(peer, &next->header, &frame);
+        else if (!receive_fetched(peer, next))
+            return;
+        fetch_pop(peer);
+        spend_receive_credit(peer);
+    }
+}
+
+static void receive_from_ready_peers(struct engine *engine)
+{
+    while (!cds_list_empty(&engine->fetches_ready)) {
+        struct peer *peer =
+            cds_list_entry(list_pop(&engine->fetches_ready), struct peer, fetching.ready);
+
+        receive_deferred_frames(peer);
+        receive_update_plain(peer);
+        fetch_wait_for_turn(peer);
+    }
+}
+
+void receive_deferred(struct engine *engine)
+{
+    do {
+        engine->fetches_due = false;
+        receive_from_ready_peers(engine);
+        fetches_start(engine);
+    } while (!cds_list_empty(&engine->fetches_ready));
 }
 
 void receive_frame_slowly(const struct frame *frame)
@@ -175,13 +306,11 @@ void receive_frame_slowly(const struct frame *frame)
     if (header.flags & WIRE_ACK_REQUIRED)
         transmit_control_soon(peer);
     if (header.sequence && peer->state == PEER_UP)
-        receive_data(peer, &header, frame);
+        receive_numbered(peer, &header, frame);
     else if (header.sequence)
         /* We are closing, and the acknowledgement in our last frame tells the peer that this
          * message was not taken. */
         peer->receive_credits--;
-    else if (header.flags & WIRE_EXTENDED)
-        receive_transfer(peer, &header, frame);
     else
-        receive_control(peer, &header, frame->length);
+        receive_unnumbered(peer, &header, frame);
 }

@@ -136,8 +136,7 @@ static void list_receive_queue(struct message_list *message_list, const struct e
                                                                .length = record->length,
                                                                .queue = URDS_QUEUE_RECEIVE,
                                                                .tos = record->tos});
-        cursor_advance(&cursor, &engine->receive_queue.chain,
-                       received_message_size(record->length));
+        cursor_advance(&cursor, &engine->receive_queue.chain, received_message_span(record));
     }
 }
 

@@ -28,8 +28,9 @@ void transmit_ask_for_ack(struct peer *peer)
 
 void receive_update_plain(struct peer *peer)
 {
-    bool in_good_order =
-        peer->state == PEER_UP && !peer->assembly.sequence && !peer->ignores_frames;
+    bool in_good_order = peer->state == PEER_UP && !peer->assembly.sequence &&
+                         !peer->ignores_frames && !peer->fetching.deferred &&
+                         !peer->fetching.declined;
 
     peer->plain_limit =
         in_good_order ? HEADER_SIZE + min_u32(peer->engine->config.max_message, peer->frame_payload)

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "rds/base/error.h"
+#include "rds/engine/announce.h"
 #include "rds/engine/schedule.h"
 
 static bool first_block_is_done(const struct peer *peer)
@@ -57,7 +58,8 @@ int send_queue_grow(struct peer *peer, size_t length)
     if (is_full(peer))
         return refuse_for_now(peer);
 
-    struct queue_block *block = pool_take(&peer->engine->pool, record_size(length), true);
+    struct queue_block *block = announce_take_block(peer, length)
+                                    ?: pool_take(&peer->engine->pool, record_size(length), true);
 
     if (!block)
         return explain(-ENOMEM, "no memory to queue a message of %zu bytes", length);

@@ -5,8 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "rds/engine/announce.h"
 #include "rds/engine/credits.h"
 #include "rds/engine/events.h"
+#include "rds/engine/fetch.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/report.h"
@@ -81,6 +83,8 @@ void session_detach(struct peer *peer)
     if (!--peer->transport->link_count)
         stop_polling(engine, peer->transport);
     credits_close(peer);
+    announce_revoke(peer);
+    fetch_abort(peer);
     assembly_abort(peer);
     credits_resume_assemblies(engine);
     requests_rewind(peer);

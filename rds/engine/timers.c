@@ -2,8 +2,11 @@
  * those of the last sweep to learn what has happened since. */
 #include "rds/engine/timers.h"
 
+#include "rds/engine/announce.h"
 #include "rds/engine/credits.h"
 #include "rds/engine/dial_timeout.h"
+#include "rds/engine/fetch.h"
+#include "rds/engine/fetch_buffers.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/report.h"
 #include "rds/engine/send_queue.h"
@@ -14,7 +17,6 @@
  * one with WIRE_ACK_REQUIRED. */
 #define ACK_DELAY (200 * MILLISECOND)
 #define CREDIT_IDLE (1500 * MILLISECOND)
-#define SLOW_ASSEMBLY_TIME (50 * MILLISECOND)
 #define PROBES_ALLOWED 5
 #define STABLE_AFTER (10 * SECOND)
 #define TRIM_INTERVAL (5 * SECOND)
@@ -34,7 +36,8 @@ static bool note_activity(struct peer *peer)
     }
     if (sent || peer->unsent.at)
         peer->sent_at = now;
-    if (peer->received != peer->swept_received || peer->assembly.sequence)
+    if (peer->received != peer->swept_received || peer->assembly.sequence ||
+        peer->fetching.deferred)
         peer->received_at = now;
     peer->swept_frames = frames;
     peer->swept_sent = peer->sent;
@@ -97,7 +100,7 @@ static void note_slow_assembly(struct peer *peer)
     if (!assembly->admitted || assembly->slow)
         return;
     if (!assembly->slow_at)
-        assembly->slow_at = engine->now + SLOW_ASSEMBLY_TIME;
+        assembly->slow_at = engine->now + SLOW_SENDER_TIME;
     if (!engine_is_due(engine, assembly->slow_at))
         return;
     assembly->slow = true;
@@ -135,6 +138,8 @@ static void sweep_working_link(struct peer *peer)
         credits_end_share(peer);
     note_slow_assembly(peer);
     answer_slow_sender(peer);
+    announce_sweep(peer);
+    fetch_sweep(peer);
     acknowledge_in_time(peer);
     keep_alive(peer);
     close_if_idle(peer);
@@ -194,7 +199,10 @@ void timers_sweep(struct engine *engine)
     if (busy && engine->trim_at == NEVER)
         engine->trim_at = engine->now + TRIM_INTERVAL;
     if (engine_is_due(engine, engine->trim_at)) {
-        engine->trim_at = pool_trim(&engine->pool) ? engine->now + TRIM_INTERVAL : NEVER;
+        bool kept = pool_trim(&engine->pool);
+
+        kept |= fetch_buffers_trim(engine);
+        engine->trim_at = kept ? engine->now + TRIM_INTERVAL : NEVER;
         engine_wake_at(engine, engine->trim_at);
     }
     publish_endpoint(engine);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "rds/engine/announce.h"
 #include "rds/engine/copy.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/send_queue.h"
@@ -101,18 +102,30 @@ static bool add_copy(struct peer *peer, bool replay)
     return true;
 }
 
+static bool add_announcement(struct peer *peer, struct wire_header *frame)
+{
+    if (!add_frame(peer, frame, HEADER_SIZE, NULL, 0))
+        return false;
+    peer->started = record_sequence(peer->unsent.at);
+    send_queue_next(peer, &peer->unsent);
+    return true;
+}
+
 static bool add_next(struct peer *peer)
 {
     uint64_t sequence = record_sequence(peer->unsent.at);
     bool replay = sequence <= peer->replay_until;
+    struct wire_header announcement;
 
     if (sequence <= peer->acked && !peer->unsent_offset) {
         send_queue_next(peer, &peer->unsent);
         return true;
     }
-    if (replay || !can_send_in_place(peer, peer->unsent.at))
-        return add_copy(peer, replay);
-    return peer->engine->config.pack ? add_packed(peer) : add_in_place(peer);
+    if (!replay && can_send_in_place(peer, peer->unsent.at))
+        return peer->engine->config.pack ? add_packed(peer) : add_in_place(peer);
+    if (!replay && announce_next(peer, &announcement))
+        return add_announcement(peer, &announcement);
+    return add_copy(peer, replay);
 }
 
 static bool may_send_next(const struct peer *peer)
@@ -141,12 +154,28 @@ static bool must_ask_for_ack(const struct peer *peer)
            (!peer->unsent.at || record_sequence(peer->unsent.at) > peer->ack_wanted);
 }
 
+static NOINLINE bool send_decline(struct peer *peer)
+{
+    struct wire_header header = {0};
+
+    extension_write(
+        &header, (struct extension){.kind = EXTENSION_DECLINE, .address = peer->fetching.declined});
+    stamp_header(peer, &header);
+    if (peer->send(peer->link, &header, HEADER_SIZE))
+        return false;
+    note_header_sent(peer);
+    peer->fetching.decline_owed = false;
+    return true;
+}
+
 /* Control frames need no credit, so a peer whose program is not reading still receives and answers
  * them. */
 static bool send_control(struct peer *peer)
 {
     bool ask = must_ask_for_ack(peer);
 
+    if (unlikely(peer->fetching.decline_owed) && !send_decline(peer))
+        return false;
     if (!ask && !peer->control_owed && !peer->probe_owed && !peer->grant)
         return true;
 

@@ -28,13 +28,17 @@ enum extension_kind {
      * offers. Either may be 0. */
     EXTENSION_MESSAGE = 1,
     EXTENSION_VOID, /* uses up a sequence number, and delivers nothing */
-    /* The remaining kinds make transfers by copying (see copy.h). Their frames have no sequence
+    /* The next five kinds make transfers by copying (see copy.h). Their frames have no sequence
      * number. */
     EXTENSION_WRITE,
     EXTENSION_READ,
     EXTENSION_DATA,
     EXTENSION_DONE,
     EXTENSION_REFUSED,
+    /* Stands for a message that the receiver is to fetch from this key and address. */
+    EXTENSION_ANNOUNCEMENT,
+    /* Has no sequence number. Its address field names a message that cannot be fetched. */
+    EXTENSION_DECLINE,
 };
 
 struct extension {
@@ -62,6 +66,8 @@ enum hello_kind {
 /* A feature bit. The sender's program is not reading, so the link starts without the base credits.
  * Otherwise every new link would add two frames to a receive queue that is already full. */
 #define HELLO_NO_CREDITS 0x1U
+/* A feature bit. The sender takes announcements. */
+#define HELLO_RENDEZVOUS 0x2U
 
 struct hello {
     uint8_t version, kind, tos;

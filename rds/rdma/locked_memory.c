@@ -77,11 +77,16 @@ void registration_prepare_for_fork(void)
         ibv_fork_init();
 }
 
-struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size)
+void keep_pages_from_children(void *pages, size_t size)
 {
     /* ibv_fork_init refuses if the program had registered memory before it opened an endpoint. */
     if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
         madvise(pages, size, MADV_DONTFORK);
+}
+
+struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size)
+{
+    keep_pages_from_children(pages, size);
     /* Write access makes the kernel pin the pages that we will write, not a shared zero page. */
     return ibv_reg_mr(pd, pages, size, IBV_ACCESS_LOCAL_WRITE);
 }

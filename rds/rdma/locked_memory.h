@@ -23,6 +23,8 @@ size_t locked_size_of(const void *memory, size_t length);
 
 /* Protects later registrations from a fork, on kernels that need it. Call it before the first. */
 void registration_prepare_for_fork(void);
+/* Does the same for whole pages that only the library uses, if that call came too late. */
+void keep_pages_from_children(void *pages, size_t size);
 /* Registers whole pages that only the library uses, for local access. NULL, with errno set, on a
  * failure. */
 struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size);

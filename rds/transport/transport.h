@@ -26,6 +26,7 @@ struct engine;
 struct loop;
 struct memory_ops;
 struct peer;
+struct rendezvous_ops;
 
 struct transport {
     const struct transport_ops *ops;
@@ -37,6 +38,9 @@ struct transport {
     /* If this is not 0, frames may be this long in both directions, on links whose other end also
      * accepts that size. */
     uint32_t large_frame;
+    /* Set by the transport: the shortest message that is worth a rendezvous, or 0 if it has none.
+     */
+    uint32_t rendezvous_min;
     /* Set by the transport if each dial loads a service that the whole fabric shares. A peer that
      * keeps failing is then dialled less often. */
     bool dials_are_costly;
@@ -83,7 +87,8 @@ struct packet_counts {
 
 struct transport_ops {
     enum urds_transport id;
-    const struct memory_ops *memory; /* memory.h; NULL if transfers go by copying */
+    const struct memory_ops *memory;         /* memory.h; NULL if transfers go by copying */
+    const struct rendezvous_ops *rendezvous; /* rendezvous.h; used only if rendezvous_min is set */
 
     /* ---- Fast path: no lock, no allocation, and no system call that the medium does not need.
      *

@@ -30,6 +30,10 @@ passes_on_every_profile() {
     passes_on_every_profile fake_remote_memory
 }
 
+@test "large messages are fetched on every profile" {
+    passes_on_every_profile fake_large_messages
+}
+
 @test "the gateway works on every adapter" {
     passes_on_every_profile fake_gateway
 }

@@ -22,3 +22,11 @@ catches() {
 @test "the simulation catches a replay to a restarted peer" {
     catches restart "arrived twice"
 }
+
+@test "the simulation catches a message that overtakes a fetched one" {
+    catches fetch_order "a good peer was dropped"
+}
+
+@test "the simulation catches a key that outlives its link" {
+    catches revocation "a key has outlived its link"
+}

@@ -3,8 +3,8 @@
 #include "tests/conformance/cases/cases.h"
 
 static const struct case_group *const groups[] = {
-    &message_cases,  &zero_copy_cases, &flow_cases,   &waiting_cases, &link_cases,
-    &endpoint_cases, &error_cases,     &remote_cases, &notice_cases,  &process_cases};
+    &message_cases,  &zero_copy_cases, &large_cases,  &flow_cases,   &waiting_cases, &link_cases,
+    &endpoint_cases, &error_cases,     &remote_cases, &notice_cases, &process_cases};
 
 static void skip_known_gap(void **reason)
 {

@@ -224,6 +224,13 @@ void fake_fail_next_send(struct fake_device *device, enum ibv_wc_status status)
     device->next_send_status = status;
 }
 
+void fake_fail_next_read(struct fake_device *device, enum ibv_wc_status status)
+{
+    FAKE_LOCKED;
+
+    device->next_read_status = status;
+}
+
 /* ---- Addresses and queries ---- */
 
 bool fake_locate(const union ibv_gid *address, struct fake_place *place)

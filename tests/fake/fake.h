@@ -43,7 +43,7 @@ struct fake_counts {
     unsigned unsendable; /* connection messages from a port that was down or lacked the address */
     unsigned receives_lost; /* shared receive buffers that a destroyed queue pair took with it */
     unsigned path_queries, comm_est_notices;
-    unsigned long inline_sends, signalled_sends, doorbells, not_ready, polls;
+    unsigned long inline_sends, signalled_sends, doorbells, not_ready, polls, reads;
     unsigned long datagrams;
     unsigned datagram_tos, flow_label; /* of the last datagram */
     /* Of the queue pair that was connected last */
@@ -79,6 +79,7 @@ void fake_stall(struct fake_device *device, int port, bool stalled);
 void fake_drop_datagrams(struct fake_device *device, int port, unsigned one_in);
 void fake_cut_multicast(struct fake_device *device, int port, bool cut);
 void fake_fail_next_send(struct fake_device *device, enum ibv_wc_status status);
+void fake_fail_next_read(struct fake_device *device, enum ibv_wc_status status);
 void fake_raise_fatal(struct fake_device *device);
 /* Raises the event on each of the device's queue pairs. */
 void fake_raise_qp_event(struct fake_device *device, enum ibv_event_type type);

@@ -52,7 +52,7 @@ struct fake_device {
     char interface[IF_NAMESIZE];
     struct fake_port ports[FAKE_PORTS + 1]; /* counted from 1 */
     struct fake_counts counts;
-    enum ibv_wc_status next_send_status;
+    enum ibv_wc_status next_send_status, next_read_status;
     unsigned objects;
     bool removed, holds_path_queries;
 };

@@ -181,7 +181,11 @@ static bool try_send(struct fake_qp *pair)
             return false;
         }
         status = deliver(pair, send);
+    } else if (send->request.opcode == IBV_WR_RDMA_READ && device->next_read_status) {
+        status = device->next_read_status;
+        device->next_read_status = IBV_WC_SUCCESS;
     } else {
+        device->counts.reads += send->request.opcode == IBV_WR_RDMA_READ;
         status = transfer(pair, send);
     }
     finish_send(pair, status);

@@ -34,13 +34,15 @@ static void every_schedule_keeps_the_promise(void **state)
     sigaction(SIGSEGV, &action, NULL);
     for (uint64_t i = 0; i < schedules; i++)
         run_schedule(first_seed + i, &seen);
-    printf("# %" PRIu64 " schedules: %" PRIu64 " delivered, %" PRIu64 " replayed, %" PRIu64
-           " duplicates filtered, %" PRIu64 " in doubt, %" PRIu64 " unsent\n",
-           schedules, seen.delivered, seen.replayed, seen.duplicates, seen.in_doubt, seen.unsent);
+    printf("# %" PRIu64 " schedules: %" PRIu64 " delivered, %" PRIu64 " fetched, %" PRIu64
+           " replayed, %" PRIu64 " duplicates filtered, %" PRIu64 " in doubt, %" PRIu64 " unsent\n",
+           schedules, seen.delivered, seen.fetched, seen.replayed, seen.duplicates, seen.in_doubt,
+           seen.unsent);
     if (schedules < ENOUGH_FOR_COVERAGE)
         return;
     assert_true(seen.delivered && seen.replayed && seen.duplicates && seen.races);
     assert_true(seen.in_doubt && seen.unsent && seen.refused && seen.not_reading);
+    assert_true(seen.fetched && seen.overlapped && seen.declined && seen.slow);
 }
 
 int main(int argc, char **argv)

@@ -16,7 +16,7 @@ static unsigned node_at(const struct urds_addr *addr)
 
 static uint32_t pick_length(struct world *world)
 {
-    switch (below(world, 8)) {
+    switch (world->has_rendezvous && !below(world, 4) ? 1 : below(world, 8)) {
     case 0:
         return FRAME_PAYLOAD * (1 + below(world, 2)) - 1 + below(world, 3);
     case 1:

@@ -38,6 +38,8 @@ static struct fault_weights choose_conditions(struct world *world)
     config->max_message = LONGEST_MESSAGE;
     config->assembly_budget = LONGEST_MESSAGE << below(world, 3);
     config->assembly_limit = LONGEST_MESSAGE * 5;
+    config->fetch_budget = LONGEST_MESSAGE >> 2 << 2 * below(world, 3);
+    config->announce_limit = below(world, 4) ? ANNOUNCE_LIMIT : 2 * LONGEST_MESSAGE;
     config->first_id = below(world, 2) ? 1 : UINT32_MAX - 20ULL;
     config->give_up = harsh && below(world, 2) ? SHORT_GIVE_UP : 3600 * SECOND;
     config->idle_close = harsh && below(world, 2) ? 200 * MILLISECOND : 0;
@@ -45,6 +47,9 @@ static struct fault_weights choose_conditions(struct world *world)
     world->net->link_room = rooms[below(world, 3)];
     world->net->credit_pool = pools[below(world, 3)];
     world->overcommits = below(world, 2);
+    world->has_rendezvous = below(world, 3);
+    world->runs_short = !below(world, 3);
+    world->net->maps_messages = !below(world, 3);
     world->node_count = 2 + below(world, MODEL_NODES - 1);
     return (struct fault_weights){.steps = 200 + below(world, 1200),
                                   .cuts = below(world, 6),
@@ -59,6 +64,8 @@ static void start(struct world *world, unsigned node)
                                       URDS_MAX_FRAME_SIZE};
 
     world->net->large_frame = frames[below(world, COUNT_OF(frames))];
+    world->net->rendezvous_min =
+        world->has_rendezvous && below(world, 8) ? FRAME_MAX << below(world, 2) : 0;
     world->config.seed = world->random;
     sim_start(world->net, node, world->config);
 }
@@ -124,6 +131,17 @@ static void note_race(struct world *world, struct sim_node *node, struct sim_nod
         ours && theirs && ours->state == PEER_DIALING && theirs->state == PEER_DIALING;
 }
 
+static void note_fetches(struct world *world, struct sim_node *node, const struct sim_node *other)
+{
+    const struct peer *peer = peer_find(&node->engine, &other->addr);
+
+    if (!peer)
+        return;
+    world->coverage->overlapped += peer->fetching.begun > 1;
+    world->coverage->declined += peer->fetching.declined != 0;
+    world->coverage->slow += peer->fetching.slow;
+}
+
 /* Now and then a node sends to itself. */
 static unsigned pick_destination(struct world *world, unsigned from)
 {
@@ -155,8 +173,10 @@ static void take_step(struct world *world, const struct fault_weights *weights, 
         program_cancel(world, index, to);
     else
         restart(world, index);
-    if (node->alive)
-        note_race(world, node, other);
+    if (!node->alive)
+        return;
+    note_race(world, node, other);
+    note_fetches(world, node, other);
 }
 
 /* The engine counts by blocks. This counts every record. */
@@ -189,6 +209,9 @@ static void check_bounds(const struct world *world, const struct sim_node *node)
               "more credits are out than the pool holds");
     sim_check(node->engine.assembling_bytes <= node->engine.config.assembly_limit,
               "reassembly is over its limit");
+    sim_check(node->engine.fetching_bytes <= node->engine.config.assembly_limit,
+              "fetches are over their limit");
+    sim_check_keys(world->net);
 }
 
 static void run_with_faults(struct world *world, const struct fault_weights *weights)
@@ -198,6 +221,7 @@ static void run_with_faults(struct world *world, const struct fault_weights *wei
         struct sim_node *node = &world->net->nodes[index];
 
         node->transport.may_overcommit = world->overcommits && below(world, 4);
+        world->net->refuses_buffers = world->runs_short && !below(world, 6);
         if (!node->alive) {
             if (!below(world, 20))
                 start(world, index);
@@ -275,5 +299,6 @@ void run_schedule(uint64_t seed, struct coverage *coverage)
     for (unsigned i = 0; i < world.node_count; i++)
         if (world.net->nodes[i].alive)
             program_end(&world, i, false);
+    coverage->fetched += world.net->fetched;
     sim_net_free(world.net);
 }

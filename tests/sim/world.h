@@ -15,6 +15,7 @@ struct program {
 /* How often the schedules reached the cases that they exist for. */
 struct coverage {
     uint64_t delivered, replayed, duplicates, in_doubt, unsent, refused, not_reading, races;
+    uint64_t fetched, overlapped, declined, slow;
 };
 
 struct world {
@@ -23,7 +24,9 @@ struct world {
     struct engine_config config;
     struct program programs[MODEL_NODES];
     unsigned node_count;
-    bool overcommits; /* on and off, as backlogs come and go */
+    bool overcommits;    /* on and off, as backlogs come and go */
+    bool has_rendezvous; /* on most of its nodes */
+    bool runs_short;     /* of buffers for that, now and then */
     uint64_t random;
     struct coverage *coverage;
 };

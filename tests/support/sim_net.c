@@ -52,6 +52,7 @@ struct sim_net *sim_net_sized(unsigned node_count)
 
     net->node_count = node_count;
     CDS_INIT_LIST_HEAD(&net->links);
+    CDS_INIT_LIST_HEAD(&net->reachable);
     net->link_room = 1000;
     net->largest_frame = URDS_MAX_FRAME_SIZE;
     net->credit_pool = 320;
@@ -88,6 +89,8 @@ struct engine_config sim_default_config(void)
         .max_message = 1 << 20,
         .assembly_budget = 4 << 20,
         .assembly_limit = ASSEMBLY_LIMIT,
+        .fetch_budget = FETCH_BUDGET,
+        .announce_limit = ANNOUNCE_LIMIT,
         .max_peers = SIM_NODES,
         .keepalive = SECOND,
         .give_up = 60 * SECOND,
@@ -104,7 +107,10 @@ struct sim_node *sim_start(struct sim_net *net, unsigned index, struct engine_co
     config.seed += (net->now + index) * 0x2545f4914f6cdd1dULL;
     config.arena = aligned_alloc(64, ARENA_SIZE);
     config.arena_size = ARENA_SIZE;
-    node->transport = (struct transport){.ops = &sim_transport_ops,
+    node->ops = sim_transport_ops;
+    node->ops.rendezvous = net->maps_messages ? &sim_mapping_ops : &sim_reading_ops;
+    node->transport = (struct transport){.ops = &node->ops,
+                                         .rendezvous_min = net->rendezvous_min,
                                          .credit_pool = net->credit_pool,
                                          .large_frame = net->large_frame};
     CDS_INIT_LIST_HEAD(&node->lent);
@@ -125,8 +131,10 @@ void sim_kill(struct sim_node *node, bool host_crashed)
     engine_destroy(&node->engine);
     sim_check(!node->transport.credits_allocated && !node->transport.credit_holders &&
                   !node->transport.link_count && !node->engine.assembling_bytes &&
-                  !node->engine.slow_assemblies && !node->engine.dials && !node->pinned &&
-                  cds_list_empty(&node->lent),
+                  !node->engine.slow_assemblies && !node->engine.fetching_bytes &&
+                  !node->engine.slow_fetches && !node->engine.pool.buffer_bytes &&
+                  !node->engine.receive_queue.fetched_bytes && !node->engine.dials &&
+                  !node->pinned && cds_list_empty(&node->lent),
               "a destroyed engine's accounts do not balance");
     free(node->engine.config.arena);
     node->alive = false;
@@ -142,6 +150,7 @@ static void cut_end(struct sim_link *end, bool tell)
 {
     sim_frames_free(&end->flying);
     end->flying_count = 0;
+    sim_drop_reads(end);
     end->cut = true;
     end->hang_up = tell;
     if (end->known)
@@ -184,9 +193,13 @@ bool sim_step(struct sim_link *end)
 {
     if (end->notice) {
         deliver_notice(end);
+    } else if (end->read_count && !(end->read_went_last && end->flying_count)) {
+        end->read_went_last = true;
+        sim_step_read(end);
     } else if (end->flying_count) {
         struct sim_frame *frame = cds_list_entry(list_pop(&end->flying), struct sim_frame, node);
 
+        end->read_went_last = false;
         end->flying_count--;
         sim_frame_read(frame);
         cds_list_add_tail(&frame->node, &end->arrived);
@@ -204,7 +217,7 @@ static struct sim_link *end_with_work(struct sim_net *net)
     struct sim_link *end;
 
     cds_list_for_each_entry(end, &net->links, all) {
-        if (end->notice || end->flying_count || end->hang_up)
+        if (end->notice || end->flying_count || end->read_count || end->hang_up)
             return end;
     }
     return NULL;

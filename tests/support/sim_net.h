@@ -6,6 +6,8 @@
 
 #define SIM_NODES 16 /* in a network from sim_net_new */
 #define SIM_PORT 7000
+#define SIM_BUFFER_ADDRESS 0x123400000000ULL /* of every buffer, for peers */
+#define SIM_READ_STEP 16384U                 /* the bytes of a READ that cross in one step */
 
 struct sim_frame {
     struct cds_list_head node;
@@ -31,6 +33,9 @@ struct sim_link {
     struct sim_link *other;
     struct cds_list_head flying, arrived; /* frames towards this end */
     unsigned flying_count;
+    struct cds_list_head reads;       /* that this end has begun */
+    unsigned read_count, reads_ended; /* the latter are yet to be polled */
+    bool read_went_last, was_injected;
     enum sim_notice notice; /* on its way to this end */
     struct hello_bytes hello;
     struct urds_addr remote;
@@ -43,6 +48,7 @@ struct sim_link {
 
 struct sim_node {
     struct transport transport;
+    struct transport_ops ops;
     struct engine engine;
     struct sim_net *net;
     struct urds_addr addr;
@@ -57,7 +63,12 @@ struct sim_net {
     unsigned link_count;
     unsigned link_room;     /* frames in flight before a send gives -EAGAIN */
     uint32_t largest_frame; /* a longer one breaks its link, like a path with a small MTU */
-    uint32_t credit_pool, large_frame; /* for the nodes that start from now on */
+    uint32_t credit_pool, large_frame, rendezvous_min; /* for the nodes that start from now on */
+    bool maps_messages;             /* in place of READs; set it before any node starts */
+    bool refuses_buffers;           /* as if no more memory could be locked or mapped */
+    struct cds_list_head reachable; /* the buffers that have a key */
+    uint32_t last_key;              /* counts all buffers */
+    uint64_t fetched;
     uint64_t now;
     unsigned node_count;
     struct sim_node nodes[];
@@ -79,7 +90,8 @@ void sim_kill(struct sim_node *node, bool host_crashed);
 /* What the endpoint's driver does when it is due. */
 void sim_service(struct sim_node *node);
 
-/* Moves one frame or notice to this end, which may free it. Returns false if none was waiting. */
+/* Moves one frame, notice or part of a READ to this end, which may free it. Returns false if none
+ * was waiting. */
 bool sim_step(struct sim_link *end);
 void sim_cut(struct sim_link *end, bool tell_this_end, bool tell_other_end);
 /* Puts any bytes at this end, as if its peer had sent them. */
@@ -89,5 +101,7 @@ bool sim_step_all(struct sim_net *net);
 /* Runs the network without faults for this long. The nodes take in frames, but their programs do
  * nothing. */
 void sim_run(struct sim_net *net, uint64_t duration);
+/* Fails if a peer could still reach a buffer of a link that has closed. */
+void sim_check_keys(const struct sim_net *net);
 /* The end at which a node receives from another, or NULL. */
 struct sim_link *sim_end(struct sim_node *at, const struct sim_node *from);

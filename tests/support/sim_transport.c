@@ -56,6 +56,7 @@ void sim_inject(struct sim_link *end, const void *frame, uint32_t length)
 
     memcpy(copy->data, frame, length);
     cds_list_add_tail(&copy->node, &end->arrived);
+    end->was_injected = true;
 }
 
 static bool both_take(const struct sim_link *end, uint32_t length)
@@ -109,6 +110,8 @@ static unsigned sim_poll(struct transport *transport, struct frame *frames, unsi
 
     sim_frames_free(&node->lent);
     cds_list_for_each_entry(end, &node->net->links, all) {
+        if (end->node == node && max)
+            sim_report_reads(end);
         while (end->node == node && count < max && !cds_list_empty(&end->arrived)) {
             struct sim_frame *frame =
                 cds_list_entry(list_pop(&end->arrived), struct sim_frame, node);
@@ -154,6 +157,7 @@ static struct sim_link *end_new(struct sim_node *node, const struct urds_addr *r
     end->remote = *remote;
     CDS_INIT_LIST_HEAD(&end->flying);
     CDS_INIT_LIST_HEAD(&end->arrived);
+    CDS_INIT_LIST_HEAD(&end->reads);
     cds_list_add_tail(&end->all, &node->net->links);
     node->net->link_count++;
     return end;
@@ -170,6 +174,8 @@ void sim_link_free(struct sim_link *end)
     }
     sim_frames_free(&end->flying);
     sim_frames_free(&end->arrived);
+    sim_drop_reads(end);
+    sim_forget_buffers(end);
     cds_list_del(&end->all);
     end->node->net->link_count--;
     free(end);
@@ -224,6 +230,7 @@ static void sim_close(struct link *link)
     sim_check(cds_list_empty(&end->node->lent), "a link was closed while frames were held");
     if (end->other && !end->cut)
         end->other->hang_up = true;
+    sim_report_reads(end);
     sim_link_free(end);
 }
 

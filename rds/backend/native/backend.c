@@ -42,6 +42,8 @@ static int start_engine(struct engine *engine, const struct urds_attr *attr)
         .max_peers = attr->max_peers,
         .assembly_budget = 4 * (size_t)attr->max_message,
         .assembly_limit = ASSEMBLY_LIMIT,
+        .fetch_budget = FETCH_BUDGET,
+        .announce_limit = ANNOUNCE_LIMIT,
         .keepalive = attr->keepalive_ms * MILLISECOND,
         .give_up = attr->give_up_ms * MILLISECOND,
         .idle_close = attr->idle_close_ms * MILLISECOND,

@@ -1,5 +1,5 @@
 /* Connecting and closing shm links. After the handshake, the socket is used only to wake a sleeping
- * peer and to detect that the peer has gone. */
+ * peer, to pass it a heap, and to detect that the peer has gone. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -34,6 +34,8 @@ void shm_close(struct link *base)
     shared_memory_unmap(link->peer_doorbell.page, sizeof(struct doorbell_page));
     loop_remove(shm->loop, &link->control);
     loop_remove(shm->loop, &link->wake);
+    heap_release(link->own_heap);
+    heap_release(link->peer_heap);
     if (link->socket >= 0)
         deferred_close_socket(link->socket);
     doorbell_free(shm, link);
@@ -56,11 +58,20 @@ static void socket_closed(struct watch *watch, uint32_t events)
     note_disconnect(container_of(watch, struct shm_link, control));
 }
 
+/* Returns false if the peer has closed the socket, or has sent what it must not. */
+static bool take_packet(struct shm_link *link)
+{
+    if (!link->same_user || link->peer_heap_came)
+        return wake_byte_take(link->socket, link->trusted);
+    int result = heap_take_packet(link);
+    return result == 0 || result == -EAGAIN;
+}
+
 static void woken(struct watch *watch, uint32_t events)
 {
     (void)events;
     struct shm_link *link = container_of(watch, struct shm_link, wake);
-    if (wake_byte_take(link->socket, link->trusted))
+    if (take_packet(link))
         return;
     loop_remove(shm_of(link->link.transport)->loop, watch);
     note_disconnect(link);
@@ -100,6 +111,7 @@ static int allocate_doorbell(struct shm_link *link)
 {
     uid_t user = peer_user(link->socket);
     link->trusted = user_is_trusted(user);
+    link->same_user = link->trusted && user == geteuid();
     return doorbell_allocate(shm_of(link->link.transport), link, user);
 }
 

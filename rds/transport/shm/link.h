@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rds/socket/listener.h"
+#include "rds/transport/rendezvous.h"
 #include "rds/transport/shm/doorbell.h"
 #include "rds/transport/shm/ring.h"
 #include "rds/transport/socket_link.h"
@@ -41,6 +42,8 @@ struct shm_link {
     struct watch control, wake;
     struct cds_list_head node;
     uint64_t read_at_tick, read_at_sweep, written_at_sweep;
+    struct heap *own_heap, *peer_heap; /* NULL until there is a large message */
+    bool peer_heap_came, same_user;
     bool trusted;   /* the peer could signal or trace this process anyway */
     bool read_much; /* since its pages were last dropped */
 };
@@ -82,6 +85,14 @@ static inline struct shm_link *shm_link_of(struct link *link)
 /* doorbell_table.c */
 int doorbell_allocate(struct shm *shm, struct shm_link *link, uid_t user);
 void doorbell_free(struct shm *shm, struct shm_link *link);
+
+/* heap.c */
+extern const struct rendezvous_ops shm_rendezvous_ops;
+/* Reads a wake-up byte of a peer of the same user, and the heap if that came with it. Returns 0 or
+ * -errno. */
+int heap_take_packet(struct shm_link *link);
+/* Accepts NULL. */
+void heap_release(struct heap *heap);
 
 /* connect.c */
 struct link *shm_dial(struct transport *transport, struct peer *peer, const struct route *route,

@@ -14,6 +14,8 @@
 #define SWEEP_PERIOD (200 * MILLISECOND)
 /* A ring that carries no more than this between sweeps is quiet. It allows for keepalives. */
 #define QUIET_BYTES (4 * RING_CELL)
+/* The ring holds two shorter messages at once, and takes far less memory than a heap. */
+#define RENDEZVOUS_MIN (RING_BYTES / 2)
 
 /* Freeing a page takes the file's lock, which a hostile peer could hold for ever. So pages that are
  * shared with another user are only unmapped here, and are freed when the link closes. */
@@ -81,6 +83,7 @@ static void shm_destroy(struct transport *transport)
 
 static const struct transport_ops shm_ops = {
     .id = URDS_TRANSPORT_SHM,
+    .rendezvous = &shm_rendezvous_ops,
     .send = shm_send,
     .batch_add = shm_batch_add,
     .batch_send = shm_batch_send,
@@ -106,7 +109,9 @@ int shm_transport_open(const struct transport_config *config, struct transport *
     if (!shm)
         return listener_explain(-ENOMEM, "shm", &config->local);
     *shm = (struct shm){
-        .transport = {.ops = &shm_ops, .credit_pool = SOCKET_CREDIT_POOL},
+        .transport = {.ops = &shm_ops,
+                      .credit_pool = SOCKET_CREDIT_POOL,
+                      .rendezvous_min = RENDEZVOUS_MIN},
         .has_barrier = shm_register_barrier(),
         .loop = config->loop,
         .listener = {.handshake_size = 1,

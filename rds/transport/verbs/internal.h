@@ -6,6 +6,7 @@
 #include "rds/rdma/connection.h"
 #include "rds/rdma/locked_memory.h"
 #include "rds/transport/memory.h"
+#include "rds/transport/rendezvous.h"
 #include "rds/transport/verbs/verbs.h"
 
 /* With its headers, this much inline data fills four 64-byte blocks of an mlx5 send queue. */
@@ -22,6 +23,7 @@
 #define WR_SEND (1ULL << 63)
 #define WR_TRANSFER (1ULL << 61)
 #define WR_TRANSFER_END (1ULL << 60)
+#define WR_FETCH (1ULL << 59)
 #define WR_SLOTS_SHIFT 16U
 
 struct verbs {
@@ -96,7 +98,7 @@ struct device {
     struct ibv_mr *arena_mr;
     struct receive_pool *shared_pool;
     uint32_t link_receives;             /* the buffers in all the links' own pools */
-    struct cds_list_head registrations; /* of the program's regions */
+    struct cds_list_head registrations; /* of the program's regions, and of message buffers */
     struct ibv_comp_channel *comp_channel;
     struct watch comp_watch;
     unsigned unacked_cq_events;
@@ -215,6 +217,12 @@ void verbs_free_sends(struct verbs_link *link, uint32_t sends, uint32_t slots);
 extern const struct memory_ops verbs_memory_ops;
 void verbs_complete_transfer(struct verbs_link *link, const struct ibv_wc *completion);
 void verbs_deregister_all(struct device *device);
+
+/* ---- rendezvous.c ---- */
+
+extern const struct rendezvous_ops verbs_rendezvous_ops;
+/* As in struct transport. It is 0 if the process may lock too little memory. */
+uint32_t verbs_rendezvous_min(void);
 
 /* ---- receive_pool.c ---- */
 

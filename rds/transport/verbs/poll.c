@@ -100,6 +100,8 @@ static NOINLINE void complete_other(struct device *device, struct verbs_link *li
         return;
     if (id & WR_TRANSFER)
         verbs_complete_transfer(link, completion);
+    if (id & WR_SEND && id & WR_FETCH && completion->status == IBV_WC_SUCCESS)
+        fetch_ended(&link->base);
     if (completion->status != IBV_WC_SUCCESS)
         verbs_fail_completion(link, completion);
     else if (id & WR_SEND)

@@ -82,6 +82,7 @@ static const struct cm_handlers cm_handlers = {.cm_event = verbs_handle_cm_event
 static const struct transport_ops verbs_ops = {
     .id = URDS_TRANSPORT_VERBS,
     .memory = &verbs_memory_ops,
+    .rendezvous = &verbs_rendezvous_ops,
     .send = verbs_send,
     .batch_add = verbs_batch_add,
     .batch_send = verbs_batch_send,
@@ -128,6 +129,7 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     /* The last sixth is for control frames, a pinned frame and buffers that await reposting. */
     verbs->base.credit_pool = config->receive_frames * 5 / 6;
     verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
+    verbs->base.rendezvous_min = verbs_rendezvous_min();
     verbs->base.may_overcommit = verbs_can_overcommit(config);
     verbs->config = *config;
     verbs->config.device = NULL;

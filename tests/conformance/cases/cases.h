@@ -32,8 +32,9 @@ struct case_group {
     static const struct CMUnitTest name##_list[] = {__VA_ARGS__};                                  \
     const struct case_group name##_cases = {#name, name##_list, LENGTH_OF(name##_list)}
 
-extern const struct case_group message_cases, zero_copy_cases, flow_cases, waiting_cases,
-    link_cases, endpoint_cases, error_cases, remote_cases, notice_cases, process_cases;
+extern const struct case_group message_cases, zero_copy_cases, large_cases, flow_cases,
+    waiting_cases, link_cases, endpoint_cases, error_cases, remote_cases, notice_cases,
+    process_cases;
 
 /* ---- gaps.c: what a back end cannot do ---- */
 

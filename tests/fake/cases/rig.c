@@ -9,6 +9,7 @@
 
 #include "rds/base/shared_watch.h"
 #include "rds/transport/memory.h"
+#include "rds/transport/rendezvous.h"
 #include "rds/transport/verbs/verbs.h"
 
 #define MOST_HOSTS 8
@@ -191,6 +192,12 @@ void transfer_ended(struct link *link, enum urds_status status)
 {
     (void)link;
     fail_msg("a transfer that nobody posted ended with status %d", status);
+}
+
+void fetch_ended(struct link *link)
+{
+    (void)link;
+    fail_msg("a fetch that nobody began has ended");
 }
 
 void links_close_failed(struct transport *transport)

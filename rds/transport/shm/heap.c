@@ -1,0 +1,217 @@
+/* Large messages, which stay where the sender wrote them.
+ *
+ * At its first large message a link's sender makes a heap of shared memory, and passes it over the
+ * socket. The receiver lends the messages in it to its program, and writes into the heap's first
+ * page how far it has got. Until then the sender leaves their buffers alone, even if they have been
+ * acknowledged. A heap stays mapped for as long as its link or any of its messages exists.
+ *
+ * Both processes must belong to one user, since each can disturb the other through the heap. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "rds/base/shared_memory.h"
+#include "rds/socket/deferred_close.h"
+#include "rds/socket/packet.h"
+#include "rds/transport/shm/link.h"
+
+/* Only the pages in use take memory. This holds a default send buffer and receive buffer several
+ * times over. */
+#define HEAP_SIZE (64U << 20)
+#define HEAP_PAGE (64U << 10) /* the largest page size */
+
+struct heap {
+    struct message_buffer whole;
+    uint32_t users;               /* the link, and each buffer or mapped message */
+    struct cds_list_head buffers; /* the sender's, by address */
+};
+
+struct heap_buffer {
+    struct message_buffer base;
+    struct heap *heap;
+    struct cds_list_head node;
+    bool freed; /* but the receiver may still be reading it */
+};
+
+static struct heap_buffer *heap_buffer_of(const struct message_buffer *buffer)
+{
+    return container_of(buffer, struct heap_buffer, base);
+}
+
+/* The sequence number of the last message that the receiver has finished with. Its release store
+ * pairs with the sender's acquire load, so the next message is written after the last was read. */
+static _Atomic uint64_t *finished_word(const struct heap *heap)
+{
+    return (_Atomic uint64_t *)heap->whole.bytes;
+}
+
+static bool is_finished(const struct heap_buffer *buffer)
+{
+    return buffer->base.last_announced <=
+           atomic_load_explicit(finished_word(buffer->heap), memory_order_acquire);
+}
+
+static struct heap *heap_map(int fd)
+{
+    struct heap *heap = malloc(sizeof(*heap));
+    void *bytes;
+    if (!heap || shared_memory_map(fd, HEAP_SIZE, &bytes) < 0) {
+        free(heap);
+        return NULL;
+    }
+    *heap = (struct heap){.whole = {.ops = &shm_rendezvous_ops, .bytes = bytes, .size = HEAP_SIZE},
+                          .users = 1};
+    CDS_INIT_LIST_HEAD(&heap->buffers);
+    return heap;
+}
+
+void heap_release(struct heap *heap)
+{
+    struct heap_buffer *buffer, *next;
+    if (!heap || --heap->users)
+        return;
+    cds_list_for_each_entry_safe(buffer, next, &heap->buffers, node)
+        free(buffer);
+    shared_memory_unmap(heap->whole.bytes, HEAP_SIZE);
+    free(heap);
+}
+
+/* ---- The sender ---- */
+
+/* To find the descriptor, the receiver may have to read past a wake-up byte that it still needs. So
+ * another one follows. */
+static struct heap *share_new_heap(const struct shm_link *link)
+{
+    int fd = shared_memory_create("urds-messages", HEAP_SIZE);
+    if (fd < 0)
+        return NULL;
+    struct heap *heap = heap_map(fd);
+    int result = heap ? packet_send(link->socket, "", 1, &fd, 1) : -ENOMEM;
+    close(fd);
+    if (result == 0) {
+        packet_send(link->socket, "", 1, NULL, 0);
+        return heap;
+    }
+    heap_release(heap);
+    return NULL;
+}
+
+static void reclaim_freed(struct heap *heap)
+{
+    struct heap_buffer *buffer, *next;
+    cds_list_for_each_entry_safe(buffer, next, &heap->buffers, node) {
+        if (!buffer->freed || !is_finished(buffer))
+            continue;
+        madvise(buffer->base.bytes, roundup(buffer->base.size, HEAP_PAGE), MADV_REMOVE);
+        cds_list_del(&buffer->node);
+        free(buffer);
+    }
+}
+
+/* Finds the first gap of this size. Returns the node before which it lies, or NULL. */
+static struct cds_list_head *find_gap(struct heap *heap, size_t size, uint64_t *offset)
+{
+    struct heap_buffer *buffer;
+    *offset = HEAP_PAGE;
+    cds_list_for_each_entry(buffer, &heap->buffers, node) {
+        if (*offset + size <= buffer->base.address)
+            return &buffer->node;
+        *offset = buffer->base.address + roundup(buffer->base.size, HEAP_PAGE);
+    }
+    return *offset + size <= HEAP_SIZE ? &heap->buffers : NULL;
+}
+
+static struct message_buffer *allocate_buffer(struct link *base, size_t size, bool outgoing)
+{
+    struct shm_link *link = shm_link_of(base);
+    if (outgoing && link->same_user && !link->own_heap)
+        link->own_heap = share_new_heap(link);
+    struct heap *heap = outgoing ? link->own_heap : NULL;
+    if (!heap)
+        return NULL;
+    reclaim_freed(heap);
+
+    uint64_t offset;
+    struct cds_list_head *following = find_gap(heap, size, &offset);
+    struct heap_buffer *buffer = following ? malloc(sizeof(*buffer)) : NULL;
+    if (!buffer)
+        return NULL;
+    *buffer = (struct heap_buffer){.base = {.ops = &shm_rendezvous_ops,
+                                            .bytes = heap->whole.bytes + offset,
+                                            .size = size,
+                                            .address = offset},
+                                   .heap = heap};
+    cds_list_add_tail(&buffer->node, following);
+    heap->users++;
+    return &buffer->base;
+}
+
+static bool is_usable(const struct link *link, const struct message_buffer *buffer)
+{
+    (void)link;
+    return is_finished(heap_buffer_of(buffer));
+}
+
+static void free_buffer(struct message_buffer *base)
+{
+    struct heap *heap = heap_buffer_of(base)->heap;
+    heap_buffer_of(base)->freed = true;
+    reclaim_freed(heap);
+    heap_release(heap);
+}
+
+/* ---- The receiver ---- */
+
+/* If the descriptor is lost for lack of room, the peer's announcements are declined. */
+int heap_take_packet(struct shm_link *link)
+{
+    struct packet_ancillary ancillary;
+    ssize_t length = packet_peek(link->socket, &(char){0}, 1, &ancillary);
+    if (length <= 0)
+        return length ? (int)length : -ECONNRESET;
+    packet_take(link->socket);
+    if (ancillary.count == 1 && !link->peer_heap && (link->peer_heap = heap_map(ancillary.fds[0])))
+        mprotect(link->peer_heap->whole.bytes + HEAP_PAGE, HEAP_SIZE - HEAP_PAGE, PROT_READ);
+    deferred_close_all(ancillary.fds, ancillary.count);
+    link->peer_heap_came |= ancillary.count || ancillary.flags & MSG_CTRUNC;
+    return 0;
+}
+
+/* The descriptor was sent before the announcement, so there is nothing to wait for. */
+static struct message_buffer *map_message(struct link *base, const struct announcement *message,
+                                          const uint8_t **payload)
+{
+    struct shm_link *link = shm_link_of(base);
+    while (link->same_user && !link->peer_heap_came && heap_take_packet(link) == 0)
+        continue;
+    struct heap *heap = link->peer_heap;
+    if (!heap)
+        return NULL;
+    if (message->address < HEAP_PAGE || message->address > HEAP_SIZE - message->length ||
+        message->address % 8) {
+        link_failed(base, URDS_REASON_PROTOCOL, "the peer announced a message outside its heap");
+        return NULL;
+    }
+    heap->users++;
+    *payload = heap->whole.bytes + message->address;
+    return &heap->whole;
+}
+
+static void unmap_message(struct message_buffer *whole, uint64_t sequence)
+{
+    struct heap *heap = container_of(whole, struct heap, whole);
+    if (sequence)
+        atomic_store_explicit(finished_word(heap), sequence, memory_order_release);
+    heap_release(heap);
+}
+
+const struct rendezvous_ops shm_rendezvous_ops = {
+    .allocate = allocate_buffer,
+    .is_usable = is_usable,
+    .free = free_buffer,
+    .map = map_message,
+    .unmap = unmap_message,
+};
