@@ -96,7 +96,11 @@ enum urds_wait_mode {
     URDS_WAIT_SLEEP,
 };
 
-#define URDS_OPEN_PACK 0x1U /* Put several waiting messages in one frame. */
+/* Messages to one peer that are already waiting, for credits or because of URDS_MORE, share a frame
+ * if each has at most 1 KiB. No message ever waits for that. This flag packs longer ones too. */
+#define URDS_OPEN_PACK 0x1U
+#define URDS_OPEN_NO_PACK 0x4U /* Every message has a frame of its own, even with URDS_OPEN_PACK.  \
+                                */
 /* The endpoint's peers are kernel RDS sockets, which it reaches over verbs or tcp through a gateway
  * (see urds_gateway_open). It uses this host's gateway if one is running, and otherwise starts one
  * inside the process. Transport auto then means verbs for an RDMA address, and tcp for any other.

@@ -55,8 +55,9 @@ struct engine_driver {
 struct engine_config {
     const struct engine_driver *driver;
     struct urds_addr local;
-    bool answer_only, pack;
+    bool answer_only;
     uint8_t tos;
+    uint32_t pack_limit; /* the longest message that may share a frame, or 0 if none may */
     uint32_t send_buffer, receive_buffer, max_message, max_peers;
     /* Bytes for reassembling messages of several frames, over all peers. At least max_message. */
     size_t assembly_budget;

@@ -23,12 +23,15 @@ ALWAYS_INLINE bool add_frame(struct peer *peer, struct wire_header *header, uint
 static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
 {
     const uint8_t *fill = chain_fill(&peer->send_queue, peer->unsent.block);
+    uint32_t limit = peer->engine->config.pack_limit;
 
+    if (record_length(first) > limit)
+        return first;
     for (uint8_t *last = first;;) {
         uint8_t *end = last + HEADER_SIZE + record_length(last);
         uint8_t *next = last + record_size(record_length(last));
 
-        if (next == fill || record_flags(next) ||
+        if (next == fill || record_flags(next) || record_length(next) > limit ||
             (size_t)(next - first) + HEADER_SIZE + record_length(next) > FRAME_MAX)
             return last;
         /* The padding may still hold bytes of a message to another peer. */
@@ -122,7 +125,7 @@ static bool add_next(struct peer *peer)
         return true;
     }
     if (!replay && can_send_in_place(peer, peer->unsent.at))
-        return peer->engine->config.pack ? add_packed(peer) : add_in_place(peer);
+        return peer->engine->config.pack_limit ? add_packed(peer) : add_in_place(peer);
     if (!replay && announce_next(peer, &announcement))
         return add_announcement(peer, &announcement);
     return add_copy(peer, replay);

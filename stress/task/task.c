@@ -93,7 +93,7 @@ static bool open_endpoint(struct task *task)
     attr.keepalive_ms = keepalive_ms(task);
     if (task->remotes.count > DEFAULT_MAX_PEERS)
         attr.max_peers = (uint32_t)task->remotes.count;
-    attr.flags |= task->plan.pack ? URDS_OPEN_PACK : 0;
+    attr.flags |= task->plan.pack ? URDS_OPEN_PACK : URDS_OPEN_NO_PACK;
     attr.max_message = (uint32_t)MAX(task->plan.request_size, task->plan.ack_size);
     attr.frame_size = frame_size(task, attr.max_message);
     /* The library must not give up first: --max-outage decides when a peer has been away for too

@@ -27,12 +27,12 @@ uint32_t below(struct world *world, uint32_t limit)
 static struct fault_weights choose_conditions(struct world *world)
 {
     static const uint32_t buffers[] = {1, 40000, 1 << 20}, rooms[] = {1, 3, 1000};
-    static const uint32_t pools[] = {1, 12, 320};
+    static const uint32_t pools[] = {1, 12, 320}, pack_limits[] = {0, 100, FRAME_PAYLOAD};
     struct engine_config *config = &world->config;
     bool harsh = below(world, 2);
 
     *config = sim_default_config();
-    config->pack = below(world, 2);
+    config->pack_limit = pack_limits[below(world, 3)];
     config->send_buffer = buffers[below(world, 3)];
     config->receive_buffer = buffers[below(world, 3)];
     config->max_message = LONGEST_MESSAGE;

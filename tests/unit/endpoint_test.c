@@ -11,6 +11,7 @@
 #include <cmocka.h>
 #include <urds_gateway.h>
 
+#include "rds/backend/native/endpoint.h"
 #include "rds/base/util.h"
 
 #define PATIENCE (30 * (int64_t)SECOND)
@@ -323,9 +324,33 @@ static void advice_names_no_option_of_our_programs(void **state)
     urds_close(endpoint);
 }
 
+static uint32_t pack_limit_with(uint32_t flags)
+{
+    struct urds_attr attr = {.size = sizeof(attr), .flags = flags, .transport = URDS_TRANSPORT_SHM};
+    struct urds_endpoint *endpoint;
+
+    assert_int_equal(urds_addr_resolve(&attr.local, "127.0.0.1", 0), 0);
+    assert_int_equal(urds_open(&endpoint, &attr), 0);
+
+    uint32_t limit = native_of(endpoint)->engine.config.pack_limit;
+
+    assert_int_equal(urds_close(endpoint), 0);
+    return limit;
+}
+
+static void short_messages_are_packed_unless_a_flag_says_otherwise(void **state)
+{
+    (void)state;
+    assert_int_equal(pack_limit_with(0), 1024);
+    assert_int_equal(pack_limit_with(URDS_OPEN_PACK), FRAME_PAYLOAD);
+    assert_int_equal(pack_limit_with(URDS_OPEN_NO_PACK), 0);
+    assert_int_equal(pack_limit_with(URDS_OPEN_NO_PACK | URDS_OPEN_PACK), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(short_messages_are_packed_unless_a_flag_says_otherwise),
         cmocka_unit_test(a_program_that_only_asks_for_events_still_answers_probes),
         cmocka_unit_test(many_dead_peers_fail_only_their_own_flushes),
         cmocka_unit_test(bad_arguments_are_refused_by_name),

@@ -569,9 +569,42 @@ static void packet_counts_leave_out_the_handshake_and_outlive_the_link(void **st
 
 #define ON_THREE_NODES(test) cmocka_unit_test_setup_teardown(test, three_nodes, free_nodes)
 
+/* Returns how many frames four messages take that are waiting together. */
+static unsigned frames_for_waiting(uint32_t pack_limit, size_t length)
+{
+    static const uint8_t zeros[FRAME_PAYLOAD];
+    struct sim_net *own = sim_net_of(2);
+    struct sim_node *from = &own->nodes[0], *to = &own->nodes[1];
+
+    from->engine.config.pack_limit = pack_limit;
+    assert_true(sim_link_works(from, to));
+    assert_int_equal(sim_send_to(from, to, length), 0);
+    assert_int_equal(sim_end(to, from)->flying_count, 1); /* a lone one never waits */
+    for (int left = 3; left >= 0; left--)
+        assert_int_equal(
+            send_message(&from->engine, &to->addr, zeros, length, left ? URDS_MORE : 0), 0);
+
+    unsigned frames = sim_end(to, from)->flying_count - 1;
+
+    sim_run(own, SIM_SETTLE);
+    assert_int_equal(sim_read_all(to), 5);
+    sim_net_free(own);
+    return frames;
+}
+
+static void waiting_messages_share_a_frame_up_to_the_limit(void **state)
+{
+    (void)state;
+    assert_int_equal(frames_for_waiting(1024, 1024), 1);
+    assert_int_equal(frames_for_waiting(1024, 1025), 4);
+    assert_int_equal(frames_for_waiting(FRAME_PAYLOAD, 3000), 2);
+    assert_int_equal(frames_for_waiting(0, 0), 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(waiting_messages_share_a_frame_up_to_the_limit),
         ON_THREE_NODES(each_malformed_frame_drops_its_link_only),
         ON_THREE_NODES(a_peer_that_ignores_credits_cannot_fill_memory),
         ON_THREE_NODES(a_link_uses_the_smaller_of_its_ends_frames),

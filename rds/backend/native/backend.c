@@ -9,6 +9,7 @@
 #include "rds/base/addr.h"
 #include "rds/base/error.h"
 
+#define DEFAULT_PACK_LIMIT 1024U
 #define SEND_ARENA_SIZE (1U << 20)
 
 static void request_timers(struct engine *engine)
@@ -28,13 +29,21 @@ static const struct engine_driver driver = {
     .read_clock = read_clock,
 };
 
+/* The receiver copies a packed message once more, which for a long one costs more than a frame. */
+static uint32_t pack_limit(uint32_t flags)
+{
+    if (flags & URDS_OPEN_NO_PACK)
+        return 0;
+    return flags & URDS_OPEN_PACK ? FRAME_PAYLOAD : DEFAULT_PACK_LIMIT;
+}
+
 static int start_engine(struct engine *engine, const struct urds_attr *attr)
 {
     struct engine_config config = {
         .driver = &driver,
         .local = attr->local,
         .answer_only = addr_is_wildcard(&attr->local),
-        .pack = attr->flags & URDS_OPEN_PACK,
+        .pack_limit = pack_limit(attr->flags),
         .tos = (uint8_t)attr->tos,
         .send_buffer = attr->send_buffer,
         .receive_buffer = attr->receive_buffer,
