@@ -128,6 +128,31 @@ paired_run_passes() {
     paired_run_passes 64
 }
 
+# Root may lock enough memory for a rendezvous, and an ordinary user may not.
+stress_as_root() {
+    start 2 stress2 rds-stress --json -r "$(addr 2)"
+    start 1 stress1 rds-stress --json -s "$(addr 2)" --connect-retries 30 -v --max-outage 60 "$@"
+}
+
+root_has_received() {
+    (($(on 1 rds-info -c | awk '$1 == "recv_queued" {print $2}') >= $1))
+}
+
+@test "large messages are fetched, and arrive once through a reset" {
+    local receives='cat /sys/class/infiniband/rxe0/ports/1/hw_counters/rdma_recvs' before round
+    before=$(on 2 "$receives")
+    stress_as_root -q 1M -d 2
+    wait_for_output stress1 '"interval"'
+    for round in 1 2; do
+        wait_until 120 root_has_received $(($(on 1 rds-info -c | awk '$1 == "recv_queued" {print $2}') + 30))
+        ((round == 2)) || on 1 rds-stress --reset -s "$(addr 2)"
+    done
+    signal stress1 INT
+    assert_both_pass '.reconnects == 1'
+    # Half of the messages are requests, and in frames of 64 KiB each of those would be 16 receives.
+    assert_summary "$(($(on 2 "$receives") - before)) < 6 * .sent"
+}
+
 @test "the conformance suite passes over IPv4, and over IPv6 without a shared receive queue" {
     local name
     start 1 ipv4 "$BUILD/tests/conformance" verbs "$(addr 1)"
