@@ -1,6 +1,6 @@
 # Counts what the library does for each message, which no load on the machine can change.
 
-# profile FILE TRANSPORT PEERS BURST ROUNDS: prints the number of messages.
+# profile FILE TRANSPORT PEERS BURST ROUNDS [BYTES]: prints the number of messages.
 profile() {
     ulimit -n "$(ulimit -Hn)"
     timeout 300 valgrind -q --tool=callgrind --callgrind-out-file="$1" --separate-threads=yes \
@@ -17,9 +17,9 @@ functions_in() {
             gsub(",", ""); sub("\047.*", "", $2); print $1, $2 }'
 }
 
-# instructions MODE TRANSPORT PEERS BURST: for a send and its receive.
+# instructions MODE TRANSPORT PEERS BURST [BYTES [ROUNDS]]: for a send and its receive.
 instructions() {
     local messages
-    messages=$(profile "$WORK/profile" "${@:2}" $((1 + 8000 / $3 / $4)))
+    messages=$(profile "$WORK/profile" "${@:2:3}" "${6:-$((1 + 8000 / $3 / $4))}" "${5:-64}")
     functions_in "$WORK/profile" | awk -v messages="$messages" '{sum += $1} END {print sum / messages}'
 }

@@ -8,7 +8,7 @@ source "$ROOT/bench/mesh.bash"
 source "$ROOT/bench/fabric.bash"
 
 # shellcheck disable=SC2034 # scripts/bench reads it
-HOST_ROWS=(shm tcp instructions stress verify idle watched scale endpoints fabric mesh)
+HOST_ROWS=(shm shm_large tcp instructions stress verify idle watched scale endpoints fabric mesh)
 
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \
@@ -17,17 +17,30 @@ row_shm() {
         "pair rate shm 10000000" "ucx_perftest tag_bw" "ucx tag_bw 10000000 8 1"
 }
 
+# UCX's receiver copies each message and its sender writes none. Our sender writes each one, and our
+# receiver borrows it and, without -v, reads only its header.
+row_shm_large() {
+    compare "shm: requests of rds-stress --local -o -q 1M" /s '>=' 1.2 \
+        "local_requests -o -q 1M" "ucx_perftest tag_bw, UCX_TLS=sm" "ucx tag_bw 10000 8 1 1048576 sm"
+}
+
 row_tcp() {
     noisy compare "tcp on loopback: median round trip of 64 bytes" us '<=' 1.1 \
         "pair round-trip tcp 50000" "sockperf ping-pong --tcp" sockperf_round_trip
 }
 
 row_instructions() {
-    local burst
+    local burst bytes
     for burst in 16 1; do
         RUNS=1 bound "null provider: a 64-byte send and receive, $burst at a time" instructions \
             '<=' 300 instructions only verbs 1 "$burst"
     done
+    for bytes in 0 16 200; do
+        RUNS=1 bound "null provider: a $bytes-byte send and receive, 1 at a time" instructions \
+            '<=' 300 instructions only verbs 1 1 "$bytes"
+    done
+    RUNS=1 bound "null provider: 1 MiB by reserve and borrow" instructions \
+        '<=' 5000 instructions only verbs 1 1 1048576 100
 }
 
 row_stress() {
@@ -101,13 +114,13 @@ beside() {
     return "$status"
 }
 
-# ucx MODE TEST COUNT COLUMN FACTOR
+# ucx MODE TEST COUNT COLUMN FACTOR [BYTES TRANSPORTS]
 ucx() {
-    local -x UCX_TLS=posix,sysv,self
+    local -x UCX_TLS=${7:-posix,sysv,self}
     local port
     port=$(next_port)
     beside "ucx_perftest -p $port -c 0" \
-        timeout "$RUN_DEADLINE" ucx_perftest 127.0.0.1 -p "$port" -c 1 -t "$2" -n "$3" -s 64 -f -v |
+        timeout "$RUN_DEADLINE" ucx_perftest 127.0.0.1 -p "$port" -c 1 -t "$2" -n "$3" -s "${6:-64}" -f -v |
         awk -F, -v column="$4" -v factor="$5" '{value = $column} END {printf "%f\n", value * factor}'
 }
 
@@ -121,9 +134,13 @@ sockperf_round_trip() {
         awk '/percentile 50.000/ {print $NF}'
 }
 
-local_messages() {
+local_requests() {
     timeout "$RUN_DEADLINE" "$BUILD/bin/rds-stress" --local --transport shm -p "$(next_port)" -T 1 --json "${@:2}" |
-        jq -s 'last.requests_per_s * 4'
+        jq -s last.requests_per_s
+}
+
+local_messages() {
+    local_requests "$@" | jq '. * 4'
 }
 
 # take_turns PID: copies the records of a run, and lets the process go on in every second interval.

@@ -9,7 +9,7 @@ VERBS_ROWS=(latency default_latency rate bytes requests tasks paired kernel_ping
 MODES+=([ping_round_trip]="spin sleep" [stress]="spin sleep" [kernel_round_trip]="spin sleep"
     [kernel_requests]="spin sleep${STOCK:+ stock}"
     [perftest_round_trip]="poll events" [perftest_messages]="poll events" [perftest_bytes]="poll events"
-    [perftest_requests]="poll events")
+    [perftest_requests]="poll events" [perftest_large_bytes]="poll events")
 
 row_latency() {
     noisy compare "$FABRIC: median round trip of 64 bytes" us '<=' 1.15 \
@@ -29,6 +29,8 @@ row_rate() {
 row_bytes() {
     noisy compare "$FABRIC: bytes sent, -o -q 64K -d 16" B/s '>=' 0.8 \
         "stress 65536 -o -q 64K -d 16" ib_send_bw "perftest_bytes ib_send_bw"
+    noisy compare "$FABRIC: bytes sent, -o -q 1M -d 16" B/s '>=' 0.95 \
+        "stress 1048576 -o -q 1M -d 16" ib_send_bw perftest_large_bytes
     compare "$FABRIC: bytes written, -o -D 64K -M 2 -d 16" B/s '>=' 0.8 \
         "stress 65536 -o -q 64 -D 64K -M 2 -d 16" ib_write_bw "perftest_write_bytes"
 }
@@ -147,6 +149,10 @@ perftest_requests() {
 
 perftest_bytes() {
     perftest "$1" 65536 4 "$2" --noPeak --tx-depth 16 --iters 400 | jq '. * 1048576'
+}
+
+perftest_large_bytes() {
+    perftest "$1" 1048576 4 ib_send_bw --noPeak --tx-depth 16 --iters 40 | jq '. * 1048576'
 }
 
 # ib_write_bw refuses --events.

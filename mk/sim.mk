@@ -11,7 +11,7 @@ $(SIMULATION): $(SIMULATION_OBJECTS) $$(TEST_ARCHIVE)
 # For each: the file, and the edit that breaks it.
 break_duplicate_filter := receive_slow s/if (sequence <= peer->last_received)/if (0)/
 break_replay := session s/^ *send_queue_rewind(peer);/peer->unsent_offset = 0;/
-break_acknowledgement := transmit s/^ *stamp_header(peer, &header);/& if (header.ack) header.ack = htobe64(be64toh(header.ack) + 1);/
+break_acknowledgement := transmit s/^ *int result = peer->send(peer->link, header, HEADER_SIZE);/if (header->ack) header->ack = htobe64(be64toh(header->ack) + 1); &/
 break_restart := session s/^ *give_up_on_messages(peer, requests_last_tied_to_session(peer), &cause);//
 break_fetch_order := receive_slow s/!announces && !fetching->deferred/!announces/
 break_revocation := session s/^ *announce_revoke(peer);//

@@ -41,9 +41,11 @@ static NOINLINE int checked_send(struct urds_endpoint *endpoint, const struct ur
 int urds_send(struct urds_endpoint *endpoint, const struct urds_addr *to, const void *data,
               size_t length, unsigned flags)
 {
-    if (likely(data) && is_fast(endpoint, to) && likely(!flags) && likely(is_short(length)))
+    if (unlikely(!data) || !is_fast(endpoint, to) || unlikely(flags))
+        return checked_send(endpoint, to, data, length, flags);
+    if (likely(is_short(length)))
         return fast_send(endpoint, to, data, length);
-    return checked_send(endpoint, to, data, length, flags);
+    return native_send(endpoint, to, data, length, 0);
 }
 
 static int check_batch(const struct urds_endpoint *endpoint, const struct urds_message *messages,

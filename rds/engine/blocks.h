@@ -70,7 +70,7 @@ struct chain {
 
 ALWAYS_INLINE bool chain_has_room(const struct chain *chain, size_t size)
 {
-    return size <= (uintptr_t)chain->limit - (uintptr_t)chain->tail;
+    return (uintptr_t)chain->tail + size <= (uintptr_t)chain->limit;
 }
 
 static inline uint8_t *chain_fill(const struct chain *chain, const struct queue_block *block)

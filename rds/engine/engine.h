@@ -6,6 +6,7 @@
  * Each file calls only the files before it in this list:
  *
  *   wire.c, blocks.c       frame and hello formats; pooled memory for queues
+ *   short.c                which payloads are copied without a call
  *   schedule.c             marking a peer as failed, or as having something to send
  *   region.c               registered memory and its keys
  *   announce.c             large messages that the peer is to fetch
@@ -100,8 +101,8 @@ struct engine {
      * messages, a frame is pinned, fetches are due, or received_cookie must be cleared. */
     bool receive_needs_slow_path;
     bool saw_frames;  /* since the last sweep */
-    bool fetches_due; /* see fetches_run_soon */
     bool drained;     /* the last poll returned no frame */
+    bool fetches_due; /* see fetches_run_soon */
     uint64_t last_id;
     struct frame *next_frame, *frames_end;
     /* The frame that the program has borrowed. It points into `frames`, until the next poll pins

@@ -87,12 +87,11 @@ ALWAYS_INLINE uint32_t receive_plain(struct engine *engine, const struct plain_f
     return length;
 }
 
-/* Consumes the next frame if it is plain and nothing is waiting for its acknowledgement or credits.
- * Returns the peer, whose receive credit the caller must spend. Otherwise it does nothing and
- * returns NULL. */
-ALWAYS_INLINE struct peer *receive_simply(struct engine *engine, struct urds_addr *from)
+/* Accepts the next frame if it is plain and nothing is waiting for its acknowledgement or credits.
+ * Returns the peer. The caller must step past the frame, and spend the peer's receive credit.
+ * Otherwise it does nothing and returns NULL. */
+ALWAYS_INLINE struct peer *receive_simply(const struct frame *frame, struct urds_addr *from)
 {
-    struct frame *frame = engine->next_frame;
     const struct wire_header *header = (const struct wire_header *)frame->data;
     struct peer *peer = frame->link->peer;
     struct plain_frame plain;
@@ -100,17 +99,20 @@ ALWAYS_INLINE struct peer *receive_simply(struct engine *engine, struct urds_add
     if (unlikely(peer_is_waiting(peer) || !frame_is_plain(frame, &plain)))
         return NULL;
     note_arrival(peer, plain.sequence, frame->length - HEADER_SIZE);
-    engine->next_frame = frame + 1;
     note_ack_and_credits(peer, plain.ack, header->credits_granted);
     if (from)
         *from = peer->addr;
     return peer;
 }
 
-ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *transport)
+ALWAYS_INLINE unsigned poll_frames(struct engine *engine, struct transport *transport)
 {
-    unsigned count = transport->ops->poll(transport, engine->frames, POLL_BATCH);
+    return transport->ops->poll(transport, engine->frames, POLL_BATCH);
+}
 
+/* Makes the frames of a poll the next ones to process. Returns false if there are none. */
+ALWAYS_INLINE bool begin_batch(struct engine *engine, unsigned count)
+{
     engine->drained = !count;
     if (!count)
         return false;
@@ -120,10 +122,21 @@ ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *trans
     return true;
 }
 
+ALWAYS_INLINE bool poll_transport(struct engine *engine, struct transport *transport)
+{
+    return begin_batch(engine, poll_frames(engine, transport));
+}
+
+/* Whether a refill would do nothing but poll engine->polled[0], given that no frame is borrowed. */
+ALWAYS_INLINE bool refill_is_one_poll(struct engine *engine)
+{
+    return likely(engine->polled_count == 1 && cds_list_empty(&engine->due));
+}
+
 /* A faster receive_refill, for when no frame is borrowed. */
 ALWAYS_INLINE bool receive_poll(struct engine *engine)
 {
-    if (likely(engine->polled_count == 1 && cds_list_empty(&engine->due)))
+    if (refill_is_one_poll(engine))
         return poll_transport(engine, engine->polled[0]);
     return receive_refill(engine);
 }

@@ -43,7 +43,7 @@ ALWAYS_INLINE uint8_t *send_payload(const struct peer *peer)
 }
 
 /* Numbers and queues the message whose payload has been written at send_payload. */
-ALWAYS_INLINE uint8_t *send_enqueue(struct engine *engine, struct peer *peer, uint32_t length)
+ALWAYS_INLINE uint8_t *send_enqueue(struct engine *engine, struct peer *peer, size_t length)
 {
     uint8_t *record = peer->send_queue.tail;
     struct wire_header *header = (struct wire_header *)record;
@@ -54,7 +54,7 @@ ALWAYS_INLINE uint8_t *send_enqueue(struct engine *engine, struct peer *peer, ui
     peer->sent++;
     peer->sent_bytes += length;
     header->sequence = htobe64(sequence);
-    header->length = htobe32(length);
+    header->length = htobe32((uint32_t)length);
     memcpy(&header->source_port, peer->wire_ports, sizeof(peer->wire_ports));
     memset(&header->flags, 0, HEADER_SIZE - offsetof(struct wire_header, flags));
     return record;
@@ -100,7 +100,7 @@ ALWAYS_INLINE bool send_short_is_possible(const struct peer *peer, size_t length
 ALWAYS_INLINE void send_short(struct engine *engine, struct peer *peer, const void *data,
                               size_t length)
 {
-    uint8_t *record = send_enqueue(engine, peer, (uint32_t)length);
+    uint8_t *record = send_enqueue(engine, peer, length);
 
     copy_short(record + HEADER_SIZE, data, length);
     send_now(peer, record, (uint32_t)length);

@@ -157,16 +157,31 @@ static bool must_ask_for_ack(const struct peer *peer)
            (!peer->unsent.at || record_sequence(peer->unsent.at) > peer->ack_wanted);
 }
 
+/* Sends a frame that is only a header. Returns false if the link had no room. */
+ALWAYS_INLINE bool send_header(struct peer *peer, struct wire_header *header)
+{
+    stamp_header(peer, header);
+
+    int result = peer->send(peer->link, header, HEADER_SIZE);
+
+    if (unlikely(result > 0)) {
+        result = peer->transport->ops->batch_add(peer->link, header, HEADER_SIZE, NULL, 0);
+        peer->transport->ops->batch_send(peer->link);
+    }
+    if (result)
+        return false;
+    note_header_sent(peer);
+    return true;
+}
+
 static NOINLINE bool send_decline(struct peer *peer)
 {
     struct wire_header header = {0};
 
     extension_write(
         &header, (struct extension){.kind = EXTENSION_DECLINE, .address = peer->fetching.declined});
-    stamp_header(peer, &header);
-    if (peer->send(peer->link, &header, HEADER_SIZE))
+    if (!send_header(peer, &header))
         return false;
-    note_header_sent(peer);
     peer->fetching.decline_owed = false;
     return true;
 }
@@ -189,10 +204,8 @@ static bool send_control(struct peer *peer)
         header.flags |= WIRE_ACK_REQUIRED;
     if (!cds_list_empty(&peer->held_back) && receive_queue_is_full(peer->engine))
         header.flags |= WIRE_NOT_READING;
-    stamp_header(peer, &header);
-    if (peer->send(peer->link, &header, HEADER_SIZE))
+    if (!send_header(peer, &header))
         return false;
-    note_header_sent(peer);
     peer->ack_asked |= ask;
     peer->control_owed = peer->probe_owed = false;
     peer->credits_to_return = 0;

@@ -101,7 +101,9 @@ struct transport_ops {
      * buffer and lies in the send arena stays unchanged until the peer has it or the link is
      * closed, so the transport may send it without copying. */
 
-    /* Sends one frame at once. The engine never calls it while the link has an unsent batch. */
+    /* Sends one frame at once. The engine never calls it while the link has an unsent batch. It may
+     * also return a positive errno without calling link_failed. The engine then tries again at once
+     * with batch_add and batch_send, which report the failure. */
     int (*send)(struct link *link, const void *frame, uint32_t length);
     /* Adds a frame to the link's batch. The frame is the head followed by the body, which may be
      * empty. After this call, even if it returned -EAGAIN, the engine calls batch_send on the link

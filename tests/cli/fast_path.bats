@@ -34,3 +34,23 @@ count_over() {
     count_over tcp
     ((outside > messages * 10))
 }
+
+# costs_less_than LIMIT TRANSPORT BYTES ROUNDS: instructions for a send and its receive, one at a time.
+costs_less_than() {
+    local cost
+    cost=$(WORK=$BATS_TEST_TMPDIR instructions only "$2" 1 1 "$3" "$4")
+    jq -en "$cost > 0 and $cost < $1" >/dev/null || fail "$3 bytes over $2 took $cost instructions"
+}
+
+@test "short messages of any length take under 300 instructions on the null provider" {
+    local bytes
+    for bytes in 0 16 64 200; do
+        costs_less_than 300 verbs "$bytes" 2000
+    done
+}
+
+# The widest move of a copy is 64 bytes, so one copy alone would take 16,384 instructions.
+@test "1 MiB by reserve and borrow takes under 5,000 instructions, and so is never copied" {
+    costs_less_than 5000 verbs 1048576 20
+    costs_less_than 5000 shm 1048576 20
+}

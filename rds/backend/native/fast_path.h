@@ -106,23 +106,6 @@ ALWAYS_INLINE ssize_t leave_with_message(struct native_endpoint *native, struct 
     return (ssize_t)length;
 }
 
-/* The lock is held, and the last poll has left at least one frame. */
-ALWAYS_INLINE ssize_t receive_from_batch(struct urds_endpoint *endpoint, struct urds_addr *from,
-                                         void *data, size_t room)
-{
-    struct native_endpoint *native = native_of(endpoint);
-    const struct frame *frame = native->engine.next_frame;
-    const uint8_t *payload = frame->data + HEADER_SIZE;
-    size_t length = frame->length - HEADER_SIZE;
-    struct peer *peer =
-        is_short(length) && likely(length <= room) ? receive_simply(&native->engine, from) : NULL;
-
-    if (unlikely(!peer))
-        return native_recv(endpoint, from, data, room);
-    copy_short(data, payload, length);
-    return leave_with_message(native, peer, length);
-}
-
 ALWAYS_INLINE ssize_t fast_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void *data,
                                 size_t room)
 {
@@ -146,11 +129,12 @@ ALWAYS_INLINE ssize_t fast_borrow(struct urds_endpoint *endpoint, struct urds_ad
     if (!lock_try_enter(&native->lock) || unlikely(engine->receive_needs_slow_path))
         return native_borrow(endpoint, from, data);
 
-    const struct frame *frame = engine->next_frame;
-    struct peer *peer = frame == engine->frames_end ? NULL : receive_simply(engine, from);
+    struct frame *frame = engine->next_frame;
+    struct peer *peer = frame == engine->frames_end ? NULL : receive_simply(frame, from);
 
     if (!peer)
         return native_borrow(endpoint, from, data);
+    engine->next_frame = frame + 1;
     engine->borrowed_frame = frame;
     *data = (const uint8_t *)frame->data + HEADER_SIZE;
     return leave_with_message(native, peer, frame->length - HEADER_SIZE);

@@ -108,23 +108,87 @@ NOINLINE ssize_t native_replenish_and_leave(struct native_endpoint *native, stru
     return (ssize_t)length;
 }
 
-ssize_t native_receive_polled(struct urds_endpoint *endpoint, struct urds_addr *from, void *data,
-                              size_t room)
+ALWAYS_INLINE bool fits_short_path(size_t length, size_t room)
 {
-    return receive_from_batch(endpoint, from, data, room);
+    return likely(is_short(length)) && likely(length <= room);
 }
 
-ssize_t native_poll_and_receive(struct urds_endpoint *endpoint, struct urds_addr *from, void *data,
-                                size_t room)
+/* The last poll has left at least one frame. */
+NOINLINE ssize_t native_receive_polled(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                       void *data, size_t room)
+{
+    struct native_endpoint *native = native_of(endpoint);
+    const struct frame *frame = native->engine.next_frame;
+    size_t length = frame->length - HEADER_SIZE;
+
+    if (unlikely(length > room))
+        return native_recv(endpoint, from, data, room);
+
+    struct peer *peer = likely(is_short(length)) ? receive_simply(frame, from) : NULL;
+
+    if (unlikely(!peer))
+        return native_recv(endpoint, from, data, room);
+    copy_short(data, native->engine.next_frame++->data + HEADER_SIZE, length);
+    return leave_with_message(native, peer, length);
+}
+
+ALWAYS_INLINE ssize_t receive_after_poll(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                         void *data, size_t room, bool has_frames)
 {
     struct native_endpoint *native = native_of(endpoint);
 
-    if (receive_poll(&native->engine))
-        return receive_from_batch(endpoint, from, data, room);
+    if (has_frames)
+        return native_receive_polled(endpoint, from, data, room);
     if (unlikely(native->engine.receive_needs_slow_path))
         return native_recv(endpoint, from, data, room);
     native_leave(native);
     return -EAGAIN;
+}
+
+static NOINLINE ssize_t refill_and_receive(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                           void *data, size_t room)
+{
+    return receive_after_poll(endpoint, from, data, room,
+                              receive_refill(&native_of(endpoint)->engine));
+}
+
+static NOINLINE ssize_t receive_batch(struct urds_endpoint *endpoint, struct urds_addr *from,
+                                      void *data, size_t room, unsigned count)
+{
+    return receive_after_poll(endpoint, from, data, room,
+                              begin_batch(&native_of(endpoint)->engine, count));
+}
+
+/* A single frame is what a round trip waits for, so it is taken without beginning a batch. */
+ssize_t native_poll_and_receive(struct urds_endpoint *endpoint, struct urds_addr *from, void *data,
+                                size_t room)
+{
+    struct native_endpoint *native = native_of(endpoint);
+    struct engine *engine = &native->engine;
+
+    if (!refill_is_one_poll(engine))
+        return refill_and_receive(endpoint, from, data, room);
+
+    /* In memory, each costs a store and a load. In a register it would cost a move as well. */
+    struct urds_addr *volatile kept_from = from;
+    void *volatile kept_data = data;
+    volatile size_t kept_room = room;
+    unsigned count = poll_frames(engine, engine->polled[0]);
+
+    if (unlikely(count != 1))
+        return receive_batch(endpoint, kept_from, kept_data, kept_room, count);
+
+    const uint8_t *payload = engine->frames->data + HEADER_SIZE;
+    size_t length = engine->frames->length - HEADER_SIZE;
+    struct peer *peer =
+        fits_short_path(length, kept_room) ? receive_simply(engine->frames, kept_from) : NULL;
+
+    if (unlikely(!peer))
+        return receive_batch(endpoint, kept_from, kept_data, kept_room, 1);
+    engine->saw_frames = true;
+    engine->drained = false;
+    copy_short(kept_data, payload, length);
+    return leave_with_message(native, peer, length);
 }
 
 ssize_t native_borrow(struct urds_endpoint *endpoint, struct urds_addr *from, const void **data)

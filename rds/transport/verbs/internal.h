@@ -81,7 +81,9 @@ struct device {
     /* Sending */
     uintptr_t arena;
     size_t arena_size;
-    struct ibv_send_wr single_request;
+    /* For one unsignalled send: inline, or from the arena. They share the element. */
+    struct ibv_send_wr inline_request, arena_request;
+    struct ibv_send_wr *refused;
     struct ibv_sge single_sge;
     uint32_t send_capacity; /* the completion queue's entries for sends */
     uint32_t send_budget;   /* how many of those no link has reserved */

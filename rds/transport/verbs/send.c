@@ -18,9 +18,10 @@ void verbs_prepare_sending(struct device *device)
 {
     const struct ibv_send_wr request = {.wr_id = WR_SEND, .num_sge = 1, .opcode = IBV_WR_SEND};
 
-    device->single_request = request;
-    device->single_request.send_flags = IBV_SEND_INLINE;
-    device->single_request.sg_list = &device->single_sge;
+    device->arena_request = request;
+    device->arena_request.sg_list = &device->single_sge;
+    device->inline_request = device->arena_request;
+    device->inline_request.send_flags = IBV_SEND_INLINE;
     device->single_sge.lkey = device->arena_mr ? device->arena_mr->lkey : 0;
     for (unsigned i = 0; i < CHAIN_MAX; i++) {
         device->chain[i] = request;
@@ -196,45 +197,54 @@ static NOINLINE int send_as_chain(struct link *base, const void *frame, uint32_t
     return verbs_link_of(base)->failed ? -EAGAIN : result;
 }
 
-ALWAYS_INLINE int post_single(struct verbs_link *link, const void *frame, uint32_t length)
+/* Returns 0 or an errno. */
+ALWAYS_INLINE int post_single(struct verbs_link *link, struct ibv_send_wr *request,
+                              const void *frame, uint32_t length)
 {
     struct device *device = link->device;
-    struct ibv_send_wr *refused;
 
     device->single_sge.addr = (uintptr_t)frame;
     device->single_sge.length = length;
-    int error = ibv_post_send(link->cm.qp, &device->single_request, &refused);
+    return ibv_post_send(link->cm.qp, request, &device->refused);
+}
+
+/* For a send that opens a batch, closes one, or needs a bounce slot. It leaves the request that
+ * it has used unsignalled again. */
+static NOINLINE int send_slow(struct verbs_link *link, const void *frame, uint32_t length)
+{
+    struct device *device = link->device;
+    struct ibv_send_wr *request = &device->inline_request;
+
+    if (length > link->inline_size) {
+        if (!in_arena(device, frame))
+            return send_as_chain(&link->base, frame, length);
+        request = &device->arena_request;
+    }
+    if (link->batch_left == 0 && (link->failed || !verbs_open_batch(link)))
+        return -EAGAIN;
+    if (--link->batch_left == 0)
+        verbs_close_batch(link, request);
+    int error = post_single(link, request, frame, length);
+    request->wr_id = WR_SEND;
+    request->send_flags &= ~(unsigned)IBV_SEND_SIGNALED;
     return likely(error == 0) ? 0 : fail_post(link, error);
 }
 
-/* For a send that opens a batch, closes one, or is not inline. It restores single_request, which
- * verbs_send expects to be an unsignalled inline send. */
-static NOINLINE int send_slow(struct verbs_link *link, const void *frame, uint32_t length)
-{
-    if (link->batch_left == 0 && (link->failed || !verbs_open_batch(link)))
-        return -EAGAIN;
-
-    struct ibv_send_wr *request = &link->device->single_request;
-
-    if (length > link->inline_size) {
-        if (!in_arena(link->device, frame))
-            return send_as_chain(&link->base, frame, length);
-        request->send_flags = 0;
-    }
-    if (--link->batch_left == 0)
-        verbs_close_batch(link, request);
-    int result = post_single(link, frame, length);
-    request->wr_id = WR_SEND;
-    request->send_flags = IBV_SEND_INLINE;
-    return result;
-}
-
+/* The post is a tail call. If it fails, the engine adds the frame to a batch, which reports that.
+ */
 int verbs_send(struct link *base, const void *frame, uint32_t length)
 {
     struct verbs_link *link = verbs_link_of(base);
+    struct device *device = link->device;
 
-    if (unlikely(link->batch_left <= 1 || length > link->inline_size))
+    if (unlikely(link->batch_left <= 1))
+        return send_slow(link, frame, length);
+    if (length <= link->inline_size) {
+        link->batch_left--;
+        return post_single(link, &device->inline_request, frame, length);
+    }
+    if (unlikely(!in_arena(device, frame)))
         return send_slow(link, frame, length);
     link->batch_left--;
-    return post_single(link, frame, length);
+    return post_single(link, &device->arena_request, frame, length);
 }

@@ -89,6 +89,27 @@ static void ends_with_any_frame_sizes_understand_each_other(void **state)
     assert_int_equal(counter(a, URDS_CONN_RESET), 0);
 }
 
+/* Each range of short lengths has a copy of its own, which must stay within the buffer. */
+static void every_short_length_arrives_and_overwrites_nothing(void **state)
+{
+    (void)state;
+    struct urds_endpoint *a = open_default(), *b = open_default();
+    uint8_t buffer[400], untouched[sizeof(buffer)];
+    memset(untouched, 0xEE, sizeof(untouched));
+    exchange(a, b);
+    for (size_t length = 0; length <= 300; length++) {
+        ssize_t received;
+        memcpy(buffer, untouched, sizeof(buffer));
+        send_message(a, urds_local(b), length, length);
+        while ((received = urds_recv(b, NULL, buffer + 33, 300)) == -EAGAIN)
+            await_readable(b);
+        assert_int_equal(received, length);
+        assert_true(is_message(buffer + 33, length, length));
+        assert_memory_equal(buffer, untouched, 33);
+        assert_memory_equal(buffer + 33 + length, untouched, sizeof(buffer) - 33 - length);
+    }
+}
+
 static void packed_messages_keep_their_bounds_and_order(void **state)
 {
     (void)state;
@@ -239,6 +260,7 @@ static void senders_to_one_receiver_each_keep_their_order(void **state)
 CASE_GROUP(message, CASE(every_size_arrives_whole), CASE(an_oversized_message_is_refused),
            CASE(mixed_sizes_keep_their_order),
            CASE(ends_with_any_frame_sizes_understand_each_other),
+           CASE(every_short_length_arrives_and_overwrites_nothing),
            CASE(packed_messages_keep_their_bounds_and_order),
            CASE(a_held_message_leaves_with_the_next_send_or_poll),
            CASE(a_batch_goes_to_several_peers), CASE(a_send_batch_stops_at_its_first_error),
