@@ -16,7 +16,7 @@ $(BUILD)/tests/conformance-loopback: tests/conformance/loopback.sh $(BUILD)/test
 RIG_OBJECTS := $(addprefix $(BUILD)/obj/tests/transport/,rig.o raw.o)
 RIG_LDFLAGS := -Wl,--wrap=link_requested,--wrap=link_accepted,--wrap=link_rejected,--wrap=link_failed
 RIG_TESTS := $(patsubst tests/transport/%.c,$(BUILD)/tests/%,$(wildcard tests/transport/*_test.c))
-RIG_FUZZERS := $(addprefix $(BUILD)/,shm_ring_fuzz shm_handshake_fuzz tcp_stream_fuzz)
+RIG_FUZZERS := $(addprefix $(BUILD)/,shm_ring_fuzz shm_heap_fuzz shm_handshake_fuzz tcp_stream_fuzz)
 TEST_PROGRAMS += $(RIG_TESTS)
 
 $(TEST_ARCHIVE): $(RIG_OBJECTS)
