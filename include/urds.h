@@ -99,8 +99,8 @@ enum urds_wait_mode {
 /* Messages to one peer that are already waiting, for credits or because of URDS_MORE, share a frame
  * if each has at most 1 KiB. No message ever waits for that. This flag packs longer ones too. */
 #define URDS_OPEN_PACK 0x1U
-#define URDS_OPEN_NO_PACK 0x4U /* Every message has a frame of its own, even with URDS_OPEN_PACK.  \
-                                */
+/* Every message has a frame of its own, even with URDS_OPEN_PACK. */
+#define URDS_OPEN_NO_PACK 0x4U
 /* The endpoint's peers are kernel RDS sockets, which it reaches over verbs or tcp through a gateway
  * (see urds_gateway_open). It uses this host's gateway if one is running, and otherwise starts one
  * inside the process. Transport auto then means verbs for an RDMA address, and tcp for any other.
@@ -134,7 +134,7 @@ struct urds_attr {
     /* Senders are held back once this many bytes are unread. The default is 4 MiB. */
     uint32_t receive_buffer;
     /* How many receive buffers to lock for each RDMA device, from 16 to 16384. The default is as
-     * many as fit in 3 MiB. */
+     * many as fit in 3 MiB, or in up to 12 MiB on a port above 100 Gb/s. */
     uint32_t receive_frames;
     /* A peer that sends a longer message loses its link. The default is URDS_MAX_MESSAGE. */
     uint32_t max_message;
@@ -151,9 +151,10 @@ struct urds_attr {
     uint32_t linger_ms;
     uint64_t first_id; /* The id of the first message sent. The default is 1. */
     /* The size of each receive buffer, from URDS_MIN_FRAME_SIZE, the default, to
-     * URDS_MAX_FRAME_SIZE. A verbs link uses the smaller of its two ends' sizes. A message that
-     * fits in one frame, after URDS_FRAME_HEADER, takes one SEND and needs no reassembly. But
-     * larger buffers mean fewer of them in the same memory, to be shared among the peers. */
+     * URDS_MAX_FRAME_SIZE. A port above 100 Gb/s may raise it to 8,256. A verbs link uses the
+     * smaller of its two ends' sizes. A message that fits in one frame, after URDS_FRAME_HEADER,
+     * takes one SEND and needs no reassembly. But larger buffers mean fewer of them in the same
+     * memory, to be shared among the peers. */
     uint32_t frame_size;
     uint32_t reserved; /* 0 */
 };

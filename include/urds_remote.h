@@ -24,6 +24,9 @@ struct urds_region;
 /* The key becomes invalid when the message that follows a transfer with it arrives. The region
  * stays registered, and gets a new key when it is next offered. */
 #define URDS_REGION_ONCE 0x4U
+/* Lets the adapter use PCIe relaxed ordering, which some hosts need to fill a fast link. If two
+ * transfers that are under way together write the same bytes, either may then come last. */
+#define URDS_REGION_RELAXED 0x8U
 
 /* Registers memory as a region. The memory must be writable, and stay mapped until the region is
  * released. Over verbs it is locked, and the call returns -ENOMEM if that would pass the limit on

@@ -5,7 +5,7 @@
 FAKE_OBJECTS := $(call objects_in,tests/fake)
 FAKE_CASES := $(BUILD)/obj/tests/fake/cases
 FAKE_TESTS := $(patsubst tests/fake/cases/%.c,$(BUILD)/tests/%,$(wildcard tests/fake/cases/*_test.c))
-FAKE_SUITES := $(addprefix $(BUILD)/tests/fake_,conformance gateway relayed_conformance large_messages remote_memory)
+FAKE_SUITES := $(addprefix $(BUILD)/tests/fake_,conformance fast_ports gateway relayed_conformance large_messages remote_memory)
 TEST_PROGRAMS += $(FAKE_TESTS) $(FAKE_SUITES)
 
 $(FAKE_TESTS): $(BUILD)/tests/%: $(FAKE_CASES)/%.o $(FAKE_CASES)/rig.o $(FAKE_OBJECTS) $(TEST_ARCHIVE)

@@ -149,6 +149,11 @@ The headers work in C11 and C++, and beside _<linux/rds.h>_.
 	The transport of an endpoint that is opened with auto: verbs, shm, tcp or kernel.
 	It is ignored in a set-user-ID program.
 
+*RDS_RELAXED_ORDERING*
+	0 turns off PCIe relaxed ordering, which slows some hosts. By default, or with 1,
+	the library asks for it on its own verbs buffers, and on regions that have
+	*URDS_REGION_RELAXED*, as those of *rds-stress* do.
+
 *RDS_STATE_DIR*
 	Where endpoints publish their state, in place of _/run/urds_ or _/dev/shm_.
 

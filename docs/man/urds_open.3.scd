@@ -30,8 +30,8 @@ an endpoint
 # ERRORS
 
 *-EINVAL*
-	An attribute is out of range, _size_ is not set, or *RDS_TRANSPORT* names no
-	transport. Or the address is a wildcard, and the endpoint is for kernel peers.
+	An attribute is out of range, _size_ is not set, or a variable of *urds*(7)
+	has a bad value. Or the address is a wildcard, and the endpoint is for kernel peers.
 
 *-E2BIG*
 	The attributes set a field that this version of the library lacks.

@@ -17,7 +17,7 @@ without any call by the owner. Over verbs that is RDMA READ and WRITE.
 Over shm and tcp the library copies, with the same meaning.
 
 ; header urds_region_register urds_region_release urds_region_cookie urds_recv_cookie
-; header URDS_REGION_READ URDS_REGION_WRITE URDS_REGION_ONCE URDS_MAX_TRANSFER
+; header URDS_REGION_READ URDS_REGION_WRITE URDS_REGION_ONCE URDS_REGION_RELAXED URDS_MAX_TRANSFER
 
 A key grants only the access asked for, within the region's bounds. A transfer with
 an invalid key, the wrong access or a range past the end changes nothing.

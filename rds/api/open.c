@@ -10,7 +10,6 @@
 #include "rds/base/sized.h"
 
 #define MIB (1U << 20)
-#define RECEIVE_QUEUE_SIZE (3 * MIB)
 
 static void apply_defaults(struct urds_attr *attr)
 {
@@ -30,8 +29,6 @@ static void apply_defaults(struct urds_attr *attr)
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         if (!*defaults[i].field)
             *defaults[i].field = defaults[i].value;
-    if (!attr->receive_frames)
-        attr->receive_frames = RECEIVE_QUEUE_SIZE / attr->frame_size;
     if (!attr->first_id)
         attr->first_id = 1;
     attr->local.via = 0;
@@ -50,7 +47,7 @@ static int check_ranges(const struct urds_attr *attr)
         {"wait_mode", attr->wait_mode, 0, URDS_WAIT_SLEEP},
         {"tos", attr->tos, 0, UINT8_MAX},
         {"frame_size", attr->frame_size, URDS_MIN_FRAME_SIZE, URDS_MAX_FRAME_SIZE},
-        {"receive_frames", attr->receive_frames, 16, 16384},
+        {"receive_frames", attr->receive_frames ?: 16, 16, 16384},
         {"max_message", attr->max_message, 1, URDS_MAX_MESSAGE},
         {"max_peers", attr->max_peers, 1, MIB},
         {"first_id", attr->first_id, 1, INT64_MAX},

@@ -4,12 +4,12 @@
 #include "rds/api/checks.h"
 #include "rds/base/sized.h"
 
-#define REGION_FLAGS (URDS_REGION_READ | URDS_REGION_WRITE | URDS_REGION_ONCE)
+#define REGION_FLAGS (URDS_REGION_READ | URDS_REGION_WRITE | URDS_REGION_ONCE | URDS_REGION_RELAXED)
 #define REQUEST_FLAGS (URDS_MORE | URDS_NOTIFY | URDS_FENCE | URDS_SILENT)
 
 static int check_new_region(const void *memory, size_t length, unsigned flags)
 {
-    if (flags & ~REGION_FLAGS || flags == URDS_REGION_ONCE)
+    if (flags & ~REGION_FLAGS || (flags & ~URDS_REGION_RELAXED) == URDS_REGION_ONCE)
         return explain(-EINVAL,
                        "a region's flags are %#x; give URDS_REGION_READ, URDS_REGION_WRITE, "
                        "both or neither, and URDS_REGION_ONCE only with one of them",

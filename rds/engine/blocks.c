@@ -17,9 +17,16 @@ uint8_t block_class(size_t size)
 
 void pool_init(struct block_pool *pool, void *arena, size_t size)
 {
-    *pool = (struct block_pool){.arena = arena, .arena_unused = arena, .arena_end = arena};
+    *pool = (struct block_pool){0};
     if (arena)
-        pool->arena_end += size;
+        pool_use_arena(pool, arena, size);
+}
+
+void pool_use_arena(struct block_pool *pool, void *arena, size_t size)
+{
+    assert(pool->arena_unused == pool->arena);
+    pool->arena = pool->arena_unused = arena;
+    pool->arena_end = pool->arena + size;
 }
 
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size)

@@ -49,8 +49,9 @@ struct block_pool {
 
 /* The arena is memory that a transport can send from in place. It may be empty. */
 void pool_init(struct block_pool *pool, void *arena, size_t size);
-/* Makes the arena's blocks large enough for a frame of this size. Call it before the first
- * pool_take. */
+/* These two replace the arena, and make its blocks large enough for a frame of this size. Call
+ * them before the first pool_take. */
+void pool_use_arena(struct block_pool *pool, void *arena, size_t size);
 void pool_fit_frame(struct block_pool *pool, uint32_t frame_size);
 /* Returns NULL if out of memory. It allocates only if there is no spare block of that size. */
 struct queue_block *pool_take(struct block_pool *pool, size_t size, bool outgoing);

@@ -47,6 +47,8 @@ int engine_init(struct engine *engine, const struct engine_config *config, uint6
 void engine_add_transport(struct engine *engine, struct transport *transport)
 {
     transport->engine = engine;
+    if (transport->own_arena)
+        pool_use_arena(&engine->pool, transport->own_arena, transport->own_arena_size);
     pool_fit_frame(&engine->pool, transport->large_frame);
     engine->transports[engine->transport_count++] = transport;
 }

@@ -109,6 +109,7 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
         .memory = memory,
         .length = (uint32_t)length,
         .address = cookie_address_of(memory),
+        .relaxed = flags & URDS_REGION_RELAXED,
     };
 
     *region = (struct urds_region){
@@ -116,7 +117,8 @@ int region_create(struct engine *engine, void *memory, size_t length, unsigned f
     region->shared.access = flags & REGION_ACCESS;
     cds_list_add(&region->node, &engine->regions);
 
-    int result = flags ? region_renew(region) : region_register_memory(engine, &region->shared);
+    int result = region->shared.access ? region_renew(region)
+                                       : region_register_memory(engine, &region->shared);
 
     if (result)
         region_destroy(region);

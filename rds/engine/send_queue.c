@@ -45,6 +45,14 @@ static int refuse_for_now(struct peer *peer)
     return -EAGAIN;
 }
 
+/* If we asked only once the buffer was full, the link would be idle until the answer came. */
+static void ask_for_ack_early(struct peer *peer)
+{
+    if (peer->send_queue.bytes >= peer->engine->config.send_buffer / 2 &&
+        peer->acked >= peer->ack_wanted && peer_has_unacked(peer))
+        transmit_ask_for_ack(peer);
+}
+
 /* Sequence numbers are shared by all peers, so they have gaps and cannot be subtracted to count
  * messages. A message's index is its position among all those ever kept in this queue. */
 static uint64_t next_index(const struct peer *peer)
@@ -57,6 +65,7 @@ int send_queue_grow(struct peer *peer, size_t length)
     send_queue_reclaim(peer);
     if (is_full(peer))
         return refuse_for_now(peer);
+    ask_for_ack_early(peer);
 
     struct queue_block *block = announce_take_block(peer, length)
                                     ?: pool_take(&peer->engine->pool, record_size(length), true);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "rds/base/error.h"
 #include "rds/base/util.h"
+#include "rds/rdma/pages.h"
 
 /* The kernel gives the host's own user namespace this fixed inode number. */
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
@@ -84,18 +87,37 @@ void keep_pages_from_children(void *pages, size_t size)
         madvise(pages, size, MADV_DONTFORK);
 }
 
+static atomic_uint relaxed_flag; /* it orders nothing else */
+
+int relaxed_ordering_configure(void)
+{
+    const char *setting = secure_getenv("RDS_RELAXED_ORDERING") ?: "";
+    bool off = strcmp(setting, "0") == 0;
+
+    if (*setting && !off && strcmp(setting, "1") != 0)
+        return explain(-EINVAL, "RDS_RELAXED_ORDERING must be 0 or 1; correct it or unset it");
+    relaxed_flag = off ? 0 : IBV_ACCESS_RELAXED_ORDERING;
+    return 0;
+}
+
+unsigned relaxed_ordering(void)
+{
+    return relaxed_flag;
+}
+
 struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size)
 {
     keep_pages_from_children(pages, size);
     /* Write access makes the kernel pin the pages that we will write, not a shared zero page. */
-    return ibv_reg_mr(pd, pages, size, IBV_ACCESS_LOCAL_WRITE);
+    return ibv_reg_mr_iova2(pd, pages, size, (uintptr_t)pages,
+                            IBV_ACCESS_LOCAL_WRITE | relaxed_ordering());
 }
 
 int dma_buffer_open(struct dma_buffer *buffer, struct ibv_pd *pd, size_t size)
 {
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *bytes = pages_map(size);
 
-    if (bytes == MAP_FAILED) // NOLINT(performance-no-int-to-ptr): glibc's marker
+    if (!bytes)
         return errno;
     *buffer = (struct dma_buffer){bytes, size, register_own_pages(pd, bytes, size)};
     if (buffer->mr)
@@ -117,7 +139,6 @@ void dma_buffer_deregister(struct dma_buffer *buffer)
 void dma_buffer_close(struct dma_buffer *buffer)
 {
     dma_buffer_deregister(buffer);
-    if (buffer->bytes)
-        munmap(buffer->bytes, buffer->size);
+    pages_unmap(buffer->bytes, buffer->size);
     *buffer = (struct dma_buffer){0};
 }

@@ -25,6 +25,11 @@ size_t locked_size_of(const void *memory, size_t length);
 void registration_prepare_for_fork(void);
 /* Does the same for whole pages that only the library uses, if that call came too late. */
 void keep_pages_from_children(void *pages, size_t size);
+/* Reads RDS_RELAXED_ORDERING for the registrations that follow. Fails through explain(). */
+int relaxed_ordering_configure(void);
+/* IBV_ACCESS_RELAXED_ORDERING, or 0. It suits memory that is read only after a completion, and is
+ * not written again until then. Drivers and kernels that lack it ignore it. */
+unsigned relaxed_ordering(void);
 /* Registers whole pages that only the library uses, for local access. NULL, with errno set, on a
  * failure. */
 struct ibv_mr *register_own_pages(struct ibv_pd *pd, void *pages, size_t size);

@@ -82,6 +82,19 @@ struct ibv_port_attr id_query_port(const struct rdma_cm_id *id)
     return ibv_query_port(id->verbs, id->port_num, &attr) == 0 ? attr : (struct ibv_port_attr){0};
 }
 
+/* Both fields have one bit set. The tables are in the order of the bits. */
+uint32_t id_port_gbps(const struct rdma_cm_id *id)
+{
+    static const uint8_t lanes[8] = {1, 4, 8, 12, 2};
+    static const uint8_t lane_gbps[8] = {2, 4, 8, 10, 14, 25, 50, 100};
+    const struct ibv_port_attr attr = id_query_port(id);
+
+    if (attr.state != IBV_PORT_ACTIVE || !attr.active_width || !attr.active_speed)
+        return 0;
+    return (uint32_t)lanes[__builtin_ctz(attr.active_width)] *
+           lane_gbps[__builtin_ctz(attr.active_speed)];
+}
+
 int id_check_port(const struct rdma_cm_id *id, struct cause *cause)
 {
     enum ibv_port_state state = id->verbs ? id_query_port(id).state : IBV_PORT_NOP;

@@ -25,6 +25,8 @@ int device_check_supported(const struct ibv_device *device, struct cause *cause)
 
 /* All zeros if the port cannot be queried. On some adapters each query is a firmware command. */
 struct ibv_port_attr id_query_port(const struct rdma_cm_id *id);
+/* The rate of the port, or 0 if it is not active. Lanes above 100 Gb/s count as 100. */
+uint32_t id_port_gbps(const struct rdma_cm_id *id);
 /* Fails with -ENETDOWN if the id's port is known not to be active. */
 int id_check_port(const struct rdma_cm_id *id, struct cause *cause);
 /* Fills in the device, port, GIDs and MTU. mtu is an enum ibv_mtu, or 0 for that of the port. */

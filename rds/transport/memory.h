@@ -12,6 +12,7 @@ struct registration {
     uint32_t length;
     uint32_t address; /* of the first byte, for the device and for peers */
     unsigned access;  /* URDS_REGION_READ and URDS_REGION_WRITE */
+    bool relaxed;     /* URDS_REGION_RELAXED */
     /* The transport sets these. It clears handle in dereg_mr, and when it loses the device. */
     void *handle;
     uint32_t key;

@@ -44,6 +44,9 @@ struct transport {
     /* Set by the transport if each dial loads a service that the whole fabric shares. A peer that
      * keeps failing is then dialled less often. */
     bool dials_are_costly;
+    /* Set by the transport if it has made a larger send arena, to replace the one in its config. */
+    void *own_arena;
+    size_t own_arena_size;
     /* The remaining fields belong to the engine, and must start zeroed. */
     uint32_t credits_allocated, credit_holders, link_count;
     struct engine *engine;
@@ -166,8 +169,9 @@ struct transport_config {
     struct loop *loop;
     struct urds_addr local; /* the port is never 0; the address is :: for a wildcard endpoint */
     bool wildcard;
-    const char *device; /* "DEV", "DEV:PORT" or NULL; valid only while opening */
-    uint32_t receive_frames, frame_size;
+    const char *device;      /* "DEV", "DEV:PORT" or NULL; valid only while opening */
+    uint32_t receive_frames; /* 0 leaves the choice to the transport */
+    uint32_t frame_size;
     uint32_t keepalive_ms;
     uint32_t max_peers; /* also limits incoming connections that have not yet sent a hello */
     /* The send arena is page-aligned memory in which most outgoing frames lie. A transport can

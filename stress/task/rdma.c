@@ -16,8 +16,8 @@ static unsigned offer_flags(const struct plan *plan)
 
 static bool register_buffer(struct task *task, struct rdma_buffer *buffer, unsigned flags)
 {
-    if (urds_region_register(task->endpoint, buffer->data, plan_transfer_bytes(&task->plan), flags,
-                             &buffer->region) == 0)
+    if (urds_region_register(task->endpoint, buffer->data, plan_transfer_bytes(&task->plan),
+                             flags | URDS_REGION_RELAXED, &buffer->region) == 0)
         return true;
     task_abort(task, "register its RDMA buffers, which -t, -d, -D and -I multiply");
     return false;

@@ -51,6 +51,7 @@ struct fake_device *fake_add_device(const struct fake_settings *given)
         .max_qp = given->max_qp ?: profile->max_qp,
         .max_cqe = given->max_cqe ?: profile->max_cqe,
         .max_inline = given->max_inline ?: profile->max_inline,
+        .gbps = given->gbps ?: 100,
         .mtu = given->mtu ?: IBV_MTU_4096,
         .source_ports = given->source_ports,
         .no_last_wqe_event = given->no_last_wqe_event,
@@ -85,6 +86,8 @@ static struct fake_context *open_context(struct fake_device *device)
     };
     if (fake_profile_of(device)->clock_khz)
         fake_offer_timestamps(context);
+    if (fake_profile_of(device)->has_thread_domains)
+        fake_offer_thread_domains(context);
     CDS_INIT_LIST_HEAD(&context->events);
     cds_list_add_tail(&context->node, &device->contexts);
     return context;
@@ -311,6 +314,8 @@ int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv
         return EINVAL;
     attr->state = device->ports[port].down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
     attr->active_mtu = attr->max_mtu = device->settings.mtu;
+    attr->active_width = 2;                                           /* four lanes */
+    attr->active_speed = (uint8_t)(32 * device->settings.gbps / 100); /* 32 is EDR */
     attr->gid_tbl_len = FAKE_GIDS;
     attr->link_layer =
         fake_profile_of(device)->infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;

@@ -21,6 +21,8 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
+#define FAKE_THREAD_DOMAINS 8 /* on a device that has them; real ones have some hundreds */
+
 struct fake_device;
 
 /* A field that is left 0 takes its value from the profile, or has no effect. */
@@ -29,6 +31,7 @@ struct fake_settings {
     const char *interface; /* the network interface that sysfs names for it */
     int ports, max_qp, max_cqe;
     unsigned max_inline;
+    unsigned gbps; /* of each port, over four lanes: 100 (the default), 200 or 400 */
     enum ibv_mtu mtu;
     unsigned source_ports;  /* how many ports rdma_cm may pick from, at most 64 */
     bool no_last_wqe_event; /* as Soft-RoCE in Linux 6.1 */
@@ -38,10 +41,12 @@ struct fake_settings {
 struct fake_counts {
     /* At this moment */
     unsigned contexts, qps, receives_posted, path_queries_open;
+    unsigned thread_domains;
     size_t locked_bytes;
     /* So far */
     unsigned unsendable; /* connection messages from a port that was down or lacked the address */
     unsigned receives_lost; /* shared receive buffers that a destroyed queue pair took with it */
+    unsigned relaxed_regions, lockless_queues;
     unsigned path_queries, comm_est_notices;
     unsigned long inline_sends, signalled_sends, doorbells, not_ready, polls, reads;
     unsigned long datagrams;
@@ -73,6 +78,9 @@ void fake_set_fork_status(enum ibv_fork_status status);
 void fake_set_gid(struct fake_device *device, int port, int index, const char *address,
                   enum ibv_gid_type type);
 void fake_set_port(struct fake_device *device, int port, bool up);
+/* From now on work requests move only in fake_advance, as timed_wire.c describes. */
+void fake_start_timing(uint64_t round_trip_ns);
+void fake_advance(uint64_t ns);
 /* While a port is stalled, sends to it wait, and their memory is read only when it resumes. */
 void fake_stall(struct fake_device *device, int port, bool stalled);
 /* The port drops the last of every so many datagrams that arrive; with 0, none. */

@@ -26,6 +26,7 @@ struct fake_fabric {
     struct cds_list_head devices, qps, ids;
     unsigned objects, waiting_for_buffers;
     uint32_t last_key, last_connection;
+    uint64_t now_ps, delay_ps; /* the delay is 0 unless the wire is timed */
     /* The allocator of the shared memory */
     size_t used;
     void *free_blocks[32];
@@ -42,6 +43,7 @@ struct fake_port {
     struct ibv_gid_entry gids[FAKE_GIDS];
     bool down, stalled, gets_no_multicast;
     unsigned drops_one_in, datagrams;
+    uint64_t sends_until_ps, receives_until_ps;
 };
 
 struct fake_device {
@@ -119,6 +121,12 @@ struct fake_send {
     struct ibv_send_wr request;
     struct ibv_sge sge;
     bool is_inline;
+    enum {
+        SEND_POSTED,
+        SEND_OUTWARD,
+        SEND_RETURNING
+    } stage; /* on the timed wire */
+    uint64_t due_ps;
     uint8_t bytes[FAKE_INLINE_MAX];
 };
 
@@ -241,6 +249,8 @@ void fake_unpin(struct fake_device *device, size_t bytes);
 void *fake_reach_local(const struct ibv_pd *pd, const struct ibv_sge *sge, bool writes);
 void *fake_reach_remote(const struct ibv_pd *pd, const struct ibv_sge *sge, bool writes);
 void fake_use_pd(struct ibv_pd *pd, int change);
+/* Gives a context the calls for thread domains and parent domains. */
+void fake_offer_thread_domains(struct fake_context *context);
 
 /* ---- completions.c ---- */
 
@@ -266,6 +276,9 @@ bool fake_has_receive(struct fake_qp *pair);
 struct fake_receive fake_take_receive(struct fake_qp *pair);
 void fake_enter_error_state(struct fake_qp *pair);
 void fake_flush_unfinished(struct fake_qp *pair);
+/* For the timed wire: carries out a request that must succeed, and completes the oldest one. */
+void fake_move_bytes(struct fake_qp *pair, const struct fake_send *send);
+void fake_finish_send(struct fake_qp *pair, enum ibv_wc_status status);
 /* Delivers or flushes every send that can be. */
 void fake_run_wire(void);
 

@@ -79,10 +79,11 @@ const struct fake_profile fake_profiles[] = {
         .max_read_depth = 16,
         .max_inline = 512 - 196, /* the largest request, less its headers */
         .qp_bytes = mlx5_qp_bytes,
-        .cq_entry_bytes = 64,  /* providers/mlx5/verbs.c, get_cqe_size */
-        .srq_entry_bytes = 32, /* providers/mlx5/srq.c, mlx5_alloc_srq_buf */
-        .purges_cq = true,     /* providers/mlx5/cq.c, __mlx5_cq_clean */
-        .has_ece = true,       /* providers/mlx5/verbs.c, mlx5_set_ece */
+        .cq_entry_bytes = 64,       /* providers/mlx5/verbs.c, get_cqe_size */
+        .srq_entry_bytes = 32,      /* providers/mlx5/srq.c, mlx5_alloc_srq_buf */
+        .purges_cq = true,          /* providers/mlx5/cq.c, __mlx5_cq_clean */
+        .has_ece = true,            /* providers/mlx5/verbs.c, mlx5_set_ece */
+        .has_thread_domains = true, /* the same file, mlx5_alloc_td */
         .iova_mask = PAGE_MASK,
     },
     {

@@ -29,6 +29,7 @@ struct fake_profile {
 
     bool purges_cq;             /* destroying a queue pair removes its completions */
     bool has_ece;               /* enhanced connection establishment */
+    bool has_thread_domains;    /* and parent domains */
     bool local_keys_by_address; /* a local key goes by virtual address, not by iova */
     uint64_t iova_mask;         /* the bits of an iova that must equal those of the address */
 };

@@ -89,7 +89,7 @@ void fake_enter_error_state(struct fake_qp *pair)
 
 /* ---- Sends ---- */
 
-static void finish_send(struct fake_qp *pair, enum ibv_wc_status status)
+void fake_finish_send(struct fake_qp *pair, enum ibv_wc_status status)
 {
     const struct ibv_send_wr *request = &pair->ring[pair->done++ % pair->cap.max_send_wr].request;
     struct fake_completion completion = {
@@ -151,6 +151,14 @@ static enum ibv_wc_status transfer(struct fake_qp *pair, const struct fake_send 
     return copied ? IBV_WC_SUCCESS : IBV_WC_RETRY_EXC_ERR;
 }
 
+void fake_move_bytes(struct fake_qp *pair, const struct fake_send *send)
+{
+    enum ibv_wc_status status =
+        send->request.opcode == IBV_WR_SEND ? deliver(pair, send) : transfer(pair, send);
+
+    REQUIRE(status == IBV_WC_SUCCESS, "a timed request failed with status %d", status);
+}
+
 /* Returns whether the oldest waiting send came to an end. */
 static bool try_send(struct fake_qp *pair)
 {
@@ -188,13 +196,13 @@ static bool try_send(struct fake_qp *pair)
         device->counts.reads += send->request.opcode == IBV_WR_RDMA_READ;
         status = transfer(pair, send);
     }
-    finish_send(pair, status);
+    fake_finish_send(pair, status);
     return true;
 }
 
 static void run_queue(struct fake_qp *pair)
 {
-    while (pair->done != pair->posted && try_send(pair))
+    while (!fake->delay_ps && pair->done != pair->posted && try_send(pair))
         continue;
 }
 
@@ -222,6 +230,7 @@ static void queue_send(struct fake_qp *pair, const struct ibv_send_wr *request)
 
     send->request = *request;
     send->sge = *request->sg_list;
+    send->stage = SEND_POSTED;
     send->is_inline = is_send && request->send_flags & IBV_SEND_INLINE &&
                       fake_profile_of(device)->inline_refusal != INLINE_IS_IGNORED;
     device->counts.signalled_sends += is_send && request->send_flags & IBV_SEND_SIGNALED;

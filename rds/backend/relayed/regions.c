@@ -162,10 +162,12 @@ int relayed_region_register(struct urds_endpoint *endpoint, void *memory, size_t
 
     if (!region)
         return explain(-ENOMEM, "no memory for a region");
-    *region = (struct relayed_region){
-        .base = {.endpoint = endpoint, .memory = memory, .length = length, .flags = flags}};
+    *region = (struct relayed_region){.base = {.endpoint = endpoint,
+                                               .memory = memory,
+                                               .length = length,
+                                               .flags = flags & ~URDS_REGION_RELAXED}};
     cds_list_add_tail(&region->base.node, &client->regions);
-    if (flags && (result = make_copies(region)))
+    if (region->base.flags && (result = make_copies(region)))
         free_region(region);
     else
         *made = (struct urds_region *)region;

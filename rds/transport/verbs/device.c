@@ -29,7 +29,7 @@ static size_t unlocked_bytes(const struct device *device)
 {
     size_t pool = locked_size_of(NULL, verbs_pool_size(device, shared_receives(device)));
 
-    return (device->shared_pool ? 0 : pool) + (device->bounce.mr ? 0 : BOUNCE_SIZE) +
+    return (device->shared_pool ? 0 : pool) + (device->bounce.mr ? 0 : verbs_bounce_size(device)) +
            (device->arena_mr ? 0 : device->arena_size);
 }
 
@@ -96,7 +96,7 @@ static int create_srq(struct device *device, struct cause *cause)
     uint32_t spare = count - device->verbs->base.credit_pool;
 
     device->repost_batch = min_u32(max_u32(spare / 4, 1), REPOST_BATCH_MAX);
-    device->srq = ibv_create_srq(device->adapter.pd, &attr);
+    device->srq = ibv_create_srq(device->queue_pd, &attr);
     if (!device->srq)
         return explain_failure(device, "a shared receive queue", errno, cause);
     device->shared_pool = verbs_create_pool(device, NULL, count);
@@ -110,7 +110,7 @@ static int create_srq(struct device *device, struct cause *cause)
 
 static int register_send_memory(struct device *device, struct cause *cause)
 {
-    int error = dma_buffer_open(&device->bounce, device->adapter.pd, BOUNCE_SIZE);
+    int error = dma_buffer_open(&device->bounce, device->adapter.pd, verbs_bounce_size(device));
 
     if (error)
         return explain_failure(device, "buffers", error, cause);
@@ -130,8 +130,11 @@ static int create_resources(struct device *device, const struct rdma_cm_id *id, 
 {
     int result = adapter_open(&device->adapter, &device->verbs->channel, id, cause);
 
-    if (result == 0)
-        result = create_cq(device, cause);
+    if (result < 0)
+        return result;
+    verbs_size_bounce(device, id);
+    verbs_open_thread_domain(device);
+    result = create_cq(device, cause);
     if (result == 0 && has_srq(device))
         result = create_srq(device, cause);
     return result == 0 ? register_send_memory(device, cause) : result;
@@ -257,6 +260,7 @@ void verbs_release_device(struct device *device, bool removed)
     update_only_device(verbs);
 
     destroy_queues(device);
+    verbs_close_thread_domain(device);
     verbs_deregister_all(device);
     if (device->arena_mr)
         ibv_dereg_mr(device->arena_mr);

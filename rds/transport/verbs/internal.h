@@ -11,9 +11,11 @@
 
 /* With its headers, this much inline data fills four 64-byte blocks of an mlx5 send queue. */
 #define INLINE_MAX 220U
-#define CHAIN_MAX 32U     /* work requests behind one doorbell */
-#define BOUNCE_SLOTS 128U /* each of FRAME_MAX bytes; a larger frame takes several in a row */
-#define BOUNCE_SIZE ((size_t)BOUNCE_SLOTS * FRAME_MAX)
+#define CHAIN_MAX 32U /* work requests behind one doorbell */
+#define SCALE_MAX 4U  /* see sizes.c */
+/* Each step of the scale adds a bank of bounce slots. A large frame takes several in a row. */
+#define BANK_SLOTS 128U
+#define BOUNCE_BYTES (1U << 20)
 #define COMPLETION_BATCH 32U
 #define LINK_BUCKET_BITS 12U
 
@@ -34,6 +36,7 @@ struct verbs {
     uint32_t frames_since_full_poll; /* counted only while may_overcommit is off */
 
     struct transport_config config;
+    uint32_t scale; /* of its buffers; 0 until they have been sized */
     struct device_pin pin;
     struct cm_channel channel;
     struct rdma_cm_id *listener; /* NULL while no device has our address */
@@ -89,14 +92,16 @@ struct device {
     uint32_t send_budget;   /* how many of those no link has reserved */
     uint32_t link_count;
     uint32_t chain_length;
-    uint32_t free_slots;
-    __uint128_t free_slot_bits;
-    uint8_t next_slot[BOUNCE_SLOTS]; /* chains the slots of each link, from oldest to newest */
+    uint32_t slot_size, slot_count, free_slots;
+    __uint128_t free_slot_bits[SCALE_MAX];
+    uint16_t next_slot[SCALE_MAX * BANK_SLOTS]; /* chains each link's slots, oldest first */
     struct dma_buffer bounce;
 
     struct verbs *verbs;
     struct device *next;
     struct adapter adapter;
+    struct ibv_td *thread_domain;
+    struct ibv_pd *queue_pd; /* the domain to create queues in */
     struct ibv_mr *arena_mr;
     struct receive_pool *shared_pool;
     uint32_t link_receives;             /* the buffers in all the links' own pools */
@@ -124,7 +129,7 @@ struct verbs_link {
     uint32_t batch_size, batch_left, batch_slots; /* of the open batch */
     uint32_t reserved_sends; /* in the open batch, and in batches that have not completed */
     uint32_t slots_held;
-    uint8_t oldest_slot, newest_slot;
+    uint16_t oldest_slot, newest_slot;
     bool failed, closed;
     uint32_t transfer_bytes;    /* of READs and WRITEs that have not completed */
     uint32_t unsignalled_bytes; /* the part of those since the last signalled request */
@@ -199,6 +204,25 @@ COLD void verbs_fail_call(struct verbs_link *link, const char *call, int error);
 COLD void verbs_fail_completion(struct verbs_link *link, const struct ibv_wc *completion);
 /* Fails all the device's links. It is safe on the fast path, as it leaves the rest to the tick. */
 COLD void verbs_fail_device(struct device *device, const char *call, int error);
+
+/* ---- sizes.c ---- */
+
+/* Completes the config for the port that the id is bound to. Only the first call has an effect. The
+ * id is NULL for a wildcard endpoint, which has no port of its own. */
+void verbs_size_endpoint(struct verbs *verbs, const struct rdma_cm_id *id);
+void verbs_size_bounce(struct device *device, const struct rdma_cm_id *id);
+
+static inline size_t verbs_bounce_size(const struct device *device)
+{
+    return (size_t)device->slot_count * device->slot_size;
+}
+
+/* ---- thread_domain.c ---- */
+
+/* Sets queue_pd. It cannot fail. */
+void verbs_open_thread_domain(struct device *device);
+/* The device's queues must be gone. */
+void verbs_close_thread_domain(struct device *device);
 
 /* ---- send.c ---- */
 

@@ -68,6 +68,7 @@ static int use_port_of(struct verbs *verbs, const struct rdma_cm_id *probe, stru
 
     if (verbs->listener && !ids_share_port(verbs->listener, probe))
         leave_old_port(verbs, probe);
+    verbs_size_endpoint(verbs, probe);
 
     int result = verbs_device_for(verbs, probe, &current, cause);
 

@@ -46,7 +46,7 @@ static int register_memory(struct transport *transport, struct registration *reg
         return explain(-ENETDOWN, "cannot register memory while %s is missing; check `rdma link`",
                        verbs->bound_port.device);
 
-    unsigned access = IBV_ACCESS_LOCAL_WRITE |
+    unsigned access = IBV_ACCESS_LOCAL_WRITE | (registration->relaxed ? relaxed_ordering() : 0) |
                       (registration->access & URDS_REGION_READ ? IBV_ACCESS_REMOTE_READ : 0) |
                       (registration->access & URDS_REGION_WRITE ? IBV_ACCESS_REMOTE_WRITE : 0);
     /* hfi1 looks up a local key by virtual address, and other adapters by iova. Memory that is for

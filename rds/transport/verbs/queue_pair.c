@@ -57,7 +57,7 @@ static struct ibv_qp *create_qp(struct device *device, struct queue_depths depth
 
         errno = EINVAL;
 
-        struct ibv_qp *qp = ibv_create_qp(device->adapter.pd, &attr);
+        struct ibv_qp *qp = ibv_create_qp(device->queue_pd, &attr);
 
         if (qp)
             device->inline_size = min_u32(size, attr.cap.max_inline_data);

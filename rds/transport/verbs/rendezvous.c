@@ -1,9 +1,9 @@
 /* Buffers for large messages, and the READs that fetch them. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 
+#include "rds/rdma/pages.h"
 #include "rds/transport/verbs/internal.h"
 
 /* An adapter commonly has 16 READs under way on a link. Those of this size fill 400 Gb/s at a round
@@ -48,7 +48,7 @@ static struct ibv_mr *register_outgoing(struct ibv_pd *pd, struct message_buffer
     keep_pages_from_children(buffer->bytes, buffer->size);
     return ibv_reg_mr_iova2(pd, buffer->bytes + BUFFER_HEAD, buffer->size - BUFFER_HEAD,
                             buffer->address + BUFFER_HEAD,
-                            IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ);
+                            IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | relaxed_ordering());
 }
 
 static bool register_buffer(struct device *device, struct verbs_buffer *buffer, bool outgoing)
@@ -76,7 +76,7 @@ static void revoke_buffer(struct message_buffer *base)
 static void free_buffer(struct message_buffer *base)
 {
     revoke_buffer(base);
-    munmap(base->bytes, base->size);
+    pages_unmap(base->bytes, base->size);
     free(verbs_buffer_of(base));
 }
 
@@ -89,9 +89,9 @@ static struct message_buffer *allocate_buffer(struct link *base, size_t size, bo
     if (!buffer)
         return NULL;
 
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *bytes = pages_map(size);
 
-    if (bytes == MAP_FAILED) { // NOLINT(performance-no-int-to-ptr): glibc's marker
+    if (!bytes) {
         free(buffer);
         return NULL;
     }

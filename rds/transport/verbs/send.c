@@ -9,10 +9,16 @@
 /* A batch ends at this many slots, so that a long chain frees some while the rest are being sent.
  */
 #define BATCH_SLOTS_MAX 8U
-#define SLOT_SHARE (BOUNCE_SLOTS / 4)
+#define NO_SLOT UINT32_MAX
 /* Once only a quarter of the budget or of the slots is left, a link may hold no more than this. So
  * links that are stuck cannot keep the others from sending. */
 #define SCARCE_SHARE 2U
+
+static void free_slot(struct device *device, uint32_t slot)
+{
+    device->free_slot_bits[slot / BANK_SLOTS] |= (__uint128_t)1 << slot % BANK_SLOTS;
+    device->free_slots++;
+}
 
 void verbs_prepare_sending(struct device *device)
 {
@@ -28,8 +34,8 @@ void verbs_prepare_sending(struct device *device)
         device->chain[i].sg_list = &device->chain_sges[i];
         device->chain[i].next = i + 1 < CHAIN_MAX ? &device->chain[i + 1] : NULL;
     }
-    device->free_slot_bits = ~(__uint128_t)0;
-    device->free_slots = BOUNCE_SLOTS;
+    for (uint32_t slot = 0; slot < device->slot_count; slot++)
+        free_slot(device, slot);
     device->send_budget = device->send_capacity;
 }
 
@@ -65,22 +71,27 @@ void verbs_close_batch(struct verbs_link *link, struct ibv_send_wr *last)
     link->batch_size = link->batch_left = link->batch_slots = 0;
 }
 
-/* Finds `count` free slots in a row. Returns the first of them, or BOUNCE_SLOTS if there is none.
- */
-static uint32_t find_run(__uint128_t free_bits, uint32_t count)
+/* Finds `count` free slots in a row. Returns the first of them, or NO_SLOT. */
+static uint32_t find_run(const struct device *device, uint32_t count)
 {
-    while (--count)
-        free_bits &= free_bits >> 1;
-    if ((uint64_t)free_bits)
-        return (uint32_t)__builtin_ctzll((uint64_t)free_bits);
-    return free_bits ? 64 + (uint32_t)__builtin_ctzll((uint64_t)(free_bits >> 64)) : BOUNCE_SLOTS;
+    for (uint32_t bank = 0; bank < SCALE_MAX; bank++) {
+        __uint128_t starts = device->free_slot_bits[bank];
+
+        for (uint32_t i = 1; i < count; i++)
+            starts &= starts >> 1;
+        if ((uint64_t)starts)
+            return bank * BANK_SLOTS + (uint32_t)__builtin_ctzll((uint64_t)starts);
+        if (starts)
+            return bank * BANK_SLOTS + 64 + (uint32_t)__builtin_ctzll((uint64_t)(starts >> 64));
+    }
+    return NO_SLOT;
 }
 
-static void hold_slot(struct verbs_link *link, uint8_t slot)
+static void hold_slot(struct verbs_link *link, uint16_t slot)
 {
     struct device *device = link->device;
 
-    device->free_slot_bits &= ~((__uint128_t)1 << slot);
+    device->free_slot_bits[slot / BANK_SLOTS] &= ~((__uint128_t)1 << slot % BANK_SLOTS);
     device->free_slots--;
     if (link->slots_held++ == 0)
         link->oldest_slot = slot;
@@ -93,15 +104,16 @@ static void hold_slot(struct verbs_link *link, uint8_t slot)
 static uint8_t *take_slots(struct verbs_link *link, uint32_t length)
 {
     struct device *device = link->device;
-    uint32_t share = device->free_slots > BOUNCE_SLOTS / 4 ? SLOT_SHARE : SCARCE_SHARE;
-    uint32_t count = (length + FRAME_MAX - 1) / FRAME_MAX;
-    uint32_t first = find_run(device->free_slot_bits, count);
+    uint32_t quarter = device->slot_count / 4;
+    uint32_t share = device->free_slots > quarter ? quarter : SCARCE_SHARE;
+    uint32_t count = (length + device->slot_size - 1) / device->slot_size;
+    uint32_t first = find_run(device, count);
 
-    if (first == BOUNCE_SLOTS || link->slots_held >= share)
+    if (first == NO_SLOT || link->slots_held >= share)
         return NULL;
     for (uint32_t slot = first; slot < first + count; slot++)
-        hold_slot(link, (uint8_t)slot);
-    return device->bounce.bytes + (size_t)first * FRAME_MAX;
+        hold_slot(link, (uint16_t)slot);
+    return device->bounce.bytes + (size_t)first * device->slot_size;
 }
 
 void verbs_free_sends(struct verbs_link *link, uint32_t sends, uint32_t slots)
@@ -111,9 +123,8 @@ void verbs_free_sends(struct verbs_link *link, uint32_t sends, uint32_t slots)
     link->reserved_sends -= sends;
     device->send_budget += sends;
     link->slots_held -= slots;
-    device->free_slots += slots;
     while (slots--) {
-        device->free_slot_bits |= (__uint128_t)1 << link->oldest_slot;
+        free_slot(device, link->oldest_slot);
         link->oldest_slot = device->next_slot[link->oldest_slot];
     }
 }

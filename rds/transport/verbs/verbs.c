@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "rds/base/error.h"
+#include "rds/rdma/pages.h"
 #include "rds/transport/verbs/internal.h"
 
 #define LISTEN_RETRY (250 * MILLISECOND)
@@ -72,6 +73,7 @@ static void destroy(struct transport *transport)
         verbs_release_device(verbs->devices, false);
     }
     cm_channel_close(&verbs->channel);
+    pages_unmap(transport->own_arena, transport->own_arena_size);
     free(verbs);
 }
 
@@ -126,19 +128,17 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     if (!verbs)
         return explain(-ENOMEM, "out of memory");
     verbs->base.ops = &verbs_ops;
-    /* The last sixth is for control frames, a pinned frame and buffers that await reposting. */
-    verbs->base.credit_pool = config->receive_frames * 5 / 6;
-    verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
     verbs->base.rendezvous_min = verbs_rendezvous_min();
-    verbs->base.may_overcommit = verbs_can_overcommit(config);
     verbs->config = *config;
     verbs->config.device = NULL;
+    if (config->wildcard)
+        verbs_size_endpoint(verbs, NULL);
     CDS_INIT_LIST_HEAD(&verbs->links);
     CDS_INIT_LIST_HEAD(&verbs->closed_links);
     cm_channel_init(&verbs->channel, config->loop, &cm_handlers);
     verbs->channel.scope_id = config->local.scope_id;
 
-    int result = start(verbs, config->device);
+    int result = relaxed_ordering_configure() ?: start(verbs, config->device);
     if (result < 0) {
         destroy(&verbs->base);
         return result;
