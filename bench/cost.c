@@ -6,15 +6,14 @@
  * It is run under callgrind, which counts only what happens inside `counted`. Verbs is the
  * fake provider here, so that no device is needed. Prints how many messages were counted. */
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 #include <urds.h>
 #include <valgrind/callgrind.h>
+
+#include "bench/support/clock.h"
 
 #define LONGEST_COPIED 8192
 #define PATIENCE 60000000000LL
@@ -23,20 +22,6 @@
 
 static struct urds_endpoint *hub, *peers[MAX_PEERS];
 static size_t payload = 64;
-
-static struct timespec stopped_at;
-static atomic_bool clock_is_stopped; /* set after stopped_at, and sequentially consistent */
-
-/* In place of the C library's. Valgrind slows the program some fifty times, so by the real clock a
- * peer would look idle between its turns, and the count would be that of waking it. */
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's names are reserved
-int clock_gettime(clockid_t clock, struct timespec *time)
-{
-    if (clock != CLOCK_MONOTONIC || !clock_is_stopped)
-        return (int)syscall(SYS_clock_gettime, clock, time);
-    *time = stopped_at;
-    return 0;
-}
 
 static int send_one(struct urds_endpoint *from, const struct urds_addr *to)
 {
@@ -85,10 +70,11 @@ static bool exchange(long peer_count, long burst, long rounds)
     return true;
 }
 
+/* Valgrind slows the program some fifty times, so by the real clock a peer would look idle between
+ * its turns, and the count would be that of waking it. */
 static bool counted(long peer_count, long burst, long rounds)
 {
-    clock_gettime(CLOCK_MONOTONIC, &stopped_at);
-    clock_is_stopped = true;
+    clock_stop();
     if (!exchange(peer_count, burst, WARM_UP_ROUNDS))
         return false;
     CALLGRIND_START_INSTRUMENTATION;
@@ -97,7 +83,7 @@ static bool counted(long peer_count, long burst, long rounds)
 
     CALLGRIND_DUMP_STATS;
     CALLGRIND_STOP_INSTRUMENTATION;
-    clock_is_stopped = false;
+    clock_resume();
     return done;
 }
 

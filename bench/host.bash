@@ -8,7 +8,7 @@ source "$ROOT/bench/mesh.bash"
 source "$ROOT/bench/fabric.bash"
 
 # shellcheck disable=SC2034 # scripts/bench reads it
-HOST_ROWS=(shm shm_large tcp instructions stress verify idle watched scale endpoints fabric mesh)
+HOST_ROWS=(shm shm_large tcp instructions modelled stress verify idle watched scale endpoints fabric mesh)
 
 row_shm() {
     compare "shm: median round trip of 64 bytes" us '<=' 1 \
@@ -41,6 +41,16 @@ row_instructions() {
     done
     RUNS=1 bound "null provider: 1 MiB by reserve and borrow" instructions \
         '<=' 5000 instructions only verbs 1 1 1048576 100
+}
+
+row_modelled() {
+    local senders bytes
+    for senders in 1 100; do
+        for bytes in 8192 65536 1048576; do
+            RUNS=1 bound "modelled 400 Gb/s, 10 us round trip: $((bytes / 1024)) KiB, $senders to 1" \
+                "of the link" '>=' 0.95 timeout "$RUN_DEADLINE" "$BUILD/bench/modelled" 400 10 "$senders" "$bytes"
+        done
+    done
 }
 
 row_stress() {

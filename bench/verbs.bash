@@ -27,7 +27,7 @@ row_rate() {
 }
 
 row_bytes() {
-    noisy compare "$FABRIC: bytes sent, -o -q 64K -d 16" B/s '>=' 0.8 \
+    noisy compare "$FABRIC: bytes sent, -o -q 64K -d 16" B/s '>=' 0.95 \
         "stress 65536 -o -q 64K -d 16" ib_send_bw "perftest_bytes ib_send_bw"
     noisy compare "$FABRIC: bytes sent, -o -q 1M -d 16" B/s '>=' 0.95 \
         "stress 1048576 -o -q 1M -d 16" ib_send_bw perftest_large_bytes

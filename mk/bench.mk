@@ -3,7 +3,7 @@
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 TEST_HELPERS += $(BENCH_PROGRAMS)
 
-$(BUILD)/bench/cost: $$(FAKE_OBJECTS)
+$(BUILD)/bench/cost $(BUILD)/bench/modelled: $(BUILD)/obj/bench/support/clock.o $$(FAKE_OBJECTS)
 $(BUILD)/bench/ring: $(BUILD)/obj/rdsd/mesh/ring.o
 
 $(BENCH_PROGRAMS): $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(COMMON_OBJECTS) $(LIBRARY)
