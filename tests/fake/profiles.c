@@ -104,6 +104,7 @@ const struct fake_profile fake_profiles[] = {
         .srq_entry_bytes = 32,
         .purges_cq = true,
         .has_ece = true,
+        .has_thread_domains = true,
         .iova_mask = PAGE_MASK,
     },
     {

@@ -52,7 +52,7 @@ struct session {
     struct link *link;
     unsigned packets;
     struct message_buffer *mapped[HELD], *own[HELD];
-    const uint8_t *last_bytes[HELD];
+    const uint8_t *last_bytes[HELD]; /* of the mapped messages; NULL where there is none */
 };
 
 static void pass_heap(struct session *session, const struct step *step)
@@ -66,11 +66,11 @@ static void pass_heap(struct session *session, const struct step *step)
 
 static void unmap(struct session *session, unsigned place, uint64_t sequence)
 {
-    if (!session->mapped[place])
+    if (!session->last_bytes[place])
         return;
     (void)*(const volatile uint8_t *)session->last_bytes[place];
     shm_rendezvous_ops.unmap(session->mapped[place], sequence);
-    session->mapped[place] = NULL;
+    session->last_bytes[place] = NULL;
 }
 
 static void map(struct session *session, unsigned place, const struct step *step)
