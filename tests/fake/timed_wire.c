@@ -55,9 +55,7 @@ static void launch(struct fake_qp *pair, struct fake_send *send)
 
 static void arrive(struct fake_qp *pair, struct fake_send *send)
 {
-    const struct fake_receive_queue *receives = fake_receives_of(pair->peer);
-
-    if (send->request.opcode == IBV_WR_SEND && receives->head == receives->tail) {
+    if (send->request.opcode == IBV_WR_SEND && !fake_has_receive(pair->peer)) {
         fake_device_of(pair->qp.context)->counts.not_ready++;
         send->due_ps = fake->now_ps + NOT_READY_DELAY_PS;
         return;

@@ -173,7 +173,7 @@ static bool try_send(struct fake_qp *pair)
         device->next_send_status = IBV_WC_SUCCESS;
     } else if (pair->qp.qp_type == IBV_QPT_UD) {
         /* It leaves before it arrives, and the timestamps must say so. */
-        finish_send(pair, IBV_WC_SUCCESS);
+        fake_finish_send(pair, IBV_WC_SUCCESS);
         fake_send_datagram(pair, send);
         return true;
     } else if (!can_reach(pair)) {
