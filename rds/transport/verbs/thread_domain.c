@@ -8,10 +8,11 @@
 void verbs_open_thread_domain(struct device *device)
 {
     const struct adapter *adapter = &device->adapter;
-    struct ibv_parent_domain_init_attr attr = {
-        .pd = adapter->pd, .td = ibv_alloc_td(adapter->context, &(struct ibv_td_init_attr){0})};
 
-    device->thread_domain = attr.td;
+    device->thread_domain = ibv_alloc_td(adapter->context, &(struct ibv_td_init_attr){0});
+
+    struct ibv_parent_domain_init_attr attr = {.pd = adapter->pd, .td = device->thread_domain};
+
     device->queue_pd = attr.td ? ibv_alloc_parent_domain(adapter->context, &attr) : NULL;
     if (!device->queue_pd)
         device->queue_pd = adapter->pd;
