@@ -144,7 +144,9 @@ void sim_step_read(struct sim_link *end)
     uint32_t part = min_u32(read->message.length - read->done, SIM_READ_STEP);
 
     if (!from) {
-        sim_check(!end->other || end->was_injected, "a good peer's key was refused");
+        /* A decline that was forged in this end's name has revoked its keys too. */
+        sim_check(!end->other || end->was_injected || end->other->was_injected,
+                  "a good peer's key was refused");
         sim_cut(end, true, true);
         return;
     }
