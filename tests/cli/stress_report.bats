@@ -148,6 +148,7 @@ page_has() {
 
 @test "text from a log stays text, in the page and on the terminal" {
     for sample in "$SAMPLES"/*.jsonl; do
+        [[ $sample != */fabric.jsonl ]] || continue # a scan of switches, which is no log
         jq -c '.type as $type | (.. | strings) += "<b a=\"x\">&lt;\u001b[2J\n" | .type = $type' "$sample" >'<b a=1>'
         run -1 rds-stress --report '<b a=1>' --baseline "$sample" --html page.html
         [[ $output != *$'\e'* ]]
