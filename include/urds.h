@@ -106,6 +106,9 @@ enum urds_wait_mode {
  * inside the process. Transport auto then means verbs for an RDMA address, and tcp for any other.
  * Messages are at most 1 MiB, and urds(7) lists how the guarantees are weaker. */
 #define URDS_OPEN_KERNEL_PEERS 0x2U
+/* Lock under 1 MiB on an RDMA device, so that eight endpoints fit the usual limit of 8 MiB. Fewer
+ * frames can then be under way. */
+#define URDS_OPEN_SMALL 0x8U
 
 /* A frame is the unit that a link sends. It has a header of this many bytes. */
 #define URDS_FRAME_HEADER 48U

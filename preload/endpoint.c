@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "preload/environment.h"
 #include "preload/socket.h"
@@ -10,6 +11,8 @@
 #define GIVE_UP_MS 600000
 #define FLUSH_TIMEOUT (5 * NS_PER_S)
 #define FLUSH_SLICE (50 * NS_PER_MS)
+/* Eight endpoints of the usual size need this much locked memory, with their links. */
+#define LOCKED_FOR_USUAL_SIZE (64U << 20)
 
 /* urds-run has refused a name that is not valid. */
 static enum urds_transport transport_asked_for(void)
@@ -27,6 +30,13 @@ bool settings_leave_rds_to_kernel(void)
 static bool has_kernel_peers(void)
 {
     return !strcmp(secure_getenv(PRELOAD_PEER_VARIABLE) ?: "", "kernel");
+}
+
+static bool has_little_locked_memory(void)
+{
+    struct rlimit limit;
+
+    return !getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur < LOCKED_FOR_USUAL_SIZE;
 }
 
 /* The library's own auto would also listen on the TCP port, which a program may well use for
@@ -57,7 +67,8 @@ int endpoint_open(struct rds_socket *socket)
     bool is_relayed = has_kernel_peers();
     struct urds_attr attr = {
         .size = sizeof(attr),
-        .flags = is_relayed ? URDS_OPEN_KERNEL_PEERS : URDS_OPEN_PACK,
+        .flags = (is_relayed ? URDS_OPEN_KERNEL_PEERS : 0) |
+                 (has_little_locked_memory() ? URDS_OPEN_SMALL : 0),
         .local = socket->local,
         .transport = socket->transport ?: transport_asked_for(),
         .tos = socket->tos,

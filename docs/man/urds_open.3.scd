@@ -18,6 +18,7 @@ an endpoint
 
 ; header urds_attr URDS_FRAME_HEADER URDS_MIN_FRAME_SIZE URDS_MAX_FRAME_SIZE
 ; header URDS_OPEN_PACK URDS_OPEN_NO_PACK URDS_OPEN_KERNEL_PEERS urds_wait_mode URDS_PING_PORT
+; header URDS_OPEN_SMALL
 
 ## Changes
 

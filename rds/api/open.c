@@ -42,7 +42,8 @@ static int check_ranges(const struct urds_attr *attr)
         const char *name;
         uint64_t value, min, max;
     } ranges[] = {
-        {"flags", attr->flags, 0, URDS_OPEN_PACK | URDS_OPEN_KERNEL_PEERS | URDS_OPEN_NO_PACK},
+        {"flags", attr->flags, 0,
+         URDS_OPEN_PACK | URDS_OPEN_KERNEL_PEERS | URDS_OPEN_NO_PACK | URDS_OPEN_SMALL},
         {"transport", attr->transport, 0, URDS_TRANSPORT_KERNEL},
         {"wait_mode", attr->wait_mode, 0, URDS_WAIT_SLEEP},
         {"tos", attr->tos, 0, UINT8_MAX},

@@ -169,6 +169,7 @@ struct transport_config {
     struct loop *loop;
     struct urds_addr local; /* the port is never 0; the address is :: for a wildcard endpoint */
     bool wildcard;
+    bool small;              /* see URDS_OPEN_SMALL */
     const char *device;      /* "DEV", "DEV:PORT" or NULL; valid only while opening */
     uint32_t receive_frames; /* 0 leaves the choice to the transport */
     uint32_t frame_size;

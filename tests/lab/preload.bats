@@ -13,13 +13,13 @@ load_kernel_rds() {
 transcript() {
     local run=()
     (($1 == 2)) || run=("${RUN[@]}")
-    on "$1" "${run[@]}" "$BUILD/tests/rds_transcript" "$(addr "$1")" "$(addr6 "$1")" "${@:2}"
+    on -u "$1" "${run[@]}" "$BUILD/tests/rds_transcript" "$(addr "$1")" "$(addr6 "$1")" "${@:2}"
 }
 
-@test "CPython's eight RDS tests and the socket cases pass" {
-    start 2 cpython "${RUN[@]}" "${CPYTHON_TESTS[@]}" "$(addr 2)"
+@test "CPython's eight RDS tests and the socket cases pass, in 8 MiB of locked memory" {
+    start -u 2 cpython "${RUN[@]}" "${CPYTHON_TESTS[@]}" "$(addr 2)"
     start_rdsd 1
-    run -0 on 1 "${RUN[@]}" "$BUILD/tests/rds_cases" "$(addr 1)"
+    run -0 on -u 1 "${RUN[@]}" "$BUILD/tests/rds_cases" "$(addr 1)"
     assert_cases_passed 32
     finish cpython 200
     run cat "$(log cpython err)"
@@ -27,8 +27,8 @@ transcript() {
 }
 
 @test "qperf measures latency and bandwidth between two hosts, and auto chooses verbs" {
-    start 2 qperf urds-run qperf
-    run -0 qperf_client on 1 urds-run qperf "$(addr 2)" -ws 60 -to 60 -t 1 rds_lat rds_bw
+    start -u 2 qperf urds-run qperf
+    run -0 qperf_client on -u 1 urds-run qperf "$(addr 2)" -ws 60 -to 60 -t 1 rds_lat rds_bw
     assert_qperf_measured
     run -0 on 1 rds-info -n --json
     assert_json 'any(.transport == "verbs" and .next_tx > 1)'
@@ -38,12 +38,12 @@ transcript() {
     [[ -n ${STOCK-} ]] || skip "STOCK does not name a folder of stock rds-tools"
     start_rdsd 2
     for release in $(stock_releases); do
-        run -0 on 1 urds-run "$release/rds-ping" -c 8 -i 0.5 "$(addr 2)"
+        run -0 on -u 1 urds-run "$release/rds-ping" -c 8 -i 0.5 "$(addr 2)"
         assert_contains "${lines[6]}" " usec"
-        start 2 passive urds-run "$release/rds-stress"
-        start 1 active urds-run "$release/rds-stress" -s "$(addr 2)" --connect-retries 30 -T 3 -v -D 16k -d 2
+        start -u 2 passive urds-run "$release/rds-stress"
+        start -u 1 active urds-run "$release/rds-stress" -s "$(addr 2)" --connect-retries 30 -T 3 -v -D 16k -d 2
         wait_for_output active tsks
-        run -0 on 1 urds-run "$release/rds-info" -I
+        run -0 on -u 1 urds-run "$release/rds-info" -I
         assert_contains "$output" "::ffff:$(addr 2)"
         for name in active passive; do
             finish $name
@@ -54,8 +54,8 @@ transcript() {
 
 @test "with --peer kernel, qperf measures against a kernel's" {
     load_kernel_rds
-    start 2 qperf qperf
-    run -0 qperf_client on 1 urds-run --peer kernel qperf "$(addr 2)" -ws 60 -to 60 -t 2 rds_lat rds_bw
+    start -u 2 qperf qperf
+    run -0 qperf_client on -u 1 urds-run --peer kernel qperf "$(addr 2)" -ws 60 -to 60 -t 2 rds_lat rds_bw
     assert_qperf_measured
 }
 

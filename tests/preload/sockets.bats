@@ -16,10 +16,13 @@ CASES=$BUILD/tests/rds_cases
     assert_cases_passed 32
 }
 
-@test "remote memory moves on each modelled adapter" {
+@test "eight sockets fit in 8 MiB of locked memory, and move remote memory, on each modelled adapter" {
     for profile in rxe mlx5 mlx4 bnxt_re irdma hfi1; do
-        RDS_TRANSPORT=verbs FAKE_PROFILE=$profile run -0 "$BUILD/tests/fake-bin/rds_cases" 127.0.0.1 'remote*'
-        assert_cases_passed 3
+        for pattern in '*eight*' 'remote*'; do
+            RDS_TRANSPORT=verbs FAKE_PROFILE=$profile FAKE_MEMLOCK=$((8 << 20)) \
+                run -0 "$BUILD/tests/fake-bin/rds_cases" 127.0.0.1 "$pattern"
+            assert_cases_passed 1
+        done
     done
 }
 

@@ -11,6 +11,7 @@
 
 #define DEFAULT_PACK_LIMIT 1024U
 #define SEND_ARENA_SIZE (1U << 20)
+#define SMALL_ARENA_SIZE (132U << 10) /* eight blocks */
 
 static void request_timers(struct engine *engine)
 {
@@ -57,7 +58,7 @@ static int start_engine(struct engine *engine, const struct urds_attr *attr)
         .give_up = attr->give_up_ms * MILLISECOND,
         .idle_close = attr->idle_close_ms * MILLISECOND,
         .first_id = attr->first_id,
-        .arena_size = SEND_ARENA_SIZE,
+        .arena_size = attr->flags & URDS_OPEN_SMALL ? SMALL_ARENA_SIZE : SEND_ARENA_SIZE,
     };
 
     if (getrandom(&config.seed, sizeof(config.seed), 0) < 0)
@@ -65,7 +66,7 @@ static int start_engine(struct engine *engine, const struct urds_attr *attr)
     config.arena =
         mmap(NULL, config.arena_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (config.arena == MAP_FAILED) // NOLINT(performance-no-int-to-ptr): glibc's marker
-        return explain(-errno, "cannot map a send buffer of %u bytes: %m", SEND_ARENA_SIZE);
+        return explain(-errno, "cannot map a send buffer of %zu bytes: %m", config.arena_size);
 
     int result = engine_init(engine, &config, monotonic_now());
 

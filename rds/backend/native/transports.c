@@ -64,6 +64,7 @@ int transports_open(struct native_endpoint *native)
         .local = engine->config.local,
         .wildcard = engine->config.answer_only,
         .device = attr->device,
+        .small = attr->flags & URDS_OPEN_SMALL,
         .receive_frames = attr->receive_frames,
         .frame_size = attr->frame_size,
         .keepalive_ms = attr->keepalive_ms,

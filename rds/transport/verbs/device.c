@@ -12,6 +12,7 @@
 #define CQ_ENTRIES 8191U     /* adapters add one and round up to a power of two */
 #define SEND_CAPACITY 4096U  /* entries that are kept for sends, however many receives there are */
 #define SEND_CAPACITY_MIN 8U /* the fewest that we accept from a device with small queues */
+#define SMALL_CQ_SHIFT 3U    /* a small endpoint has an eighth of the first two */
 #define REPOST_BATCH_MAX 16U
 
 static bool has_srq(const struct device *device)
@@ -55,10 +56,12 @@ static int choose_cq_size(struct device *device, uint32_t *entries, struct cause
 {
     const struct ibv_device_attr *limits = &device->adapter.limits;
     uint32_t receives = shared_receives(device);
+    uint32_t shift = device->verbs->config.small ? SMALL_CQ_SHIFT : 0;
 
     if (receives > (uint32_t)limits->max_srq_wr)
         return refuse_size(device, "max_srq_wr", limits->max_srq_wr, cause);
-    *entries = min_u32(max_u32(CQ_ENTRIES, receives + SEND_CAPACITY), (uint32_t)limits->max_cqe);
+    *entries = min_u32(max_u32(CQ_ENTRIES >> shift, receives + (SEND_CAPACITY >> shift)),
+                       (uint32_t)limits->max_cqe);
     if (*entries < receives + SEND_CAPACITY_MIN)
         return refuse_size(device, "max_cqe", limits->max_cqe, cause);
     device->send_capacity = has_srq(device) ? *entries - receives : *entries / 2;

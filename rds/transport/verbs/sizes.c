@@ -7,6 +7,8 @@
 
 #define GBPS_AT_SCALE_ONE 100U
 #define RECEIVE_BYTES (3U << 20)
+#define SMALL_RECEIVE_FRAMES 48U
+#define SMALL_BOUNCE_SLOTS 16U
 #define ARENA_BYTES (1U << 20)
 /* A block of 8 KiB fits one such frame with its header, and so is sent from where it was queued.
  * The price is a third packet for each full frame, which a slower port is spared. */
@@ -38,7 +40,8 @@ static void size_receiving(struct verbs *verbs, uint32_t scale)
     if (scale > 1)
         config->frame_size = max_u32(config->frame_size, BLOCK_FRAME);
     if (!config->receive_frames)
-        config->receive_frames = scale * RECEIVE_BYTES / config->frame_size;
+        config->receive_frames =
+            config->small ? SMALL_RECEIVE_FRAMES : scale * RECEIVE_BYTES / config->frame_size;
     /* The last sixth is for control frames, a pinned frame and buffers that await reposting. */
     verbs->base.credit_pool = config->receive_frames * 5 / 6;
     verbs->base.large_frame = config->frame_size > FRAME_MAX ? config->frame_size : 0;
@@ -60,7 +63,7 @@ void verbs_size_endpoint(struct verbs *verbs, const struct rdma_cm_id *id)
 {
     if (verbs->scale)
         return;
-    verbs->scale = id ? scale_for(id) : 1;
+    verbs->scale = id && !verbs->config.small ? scale_for(id) : 1;
     size_receiving(verbs, verbs->scale);
     if (verbs->scale > 1)
         enlarge_arena(verbs, (size_t)verbs->scale * ARENA_BYTES);
@@ -72,5 +75,6 @@ void verbs_size_bounce(struct device *device, const struct rdma_cm_id *id)
     uint32_t scale = verbs->config.wildcard ? scale_for(id) : verbs->scale;
 
     device->slot_size = verbs->scale > 1 ? BLOCK_FRAME : FRAME_MAX;
-    device->slot_count = scale * BOUNCE_BYTES / device->slot_size;
+    device->slot_count =
+        verbs->config.small ? SMALL_BOUNCE_SLOTS : scale * BOUNCE_BYTES / device->slot_size;
 }

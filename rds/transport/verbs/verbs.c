@@ -128,7 +128,7 @@ int verbs_open(const struct transport_config *config, struct transport **transpo
     if (!verbs)
         return explain(-ENOMEM, "out of memory");
     verbs->base.ops = &verbs_ops;
-    verbs->base.rendezvous_min = verbs_rendezvous_min();
+    verbs->base.rendezvous_min = config->small ? 0 : verbs_rendezvous_min();
     verbs->config = *config;
     verbs->config.device = NULL;
     if (config->wildcard)
