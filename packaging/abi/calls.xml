@@ -43,12 +43,14 @@
     <elf-symbol name='urds_region_register' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_region_release' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_reset' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='urds_retire' version='URDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_send' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_send_batch' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_send_commit' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_send_request' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_send_reserve' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_serves' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='urds_set' version='URDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_snapshot_counter' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_snapshot_endpoint' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='urds_snapshot_free' version='URDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -413,6 +415,12 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='rds/api/open.c' language='LANG_C11'>
+    <enum-decl name='urds_setting' id='b0fe6f59'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='URDS_SET_TOS' value='0'/>
+      <enumerator name='URDS_SET_SEND_BUFFER' value='1'/>
+      <enumerator name='URDS_SET_RECEIVE_BUFFER' value='2'/>
+    </enum-decl>
     <class-decl name='urds_attr' size-in-bits='832' is-struct='yes' visibility='default' id='5e94a95b'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='8f92235e' visibility='default'/>
@@ -488,6 +496,16 @@
       <return type-id='63079668'/>
     </function-decl>
     <function-decl name='urds_close' mangled-name='urds_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_close@@URDS_0.1'>
+      <parameter type-id='258727b1'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_set' mangled-name='urds_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_set@@URDS_0.2'>
+      <parameter type-id='258727b1'/>
+      <parameter type-id='b0fe6f59'/>
+      <parameter type-id='8f92235e'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='urds_retire' mangled-name='urds_retire' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='urds_retire@@URDS_0.2'>
       <parameter type-id='258727b1'/>
       <return type-id='95e97e5e'/>
     </function-decl>
