@@ -73,13 +73,10 @@ bool loss_exceeds(const struct flow_loss *loss, uint64_t sent, struct loss_limit
            (limit.is_strict || __builtin_popcountll(loss->periods) >= LEAST_PERIODS);
 }
 
-/* Flows with the same hops may still take different cables, so good ones must not hide a bad one.
- */
-static bool is_lossy_by_itself(const struct flow *flow, struct loss_limit limit)
+bool flow_loss_exceeds(const struct flow_loss *loss, uint64_t sent, struct loss_limit limit)
 {
-    return loss_exceeds(&flow->outbound, flow->sent, limit) &&
-           chance_of(flow->outbound.count, flow->sent, limit.percent / 100) <
-               CHANCE_OF_UNLUCKY_FLOW;
+    return loss_exceeds(loss, sent, limit) &&
+           chance_of(loss->count, sent, limit.percent / 100) < CHANCE_OF_UNLUCKY_FLOW;
 }
 
 struct flow_path *flow_paths_of(const struct flows *flows, struct loss_limit limit, size_t *count)
@@ -94,7 +91,7 @@ struct flow_path *flow_paths_of(const struct flows *flows, struct loss_limit lim
         path->count++;
         path->sent += flow->sent;
         flow_loss_add(&path->outbound, &flow->outbound);
-        path->is_lossy |= is_lossy_by_itself(flow, limit);
+        path->is_lossy |= flow_loss_exceeds(&flow->outbound, flow->sent, limit);
     }
     for (size_t i = 0; i < *count; i++)
         paths[i].is_lossy |= loss_exceeds(&paths[i].outbound, paths[i].sent, limit);

@@ -28,6 +28,9 @@ struct flow_path *flow_paths_of(const struct flows *flows, struct loss_limit lim
 
 void flow_loss_add(struct flow_loss *into, const struct flow_loss *from);
 bool loss_exceeds(const struct flow_loss *loss, uint64_t sent, struct loss_limit limit);
+/* The same for one flow, whose excess must be too great for chance. Flows with the same hops may
+ * still take different cables, so good ones must not hide a bad one. */
+bool flow_loss_exceeds(const struct flow_loss *loss, uint64_t sent, struct loss_limit limit);
 /* Whether so few were lost that the probes cannot have met a fault that loses this share. */
 bool loss_rules_out(uint64_t lost, uint64_t sent, double share);
 

@@ -18,6 +18,12 @@ struct link_evidence {
     struct path_step (*steps)[MAX_STEPS]; /* by path */
 };
 
+/* The way back of the flows that went on being answered. */
+struct replies {
+    uint64_t sent;
+    struct flow_loss lost;
+};
+
 /* What the paths of one pair have in all. */
 struct pair_sum {
     const struct flow *flow;       /* the first */
@@ -25,8 +31,9 @@ struct pair_sum {
     const struct flow_path *lossy; /* the first whose loss is not explained, or NULL */
     size_t flows, silent_flows, lossy_flows, good_flows;
     bool is_any_lossy;
-    uint64_t sent, received;
-    struct flow_loss inbound;
+    uint64_t received;
+    struct replies replies;
+    double reply_loss; /* the greatest share past the limit of a flow, a path or all; or 0 */
 };
 
 static double share_of(const struct flow_path *path)
@@ -152,18 +159,42 @@ static bool blame_links(struct path_verdict *verdict)
     return done;
 }
 
-static void add_flow(struct pair_sum *sum, const struct flow *flow, bool is_lossy)
+static struct replies add_flow(struct pair_sum *sum, const struct flow *flow, bool is_lossy)
 {
     uint64_t unknown = flow_lost_either_way(flow);
     sum->received += flow->received;
     if ((!flow->received && !(is_lossy && flow->outbound.count)) || unknown >= SILENT_PROBES) {
         sum->silent = sum->silent ?: flow;
         sum->silent_flows++;
-        return;
+        return (struct replies){0};
     }
-    sum->sent += flow->sent;
-    flow_loss_add(&sum->inbound, &flow->inbound);
-    sum->inbound.count += unknown;
+    return (struct replies){flow->sent, {flow->inbound.count + unknown, flow->inbound.periods}};
+}
+
+static void add_replies(struct replies *into, const struct replies *from)
+{
+    into->sent += from->sent;
+    flow_loss_add(&into->lost, &from->lost);
+}
+
+static void note_reply_loss(struct pair_sum *sum, const struct replies *replies)
+{
+    sum->reply_loss = fmax(sum->reply_loss, loss_share(replies->lost.count, replies->sent));
+}
+
+/* Replies take several ways too, so those that arrive must not hide a way that loses them. */
+static void add_flows(struct pair_sum *sum, const struct flow_path *path, struct loss_limit limit)
+{
+    struct replies all = {0};
+    for (size_t i = 0; i < path->count; i++) {
+        struct replies own = add_flow(sum, &path->flows[i], path->is_lossy);
+        if (flow_loss_exceeds(&own.lost, own.sent, limit))
+            note_reply_loss(sum, &own);
+        add_replies(&all, &own);
+    }
+    if (loss_exceeds(&all.lost, all.sent, limit))
+        note_reply_loss(sum, &all);
+    add_replies(&sum->replies, &all);
 }
 
 /* A path that was not traced in full may well cross a link that others have shown to be bad. */
@@ -191,9 +222,10 @@ static struct pair_sum sum_pair(const struct path_verdict *verdict, size_t *next
             sum.lossy = sum.lossy ?: path;
             sum.lossy_flows += path->count;
         }
-        for (size_t i = 0; i < path->count; i++)
-            add_flow(&sum, &path->flows[i], path->is_lossy);
+        add_flows(&sum, path, verdict->limit);
     }
+    if (loss_exceeds(&sum.replies.lost, sum.replies.sent, verdict->limit))
+        note_reply_loss(&sum, &sum.replies);
     return sum;
 }
 
@@ -296,16 +328,15 @@ static void report_pair(struct path_verdict *verdict, const struct pair_sum *sum
                      "%.3g%%, and its hops are: %s",
                      hosts[0], hosts[1], 100 * share_of(sum->lossy),
                      flow_hops_text(sum->lossy->flows, hops));
-    if (sum->is_any_lossy || !loss_exceeds(&sum->inbound, sum->sent, verdict->limit) ||
+    if (sum->is_any_lossy || !(sum->reply_loss > 0) ||
         path_verdict_explains(verdict, flow->subnet, flow->from, flow->to) ||
         findings_suspect(&verdict->findings, hosts[0]) ||
         findings_suspect(&verdict->findings, hosts[1]))
         return;
     findings_add(&verdict->findings, &finding,
-                 "%.3g%% of the replies from %s to %s were lost, where the limit is %g%%; the way "
-                 "back is not traced, so run rds-ping --paths on %s to find where",
-                 100 * loss_share(sum->inbound.count, sum->sent), hosts[1], hosts[0],
-                 verdict->limit.percent, hosts[1]);
+                 "some flows lost %.3g%% of the replies from %s to %s, where the limit is %g%%; "
+                 "the way back is not traced, so run rds-ping --paths on %s to find where",
+                 100 * sum->reply_loss, hosts[1], hosts[0], verdict->limit.percent, hosts[1]);
 }
 
 void path_verdict_judge(struct path_verdict *verdict)

@@ -181,6 +181,29 @@ static void lost_replies_and_silent_flows_fail_the_pair(void **state)
     assert_int_equal(only_finding(FINDING_PAIR)->fault, FAULT_UNREACHABLE);
 }
 
+static void lose_replies(size_t first, size_t step)
+{
+    for (size_t i = first; i < verdict.flows.count; i += step) {
+        verdict.flows.of[i].inbound = (struct flow_loss){LOST, 0x7ff};
+        verdict.flows.of[i].received -= LOST;
+    }
+}
+
+static void good_flows_do_not_hide_the_lost_replies_of_a_path_or_a_flow(void **state)
+{
+    (void)state;
+    for (unsigned limit = 4; limit <= 5; limit++) {
+        survey((struct fabric){3, 2, true, .one_prober = true});
+        verdict.limit = (struct loss_limit){limit, true};
+        lose_replies((size_t)2 * FLOWS_A_SPINE, 2);
+        path_verdict_judge(&verdict);
+        assert_int_equal(verdict.findings.count, limit == 4);
+    }
+    survey((struct fabric){3, 16, true, .one_prober = true, .silent_spines = true});
+    lose_replies(verdict.flows.count - 1, 1);
+    assert_non_null(strstr(only_finding(FINDING_PAIR)->detail, "lost 5% of the replies"));
+}
+
 /* Each hop has a letter for its expired packets and one for its echoes: clean, lossy, rate-limited
  * or not sent. The result has one for each hop's check. */
 static const char *checks_of(const char *expired, const char *echoes)
@@ -226,6 +249,7 @@ int main(void)
         cmocka_unit_test(with_silent_spines_no_link_and_no_host_is_blamed),
         cmocka_unit_test(one_burst_of_loss_counts_only_against_a_strict_limit),
         cmocka_unit_test(lost_replies_and_silent_flows_fail_the_pair),
+        cmocka_unit_test(good_flows_do_not_hide_the_lost_replies_of_a_path_or_a_flow),
         cmocka_unit_test(a_limit_on_answers_is_not_taken_for_loss_nor_clean_echoes_for_proof),
     };
     return cmocka_run_group_tests(tests, NULL, free_verdict);
