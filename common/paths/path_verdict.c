@@ -6,7 +6,8 @@
 #include "common/measure/blame_paths.h"
 
 #define MAX_STEPS (FLOW_MAX_HOPS + 1)
-#define SILENT_PROBES 8U /* so many unanswered at the end of a flow are no chance loss */
+#define LEAST_FLOWS_TO_HOST 5U /* fewer may well all take one bad link */
+#define SILENT_PROBES 8U       /* so many unanswered at the end of a flow are no chance loss */
 
 /* The observations for blame_paths: one for each path that says something, and each checked hop. */
 struct link_evidence {
@@ -240,6 +241,17 @@ static bool is_lossy_throughout(const struct pair_sum *sum)
     return !sum->good_flows;
 }
 
+static size_t *flows_to(const struct path_verdict *verdict, const struct flow *flow)
+{
+    return &verdict->flows_to[flow->subnet * verdict->names.host_count + flow->to];
+}
+
+static bool has_too_few_flows(const struct path_verdict *verdict, const struct flow *flow)
+{
+    return *flows_to(verdict, flow) < LEAST_FLOWS_TO_HOST &&
+           (!flow->is_traced || flow->hop_count > 1);
+}
+
 /* A host whose own link is bad loses on every path, so only such pairs speak against a host. */
 static bool blame_hosts(struct path_verdict *verdict)
 {
@@ -247,10 +259,13 @@ static bool blame_hosts(struct path_verdict *verdict)
     struct blame_input input = verdict->names;
     double lossy_share = least_lossy_share(verdict);
     bool is_any_bad = false;
+    for (size_t i = 0; i < verdict->flows.count; i++)
+        ++*flows_to(verdict, &verdict->flows.of[i]);
     for (size_t next = 0; seen && next < verdict->path_count;) {
         const struct flow_path *first = &verdict->paths[next];
         struct pair_sum sum = sum_pair(verdict, &next, lossy_share);
-        bool is_bad = sum.lossy && is_lossy_throughout(&sum);
+        bool is_bad =
+            sum.lossy && is_lossy_throughout(&sum) && !has_too_few_flows(verdict, sum.lossy->flows);
         if (is_bad || sum.good_flows)
             seen[input.count++] = observation_of(verdict, is_bad ? sum.lossy : first, is_bad);
         is_any_bad |= is_bad;
@@ -328,6 +343,11 @@ static void report_pair(struct path_verdict *verdict, const struct pair_sum *sum
                      "%.3g%%, and its hops are: %s",
                      hosts[0], hosts[1], 100 * share_of(sum->lossy),
                      flow_hops_text(sum->lossy->flows, hops));
+    else if (sum->lossy && has_too_few_flows(verdict, sum->lossy->flows))
+        findings_add(&verdict->findings, &finding,
+                     "%.3g%% of the packets from %s to %s were lost, but so few flows cannot tell "
+                     "a bad host from a bad path: run again with a greater --paths",
+                     100 * share_of(sum->lossy), hosts[0], hosts[1]);
     if (sum->is_any_lossy || !(sum->reply_loss > 0) ||
         path_verdict_explains(verdict, flow->subnet, flow->from, flow->to) ||
         findings_suspect(&verdict->findings, hosts[0]) ||
@@ -346,7 +366,8 @@ void path_verdict_judge(struct path_verdict *verdict)
     verdict->paths = flow_paths_of(&verdict->flows, verdict->limit, &verdict->path_count);
     verdict->is_explained = calloc(verdict->path_count + 1, sizeof(bool));
     verdict->crosses = calloc(verdict->subnet_count * host_count + 1, sizeof(*verdict->crosses));
-    if (!verdict->paths || !verdict->is_explained || !verdict->crosses ||
+    verdict->flows_to = calloc(verdict->subnet_count * host_count + 1, sizeof(size_t));
+    if (!verdict->paths || !verdict->is_explained || !verdict->crosses || !verdict->flows_to ||
         !hop_graph_build(&verdict->graph, verdict->paths, verdict->path_count, host_count,
                          verdict->subnet_count) ||
         !blame_links(verdict) || !blame_hosts(verdict)) {
@@ -368,6 +389,7 @@ void path_verdict_free(struct path_verdict *verdict)
     findings_free(&verdict->findings);
     free(verdict->paths);
     free(verdict->is_explained);
+    free(verdict->flows_to);
     free(verdict->crosses);
     *verdict = (struct path_verdict){0};
 }

@@ -17,6 +17,7 @@ struct path_verdict {
     struct hop_graph graph;
     struct findings findings;
     bool *is_explained; /* by path: a link or switch that is to blame accounts for its loss */
+    size_t *flows_to;   /* by subnet and host */
     bool (*crosses)[2]; /* by subnet and host: it sent, or was sent, a flow of such a path */
 };
 

@@ -145,6 +145,22 @@ static void a_host_that_loses_on_every_path_is_the_suspect(void **state)
     assert_true(findings_suspect(&verdict.findings, "h5"));
 }
 
+/* The one flow to h2 takes the bad spine, and that to h3 the good one. */
+static void a_host_is_no_suspect_for_the_path_of_its_only_flow(void **state)
+{
+    (void)state;
+    for (size_t silent = 0; silent < 2; silent++) {
+        struct fabric fabric = {4, 2, true, silent, .one_prober = true, .loses_up = true};
+        survey(fabric);
+        flows_free(&verdict.flows);
+        for (unsigned to = 1; to < fabric.hosts; to++) {
+            struct flow flow = make_flow(&fabric, 0, to, to % 2);
+            assert_true(flows_put(&verdict.flows, to - 1, &flow));
+        }
+        assert_non_null(strstr(only_finding(FINDING_PAIR)->detail, "a greater --paths"));
+    }
+}
+
 static void with_silent_spines_no_link_and_no_host_is_blamed(void **state)
 {
     (void)state;
@@ -246,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_third_leaf_tells_the_way_up_from_the_way_down),
         cmocka_unit_test(between_two_leaves_only_the_check_of_a_hop_does),
         cmocka_unit_test(a_host_that_loses_on_every_path_is_the_suspect),
+        cmocka_unit_test(a_host_is_no_suspect_for_the_path_of_its_only_flow),
         cmocka_unit_test(with_silent_spines_no_link_and_no_host_is_blamed),
         cmocka_unit_test(one_burst_of_loss_counts_only_against_a_strict_limit),
         cmocka_unit_test(lost_replies_and_silent_flows_fail_the_pair),
