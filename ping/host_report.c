@@ -142,7 +142,7 @@ static void print_summary(const struct ping_run *run, const struct findings *fin
         putchar('\n');
         path_report_print(&run->paths, stdout);
     }
-    if (run->report->details)
+    if (run->report->details || run->options.topology_path)
         findings_print(findings, stdout);
     if (run->report->details || run->options.quiet)
         printf("%zu of %zu %s passed in %s%s\n%s\n", run->count - failed, run->count,

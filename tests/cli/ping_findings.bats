@@ -57,6 +57,8 @@ assert_findings() {
     assert_findings '[["link", "unreachable", [], null]]'
     assert_summary '.findings[0].ends == [{name: "leaf2", port: 9}, {name: "spine", port: 3}] and
         .suspects == [] and .failed_hosts == ["192.0.2.5", "192.0.2.6"]'
+    ping_all 1 --topology "$BATS_TEST_TMPDIR/fabric.txt"
+    assert_contains "$output" 'the link from leaf2 port 9 to spine port 3'
     run -1 --separate-stderr rds-ping --topology "$BATS_TEST_TMPDIR/fabric.txt" 192.0.2.2
     assert_contains "$stderr" 'it needs --hosts'
 }
