@@ -92,6 +92,7 @@ static void absorb(struct path_culprit *earlier, struct path_culprit *later)
     }
     if (later->tied_switch != earlier->tied_switch)
         earlier->tied_switch = TOPOLOGY_NONE;
+    earlier->may_be_hosts &= later->may_be_hosts;
     free(later->parts);
 }
 

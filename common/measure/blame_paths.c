@@ -81,6 +81,9 @@ void path_culprit_report(const struct path_culprit *path_culprit,
     size_t count = MIN(path_culprit->part_count, FINDING_MAX_CANDIDATES);
     finding.subnet = input->subnet && input->subnet[0] ? input->subnet : NULL;
     culprit.advice = advice.text;
+    if (path_culprit->may_be_hosts)
+        SAY(&advice,
+            "; no test of the hosts beyond it was good, so first make sure that they work");
     if (culprit.kind == FINDING_SWITCH) {
         finding.ends[0].name = switch_name(input->topology, path_culprit->parts[0]);
         SAY(&part, "the switch %s", finding.ends[0].name);

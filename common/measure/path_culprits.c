@@ -325,7 +325,9 @@ static bool add_culprit(struct search *search, struct ranked_part tried,
                                                  .subnet = any->subnet,
                                                  .episodes = 1},
                                      .parts = parts,
-                                     .tied_switch = TOPOLOGY_NONE};
+                                     .tied_switch = TOPOLOGY_NONE,
+                                     .may_be_hosts = search->standard.has_every_test &&
+                                                     !count_paths_of_sound_hosts(search)};
     if (is_switch)
         parts[culprit->part_count++] = tried.part;
     else

@@ -14,6 +14,7 @@ struct path_culprit {
     uint32_t *parts;
     size_t part_count;
     uint32_t tied_switch; /* a part that would explain as much, or TOPOLOGY_NONE */
+    bool may_be_hosts;    /* each of its bad paths has a host that was never good */
 };
 
 /* All zeros is an empty list. */
@@ -27,11 +28,12 @@ struct path_standard {
     size_t least_pairs; /* of hosts, that were bad over it */
     /* Hosts that were never good may each be at fault, so the part must account for this many. */
     size_t least_silent_hosts;
+    bool has_every_test; /* so a host that was never good here was never good at all */
 };
 
 /* A sample may lack the good pairs that would clear what lies near a few dead hosts. */
-#define PATH_STANDARD_OF_ALL ((struct path_standard){2, 2})
-#define PATH_STANDARD_OF_SAMPLE ((struct path_standard){2, 4})
+#define PATH_STANDARD_OF_ALL ((struct path_standard){2, 2, true})
+#define PATH_STANDARD_OF_SAMPLE ((struct path_standard){2, 4, false})
 
 /* Adds culprits, up to PATH_MAX_CULPRITS in the list. explained is as for blame_paths, but is not
  * cleared. Returns false if memory ran out. */

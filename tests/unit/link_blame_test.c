@@ -147,6 +147,7 @@ static void links_that_tie_are_listed_until_counters_tell_them_apart(void **stat
     assert_int_equal(findings.count, 1);
     assert_member(findings.of, "ends", LEAF2_SPINE1);
     assert_non_null(strstr(findings.of->detail, "error counters rose by 123"));
+    assert_null(strstr(findings.of->detail, "first make sure that they work"));
 }
 
 static void a_switch_is_named_if_all_its_links_are_bad(void **state)
@@ -197,6 +198,7 @@ static void a_whole_leaf_that_one_host_cannot_reach_is_its_uplink_or_itself(void
     assert_member(findings.of, "ends",
                   "[{\"name\":\"leaf2\",\"port\":null},{\"name\":\"spine0\",\"port\":null}]");
     assert_non_null(strstr(findings.of->detail, "nothing was good through leaf2"));
+    assert_non_null(strstr(findings.of->detail, "first make sure that they work"));
 }
 
 static bool has_n1_or_link(size_t a, size_t b)
