@@ -12,6 +12,10 @@
 static const char *find_conflict(const struct options *options)
 {
     const struct plan *plan = &options->plan;
+    if ((options->send_name || options->receive_name) &&
+        (options->cluster.loss_percent >= 0 || options->cluster.topology_path))
+        return "--max-loss and --topology are for a cluster run, so they cannot go with -s or -r: "
+               "list the hosts for --hosts instead";
     if (options->send_name || options->receive_name || options->local || options->serve ||
         options->reset || plan->one_way)
         return "in a cluster run the hosts and --pattern say who sends to whom: it cannot go with "

@@ -141,6 +141,7 @@ covers() {
     refuses 2 "a factor above 1" --hosts "$HOSTS" --outlier-latency 0.5
     refuses 2 "a percentage" --hosts "$HOSTS" --outlier-bandwidth 101
     refuses 2 "cannot go with -s" --hosts "$HOSTS" -s 127.0.0.1
+    refuses 2 "--max-loss and --topology are for a cluster run" -s 127.0.0.1 --paths 4 --max-loss 1
     refuses 2 "--all-ports tests every RDMA port" --hosts "$HOSTS" --all-ports --transport tcp
     printf '%s\n' 192.0.2.1 192.0.2.2 >"$HOSTS"
     refuses 1 "none of the 2 hosts in the list is this one" --hosts "$HOSTS"
