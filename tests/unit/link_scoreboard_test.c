@@ -215,6 +215,7 @@ static void two_bad_links_among_1024_hosts_are_named_exactly_in_95_percent_of_ru
         misses += !run_is_exact(run, false);
     }
     assert_misses("two links, not exact", misses, runs, 0.05);
+    assert_misses("one or two, an innocent link named", runs_with_innocent_links, all_runs, 0.0099);
 }
 
 static size_t some_size(size_t run)
