@@ -12,6 +12,10 @@
 #define FLOW_SENDS 8U
 /* An address holds a MAC address and an index into the GID table, and either can change. */
 #define SENDER_LIFE_NS (2 * NS_PER_S)
+/* On RoCE, Linux waits a second for a neighbour that does not answer before it fails to make an
+ * address. A prober that can send but not receive would thus keep us from answering any other, so
+ * the next try waits this many times as long as the failure took. */
+#define FAILURE_PAUSE_FACTOR 10
 
 static unsigned char *buffer_at(const struct ud_queue *queue, uint64_t index)
 {
@@ -75,12 +79,15 @@ static struct ud_address *open_way_back(const struct arrival *arrival, const str
 struct ud_address *ud_address_of_sender(const struct arrival *arrival, const struct packet *request)
 {
     struct ud_sender *sender = &arrival->queue->senders[request->session % UD_SENDERS];
-    if (!sender->address || sender->session != request->session ||
-        sender->qp_number != arrival->completion.src_qp || sender->expiry_ns < arrival->taken_ns) {
+    if (sender->session != request->session || sender->qp_number != arrival->completion.src_qp ||
+        sender->expiry_ns < arrival->taken_ns) {
         ud_address_release(sender->address);
         *sender =
             (struct ud_sender){request->session, arrival->completion.src_qp,
                                arrival->taken_ns + SENDER_LIFE_NS, open_way_back(arrival, request)};
+        if (!sender->address)
+            sender->expiry_ns =
+                arrival->taken_ns + FAILURE_PAUSE_FACTOR * (clock_now_ns() - arrival->taken_ns);
     }
     return sender->address;
 }

@@ -2,6 +2,7 @@
  * send succeeds all the same. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/fake/cm.h"
 
@@ -28,6 +29,12 @@ struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
             "an address needs a LID on InfiniBand, and a GRH that can be routed on RoCE");
     if (!infiniband && !device->ports[attr->port_num].gids[attr->grh.sgid_index].port_num) {
         errno = EINVAL;
+        return NULL;
+    }
+    if (device->neighbour_timeout_us) {
+        usleep(device->neighbour_timeout_us);
+        device->counts.neighbour_timeouts++;
+        errno = ETIMEDOUT;
         return NULL;
     }
     struct fake_ah *handle = fake_new(device, sizeof *handle);
@@ -226,6 +233,13 @@ void fake_drop_datagrams(struct fake_device *device, int port, unsigned one_in)
 
     device->ports[port].drops_one_in = one_in;
     device->ports[port].datagrams = 0;
+}
+
+void fake_lose_neighbours(struct fake_device *device, unsigned timeout_us)
+{
+    FAKE_LOCKED;
+
+    device->neighbour_timeout_us = timeout_us;
 }
 
 void fake_cut_multicast(struct fake_device *device, int port, bool cut)

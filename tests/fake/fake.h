@@ -49,7 +49,7 @@ struct fake_counts {
     unsigned relaxed_regions, lockless_queues;
     unsigned path_queries, comm_est_notices;
     unsigned long inline_sends, signalled_sends, doorbells, not_ready, polls, reads;
-    unsigned long datagrams;
+    unsigned long datagrams, neighbour_timeouts;
     unsigned datagram_tos, flow_label; /* of the last datagram */
     /* Of the queue pair that was connected last */
     unsigned tos, rnr_timer, ack_timeout, gid_index, max_inline, ece_options;
@@ -85,6 +85,8 @@ void fake_advance(uint64_t ns);
 void fake_stall(struct fake_device *device, int port, bool stalled);
 /* The port drops the last of every so many datagrams that arrive; with 0, none. */
 void fake_drop_datagrams(struct fake_device *device, int port, unsigned one_in);
+/* Making an address fails after this long, as on RoCE when ARP gets no answer; with 0 it works. */
+void fake_lose_neighbours(struct fake_device *device, unsigned timeout_us);
 void fake_cut_multicast(struct fake_device *device, int port, bool cut);
 void fake_fail_next_send(struct fake_device *device, enum ibv_wc_status status);
 void fake_fail_next_read(struct fake_device *device, enum ibv_wc_status status);

@@ -55,7 +55,7 @@ struct fake_device {
     struct fake_port ports[FAKE_PORTS + 1]; /* counted from 1 */
     struct fake_counts counts;
     enum ibv_wc_status next_send_status, next_read_status;
-    unsigned objects;
+    unsigned objects, neighbour_timeout_us;
     bool removed, holds_path_queries;
 };
 

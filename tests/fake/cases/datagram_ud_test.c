@@ -265,6 +265,20 @@ static void a_flow_gets_its_source_port_where_the_adapter_lets_it_choose(UNUSED_
     assert_int_equal(fake_count(devices[0]).qps, 1);
 }
 
+static void a_prober_with_no_way_back_does_not_hold_up_the_responder_each_time(UNUSED_STATE)
+{
+    open_all((struct fake_settings){.profile = "mlx5_roce"});
+    struct datagram_peer *peer = add_peer(addresses[1]);
+    fake_lose_neighbours(devices[1], 50000);
+    WAIT_UNTIL(!is_answered(peer, 0) && fake_count(devices[1]).neighbour_timeouts);
+    for (int probe = 0; probe < 20; probe++)
+        assert_false(is_answered(peer, 0));
+    assert_true(fake_count(devices[1]).neighbour_timeouts < 10);
+    fake_lose_neighbours(devices[1], 0);
+    WAIT_UNTIL(is_answered(peer, 0));
+    assert_int_equal(datagram_status(peer)->loss.inbound, 0);
+}
+
 static void local_limits_are_named(UNUSED_STATE)
 {
     open_all((struct fake_settings){.mtu = IBV_MTU_1024});
@@ -294,6 +308,7 @@ int main(void)
         CASE(both_ends_let_go_of_a_device_and_use_it_again_when_it_returns),
         CASE(a_queue_pair_that_fails_is_replaced),
         CASE(a_flow_gets_its_source_port_where_the_adapter_lets_it_choose),
+        CASE(a_prober_with_no_way_back_does_not_hold_up_the_responder_each_time),
         CASE(local_limits_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
