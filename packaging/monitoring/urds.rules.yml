@@ -7,16 +7,17 @@ groups:
   - name: urds-mesh
     interval: 5s
     rules:
-      # ---- Ports that nobody reaches. A watcher whose own port is down has no say. ----
+      # ---- Ports that nobody reaches. ----
+      # A watcher has no say if its own port is down, or it cannot look up the name.
       - record: urds:port_watchers:count
         expr: |
           count by (job, peer, peer_port) (
-            urds_probe_up unless ignoring (cause) urds_probe_fault{cause="local_fault"})
+            urds_probe_up unless ignoring (cause) urds_probe_fault{cause=~"local_fault|unknown_host"})
 
       - record: urds:port_reached:max
         expr: |
           max by (job, peer, peer_port) (
-            urds_probe_up unless ignoring (cause) urds_probe_fault{cause="local_fault"})
+            urds_probe_up unless ignoring (cause) urds_probe_fault{cause=~"local_fault|unknown_host"})
 
       - record: urds:node_silent
         expr: max by (job, peer) (urds:port_reached:max) == 0
@@ -121,6 +122,33 @@ groups:
           summary: "Round trips to {{ $labels.peer }} {{ with $labels.peer_port }}port {{ . }} {{ end }}take {{ $value | humanizeDuration }} or more"
           description: "That is over four times the usual, from every node that probes it. Look for congestion or pause frames at its switch port."
 
+      # ---- Ports that come and go, or lose nearly everything. ----
+      # Neither is down for long enough, and losses near an outage are not counted as drops. So this
+      # goes by all unanswered probes, between hosts whose rdsd has neither stalled nor restarted.
+      - record: urds:instance_prompt
+        expr: urds:node_wakeup_delay:seconds < 0.002 and resets(urds_probe_wakeups_total[2m]) == 0
+
+      # Prometheus may reach a node only over the cable that is at fault.
+      - record: urds:node_name
+        expr: last_over_time(urds_probe_self_info[11m])
+
+      # The wait is longer than the window, so one outage cannot raise it.
+      - alert: UrdsPortFlapping
+        expr: |
+          min by (job, peer, peer_port) (
+            rate(urds_probes_lost_total[5m]) / (rate(urds_probes_sent_total[5m]) > 0)
+              and on (job, instance) urds:instance_prompt
+              unless ignoring (cause) last_over_time(urds_probe_fault{cause=~"local_fault|unknown_host"}[5m])) > 0.01
+            and on (job, peer) (urds:node_name and on (job, instance) urds:instance_prompt)
+            unless on (job, peer) ALERTS{alertname=~"UrdsNodeDown|UrdsResponderStopped", alertstate="firing"}
+            unless on (job, peer, peer_port) ALERTS{alertname=~"UrdsPortDown|UrdsPortLossy", alertstate="firing"}
+            unless on (job) urds:fabric_lossy:count
+        for: 6m
+        labels: {severity: critical, scope: network}
+        annotations:
+          summary: "{{ $labels.peer }} {{ with $labels.peer_port }}port {{ . }} {{ end }}comes and goes, and missed {{ $value | humanizePercentage }} of probes in 5 minutes"
+          description: "Every node that probes it sees that. Check its cable and its switch port, and run rds-info --history there."
+
       # ---- What is left once the faults above are accounted for. ----
       - record: urds:node_blamed
         expr: |
@@ -155,16 +183,51 @@ groups:
           summary: "{{ $value }} paths lose packets between ports that work"
           description: "Look for a link between switches. The dashboard lists the paths."
 
-      - alert: UrdsCannotProbe
+      - record: urds:port_cannot_probe:count
         expr: |
           count by (job, instance, port) (urds_probe_fault{cause="local_fault"})
             unless on (job, instance, port) urds_probe_up == 1
             unless on (job, instance) urds:instance_blamed
+
+      # When a switch fails, or the cable between two hosts, no watcher is left to name the port.
+      - alert: UrdsLinkDown
+        expr: |
+          urds:port_cannot_probe:count
+            and on (job, instance, port) label_join(urds_port_active == 0, "port", ":", "device", "port")
+        for: 30s
+        labels: {severity: critical, scope: network}
+        annotations:
+          summary: "Port {{ $labels.port }} of {{ $labels.instance }} is not active"
+          description: "No working port watches it, so look at what they share: a cable, a switch or the subnet manager."
+
+      - alert: UrdsCannotProbe
+        expr: |
+          urds:port_cannot_probe:count
+            unless on (job, instance, port) label_join(urds_port_active == 0, "port", ":", "device", "port")
         for: 1m
         labels: {severity: warning, scope: host}
         annotations:
           summary: "{{ $labels.instance }} cannot send probes{{ with $labels.port }} from {{ . }}{{ end }}"
           description: "Run rds-info --mesh there for the cause."
+
+      - alert: UrdsUnknownHost
+        expr: count by (job, peer) (urds_probe_fault{cause="unknown_host"})
+        for: 30s
+        labels: {severity: warning, scope: host}
+        annotations:
+          summary: "{{ $value }} nodes cannot look up {{ $labels.peer }}, and so do not probe it"
+          description: "Check the list of hosts and the name server."
+
+      # Without this, a mesh that nobody scrapes would look healthy.
+      - alert: UrdsNotWatched
+        expr: |
+          max by (job) (urds_probe_hosts > 1) > count by (job) (count by (job, peer) (urds_probes_sent_total))
+            or absent(urds_probe_hosts)
+        for: 5m
+        labels: {severity: warning, scope: host}
+        annotations:
+          summary: "Some hosts are watched by no node that Prometheus scrapes, so their faults raise no alert"
+          description: "Check Prometheus's targets, and that rdsd runs on each with --probe and --metrics."
 
       - alert: UrdsListRefused
         expr: count by (job) (urds_probe_reload_failed == 1)
@@ -201,7 +264,9 @@ groups:
         expr: |
           sum by (job, instance, device, port) (
             floor(increase(urds_port_errors_total[10m])) > urds_port_errors_allowed)
-            unless on (job, instance) max_over_time(urds:instance_blamed[11m])
+            unless on (job, instance) (urds:node_name and on (job, peer) last_over_time(
+              ALERTS{alertname=~"UrdsNodeDown|UrdsPortDown|UrdsPortLossy|UrdsPortFlapping", alertstate="firing"}[11m]))
+            unless on (job, instance) last_over_time(ALERTS{alertname="UrdsLinkDown", alertstate="firing"}[11m])
         for: 1m
         labels: {severity: warning, scope: network}
         annotations:

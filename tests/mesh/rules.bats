@@ -52,3 +52,22 @@ assert_firing() {
     assert_firing 'paths(.instance == "n0"; .fault = "local_fault" | .port = "a") | .paths |= unique_by([.instance, .peer, .port])
         | node(1, 2; .refused = 1)' $'UrdsCannotProbe n0\nUrdsListRefused'
 }
+
+@test "a port that flaps is named, and so are its errors, but a host that stalls is not" {
+    assert_firing 'paths(.port == "a" and (.peer == "n2" or .instance == "n2"); .flaps = true) | node(2; .errors = 1)' \
+        $'UrdsPortErrors n2\nUrdsPortFlapping n2 a'
+    assert_firing 'paths(.peer == "n2" or .instance == "n2"; .flaps = true) | node(2; .lateness = 0.02)' ""
+}
+
+@test "ports that are down are named when their watchers' ports are down too" {
+    assert_firing 'paths(.port == "a"; .fault = "local_fault") | .nodes[].active = 0' "$(printf 'UrdsLinkDown n%d\n' {0..5})"
+}
+
+@test "a name that cannot be looked up is no fault of the network" {
+    assert_firing 'paths(.peer == "n2"; .fault = "unknown_host")' "UrdsUnknownHost n2"
+}
+
+@test "a host that no scraped node watches, or a mesh that is not scraped, does not pass for healthy" {
+    assert_firing '.paths |= map(select(.peer != "n2"))' UrdsNotWatched
+    assert_firing '.paths = [] | .nodes = []' UrdsNotWatched
+}
