@@ -20,7 +20,7 @@ static const struct line_form {
     {"mesh_path",
      {"peer", "peer_port", "port", "address", "transport", "state", "detail", "clock"},
      {"sent", "lost", "dropped_outbound", "dropped_inbound"},
-     {"since_s", "rtt_us"},
+     {"since_s", "loss_percent", "rtt_us"},
      "lossy"},
     {"mesh_visit", {"peer", "peer_port", "port", "address", "transport"}, {NULL}, {NULL}, NULL},
     {"mesh_event",

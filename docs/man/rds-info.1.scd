@@ -80,8 +80,9 @@ Of kernel RDS, these show only its number of resets.
 	*no_responder* (the host is up), *unknown_host* or
 	*local_fault*. *Lost* probes had no reply in 2 s. *DropOut* and *DropIn* are those
 	that the network lost each way while both hosts were prompt, and three with under
-	30 s between them make a path *Lossy*. *RTT* is the last second's shortest. It
-	fails if no mesh is running.
+	30 s between them make a path *Lossy*. *RTT* is the last second's shortest. The
+	findings rest on this host's paths alone, and leave the exit status 0. It fails if
+	no mesh is running.
 
 *--history*
 	For each link that has failed: when, for how long, how often and why, and what

@@ -11,7 +11,7 @@ struct evidence {
     struct json_object *lines;
     const char *hosts[MESH_HISTORY_KEPT + 1], *ports[MESH_HISTORY_KEPT];
     size_t host_count, port_count, count;
-    struct observation observations[MESH_HISTORY_KEPT];
+    struct observation observations[2 * MESH_HISTORY_KEPT];
 };
 
 static uint32_t index_of(const char **names, size_t *count, const char *name)
@@ -36,6 +36,16 @@ static const char *port_name(const void *context, size_t subnet, size_t host)
     return host ? NULL : evidence->ports[subnet];
 }
 
+static struct observation loss_on(struct json_object *line, const struct observation *contact)
+{
+    double percent = seconds_at(line, "loss_percent");
+    return (struct observation){.subnet = contact->subnet,
+                                .to = contact->to,
+                                .measure = MEASURE_LOSS,
+                                .outcome = flag_at(line, "lossy") ? OBSERVED_BAD : OBSERVED_GOOD,
+                                .value = percent > 0 && percent <= 100 ? (float)percent : 0};
+}
+
 static void observe(struct evidence *evidence, struct json_object *line, double now_s)
 {
     bool is_up = string_is(line, "state", "up");
@@ -51,8 +61,11 @@ static void observe(struct evidence *evidence, struct json_object *line, double 
         seen.value = (float)(now_s - seen.first_s);
         seen.cause = string_at(line, "detail");
     }
-    if (seen.to)
-        evidence->observations[evidence->count++] = seen;
+    if (!seen.to)
+        return;
+    evidence->observations[evidence->count++] = seen;
+    if (is_up && !string_is(line, "transport", "kernel")) /* the kernel resends */
+        evidence->observations[evidence->count++] = loss_on(line, &seen);
 }
 
 /* These states say by themselves whose fault it is, and nothing about the network. */

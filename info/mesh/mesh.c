@@ -87,7 +87,11 @@ static void print_view(struct json_object *lines, const struct findings *finding
     printf("\nMesh of %" PRIu64 " hosts, as rdsd[%" PRIu64 "] sees it from %s:\n",
            value_uint(value_at(head, "hosts")), value_uint(value_at(head, "pid")),
            name[0] ? name : "a host that is not in the list");
-    print_paths(lines);
+    if (value_length(lines) > 1)
+        print_paths(lines);
+    else
+        puts("Nothing is probed yet. If that lasts, check that the list has other hosts, and that "
+             "the name server answers.");
     if (flag_at(head, "reload_failed"))
         puts("The list was refused when it was last read, so the old one is in use. rdsd's log has "
              "the cause.");

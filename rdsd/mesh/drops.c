@@ -46,3 +46,10 @@ struct drop_episode drops_end_period(struct drops *drops, const struct datagram_
     }
     return ended;
 }
+
+double episode_loss_percent(const struct drop_episode *episode, unsigned probes)
+{
+    double dropped = (double)(episode->dropped[DROP_OUTBOUND] + episode->dropped[DROP_INBOUND]);
+    double sent = (double)(episode->periods + episode->quiet_periods) * probes;
+    return dropped > 0 ? 100 * dropped / MAX(sent, dropped) : 0;
+}

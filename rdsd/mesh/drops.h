@@ -39,6 +39,9 @@ void drops_restart(struct drops *drops);
 /* Returns the episode that this period ended, or all zeros. */
 struct drop_episode drops_end_period(struct drops *drops, const struct datagram_loss *loss);
 
+/* The share of the probes since the episode began, with so many sent in each period. */
+double episode_loss_percent(const struct drop_episode *episode, unsigned probes);
+
 static inline bool episode_is_lossy(const struct drop_episode *episode)
 {
     return episode->dropped[DROP_OUTBOUND] + episode->dropped[DROP_INBOUND] >= DROPS_FOR_LOSSY;

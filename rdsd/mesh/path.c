@@ -291,6 +291,8 @@ void path_end_period(struct mesh_path *path, struct path_context *context)
         add_loss_event(context, view, MESH_LOSS_ENDED, &ended);
     else if (!was_lossy && episode_is_lossy(&view->drops.episode))
         add_loss_event(context, view, MESH_LOSSY, &view->drops.episode);
+    view->loss_percent =
+        episode_loss_percent(&view->drops.episode, context->period_ticks * view->route.weight);
     view->recent_rtt_ns = path->shortest_ns;
     path->shortest_ns = 0;
 }

@@ -61,6 +61,7 @@ static struct json_object *path_line(const struct path_view *path)
     jsonl_add_uint(line, "lost", path->lost);
     add_drops(line, path->drops.total);
     jsonl_add_bool(line, "lossy", episode_is_lossy(&path->drops.episode));
+    jsonl_add_double(line, "loss_percent", path->loss_percent);
     jsonl_add_double(line, "rtt_us",
                      path->recent_rtt_ns ? (double)path->recent_rtt_ns / NS_PER_US : NAN);
     jsonl_add_string(line, "clock", path->recent_rtt_ns ? datagram_clock_name(path->clock) : NULL);

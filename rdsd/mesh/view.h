@@ -29,6 +29,7 @@ struct path_view {
     int64_t since_ns;                  /* when it last came up or went down, since 1970 */
     uint64_t sent, lost;
     struct drops drops;
+    double loss_percent; /* since the episode of drops began, or 0 */
     /* The round trips, without the hosts' parts, and the total of the responder's part. */
     uint64_t rtt_counts[RTT_BUCKETS], rtt_total_ns, responder_total_ns;
     int64_t recent_rtt_ns;     /* the shortest of the last period, or 0 */

@@ -69,7 +69,7 @@ state_is() {
     assert_contains "$output" "192.0.2.2 from eth0: up again after"
 }
 
-@test "loss is put in its direction, and goes into the history" {
+@test "loss is put in its direction, is a finding, and goes into the history" {
     make_nodes 2
     probe 0
     probe 1
@@ -77,6 +77,8 @@ state_is() {
     in_node 1 nft 'add table ip faults; add chain ip faults in { type filter hook input priority 0; };
         add rule ip faults in udp dport 18636 numgen inc mod 20 == 0 drop'
     wait_until 60 shows --mesh 'any(.lossy and .state == "up" and .dropped_outbound >= 8 and .dropped_inbound == 0)'
+    shows --mesh '.[0].findings | map(.fault) == ["lossy"]'
+    shows --mesh 'any(.loss_percent > 0 and .loss_percent < 20)'
     shows --history 'any(.event == "lossy" and .peer == "192.0.2.2")'
 }
 
@@ -196,6 +198,7 @@ END
     echo 127.0.0.1 >"$HOSTS"
     start_rdsd --probe "$HOSTS"
     wait_until 60 shows_here '.[0].hosts == 1'
+    assert_contains "$(rds-info --mesh)" "Nothing is probed yet"
     stop_all
     note=$(echo "$RDS_STATE_DIR"/urds-*/*.mesh)
     sed -i -E 's/"time_s":[0-9.]+/"time_s":1000/' "$note"
