@@ -94,12 +94,17 @@ static void assert_dial_refused(const struct shm_handshake *dial, size_t length,
 }
 
 /* A socket's peer is whoever connected it. */
-static struct raw_shm connect_as_other_user(void)
+static void become_other_user(void)
 {
     if (seteuid(OTHER_USER) < 0) {
         print_message("only root can act as another user\n");
         skip();
     }
+}
+
+static struct raw_shm connect_as_other_user(void)
+{
+    become_other_user();
     struct raw_shm raw = raw_shm_connect(&b->address);
     assert_int_equal(seteuid(0), 0);
     return raw;
@@ -261,6 +266,28 @@ static void another_user_shares_no_doorbell_page_with_this_one(void **state)
     raw_shm_close(&raw);
 }
 
+/* The dialler still sees root at the other end, so only the listener takes them for one user. */
+static void another_user_takes_the_heap_of_a_listener_that_gave_up_root(void **state)
+{
+    (void)state;
+    become_other_user();
+    struct rig_link *link = rig_connect(a, b);
+    assert_int_equal(seteuid(0), 0);
+    struct message_buffer *sent = shm_rendezvous_ops.allocate(rig_newest(b)->link, 8192, true);
+    assert_non_null(sent);
+    sent->bytes[0] = 7;
+    assert_true(rig_wakes(a, 0));
+    assert_int_equal(link->failure, URDS_REASON_NONE);
+
+    const uint8_t *payload;
+    struct message_buffer *mapped = shm_rendezvous_ops.map(
+        link->link, &(struct announcement){.address = sent->address, .length = 8192}, &payload);
+    assert_non_null(mapped);
+    assert_int_equal(payload[0], 7);
+    shm_rendezvous_ops.unmap(mapped, 0);
+    shm_rendezvous_ops.free(sent);
+}
+
 /* Closing this socket waits until its reader takes what it holds, or ten minutes. */
 static int lingering_socket(const struct rig *deaf)
 {
@@ -316,6 +343,8 @@ int main(void)
                                         end),
         cmocka_unit_test_setup_teardown(another_user_shares_no_doorbell_page_with_this_one, begin,
                                         end),
+        cmocka_unit_test_setup_teardown(another_user_takes_the_heap_of_a_listener_that_gave_up_root,
+                                        begin, end),
         cmocka_unit_test_setup_teardown(another_users_descriptor_whose_close_blocks_hangs_nothing,
                                         begin, end),
     };

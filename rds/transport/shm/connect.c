@@ -61,7 +61,7 @@ static void socket_closed(struct watch *watch, uint32_t events)
 /* Returns false if the peer has closed the socket, or has sent what it must not. */
 static bool take_packet(struct shm_link *link)
 {
-    if (!link->same_user || link->peer_heap_came)
+    if (!link->trusted || link->peer_heap_came)
         return wake_byte_take(link->socket, link->trusted);
     int result = heap_take_packet(link);
     return result == 0 || result == -EAGAIN;

@@ -5,7 +5,8 @@
  * page how far it has got. Until then the sender leaves their buffers alone, even if they have been
  * acknowledged. A heap stays mapped for as long as its link or any of its messages exists.
  *
- * Both processes must belong to one user, since each can disturb the other through the heap. */
+ * A heap holds the sender's own pointers, so it is given only to a process of the same user. It is
+ * taken from root too, since a listener that has given up root still looks like root to us. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -185,7 +186,7 @@ static struct message_buffer *map_message(struct link *base, const struct announ
                                           const uint8_t **payload)
 {
     struct shm_link *link = shm_link_of(base);
-    while (link->same_user && !link->peer_heap_came && heap_take_packet(link) == 0)
+    while (link->trusted && !link->peer_heap_came && heap_take_packet(link) == 0)
         continue;
     struct heap *heap = link->peer_heap;
     if (!heap)

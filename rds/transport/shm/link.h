@@ -88,8 +88,7 @@ void doorbell_free(struct shm *shm, struct shm_link *link);
 
 /* heap.c */
 extern const struct rendezvous_ops shm_rendezvous_ops;
-/* Reads a wake-up byte of a peer of the same user, and the heap if that came with it. Returns 0 or
- * -errno. */
+/* Reads the wake-up byte of a trusted peer, and any heap with it. Returns 0 or -errno. */
 int heap_take_packet(struct shm_link *link);
 /* Accepts NULL. */
 void heap_release(struct heap *heap);
