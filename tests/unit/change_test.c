@@ -43,6 +43,24 @@ static void settings_hold_from_then_on(void **state)
     urds_close(a);
 }
 
+static void a_larger_receive_buffer_lets_a_waiting_large_message_in(void **state)
+{
+    static char large[300000];
+    struct urds_endpoint *a = open_on(URDS_TRANSPORT_SHM, 0), *b = open_on(URDS_TRANSPORT_SHM, 0);
+
+    (void)state;
+    assert_int_equal(urds_set(b, URDS_SET_RECEIVE_BUFFER, 1), 0);
+    assert_int_equal(urds_send(a, urds_local(b), large, 1, 0), 0);
+    assert_int_equal(urds_flush(a, NULL, PATIENCE_NS), 0);
+    assert_int_equal(urds_send(a, urds_local(b), large, sizeof(large), 0), 0);
+    assert_int_equal(urds_wait(b, URDS_NOTICE, 0), 0);
+    assert_int_equal(urds_flush(a, NULL, 0), -ETIMEDOUT);
+    assert_int_equal(urds_set(b, URDS_SET_RECEIVE_BUFFER, 10 * sizeof(large)), 0);
+    assert_int_equal(urds_flush(a, NULL, PATIENCE_NS), 0);
+    urds_close(a);
+    urds_close(b);
+}
+
 static int receive_in_order(struct urds_endpoint *endpoint, int expected)
 {
     for (int number; urds_recv(endpoint, NULL, &number, sizeof(number)) > 0; expected++)
@@ -90,6 +108,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_hold_from_then_on),
+        cmocka_unit_test(a_larger_receive_buffer_lets_a_waiting_large_message_in),
         cmocka_unit_test(a_retired_endpoints_port_passes_on_with_no_message_lost),
     };
 

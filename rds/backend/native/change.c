@@ -1,6 +1,7 @@
 /* Changing the settings of an open native endpoint, and retiring it. */
 #include "rds/backend/native/endpoint.h"
 #include "rds/engine/credits.h"
+#include "rds/engine/fetch.h"
 #include "rds/engine/receive.h"
 #include "rds/engine/send_queue.h"
 #include "rds/engine/session.h"
@@ -25,6 +26,7 @@ void native_set(struct urds_endpoint *endpoint, enum urds_setting setting, uint3
     } else {
         engine->config.receive_buffer = endpoint->attr.receive_buffer = value;
         credits_resume_after_read(engine);
+        fetches_run_soon(engine);
     }
     publisher_settings(endpoint->publisher, &endpoint->attr);
     native_leave(native);
