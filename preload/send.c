@@ -118,10 +118,15 @@ static int submit(struct rds_socket *socket, struct outgoing *message)
     const struct remote_work *work = &message->work;
 
     socket->has_sent = true;
-    if (!message->to.port)
-        return send_ping(socket, &message->to);
-    return work->transfer || work->map || work->cookie ? send_with_remote_work(socket, message)
-                                                       : send_plain(socket, message);
+    if (message->to.port && (work->transfer || work->map || work->cookie))
+        return send_with_remote_work(socket, message);
+
+    int result = message->to.port ? send_plain(socket, message) : send_ping(socket, &message->to);
+
+    /* The address has passed the kernel's checks, so only the library can say what is wrong. */
+    if (result == -EINVAL)
+        socket_warn(socket, urds_last_error(), NULL);
+    return result;
 }
 
 /* Sets must_wait if the failure ends when the endpoint next reports room. */
