@@ -3,17 +3,20 @@
  * thread keeps the mirror up to date between the program's calls. */
 #include "preload/libc.h"
 
+#include <stdlib.h>
+
 #include "preload/descriptors.h"
 #include "preload/socket.h"
 
-static int create(struct rds_socket *socket)
+static int create(struct rds_socket *socket, int fd)
 {
     int pair[2], least = 1;
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair))
         return -errno;
     setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &least, sizeof(least));
-    socket->mirror = (struct mirror){.exists = true, .shown = pair[0], .hidden = pair[1]};
+    socket->mirror =
+        (struct mirror){.exists = true, .shown = pair[0], .hidden = pair[1], .first_fd = fd};
 
     int result = background_watch(socket);
 
@@ -26,6 +29,9 @@ void mirror_close(struct mirror *mirror)
 {
     if (!mirror->exists)
         return;
+    for (unsigned i = 0; i < mirror->copy_count; i++)
+        close(mirror->copies[i].shown);
+    free(mirror->copies);
     close(mirror->shown);
     close(mirror->hidden);
     mirror->exists = false;
@@ -77,7 +83,13 @@ void mirror_update(struct rds_socket *socket)
     }
     if (is_readable && !mirror->is_readable)
         mirror->is_readable = add_byte(mirror->hidden);
-    if (mirror->is_blocked && !is_blocked)
+    /* Room can come back before the mirror has shown a refusal, and congestion never shows. The
+     * program waits for an edge all the same, which taking a byte out of the pair makes. */
+    bool needs_edge = mirror->has_edges && socket->has_news && !is_blocked && !mirror->is_blocked;
+
+    if (needs_edge)
+        add_byte(mirror->shown);
+    if (needs_edge || (mirror->is_blocked && !is_blocked))
         empty(mirror->hidden);
     while (is_blocked && !mirror->is_blocked && add_byte(mirror->shown))
         continue;
@@ -87,14 +99,41 @@ void mirror_update(struct rds_socket *socket)
         background_wake();
 }
 
-static int control(struct rds_socket *socket, int epoll, int operation, struct epoll_event *event)
+/* An instance knows an entry by its descriptor's number too, so each of the program's descriptors
+ * for the socket needs one of ours. */
+static int shown_for(struct mirror *mirror, int fd)
+{
+    if (fd == mirror->first_fd)
+        return mirror->shown;
+    for (unsigned i = 0; i < mirror->copy_count; i++)
+        if (mirror->copies[i].fd == fd)
+            return mirror->copies[i].shown;
+
+    struct mirror_copy *copies =
+        reallocarray(mirror->copies, mirror->copy_count + 1, sizeof(*copies));
+
+    if (!copies)
+        return -ENOMEM;
+    mirror->copies = copies;
+
+    int shown = fcntl(mirror->shown, F_DUPFD_CLOEXEC, 0);
+
+    if (shown < 0)
+        return -errno;
+    copies[mirror->copy_count++] = (struct mirror_copy){fd, shown};
+    return shown;
+}
+
+static int control(struct rds_socket *socket, int fd, int epoll, int operation,
+                   struct epoll_event *event)
 {
     struct mirror *mirror = &socket->mirror;
-    int result = mirror->exists ? 0 : create(socket);
+    int result = mirror->exists ? 0 : create(socket, fd);
+    int shown = result ?: shown_for(mirror, fd);
 
-    if (result)
-        return result;
-    if (NEXT(epoll_ctl)(epoll, operation, mirror->shown, event))
+    if (shown < 0)
+        return shown;
+    if (NEXT(epoll_ctl)(epoll, operation, shown, event))
         return -errno;
     if (operation == EPOLL_CTL_DEL)
         return 0;
@@ -108,13 +147,14 @@ static int control(struct rds_socket *socket, int epoll, int operation, struct e
     return 0;
 }
 
-int mirror_control(struct handle handle, int epoll, int operation, struct epoll_event *event)
+int mirror_control(struct handle handle, int fd, int epoll, int operation,
+                   struct epoll_event *event)
 {
     int result = operation == EPOLL_CTL_DEL ? socket_lock(handle) : socket_use(handle);
 
     if (result)
         return result;
-    result = control(handle.socket, epoll, operation, event);
+    result = control(handle.socket, fd, epoll, operation, event);
     socket_unlock(handle.socket);
     return result;
 }

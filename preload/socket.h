@@ -73,12 +73,20 @@ struct remote_memory {
     STAILQ_HEAD(, transfer) notifications;
 };
 
+/* Another of the program's descriptors for a socket, and what epoll watches in its place. */
+struct mirror_copy {
+    int fd, shown;
+};
+
 /* A pair of sockets, the first of which is readable and writable exactly when ours is. */
 struct mirror {
     bool exists;
     bool has_edges; /* some epoll instance has it with EPOLLET */
     bool is_readable, is_blocked;
     int shown, hidden;
+    int first_fd; /* the program's descriptor that shown stands for */
+    struct mirror_copy *copies;
+    unsigned copy_count;
     int epoll;         /* the instance that took it last */
     uint64_t arrivals; /* the endpoint's count at the last edge */
 };
@@ -290,7 +298,8 @@ int wait_in_call(struct handle handle, short events, unsigned releases, int64_t 
 
 /* ---- mirror.c ---- */
 
-int mirror_control(struct handle handle, int epoll, int operation, struct epoll_event *event);
+int mirror_control(struct handle handle, int fd, int epoll, int operation,
+                   struct epoll_event *event);
 void mirror_update(struct rds_socket *socket);
 /* Clears what another process has left in it. */
 void mirror_reset(struct mirror *mirror);

@@ -80,6 +80,7 @@ static void end_congestion(struct rds_socket *socket, struct stall *stall)
         socket->uncongested |= RDS_CONG_MONITOR_MASK(stall->peer.port);
     else
         socket->congestion_changed = true;
+    socket->has_news = true;
     set_kind(&socket->stalls, stall, STALL_UNBOUND);
 }
 

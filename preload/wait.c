@@ -16,7 +16,8 @@
 #define SHORTEST_SPIN (2 * NS_PER_US)
 #define WAITS_BETWEEN_TRIAL_SPINS 64U
 /* Finding the handlers that have SA_RESTART takes a system call for each signal. So a send or
- * receive first waits this long with all of them blocked, which is usually enough. */
+ * receive first waits this long, which is usually enough, with all blocked but those that were last
+ * found to interrupt it. If those were blocked too, another thread would take them. */
 #define SIGNAL_DELAY (10 * NS_PER_MS)
 #define OWN_DESCRIPTORS 2 /* the waker's */
 #define DESCRIPTORS_ON_STACK 32
@@ -198,10 +199,14 @@ static int sleep_in_call(struct wait *wait, const sigset_t *usual)
 {
     sigset_t mask = *usual;
     int64_t soon = clock_now_ns() + SIGNAL_DELAY;
-    int ready = sleep_until(wait, MIN(soon, wait->deadline), NULL, usual);
 
-    if (ready)
+    waker_block_all_but_interrupting_signals(wait->waker, &mask);
+
+    int ready = sleep_until(wait, MIN(soon, wait->deadline), &mask, usual);
+
+    if (ready && (ready != -EINTR || !waker_may_have_restarted(wait->waker)))
         return ready;
+    mask = *usual;
     waker_divert_restarting_signals(wait->waker, &mask);
     wait->kernel[wait->count + 1].fd = wait->waker->signal_fd;
     return sleep_until(wait, wait->deadline, &mask, usual);

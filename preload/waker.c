@@ -21,6 +21,23 @@ static void create_key(void)
     pthread_key_create(&thread_end, give_back);
 }
 
+static void read_handlers(struct waker *waker)
+{
+    struct sigaction action;
+
+    sigemptyset(&waker->restarting);
+    sigfillset(&waker->not_interrupting);
+    for (int signal = 1; signal < NSIG; signal++) {
+        if (sigaction(signal, NULL, &action) || action.sa_handler == SIG_DFL ||
+            action.sa_handler == SIG_IGN)
+            continue;
+        if (action.sa_flags & SA_RESTART)
+            sigaddset(&waker->restarting, signal);
+        else
+            sigdelset(&waker->not_interrupting, signal);
+    }
+}
+
 static struct waker *take(void)
 {
     struct waker *waker;
@@ -31,7 +48,10 @@ static struct waker *take(void)
     waker = malloc(sizeof(*waker));
     if (!waker)
         return NULL;
-    *waker = (struct waker){all_wakers, true, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), -1};
+    *waker = (struct waker){.next = all_wakers,
+                            .is_taken = true,
+                            .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                            .signal_fd = -1};
     if (waker->wake_fd < 0) {
         free(waker);
         return NULL;
@@ -48,25 +68,35 @@ struct waker *waker_get(void)
     if (!own_waker && (own_waker = take())) {
         pthread_once(&once, create_key);
         pthread_setspecific(thread_end, own_waker);
+        read_handlers(own_waker);
     }
     return own_waker;
 }
 
-static bool restarts(int signal)
+void waker_block_all_but_interrupting_signals(const struct waker *waker, sigset_t *mask)
 {
-    struct sigaction action;
+    sigorset(mask, mask, &waker->not_interrupting);
+}
 
-    return !sigaction(signal, NULL, &action) && action.sa_flags & SA_RESTART &&
-           action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+bool waker_may_have_restarted(struct waker *waker)
+{
+    const sigset_t was_blocked = waker->not_interrupting;
+
+    read_handlers(waker);
+    for (int signal = 1; signal < NSIG; signal++)
+        if (sigismember(&waker->restarting, signal) == 1 && !sigismember(&was_blocked, signal))
+            return true;
+    return false;
 }
 
 void waker_divert_restarting_signals(struct waker *waker, sigset_t *mask)
 {
     sigset_t diverted, wider = *mask;
 
+    read_handlers(waker);
     sigemptyset(&diverted);
     for (int signal = 1; signal < NSIG; signal++) {
-        if (!sigismember(mask, signal) && restarts(signal)) {
+        if (!sigismember(mask, signal) && sigismember(&waker->restarting, signal) == 1) {
             sigaddset(&diverted, signal);
             sigaddset(&wider, signal);
         }

@@ -12,10 +12,16 @@ struct waker {
     atomic_bool is_taken;
     int wake_fd;
     int signal_fd; /* -1 until it is needed */
+    /* Signals, by their handlers at the last look. One with no handler is in the second set. */
+    sigset_t restarting, not_interrupting;
 };
 
 /* Returns this thread's, or NULL with errno set. */
 struct waker *waker_get(void);
+/* Adds to the mask every signal but those whose handlers lacked SA_RESTART at the last look. */
+void waker_block_all_but_interrupting_signals(const struct waker *waker, sigset_t *mask);
+/* After EINTR under such a mask: whether a signal that it let in has gained SA_RESTART since. */
+bool waker_may_have_restarted(struct waker *waker);
 /* Adds to the mask the signals whose handlers have SA_RESTART, and makes signal_fd readable while
  * one of those is pending. If that cannot be done, the mask stays as it is. */
 void waker_divert_restarting_signals(struct waker *waker, sigset_t *mask);

@@ -188,7 +188,7 @@ EXPORT int epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event
 {
     struct rds_socket *ours = descriptor_socket(fd);
 
-    return ours ? (int)libc_result(mirror_control(handle_of(ours), epoll, operation, event))
+    return ours ? (int)libc_result(mirror_control(handle_of(ours), fd, epoll, operation, event))
                 : NEXT(epoll_ctl)(epoll, operation, fd, event);
 }
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/time.h>
 
 #include "tests/preload/cases/cases.h"
 
@@ -54,6 +55,33 @@ CASE(waiting_goes_on_after_a_signal_only_with_sa_restart)
     thread = start_sleeper(receive_one, b);
     interrupt(thread, SIGUSR2);
     assert_int_equal(result_of(thread), -EINTR);
+}
+
+static void *take_signals(void *unused)
+{
+    while (pause())
+        continue;
+    return unused;
+}
+
+/* The kernel gives a signal to the main thread unless that blocks it. On a loaded host the timer
+ * can miss the call, so there are many tries. */
+CASE(waiting_ends_at_an_early_signal_that_another_thread_could_take)
+{
+    struct end *a = open_end();
+    pthread_t other = start_sleeper(take_signals, NULL);
+    int error = ETIMEDOUT;
+
+    handle(SIGALRM, 0);
+    set_timeout(a->fd, SO_RCVTIMEO, 8);
+    for (int tries = 0; tries < 300 && error == ETIMEDOUT; tries++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
+        error = (int)-(intptr_t)receive_one(a);
+    }
+    alarm(0);
+    assert_int_equal(pthread_cancel(other), 0);
+    result_of(other);
+    assert_int_equal(error, EINTR);
 }
 
 CASE(waiting_in_ppoll_takes_its_signal_mask)
@@ -207,6 +235,71 @@ CASE(waiting_by_epoll_sees_a_full_buffer_and_then_room)
     send_until(a, gone, EAGAIN);
     assert_int_equal(next_tag(epoll, 0), 0);
     assert_int_equal(next_tag(epoll, PATIENCE_MS), 1);
+    close(epoll);
+}
+
+/* Counts the messages that come in order. */
+static void *receive_stream(void *end)
+{
+    intptr_t count = 0;
+
+    while ((intptr_t)receive_one(end) == count)
+        count++;
+    return (void *)count; // NOLINT(performance-no-int-to-ptr): a thread's result
+}
+
+/* The room often comes back before the refused call has returned. */
+CASE(waiting_by_epoll_gets_an_edge_after_each_refused_send)
+{
+    struct end *a = open_end(), *b = open_end();
+    int epoll = epoll_create1(0), message[500] = {0};
+
+    set_number(a->fd, SOL_SOCKET, SO_SNDBUF, 4096);
+    watch(epoll, EPOLL_CTL_ADD, a->fd, EPOLLOUT | EPOLLET, 1);
+
+    pthread_t thread = start_sleeper(receive_stream, b);
+
+    for (int64_t deadline = now_ms() + 1000; message[0] < 10000 && now_ms() < deadline;) {
+        if (send_to(a, b, message, sizeof(message), MSG_DONTWAIT) > 0)
+            message[0]++;
+        else
+            assert_int_equal(next_tag(epoll, PATIENCE_MS), 1);
+    }
+    assert_true(send_numbers(a, b, -1, 1));
+    assert_int_equal(result_of(thread), message[0]);
+    close(epoll);
+}
+
+CASE(waiting_by_epoll_gets_an_edge_when_congestion_ends)
+{
+    struct end *a = open_end(), *deaf = open_end();
+    int epoll = epoll_create1(0), sent = send_until(a, deaf, ENOBUFS);
+
+    watch(epoll, EPOLL_CTL_ADD, a->fd, EPOLLOUT | EPOLLET, 1);
+    while (next_tag(epoll, 100))
+        continue;
+    assert_true(receive_numbers(deaf->fd, 0, sent));
+    do
+        assert_int_equal(next_tag(epoll, PATIENCE_MS), 1);
+    while (send_to(a, deaf, "", 1, MSG_DONTWAIT) < 0);
+    close(epoll);
+}
+
+CASE(waiting_by_epoll_tells_copies_of_a_descriptor_apart)
+{
+    struct end *a = open_end();
+    int epoll = epoll_create1(0), copy = dup(a->fd);
+
+    watch(epoll, EPOLL_CTL_ADD, a->fd, EPOLLIN, 1);
+    assert_fails(epoll_ctl(epoll, EPOLL_CTL_DEL, copy, NULL), ENOENT);
+    watch(epoll, EPOLL_CTL_ADD, copy, EPOLLOUT, 2);
+    assert_int_equal(next_tag(epoll, 0), 2);
+    watch(epoll, EPOLL_CTL_DEL, copy, 0, 0);
+    assert_true(send_numbers(a, a, 0, 1));
+    assert_int_equal(next_tag(epoll, PATIENCE_MS), 1);
+    close(copy);
+    close_end(a);
+    assert_int_equal(next_tag(epoll, 0), 0);
     close(epoll);
 }
 
