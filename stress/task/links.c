@@ -106,11 +106,20 @@ static void remember_break(struct task *task, const struct urds_event *event)
     task->last_break_ns = task->now_ns;
 }
 
+/* A cluster's rounds use the same ports, so a task of the last round that is slow to close can
+ * reach one of this round. If this round's task has really gone, its greeting times out. */
+static bool is_goodbye_of_last_round(const struct task *task, const struct remote *remote,
+                                     const struct urds_event *event)
+{
+    return task->args.setup->peer_count && event->reason == URDS_REASON_CLOSED &&
+           remote->marker_received == MARKER_NONE;
+}
+
 static void note_link_down(struct task *task, struct remote *remote, const struct urds_event *event)
 {
     char text[URDS_EVENT_TEXT], when[WHEN_TEXT], peer[URDS_ADDR_TEXT], advice[PLAN_ADVICE_TEXT];
     remote->breaks += event->was_up && event->reason != URDS_REASON_CLOSED;
-    if (remote->dropped)
+    if (remote->dropped || is_goodbye_of_last_round(task, remote, event))
         return;
     task->last_failure = *event;
     task->links_down += !remote->down;
