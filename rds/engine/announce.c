@@ -104,6 +104,7 @@ void announce_revoke(struct peer *peer)
             block->buffer->ops->revoke(block->buffer);
         block->home = NULL;
     }
+    chain_close_revoked(&peer->send_queue);
 }
 
 void announce_sweep(struct peer *peer)

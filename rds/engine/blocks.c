@@ -141,6 +141,14 @@ bool pool_trim(struct block_pool *pool)
     return keep;
 }
 
+/* The process at the end of a closed link may still have the block mapped, and later messages may
+ * be meant for another process that has taken its address. */
+void chain_close_revoked(struct chain *chain)
+{
+    if (chain->last && chain->last->buffer && !chain->last->home)
+        chain->limit = chain->tail;
+}
+
 static void make_last(struct chain *chain, struct queue_block *block, uint8_t *tail)
 {
     block->next = NULL;
@@ -207,4 +215,5 @@ void chain_truncate(struct chain *chain, struct chain_cursor from, struct block_
         pool_give(pool, block);
     }
     make_last(chain, from.block, from.at);
+    chain_close_revoked(chain);
 }

@@ -80,6 +80,8 @@ static inline uint8_t *chain_fill(const struct chain *chain, const struct queue_
 }
 
 void chain_append(struct chain *chain, struct queue_block *block);
+/* Leaves no room in the last block if its key has been revoked. */
+void chain_close_revoked(struct chain *chain);
 void chain_drop_first(struct chain *chain, struct block_pool *pool);
 void chain_clear(struct chain *chain, struct block_pool *pool);
 

@@ -85,7 +85,7 @@ static void map(struct session *session, unsigned place, const struct step *step
 
     if (!heap)
         return;
-    REQUIRE(payload > heap->bytes && payload + message.length <= heap->bytes + heap->size);
+    REQUIRE(payload >= heap->bytes && payload + message.length <= heap->bytes + heap->size);
     session->mapped[place] = heap;
     session->last_bytes[place] = payload + message.length - 1;
 }
@@ -106,7 +106,7 @@ static void allocate(struct session *session, unsigned place, const struct step 
 
     if (!buffer)
         return;
-    REQUIRE(buffer->address && buffer->address + buffer->size <= HEAP_SIZE);
+    REQUIRE(buffer->address + buffer->size <= HEAP_SIZE);
     for (unsigned i = 0; i < HELD; i++) {
         const struct message_buffer *other = session->own[i];
 
@@ -121,7 +121,6 @@ static void take_step(struct session *session, const struct step *step)
 {
     unsigned place = step->place % HELD;
     enum action action = step->action % ACTIONS;
-    const struct message_buffer *own = session->own[place];
 
     if (action == PASS_HEAP && session->packets++ < HELD)
         pass_heap(session, step);
@@ -135,8 +134,8 @@ static void take_step(struct session *session, const struct step *step)
         allocate(session, place, step);
     else if (action == FREE)
         free_own(session, place);
-    else if (action == FINISH && own)
-        memcpy(own->bytes - own->address, &step->value, sizeof(step->value));
+    else if (action == FINISH)
+        shm_link_of(session->link)->writer.ring->finished = step->value;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

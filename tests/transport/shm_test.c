@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -18,6 +19,7 @@
 #include "tests/transport/rig.h"
 
 #define OTHER_USER 65534
+#define LENT 65536U
 
 static struct rig *a, *b;
 static struct rig_link *honest; /* from a to b */
@@ -288,6 +290,87 @@ static void another_user_takes_the_heap_of_a_listener_that_gave_up_root(void **s
     shm_rendezvous_ops.free(sent);
 }
 
+/* Has b lend a buffer that begins with 7, and returns the descriptor that the peer gets. */
+static int receive_heap(const struct raw_shm *raw, struct message_buffer **sent)
+{
+    struct packet_ancillary ancillary;
+    *sent = shm_rendezvous_ops.allocate(rig_newest(b)->link, LENT, true);
+    assert_non_null(*sent);
+    (*sent)->bytes[0] = 7;
+    assert_int_equal(packet_peek(raw->socket, &(char){0}, 1, &ancillary), 1);
+    assert_int_equal(ancillary.count, 1);
+    return ancillary.fds[0];
+}
+
+static void a_peer_cannot_write_to_the_heap(void **state)
+{
+    (void)state;
+    struct message_buffer *sent;
+    struct raw_shm raw = raw_shm_link(b);
+    int fd = receive_heap(&raw, &sent);
+    off_t at = (off_t)sent->address;
+    assert_ptr_equal(mmap(NULL, LENT, PROT_WRITE, MAP_SHARED, fd, at), MAP_FAILED);
+    assert_int_equal(pwrite(fd, "", 1, at), -1);
+    assert_int_equal(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, LENT), -1);
+
+    uint8_t *seen = mmap(NULL, LENT, PROT_READ, MAP_SHARED, fd, at);
+    assert_ptr_not_equal(seen, MAP_FAILED);
+    assert_int_equal(mprotect(seen, LENT, PROT_WRITE), -1);
+    assert_int_equal(madvise(seen, LENT, MADV_REMOVE), -1);
+    assert_int_equal(seen[0], 7);
+    /* The sender can still free the pages. */
+    shm_rendezvous_ops.free(sent);
+    assert_int_equal(seen[0], 0);
+    munmap(seen, LENT);
+    close(fd);
+    raw_shm_close(&raw);
+}
+
+static void another_user_that_was_root_cannot_reopen_the_heap_for_writing(void **state)
+{
+    (void)state;
+    become_other_user(); /* skips, if it must, before anything is allocated */
+    assert_int_equal(seteuid(0), 0);
+    struct message_buffer *sent;
+    struct raw_shm raw = raw_shm_link(b);
+    int fd = receive_heap(&raw, &sent);
+    char path[32];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+
+    become_other_user();
+    int changed = fchmod(fd, 0666), reopened = open(path, O_RDWR);
+    assert_int_equal(seteuid(0), 0);
+    assert_int_equal(changed, -1);
+    assert_int_equal(reopened, -1);
+    shm_rendezvous_ops.free(sent);
+    close(fd);
+    raw_shm_close(&raw);
+}
+
+static void a_lent_buffer_waits_for_its_reader_and_outlives_its_link(void **state)
+{
+    (void)state;
+    struct rig_link *link = rig_connect(a, b);
+    struct message_buffer *sent = shm_rendezvous_ops.allocate(link->link, LENT, true), *mapped[2];
+    const struct announcement message = {.address = sent->address, .length = LENT};
+    const uint8_t *payload;
+    for (size_t i = 0; i < COUNT_OF(mapped); i++)
+        assert_non_null(mapped[i] =
+                            shm_rendezvous_ops.map(rig_newest(b)->link, &message, &payload));
+    sent->last_announced = 1;
+    assert_false(shm_rendezvous_ops.is_usable(link->link, sent));
+    shm_rendezvous_ops.unmap(mapped[0], 1);
+    assert_true(shm_rendezvous_ops.is_usable(link->link, sent));
+
+    sent->last_announced = 2;
+    sent->bytes[0] = 7;
+    rig_drop(link);
+    rig_drop(rig_newest(b));
+    shm_rendezvous_ops.free(sent);
+    assert_int_equal(payload[0], 7);
+    shm_rendezvous_ops.unmap(mapped[1], 2);
+}
+
 /* Closing this socket waits until its reader takes what it holds, or ten minutes. */
 static int lingering_socket(const struct rig *deaf)
 {
@@ -344,6 +427,11 @@ int main(void)
         cmocka_unit_test_setup_teardown(another_user_shares_no_doorbell_page_with_this_one, begin,
                                         end),
         cmocka_unit_test_setup_teardown(another_user_takes_the_heap_of_a_listener_that_gave_up_root,
+                                        begin, end),
+        cmocka_unit_test_setup_teardown(a_peer_cannot_write_to_the_heap, begin, end),
+        cmocka_unit_test_setup_teardown(
+            another_user_that_was_root_cannot_reopen_the_heap_for_writing, begin, end),
+        cmocka_unit_test_setup_teardown(a_lent_buffer_waits_for_its_reader_and_outlives_its_link,
                                         begin, end),
         cmocka_unit_test_setup_teardown(another_users_descriptor_whose_close_blocks_hangs_nothing,
                                         begin, end),

@@ -5,9 +5,11 @@
 
 #include <cmocka.h>
 
+#include "rds/engine/announce.h"
 #include "rds/engine/events.h"
 #include "rds/engine/peers.h"
 #include "rds/engine/receive.h"
+#include "rds/engine/send.h"
 #include "tests/support/sim_program.h"
 
 #define KIB 1024U
@@ -234,6 +236,39 @@ static void buffers_are_used_again_and_freed_when_idle(void **state)
     assert_int_equal(receiver->engine.fetch_buffers.spare_bytes, 0);
 }
 
+/* Over shm, the process at the end of the old link can read that buffer for as long as it likes. */
+static void no_later_message_is_put_in_the_buffer_of_a_closed_link(void **state)
+{
+    struct peer *peer = peer_at(sender, receiver);
+
+    (void)state;
+    assert_int_equal(sim_send_to(sender, receiver, 40 * KIB), 0);
+    assert_non_null(peer->send_queue.last->buffer);
+    assert_true(chain_has_room(&peer->send_queue, record_size(64)));
+    sim_cut(sim_end(sender, receiver), true, true);
+    assert_true(sim_step(sim_end(sender, receiver)));
+    sim_service(sender);
+    assert_int_equal(sim_send_to(sender, receiver, 64), 0);
+    assert_null(peer->send_queue.last->buffer);
+    sim_run(net, SECOND);
+    expect_length(40 * KIB);
+    expect_length(64);
+}
+
+static void cancelling_makes_no_room_in_a_revoked_buffer(void **state)
+{
+    struct peer *peer = peer_at(sender, receiver);
+
+    (void)state;
+    assert_int_equal(sim_send_to(sender, receiver, 40 * KIB), 0);
+    assert_int_equal(send_message(&sender->engine, &receiver->addr, "", 1, URDS_MORE), 0);
+    announce_revoke(peer);
+    assert_int_equal(send_cancel(peer), 1);
+    assert_non_null(peer->send_queue.last->buffer);
+    assert_int_equal(sim_send_to(sender, receiver, 64), 0);
+    assert_null(peer->send_queue.last->buffer);
+}
+
 static void inject(uint8_t kind, uint64_t sequence, uint32_t length, uint64_t address)
 {
     struct wire_header header = {.sequence = htobe64(sequence), .length = htobe32(length)};
@@ -292,6 +327,8 @@ int main(void)
         LINKED(a_receiver_with_no_buffer_gets_frames_without_a_reset),
         LINKED(past_its_limit_a_sender_uses_frames),
         LINKED(buffers_are_used_again_and_freed_when_idle),
+        LINKED(no_later_message_is_put_in_the_buffer_of_a_closed_link),
+        LINKED(cancelling_makes_no_room_in_a_revoked_buffer),
         LINKED(announcements_that_break_the_rules_cost_the_link),
         BARE(an_endpoint_without_the_feature_refuses_an_announcement),
     };

@@ -29,13 +29,13 @@ void shm_close(struct link *base)
 {
     struct shm *shm = shm_of(base->transport);
     struct shm_link *link = shm_link_of(base);
+    heap_detach(link->own_heap);
+    heap_detach(link->peer_heap);
     if (!shm_stop_receiving(shm, link))
         shared_memory_unmap(link->memory, LINK_MEMORY);
     shared_memory_unmap(link->peer_doorbell.page, sizeof(struct doorbell_page));
     loop_remove(shm->loop, &link->control);
     loop_remove(shm->loop, &link->wake);
-    heap_release(link->own_heap);
-    heap_release(link->peer_heap);
     if (link->socket >= 0)
         deferred_close_socket(link->socket);
     doorbell_free(shm, link);

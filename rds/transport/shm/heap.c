@@ -1,12 +1,13 @@
 /* Large messages, which stay where the sender wrote them.
  *
  * At its first large message a link's sender makes a heap of shared memory, and passes it over the
- * socket. The receiver lends the messages in it to its program, and writes into the heap's first
- * page how far it has got. Until then the sender leaves their buffers alone, even if they have been
+ * socket. The receiver lends the messages in it to its program, and writes into the link's ring
+ * how far it has got. Until then the sender leaves their buffers alone, even if they have been
  * acknowledged. A heap stays mapped for as long as its link or any of its messages exists.
  *
- * A heap holds the sender's own pointers, so it is given only to a process of the same user. It is
- * taken from root too, since a listener that has given up root still looks like root to us. */
+ * A heap holds the sender's own pointers and headers, so the receiver can only read it. It is given
+ * only to a process of the same user, but that may have become another user since it connected or
+ * began to listen. For the same reason a heap is taken from root too. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -28,6 +29,10 @@ struct heap {
     struct message_buffer whole;
     uint32_t users;               /* the link, and each buffer or mapped message */
     struct cds_list_head buffers; /* the sender's, by address */
+    /* The ring's word, or its last value once the link has closed. The receiver's release store
+     * pairs with the sender's acquire load, so the next message is written after the last was read.
+     * A receiver that lies spoils only the messages that it is reading. */
+    _Atomic uint64_t *finished, finished_at_close;
 };
 
 struct heap_buffer {
@@ -42,34 +47,28 @@ static struct heap_buffer *heap_buffer_of(const struct message_buffer *buffer)
     return container_of(buffer, struct heap_buffer, base);
 }
 
-/* The sequence number of the last message that the receiver has finished with. Its release store
- * pairs with the sender's acquire load, so the next message is written after the last was read. */
-static _Atomic uint64_t *finished_word(const struct heap *heap)
-{
-    return (_Atomic uint64_t *)heap->whole.bytes;
-}
-
 static bool is_finished(const struct heap_buffer *buffer)
 {
     return buffer->base.last_announced <=
-           atomic_load_explicit(finished_word(buffer->heap), memory_order_acquire);
+           atomic_load_explicit(buffer->heap->finished, memory_order_acquire);
 }
 
-static struct heap *heap_map(int fd)
+static struct heap *heap_map(int fd, int (*map)(int, size_t, void **), struct ring *ring)
 {
     struct heap *heap = malloc(sizeof(*heap));
     void *bytes;
-    if (!heap || shared_memory_map(fd, HEAP_SIZE, &bytes) < 0) {
+    if (!heap || map(fd, HEAP_SIZE, &bytes) < 0) {
         free(heap);
         return NULL;
     }
     *heap = (struct heap){.whole = {.ops = &shm_rendezvous_ops, .bytes = bytes, .size = HEAP_SIZE},
-                          .users = 1};
+                          .users = 1,
+                          .finished = &ring->finished};
     CDS_INIT_LIST_HEAD(&heap->buffers);
     return heap;
 }
 
-void heap_release(struct heap *heap)
+static void heap_release(struct heap *heap)
 {
     struct heap_buffer *buffer, *next;
     if (!heap || --heap->users)
@@ -80,7 +79,26 @@ void heap_release(struct heap *heap)
     free(heap);
 }
 
+void heap_detach(struct heap *heap)
+{
+    if (!heap)
+        return;
+    heap->finished_at_close = atomic_load_explicit(heap->finished, memory_order_acquire);
+    heap->finished = &heap->finished_at_close;
+    heap_release(heap);
+}
+
 /* ---- The sender ---- */
+
+static int pass_read_only(int socket, int fd)
+{
+    int read_only = shared_memory_open_read_only(fd);
+    if (read_only < 0)
+        return read_only;
+    int result = packet_send(socket, "", 1, &read_only, 1);
+    close(read_only);
+    return result;
+}
 
 /* To find the descriptor, the receiver may have to read past a wake-up byte that it still needs. So
  * another one follows. */
@@ -89,8 +107,8 @@ static struct heap *share_new_heap(const struct shm_link *link)
     int fd = shared_memory_create("urds-messages", HEAP_SIZE);
     if (fd < 0)
         return NULL;
-    struct heap *heap = heap_map(fd);
-    int result = heap ? packet_send(link->socket, "", 1, &fd, 1) : -ENOMEM;
+    struct heap *heap = heap_map(fd, shared_memory_map, link->writer.ring);
+    int result = heap ? pass_read_only(link->socket, fd) : -ENOMEM;
     close(fd);
     if (result == 0) {
         packet_send(link->socket, "", 1, NULL, 0);
@@ -116,7 +134,7 @@ static void reclaim_freed(struct heap *heap)
 static struct cds_list_head *find_gap(struct heap *heap, size_t size, uint64_t *offset)
 {
     struct heap_buffer *buffer;
-    *offset = HEAP_PAGE;
+    *offset = 0;
     cds_list_for_each_entry(buffer, &heap->buffers, node) {
         if (*offset + size <= buffer->base.address)
             return &buffer->node;
@@ -174,8 +192,9 @@ int heap_take_packet(struct shm_link *link)
     if (length <= 0)
         return length ? (int)length : -ECONNRESET;
     packet_take(link->socket);
-    if (ancillary.count == 1 && !link->peer_heap && (link->peer_heap = heap_map(ancillary.fds[0])))
-        mprotect(link->peer_heap->whole.bytes + HEAP_PAGE, HEAP_SIZE - HEAP_PAGE, PROT_READ);
+    if (ancillary.count == 1 && !link->peer_heap)
+        link->peer_heap =
+            heap_map(ancillary.fds[0], shared_memory_map_read_only, link->reader.ring);
     deferred_close_all(ancillary.fds, ancillary.count);
     link->peer_heap_came |= ancillary.count || ancillary.flags & MSG_CTRUNC;
     return 0;
@@ -191,8 +210,7 @@ static struct message_buffer *map_message(struct link *base, const struct announ
     struct heap *heap = link->peer_heap;
     if (!heap)
         return NULL;
-    if (message->address < HEAP_PAGE || message->address > HEAP_SIZE - message->length ||
-        message->address % 8) {
+    if (message->address > HEAP_SIZE - message->length || message->address % 8) {
         link_failed(base, URDS_REASON_PROTOCOL, "the peer announced a message outside its heap");
         return NULL;
     }
@@ -205,7 +223,7 @@ static void unmap_message(struct message_buffer *whole, uint64_t sequence)
 {
     struct heap *heap = container_of(whole, struct heap, whole);
     if (sequence)
-        atomic_store_explicit(finished_word(heap), sequence, memory_order_release);
+        atomic_store_explicit(heap->finished, sequence, memory_order_release);
     heap_release(heap);
 }
 

@@ -90,8 +90,8 @@ void doorbell_free(struct shm *shm, struct shm_link *link);
 extern const struct rendezvous_ops shm_rendezvous_ops;
 /* Reads the wake-up byte of a trusted peer, and any heap with it. Returns 0 or -errno. */
 int heap_take_packet(struct shm_link *link);
-/* Accepts NULL. */
-void heap_release(struct heap *heap);
+/* The link is closing, and its rings are still mapped. Accepts NULL. */
+void heap_detach(struct heap *heap);
 
 /* connect.c */
 struct link *shm_dial(struct transport *transport, struct peer *peer, const struct route *route,

@@ -29,6 +29,8 @@ struct ring {
     _Alignas(RING_CELL) _Atomic uint32_t polled;
     /* The reader is done with all that lies this many bytes past RING_START. */
     _Alignas(RING_CELL) _Atomic uint64_t consumed;
+    /* The sequence number of the last message in the writer's heap that the reader is done with. */
+    _Atomic uint64_t finished;
     _Atomic uint32_t wants_room;
     _Alignas(RING_CELL) uint8_t cells[RING_BYTES + FRAME_MAX + RING_CELL];
 };
