@@ -1,5 +1,6 @@
 /* A thread for what cannot wait for the program's next call: batches that were left behind, the
- * mirrors of epoll, and requests for an endpoint. It starts when one of those first exists. */
+ * mirrors of epoll, requests for an endpoint, and ending a process whose own threads have all
+ * ended. It starts when one of those is first needed. */
 #include "preload/libc.h"
 
 #include <stdlib.h>
@@ -7,6 +8,8 @@
 #include <sys/param.h>
 
 #include "preload/socket.h"
+
+#define LAST_THREAD_INTERVAL (100 * NS_PER_MS)
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int wake_fd = -1;
@@ -67,6 +70,19 @@ static void sleep_after(const struct round *round)
         eventfd_read(wake_fd, &(eventfd_t){0});
 }
 
+/* The C library would call exit when the last thread ended, but it counts ours too. */
+static void exit_after_last_thread(struct round *round)
+{
+    static int64_t look_at;
+
+    if (clock_now_ns() >= look_at) {
+        if (threads_only_ours_remain())
+            exit(0);
+        look_at = clock_now_ns() + LAST_THREAD_INTERVAL;
+    }
+    round->wake_at = MIN(round->wake_at, look_at);
+}
+
 static void *background_main(void *unused)
 {
     struct round round = {0};
@@ -87,6 +103,8 @@ static void *background_main(void *unused)
             tick_at = clock_now_ns() + BATCH_PERIOD;
         if (round.needs_tick)
             round.wake_at = MIN(round.wake_at, tick_at);
+        if (threads_main_has_ended())
+            exit_after_last_thread(&round);
         sleep_after(&round);
     }
     return unused;
@@ -111,7 +129,7 @@ static int start(void)
         close(atomic_exchange(&wake_fd, -1));
         return -ENOMEM;
     }
-    pthread_setname_np(thread, "urds-preload");
+    pthread_setname_np(thread, BACKGROUND_NAME);
     pthread_detach(thread);
     return 0;
 }
@@ -122,15 +140,24 @@ void background_wake(void)
         eventfd_write(wake_fd, 1);
 }
 
-int background_watch(struct rds_socket *socket)
+int background_start(void)
 {
     pthread_mutex_lock(&start_lock);
 
     int result = wake_fd < 0 ? start() : 0;
 
     pthread_mutex_unlock(&start_lock);
-    socket->has_chores = !result;
     background_wake();
+    return result;
+}
+
+int background_watch(struct rds_socket *socket)
+{
+    socket->has_chores = true;
+
+    int result = background_start();
+
+    socket->has_chores = !result;
     return result;
 }
 

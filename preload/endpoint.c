@@ -74,6 +74,7 @@ int endpoint_open(struct rds_socket *socket)
         .tos = socket->tos,
         .send_buffer = socket->send_buffer,
         .receive_buffer = socket->receive_buffer,
+        .wait_mode = URDS_WAIT_SLEEP, /* wait.c has spun already */
         .give_up_ms = GIVE_UP_MS,
         .linger_ms = 1, /* endpoint_flush has waited already */
     };
@@ -89,7 +90,7 @@ int endpoint_open(struct rds_socket *socket)
     socket->known_local = socket->local.ip;
     socket->batch.is_allowed = !is_relayed && attr.transport != URDS_TRANSPORT_SHM;
     socket->has_news = true;
-    if (socket->mirror.exists || socket->handover.exists)
+    if (socket->mirror.exists || socket->handover.exists || threads_main_has_ended())
         background_watch(socket);
     return 0;
 }

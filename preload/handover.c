@@ -3,7 +3,7 @@
  * Queue pairs cannot be inherited, so the endpoint stays where it is until another process uses the
  * socket. The owner then closes it and leaves the unread messages in the parcel, and the other
  * opens one on the same port. The owner holds a record lock on the parcel, which no child inherits
- * and which ends with its process. */
+ * and which ends with its process. The parcel begins with the time at which the owner left. */
 #include "preload/libc.h"
 
 #include <sys/eventfd.h>
@@ -43,10 +43,9 @@ void handover_close(struct handover *handover)
     handover->exists = false;
 }
 
-static void pack(struct rds_socket *socket)
+static bool pack_messages(struct rds_socket *socket, off_t offset)
 {
     struct kept_message *kept;
-    off_t offset = 0;
 
     STAILQ_FOREACH(kept, &socket->kept, node)
     {
@@ -54,21 +53,43 @@ static void pack(struct rds_socket *socket)
                                       {kept->data, kept->message.length}};
         ssize_t size = (ssize_t)(parts[0].iov_len + parts[1].iov_len);
 
-        if (pwritev(socket->handover.parcel, parts, 2, offset) != size) {
-            socket_warn(socket, "cannot save a socket's unread messages for another process",
-                        "check `ulimit -f` and the free memory");
-            break;
-        }
+        if (pwritev(socket->handover.parcel, parts, 2, offset) != size)
+            return false;
         offset += size;
     }
+    return true;
+}
+
+static void pack(struct rds_socket *socket, int64_t left_at)
+{
+    if (pwrite(socket->handover.parcel, &left_at, sizeof(left_at), 0) != sizeof(left_at) ||
+        !pack_messages(socket, sizeof(left_at)))
+        socket_warn(socket, "cannot save a socket's unread messages for another process",
+                    "check `ulimit -f` and the free memory");
     kept_clear(socket);
+}
+
+/* Senders cannot tell a port that is between two owners from one that nobody has bound. */
+static void report_gap(struct rds_socket *socket)
+{
+    char name[URDS_ADDR_TEXT], text[URDS_ADDR_TEXT + 160];
+    int64_t left_at;
+    bool has_left = pread(socket->handover.parcel, &left_at, sizeof(left_at), 0) == sizeof(left_at);
+
+    if (has_left && clock_now_ns() < left_at + UNBOUND_GRACE)
+        return;
+    snprintf(text, sizeof(text), "messages to %s may have been lost, because %s",
+             urds_addr_text(&socket->local, name),
+             has_left ? "no process served it for over 2 s after its owner had closed it or exited"
+                      : "the process that served it was killed or called exec");
+    socket_warn(socket, text, "bind the socket after the fork, or use it at once in the child");
 }
 
 /* A message counts only if its last byte is there, since its writer may have been killed. */
 static void unpack(struct rds_socket *socket)
 {
     int parcel = socket->handover.parcel;
-    off_t end = lseek(parcel, 0, SEEK_END), offset = 0;
+    off_t end = lseek(parcel, 0, SEEK_END), offset = sizeof(int64_t);
     struct message message;
 
     while (pread(parcel, &message, sizeof(message), offset) == sizeof(message)) {
@@ -87,10 +108,12 @@ static void unpack(struct rds_socket *socket)
 
 void handover_leave(struct rds_socket *socket)
 {
+    int64_t left_at = clock_now_ns();
+
     endpoint_close(socket, socket->handover.exists);
     if (!socket->handover.exists)
         return;
-    pack(socket);
+    pack(socket, left_at);
     set_lock(&socket->handover, F_UNLCK);
 }
 
@@ -139,6 +162,7 @@ int handover_take(struct rds_socket *socket)
         set_lock(handover, F_UNLCK);
         return result;
     }
+    report_gap(socket);
     unpack(socket);
     if (socket->mirror.exists)
         mirror_reset(&socket->mirror);

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/epoll.h>
@@ -19,9 +20,9 @@
 #include <unistd.h>
 
 #if __GLIBC_PREREQ(2, 35)
-#define NEWER_CALLS(X) X(close_range) X(closefrom) X(epoll_pwait2)
+#define NEWER_CALLS(X) X(close_range) X(closefrom) X(execveat) X(epoll_pwait2)
 #elif __GLIBC_PREREQ(2, 34)
-#define NEWER_CALLS(X) X(close_range) X(closefrom)
+#define NEWER_CALLS(X) X(close_range) X(closefrom) X(execveat)
 #else
 #define NEWER_CALLS(X)
 #endif
@@ -33,7 +34,8 @@
     X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg)                                    \
     X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg)                                    \
     X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_wait) X(epoll_pwait)                \
-    X(close) X(fclose) X(dup) X(dup2) X(dup3) X(daemon) X(_exit) NEWER_CALLS(X)
+    X(close) X(fclose) X(dup) X(dup2) X(dup3) X(daemon) X(_exit) X(pthread_create)                           \
+    X(execve) X(execvpe) X(fexecve) X(execv) X(execvp) NEWER_CALLS(X)
 // clang-format on
 
 #define AS_CALL_NUMBER(name) CALL_##name,

@@ -103,9 +103,7 @@ static bool lock_if_served(struct rds_socket *socket)
     return false;
 }
 
-/* All are flushed before any is closed, since they may be sending to each other. Threads that are
- * waiting for them sleep on, as they would until the kernel ended them. */
-void process_end(bool goes_on)
+void process_flush(void)
 {
     int64_t deadline = endpoint_flush_deadline();
 
@@ -114,9 +112,18 @@ void process_end(bool goes_on)
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
         if (lock_if_served(socket)) {
             endpoint_flush(socket, deadline);
-            socket_unlock_quietly(socket);
+            socket_unlock(socket);
         }
     }
+}
+
+/* All are flushed before any is closed, since they may be sending to each other. Threads that are
+ * waiting for them sleep on, as they would until the kernel ended them. */
+void process_end(bool goes_on)
+{
+    if (!all_sockets || process_is_borrowed())
+        return;
+    process_flush();
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
         if (lock_if_served(socket)) {
             if (goes_on)

@@ -28,12 +28,17 @@ static unsigned wanted(const struct rds_socket *socket)
     return BESIDE_MESSAGES | (socket->has_message ? 0 : URDS_READABLE);
 }
 
-void readiness_update(struct rds_socket *socket)
+void readiness_await(struct rds_socket *socket, int64_t timeout)
 {
     if (!socket->endpoint)
         return;
     stalls_check(socket);
-    take_note(socket, urds_wait(socket->endpoint, wanted(socket), 0));
+    take_note(socket, urds_wait(socket->endpoint, wanted(socket), timeout));
+}
+
+void readiness_update(struct rds_socket *socket)
+{
+    readiness_await(socket, 0);
 }
 
 void readiness_arm(struct rds_socket *socket)

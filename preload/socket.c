@@ -111,6 +111,9 @@ int socket_lock(struct handle handle)
 int socket_use(struct handle handle)
 {
     struct rds_socket *socket = handle.socket;
+
+    threads_note_caller();
+
     int result = socket_lock(handle);
 
     if (result || socket->endpoint || !socket->is_bound || socket->has_ended)

@@ -244,6 +244,10 @@ void remote_free(struct remote_memory *remote);
 
 /* ---- stalls.c ---- */
 
+/* How long messages wait for an unbound port. A port is also unbound for a moment while its socket
+ * passes from one process to another. */
+#define UNBOUND_GRACE (2 * NS_PER_S)
+
 /* Notes that the endpoint has no room for the peer. Returns -EAGAIN, or -ENOBUFS if the peer is
  * congested. */
 int stalls_add_refusal(struct rds_socket *socket, const struct urds_addr *peer);
@@ -274,7 +278,9 @@ struct sleeper {
 
 /* Lets the endpoint make progress, and takes note of its state. */
 void readiness_update(struct rds_socket *socket);
-/* The same, after which urds_fd becomes readable at any change. */
+/* The same, but it first sleeps in the library until there is a change or the time has passed. */
+void readiness_await(struct rds_socket *socket, int64_t timeout);
+/* Updates, after which urds_fd becomes readable at any change. */
 void readiness_arm(struct rds_socket *socket);
 /* The events of poll, as of the last update. */
 short readiness_events(const struct rds_socket *socket);
@@ -309,6 +315,10 @@ void mirrors_prepare_wait(int epoll);
 
 /* ---- background.c ---- */
 
+#define BACKGROUND_NAME "urds-preload"
+
+/* Starts the thread if need be, and wakes it. */
+int background_start(void);
 /* Has the background thread look at the socket, for as long as there is anything to do. */
 int background_watch(struct rds_socket *socket);
 void background_wake(void);
@@ -332,5 +342,17 @@ void process_note_socket(void);
 void process_note_endpoint(void);
 /* Whether this is the child of a vfork, whose memory is still its parent's. */
 bool process_is_borrowed(void);
+void process_flush(void);
 /* Flushes and closes every endpoint. With goes_on, a child is about to take them. */
 void process_end(bool goes_on);
+
+/* ---- threads.c ---- */
+
+void threads_note_other(void);
+/* Notices a thread that did not come from pthread_create, such as a timer's. */
+void threads_note_caller(void);
+/* Whether the program has had no other thread since this process began. */
+bool threads_main_is_alone(void);
+bool threads_main_has_ended(void);
+/* Ask only once the main thread has ended. */
+bool threads_only_ours_remain(void);

@@ -8,8 +8,6 @@
 
 #define CHECK_INTERVAL (20 * NS_PER_MS)
 #define LONG_CHECK_INTERVAL (200 * NS_PER_MS)
-/* A port is also unbound for a moment while its socket passes from one process to another. */
-#define UNBOUND_GRACE (2 * NS_PER_S)
 
 static bool is_peer(const struct stall *stall, const struct urds_addr *peer)
 {

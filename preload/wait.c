@@ -1,7 +1,7 @@
 /* Waiting for our sockets and other descriptors together: a brief spin, and then ppoll.
  *
- * No socket is locked during the sleep. Signals are blocked between sleeps, since one whose handler
- * ran there would not end the wait. */
+ * No socket is locked during ppoll. Signals are blocked between sleeps, since one whose handler ran
+ * there would not end the wait. */
 #include "preload/libc.h"
 
 #include <stdlib.h>
@@ -195,14 +195,34 @@ static int sleep_until(struct wait *wait, int64_t until, const sigset_t *mask,
     return ready;
 }
 
-static int sleep_in_call(struct wait *wait, const sigset_t *usual)
+/* Sleeping in the library is cheaper than arming it and sleeping on its descriptor. But the socket
+ * stays locked, so no handler may run, and no other thread may want the socket or take a signal
+ * that was for this one. A signal that comes meanwhile ends the ppoll that follows. */
+static int sleep_in_library(struct wait *wait, int64_t now, int64_t until)
+{
+    struct rds_socket *socket = wait->handles->socket;
+    struct pollfd *fd = wait->fds;
+
+    if (wait->count != 1 || !socket || wait->mask || !threads_main_is_alone() ||
+        socket_use(*wait->handles))
+        return 0;
+    while (!(fd->revents = events_of(wait, socket, fd->events)) && socket->endpoint &&
+           !socket->has_chores && !socket->stalls.count && now < until) {
+        readiness_await(socket, until - now);
+        now = clock_now_ns();
+    }
+    note_reported(socket, fd->revents);
+    socket_unlock(socket);
+    return fd->revents != 0;
+}
+
+static int sleep_in_call(struct wait *wait, int64_t soon, const sigset_t *usual)
 {
     sigset_t mask = *usual;
-    int64_t soon = clock_now_ns() + SIGNAL_DELAY;
 
     waker_block_all_but_interrupting_signals(wait->waker, &mask);
 
-    int ready = sleep_until(wait, MIN(soon, wait->deadline), &mask, usual);
+    int ready = sleep_until(wait, soon, &mask, usual);
 
     if (ready && (ready != -EINTR || !waker_may_have_restarted(wait->waker)))
         return ready;
@@ -224,17 +244,21 @@ static int sleep_with_signals(struct wait *wait)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
 
-    int ready = wait->is_call ? sleep_in_call(wait, &usual)
-                              : sleep_until(wait, wait->deadline, wait->mask ?: &usual, &usual);
+    int64_t now = clock_now_ns(), soon = MIN(now + SIGNAL_DELAY, wait->deadline);
+    int ready = sleep_in_library(wait, now, soon);
 
+    if (!ready)
+        ready = wait->is_call ? sleep_in_call(wait, soon, &usual)
+                              : sleep_until(wait, wait->deadline, wait->mask ?: &usual, &usual);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return ready;
 }
 
-/* Even with no time to wait, ppoll lets in the pending signals that its mask allows. */
+/* Even with no time to wait, ppoll lets in the pending signals that its mask allows. A send or
+ * receive has only just looked. */
 static int run(struct wait *wait)
 {
-    int ready = look(wait);
+    int ready = wait->is_call ? 0 : look(wait);
 
     if (ready || (!wait->deadline && !wait->mask))
         return ready;

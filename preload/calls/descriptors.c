@@ -1,9 +1,8 @@
-/* The C library's calls that copy and close descriptors, or end the process. */
+/* The C library's calls that copy and close descriptors. */
 #include "preload/libc.h"
 
 #include <limits.h>
 #include <stdarg.h>
-#include <stdlib.h>
 
 #include "preload/descriptors.h"
 #include "preload/socket.h"
@@ -97,40 +96,4 @@ EXPORT int fcntl64(int fd, int command, ...)
 
     va_end(rest);
     return result;
-}
-
-/* Its parent ends inside the C library, where we would not see it. */
-EXPORT int daemon(int keeps_folder, int keeps_streams)
-{
-    process_end(true);
-    return NEXT(daemon)(keeps_folder, keeps_streams);
-}
-
-/* A signal is blocked while its handler runs. */
-static bool may_be_in_handler(void)
-{
-    struct sigaction action;
-    sigset_t blocked;
-
-    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    for (int signal = 1; signal < NSIG; signal++)
-        if (sigismember(&blocked, signal) == 1 && !sigaction(signal, NULL, &action) &&
-            action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
-            return true;
-    return false;
-}
-
-/* Forked children usually end this way. In a handler the flush could wait for ever, on a lock that
- * the interrupted code holds. */
-EXPORT void _exit(int status)
-{
-    if (all_sockets && !may_be_in_handler())
-        process_end(false);
-    NEXT(_exit)(status);
-    __builtin_unreachable();
-}
-
-EXPORT void _Exit(int status)
-{
-    _exit(status);
 }

@@ -2,7 +2,6 @@
 #include "preload/libc.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "preload/descriptors.h"
@@ -75,21 +74,36 @@ static short events_asked(fd_set *const sets[SETS], int fd)
     return (short)events;
 }
 
+/* select refuses a closed descriptor inside the kernel's table, and ignores one beyond it. */
+static bool is_in_table(int fd)
+{
+    if (NEXT(fcntl)(fd, F_GETFD) >= 0)
+        return true;
+
+    fd_set *set = calloc((size_t)fd / FD_SETSIZE + 1, sizeof(*set));
+
+    if (!set)
+        return false;
+    FD_SET(fd % FD_SETSIZE, &set[fd / FD_SETSIZE]);
+
+    bool is_refused =
+        NEXT(select)(fd + 1, set, NULL, NULL, &(struct timeval){0}) < 0 && errno == EBADF;
+
+    free(set);
+    return is_refused;
+}
+
 /* A program may give a limit far above the size of its sets, since the kernel reads them only as
- * far as its table of descriptors goes. */
+ * far as its table of descriptors goes. That table's size is a power of two. */
 static int limit_of_sets(int limit)
 {
-    static const char label[] = "FDSize:";
-    FILE *status = limit > FD_SETSIZE ? fopen("/proc/self/status", "re") : NULL;
-    char line[128];
+    int64_t size = NFDBITS;
 
-    if (!status)
+    if (limit <= FD_SETSIZE)
         return limit;
-    while (fgets(line, sizeof(line), status))
-        if (!strncmp(line, label, strlen(label)))
-            limit = (int)MIN(limit, strtol(line + strlen(label), NULL, 10));
-    fclose(status);
-    return limit;
+    while (size < limit && is_in_table((int)size))
+        size *= 2;
+    return (int)MIN(size, limit);
 }
 
 static bool sets_have_our_socket(int limit, fd_set *const sets[SETS])

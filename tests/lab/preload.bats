@@ -20,7 +20,7 @@ transcript() {
     start -u 2 cpython "${RUN[@]}" "${CPYTHON_TESTS[@]}" "$(addr 2)"
     start_rdsd 1
     run -0 on -u 1 "${RUN[@]}" "$BUILD/tests/rds_cases" "$(addr 1)"
-    assert_cases_passed 36
+    assert_cases_passed 42
     finish cpython 200
     run cat "$(log cpython err)"
     assert_cpython_passed

@@ -7,13 +7,13 @@ CASES=$BUILD/tests/rds_cases
 @test "the socket cases pass over shm" {
     start_rdsd
     run -0 urds-run "$CASES" 127.0.0.1
-    assert_cases_passed 36
+    assert_cases_passed 42
 }
 
 @test "the socket cases pass over tcp, with IPv6" {
     start_rdsd
     run -0 urds-run --transport tcp "$CASES" ::1
-    assert_cases_passed 36
+    assert_cases_passed 42
 }
 
 @test "eight sockets fit in 8 MiB of locked memory, and move remote memory, on each modelled adapter" {

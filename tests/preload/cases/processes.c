@@ -1,7 +1,9 @@
 /* Copies of descriptors, forks, and the end of a process. */
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
 
 #include "tests/preload/cases/cases.h"
 
@@ -151,4 +153,101 @@ CASE(fork_and_exit_at_once_loses_no_message)
 {
     check_ending(exit);
     check_ending(_exit);
+}
+
+static void end_by_execl(int status)
+{
+    execl("/bin/sh", "sh", "-c", "exit $0", status ? "1" : "0", NULL);
+    _exit(1);
+}
+
+static void end_by_execle(int status)
+{
+    execle("/bin/sh", "sh", "-c", "exit ${STATUS-1}", NULL,
+           (char *[]){status ? "STATUS=1" : "STATUS=0", NULL});
+    _exit(1);
+}
+
+static void end_by_execvp(int status)
+{
+    char *arguments[] = {status ? "false" : "true", NULL};
+
+    execvp(arguments[0], arguments);
+    _exit(1);
+}
+
+CASE(fork_and_exec_at_once_loses_no_message)
+{
+    check_ending(end_by_execl);
+    check_ending(end_by_execle);
+    check_ending(end_by_execvp);
+}
+
+CASE(exec_that_fails_leaves_the_socket_working)
+{
+    struct end *a = open_end();
+
+    assert_true(send_numbers(a, a, 0, 2));
+    assert_fails(execlp("/dev/null/none", "none", NULL), ENOTDIR);
+    assert_true(send_numbers(a, a, 2, 1) && receive_numbers(a->fd, 0, 3));
+}
+
+/* The delay gives a process that would end too early the time to do so. */
+static void *send_after_main(void *to)
+{
+    usleep(300000);
+    send_numbers(open_end(), to, 0, 50);
+    return NULL;
+}
+
+static void assert_child_ends(pid_t child)
+{
+    siginfo_t ended = {0};
+
+    for (int64_t deadline = now_ms() + PATIENCE_MS; !ended.si_pid && now_ms() < deadline;
+         usleep(5000))
+        waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (!ended.si_pid)
+        kill(child, SIGKILL);
+    assert_child_succeeds(child);
+}
+
+CASE(fork_and_pthread_exit_ends_the_process_with_its_last_thread)
+{
+    struct end *b = open_end();
+    pid_t child = fork();
+
+    if (!child) {
+        struct end *own = open_end();
+
+        epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, own->fd, &(struct epoll_event){0});
+        pthread_create(&(pthread_t){0}, NULL, send_after_main, b);
+        pthread_exit(NULL);
+    }
+    assert_child_ends(child);
+    assert_true(receive_numbers(b->fd, 0, 50));
+}
+
+CASE(fork_reports_a_socket_that_nobody_served_for_long)
+{
+    struct end *a = open_end();
+    int closed[2], errors[2];
+    char said[512] = "";
+
+    assert_int_equal(pipe(closed) | pipe(errors), 0);
+
+    pid_t child = fork();
+
+    if (!child)
+        _exit(dup2(errors[1], STDERR_FILENO) < 0 || read(closed[0], said, 1) != 1 ||
+              usleep(2100000) || !send_numbers(a, a, 0, 1));
+    close_end(a);
+    close(errors[1]);
+    assert_int_equal(write(closed[1], "", 1), 1);
+    assert_child_succeeds(child);
+    assert_true(read(errors[0], said, sizeof(said) - 1) > 0);
+    assert_non_null(strstr(said, "may have been lost, because no process served it"));
+    close(errors[0]);
+    close(closed[0]);
+    close(closed[1]);
 }

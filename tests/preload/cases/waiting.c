@@ -1,7 +1,10 @@
 /* Blocking, signals, threads, and poll, select and epoll. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/time.h>
 
@@ -82,6 +85,28 @@ CASE(waiting_ends_at_an_early_signal_that_another_thread_could_take)
     assert_int_equal(pthread_cancel(other), 0);
     result_of(other);
     assert_int_equal(error, EINTR);
+}
+
+/* On a loaded host the signal can come before the wait, which is why the timer repeats. */
+static bool lone_thread_is_interrupted(void)
+{
+    struct end *alone = open_end();
+
+    handle(SIGALRM, 0);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50000}, {0, 3000}}, NULL);
+    return (intptr_t)receive_one(alone) == -EINTR &&
+           poll(&(struct pollfd){.fd = alone->fd, .events = POLLIN}, 1, PATIENCE_MS) < 0 &&
+           errno == EINTR;
+}
+
+/* A process with one thread sleeps in another way, and the child of a fork is such a process. */
+CASE(waiting_in_the_only_thread_ends_at_a_signal)
+{
+    pid_t child = fork();
+
+    if (!child)
+        _exit(!lone_thread_is_interrupted());
+    assert_child_succeeds(child);
 }
 
 CASE(waiting_in_ppoll_takes_its_signal_mask)
@@ -194,6 +219,33 @@ CASE(waiting_by_poll_works_beside_a_pipe)
 CASE(waiting_by_select_works_beside_a_pipe)
 {
     check_way_of_waiting(wait_by_select);
+}
+
+/* The set ends at a page that cannot be read, and no file can be opened, in /proc or elsewhere. */
+static bool select_stays_inside_its_set(void)
+{
+    size_t page = (size_t)getpagesize();
+    char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    fd_set *set = (fd_set *)(void *)(pages + page) - 1;
+    int fd = socket(AF_RDS, SOCK_SEQPACKET, 0), high = fcntl(fd, F_DUPFD, 700);
+
+    if (high < 0 || mprotect(pages + page, page, PROT_NONE) ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){0}))
+        return false;
+    FD_SET(fd, set);
+    FD_SET(high, set);
+    return select(65536, NULL, set, NULL, NULL) == 2;
+}
+
+CASE(waiting_by_select_takes_a_limit_above_the_size_of_its_sets)
+{
+    pid_t child = fork();
+
+    if (!child) {
+        signal(SIGSEGV, SIG_DFL);
+        _exit(!select_stays_inside_its_set());
+    }
+    assert_child_succeeds(child);
 }
 
 CASE(waiting_by_epoll_works_beside_a_pipe)
