@@ -32,6 +32,15 @@ static bool has_kernel_peers(void)
     return !strcmp(secure_getenv(PRELOAD_PEER_VARIABLE) ?: "", "kernel");
 }
 
+static enum urds_wait_mode wait_mode_asked_for(void)
+{
+    const char *name = secure_getenv(PRELOAD_WAIT_VARIABLE) ?: "";
+
+    if (!strcmp(name, "spin"))
+        return URDS_WAIT_SPIN;
+    return strcmp(name, "sleep") ? URDS_WAIT_AUTO : URDS_WAIT_SLEEP;
+}
+
 static bool has_little_locked_memory(void)
 {
     struct rlimit limit;
@@ -65,6 +74,7 @@ static int explain_failure(struct rds_socket *socket, int error)
 int endpoint_open(struct rds_socket *socket)
 {
     bool is_relayed = has_kernel_peers();
+    enum urds_wait_mode wait_mode = wait_mode_asked_for();
     struct urds_attr attr = {
         .size = sizeof(attr),
         .flags = (is_relayed ? URDS_OPEN_KERNEL_PEERS : 0) |
@@ -74,7 +84,7 @@ int endpoint_open(struct rds_socket *socket)
         .tos = socket->tos,
         .send_buffer = socket->send_buffer,
         .receive_buffer = socket->receive_buffer,
-        .wait_mode = URDS_WAIT_SLEEP, /* wait.c has spun already */
+        .wait_mode = wait_mode ?: URDS_WAIT_SLEEP, /* the brief spin of auto is in wait.c */
         .give_up_ms = GIVE_UP_MS,
         .linger_ms = 1, /* endpoint_flush has waited already */
     };
@@ -84,6 +94,7 @@ int endpoint_open(struct rds_socket *socket)
     if (result)
         return explain_failure(socket, result);
     process_note_endpoint();
+    waits_never_spin = wait_mode == URDS_WAIT_SLEEP;
     socket->local = *urds_local(socket->endpoint);
     socket->transport = (enum urds_transport)attr.transport;
     socket->reaches_only_this_host = attr.transport == URDS_TRANSPORT_SHM;

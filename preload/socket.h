@@ -293,6 +293,8 @@ void readiness_pass_on(struct rds_socket *socket);
 
 /* ---- wait.c ---- */
 
+extern atomic_bool waits_never_spin;
+
 /* Returns NEVER for no timeout, 0 for one of 0, and -EINVAL for one that is not valid. */
 int64_t wait_deadline(const struct timespec *timeout);
 struct timespec wait_time_left(int64_t deadline);

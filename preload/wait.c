@@ -22,6 +22,8 @@
 #define OWN_DESCRIPTORS 2 /* the waker's */
 #define DESCRIPTORS_ON_STACK 32
 
+atomic_bool waits_never_spin;
+
 struct wait {
     struct pollfd *fds; /* the caller's */
     nfds_t count, others;
@@ -123,7 +125,7 @@ static int spin(struct wait *wait)
     static __thread unsigned waits;
     int ready = 0;
 
-    if (budget < SHORTEST_SPIN && waits++ % WAITS_BETWEEN_TRIAL_SPINS)
+    if (waits_never_spin || (budget < SHORTEST_SPIN && waits++ % WAITS_BETWEEN_TRIAL_SPINS))
         return 0;
 
     int64_t until = clock_now_ns() + (budget < SHORTEST_SPIN ? LONGEST_SPIN : budget);
@@ -200,11 +202,10 @@ static int sleep_until(struct wait *wait, int64_t until, const sigset_t *mask,
  * that was for this one. A signal that comes meanwhile ends the ppoll that follows. */
 static int sleep_in_library(struct wait *wait, int64_t now, int64_t until)
 {
-    struct rds_socket *socket = wait->handles->socket;
+    struct rds_socket *socket = wait->count == 1 ? wait->handles->socket : NULL;
     struct pollfd *fd = wait->fds;
 
-    if (wait->count != 1 || !socket || wait->mask || !threads_main_is_alone() ||
-        socket_use(*wait->handles))
+    if (!socket || wait->mask || !threads_main_is_alone() || socket_use(*wait->handles))
         return 0;
     while (!(fd->revents = events_of(wait, socket, fd->events)) && socket->endpoint &&
            !socket->has_chores && !socket->stalls.count && now < until) {

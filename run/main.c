@@ -24,12 +24,15 @@ struct run_options {
 #define FLAG(member) OPTION_MEMBER(struct run_options, member, option_read_flag, NULL)
 
 static const struct option_spec specs[] = {
-    {OPTION_HEADING("Usage: urds-run [--transport NAME] [--peer kernel] PROGRAM [ARGUMENT...]\n"
+    {OPTION_HEADING("Usage: urds-run [OPTION...] PROGRAM [ARGUMENT...]\n"
                     "Runs a program with its AF_RDS sockets on urds, and not in the kernel.\n"
                     "Options:\n",
                     18)},
     ENDPOINT_TRANSPORT_OPTION(struct run_options, attr),
     ENDPOINT_PEER_OPTION(struct run_options, attr),
+    {"wait", 0, OPTION_MEMBER(struct run_options, attr, endpoint_read_wait_mode, "MODE"),
+     .help = "auto (spin briefly, then sleep), spin (for up to 10 ms) or sleep",
+     .complaint = "Bad --wait <%s>: use auto, spin or sleep"},
     {"help", 0, FLAG(help)},
     {"version", 0, FLAG(version)},
     {OPTION_HEADING(" --help, --version\n", 0)},
@@ -117,9 +120,17 @@ static bool arrange_preloading(const char *program)
     return private_file_preload(path);
 }
 
+static int pass_wait_mode(uint32_t mode)
+{
+    if (mode == URDS_WAIT_AUTO)
+        return unsetenv(PRELOAD_WAIT_VARIABLE);
+    return setenv(PRELOAD_WAIT_VARIABLE, mode == URDS_WAIT_SPIN ? "spin" : "sleep", 1);
+}
+
 static bool pass_settings(const struct urds_attr *attr)
 {
     if ((attr->transport && setenv("RDS_TRANSPORT", urds_transport_name(attr->transport), 1)) ||
+        pass_wait_mode(attr->wait_mode) ||
         (has_kernel_peers(attr) ? setenv(PRELOAD_PEER_VARIABLE, "kernel", 1)
                                 : unsetenv(PRELOAD_PEER_VARIABLE))) {
         warn("cannot set the environment");

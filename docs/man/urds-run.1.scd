@@ -6,7 +6,7 @@ urds-run - run a program with its RDS sockets on urds
 
 # SYNOPSIS
 
-*urds-run* [*--transport* _NAME_] [*--peer kernel*] _PROGRAM_ [_ARGUMENT_...]
+*urds-run* [_OPTION_...] _PROGRAM_ [_ARGUMENT_...]
 
 # DESCRIPTION
 
@@ -32,6 +32,12 @@ from the kernel.
 	The peers run kernel RDS, and this host does not. Read _docs/user/kernel-peers.md_
 	first. Several processes need *rdsd --gateway* to share an address.
 
+*--wait* auto|spin|sleep
+	How the program waits. *auto* spins briefly, then sleeps. *spin* can take a whole
+	CPU: a program with one thread spins for the first 10 ms of each wait for one
+	socket. Its other waits are as with *auto*, and so are those for a socket that is
+	in *epoll*(7) or was bound before a fork.
+
 *--help*, *--version*
 	Print that and exit.
 
@@ -49,8 +55,8 @@ is statically linked, is for another architecture, or would gain privileges.
 
 # ENVIRONMENT
 
-*urds-run* sets *LD_PRELOAD*, *RDS_TRANSPORT* and *URDS_RUN_PEER*. A program that is
-started without them, as by *sudo*(8) or *ssh*(1), uses the kernel.
+*urds-run* sets *LD_PRELOAD*, *RDS_TRANSPORT*, *URDS_RUN_PEER* and *URDS_RUN_WAIT*.
+A program that is started without them, as by *sudo*(8) or *ssh*(1), uses the kernel.
 
 # FILES
 

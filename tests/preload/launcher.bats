@@ -137,3 +137,18 @@ own.sendto(b'done', s.getsockname())"
     assert_contains "$output" "give each process a socket of its own"
     assert_contains "$output" "Device or resource busy"
 }
+
+@test "--wait spin keeps a program with one thread awake through short waits" {
+    local count_sleeps="import resource, select
+sleeps = lambda: resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+before = sleeps()
+for _ in range(60):
+    select.select([s], [], [], 0.005)
+print(sleeps() - before)"
+    run -0 rds_python --wait spin "$count_sleeps"
+    ((output < 20))
+    for mode in auto sleep; do
+        run -0 rds_python --wait $mode "$count_sleeps"
+        ((output >= 20))
+    done
+}
