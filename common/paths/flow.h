@@ -9,6 +9,7 @@
 #define FLOWS_MAX_A_PAIR 256U
 #define FLOW_MAX_HOPS 8U
 #define FLOW_PERIODS 16U
+#define FLOW_SILENT_PROBES 8U /* so many unanswered at the end of a flow are no chance loss */
 
 /* What further probes showed of the way as far as a hop. */
 enum hop_check {
@@ -66,6 +67,14 @@ static inline uint64_t flow_lost_either_way(const struct flow *flow)
 {
     uint64_t known = flow->received + flow->outbound.count + flow->inbound.count;
     return flow->sent > known ? flow->sent - known : 0;
+}
+
+/* Whether its answers stopped for good, or never began. On a lossy path, a flow that has only lost
+ * its few probes is not silent. */
+static inline bool flow_is_silent(const struct flow *flow, bool is_path_lossy)
+{
+    return (!flow->received && !(is_path_lossy && flow->outbound.count)) ||
+           flow_lost_either_way(flow) >= FLOW_SILENT_PROBES;
 }
 
 bool flow_is_traced_in_full(const struct flow *flow);

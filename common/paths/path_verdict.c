@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "common/measure/blame_paths.h"
+#include "common/paths/dead_links.h"
 
 #define MAX_STEPS (FLOW_MAX_HOPS + 1)
 #define LEAST_FLOWS_TO_HOST 5U /* fewer may well all take one bad link */
-#define SILENT_PROBES 8U       /* so many unanswered at the end of a flow are no chance loss */
 
 /* The observations for blame_paths: one for each path that says something, and each checked hop. */
 struct link_evidence {
@@ -160,11 +160,23 @@ static bool blame_links(struct path_verdict *verdict)
     return done;
 }
 
+static bool blame_dead_links(struct path_verdict *verdict)
+{
+    bool done = dead_links_find(verdict);
+    for (size_t i = 0; i < verdict->path_count; i++) {
+        const struct flow *flow = verdict->paths[i].flows;
+        verdict->has_dead_link |= verdict->is_dead[i];
+        crossings_of(verdict, flow->subnet, flow->from)[0] |= verdict->is_dead[i];
+        crossings_of(verdict, flow->subnet, flow->to)[1] |= verdict->is_dead[i];
+    }
+    return done;
+}
+
 static struct replies add_flow(struct pair_sum *sum, const struct flow *flow, bool is_lossy)
 {
     uint64_t unknown = flow_lost_either_way(flow);
     sum->received += flow->received;
-    if ((!flow->received && !(is_lossy && flow->outbound.count)) || unknown >= SILENT_PROBES) {
+    if (flow_is_silent(flow, is_lossy)) {
         sum->silent = sum->silent ?: flow;
         sum->silent_flows++;
         return (struct replies){0};
@@ -334,7 +346,8 @@ static void report_pair(struct path_verdict *verdict, const struct pair_sum *sum
                                     .hosts = hosts,
                                     .host_count = 2,
                                     .subnet = subnet && subnet[0] ? subnet : NULL};
-    if (sum->silent)
+    bool may_cross_fault = path_verdict_explains(verdict, flow->subnet, flow->from, flow->to);
+    if (sum->silent && !(verdict->has_dead_link && may_cross_fault))
         report_silence(verdict, sum, finding);
     if (sum->lossy && !is_lossy_throughout(sum))
         findings_add(&verdict->findings, &finding,
@@ -348,8 +361,7 @@ static void report_pair(struct path_verdict *verdict, const struct pair_sum *sum
                      "%.3g%% of the packets from %s to %s were lost, but so few flows cannot tell "
                      "a bad host from a bad path: run again with a greater --paths",
                      100 * share_of(sum->lossy), hosts[0], hosts[1]);
-    if (sum->is_any_lossy || !(sum->reply_loss > 0) ||
-        path_verdict_explains(verdict, flow->subnet, flow->from, flow->to) ||
+    if (sum->is_any_lossy || !(sum->reply_loss > 0) || may_cross_fault ||
         findings_suspect(&verdict->findings, hosts[0]) ||
         findings_suspect(&verdict->findings, hosts[1]))
         return;
@@ -365,12 +377,14 @@ void path_verdict_judge(struct path_verdict *verdict)
     flows_sort(&verdict->flows);
     verdict->paths = flow_paths_of(&verdict->flows, verdict->limit, &verdict->path_count);
     verdict->is_explained = calloc(verdict->path_count + 1, sizeof(bool));
+    verdict->is_dead = calloc(verdict->path_count + 1, sizeof(bool));
     verdict->crosses = calloc(verdict->subnet_count * host_count + 1, sizeof(*verdict->crosses));
     verdict->flows_to = calloc(verdict->subnet_count * host_count + 1, sizeof(size_t));
-    if (!verdict->paths || !verdict->is_explained || !verdict->crosses || !verdict->flows_to ||
+    if (!verdict->paths || !verdict->is_explained || !verdict->is_dead || !verdict->crosses ||
+        !verdict->flows_to ||
         !hop_graph_build(&verdict->graph, verdict->paths, verdict->path_count, host_count,
                          verdict->subnet_count) ||
-        !blame_links(verdict) || !blame_hosts(verdict)) {
+        !blame_links(verdict) || !blame_dead_links(verdict) || !blame_hosts(verdict)) {
         findings_add(&verdict->findings, &(struct finding){.kind = FINDING_FABRIC, .fails = true},
                      "there was no room for judging the paths of %zu flows", verdict->flows.count);
         return;
@@ -389,6 +403,7 @@ void path_verdict_free(struct path_verdict *verdict)
     findings_free(&verdict->findings);
     free(verdict->paths);
     free(verdict->is_explained);
+    free(verdict->is_dead);
     free(verdict->flows_to);
     free(verdict->crosses);
     *verdict = (struct path_verdict){0};

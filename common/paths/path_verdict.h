@@ -17,6 +17,8 @@ struct path_verdict {
     struct hop_graph graph;
     struct findings findings;
     bool *is_explained; /* by path: a link or switch that is to blame accounts for its loss */
+    bool *is_dead;      /* by path: it ends at a link that is to blame for dropping everything */
+    bool has_dead_link;
     size_t *flows_to;   /* by subnet and host */
     bool (*crosses)[2]; /* by subnet and host: it sent, or was sent, a flow of such a path */
 };

@@ -72,7 +72,7 @@ END
     assert_summary '.suspects == [] and [.findings[].kind] == ["pair"]'
 }
 
-@test "loss on the way back, and a link that drops everything, fail the pair" {
+@test "loss on the way back fails the pair" {
     make_routed 2
     lift_icmp_limits
     start_responders 2
@@ -80,11 +80,21 @@ END
     ping_paths 1 -i 3ms "$(host 2)"
     assert_summary '.suspects == [] and [.findings[] | .kind, .fault] == ["pair", "lossy"]'
     assert_contains "$stderr" "run rds-ping --paths on $(host 2)"
-    lose_on_link 2 1 0
+}
+
+@test "a link that drops everything is named by the routers on either side of the gap" {
+    make_routed 2
+    lift_icmp_limits
+    start_responders 2
     lose_on_link 2 1 100 down
     ping_paths 1 -c 20 "$(host 2)"
-    assert_summary '.suspects == [] and [.findings[] | .kind, .fault] == ["pair", "unreachable"]'
-    assert_contains "$stderr" "$(addr 254) $(uplink_addr 1 1 spine) *"
+    assert_summary ".suspects == [] and [.findings[] | .kind, .fault, .ends[].name] ==
+        [\"link\", \"unreachable\", \"$(uplink_addr 1 1 spine)\", \"$(uplink_addr 2 2 leaf)\"]"
+    lose_on_link 2 1 0
+    lose_on_link 1 1 100
+    ping_paths 1 -c 20 --paths 64 "$(host 2)"
+    assert_summary ".suspects == [] and [.findings[] | .kind, .fault, .ends[].name] ==
+        [\"link\", \"unreachable\", \"$(addr 254)\", \"*\"]"
 }
 
 @test "--hosts tells a link from a lossy host, and from one with no responder" {

@@ -220,6 +220,64 @@ static void good_flows_do_not_hide_the_lost_replies_of_a_path_or_a_flow(void **s
     assert_non_null(strstr(only_finding(FINDING_PAIR)->detail, "lost 5% of the replies"));
 }
 
+/* Makes the link between leaf 0 and spine 0 drop everything. A flow's replies take another spine in
+ * each turn through the spines. */
+static void survey_dead_link(struct fabric fabric, bool up, bool down)
+{
+    survey(fabric);
+    for (struct flow *flow = verdict.flows.of; flow < verdict.flows.of + verdict.flows.count;
+         flow++) {
+        unsigned i = flow->source_port - 49152;
+        bool leaves = flow->from < 2, arrives = flow->to < 2;
+        if (leaves == arrives)
+            continue;
+        bool is_lost = i % fabric.spines == 0 && (leaves ? up : down);
+        if (is_lost || (i / fabric.spines % fabric.spines == 0 && (leaves ? down : up)))
+            flow->received = 0;
+        if (is_lost)
+            flow->hops[2] = (struct flow_hop){0};
+        if (leaves && i % fabric.spines == 0)
+            flow->hops[1] = (struct flow_hop){0};
+    }
+}
+
+static void a_link_that_drops_everything_is_named_once(void **state)
+{
+    (void)state;
+    for (unsigned hosts = 4; hosts <= 8; hosts += 4) {
+        for (int up = 0; up < 2; up++) {
+            survey_dead_link((struct fabric){hosts, 3, .by_port = false}, up, true);
+            assert_link("10.9.1.0", "10.9.0.0");
+            survey_dead_link((struct fabric){hosts, 3, .by_port = true}, up, true);
+            assert_link(hosts == 4 ? "10.1.0.1" : "10.3.0.1", "10.9.0.0");
+        }
+    }
+    assert_int_equal(verdict.findings.of->fault, FAULT_UNREACHABLE);
+    assert_true(path_verdict_explains(&verdict, 0, 0, 5));
+    assert_false(path_verdict_explains(&verdict, 0, 0, 1));
+    survey_dead_link((struct fabric){8, 3, true, .one_prober = true}, true, true);
+    assert_link("10.9.0.0", "*");
+    survey_dead_link((struct fabric){8, 3, .by_port = true}, true, false);
+    assert_link("10.9.0.0", "*");
+}
+
+static void silent_flows_blame_no_link_that_others_passed_or_that_chance_explains(void **state)
+{
+    (void)state;
+    survey_dead_link((struct fabric){3, 2, true, true, .one_prober = true}, true, true);
+    assert_int_equal(only_finding(FINDING_PAIR)->fault, FAULT_UNREACHABLE);
+    survey_dead_link((struct fabric){3, 2, true, .one_prober = true}, false, true);
+    assert_int_equal(only_finding(FINDING_PAIR)->fault, FAULT_UNREACHABLE);
+    /* Nearly all the replies are lost, and so are the last router's answers by one spine. */
+    survey((struct fabric){3, 2, true, .one_prober = true});
+    for (size_t i = (size_t)2 * FLOWS_A_SPINE; i + 1 < verdict.flows.count; i++) {
+        verdict.flows.of[i].received = 0;
+        if (i % 2 == 0)
+            verdict.flows.of[i].hops[2] = (struct flow_hop){0};
+    }
+    assert_int_equal(only_finding(FINDING_PAIR)->fault, FAULT_UNREACHABLE);
+}
+
 /* Each hop has a letter for its expired packets and one for its echoes: clean, lossy, rate-limited
  * or not sent. The result has one for each hop's check. */
 static const char *checks_of(const char *expired, const char *echoes)
@@ -267,6 +325,8 @@ int main(void)
         cmocka_unit_test(one_burst_of_loss_counts_only_against_a_strict_limit),
         cmocka_unit_test(lost_replies_and_silent_flows_fail_the_pair),
         cmocka_unit_test(good_flows_do_not_hide_the_lost_replies_of_a_path_or_a_flow),
+        cmocka_unit_test(a_link_that_drops_everything_is_named_once),
+        cmocka_unit_test(silent_flows_blame_no_link_that_others_passed_or_that_chance_explains),
         cmocka_unit_test(a_limit_on_answers_is_not_taken_for_loss_nor_clean_echoes_for_proof),
     };
     return cmocka_run_group_tests(tests, NULL, free_verdict);
