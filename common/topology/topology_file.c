@@ -12,6 +12,8 @@
 #include "common/topology/path.h"
 #include "common/topology/text_reader.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 static int refuse(int number, char error[TOPOLOGY_ERROR_TEXT], const char *cause)
 {
     snprintf(error, TOPOLOGY_ERROR_TEXT, "%s", cause);
@@ -48,7 +50,7 @@ static int parse_json(const char *text, struct topology *topology, char error[TO
     return result;
 }
 
-static int parse_text(const char *text, struct topology *topology, char error[TOPOLOGY_ERROR_TEXT])
+static int parse_lines(const char *text, struct topology *topology, char error[TOPOLOGY_ERROR_TEXT])
 {
     struct text_reader reader = {text, topology, error, .error_size = TOPOLOGY_ERROR_TEXT};
     if (has_line_with(text, "SwitchName") || has_line_with(text, "BlockName") ||
@@ -60,6 +62,28 @@ static int parse_text(const char *text, struct topology *topology, char error[TO
         reader_fail(&reader, "it is not the output of rds-info --fabric --json, nor that of "
                              "ibnetdiscover without -p or -l, nor Slurm's topology.conf");
     return reader_finish(&reader);
+}
+
+/* Text that was pasted from a web page has no-break spaces for blanks. */
+static int parse_text(const char *text, struct topology *topology, char error[TOPOLOGY_ERROR_TEXT])
+{
+    if (!strstr(text, NO_BREAK_SPACE))
+        return parse_lines(text, topology, error);
+    char *plain = strdup(text);
+    if (!plain)
+        return refuse(ENOMEM, error, "out of memory");
+    char *to = plain;
+    for (; *text; text++) {
+        *to++ = *text;
+        if (strncmp(text, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) {
+            to[-1] = ' ';
+            text += strlen(NO_BREAK_SPACE) - 1;
+        }
+    }
+    *to = '\0';
+    int result = parse_lines(plain, topology, error);
+    free(plain);
+    return result;
 }
 
 static bool has_host_on_switch(const struct topology *topology)

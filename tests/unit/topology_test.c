@@ -136,6 +136,8 @@ static void slurm_trees_read_as_people_write_them(void **state)
         "Switches=s[0-1]\n",
         "# racks\r\n\r\n switchname = top SWITCHES=s0,s1,s0 LinkSpeed=9 # root\r\n"
         "Nodes=\"a1,a2,b\" SwitchName=s0\r\nSwitchName=s1\\\r\n\tNodes=c08,\\\r\n  c09",
+        "\u00a0SwitchName=s0\u00a0Nodes=a[1-2],b\u00a0\n\u00a0\nSwitchName=s1\u00a0Nodes=c[08-09]\n"
+        "SwitchName=top\u00a0\u00a0Switches=s[0-1]\u00a0",
         "SwitchName=s0 Level=0 LinkSpeed=1 Nodes=a[1-2],b\nSwitchName=s1 Level=0 Nodes=c[08,09]\n"
         "SwitchName=top Level=1 Nodes=a[1-2],b,c[08-09] Switches=s[0-1]\n"};
     for (size_t i = 0; i < sizeof(texts) / sizeof(*texts); i++) {
