@@ -380,9 +380,9 @@ bool contact_is_hopeless(const struct diagnosis *diagnosis)
 }
 
 /* A path that has been given up only after a short wait gets the full timeout, to settle whether it
- * is back.
- */
-bool contact_plan_make_up(struct diagnosis *diagnosis, struct follow_up *round)
+ * is back. Each such round leads to another review, in which a link may fail again. So after the
+ * last lap their count is never reset, or the run might not end. */
+bool contact_plan_make_up(struct diagnosis *diagnosis, bool last_lap, struct follow_up *round)
 {
     struct contact *contact = &diagnosis->contact;
     if (!contact->has_gaps || contact->make_up_rounds > 2 * diagnosis->setup.host_count)
@@ -395,7 +395,10 @@ bool contact_plan_make_up(struct diagnosis *diagnosis, struct follow_up *round)
     if (!round->count && !contact->failing)
         diagnosis->setup.list_untested(diagnosis->setup.context, round);
     contact->has_gaps = round->count > 0;
-    contact->make_up_rounds = round->count ? contact->make_up_rounds + 1 : 0;
+    if (round->count)
+        contact->make_up_rounds++;
+    else if (!last_lap)
+        contact->make_up_rounds = 0;
     return round->count > 0;
 }
 

@@ -198,7 +198,7 @@ static bool review_needs_calibration(const struct diagnosis *diagnosis)
 static enum purpose plan_end_of_lap(struct diagnosis *diagnosis, bool last_lap,
                                     struct follow_up *round)
 {
-    if (!diagnosis->review.running && contact_plan_make_up(diagnosis, round))
+    if (!diagnosis->review.running && contact_plan_make_up(diagnosis, last_lap, round))
         return FOR_MAKE_UP;
     if (!diagnosis->reviewed && (diagnosis->calibrations || review_is_due(diagnosis, last_lap))) {
         if (review_needs_calibration(diagnosis) && plan_calibration(diagnosis, NOBODY, round))

@@ -452,7 +452,7 @@ void contact_add_round(struct diagnosis *diagnosis, const struct pair_test *test
 void contact_add_check(struct diagnosis *diagnosis, const struct pair_test *tests, size_t count);
 /* Returns whether a check is needed. */
 bool contact_plan_check(struct diagnosis *diagnosis, struct follow_up *round);
-bool contact_plan_make_up(struct diagnosis *diagnosis, struct follow_up *round);
+bool contact_plan_make_up(struct diagnosis *diagnosis, bool last_lap, struct follow_up *round);
 bool contact_is_hopeless(const struct diagnosis *diagnosis);
 void contact_close(struct diagnosis *diagnosis);
 struct observation contact_observation(const struct diagnosis *diagnosis,

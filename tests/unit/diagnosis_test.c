@@ -383,6 +383,36 @@ static void prepare_gated_soak(size_t nodes, enum pattern pattern)
     prepare(nodes, arguments);
 }
 
+/* The link of n0 and n1 comes up only in the rounds that wait long for it. Whenever it fails in a
+ * follow-up, n3 is away until then, so that the run waits and makes the pair up again. */
+static struct time_span slow_dial(struct cluster_rig *unused, size_t a, size_t b)
+{
+    static struct time_span away;
+    const struct follow_up_command *round = &rig.cluster.command.follow_up;
+    (void)unused;
+    assert_in_range(rig.rounds, 0, 2000);
+    if (a == 3 || b == 3)
+        return away;
+    if (a + b != 1)
+        return (struct time_span){0};
+    if (round->link_timeout_ns >= 60 * NS_PER_S)
+        return away = (struct time_span){0};
+    if (round->kind == ROUND_OF_LISTED_PAIRS && rig.now_s > away.until_s)
+        away = (struct time_span){rig.now_s, rig.now_s + 500};
+    return (struct time_span){rig.now_s, rig.now_s + 5};
+}
+
+static void make_up_rounds_and_reviews_do_not_take_turns_for_ever(void **state)
+{
+    (void)state;
+    prepare(4, "--max-outage 600");
+    plant(PLANTED_PAIR, 0, 0.5, 0, INFINITY);
+    model.faults[0].peer = 1;
+    rig.outage = slow_dial;
+    cluster_rig_run(&rig);
+    assert_false(verdict_passed(&rig.cluster.verdict));
+}
+
 static void min_bandwidth_holds_throughout_a_soak(void **state)
 {
     (void)state;
@@ -457,6 +487,7 @@ int main(void)
         cmocka_unit_test(a_new_leader_goes_on_with_the_evidence_and_the_matrix),
         cmocka_unit_test(a_glaring_fault_counts_even_if_it_ends_before_its_inquiry),
         cmocka_unit_test(retests_that_get_no_answer_are_soon_given_up),
+        cmocka_unit_test(make_up_rounds_and_reviews_do_not_take_turns_for_ever),
         cmocka_unit_test(min_bandwidth_holds_throughout_a_soak),
         cmocka_unit_test(noise_and_one_slow_node_are_no_slump_of_the_fabric),
         cmocka_unit_test(no_node_stands_out_if_none_could_run_its_tasks),
