@@ -1,7 +1,8 @@
 /* Blame of links and switches across the episodes of a run.
  *  1. Each episode with several bad pairs is judged by itself.
  *  2. An episode with one bad pair is put down to a part from 1 that lies on its path.
- *  3. The other episodes with one bad pair are judged together, a measure at a time. */
+ *  3. The other episodes with one bad pair are judged together, a measure at a time.
+ *  4. Where the cable is not known, it also explains what is left of the host that it cuts off. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -186,6 +187,42 @@ static void judge_lone_pairs(struct link_blame *blame, const struct observation 
     }
 }
 
+static bool has_host(const struct observation *seen, uint32_t host)
+{
+    return seen->from == host || seen->to == host;
+}
+
+static bool explains_episode(const struct link_blame *blame, const struct path_culprit *culprit,
+                             uint32_t host, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        const struct observation *seen = blame->seen[i];
+        if (seen->outcome == OBSERVED_BAD && !*explained_of(blame, seen) &&
+            (!has_host(seen, host) || seen->measure < culprit->culprit.measure ||
+             !lies_on_path(blame, culprit, seen)))
+            return false;
+    }
+    return true;
+}
+
+/* Static routes may give a cable the traffic of only one host, which then looks bad with every peer
+ * beyond that cable. Without the routes, such an episode alone does not show the cable. */
+static void explain_cut_off_hosts(struct link_blame *blame, const struct path_culprit *culprit)
+{
+    const struct observation *example = culprit->culprit.example;
+    if (culprit->culprit.kind != FINDING_LINK || !culprit_fails(&culprit->culprit) ||
+        (culprit->part_count == 1 && !blame->input->topology.graph->has_bundles))
+        return;
+    for (size_t first = 0, end; first < blame->count; first = end) {
+        end = episode_end(blame, first);
+        if (!explains_episode(blame, culprit, example->from, first, end) &&
+            !explains_episode(blame, culprit, example->to, first, end))
+            continue;
+        for (size_t i = first; i < end; i++)
+            *explained_of(blame, blame->seen[i]) |= blame->seen[i]->outcome == OBSERVED_BAD;
+    }
+}
+
 static void blame_subnet(struct link_blame *blame, const struct observation **pool)
 {
     for (int lone = 0; lone < 2; lone++) {
@@ -200,6 +237,8 @@ static void blame_subnet(struct link_blame *blame, const struct observation **po
         }
     }
     judge_lone_pairs(blame, pool);
+    for (size_t i = 0; i < blame->culprits.count; i++)
+        explain_cut_off_hosts(blame, &blame->culprits.of[i]);
 }
 
 static void report(const struct link_blame *blame, size_t subnet, struct findings *findings)

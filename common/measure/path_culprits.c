@@ -134,6 +134,22 @@ static bool ties(const struct search *search, uint32_t rival, float score)
     return shared_score(search, rival) > score - PART_TIE_MARGIN;
 }
 
+/* A pair that may have taken a link may as well have taken another cable, so its good result clears
+ * nothing. With static routes a cable can carry the traffic of only one host, and then a bad link
+ * has as many such results as a sound one. */
+static bool is_not_ruled_out(const struct search *search, uint32_t rival, struct ranked_part tried)
+{
+    const struct part_state *state = &search->states[rival];
+    struct part_tally own = search->states[tried.part].all, other = state->all;
+    memcpy(other.bad, state->shared, sizeof(other.bad));
+    own.good[false] = other.good[false] = 0;
+    return state->shared[false] &&
+           state->shared[false] + state->shared[true] == search->path_count &&
+           part_score(search->topology, rival, &other) + bonus_of(search, rival) >
+               part_score(search->topology, tried.part, &own) + bonus_of(search, tried.part) -
+                   PART_TIE_MARGIN;
+}
+
 static bool was_never_good(const struct search *search, uint32_t part)
 {
     const struct part_tally *tally = &search->states[part].all;
@@ -238,14 +254,16 @@ bool path_culprit_has(const struct path_culprit *culprit, uint32_t part)
 }
 
 /* A switch is named beside the links if every one of the bad paths is certain to cross it, and no
- * good one does. */
+ * good one does. Hosts that were bad in every test point to their own uplink, whatever the routes.
+ */
 static void list_ties(struct search *search, struct ranked_part tried, struct path_culprit *culprit)
 {
     qsort(search->rivals, search->rival_count, sizeof(*search->rivals), ascending);
     for (size_t i = 0; i < search->rival_count; i++) {
         uint32_t rival = search->rivals[i];
         if (!part_is_switch(search->topology, rival)) {
-            if (ties(search, rival, tried.score))
+            if (ties(search, rival, tried.score) ||
+                (!culprit->may_be_hosts && is_not_ruled_out(search, rival, tried)))
                 culprit->parts[culprit->part_count++] = rival;
         } else if (was_never_good(search, rival) &&
                    search->states[rival].shared[true] == search->path_count) {

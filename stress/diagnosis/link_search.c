@@ -11,6 +11,8 @@
 #include "stress/diagnosis/trials.h"
 
 #define LEAST_SCORE 1.5F
+/* Where the route is not known, it takes several tries to meet the same cable again. */
+#define LEAST_SCORE_OF_UNCERTAIN 0.0F
 #define BAD_CONTROLS_THAT_END 4U
 #define MOST_BAD_TRIALS_NEEDED 16U
 
@@ -205,7 +207,7 @@ static bool is_hopeless(const struct diagnosis *diagnosis, const struct link_sus
                         const struct outcomes *outcomes, bool can_tell_apart)
 {
     float lead_of_host = find_leader(diagnosis, true)->score - leader->score;
-    return leader->score < LEAST_SCORE ||
+    return leader->score < (leader->tally.bad[true] ? LEAST_SCORE : LEAST_SCORE_OF_UNCERTAIN) ||
            lead_of_host > (can_tell_apart ? PART_TIE_MARGIN : -PART_TIE_MARGIN) ||
            outcomes->excused > outcomes->bad[1] + 2 ||
            outcomes->bad[0] >= MAX(BAD_CONTROLS_THAT_END, outcomes->good[0]);

@@ -1,6 +1,6 @@
 /* The scoreboard with a topology: the real scheduler, diagnosis and blame, on modelled fat trees
  * with bad links. It takes the settings of scoreboard_test.c. SCOREBOARD_SCALE=30
- * SCOREBOARD_FIRST=100000 makes the table in docs/user/topology.md. */
+ * SCOREBOARD_FIRST=100000 makes the table in docs/user/topology.md, and 200000 its last row. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -285,17 +285,36 @@ static void a_bad_switch_is_named_and_not_its_links(void **state)
 }
 
 /* Only a pattern of all pairs is sure to take the bad link. */
+static bool run_without_routes_is_exact(size_t run)
+{
+    size_t seed = run + (size_t)setting("SCOREBOARD_FIRST", 0);
+    make_fabric(46, run, some_size(seed), seed % 2 ? TREE_ONLY : CABLES_ONLY);
+    arguments = "--pattern pairs";
+    plant_link();
+    return run_is_exact(run, true);
+}
+
 static void without_routes_the_bad_link_is_among_those_listed(void **state)
 {
     (void)state;
     size_t runs = scaled(6), misses = 0;
-    for (size_t run = 0; run < runs; run++) {
-        make_fabric(46, run, some_size(run), run % 2 ? TREE_ONLY : CABLES_ONLY);
-        arguments = "--pattern pairs";
-        plant_link();
-        misses += !run_is_exact(run, true);
-    }
-    assert_misses("a link without routes, not listed", misses, runs, 0.2);
+    size_t links = runs_with_innocent_links, hosts = runs_with_innocent_hosts;
+    for (size_t run = 0; run < runs; run++)
+        misses += !run_without_routes_is_exact(run);
+    assert_misses("without routes, an innocent link named", runs_with_innocent_links - links, runs,
+                  0.0099);
+    assert_misses("without routes, a host suspected", runs_with_innocent_hosts - hosts, runs,
+                  0.0099);
+    assert_misses("a link without routes, not listed", misses, runs, 0.1);
+}
+
+/* In these fabrics the bad cable is easily taken for a leaf's uplink, for a host, or for noise. */
+static void without_routes_a_cable_that_few_hosts_use_is_listed(void **state)
+{
+    (void)state;
+    static const size_t seeds[] = {100029, 100161, 100162};
+    for (size_t i = 0; i < sizeof(seeds) / sizeof(*seeds); i++)
+        assert_true(run_without_routes_is_exact(seeds[i] - (size_t)setting("SCOREBOARD_FIRST", 0)));
 }
 
 static void an_innocent_link_or_host_is_named_in_under_1_percent_of_runs(void **state)
@@ -322,6 +341,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_link_that_goes_bad_in_a_soak_is_found),
         cmocka_unit_test(a_bad_switch_is_named_and_not_its_links),
         cmocka_unit_test(without_routes_the_bad_link_is_among_those_listed),
+        cmocka_unit_test(without_routes_a_cable_that_few_hosts_use_is_listed),
         cmocka_unit_test(an_innocent_link_or_host_is_named_in_under_1_percent_of_runs),
     };
     if (argc > 1)
