@@ -66,7 +66,7 @@ static const char *copy_text(char **next, const char *text)
     return text && text[0] ? text_safe(copy, room_for(text), text, room_for(text)) : NULL;
 }
 
-static size_t room_for_ends(const struct link_end ends[2])
+static size_t room_for_ends(const struct link_end *ends)
 {
     return room_for(ends[0].name) + room_for(ends[1].name);
 }

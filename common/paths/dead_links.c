@@ -205,7 +205,7 @@ static void report(const struct finder *finder, const struct stretch *stretch)
                                    .fault = FAULT_UNREACHABLE,
                                    .fails = true,
                                    .subnet = subnet && subnet[0] ? subnet : NULL,
-                                   .ends = {{ends[0]}, {ends[1]}}},
+                                   .ends = {{.name = ends[0]}, {.name = ends[1]}}},
                  "the link from the router %s to %s%s drops everything, but is still in use: %zu "
                  "flows, as from %s to %s, got no further, while others were answered; %s",
                  ends[0], is_known ? "the router " : "a next one that was never heard",

@@ -14,7 +14,7 @@ A note is for what a program wants other programs on this host to see. It belong
 one user and one network namespace, every user can read it, and it outlives the
 process. *rdsd*(8) keeps the notes *mesh* and *mesh-history* for *rds-info*(1).
 
-; header urds_note_write urds_note_visit
+; header urds_note_write urds_note_visit URDS_NOTE_MAX
 
 # SEE ALSO
 

@@ -231,8 +231,8 @@ static void remove_oldest_totals(int folder, struct array *totals)
 
 static bool fold_round(int folder, struct postponement *next)
 {
-    struct folder_files listed = {.ended = ARRAY_OF(struct found_file),
-                                  .totals = ARRAY_OF(struct found_file)};
+    struct folder_files listed = {
+        .ended = ARRAY_OF(struct found_file), .totals = ARRAY_OF(struct found_file), .next = {0}};
     bool progress = false;
 
     list_folder(folder, &listed);

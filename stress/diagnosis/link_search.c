@@ -152,7 +152,7 @@ static size_t observe_trials(const struct diagnosis *diagnosis, struct observati
 static bool ask_blame(const struct diagnosis *diagnosis, const struct observation *seen,
                       size_t count, struct path_culprits *culprits)
 {
-    const struct observation *listed[MAX_LINK_TRIALS];
+    const struct observation *listed[MAX_LINK_TRIALS] = {NULL};
     bool explained[MAX_LINK_TRIALS] = {false};
     struct path_list list = {0};
     for (size_t i = 0; i < count; i++)
