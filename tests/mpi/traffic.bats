@@ -27,8 +27,8 @@ setup() {
     mkdir "$BATS_TEST_TMPDIR/work" && cd "$BATS_TEST_TMPDIR/work" || return
     PORT_RATE=10gbit make_fabric 2
     ip address add 192.0.2.100/24 dev spine
-    cat >../ssh <<END
-#!/bin/sh
+    echo '#!/bin/sh' >../ssh
+    cat >>../ssh <<END
 while [ "\${1#-}" != "\$1" ]; do shift; done
 case \$1 in *.1) name=a net=${PID[net0]} ;; *) name=b net=${PID[net1]} ;; esac
 shift
