@@ -223,7 +223,7 @@ static void add_groups(struct json_object *object, const struct finding *finding
     }
 }
 
-static void add_ends(struct json_object *object, const struct link_end ends[2])
+static void add_ends(struct json_object *object, const struct link_end *ends)
 {
     struct json_object *array = jsonl_add_array(object, "ends");
     for (size_t i = 0; i < 2 && ends[i].name; i++) {
