@@ -121,10 +121,9 @@ static int start_read(struct link *link, const struct announcement *message,
     return 0;
 }
 
-static void end_oldest_read(struct sim_link *end)
+static void end_read(struct sim_link *end, struct sim_read *read)
 {
-    struct sim_read *read = cds_list_entry(list_pop(&end->reads), struct sim_read, node);
-
+    cds_list_del(&read->node);
     release(read->into);
     free(read);
     end->read_count--;
@@ -132,8 +131,10 @@ static void end_oldest_read(struct sim_link *end)
 
 void sim_drop_reads(struct sim_link *end)
 {
-    while (end->read_count)
-        end_oldest_read(end);
+    struct sim_read *read, *next;
+
+    cds_list_for_each_entry_safe(read, next, &end->reads, node)
+        end_read(end, read);
 }
 
 /* A READ takes several steps, so that one which is overtaken by a reuse of its memory tears. */
@@ -154,7 +155,7 @@ void sim_step_read(struct sim_link *end)
            part);
     read->done += part;
     if (read->done == read->message.length) {
-        end_oldest_read(end);
+        end_read(end, read);
         end->reads_ended++;
         end->node->net->fetched++;
     }
