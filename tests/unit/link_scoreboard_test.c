@@ -1,6 +1,6 @@
 /* The scoreboard with a topology: the real scheduler, diagnosis and blame, on modelled fat trees
  * with bad links. It takes the settings of scoreboard_test.c. SCOREBOARD_SCALE=30
- * SCOREBOARD_FIRST=100000 makes the table in docs/user/topology.md, and 200000 its last row. */
+ * SCOREBOARD_FIRST=300000 makes the table in docs/user/topology.md. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
