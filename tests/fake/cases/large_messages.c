@@ -1,23 +1,11 @@
 /* Rendezvous where only verbs can go wrong, with the whole library on the fake provider. Every case
  * runs on FAKE_PROFILE. */
 #include "tests/conformance/cases/cases.h"
+#include "tests/fake/cases/one_device.h"
 #include "tests/fake/fake.h"
 
 #define MIB (1U << 20)
 #define LARGE 300000U
-
-static struct fake_device *device;
-
-static void add_device(void)
-{
-    device = fake_add_device(&(struct fake_settings){.name = "fake0"});
-    fake_set_gid(device, 1, 0, target.address, IBV_GID_TYPE_ROCE_V2);
-}
-
-static struct urds_endpoint *open_small(void)
-{
-    return open_with((struct urds_attr){.receive_frames = 16});
-}
 
 /* Passes one message, and returns how many READs that took. */
 static unsigned long reads_for(struct urds_endpoint *from, const struct urds_addr *to,

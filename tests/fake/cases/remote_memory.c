@@ -5,22 +5,10 @@
 #include <unistd.h>
 
 #include "tests/conformance/cases/transfers.h"
+#include "tests/fake/cases/one_device.h"
 #include "tests/fake/fake.h"
 
 #define SIZE 100000
-
-static struct fake_device *device;
-
-static void add_device(void)
-{
-    device = fake_add_device(&(struct fake_settings){.name = "fake0"});
-    fake_set_gid(device, 1, 0, target.address, IBV_GID_TYPE_ROCE_V2);
-}
-
-static struct urds_endpoint *open_small(void)
-{
-    return open_with((struct urds_attr){.receive_frames = 16});
-}
 
 static void too_little_locked_memory_gives_the_bytes_the_limit_and_the_remedy(void **state)
 {
