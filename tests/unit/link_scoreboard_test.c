@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "tests/support/fabric_model.h"
+#include "tests/support/scoreboard_settings.h"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
 #define DEFAULT_SCALE 0.2
@@ -24,12 +25,6 @@ static struct fabric_model model;
 static enum model_description description;
 static const char *arguments;
 static size_t all_runs, runs_with_innocent_links, runs_with_innocent_hosts;
-
-static double setting(const char *name, double otherwise)
-{
-    const char *text = getenv(name);
-    return text ? atof(text) : otherwise;
-}
 
 static size_t scaled(size_t runs)
 {
@@ -46,7 +41,7 @@ static void make_fabric(uint64_t table, size_t run, size_t nodes, enum model_des
 {
     static const char *const commands[] = {"--pattern quick", "--pattern quick", "--pattern quick",
                                            "--pattern ring", "--pattern one-to-one"};
-    uint64_t seed = table << 32 | (run + (uint64_t)setting("SCOREBOARD_FIRST", 0));
+    uint64_t seed = seed_of(table, run);
     uint64_t attempt = 0;
     do
         model_init(&model, nodes, seed + (attempt++ << 48));

@@ -15,6 +15,7 @@
 #include <sys/param.h>
 
 #include "tests/support/fabric_model.h"
+#include "tests/support/scoreboard_settings.h"
 
 /* A build that is not optimised makes a share of the runs, and so allows a miss or two more. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
@@ -32,20 +33,9 @@ static struct fabric_model model;
 static char arguments[128];
 static size_t all_runs, runs_with_innocents;
 
-static double setting(const char *name, double otherwise)
-{
-    const char *text = getenv(name);
-    return text ? atof(text) : otherwise;
-}
-
 static size_t scaled(size_t runs)
 {
     return (size_t)ceil((double)runs * setting("SCOREBOARD_SCALE", DEFAULT_SCALE));
-}
-
-static uint64_t seed_of(uint64_t table, size_t run)
-{
-    return table << 32 | (run + (uint64_t)setting("SCOREBOARD_FIRST", 0));
 }
 
 static double between(double least, double most)
