@@ -43,8 +43,8 @@ check_links() {
 
 @test "every source file that a document names exists, as does every document that the sources name" {
     cd "$ROOT"
-    named=$(grep -ohP '`\K(rds|common|ping|stress|info|rdsd|preload|run|tests|scripts|bench|mk|packaging)/[a-z0-9_./-]*(?=[` ])' ./*.md docs/*/*.md
-        grep -rohP '\bdocs/[a-z/-]+\.md' docs/man include rds common ping stress info rdsd preload run mk scripts)
+    named=$(grep -ohP '`\K(rds|common|ping|stress|info|rdsd|preload|run|mpi|include|examples|tests|scripts|bench|mk|packaging)/[a-z0-9_./-]*(?=[` ])' ./*.md docs/*/*.md
+        grep -rohP '\bdocs/[a-z/-]+\.md' docs/man include rds common ping stress info rdsd preload run mpi mk scripts packaging bench tests)
     (($(wc -l <<<"$named") > 30))
     for path in $named; do
         [[ -e $path ]] || fail "$path is named, but does not exist"

@@ -75,6 +75,7 @@ ping_from() {
     for stop in TERM KILL; do
         start_peer "before$stop" 127.0.0.1 0 exchange "$KERNEL" 4000 5 64
         finish "before$stop"
+        assert_equal "$status: $stderr" "0: "
         signal far $stop
         finish far
         start_gateway far "$KERNEL"

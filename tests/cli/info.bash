@@ -15,7 +15,8 @@ counter() {
 
 # shows FILTER OPTION...: the filter is true of the rows that rds-info prints now.
 shows() {
-    rds-info --json "${@:2}" | jq -es "$1" >/dev/null
+    local rows
+    rows=$(rds-info --json "${@:2}") && jq -es "$1" <<<"$rows" >/dev/null
 }
 
 # A sysfs with one InfiniBand port, whose folder is $PORT.

@@ -34,7 +34,8 @@ needs_two_users() {
 @test "another network namespace sees none of it" {
     start_sample
     shows 'length == 1' -k
-    assert_equal "$(unshare -n rds-info -kn --history --json)" ""
+    run -0 unshare -n rds-info -kn --history --json
+    assert_equal "$output" ""
 }
 
 @test "a pid is the one that the reader's namespace knows" {

@@ -25,7 +25,9 @@ start_mesh() {
 
 # query EXPRESSION: prints the result as a JSON array.
 query() {
-    curl -sSf --noproxy '*' --max-time 30 --data-urlencode "query=$1" "http://$PROMETHEUS/api/v1/query" | jq -ce .data.result
+    local reply
+    reply=$(curl -sSf --noproxy '*' --max-time 30 --data-urlencode "query=$1" "http://$PROMETHEUS/api/v1/query") &&
+        jq -ce .data.result <<<"$reply"
 }
 
 has_result() {
@@ -34,8 +36,9 @@ has_result() {
 
 # alerts [EXPRESSION]: those that are firing, as sorted lines of the name, the peer and the direction.
 alerts() {
-    query "${1:-ALERTS{alertstate=\"firing\"\}}" |
-        jq -r 'map(.metric | [.alertname, .peer, .direction] | map(values) | join(" ")) | unique[]'
+    local series
+    series=$(query "${1:-ALERTS{alertstate=\"firing\"\}}") &&
+        jq -r 'map(.metric | [.alertname, .peer, .direction] | map(values) | join(" ")) | unique[]' <<<"$series"
 }
 
 # alerts_ever [MATCHERS]: the same for all that have fired since the start.

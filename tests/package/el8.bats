@@ -79,7 +79,8 @@ setup_file() {
     needed=$(nm -Du "$OUT"/lib/liburds.so.0 "$OUT"/bin/* | awk '/@(IBVERBS|RDMACM|IBNETDISC|IBMAD|IBUMAD)_/ { print " " $2 " " }' |
         grep -Ff - <(echo "$symbols") | awk '{ print $2, $1 }' | sort -V | tail -n 1)
     echo "the newest is $needed"
-    [[ $needed ]] && ((${needed%%[. ]*} <= LEAST_RDMA_CORE))
+    [[ $needed ]] || fail "no call of ours is in the symbols files"
+    ((${needed%%[. ]*} <= LEAST_RDMA_CORE))
     grep -q "rdma-core-devel >= $LEAST_RDMA_CORE" "$ROOT/packaging/urds.spec"
     grep -q "libibverbs-dev (>= $LEAST_RDMA_CORE)" "$ROOT/packaging/debian/control"
 }
