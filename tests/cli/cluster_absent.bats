@@ -7,9 +7,6 @@ load ../lib/stress
 load ../lib/cluster
 load ../lib/fabric
 
-# These runs are about the control plane, so they keep the shipped --max-outage.
-LIGHT=("${SHAPED[@]}" --pattern all-to-all --rate 50 --interval 100ms)
-
 # all_suspect HOST "RANK...": every one of these ranks, and the report on all logs, names it alone.
 all_suspect() {
     local rank

@@ -7,9 +7,6 @@ load ../lib/stress
 load ../lib/cluster
 load ../lib/fabric
 
-# These runs are about the control plane, so they keep the shipped --max-outage.
-LIGHT=("${SHAPED[@]}" --pattern all-to-all --rate 50 --interval 100ms)
-
 @test "a management network that is down for just under --max-outage costs nothing" {
     make_fabric 3 2
     start_fabric_ranks "0 1 2" "${LIGHT[@]}" --duration 3
@@ -33,12 +30,8 @@ LIGHT=("${SHAPED[@]}" --pattern all-to-all --rate 50 --interval 100ms)
     make_fabric 3
     start_fabric_ranks "0 1 2" "${LIGHT[@]}" --duration 5
     await_load 0 1 2
-    in_node 0 nft -f - <<END
-add table ip faults
-add chain ip faults arriving { type filter hook input priority 0; }
-add rule ip faults arriving ip saddr 192.0.2.2 tcp dport $CONTROL_PORT reject
-add rule ip faults arriving ip saddr 192.0.2.3 tcp dport $CONTROL_PORT tcp flags & psh != 0 reject with tcp reset
-END
+    filter_arriving 0 "ip saddr 192.0.2.2 tcp dport $CONTROL_PORT reject" \
+        "ip saddr 192.0.2.3 tcp dport $CONTROL_PORT tcp flags & psh != 0 reject with tcp reset"
     sleep 4
     stop_dropping 0
     ranks_end_with 0 "0 1 2"

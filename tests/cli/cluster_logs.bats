@@ -7,9 +7,6 @@ load ../lib/stress
 load ../lib/cluster
 load ../lib/fabric
 
-# These runs are about the control plane, so they keep the shipped --max-outage.
-LIGHT=("${SHAPED[@]}" --pattern all-to-all --rate 50 --interval 100ms)
-
 # shift_clock RANK SECONDS [FILTER]: rewrites the rank's log as if its clock had been that far off.
 shift_clock() {
     local file

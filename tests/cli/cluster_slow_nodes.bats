@@ -46,11 +46,7 @@ has_begun_round() {
 # bats test_tags=long
 @test "a node that loses only datagrams, which no counter shows, is named" {
     make_fabric 4
-    in_node 1 nft -f - <<END
-add table ip faults
-add chain ip faults arriving { type filter hook input priority 0; }
-add rule ip faults arriving udp dport $CONTROL_PORT numgen inc mod 3 == 0 drop
-END
+    filter_arriving 1 "udp dport $CONTROL_PORT numgen inc mod 3 == 0 drop"
     start_judged
     blames 1 lossy '.direction == "receive"'
 }

@@ -62,11 +62,9 @@ ping_from() {
     start_peer sender 127.0.0.1 0 send "$KERNEL" 4000 1000 65536
     wait_for_output sender ^congested
     start_peer other 127.0.0.1 0 exchange "$KERNEL" 4001 100 5000
-    finish other
-    assert_equal "$status: $stderr" "0: "
+    succeeds other
     signal sink CONT
-    finish sender
-    assert_equal "$status: $stderr" "0: "
+    succeeds sender
 }
 
 @test "an endpoint says that its gateway has gone, and returns with the next" {
@@ -74,14 +72,12 @@ ping_from() {
     start_peer mirror "$KERNEL" 4000 echo
     for stop in TERM KILL; do
         start_peer "before$stop" 127.0.0.1 0 exchange "$KERNEL" 4000 5 64
-        finish "before$stop"
-        assert_equal "$status: $stderr" "0: "
+        succeeds "before$stop"
         signal far $stop
         finish far
         start_gateway far "$KERNEL"
         start_peer "after$stop" 127.0.0.1 0 exchange "$KERNEL" 4000 5 64
-        finish "after$stop"
-        assert_equal "$status: $stderr" "0: "
+        succeeds "after$stop"
     done
     wait_for_output mirror "it is this host's gateway that has stopped"
 }

@@ -8,11 +8,6 @@ start_sample() {
     wait_for_output sample ready
 }
 
-# counter NAME
-counter() {
-    rds-info -c | awk -v name="$1" '$1 == name { print $2 }'
-}
-
 # shows FILTER OPTION...: the filter is true of the rows that rds-info prints now.
 shows() {
     local rows

@@ -17,11 +17,7 @@ responders() {
 
 # drop NODE MATCH...: drops arriving packets that match, in the words of nftables.
 drop() {
-    in_node "$1" nft -f - <<END
-add table ip faults
-add chain ip faults arriving { type filter hook input priority 0; }
-add rule ip faults arriving ${*:2} drop
-END
+    filter_arriving "$1" "${*:2} drop"
 }
 
 probe() {

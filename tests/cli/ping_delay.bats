@@ -19,8 +19,7 @@ load ../lib/common
 }
 
 @test "a responder that only echoes gives null" {
-    start faulty "$BUILD/tests/faulty_responder" drop 0
-    wait_for_output faulty ready
+    start_faulty drop 0
     run -0 rds-ping -c 2 -f -W 60 --details --json 127.0.0.1
     assert_summary '.received == 2 and .responder_us == null and .rest_us == null'
     run -0 rds-ping -c 1 -W 60 --details 127.0.0.1
@@ -28,8 +27,7 @@ load ../lib/common
 }
 
 @test "damage to the reported delay is a corrupt echo" {
-    start faulty "$BUILD/tests/faulty_responder" corrupt 1
-    wait_for_output faulty ready
+    start_faulty corrupt 1
     run -1 --separate-stderr rds-ping -c 1 -W 60 --details --json 127.0.0.1
     assert_summary '.corrupt == 1'
 }

@@ -4,11 +4,6 @@
 
 load ../lib/common
 
-start_faulty() {
-    start faulty "$BUILD/tests/faulty_responder" "$@"
-    wait_for_output faulty ready
-}
-
 # ping_json STATUS ARGUMENT...
 ping_json() {
     run "-$1" --separate-stderr timeout 60 rds-ping --json "${@:2}"

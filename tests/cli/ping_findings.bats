@@ -139,8 +139,7 @@ assert_findings() {
 }
 
 @test "--all-ports does not pass a host whose responder only echoes, has no ports, or is absent" {
-    start old "$BUILD/tests/faulty_responder" drop 0
-    wait_for_output old ready
+    start_faulty drop 0
     run -1 --separate-stderr rds-ping --all-ports -c 1 -W 60 --json 127.0.0.1
     assert_json 'first | .received == 1 and .diagnosis == "ports_unknown"'
     assert_contains "$stderr" "its rdsd is too old to list them"

@@ -64,8 +64,7 @@ ping_hosts() {
 }
 
 @test "limits apply to each host, and a sized ping points at the MTU" {
-    start faulty "$BUILD/tests/faulty_responder" limit 1000
-    wait_for_output faulty ready
+    start_faulty limit 1000
     echo '127.0.0.[1-3]' >"$HOSTS"
     ping_hosts 1 -c 1 -W 60 --max-p99 0.001us
     assert_equal "$(grep -c ' over_limit$' <<<"$output")" 3
@@ -92,11 +91,6 @@ ping_hosts() {
     assert_summary '.verdict == "fail" and .sent == 0'
     ping_hosts 1 127.0.0.1
     assert_contains "$stderr" "cannot go with another"
-}
-
-start_faulty() {
-    start faulty "$BUILD/tests/faulty_responder" "$@"
-    wait_for_output faulty ready
 }
 
 @test "a host that goes silent fails, however near the end, and one lost ping does not" {

@@ -181,11 +181,6 @@ start_gateway_traffic() {
     await_pings ping1
 }
 
-succeeds() {
-    finish "$1"
-    assert_equal "$status: $stderr" "0: "
-}
-
 assert_gateway_lost_nothing() {
     signal user USR1
     succeeds user

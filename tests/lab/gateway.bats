@@ -29,14 +29,6 @@ start_relayed() {
     wait_for_output "$1" ^ready
 }
 
-succeeds() {
-    local name
-    for name; do
-        finish "$name"
-        assert_equal "$status: $stderr" "0: "
-    done
-}
-
 # A kernel that is still connecting can refuse to register a region, so its link comes up first.
 link_kernel() {
     start_kernel linked verbs 0 "$(addr 2)" 4009 ping "$(addr 1)" 1

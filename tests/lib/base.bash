@@ -68,3 +68,12 @@ finish() {
     stderr=$(<"$(log "$1" err)")
     mapfile -t lines <"$(log "$1")"
 }
+
+# succeeds NAME...: each ends with status 0, and with nothing on stderr.
+succeeds() {
+    local name
+    for name; do
+        finish "$name"
+        assert_equal "$status: $stderr" "0: "
+    done
+}

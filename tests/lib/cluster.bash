@@ -82,11 +82,15 @@ in_node() {
     nsenter --net --target "${PID[net$1]}" "${@:2}"
 }
 
+# start_on NODE NAME COMMAND...: like `start`, inside the node.
+start_on() {
+    start "$2" nsenter --net --target "${PID[net$1]}" "${@:3}"
+}
+
 # start_nodes COUNT OPTION...: each finds its rank by its address.
 start_nodes() {
     local node
     for ((node = $1 - 1; node >= 0; node--)); do
-        start "rank$node" nsenter --net --target "${PID[net$node]}" \
-            rds-stress --hosts "$HOSTS" --json --log "$(log "rank$node" log)" "${@:2}"
+        start_on "$node" "rank$node" rds-stress --hosts "$HOSTS" --json --log "$(log "rank$node" log)" "${@:2}"
     done
 }

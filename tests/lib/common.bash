@@ -63,6 +63,17 @@ start_rdsd() {
     wait_for_output rdsd .
 }
 
+# start_faulty FAULT NUMBER: tests/helpers/faulty_responder.c in the place of rdsd, as the job "faulty".
+start_faulty() {
+    start faulty "$BUILD/tests/faulty_responder" "$@"
+    wait_for_output faulty ready
+}
+
+# counter NAME: its value in rds-info -c.
+counter() {
+    rds-info -c | awk -v name="$1" '$1 == name { print $2 }'
+}
+
 # Kills all that `start` began, with its children, and prints the logs for bats to show on failure.
 stop_all() {
     local name

@@ -9,6 +9,8 @@ DATA_PORTS=4001-4099
 ALL_PORTS=4000-4099
 # A load that fills a shaped port and takes little processor time.
 SHAPED=(--transport tcp --wait sleep -q 16k -d 4)
+# For runs that test the control connection, and so keep the shipped --max-outage.
+LIGHT=("${SHAPED[@]}" --pattern all-to-all --rate 50 --interval 100ms)
 
 node_address() {
     echo "192.0.2.$(($1 + 1))"
@@ -77,28 +79,28 @@ token_bucket() {
     echo "qdisc replace dev $1 root tbf rate $2 burst 16k limit 2m"
 }
 
-# limit_sending NODE RATE, limit_receiving NODE RATE, limit_uplink LEAF RATE: a rate is as tc takes it.
+# limit_sending NODE RATE, limit_uplink LEAF RATE: a rate is as tc takes it.
 limit_sending() {
     token_bucket eth0 "$2" | in_node "$1" tc -batch -
-}
-
-limit_receiving() {
-    token_bucket "to$1" "$2" | tc -batch -
 }
 
 limit_uplink() {
     { token_bucket "tospine$1" "$2" && token_bucket "toleaf$1" "$2"; } | tc -batch -
 }
 
-# drop_arriving NODE PORTS [MATCH...]: silently drops the TCP packets that reach a node from or for
-# those ports. MATCH narrows the rule in the words of nftables, as in `ip saddr 192.0.2.1`.
-drop_arriving() {
+# filter_arriving NODE RULE...: each is a rule of nftables for the packets that reach the node.
+filter_arriving() {
     in_node "$1" nft -f - <<END
 add table ip faults
 add chain ip faults arriving { type filter hook input priority 0; }
-add rule ip faults arriving tcp sport $2 ${*:3} drop
-add rule ip faults arriving tcp sport != $2 tcp dport $2 ${*:3} drop
+$(printf 'add rule ip faults arriving %s\n' "${@:2}")
 END
+}
+
+# drop_arriving NODE PORTS [MATCH...]: silently drops the TCP packets that reach a node from or for
+# those ports. MATCH narrows the rule in the words of nftables, as in `ip saddr 192.0.2.1`.
+drop_arriving() {
+    filter_arriving "$1" "tcp sport $2 ${*:3} drop" "tcp sport != $2 tcp dport $2 ${*:3} drop"
 }
 
 # lose_arriving NODE PERCENT: drops that share of the data packets, at random.
@@ -106,7 +108,7 @@ lose_arriving() {
     drop_arriving "$1" "$DATA_PORTS" numgen random mod 100 '<' "$2"
 }
 
-# stop_dropping NODE: undoes drop_arriving and lose_arriving.
+# stop_dropping NODE: undoes the three above.
 stop_dropping() {
     in_node "$1" nft delete table ip faults
 }
@@ -114,11 +116,6 @@ stop_dropping() {
 # set_cable NODE up|down
 set_cable() {
     ip link set "to$1" "$2"
-}
-
-# start_on NODE NAME COMMAND...: like `start`, inside the node.
-start_on() {
-    start "$2" nsenter --net --target "${PID[net$1]}" "${@:3}"
 }
 
 # start_fabric_ranks "NODE..." OPTION...: PROGRAM replaces rds-stress.

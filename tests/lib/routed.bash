@@ -44,11 +44,6 @@ lift_icmp_limits() {
     done
 }
 
-# start_on NODE NAME COMMAND...
-start_on() {
-    start "$2" nsenter --net --target "${PID[net$1]}" "${@:3}"
-}
-
 # start_responders NODE...
 start_responders() {
     local node

@@ -54,8 +54,3 @@ both_end_with() {
         assert_summary "$2"
     done
 }
-
-# counter NAME
-counter() {
-    rds-info -c | awk -v name="$1" '$1 == name { print $2 }'
-}

@@ -19,11 +19,6 @@ add_port() {
     [[ $2 != InfiniBand ]] || echo "fe80::2:c903:0:$GUID_BYTE" >"$PORT/gids/0"
 }
 
-take_port_down() {
-    echo '1: DOWN' >"$PORT/state"
-    echo '2: Polling' >"$PORT/phys_state"
-}
-
 # add_gid IPV4 INTERFACE: the GID that a RoCE port has for an address.
 add_gid() {
     local index

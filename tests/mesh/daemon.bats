@@ -74,8 +74,7 @@ state_is() {
     probe 0
     probe 1
     wait_until 60 state_is 192.0.2.2 up
-    in_node 1 nft 'add table ip faults; add chain ip faults in { type filter hook input priority 0; };
-        add rule ip faults in udp dport 18636 numgen inc mod 20 == 0 drop'
+    filter_arriving 1 'udp dport 18636 numgen inc mod 20 == 0 drop'
     wait_until 60 shows --mesh 'any(.lossy and .state == "up" and .dropped_outbound >= 8 and .dropped_inbound == 0)'
     shows --mesh '.[0].findings | map(.fault) == ["lossy"]'
     shows --mesh 'any(.loss_percent > 0 and .loss_percent < 20)'

@@ -144,8 +144,8 @@ cuts_short() {
     both_ways cuts_short
 }
 
-# succeeds EVEN ODD: rank 0 is killed, so a leader of one build follows one of the other.
-succeeds() {
+# changes_leader EVEN ODD: rank 0 is killed, so a leader of one build follows one of the other.
+changes_leader() {
     local options=("${QUICK[@]}" --round-time 300ms --rate 500 --interval 20ms)
     rm -f "$BATS_TEST_TMPDIR"/rank*.log
     list_hosts 4
@@ -159,7 +159,7 @@ succeeds() {
 }
 
 @test "a cluster of old and new ranks outlives its leader" {
-    both_ways succeeds
+    both_ways changes_leader
 }
 
 # relays CLIENT GATEWAY: a message crosses from a client of one build through a gateway of the

@@ -381,6 +381,14 @@ struct frame rig_expect(struct rig_peer *at, uint8_t value, uint32_t length)
     return frame;
 }
 
+void assert_open_fails(const char *address, const char *device, int code, const char *words)
+{
+    struct rig_host *host;
+
+    assert_int_equal(rig_try_open(&host, address, device), code);
+    assert_contains(urds_last_error(), words);
+}
+
 void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))

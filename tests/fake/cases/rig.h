@@ -69,6 +69,7 @@ unsigned rig_drain(struct rig_host *host);
 /* The next frame must be length bytes of that value, on that end's link. */
 struct frame rig_expect(struct rig_peer *at, uint8_t value, uint32_t length);
 void rig_expect_failure(const struct rig_peer *peer, enum urds_reason reason, const char *words);
+void assert_open_fails(const char *address, const char *device, int code, const char *words);
 void assert_contains(const char *text, const char *part);
 
 /* The usual scene: an endpoint on each of two devices, and a link that near has dialled. */

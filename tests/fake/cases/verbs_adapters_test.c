@@ -229,14 +229,6 @@ static void a_pinned_frame_outlives_the_link_that_owned_its_buffer(UNUSED_STATE)
 
 /* ---- Devices that we cannot use ---- */
 
-static void assert_open_fails(const char *address, const char *device, int code, const char *words)
-{
-    struct rig_host *host;
-
-    assert_int_equal(rig_try_open(&host, address, device), code);
-    assert_contains(urds_last_error(), words);
-}
-
 static void iwarp_and_efa_are_named_and_count_as_no_device(UNUSED_STATE)
 {
     rig_device(FAR, (struct fake_settings){.profile = "efa"});

@@ -15,14 +15,6 @@ static void assert_gid(const struct in6_addr *gid, const char *expected)
     assert_string_equal(inet_ntop(AF_INET6, gid, text, sizeof text), expected);
 }
 
-static void assert_open_fails(const char *address, const char *device, int code, const char *words)
-{
-    struct rig_host *host;
-
-    assert_int_equal(rig_try_open(&host, address, device), code);
-    assert_contains(urds_last_error(), words);
-}
-
 static void a_dial_carries_both_hellos_and_the_tuning(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
