@@ -1,8 +1,8 @@
-# make            the library, the programs and the example, in build/
+# make            the library, the programs and the examples, in build/
 # make install    honours PREFIX and DESTDIR, as does make uninstall; mk/install.mk has the rest
 # make dist       a source tarball, in build/
 # make check      the C tests; scripts/test runs those and everything else
-# make lint       clang-format, clang-tidy and shellcheck
+# make lint       clang-format, the layers, shellcheck and clang-tidy
 # SANITIZE=address (with undefined) or SANITIZE=thread builds in build/address or build/thread.
 
 BUILD ?= build$(if $(SANITIZE),/$(SANITIZE))
@@ -58,8 +58,7 @@ $(SHARED_LIBRARY): $(LIBRARY_OBJECTS) rds/liburds.map
 	ln -sf $(@F) $(@D)/liburds.so
 
 folder_of = $(patsubst urds-%,%,$(patsubst rds-%,%,$(1)))
-PROGRAMS := $(foreach name,rds-ping rds-stress rds-info rdsd urds-run, \
-	$(if $(wildcard $(call folder_of,$(name))/main.c),$(BUILD)/bin/$(name)))
+PROGRAMS := $(addprefix $(BUILD)/bin/,rds-ping rds-stress rds-info rdsd urds-run)
 
 $(PROGRAMS): $(BUILD)/bin/%: $$(call objects_under,$$(call folder_of,$$*)) \
 		$(COMMON_OBJECTS) $(LIBRARY)

@@ -3,7 +3,8 @@
 SIMULATION := $(BUILD)/tests/simulation
 SIMULATION_OBJECTS := $(call objects_in,tests/sim)
 TEST_PROGRAMS += $(SIMULATION)
-UNTHREADED_TESTS += $(SIMULATION) $(addprefix $(BUILD)/tests/,engine_test $(BUILD)/tests/transfer_test redial_test rendezvous_test slow_sender_test)
+# These have one thread, so scripts/test does not run them again under TSan.
+UNTHREADED_TESTS += $(SIMULATION) $(addprefix $(BUILD)/tests/,engine_test transfer_test redial_test rendezvous_test slow_sender_test)
 
 $(SIMULATION): $(SIMULATION_OBJECTS) $$(TEST_ARCHIVE)
 	$(LINK) $^ $(TEST_LIBS) -o $@

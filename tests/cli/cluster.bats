@@ -80,7 +80,6 @@ covers() {
     ranks_end_with 0 "0 1 2"
     (($(now_ms) - began >= 2000))
     assert_summary '.sent <= 200 * .duration_s + 12'
-    
     assert_pairs 0-1 0-2 1-0 1-2 2-0 2-1
 }
 

@@ -30,7 +30,7 @@ cut_for() {
 }
 
 # bats test_tags=unsanitized
-@test "so is a pulled cable that carries the control connection too" {
+@test "an outage that also cuts the control connection is blamed on its node" {
     make_fabric 4
     start_judged --duration 9 --max-outage 2
     await_load 0 1 2 3
@@ -56,7 +56,7 @@ cut_for() {
     blames 1 mtu
 }
 
-@test "so is a switch port with a small MTU that carries the control connection too" {
+@test "a switch port with a small MTU is named, though it also carries the control connection" {
     local node
     make_fabric 4
     # A bridge passes packets of any size if they are yet to be cut into segments.

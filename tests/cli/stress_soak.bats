@@ -116,7 +116,7 @@ port_ends_with() {
 }
 
 @test "congestion, retries and an allowed flap are reported, and fail nothing" {
-    start_on_port --max-reconnects 0 --max-reconnects 1
+    start_on_port --max-reconnects 1
     replace "$PORT/counters/port_xmit_wait" 1007
     replace "$PORT/hw_counters/packet_seq_err" 4
     replace "$PORT/counters/link_downed" 1

@@ -1,4 +1,4 @@
-# Cluster runs on this host. Load it after common and stress. Rank N is the job rankN.
+# Cluster runs on this host. Load it after common. Rank N is the job rankN.
 # shellcheck disable=SC2154,SC2034
 
 HOSTS=$BATS_TEST_TMPDIR/hosts

@@ -1,4 +1,4 @@
-# Loaded by every file in tests/cli. Each test runs in a network namespace of its own, with lo up
+# Loaded by tests that run on this host. Each runs in a network namespace of its own, with lo up
 # and a private RDS_STATE_DIR, so it can use any port and add any address. The programs of $BUILD
 # are first on PATH. Next is tests/lib/bin, whose as_user runs a command without privileges.
 

@@ -1,4 +1,4 @@
-# A made-up Ethernet fabric inside a test's own network namespace. Load it after common, stress and
+# A made-up Ethernet fabric inside a test's own network namespace. Load it after common and
 # cluster. Node N, counted from 0, is a namespace with the address 192.0.2.(N+1), and is rank N.
 # Bridges are the switches: each leaf has an uplink to one spine. The ports are shaped, so the
 # bandwidth that a run measures does not depend on how busy the processors are.

@@ -1,4 +1,4 @@
-# The first promise: a program that was linked with the release's shared library runs on today's.
+# A program that was linked with the release's shared library runs on today's.
 
 load ../lib/common
 load ../lib/release

@@ -1,4 +1,4 @@
-# The first promise: what was written against the release keeps working, through the programs'
+# What was written against the release keeps working, through the programs'
 # options and output, and the wire protocols.
 
 load ../lib/common

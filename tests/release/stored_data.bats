@@ -1,4 +1,4 @@
-# The second promise: the logs and the history that the release stored open, whole.
+# Today's programs read the whole of the logs and the history that the release stored.
 
 load ../lib/common
 load ../lib/stress
