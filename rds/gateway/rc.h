@@ -4,6 +4,7 @@
 
 #include "rds/gateway/gateway.h"
 #include "rds/rdma/connection.h"
+#include "rds/rdma/dma_buffer.h"
 #include "rds/rdma/locked_memory.h"
 
 #define RC_RECEIVES 64U

@@ -12,7 +12,7 @@
 
 #include "rds/base/fork.h"
 #include "rds/base/shared_watch.h"
-#include "rds/rdma/locked_memory.h"
+#include "rds/rdma/dma_buffer.h"
 
 #define READ_DEPTH_MAX 16U
 

@@ -4,12 +4,15 @@
  * them down for both, and each has its own data path. A channel, and everything that is made on it,
  * belongs to the thread that runs its event loop. Each file calls only those before it here:
  *
- *   locked_memory.c   registered buffers, and the limit on them
+ *   locked_memory.c   the limit on locked memory
+ *   pages.c           mapping memory, in huge pages where they fit
+ *   dma_buffer.c      registering memory
  *   errors.c          status codes as reasons and sentences
  *   lookup.c          the port of an IP address, from sysfs
  *   ports.c           devices and ports, from libibverbs
  *   channel.c         binding and listening
  *   adapter.c         a device's context and its asynchronous events
+ *   vectors.c         which completion vector to use
  *   path_queries.c    pacing route resolution
  *   connection.c      dialling, accepting and the queue pair's states
  *   disconnect.c      closing connections

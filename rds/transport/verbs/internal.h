@@ -4,6 +4,7 @@
 #pragma once
 
 #include "rds/rdma/connection.h"
+#include "rds/rdma/dma_buffer.h"
 #include "rds/rdma/locked_memory.h"
 #include "rds/transport/memory.h"
 #include "rds/transport/rendezvous.h"
