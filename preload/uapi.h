@@ -1,4 +1,5 @@
-/* The kernel's RDS interface, with the constants that Enterprise Linux 8's headers lack. */
+/* The kernel's RDS interface, with the constants that Enterprise Linux 8's headers lack. The
+ * library has the same ones in rds/backend/af_rds/uapi.h, which is not a public header. */
 #pragma once
 
 #include <netinet/in.h>

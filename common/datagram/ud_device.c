@@ -44,7 +44,8 @@ void ud_queue_abandon(struct datagram_endpoint *endpoint, struct ud_queue *queue
 }
 
 /* Soft-RoCE finishes a removal only when every context is closed, and librdmacm keeps its own. With
- * /dev/null behind its descriptors the device is free, and the numbers stay valid. */
+ * /dev/null behind its descriptors the device is free, and the numbers stay valid. The library does
+ * the same in rds/rdma/adapter.c, which the programs cannot call. */
 static void revoke_descriptors(const struct ibv_context *cm_context)
 {
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);

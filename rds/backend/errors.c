@@ -1,4 +1,5 @@
-/* Failures that more than one back end detects. Each has its code and its words only here. */
+/* Failures that more than one back end detects. The engine lies below this folder, so it has its
+ * own words for a short buffer and for a full table of peers. */
 #include <errno.h>
 
 #include "rds/backend/backend.h"

@@ -86,7 +86,7 @@ void loop_post(struct loop *loop, struct work_item *work)
 }
 
 /* WOULDBLOCK means that a producer is in mid-enqueue. It raises work_fd when it has finished. */
-static void open_mail(struct loop *loop, bool discard)
+static void run_posted_work(struct loop *loop, bool discard)
 {
     struct cds_wfcq_node *node;
 
@@ -99,11 +99,11 @@ static void open_mail(struct loop *loop, bool discard)
     }
 }
 
-static void on_mail(struct watch *watch, uint32_t events)
+static void on_work(struct watch *watch, uint32_t events)
 {
     (void)events;
     eventfd_clear(watch->fd);
-    open_mail(container_of(watch, struct loop, work_watch), false);
+    run_posted_work(container_of(watch, struct loop, work_watch), false);
 }
 
 static void on_wakeup(struct watch *watch, uint32_t events)
@@ -133,7 +133,7 @@ int loop_open(struct loop *loop)
         .work_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .work_watch.ready = on_mail,
+        .work_watch.ready = on_work,
         .wakeup_watch.ready = on_wakeup,
         .control_watch.ready = on_control,
     };
@@ -174,7 +174,7 @@ static void close_own_descriptors(const struct loop *loop)
 
 void loop_close(struct loop *loop)
 {
-    open_mail(loop, true);
+    run_posted_work(loop, true);
     close_own_descriptors(loop);
 }
 

@@ -16,8 +16,9 @@
 #include "rds/engine/timers.h"
 #include "rds/engine/transmit.h"
 
-/* Enough polls to empty a transport's receive buffers at their default size, so that a live peer is
- * never mistaken for a silent one. */
+/* Enough polls to empty the default receive buffers of a port of up to 100 Gb/s. A faster port has
+ * four times as many at most, which still takes fewer sweeps than a link has probes. So a live peer
+ * is not mistaken for a silent one. */
 #define SETTLE_POLLS 16
 
 int engine_init(struct engine *engine, const struct engine_config *config, uint64_t now)

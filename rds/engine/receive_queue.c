@@ -1,5 +1,5 @@
-/* A large message waits until there is room for all of it. One that has been arriving for 50 to
- * 100 ms counts as slow, and stops delaying the others. */
+/* A message of several frames waits until there is room for all of it. One that has been arriving
+ * for 50 to 100 ms counts as slow, and stops delaying the others. */
 #include "rds/engine/receive_queue.h"
 
 #include <assert.h>

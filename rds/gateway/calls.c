@@ -194,10 +194,9 @@ static void run_client(struct gw_client *client)
 
 void gw_run_clients(struct urds_gateway *gateway)
 {
-    CDS_LIST_HEAD(due);
+    struct cds_list_head due;
 
-    cds_list_splice(&gateway->busy, &due);
-    CDS_INIT_LIST_HEAD(&gateway->busy);
+    list_move_all(&due, &gateway->busy);
     while (!list_is_empty(&due))
         run_client(cds_list_first_entry(&due, struct gw_client, busy));
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "rds/base/addr.h"
 #include "rds/base/error.h"
 #include "rds/gateway/rc.h"
 
@@ -208,12 +209,6 @@ const struct cm_handlers rc_cm_handlers = {.cm_event = handle_cm_event,
 
 /* ---- Listening ---- */
 
-static bool is_wildcard(const struct urds_addr *addr)
-{
-    return IN6_IS_ADDR_UNSPECIFIED(&addr->ip) ||
-           (urds_addr_is_ipv4(addr) && !addr->ip.s6_addr32[3]);
-}
-
 static int explain_bind_failure(const struct urds_addr *addr, int code)
 {
     char text[URDS_ADDR_TEXT];
@@ -237,7 +232,7 @@ static int check_device(const struct rdma_cm_id *id, const struct urds_addr *add
     struct cause cause;
 
     if (!id->verbs)
-        return is_wildcard(addr) ? 0 : explain_bind_failure(addr, -ENODEV);
+        return addr_is_wildcard(addr) ? 0 : explain_bind_failure(addr, -ENODEV);
 
     int result = device_check_supported(id->verbs->device, &cause);
 

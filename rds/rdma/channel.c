@@ -5,7 +5,7 @@
 
 #include "rds/base/interfaces.h"
 
-#define LISTEN_BACKLOG 1024 /* the kernel's default limit */
+#define CM_BACKLOG 1024 /* the kernel's default limit */
 
 static int bind_id(struct cm_channel *channel, const struct urds_addr *addr, bool both_families,
                    struct rdma_cm_id **bound)
@@ -40,7 +40,7 @@ int cm_listen(struct cm_channel *channel, const struct urds_addr *addr, bool bot
 {
     int result = bind_id(channel, addr, both_families, id);
 
-    if (result == 0 && rdma_listen(*id, LISTEN_BACKLOG) != 0) {
+    if (result == 0 && rdma_listen(*id, CM_BACKLOG) != 0) {
         result = -errno;
         cm_destroy_id(id);
     }

@@ -67,10 +67,9 @@ struct relay_control {
     _Alignas(128) _Atomic uint32_t gateway_asleep;
     /* The endpoint is asleep until one of these conditions (enum relay_wake) holds. */
     _Alignas(128) _Atomic uint32_t wake_mask;
-    _Atomic uint64_t
-        /* If this is not 0, the endpoint rings the doorbell once it has read the incoming ring up
-         * to here. */
-        low_water;
+    /* If this is not 0, the endpoint rings the doorbell once it has read the incoming ring up to
+     * here. */
+    _Atomic uint64_t low_water;
     _Atomic uint64_t events_dropped;
     _Atomic uint32_t keys_lost; /* the regions' keys were lost with their device */
     _Alignas(128) _Atomic uint64_t counters[URDS_COUNTERS];

@@ -8,9 +8,7 @@
  * Everything here runs on the endpoint's current owner (see rds/base/loop.h), one thread at a time,
  * so a transport needs no locks. None of its calls may block.
  *
- * To add a transport, write a transport_open_fn and a struct transport_ops in a new folder beside
- * this file, name it in enum urds_transport and rds/base/names.c, and open it in
- * rds/backend/native/transports.c. */
+ * CONTRIBUTING.md has the steps for adding a transport. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,7 @@
 /* The kernel's RDS interface, with the constants that older system headers lack. Enterprise Linux 8
  * has such headers, although the kernel that runs there may be much newer. The values are part of
- * the kernel's ABI, and so never change. */
+ * the kernel's ABI, and so never change. preload/uapi.h repeats them, because the preload library
+ * uses only our public headers. */
 #pragma once
 
 #include <netinet/in.h>
