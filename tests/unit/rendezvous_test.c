@@ -11,6 +11,7 @@
 #include "rds/engine/receive.h"
 #include "rds/engine/send.h"
 #include "tests/support/sim_program.h"
+#include "tests/support/sim_transport.h"
 
 #define KIB 1024U
 #define MIB (1U << 20)
@@ -168,6 +169,55 @@ static void senders_whose_reads_stall_hold_up_nobody_else(void **state)
     assert_int_equal(net->fetched, 1);
 }
 
+/* The sender's frames, and so its probes and answers, wait behind the data of the READs. */
+static void read_slowly(uint64_t time_per_step)
+{
+    net->now += time_per_step;
+    if (sim_end(receiver, sender)->read_count)
+        sim_step_read(sim_end(receiver, sender));
+    sim_service(receiver);
+    while (sim_step(sim_end(sender, receiver)))
+        continue;
+    sim_service(sender);
+}
+
+/* Each message takes 3.2 s, and all of them twice as long as the probes allow. */
+static void a_slow_link_stays_up_while_its_fetches_keep_ending(void **state)
+{
+    (void)state;
+    widen_window(sender);
+    for (int i = 0; i < 4; i++)
+        assert_int_equal(sim_send_to(sender, receiver, MIB), 0);
+    deliver_announcements(sender);
+    for (unsigned steps = 0, received = 0; received < 4; steps++) {
+        assert_true(steps < 1000);
+        read_slowly(50 * MILLISECOND);
+        received += sim_read_all(receiver);
+        assert_no_reset();
+    }
+    assert_int_equal(net->fetched, 4);
+}
+
+/* A READ shows no progress until it ends. Frames do, so this cannot happen twice to a message. */
+static void a_read_that_outlasts_the_probes_is_replaced_by_frames(void **state)
+{
+    (void)state;
+    assert_int_equal(sim_send_to(sender, receiver, MIB), 0);
+    deliver_announcements(sender);
+
+    uint64_t start = net->now;
+
+    while (!receiver->engine.counters[URDS_CONN_RESET]) {
+        assert_true(net->now < start + 7 * SECOND);
+        read_slowly(200 * MILLISECOND);
+    }
+    assert_true(net->now >= start + 6 * SECOND);
+    sim_run(net, 3 * SECOND);
+    expect_length(MIB);
+    assert_int_equal(sim_read_all(receiver), 0);
+    assert_int_equal(net->fetched, 0);
+}
+
 static void a_program_that_is_not_reading_stops_the_fetches_and_the_sender_is_told(void **state)
 {
     unsigned sent = 0, received = 0;
@@ -323,6 +373,8 @@ int main(void)
         LINKED(one_peer_has_more_under_way_than_a_fast_link_holds),
         BARE(a_hundred_senders_share_the_budget_and_all_get_through),
         BARE(senders_whose_reads_stall_hold_up_nobody_else),
+        LINKED(a_slow_link_stays_up_while_its_fetches_keep_ending),
+        LINKED(a_read_that_outlasts_the_probes_is_replaced_by_frames),
         LINKED(a_program_that_is_not_reading_stops_the_fetches_and_the_sender_is_told),
         LINKED(a_receiver_with_no_buffer_gets_frames_without_a_reset),
         LINKED(past_its_limit_a_sender_uses_frames),
