@@ -23,25 +23,43 @@ _urds_value() {
     FILE* | LOG*) compgen -f -- "$word" ;;
     ADDR | HOST) compgen -A hostname -- "$word" ;;
     DEV*) cd /sys/class/infiniband 2>/dev/null && compgen -d -- "$word" ;;
-    *'|'*) compgen -W "${value//|/ }" -- "$word" ;;
+    KERNEL | *'|'*) compgen -W "${value//|/ }" -- "$word" ;;
     *) [[ $text =~ $choices ]] && text=${BASH_REMATCH[0]/ or / } && compgen -W "${text//,/}" -- "$word" ;;
     esac
     return 0
 }
 
+# _urds_command_index PROGRAM: where in the line the command that it runs begins. It fails if the
+# cursor is before any. Each option of urds-run that can go with a command takes a value.
+_urds_command_index() {
+    local i
+    for ((i = 1; i <= COMP_CWORD; i++)); do
+        case "${1##*/} ${COMP_WORDS[i - 1]} ${COMP_WORDS[i]}" in
+        'rds-info -- '* | 'urds-run -- '*) ;;
+        'urds-run '[-=]* | 'urds-run '*' -'*) continue ;;
+        'urds-run '*) ;;
+        *) continue ;;
+        esac
+        echo "$i"
+        return 0
+    done
+    return 1
+}
+
 _urds() {
-    local help found word=$2 previous=$3
+    local help found index word=$2 previous=$3
     COMPREPLY=()
     help=$("$1" --help 2>/dev/null) || return
     # Bash breaks --option=value into three words.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
-    if [[ $word == -* ]]; then
+    if index=$(_urds_command_index "$1"); then
+        if ((index == COMP_CWORD)); then found=$(compgen -c -- "$word"); else found=$(compgen -f -- "$word"); fi
+    elif [[ $word == -* ]]; then
         found=$(compgen -W "$(_urds_options "$help")" -- "$word")
     elif ! found=$(_urds_value "$help" "$previous" "$word"); then
         case ${1##*/} in
         rds-ping) found=$(compgen -A hostname -- "$word") ;;
         rds-stress) found=$(compgen -f -- "$word") ;;
-        urds-run) found=$(compgen -c -- "$word") ;;
         esac
     fi
     [[ -z $found ]] || mapfile -t COMPREPLY <<<"$found"
