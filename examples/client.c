@@ -79,8 +79,14 @@ int main(int argc, char **argv)
 
     if (argc != 3)
         errx(2, "usage: client HOST PORT");
+
+    char *end;
+    unsigned long port = strtoul(argv[2], &end, 10);
+
+    if (end == argv[2] || *end || port > UINT16_MAX)
+        errx(2, "the port must be a number up to 65535");
     /* The endpoint needs an address of its own: the one that the route to the server has. */
-    if (urds_addr_resolve(&server, argv[1], (uint16_t)strtoul(argv[2], NULL, 10)) ||
+    if (urds_addr_resolve(&server, argv[1], (uint16_t)port) ||
         urds_addr_source_for(&attr.local, &server) || urds_open(&endpoint, &attr))
         errx(1, "%s", urds_last_error());
 

@@ -71,8 +71,13 @@ int main(int argc, char **argv)
 
     if (argc != 3)
         errx(2, "usage: server ADDRESS PORT");
-    if (urds_addr_resolve(&attr.local, argv[1], (uint16_t)strtoul(argv[2], NULL, 10)) ||
-        urds_open(&endpoint, &attr))
+
+    char *end;
+    unsigned long port = strtoul(argv[2], &end, 10);
+
+    if (end == argv[2] || *end || port > UINT16_MAX)
+        errx(2, "the port must be a number up to 65535");
+    if (urds_addr_resolve(&attr.local, argv[1], (uint16_t)port) || urds_open(&endpoint, &attr))
         errx(1, "%s", urds_last_error());
     signal(SIGINT, stop);
     signal(SIGTERM, stop);

@@ -25,3 +25,12 @@ load ../lib/common
     finish server
     assert_equal "$status:$stderr" 0:
 }
+
+@test "the example server and client refuse a port that is not one" {
+    for program in server client; do
+        for port in http 4000x 70000 ''; do
+            run -2 timeout 10 "$BUILD/examples/$program" 127.0.0.1 "$port" </dev/null
+            assert_contains "$output" "the port must be a number"
+        done
+    done
+}
