@@ -21,15 +21,14 @@ rds-info - show RDS endpoints, their links and history, RDMA ports and switches
 publish. That needs no privileges and no daemon, and does not slow the endpoints.
 Counters, connections and history outlive the processes that made them.
 
-A _TIME_ is in seconds, or has a unit: *ms*, *s*, *m*, *h* or *d*. The default is
-1 s, and the least is 10 ms.
+A _TIME_ is as in *rds-ping*(1). The default is 1 s, and the least is 10 ms.
 
 # TABLES
 
 These are the stock tool's tables, and with no option all of them print. Kernel
-RDS's rows come first, and a table that the kernel lacks is no error. A connection
-that both the kernel and urds have gets one row. A connection is all the links between two addresses with one
-ToS. A figure that is not available prints as *-*.
+RDS's rows come first, and a table that the kernel lacks is no error. A connection is
+all the links between two addresses with one type of service. One that both the kernel
+and urds have gets one row. A figure that is not available prints as *-*.
 
 *-I*, *-T*
 	Connections with an open link over RDMA, and over TCP. The queue pair numbers
@@ -65,7 +64,7 @@ ToS. A figure that is not available prints as *-*.
 
 # VIEWS
 
-Of kernel RDS, these show only its number of resets.
+These are of urds's endpoints. They show nothing of kernel RDS but its number of resets.
 
 *--links*
 	Each link's process, ports, state, queue pairs, queued messages, traffic and resets.
@@ -75,14 +74,7 @@ Of kernel RDS, these show only its number of resets.
 	counters. A counter that is stuck at its maximum is marked *saturated*.
 
 *--mesh*
-	Each port that this host's *rdsd --probe* watches, and findings. The state is
-	*starting*, *up*, *silent* (this host is too busy to tell), *no_answer*,
-	*no_responder* (the host is up), *unknown_host* or
-	*local_fault*. *Lost* probes had no reply in 2 s. *DropOut* and *DropIn* are those
-	that the network lost each way while both hosts were prompt, and three with under
-	30 s between them make a path *Lossy*. *RTT* is the last second's shortest. The
-	findings rest on this host's paths alone, and leave the exit status 0. It fails if
-	no mesh is running.
+	Each port that this host's *rdsd --probe* watches: see THE MESH.
 
 *--history*
 	For each link that has failed: when, for how long, how often and why, and what
@@ -93,6 +85,27 @@ Of kernel RDS, these show only its number of resets.
 	Show links, events, changes to ports and rates over _TIME_, until interrupted.
 	A brief flap may show only as a rise in *link_downed*. On a terminal it draws
 	a screen, and otherwise it prints timestamped lines.
+
+# THE MESH
+
+*--mesh* prints these columns, and findings. The findings rest on this host's paths
+alone, and leave the exit status 0. It fails if no mesh is running.
+
+*State*
+	*starting*, *up*, *no_answer*, *no_responder* (the host is up, and its *rdsd* is
+	not), *unknown_host*, *local_fault*, or *silent* (this host is too busy to tell).
+
+*Lost*
+	Probes that had no reply in 2 s.
+
+*DropOut*, *DropIn*
+	Those that the network lost each way, while both hosts were answering promptly.
+
+*Lossy*
+	Whether there were three drops, with under 30 s between one and the next.
+
+*RTT*
+	The shortest round trip of the last second.
 
 # IS THIS HOST READY
 
@@ -111,7 +124,11 @@ so use *rds-ping*(1) to test the switches.
 It only reads: no counter is cleared, and no port is changed. It needs the module
 *ib_umad* and access to _/dev/infiniband/umad\*_, which usually means root. A virtual
 function will not do. Two nodes with one GUID end the scan with an error, if both
-have a cable at the same port number. These faults fail it:
+have a cable at the same port number.
+
+## Faults
+
+These fail the scan. A _note_ is a finding that does not.
 
 *degraded*
 	A link is below the width or speed that both ends support. It is only a note if
@@ -136,6 +153,8 @@ have a cable at the same port number. These faults fail it:
 	A switch or an adapter does not answer, or a switch's counters cannot be reached.
 	libibnetdisc also prints a line on standard error for each query that it loses.
 	An adapter that answers only some queries is a note.
+
+## Options
 
 *--baseline* _FILE_
 	Compare with a saved *--fabric --json*, matching nodes by GUID. A switch or link
@@ -218,7 +237,8 @@ needs it. An MPI that uses trees puts other amounts on the wire, and does not sa
 which ports it uses. So a port's *other* still includes MPI.
 
 Every node needs urds at the same path. The launcher must pass on *LD_PRELOAD*
-and *OMPI_URDS_MPI_RECORDS*, as *srun* and MPICH's do. Open MPI 4's is made to do so.
+and *OMPI_URDS_MPI_RECORDS*, as *srun* and MPICH's do. *rds-info* arranges that for
+Open MPI 4's.
 If some rank does not count, the job is ended after 60 s in *MPI_Init*.
 
 The counts arrive at *MPI_Finalize*, in a hidden file in the current folder, or in
@@ -281,8 +301,9 @@ node_exporter's textfile collector must never see half a file, so feed it like t
 # EXIT STATUS
 
 The status is 0 on success. It is 1 for bad usage, a problem under *--check*, a
-finding that fails *--fabric* or *--route*, a section that could not be read, or output that could not be written. Damaged state
-is left out with a warning, and does not change the status.
+finding that fails *--fabric* or *--route*, a section that could not be read, or
+output that could not be written. Damaged state is left out with a warning, and does
+not change the status.
 
 With a _COMMAND_, the status is the command's: 128 plus the signal that killed it,
 127 if it was not found, or 126 if it could not run. If it succeeds and its table
@@ -291,3 +312,5 @@ fails, the status is 1.
 # SEE ALSO
 
 *rds-ping*(1), *rds-stress*(1), *rdsd*(8), *urds*(7)
+
+The pages under docs/ are usually in _/usr/share/doc/urds_.

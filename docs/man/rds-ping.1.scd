@@ -87,11 +87,11 @@ Defaults are in parentheses.
 	Send datagrams over _N_ flows to each host, up to 256, and trace the routers of
 	each. Report each path's loss and delay and the links covered, and name a link that
 	loses packets. The options that count and pace pings apply to each flow, with the
-	defaults *-c 300 -i 10ms*. *--max-loss* applies to each direction of each
-	path (0.1, if the loss recurs). See docs/user/paths.md.
+	defaults *-c 300 -i 10ms*. docs/user/paths.md says when a path is lossy.
 
 *--max-loss* _PERCENT_
-	Fail if a larger share of the pings is lost or late.
+	Fail if a larger share of the pings is lost or late. With *--paths* it applies to
+	each direction of each path (0.1). Otherwise there is no limit by default.
 
 *--max-p99* _TIME_
 	Fail if the 99th percentile of the round trip is longer.
@@ -133,8 +133,8 @@ the later ones count as late. A line may end in *DUP!* for a second reply, in
 
 # MANY HOSTS
 
-With *--hosts* all options apply to each host, and without *-c* or *-w* each gets
-3 pings. At the end there is a row for each host, or with *--all-ports* for each port.
+With *--hosts* or *--all-ports*, all options apply to each host or port, and without
+*-c* or *-w* each gets 3 pings. At the end there is a row for each.
 Its result is *ok*, a name from DIAGNOSTICS, *over_limit* for a missed limit, or *not_tested*.
 
 A run with no count, which is one with *-c 0* or *-w*, also prints a line when a host
@@ -258,3 +258,5 @@ The loss to and from each node, which fails above 0.1%:
 # SEE ALSO
 
 *rdsd*(8), *rds-stress*(1), *rds-info*(1), *urds*(7)
+
+The pages under docs/ are usually in _/usr/share/doc/urds_.

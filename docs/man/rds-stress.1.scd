@@ -44,8 +44,8 @@ Integers and _TIME_ are as in *rds-ping*(1), so *-T 1m* is 1048576 seconds, and
 
 *-p*, *--port* _port_
 	The control port, the same on both sides (4000). Task _i_ uses _port_+1+_i_. If the
-	sides share an address, the active side's tasks take the next ports. A cluster
-	run's datagram probes use _port_ of UD or UDP.
+	sides share an address, the active side's tasks take the next ports.
+	docs/user/cluster.md has the ports of a cluster run.
 
 *--local*
 	Run both sides here: on 127.0.0.1, or on the addresses of *-s* and *-r*.
@@ -66,7 +66,7 @@ Give these to the active side. They apply to both.
 
 *--paired*
 	Link task _i_ only to the peer's task _i_, so that a host needs _tasks_ links to
-	a peer and not their square. A stock peer or one of the first release is refused.
+	a peer and not their square. A peer that is the stock tool or urds 0.1 is refused.
 
 *-d*, *--depth* _n_
 	Open requests for each pair of tasks, up to 65535 (1).
@@ -127,7 +127,8 @@ The other options then hold for each node, with the defaults
 *-t*, the run takes enough paired tasks for the ports' rate.
 
 *--hosts* _file_
-	From 2 to 4096 nodes, as in docs/reference/hosts.md (Slurm's allocation).
+	From 2 to 4096 nodes, in the format of docs/reference/hosts.md. The default is
+	Slurm's allocation.
 
 *--pattern* pairs|quick|one-to-one|one-to-all|all-to-one|all-to-all|ring
 	Who sends requests to whom (pairs).
@@ -146,9 +147,8 @@ The other options then hold for each node, with the defaults
 	each port, and each subnet's tasks take the next *-t* CPUs of *--cpus*.
 
 *--topology* _file_
-	Test every link between the switches, and name the link or switch at fault.
-	The file is the output of *rds-info --fabric --json* or of *ibnetdiscover*, or
-	Slurm's topology.conf. It also goes with *--report*. See docs/user/topology.md.
+	Test every link between the switches, and name the link or switch at fault. It
+	also goes with *--report*. docs/user/topology.md has the formats.
 
 *--round-time* _TIME_
 	How long the load of one round lasts (1 s; 0.5 s with quick).
@@ -157,8 +157,9 @@ The other options then hold for each node, with the defaults
 	Begin without the missing nodes once none has joined for this long (60 s).
 
 *--outlier-latency* _factor_, *--outlier-bandwidth* _percent_
-	Test a pair further if it has more than this times the typical latency (2.1), or
-	less than this share of the best bandwidth (93). Both widen if good pairs miss them too.
+	Test a pair further if its latency is over _factor_ times the typical one (2.1), or
+	its bandwidth is under _percent_ of the best (93). Both limits widen if good pairs
+	miss them too.
 
 *--max-loss* _percent_
 	The share of its packets that a node or path may lose or send again (0.1, or 1
@@ -264,8 +265,8 @@ between two hosts *--min-bandwidth* judges only the side that was given it.
 	Write the report as one self-contained page.
 
 *--baseline* _log_...
-	Compare the latest run with the latest in these logs. If the run has no
-	other logs, only the first name is the baseline's.
+	Compare the latest run with the latest in these logs. In the form
+	*--report --baseline* _old_ _new_..., only the first log is the baseline.
 
 *--max-regression* _percent_
 	Fail if the run is worse than the baseline by more than this, or cannot be
@@ -343,4 +344,7 @@ The *(average)* row is left out after a damaged message, a stall or a death.
 
 # SEE ALSO
 
-*rds-ping*(1), *rds-info*(1), *rdsd*(8), *urds*(7), docs/reference/compatibility.md
+*rds-ping*(1), *rds-info*(1), *rdsd*(8), *urds*(7)
+
+The pages under docs/ are usually in _/usr/share/doc/urds_.
+docs/reference/compatibility.md lists the differences from the stock tool.

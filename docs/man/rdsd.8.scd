@@ -36,9 +36,8 @@ and can have it join a multicast group.
 *--probe* _FILE_
 	Probe the hosts in _FILE_ all the time, on every RDMA port. Give every host the
 	same command and the same file, in the format of docs/reference/hosts.md. SIGHUP
-	reads it again, and a bad one leaves the old list in use. The probes are UD, or UDP
-	with *--transport tcp*. They go through kernel RDS where *rds-ping*(1) would, and
-	with *--transport kernel*. docs/user/monitoring.md has the rest.
+	reads it again, and a bad one leaves the old list in use. docs/user/monitoring.md
+	says what is probed, and describes the alerts.
 
 *--probe-interval* _TIME_
 	In each _TIME_ (1 s; from 10ms to 1m) a node sends 80 probes for each of its ports,
@@ -48,9 +47,10 @@ and can have it join a multicast group.
 	Serve Prometheus metrics there, at /metrics. An IPv6 address is in brackets. It takes
 	256 clients at once, drops one that is idle for 10 s, and reuses a page for 100 ms.
 
-*--transport* auto|verbs|shm|tcp
-	Answer on this transport only. The default is *RDS_TRANSPORT*, or else *auto*,
-	which means all of them.
+*--transport* auto|verbs|shm|tcp|kernel
+	Answer on this transport only, and probe over it. The default is *RDS_TRANSPORT*,
+	or else *auto*, which answers on all of them. *shm* excludes *--probe*. *kernel*
+	needs it: *rdsd* then probes through kernel RDS, and itself answers only on tcp.
 
 *--device* _DEV_[:_PORT_]
 	The RDMA device that the address must belong to.
@@ -94,9 +94,9 @@ probe_wakeups_total, probe_wakeup_delay_seconds_total
 probe_hosts, probe_self_info, probe_reload_failed
 	The size of the list, this host's name in it, and whether the last SIGHUP failed.
 
-A path has at most 21 series, and a node has 8 paths for each port, up to 16 ports.
-With the others that makes at most 168 for each port, and 23 more; a host that is
-listed several times has one more for each further name.
+A path has at most 21 series, and a node has 8 paths for each of up to 16 ports. So
+these metrics have at most 168 series for each port, and 23 for the node. A host that
+is listed several times has one more for each further name.
 
 # SERVICE
 
@@ -114,3 +114,5 @@ cannot listen, and 2 for bad usage or a bad list.
 # SEE ALSO
 
 *rds-ping*(1), *rds-stress*(1), *rds-info*(1), *urds*(7)
+
+The pages under docs/ are usually in _/usr/share/doc/urds_.

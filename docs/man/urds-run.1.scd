@@ -18,8 +18,7 @@ limit.
 The peers are other programs under *urds-run*, and endpoints of *urds*(7). A ping to
 port 0 is answered by *rdsd*(8) on the peer's host.
 
-In the documentation, _docs/user/porting.md_ lists what is lacking and what differs
-from the kernel.
+_docs/user/porting.md_ lists what is lacking and what differs from the kernel.
 
 # OPTIONS
 
@@ -73,3 +72,5 @@ node1$ urds-run qperf node2 rds_lat rds_bw
 # SEE ALSO
 
 *urds*(7), *rdsd*(8), *rds-info*(1)
+
+The pages under docs/ are usually in _/usr/share/doc/urds_.

@@ -37,6 +37,8 @@ guarantees are weaker.
 - No event reports that a peer has closed, restarted or stopped.
 - An endpoint has one address, and cannot be a wildcard. It cannot refuse a peer,
   so *max_peers* and *max_message* do not limit what it receives.
+- All ports of an address share one link, so *urds_reset*() or a refused transfer
+  breaks the link for all of them.
 - There is no remote memory over TCP.
 
 ## On the kernel transport
@@ -59,8 +61,6 @@ guarantees are weaker.
   an acknowledged one can be lost.
 - If the gateway stops, the endpoint keeps what it had received, and attaches to the
   next *rdsd*. Its unacknowledged messages are in doubt, and its keys become invalid.
-- All ports of an address share one link, so *urds_reset*() or a refused transfer
-  breaks the link for all of them.
 
 # TRANSPORTS
 
@@ -160,8 +160,12 @@ The headers work in C11 and C++, and beside _<linux/rds.h>_.
 # FILES
 
 The documentation, usually in _/usr/share/doc/urds_, has whole programs in
-_examples_, and _docs/user/porting.md_ on moving a program over. Like kernel RDS, urds authenticates nobody and encrypts nothing:
-see _docs/reference/trust.md_.
+_examples_, and _docs/user/porting.md_ on moving a program over.
+
+# SECURITY
+
+Like kernel RDS, urds authenticates nobody and encrypts nothing: see
+_docs/reference/trust.md_.
 
 # SEE ALSO
 

@@ -13,9 +13,8 @@ protocol without its modules
 
 A kernel allows one link for each pair of addresses and type of service, so one
 process must own that link. A gateway is that owner, and runs on a thread of its
-own. It answers the
-kernel's pings, and relays for every local endpoint that was opened with
-*URDS_OPEN_KERNEL_PEERS*. Most programs leave this to *rdsd --gateway*.
+own. It answers the kernel's pings, and relays for every local endpoint that was
+opened with *URDS_OPEN_KERNEL_PEERS*. Most programs leave this to *rdsd --gateway*.
 
 Read _docs/user/kernel-peers.md_ before you connect to a kernel.
 

@@ -50,3 +50,14 @@ check_links() {
         [[ -e $path ]] || fail "$path is named, but does not exist"
     done
 }
+
+@test "each program's man page has every long option of its --help" {
+    for page in "$ROOT"/docs/man/*.[18].scd; do
+        program=$(basename "${page%.?.scd}")
+        options=$("$BUILD/bin/$program" --help | grep -oP '^ +(-\w, )?\K--[a-z0-9-]+')
+        (($(wc -l <<<"$options") > 3))
+        for option in $options; do
+            grep -qF -- "*$option*" "$page" || grep -qF -- "*$option " "$page" || fail "$program's man page lacks $option"
+        done
+    done
+}
