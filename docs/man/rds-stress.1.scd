@@ -26,8 +26,8 @@ stopped before its planned length fails.
 
 Into a pipe it prints only the stock tool's lines, and a good run writes nothing on
 stderr. On a terminal it adds the path, outages, percentiles, bandwidth and the verdict,
-and shows how many links are up. Into a pipe, a run with over 256 links says that on
-stderr, every 5 s until all are.
+and shows what the run is waiting for: its links, follow-up tests or *--paths*. Into a pipe,
+a run with over 256 links says on stderr how many are up, every 5 s until all are.
 
 # OPTIONS
 

@@ -386,6 +386,24 @@ static void follow_command(struct rank_worker *worker, int64_t now_ns)
         enter_phase(worker, now_ns);
 }
 
+/* Follow-ups and --paths can take minutes after the pattern's rounds, so the user is told of them.
+ * A leader that has surveyed its own paths still waits for those of the other ranks. */
+static void report_progress(struct rank_worker *worker, int64_t now_ns)
+{
+    struct run_report *report = worker->report;
+    bool has_rows = report->started && !own_node(worker)->totalled;
+    if (worker->paths.has_begun)
+        report->activity = PATH_SURVEY_ACTIVITY;
+    else
+        report->activity = worker->command.retest ? "follow-up tests" : NULL;
+    if (has_rows && now_ns >= report_next_row_ns(report)) {
+        struct sample sample = take_sample(worker);
+        report_row(report, &sample);
+    } else if (!has_rows && worker->paths.has_begun) {
+        report_waiting(report, report->activity, now_ns);
+    }
+}
+
 int worker_turn(struct rank_worker *worker, int64_t now_ns)
 {
     struct run_report *report = worker->report;
@@ -403,10 +421,7 @@ int worker_turn(struct rank_worker *worker, int64_t now_ns)
         together_turn(&worker->together, worker->cluster, &worker->command, report, now_ns);
     if ((worker->state != TASKS_WORKING || has_finished_phase(worker, now_ns)) && sides_finished)
         node->progress.done = command_serial(&worker->command);
-    if (report->started && !node->totalled && now_ns >= report_next_row_ns(report)) {
-        struct sample sample = take_sample(worker);
-        report_row(report, &sample);
-    }
+    report_progress(worker, now_ns);
     return worker->state == TASKS_CLOSING || worker->retry.state == RETRY_CLOSING ? CLOSING_TURN_MS
                                                                                   : TURN_MS;
 }

@@ -39,9 +39,11 @@ struct run_report {
     int64_t length_ns;    /* 0 if the end is not known here */
     uint64_t run_id;      /* the same on all hosts of the run; 0 if there is none */
     int64_t run_began_ns; /* on the monotonic clock: a moment that all of them agree on */
-    struct health health;
+    /* What the run does in place of its usual load, for the progress line; or NULL. */
+    const char *activity;
 
-    int64_t linking_shown_ns, linking_logged_ns;
+    struct health health;
+    int64_t linking_shown_ns, linking_logged_ns, waiting_shown_ns;
     bool started;
     struct plan plan; /* from report_plan */
     char numa[NUMA_TEXT];
@@ -99,6 +101,8 @@ int64_t report_next_row_ns(const struct run_report *report);
 void report_row(struct run_report *report, const struct sample *sample);
 void report_last_sample(struct run_report *report, const struct sample *sample);
 void report_average(struct run_report *report, const struct outcome *outcome);
+/* Keeps the progress line up to date at a time that has no rows. Call it at every turn. */
+void report_waiting(struct run_report *report, const char *activity, int64_t now_ns);
 
 /* steps.c. A step of a sweep runs with a report of its own, which then becomes one row. */
 struct run_report report_for_step(const struct run_report *report, struct outcome *outcome);

@@ -81,11 +81,20 @@ static void write_record(struct run_report *report, const struct sample *sample)
 static void show_progress(struct run_report *report, const struct sample *sample,
                           const struct row_rates *rates)
 {
-    char note[128];
-    snprintf(note, sizeof(note), "%.0f requests/s, %" PRIu64 " reconnects, %" PRIu64 " faults",
+    char note[160];
+    snprintf(note, sizeof(note), "%s%s%.0f requests/s, %" PRIu64 " reconnects, %" PRIu64 " faults",
+             report->activity ?: "", report->activity ? "; " : "",
              fmax(rates_or(rates->answered, 0), rates_or(rates->received, 0)),
              sample->counts.of[COUNT_BREAKS], counts_faults(&sample->counts));
     progress_show(&report->progress, sample->time_ns - report->began_ns, report->length_ns, note);
+}
+
+void report_waiting(struct run_report *report, const char *activity, int64_t now_ns)
+{
+    if (now_ns - report->waiting_shown_ns < NS_PER_S)
+        return;
+    report->waiting_shown_ns = now_ns;
+    progress_show(&report->progress, now_ns - report->run_began_ns, 0, activity);
 }
 
 static void print_row(struct run_report *report, const struct sample *sample)

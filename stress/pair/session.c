@@ -198,6 +198,8 @@ static void take_turn(struct pair_session *session)
         changed = true;
     if (session->own.stage == STAGE_RUNNING)
         monitor_run(session);
+    else if (session->own.stage == STAGE_LINKED && session->plan->paths)
+        report_waiting(session->report, PATH_SURVEY_ACTIVITY, session->now_ns);
     else if (session->own.stage < STAGE_RUNNING)
         report_linking(session->report, &session->pool, session->now_ns);
     if (!is_over(session))

@@ -7,8 +7,9 @@
 
 #include "common/paths/survey.h"
 
-#define PATH_SURVEY_MAX_PEERS                                                                      \
-    8U /* on each subnet; fewer if their flows would be more than a pair's */
+/* On each subnet. There are fewer if their flows would be more than FLOWS_MAX_A_PAIR. */
+#define PATH_SURVEY_MAX_PEERS 8U
+#define PATH_SURVEY_ACTIVITY "probing and tracing the paths"
 
 /* This host's part on one subnet. The addresses have the ports on which the hosts answer. */
 struct survey_subnet {

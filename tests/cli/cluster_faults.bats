@@ -143,6 +143,27 @@ goes_on_without() {
         and all(.pairs[] | select(.from == "127.0.1.2" or .to == "127.0.1.2"); .outlier)'
 }
 
+@test "a terminal says when the run is making follow-up tests" {
+    list_hosts 3
+    local options=("${LENIENT[@]}" -q 1k -d 1 --wait sleep --round-time 500ms)
+    start_rank 1 "${options[@]}"
+    SLOW_MS=60 PROGRAM=$INJECT start_rank 2 "${options[@]}"
+    start rank0 env TERM=xterm script -qfec "exec rds-stress --hosts '$HOSTS' --rank 0 ${options[*]}" /dev/null
+    wait_for_output rank0 'so far; follow-up tests; [0-9]+ requests/s' 120
+    signal rank1 INT
+    finish rank0 120
+}
+
+# Rank 0 dials, so its tasks read that event before any hello can have come.
+@test "the goodbye of a task from the round before is no outage" {
+    list_hosts 2
+    GOODBYE_FROM=127.0.1.1 PROGRAM=$INJECT start_rank 0 "${QUICK[@]}" --rate 500
+    start_rank 1 "${QUICK[@]}" --rate 500
+    ranks_end_with 0 "0 1"
+    assert_pairs 0-1 1-0
+    assert_json 'all(.type != "peer_dropped")'
+}
+
 @test "a damaged message fails the run on every rank" {
     list_hosts 2
     start_rank 0 "${QUICK[@]}" -v

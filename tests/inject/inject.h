@@ -8,6 +8,7 @@
  *                    the wrong key
  *   STOP_AT=N        the run ends with the Nth message sent
  *   BREAK_AT=N       links break at the Nth message sent, and nobody seems to have asked for it
+ *   GOODBYE_FROM=HOST   the first event is a goodbye from this task's port on that host
  *   SLOW_MS=N        each request or ack leaves that much later
  *   OPEN_MS=N, CLOSE_MS=N   opening or closing an endpoint takes that much longer
  *   FIRST_ID=N       the library's first message id

@@ -12,12 +12,14 @@ void __real_urds_interrupt(struct urds_endpoint *endpoint);
 int __real_urds_next_event(struct urds_endpoint *endpoint, struct urds_event *event);
 
 static atomic_bool interrupted;
+static struct urds_addr local;
 
 int __wrap_urds_open(struct urds_endpoint **endpoint, const struct urds_attr *attr)
 {
     struct urds_attr changed = *attr;
     for (uint64_t ms = 0; ms < setting_number("OPEN_MS"); ms += 100)
         usleep(100000);
+    local = attr->local;
     changed.first_id = setting_number("FIRST_ID");
     if (getenv("KERNEL") && attr->transport == URDS_TRANSPORT_KERNEL)
         changed.transport = URDS_TRANSPORT_SHM;
@@ -65,8 +67,22 @@ int __wrap_urds_send_commit(struct urds_endpoint *endpoint, size_t length, unsig
     return result;
 }
 
+static int make_goodbye(struct urds_event *event, const char *host)
+{
+    *event = (struct urds_event){.size = sizeof(*event),
+                                 .type = URDS_EVENT_LINK_DOWN,
+                                 .reason = URDS_REASON_CLOSED,
+                                 .was_up = true,
+                                 .local = local};
+    return urds_addr_resolve(&event->peer, host, local.port);
+}
+
 int __wrap_urds_next_event(struct urds_endpoint *endpoint, struct urds_event *event)
 {
+    static uint64_t calls;
+    const char *leaver = getenv("GOODBYE_FROM");
+    if (++calls == 1 && leaver)
+        return make_goodbye(event, leaver);
     int result = __real_urds_next_event(endpoint, event);
     if (result == 0 && event->reason == URDS_REASON_RESET && getenv("BREAK_AT"))
         event->reason = URDS_REASON_DISCONNECTED;

@@ -47,6 +47,19 @@ run_cluster() {
     assert_contains "$output" "the active side needs it too"
 }
 
+@test "a terminal says when the paths are being tested, between two hosts and in a cluster" {
+    local options=(--transport tcp --wait sleep --max-outage 60 --rate 500 --paths 1)
+    start pair env TERM=xterm script -qfec "exec rds-stress --local -p 5000 -T 1 ${options[*]}" /dev/null
+    list_hosts 2
+    options+=(--round-time 100ms)
+    start_rank 1 "${options[@]}"
+    start rank0 env TERM=xterm script -qfec "exec rds-stress --hosts '$HOSTS' --rank 0 ${options[*]}" /dev/null
+    for name in pair rank0; do
+        finish $name 200
+        assert_contains "$output" "so far; probing and tracing the paths"
+    done
+}
+
 @test "a healthy cluster passes, with every link covered in both directions" {
     make_routed 4
     lift_icmp_limits
