@@ -29,8 +29,7 @@ static const char *find_conflict(const struct options *options)
         (options->endpoint.device || options->endpoint.transport == URDS_TRANSPORT_TCP ||
          options->endpoint.transport == URDS_TRANSPORT_SHM))
         return "--all-ports tests every RDMA port, and so does --together: they cannot go with "
-               "--device, or with the "
-               "transports tcp and shm";
+               "--device, or with the transports tcp and shm";
     if (options->cluster.loss_percent >= 0 && !options->cluster.retests)
         return "loss is told from contention by testing again, so --max-loss cannot go with "
                "--retests 0";

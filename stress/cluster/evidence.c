@@ -103,16 +103,21 @@ static struct blame_topology topology_of(struct cluster_state *cluster)
                                    .limits_ignore_distance = !cluster->command.follow_up.enabled};
 }
 
-static void judge_paths(struct cluster_state *cluster)
+/* The paths are judged first, so that blame does not see the pairs that a bad link explains. */
+static void blame_run(struct cluster_state *cluster, struct findings *findings)
 {
-    cluster_judge_paths(cluster,
-                        &(struct blame_input){.hosts = (const char *const *)cluster->hosts.names,
-                                              .host_count = cluster->hosts.count,
-                                              .subnet_name = subnet_name,
-                                              .port_name = port_name,
-                                              .context = cluster,
-                                              .several_ports = cluster->subnet_count > 1});
+    struct blame_input input = {.hosts = (const char *const *)cluster->hosts.names,
+                                .host_count = cluster->hosts.count,
+                                .subnet_name = subnet_name,
+                                .port_name = port_name,
+                                .context = cluster,
+                                .several_ports = cluster->subnet_count > 1};
+    cluster_judge_paths(cluster, &input);
     cluster_excuse_pairs(cluster);
+    input.observations = cluster->evidence.of;
+    input.count = cluster->evidence.count;
+    input.topology = topology_of(cluster);
+    blame(&input, findings);
 }
 
 bool evidence_judge(struct cluster_state *cluster, bool breaks_count)
@@ -121,17 +126,7 @@ bool evidence_judge(struct cluster_state *cluster, bool breaks_count)
     bool lost_contact = false, fails = false;
     for (size_t subnet = 0; subnet < cluster->subnet_count; subnet++)
         observe_matrix(cluster, subnet, breaks_count);
-    judge_paths(cluster);
-    blame(&(struct blame_input){.observations = cluster->evidence.of,
-                                .count = cluster->evidence.count,
-                                .hosts = (const char *const *)cluster->hosts.names,
-                                .host_count = cluster->hosts.count,
-                                .subnet_name = subnet_name,
-                                .port_name = port_name,
-                                .context = cluster,
-                                .topology = topology_of(cluster),
-                                .several_ports = cluster->subnet_count > 1},
-          &findings);
+    blame_run(cluster, &findings);
     for (const struct finding *each = findings.of; each && each < findings.of + findings.count;
          each++) {
         fails |= each->fails;

@@ -349,8 +349,10 @@ static size_t gather_node(struct follow_ups *follow_ups, size_t rank, size_t cou
         if (!test)
             continue;
         *test = *each;
-        if (!figures)
-            test->rtt_us = test->bytes_per_s = test->request_us = NAN, test->packets = 0;
+        if (!figures) {
+            test->rtt_us = test->bytes_per_s = test->request_us = NAN;
+            test->packets = 0;
+        }
         add_host_figures(test, results, &cluster->nodes[test->to].results);
     }
     return count;

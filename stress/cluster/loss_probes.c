@@ -9,7 +9,7 @@
 #include "stress/cluster/subnets.h"
 #include "stress/pool/child.h"
 
-/* Each is what one node sends in all. TCP counts its own resends, so it needs fewer. */
+/* A node sends this many to all its peers together. TCP counts its resends, so it needs fewer. */
 #define UD_PROBES_PER_S 500
 #define UDP_PROBES_PER_S 50
 /* After so many probes in a row without a reply, it is an outage or a stalled process and not loss.
@@ -157,8 +157,8 @@ static enum urds_transport transport_on(const struct cluster_state *cluster, siz
                                                                     : URDS_TRANSPORT_AUTO;
 }
 
-/* They use the number of the control port, which is free for UD and UDP. The pattern's number of
- * peers sets the pace, so that a node that all others send to gets no more than any other. */
+/* The probes use the number of the control port, which is free for UD and UDP. The pattern's number
+ * of peers sets the pace, so that a node that all others send to gets no more than any other. */
 void loss_probes_start(struct loss_probes *probes, const struct cluster_state *cluster,
                        size_t subnet, const struct plan *plan, const struct round_peer *peers,
                        size_t count)

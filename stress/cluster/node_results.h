@@ -9,8 +9,8 @@
 
 /* Of the host as a whole. Every member has one type, so that a table can encode and decode them. */
 struct host_figures {
-    uint64_t probe_wait_ns; /* that its probe task waited for a processor, for each probe */
-    uint64_t load_wait_ppm; /* the share of the load's time that its tasks did */
+    uint64_t probe_wait_ns; /* how long its probe task waited for a processor, for each probe */
+    uint64_t load_wait_ppm; /* the share of the load's time that its tasks waited for one */
     uint64_t breaks;
     struct port_loss port; /* during the load; all zeros unless it used an RDMA port */
 };

@@ -10,7 +10,7 @@ static struct loss_limit loss_limit_of(const struct cluster_state *cluster)
     return given < 0 ? default_loss_limit : (struct loss_limit){.percent = given};
 }
 
-/* The probes beside the load have the number of the control port. */
+/* The number of the control port is taken by the probes beside the load, so this uses the next. */
 static struct urds_addr responder_of(const struct cluster_state *cluster, size_t subnet,
                                      size_t rank)
 {

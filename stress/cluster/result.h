@@ -8,7 +8,7 @@
 /* table.c. For the leader. */
 void result_print(const struct cluster_state *cluster, const struct rank_worker *worker,
                   const struct cluster_totals *sum);
-/* grand is NULL on all ranks but the leader, whose summary alone has the nodes and the pairs. */
+/* sum is NULL on all ranks but the leader, whose summary alone has the nodes and the pairs. */
 void result_write(struct jsonl *out, const struct cluster_state *cluster,
                   const struct rank_worker *worker, const struct cluster_totals *sum);
 

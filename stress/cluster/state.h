@@ -100,7 +100,7 @@ struct cluster_node {
     size_t port_count;
     uint64_t most_tasks; /* that the leader may choose for it; 0 with -t, or in the first release */
     uint64_t cpus;       /* that its tasks may use; 0 in the first release */
-    uint64_t busy_ppm;   /* the share of the load's time in which its tasks were; 0 if not known */
+    uint64_t busy_ppm;   /* the share of the load's time that its tasks were busy; 0 if unknown */
     struct rank_progress progress;
     struct totals totals;
     bool totalled, suspect;

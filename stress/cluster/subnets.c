@@ -196,6 +196,16 @@ const struct node_port *subnets_port(const struct cluster_state *cluster, size_t
     return NULL;
 }
 
+void subnets_watch_port(const struct cluster_state *cluster, size_t subnet, struct health *health)
+{
+    const struct node_port *port = subnets_port(cluster, subnet, cluster->rank);
+    if (!port)
+        return;
+    struct urds_path path = {.port = (uint8_t)port->number};
+    snprintf(path.device, sizeof(path.device), "%s", port->device);
+    health_watch(health, &path);
+}
+
 const struct node_port *subnets_skipped_port(const struct cluster_state *cluster, size_t rank)
 {
     const struct cluster_node *node = &cluster->nodes[rank];

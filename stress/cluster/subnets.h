@@ -6,6 +6,7 @@
 #pragma once
 
 #include "stress/cluster/state.h"
+#include "stress/plan/port_health.h"
 
 #define SKIPPED_TEXT 640
 
@@ -16,6 +17,8 @@ void subnets_choose(struct cluster_state *cluster);
 /* Returns the RDMA port that a node uses on a subnet, or NULL if it uses none. */
 const struct node_port *subnets_port(const struct cluster_state *cluster, size_t subnet,
                                      size_t rank);
+/* Adds the RDMA port that this host uses on the subnet, if any, to those whose health is judged. */
+void subnets_watch_port(const struct cluster_state *cluster, size_t subnet, struct health *health);
 /* A port that the run leaves out, although it is faster than every port that the node does use, or
  * has an address and is down. Returns NULL if the node has no such port. */
 const struct node_port *subnets_skipped_port(const struct cluster_state *cluster, size_t rank);

@@ -17,17 +17,6 @@ struct side_turn {
     struct run_report *report;
 };
 
-static void watch_port(const struct side_turn *turn)
-{
-    const struct node_port *port = subnets_port(turn->cluster, turn->subnet, turn->cluster->rank);
-    struct urds_path path = {0};
-    if (!port)
-        return;
-    snprintf(path.device, sizeof(path.device), "%s", port->device);
-    path.port = (uint8_t)port->number;
-    health_watch(&turn->report->health, &path);
-}
-
 static void stop_load(struct side_load *load)
 {
     struct verdict failed = {.count = 1}; /* the tasks of a failed run are not waited for */
@@ -60,7 +49,7 @@ static void start_load(const struct side_turn *turn, const struct round_peer *pe
     if (!load->peers)
         verdict_fail(&why, "out of memory for %zu peers", count);
     if (load->count) {
-        watch_port(turn);
+        subnets_watch_port(cluster, turn->subnet, &turn->report->health);
         task_group_start(&load->group, cluster,
                          &(struct task_group_spec){.role = TASKS_LOAD,
                                                    .subnet = turn->subnet,

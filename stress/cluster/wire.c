@@ -60,7 +60,7 @@ static const struct field stop_fields[] = {
     {0},
 };
 
-/* Nor these. */
+/* The first release does not send these either. */
 static const struct field capacity_fields[] = {
     {"most_tasks", offsetof(struct cluster_node, most_tasks), TASK_COUNT_MOST},
     {"cpus", offsetof(struct cluster_node, cpus), CPU_SETSIZE},

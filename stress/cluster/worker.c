@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -70,20 +69,6 @@ static struct sample take_sample(struct rank_worker *worker)
     for (enum count count = 0; count < COUNTS; count++)
         sample.counts.of[count] += load.of[count] + (count >= COUNT_LOST ? probes.of[count] : 0);
     return sample;
-}
-
-static void watch_port(struct rank_worker *worker)
-{
-    struct run_report *report = worker->report;
-    const struct node_port *port =
-        subnets_port(worker->cluster, worker->command.subnet, worker->cluster->rank);
-    struct urds_path path = {0};
-    if (!port)
-        return;
-    const char *colon = strrchr(port->name, ':');
-    snprintf(path.device, sizeof(path.device), "%.*s", (int)(colon - port->name), port->name);
-    path.port = (uint8_t)strtoul(colon + 1, NULL, 10);
-    health_watch(&report->health, &path);
 }
 
 static void log_start(struct rank_worker *worker)
@@ -191,7 +176,7 @@ static void begin_round(struct rank_worker *worker, int64_t now_ns)
                                    .peers = worker->meter.peers};
     if (!meter_find_peers(&worker->meter))
         return;
-    watch_port(worker);
+    subnets_watch_port(worker->cluster, worker->command.subnet, &worker->report->health);
     worker->state = TASKS_WORKING;
     spec.count = worker->meter.count;
     if (worker->command.follow_up.enabled && worker->command.follow_up.kind != ROUND_OF_CHECK)

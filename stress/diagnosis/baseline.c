@@ -32,7 +32,7 @@ static size_t hosts_with_rate(const struct diagnosis *diagnosis, uint32_t rate)
 }
 
 /* Makes a class of the most common rate that has none yet. A rate that only one port has is more
- * likely a fault than a design, so that port stays in the first rate_class. */
+ * likely a fault than a design, so that port stays in the first class. */
 static void add_rate_class(struct diagnosis *diagnosis, uint8_t rate_class)
 {
     const uint32_t *rates = diagnosis->setup.rates_mbps;

@@ -166,9 +166,8 @@ static bool was_caught_alone(const struct strike_view *view, const struct node_h
 }
 
 /* Contention may always strike the same node, though never that node only. So unless the others are
- * spared, the fault must also have been caught alone. Until
- * then, each bad round of the node brings an inquiry at once. If none of those catches it, it was
- * contention. */
+ * spared, the fault must also have been caught alone. Until then, each bad round of the node brings
+ * an inquiry at once. If none of those catches it, it was contention. */
 static void act_on_proof(const struct strike_view *view)
 {
     struct node_history *history = history_of(view->diagnosis, view->node, view->measure);

@@ -143,7 +143,7 @@ static void drop_settled_doubts(struct diagnosis *diagnosis)
 }
 
 /* A pair that proves good alone shows that pairs share something which the topology does not have.
- * So each such inquiry halves the company in which the other doubts are tested again. */
+ * So each such inquiry halves the number of doubts that are tested again in one round. */
 static void plan_doubts(struct diagnosis *diagnosis, struct follow_up *round)
 {
     struct survey *survey = &diagnosis->links->survey;

@@ -44,8 +44,8 @@ float trial_score(const struct diagnosis *diagnosis, const struct trial *trial)
     return test ? test_score(diagnosis, test, diagnosis->inquiry.about.measure, IN_FOLLOW_UP) : NAN;
 }
 
-/* That is half-way from the limit to the reference. A node that adds a delay may stay within the
- * limit with a near neighbour, but it does not get this far. */
+/* A clearly good result is half-way from the limit to the reference. A node that adds a delay may
+ * stay within the limit with a near neighbour, but it does not get this far. */
 bool is_clearly_good(const struct diagnosis *diagnosis, const struct pair_test *test,
                      enum measure measure)
 {

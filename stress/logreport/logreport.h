@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* It has an option table of its own, because its options may follow the files. */
+/* --report has an option table of its own, because its options may follow the files. */
 bool logreport_is_asked_for(char **argv);
 /* Returns the exit status. */
 int logreport_command(int argc, char **argv, void (*print_usage)(FILE *to));

@@ -13,7 +13,7 @@ struct report_request {
     struct bandwidth_limit min_bandwidth;
     double max_regression; /* a percentage, or NAN */
     bool json, help;
-    /* The command line does not settle whose some names are, so their logs must be checked. */
+    /* The command line leaves open which run some logs are of, so their times must be checked. */
     bool may_hold_baseline; /* of `names` */
     bool may_hold_run;      /* of `baseline_names` */
 };

@@ -5,11 +5,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Runs body in a new process, whose exit status it returns. Returns the pid, or -errno.
+/* Runs body in a new process, which exits with what body returns. Returns the pid, or -errno.
  *
  * The child gets death_signal when this process dies. It starts with SIGUSR1 and SIGUSR2 blocked,
- * and ignores SIGINT and SIGTERM: those reach a whole process group, and it is for the parent to
- * end the run in good order. */
+ * and ignores SIGINT, SIGTERM and SIGHUP: those reach a whole process group, and it is for the
+ * parent to end the run in good order. */
 pid_t child_start(int (*body)(const void *), const void *argument, int death_signal);
 
 #define CHILD_TOO_SLOW (-1)

@@ -11,9 +11,8 @@ struct pool {
     struct pool_memory *memory;
     int update_fd; /* readable when pool_next_update has something; -1 with no pool */
     int64_t started_ns, checked_ns;
-    const struct histogram
-        /* Round trips of the run's earlier pools, which pool_rtt adds; may be NULL. */
-        *earlier_rtt;
+    /* The round trips of the run's earlier pools, which pool_rtt adds. It may be NULL. */
+    const struct histogram *earlier_rtt;
 };
 
 /* Starts the tasks. Whatever the result, call pool_stop. */
