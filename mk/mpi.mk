@@ -5,7 +5,7 @@
 MPI_CFLAGS_openmpi ?= $(shell pkg-config --cflags-only-I ompi-c 2>/dev/null)
 MPI_CFLAGS_mpich ?= $(shell pkg-config --cflags-only-I mpich 2>/dev/null)
 MPI_KINDS := $(foreach kind,openmpi mpich,$(if $(MPI_CFLAGS_$(kind)),$(kind)))
-MPI_SOURCES := $(wildcard mpi/*/*.[ch])
+MPI_SOURCES := $(wildcard mpi/*/*.[ch]) common/base/hash.h
 mpi_includes = $(patsubst -I%,-isystem %,$(MPI_CFLAGS_$(1)))
 
 # A job's programs have no sanitizer, so these have none either.

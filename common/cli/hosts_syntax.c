@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/hash.h"
 #include "common/base/text.h"
 #include "common/cli/host_range.h"
 
@@ -26,10 +27,8 @@ static const char out_of_memory[] = "does not fit in memory";
 
 static uint32_t *slot_of(struct hosts_parser *parser, const char *name)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (const char *next = name; *next; next++)
-        hash = (hash ^ (uint32_t)tolower((unsigned char)*next)) * 16777619U;
-    for (hash ^= hash >> 15;; hash++) {
+    uint64_t hash = hash_text(name, true);
+    for (hash ^= hash >> 32;; hash++) {
         uint32_t *slot = &parser->list->seen[hash % HOST_LIST_SLOTS];
         if (!*slot || strcasecmp(parser->list->hosts->names[*slot - 1], name) == 0)
             return slot;

@@ -8,6 +8,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "common/base/hash.h"
+
 #define GREETING_TIMEOUT_S 60
 #define WORDS_IN(object) ((int)(sizeof(object) / sizeof(uint64_t)))
 
@@ -29,15 +31,6 @@ void *job_allocate(size_t count, size_t size)
     if (!memory)
         end_job("out of memory for counting the job's messages");
     return memory;
-}
-
-/* FNV-1a. */
-static uint64_t hash_of(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
 }
 
 static int by_value(const void *first, const void *second)
@@ -87,7 +80,7 @@ HOOK count_init(void)
     PMPI_Comm_size(MPI_COMM_WORLD, &job.rank_count);
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     uint64_t *hosts = job_allocate((size_t)job.rank_count, sizeof(*hosts));
-    exchange_hosts(hash_of(system.nodename), hosts);
+    exchange_hosts(hash_text(system.nodename, false), hosts);
     number_nodes(hosts);
     free(hosts);
     job.own_node = job.node_of_rank[rank];
@@ -154,7 +147,7 @@ static void write_records(MPI_Comm writers, const char *path, const struct node_
 HOOK count_finalize(void)
 {
     const char *path = getenv(RECORD_FILE_VARIABLE) ?: "";
-    int file = (int)(hash_of(path) % INT_MAX), place;
+    int file = (int)(hash_text(path, false) % INT_MAX), place;
     MPI_Comm node, same_file, writers;
     struct node_record record;
     if (!job.running)

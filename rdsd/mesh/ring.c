@@ -1,16 +1,15 @@
 #include "rdsd/mesh/ring.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
-/* Nodes of different versions must agree on this, so it can never change. It is FNV-1a, and then a
- * mix, because names that differ only in their last digit would otherwise stay together. */
+#include "common/base/hash.h"
+
+/* Nodes of different versions must agree on this, so it can never change. The bits are mixed
+ * further, because names that differ only in their last digit would otherwise stay together. */
 static uint64_t hash_of(const char *name)
 {
-    uint64_t hash = 0xcbf29ce484222325U;
-    for (; *name; name++)
-        hash = (hash ^ (uint64_t)tolower((unsigned char)*name)) * 0x100000001b3U;
+    uint64_t hash = hash_text(name, true);
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U;
     return hash ^ hash >> 29;
 }

@@ -92,6 +92,18 @@ static void the_order_and_the_case_of_the_list_do_not_matter(void **state)
     hosts_free(&second.ring);
 }
 
+static void the_ring_has_the_order_that_other_versions_expect(void **state)
+{
+    static const char *const order[] = {"node6", "node8", "node5", "node4",
+                                        "node7", "node2", "node3", "node1"};
+    struct roster roster = roster_of("node[1-8]");
+    (void)state;
+    assert_int_equal(roster.ring.count, 8);
+    for (size_t i = 0; i < roster.ring.count; i++)
+        assert_string_equal(roster.ring.names[i], order[i]);
+    hosts_free(&roster.ring);
+}
+
 static void a_host_never_probes_its_own_entries(void **state)
 {
     struct roster roster = roster_of("a1,a2,b1");
@@ -178,6 +190,7 @@ int main(void)
         cmocka_unit_test(every_host_has_eight_watchers_and_most_are_in_other_racks),
         cmocka_unit_test(every_pair_comes_round_in_a_lap_and_a_host_has_one_visitor_at_a_time),
         cmocka_unit_test(the_order_and_the_case_of_the_list_do_not_matter),
+        cmocka_unit_test(the_ring_has_the_order_that_other_versions_expect),
         cmocka_unit_test(a_host_never_probes_its_own_entries),
         cmocka_unit_test(only_losses_away_from_a_stall_are_drops),
         cmocka_unit_test(an_episode_of_loss_ends_after_thirty_quiet_periods),
