@@ -142,12 +142,27 @@ static void write_records(MPI_Comm writers, const char *path, const struct node_
         close(fd);
 }
 
+/* Returns a colour for MPI_Comm_split: the first rank that has the same path. A hash that was cut
+ * to the 31 bits of a colour would confuse two paths in 2% of jobs with 10,000 of them. */
+static int colour_of_path(const char *path)
+{
+    uint64_t own = hash_text(path, false);
+    uint64_t *all = job_allocate((size_t)job.rank_count, sizeof(*all));
+    int first = 0;
+
+    PMPI_Allgather(&own, 1, MPI_UINT64_T, all, 1, MPI_UINT64_T, MPI_COMM_WORLD);
+    while (first < job.rank_count && all[first] != own)
+        first++;
+    free(all);
+    return first;
+}
+
 /* One rds-info may have started the whole job, or each rank may have its own. Each gets the records
  * of the nodes on which its ranks ran, from the first of those ranks on each node. */
 HOOK count_finalize(void)
 {
     const char *path = getenv(RECORD_FILE_VARIABLE) ?: "";
-    int file = (int)(hash_text(path, false) % INT_MAX), place;
+    int place;
     MPI_Comm node, same_file, writers;
     struct node_record record;
     if (!job.running)
@@ -155,6 +170,7 @@ HOOK count_finalize(void)
     job.running = false;
     PMPI_Comm_split(MPI_COMM_WORLD, job.own_node, 0, &node);
     make_record(node, &record);
+    int file = colour_of_path(path);
     PMPI_Comm_split(node, file, 0, &same_file);
     PMPI_Comm_rank(same_file, &place);
     PMPI_Comm_split(MPI_COMM_WORLD, place ? MPI_UNDEFINED : file, 0, &writers);

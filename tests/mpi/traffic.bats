@@ -179,6 +179,16 @@ ONE_RANK=(mpirun.openmpi --allow-run-as-root --bind-to none --mca pml ob1 --mca 
     assert_counts "$BASIC"
 }
 
+# The FNV-1a hashes of these two names are equal modulo 2^31 - 1.
+@test "ranks whose files have similar hashes each get their counts" {
+    touch f2609 f375881
+    run -0 rds-info --traffic --mpi -- "${mpich[@]}" sh -c '
+        case $PMI_RANK in 0) OMPI_URDS_MPI_RECORDS=f2609 ;; 1) OMPI_URDS_MPI_RECORDS=f375881 ;; esac
+        exec "$0" basic' "$PROGRAMS/mpich-c" </dev/null
+    [[ -s f2609 ]]
+    cmp f2609 f375881
+}
+
 @test "a command with no MPI in it runs, and the lack of counts is an error that keeps its status" {
     run -1 --separate-stderr rds-info --traffic --mpi -- echo ran
     assert_equal "${lines[0]}" ran
