@@ -63,9 +63,10 @@ static void report_unnamed_switch(struct audit *audit, const enum beyond *beyond
     struct mark mark = audit_add(
         audit, &(struct finding){.kind = FINDING_SWITCH, .fault = FAULT_SILENT, .fails = true},
         "%s does not answer, and whatever lies only behind it is not listed. It is at the far end "
-        "of %zu link%s: %s%s. Follow one of those cables, or give a --baseline to learn its name",
+        "of %zu link%s: %s%s. Follow one of those cables%s",
         is_sure ? "at least one switch" : "a switch, or else several adapters,", count,
-        plural(count), list, count > MOST_PORTS_NAMED ? " and more" : "");
+        plural(count), list, count > MOST_PORTS_NAMED ? " and more" : "",
+        audit->baseline ? "" : ", or give a --baseline to learn its name");
     for (uint32_t port = 0; port < graph->port_count; port++)
         if (beyond[port] >= BEYOND_SWITCH)
             audit_mark_port(audit, port, mark);

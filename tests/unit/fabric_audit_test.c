@@ -104,6 +104,18 @@ static void what_was_not_seen_does_not_pass(void **state)
     expect("finding: switch, silent: a switch, or else several adapters,");
 }
 
+static void a_baseline_is_suggested_only_where_none_was_given(void **state)
+{
+    struct audit audit = {.inventory = &subnet, .baseline = &subnet};
+    (void)state;
+    subnet.ports[3].physical = subnet.ports[7].physical = PHYSICAL_LINK_UP;
+    assert_true(audit_begin(&audit) && check_silence(&audit));
+    assert_int_equal(audit.findings.count, 1);
+    assert_null(strstr(audit.findings.of[0].detail, "--baseline"));
+    audit_free(&audit);
+    expect("or give a --baseline");
+}
+
 static void errors_from_elsewhere_do_not_condemn_the_cable(void **state)
 {
     (void)state;
@@ -119,6 +131,7 @@ int main(void)
         cmocka_unit_test(a_link_that_trained_below_what_is_enabled_fails),
         cmocka_unit_test(a_port_that_cannot_train_fails_and_a_disabled_one_is_noted),
         cmocka_unit_test(what_was_not_seen_does_not_pass),
+        cmocka_unit_test(a_baseline_is_suggested_only_where_none_was_given),
         cmocka_unit_test(errors_from_elsewhere_do_not_condemn_the_cable),
     };
 
