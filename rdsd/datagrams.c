@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "rdsd/cpu_wait.h"
+#include "rdsd/thread.h"
 
 int datagrams_open(struct datagrams *datagrams, const struct urds_attr *attr,
                    char detail[DATAGRAM_DETAIL_TEXT])
@@ -69,21 +69,13 @@ static void *serve(void *context)
 
 int datagrams_start(struct datagrams *datagrams, const struct datagram_user *user)
 {
-    sigset_t all, before;
     if (user)
         datagrams->user = *user;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = thread_block_signals();
     int error = pthread_create(&datagrams->thread, NULL, serve, datagrams);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_restore_signals(&before);
     datagrams->is_running = !error;
     return -error;
-}
-
-void datagrams_wake(struct datagrams *datagrams)
-{
-    if (datagrams->endpoint)
-        eventfd_write(datagrams->wake_fd, 1);
 }
 
 void datagrams_stop(struct datagrams *datagrams)
@@ -91,7 +83,7 @@ void datagrams_stop(struct datagrams *datagrams)
     if (!datagrams->is_running)
         return;
     datagrams->must_stop = true;
-    datagrams_wake(datagrams);
+    eventfd_write(datagrams->wake_fd, 1);
     pthread_join(datagrams->thread, NULL);
     datagrams->is_running = false;
 }

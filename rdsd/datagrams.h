@@ -35,8 +35,6 @@ int datagrams_open(struct datagrams *datagrams, const struct urds_attr *attr,
                    char detail[DATAGRAM_DETAIL_TEXT]);
 /* Starts the thread, with every signal blocked. user may be NULL. Returns 0 or -errno. */
 int datagrams_start(struct datagrams *datagrams, const struct datagram_user *user);
-/* Makes the user's work run soon. Any thread may call it, and so may a signal handler. */
-void datagrams_wake(struct datagrams *datagrams);
 void datagrams_stop(struct datagrams *datagrams);
 /* Ends the thread, and closes the endpoint with its peers. */
 void datagrams_close(struct datagrams *datagrams);

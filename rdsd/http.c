@@ -3,13 +3,13 @@
 #include <err.h>
 #include <errno.h>
 #include <microhttpd.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/metrics/prometheus.h"
+#include "rdsd/thread.h"
 
 #define MAX_CLIENTS 256U
 #define CLIENT_TIMEOUT_S 10U
@@ -116,7 +116,6 @@ static int listen_on(struct urds_addr *address)
 int http_open(struct http *http, const struct urds_addr *address, struct mesh *mesh)
 {
     char text[URDS_ADDR_TEXT];
-    sigset_t all, before;
     *http = (struct http){.mesh = mesh, .address = *address};
     int fd = listen_on(&http->address);
     if (fd < 0) {
@@ -125,13 +124,12 @@ int http_open(struct http *http, const struct urds_addr *address, struct mesh *m
               urds_addr_text(address, text), strerror(-fd));
         return fd;
     }
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = thread_block_signals();
     http->daemon =
         MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, http,
                          MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CLIENTS,
                          MHD_OPTION_CONNECTION_TIMEOUT, CLIENT_TIMEOUT_S, MHD_OPTION_END);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_restore_signals(&before);
     if (http->daemon)
         return 0;
     warnx("cannot start the server of metrics on %s; check `ulimit -n` and `ulimit -u`",

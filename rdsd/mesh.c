@@ -12,6 +12,7 @@
 #include "rdsd/mesh/planner.h"
 #include "rdsd/mesh/probing.h"
 #include "rdsd/mesh/recorder.h"
+#include "rdsd/thread.h"
 
 #define WORK_PAUSE_MS 1000
 #define JOIN_TIMEOUT_S 2
@@ -79,14 +80,11 @@ static int open_worker(struct worker *worker, struct mesh *mesh, void (*work)(st
     return worker->wake_fd < 0 ? -errno : 0;
 }
 
-/* Signals are left to the main thread. */
 static int start_worker(struct worker *worker, const char *name)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = thread_block_signals();
     int error = pthread_create(&worker->thread, NULL, run_worker, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_restore_signals(&before);
     worker->is_running = !error;
     if (!error)
         pthread_setname_np(worker->thread, name);
@@ -128,7 +126,9 @@ int mesh_open(struct mesh **opened, const struct rdsd_options *options)
     mesh->shared.settings = settings_of(options);
     mesh->verbose = options->verbose;
     pthread_mutex_init(&mesh->shared.lock, NULL);
-    int result = probing_open(&mesh->probing, &mesh->shared) ?: open_worker(&mesh->planning, mesh, plan) ?: open_worker(&mesh->recording, mesh, record);
+    int result = probing_open(&mesh->probing, &mesh->shared);
+    result = result ?: open_worker(&mesh->planning, mesh, plan);
+    result = result ?: open_worker(&mesh->recording, mesh, record);
     if (result < 0) {
         warnx("cannot start the mesh: %s; check `ulimit -n`", strerror(-result));
         return result;
