@@ -136,7 +136,7 @@ static void print_summary(const struct fabric_job *job, const struct verdict *ve
     if (!job->options->route[0])
         printf("fabric:     %s\n", listing_census_text(&job->inventory, census));
     if (job->audit.baseline)
-        printf("baseline:   from %.19s\n", time_text((uint64_t)(job->baseline.time_s * 1e9), time));
+        printf("baseline:   from %.19s\n", time_text_of_seconds(job->baseline.time_s, time));
     findings_print(&job->audit.findings, stdout);
     printf("verdict:    %s\n", verdict_passed(verdict) ? "pass" : "fail");
 }

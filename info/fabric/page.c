@@ -38,10 +38,10 @@ static void write_header(FILE *to, const struct audit *audit)
             word, style, audit->failures ? "fail" : "pass", word, audit->failures,
             plural(audit->failures), notes, plural(notes));
     html_text(to, listing_census_text(audit->inventory, census), HTML_TEXT_BYTES);
-    fprintf(to, " at %.19s.", time_text((uint64_t)(audit->inventory->time_s * 1e9), time));
+    fprintf(to, " at %.19s.", time_text_of_seconds(audit->inventory->time_s, time));
     if (audit->baseline)
         fprintf(to, " The baseline is from %.19s.",
-                time_text((uint64_t)(audit->baseline->time_s * 1e9), time));
+                time_text_of_seconds(audit->baseline->time_s, time));
     fputs("</p></header>\n", to);
 }
 

@@ -94,7 +94,7 @@ static void write_history(struct jsonl *json, const struct link_history *history
 
 static void as_time(struct json_object *value, char text[CELL_TEXT])
 {
-    time_text((uint64_t)(json_object_get_double(value) * 1000) * NS_PER_MS, text);
+    time_text_of_seconds(json_object_get_double(value), text);
 }
 
 static const struct column reset_columns[] = {

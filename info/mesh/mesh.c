@@ -49,8 +49,7 @@ static const struct column path_columns[] = {
 
 static const char *time_at(struct json_object *line, char text[TIME_TEXT])
 {
-    double seconds = seconds_at(line, "time_s");
-    return time_text(isnan(seconds) ? 0 : (uint64_t)(seconds * 1000) * NS_PER_MS, text);
+    return time_text_of_seconds(seconds_at(line, "time_s"), text);
 }
 
 static void print_route(struct json_object *line)

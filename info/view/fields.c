@@ -1,6 +1,7 @@
 #include "info/view/fields.h"
 
 #include <arpa/inet.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -81,6 +82,11 @@ const char *time_text(uint64_t ns, char text[TIME_TEXT])
 {
     number_local_time(ns, text);
     return text;
+}
+
+const char *time_text_of_seconds(double seconds, char text[TIME_TEXT])
+{
+    return time_text(isnan(seconds) ? 0 : (uint64_t)(seconds * 1000) * NS_PER_MS, text);
 }
 
 int address_order(const struct urds_addr *a, const struct urds_addr *b)

@@ -25,6 +25,8 @@ void field_time(struct json_object *row, const char *key, uint64_t ns);
 
 /* Local time to the millisecond. Returns text. */
 const char *time_text(uint64_t ns, char text[TIME_TEXT]);
+/* The same for seconds since 1970, as JSON has them. NAN counts as 0. */
+const char *time_text_of_seconds(double seconds, char text[TIME_TEXT]);
 int address_order(const struct urds_addr *a, const struct urds_addr *b);
 
 static inline bool link_is_up(const struct urds_link_info *link)
