@@ -25,8 +25,7 @@ struct cpu_wait {
 void cpu_wait_open(struct cpu_wait *wait);
 void cpu_wait_close(struct cpu_wait *wait);
 void cpu_wait_mark(struct cpu_wait *wait);
-/* Call this after a sleep that timed out. It marks again, unless no timed ping has come for long.
- */
+/* Call this after a sleep that timed out. It marks again if a timed ping came within a minute. */
 void cpu_wait_renew(struct cpu_wait *wait);
 /* The wait since the mark, or 0 if there is none. */
 int64_t cpu_wait_take(struct cpu_wait *wait, int64_t now_ns);

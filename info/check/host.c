@@ -10,8 +10,7 @@
 
 #include "common/fabric/sysfs.h"
 
-/* What an endpoint and each of its links lock on mlx5. They stand in when no endpoint has opened.
- */
+/* What an endpoint and each link lock on mlx5. These are used if no endpoint has opened. */
 #define ENDPOINT_KIB 5632U
 #define LINK_KIB 64U
 #define AMPLE_LINKS 4096U                  /* one for each node of the largest cluster run */

@@ -1,7 +1,6 @@
 /* Does what a program would do: opens an endpoint on an address, and pings this host from it.
  *
- * It is a problem if no endpoint opens on an active port, or if rdsd does not answer within 10
- * s. */
+ * It is a problem if no endpoint opens on an active port, or if rdsd gives no reply in 10 s. */
 #pragma once
 
 #include "info/check/checklist.h"

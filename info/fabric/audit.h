@@ -52,7 +52,7 @@ static inline const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-/* ---- The checks, each in a file of its own. Those that return false ran out of memory. ---- */
+/* ---- The checks. Those that return false ran out of memory. ---- */
 
 /* Ports that are not active, and the subnet managers. */
 void check_states(struct audit *audit);

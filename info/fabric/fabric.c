@@ -22,7 +22,7 @@ struct fabric_job {
     struct inventory inventory, baseline;
     struct audit audit;
     struct jsonl json;
-    struct verdict trouble; /* what kept the job from being done, as against what it found */
+    struct verdict trouble; /* why the job could not be done; findings are in the audit */
 };
 
 static bool refuse_file(struct fabric_job *job, const char *what, const char *path,

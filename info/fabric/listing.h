@@ -11,7 +11,7 @@ struct census {
 };
 
 struct census listing_count(const struct inventory *inventory);
-/* "6 switches, 16 hosts' adapters and 24 links, seen from mlx5_0:1". Returns text. */
+/* "6 switches, 16 host adapters and 24 links, seen from mlx5_0:1". Returns text. */
 const char *listing_census_text(const struct inventory *inventory, char text[CENSUS_TEXT]);
 /* Prints the tables of switches, hosts and links. */
 void listing_print(const struct inventory *inventory);

@@ -51,8 +51,9 @@ static void assign_tiers(struct sorting *sorting, const struct inventory *invent
     }
 }
 
-/* The switches of the lowest tier are kept together by the last of those above them. Any other
- * goes by the middle of the span below it. A missing link seldom changes either. */
+/* Switches of the lowest tier are sorted by the last switch above them, which keeps each group
+ * together. Any other is sorted by the middle of the columns below it. A missing link seldom
+ * changes either key. */
 static double key_of(const struct sorting *sorting, uint32_t node)
 {
     const struct tier_place *places = sorting->tiers->of;
@@ -69,7 +70,7 @@ static double key_of(const struct sorting *sorting, uint32_t node)
     return tier ? ((double)least + most) / 2 : most;
 }
 
-/* The nodes of a scan are in order of name. */
+/* The nodes of a scan are in order of name, so their indexes compare as their names do. */
 static int by_key_and_name(const void *first, const void *second, void *context)
 {
     const double *keys = context;
@@ -84,7 +85,7 @@ static void assign_columns(struct sorting *sorting)
 
     for (uint32_t tier = 0; tier < sorting->tiers->count; tier++) {
         uint32_t size = sorting->tiers->sizes[tier];
-        /* The top tier, and both of two, span the whole fabric, so there the names decide. */
+        /* The top tier has no groups, and nor has a fabric of two tiers. Those go by name. */
         bool has_groups = sorting->tiers->count > 2 && tier + 1 < sorting->tiers->count;
 
         for (uint32_t i = 0; i < size; i++)

@@ -28,8 +28,7 @@ static int spawn(char *const *command, const sigset_t *mask, pid_t *child)
     return error;
 }
 
-/* A terminal's signals come from the kernel and reach the command too, so they are not passed on.
- */
+/* A terminal's signals come from the kernel and also reach the command, so are not passed on. */
 static int await(pid_t child, const sigset_t *signals)
 {
     siginfo_t about;

@@ -40,6 +40,5 @@ static inline struct handle_entry *handles_find(struct handle_table *table, uint
 
 /* Two threads that meet a new handle together may both add it. */
 void handles_add(struct handle_table *table, uintptr_t handle, uint64_t bytes, void *object);
-/* Removes every entry of the handle, and passes each one's object to release, unless that is NULL.
- */
+/* Removes every entry of the handle. If release is not NULL, it gets each one's object. */
 void handles_remove(struct handle_table *table, uintptr_t handle, void (*release)(void *));

@@ -55,7 +55,7 @@ static struct {
 static __thread __attribute__((tls_model("initial-exec"))) enum {
     THREAD_NEW,
     THREAD_OUTSIDE,
-    THREAD_INSIDE, /* of a call, so the calls that MPI or a tool makes for it are not counted */
+    THREAD_INSIDE, /* in a call; those that MPI or a tool makes to serve it are not counted */
 } thread_state;
 
 static void no_hook(void)
@@ -156,8 +156,7 @@ __attribute__((cold, noinline)) static void begin_thread(void)
         return 0;                                                                                  \
     }
 
-/* The hook runs inside another call too, since MPI gives a freed handle out again whoever freed it.
- */
+/* The hook runs even inside another call, since MPI reuses a handle whoever has freed it. */
 #define DEFINE_ENDING(prefix, name, count, ...)                                                    \
     int prefix##_##name(PARAMETERS(count))                                                         \
     {                                                                                              \

@@ -12,7 +12,7 @@
 /* A peer is surveyed sooner while a path to it is down, and while it lacks a rail that we have. */
 #define SURVEY_DOWN_NS (5 * NS_PER_S)
 #define SURVEY_PARTIAL_NS (30 * NS_PER_S)
-/* Reading the ports takes milliseconds. */
+/* Reading this host's ports takes milliseconds, so a reading is kept for this long. */
 #define HOST_LIFE_NS (20 * NS_PER_S)
 #define FIRST_SEARCH_PAUSE_NS (5 * NS_PER_S)
 #define LAST_SEARCH_PAUSE_NS (3600 * NS_PER_S)
@@ -156,6 +156,7 @@ static void reload(struct planner *planner)
         warnx("%s; keeping the old list of %zu hosts", error, planner->roster.ring.count);
 }
 
+/* The caller holds the lock. */
 static int64_t survey_pause(const struct planner *planner, const struct member *member)
 {
     const struct mesh_view *view = &planner->shared->view;

@@ -17,7 +17,8 @@ struct planner {
     int64_t host_read_ns;
     struct watched *watched;
     size_t watched_count;
-    uint64_t list_revision, step;            /* of the next visit */
+    uint64_t list_revision;
+    uint64_t step;                           /* of the next visit, round the ring */
     int64_t next_search_ns, search_pause_ns; /* for this host in the list, while it is not found */
     struct member visited[MESH_QUEUED_VISITS];
 };

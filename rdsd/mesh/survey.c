@@ -50,7 +50,8 @@ static void knock_on_all(struct survey *survey)
         knock_end(&survey->questions[i].knock);
 }
 
-/* An rdsd that serves only verbs refuses TCP, and has to be asked over a queue pair. */
+/* An rdsd that serves only verbs refuses TCP, and has to be asked over a queue pair. Returns
+ * URDS_TRANSPORT_AUTO for a host that is not to be asked. */
 static enum urds_transport transport_for(const struct survey *survey,
                                          const struct question *question)
 {

@@ -17,6 +17,7 @@ static bool is_same_visit(const struct mesh_route *a, const struct mesh_route *b
     return routes_have_same_end(a, b) || (strcmp(a->peer, b->peer) == 0 && !a->peer_port[0]);
 }
 
+/* Only a change is recorded: a reply from a route that had failed, or silence from another. */
 static void judge(const struct mesh_path *visit, struct path_context *context,
                   struct mesh_view *view)
 {
