@@ -221,7 +221,10 @@ MPICH's binary interface, with nothing recompiled.
 	rds-info --traffic --mpi -- mpirun -np 64 ./solver++
 srun rds-info --traffic --mpi -- ./solver
 
-The first form prints every node. In the second, each rank prints its own.
+The first form prints every node, and in the second each rank prints its own node.
+Ranks with the same host name are on one node. The text sums the histograms of the
+nodes that it prints, and *--json* has each one's. The table of ports is always that
+of the host where *rds-info* runs.
 
 *one-to-one*
 	Sends of every mode, one-sided transfers, and the neighbourhood collectives.
@@ -237,16 +240,18 @@ needs it. An MPI that uses trees puts other amounts on the wire, and does not sa
 which ports it uses. So a port's *other* still includes MPI.
 
 Every node needs urds at the same path. The launcher must pass on *LD_PRELOAD*
-and *OMPI_URDS_MPI_RECORDS*, as *srun* and MPICH's do. *rds-info* arranges that for
-Open MPI 4's.
+and *OMPI_URDS_MPI_RECORDS*, as *srun* and MPICH's do. *rds-info* arranges this for
+Open MPI 4, through the setting *orte_fork_agent*.
 If some rank does not count, the job is ended after 60 s in *MPI_Init*.
 
 The counts arrive at *MPI_Finalize*, in a hidden file in the current folder, or in
-/tmp if that is not writable. Some rank must see this file. Without counts,
+/tmp if that is not writable. Some rank must see this file. It holds up to 32,768
+nodes, and a node counts again for each MPI program of the command. Without counts,
 *rds-info* fails even if the command did not.
 
-A call costs under 100 instructions more, or a few for each rank if it takes an
-array of counts. Other profiling tools keep working. These are not counted: the calls
+Counting adds under 100 instructions to a send or a collective. One that takes an
+array of counts, or goes to neighbours, has a further cost for each rank.
+Other profiling tools keep working. These are not counted: the calls
 that MPI 4 added, file I/O, a reduce-scatter between two groups, and a program that
 links MPI statically or looks its calls up with *dlsym*(3).
 

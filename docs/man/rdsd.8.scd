@@ -41,7 +41,9 @@ and can have it join a multicast group.
 
 *--probe-interval* _TIME_
 	In each _TIME_ (1 s; from 10ms to 1m) a node sends 80 probes for each of its ports,
-	and 10 on visits, whatever the size of the list.
+	and 10 on visits, whatever the size of the list. A path is down after 3 s of
+	silence, or 0.6 _TIME_ if that is longer. Above 1 s, the spans of *Lossy* and *RTT*
+	in *rds-info --mesh* grow with _TIME_.
 
 *--metrics* _ADDRESS_:_PORT_
 	Serve Prometheus metrics there, at /metrics. An IPv6 address is in brackets. It takes
