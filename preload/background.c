@@ -110,28 +110,17 @@ static void *background_main(void *unused)
     return unused;
 }
 
-/* The thread takes none of the program's signals. */
 static int start(void)
 {
-    sigset_t all, usual;
-    pthread_t thread;
-
     wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (wake_fd < 0)
         return -errno;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual);
 
-    int error = pthread_create(&thread, NULL, background_main, NULL);
+    int result = threads_start(background_main);
 
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
-    if (error) {
+    if (result)
         close(atomic_exchange(&wake_fd, -1));
-        return -ENOMEM;
-    }
-    pthread_setname_np(thread, BACKGROUND_NAME);
-    pthread_detach(thread);
-    return 0;
+    return result;
 }
 
 void background_wake(void)

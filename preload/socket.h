@@ -317,8 +317,6 @@ void mirrors_prepare_wait(int epoll);
 
 /* ---- background.c ---- */
 
-#define BACKGROUND_NAME "urds-preload"
-
 /* Starts the thread if need be, and wakes it. */
 int background_start(void);
 /* Has the background thread look at the socket, for as long as there is anything to do. */
@@ -350,6 +348,8 @@ void process_end(bool goes_on);
 
 /* ---- threads.c ---- */
 
+/* Starts a detached thread of ours, which takes none of the program's signals. */
+int threads_start(void *(*run)(void *));
 void threads_note_other(void);
 /* Notices a thread that did not come from pthread_create, such as a timer's. */
 void threads_note_caller(void);

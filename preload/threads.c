@@ -1,4 +1,5 @@
-/* Telling the program's threads from ours, which must not keep its process alive. */
+/* Starting our threads, and telling them from the program's. Ours must not keep its process
+ * alive. */
 #include "preload/libc.h"
 
 #include <dirent.h>
@@ -7,6 +8,8 @@
 #include <sys/stat.h>
 
 #include "preload/socket.h"
+
+#define THREAD_NAME "urds-preload"
 
 static pthread_t main_thread;
 static pthread_key_t main_end;
@@ -38,6 +41,24 @@ __attribute__((constructor)) static void watch_main(void)
     adopt_as_main();
     has_others = had_others;
     pthread_atfork(NULL, NULL, adopt_as_main);
+}
+
+int threads_start(void *(*run)(void *))
+{
+    sigset_t all, usual;
+    pthread_t thread;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+
+    int error = pthread_create(&thread, NULL, run, NULL);
+
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    if (error)
+        return -ENOMEM;
+    pthread_setname_np(thread, THREAD_NAME);
+    pthread_detach(thread);
+    return 0;
 }
 
 void threads_note_other(void)
@@ -76,7 +97,7 @@ static bool is_ours(DIR *tasks, const char *id)
     ssize_t length = NEXT(read)(fd, name, sizeof(name) - 1);
 
     NEXT(close)(fd);
-    return length > 0 && (!strcmp(name, BACKGROUND_NAME "\n") || !strcmp(name, "urds-control\n") ||
+    return length > 0 && (!strcmp(name, THREAD_NAME "\n") || !strcmp(name, "urds-control\n") ||
                           !strcmp(name, "urds-gateway\n"));
 }
 
