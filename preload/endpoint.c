@@ -27,7 +27,7 @@ bool settings_leave_rds_to_kernel(void)
     return transport_asked_for() == URDS_TRANSPORT_KERNEL;
 }
 
-static bool has_kernel_peers(void)
+bool settings_have_kernel_peers(void)
 {
     return !strcmp(secure_getenv(PRELOAD_PEER_VARIABLE) ?: "", "kernel");
 }
@@ -73,7 +73,7 @@ static int explain_failure(struct rds_socket *socket, int error)
 
 int endpoint_open(struct rds_socket *socket)
 {
-    bool is_relayed = has_kernel_peers();
+    bool is_relayed = settings_have_kernel_peers();
     enum urds_wait_mode wait_mode = wait_mode_asked_for();
     struct urds_attr attr = {
         .size = sizeof(attr),

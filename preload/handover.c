@@ -1,18 +1,22 @@
 /* Passing a bound socket's endpoint to another process after a fork.
  *
  * Queue pairs cannot be inherited, so the endpoint stays where it is until another process uses the
- * socket. The owner then closes it and leaves the unread messages in the parcel, and the other
- * opens one on the same port. The owner holds a record lock on the parcel, which no child inherits
- * and which ends with its process. The parcel begins with the time at which the owner left. */
+ * socket, or until its owner goes (standby.c). The owner then closes it and leaves the unread
+ * messages in the parcel, and the other opens one on the same port.
+ *
+ * The owner holds a record lock on the parcel, which no child inherits and which ends with its
+ * process. The parcel begins with the time at which the owner left. */
 #include "preload/libc.h"
 
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "preload/socket.h"
 
 #define TAKE_TIMEOUT (10 * NS_PER_S) /* longer than the owner's flush and close */
 #define RETRY_INTERVAL (5 * NS_PER_MS)
+#define HEAD_START (100 * NS_PER_MS) /* for a process that has asked, over those that stand by */
 
 static bool set_lock(const struct handover *handover, short type)
 {
@@ -22,16 +26,30 @@ static bool set_lock(const struct handover *handover, short type)
 int handover_prepare(struct rds_socket *socket)
 {
     struct handover *handover = &socket->handover;
+    struct stat status;
 
     if (handover->exists)
         return 0;
     *handover = (struct handover){.exists = true,
                                   .request = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                   .parcel = memfd_create("urds-handover", MFD_CLOEXEC)};
-    if (handover->request >= 0 && handover->parcel >= 0 && set_lock(handover, F_WRLCK))
+    if (handover->request >= 0 && !fstat(handover->parcel, &status) &&
+        set_lock(handover, F_WRLCK)) {
+        handover->parcel_device = status.st_dev;
+        handover->parcel_inode = status.st_ino;
         return 0;
+    }
     handover_close(handover);
     return -EMFILE;
+}
+
+/* A child that has closed our descriptors may have opened files of its own under their numbers. */
+static bool has_parcel(const struct handover *handover)
+{
+    struct stat status;
+
+    return !fstat(handover->parcel, &status) && status.st_dev == handover->parcel_device &&
+           status.st_ino == handover->parcel_inode;
 }
 
 void handover_close(struct handover *handover)
@@ -69,12 +87,18 @@ static void pack(struct rds_socket *socket, int64_t left_at)
     kept_clear(socket);
 }
 
+/* Returns false if there is an owner, or if the last one had no chance to write the time. */
+static bool read_left_at(const struct handover *handover, int64_t *left_at)
+{
+    return pread(handover->parcel, left_at, sizeof(*left_at), 0) == sizeof(*left_at);
+}
+
 /* Senders cannot tell a port that is between two owners from one that nobody has bound. */
 static void report_gap(struct rds_socket *socket)
 {
     char name[URDS_ADDR_TEXT], text[URDS_ADDR_TEXT + 160];
     int64_t left_at;
-    bool has_left = pread(socket->handover.parcel, &left_at, sizeof(left_at), 0) == sizeof(left_at);
+    bool has_left = read_left_at(&socket->handover, &left_at);
 
     if (has_left && clock_now_ns() < left_at + UNBOUND_GRACE)
         return;
@@ -82,7 +106,7 @@ static void report_gap(struct rds_socket *socket)
              urds_addr_text(&socket->local, name),
              has_left ? "no process served it for over 2 s after its owner had closed it or exited"
                       : "the process that served it was killed or called exec");
-    socket_warn(socket, text, "bind the socket after the fork, or use it at once in the child");
+    socket_warn(socket, text, "bind the socket after the fork");
 }
 
 /* A message counts only if its last byte is there, since its writer may have been killed. */
@@ -124,6 +148,7 @@ void handover_answer(struct rds_socket *socket)
         return;
     endpoint_flush(socket, endpoint_flush_deadline());
     handover_leave(socket);
+    standby_begin(socket);
 }
 
 static bool may_retry(int64_t deadline)
@@ -139,6 +164,20 @@ static int refuse(struct rds_socket *socket)
     return -EBUSY;
 }
 
+/* This process has the lock, and has tried to open the endpoint with that result. */
+static int finish_taking(struct rds_socket *socket, int result)
+{
+    if (result) {
+        set_lock(&socket->handover, F_UNLCK);
+        return result;
+    }
+    report_gap(socket);
+    unpack(socket);
+    if (socket->mirror.exists)
+        mirror_reset(&socket->mirror);
+    return 0;
+}
+
 /* The port of a process that was killed may come free a little later than its lock. */
 int handover_take(struct rds_socket *socket)
 {
@@ -148,6 +187,11 @@ int handover_take(struct rds_socket *socket)
 
     if (!handover->exists)
         return endpoint_open(socket);
+    if (!has_parcel(handover)) {
+        socket_warn(socket, "cannot use an RDS socket whose helper descriptors were closed",
+                    "after a fork, close only the descriptors that the program opened");
+        return -EBADF;
+    }
     while (!set_lock(handover, F_WRLCK)) {
         eventfd_write(handover->request, 1);
         if (!may_retry(deadline)) {
@@ -158,13 +202,18 @@ int handover_take(struct rds_socket *socket)
     eventfd_read(handover->request, &(eventfd_t){0});
     while ((result = endpoint_open(socket)) == -EADDRINUSE && may_retry(deadline))
         continue;
-    if (result) {
-        set_lock(handover, F_UNLCK);
-        return result;
-    }
-    report_gap(socket);
-    unpack(socket);
-    if (socket->mirror.exists)
-        mirror_reset(&socket->mirror);
-    return 0;
+    return finish_taking(socket, result);
+}
+
+int handover_take_if_abandoned(struct rds_socket *socket)
+{
+    const struct handover *handover = &socket->handover;
+    int64_t left_at;
+
+    if (!has_parcel(handover))
+        return -EBADF;
+    if ((read_left_at(handover, &left_at) && clock_now_ns() < left_at + HEAD_START) ||
+        !set_lock(handover, F_WRLCK))
+        return -EBUSY;
+    return finish_taking(socket, endpoint_open(socket));
 }

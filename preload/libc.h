@@ -34,7 +34,7 @@
     X(read) X(readv) X(recv) X(recvfrom) X(recvmsg) X(recvmmsg)                                    \
     X(write) X(writev) X(send) X(sendto) X(sendmsg) X(sendmmsg)                                    \
     X(poll) X(ppoll) X(select) X(pselect) X(epoll_ctl) X(epoll_wait) X(epoll_pwait)                \
-    X(close) X(fclose) X(dup) X(dup2) X(dup3) X(daemon) X(_exit) X(pthread_create)                           \
+    X(close) X(fclose) X(dup) X(dup2) X(dup3) X(daemon) X(_exit) X(pthread_create)                 \
     X(execve) X(execvpe) X(fexecve) X(execv) X(execvp) NEWER_CALLS(X)
 // clang-format on
 

@@ -27,13 +27,14 @@ static void start_child(void)
 {
     process_id = getpid();
     background_forget();
+    standby_forget();
     wakers_forget();
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
         socket_init_lock(socket);
         socket_forget_endpoint(socket);
         STAILQ_INIT(&socket->kept);
         socket->has_chores = socket->is_held_for_fork = false;
-        socket->sleeper_count = 0;
+        socket->sleeper_count = socket->standby_tries = 0;
     }
     pthread_mutex_init(&fork_lock, NULL);
     restore_cancel_state();
@@ -78,9 +79,21 @@ void process_note_socket(void)
     pthread_once(&once, watch_children);
 }
 
+/* This runs after start_child and the library's own handler, so a thread may use both. */
+static void stand_by_in_child(void)
+{
+    for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
+        if (socket_lock(handle_of(socket)))
+            continue;
+        if (socket->handover.exists)
+            standby_begin(socket);
+        socket_unlock_quietly(socket);
+    }
+}
+
 static void watch_forks(void)
 {
-    pthread_atfork(prepare_for_fork, resume_parent, NULL);
+    pthread_atfork(prepare_for_fork, resume_parent, stand_by_in_child);
 }
 
 /* A thread that holds a socket's lock may be waiting for one of the library's, so ours must be
@@ -103,17 +116,39 @@ static bool lock_if_served(struct rds_socket *socket)
     return false;
 }
 
-void process_flush(void)
+static void flush_all(void)
 {
     int64_t deadline = endpoint_flush_deadline();
 
-    if (!all_sockets || process_is_borrowed())
-        return;
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
         if (lock_if_served(socket)) {
             endpoint_flush(socket, deadline);
             socket_unlock(socket);
         }
+    }
+}
+
+/* The exec may fail, and the socket must then work as before. */
+static bool can_leave_before_exec(const struct rds_socket *socket)
+{
+    return socket->handover.exists && !socket->sleeper_count && !settings_have_kernel_peers() &&
+           LIST_EMPTY(&socket->remote.regions) && LIST_EMPTY(&socket->remote.unfinished) &&
+           STAILQ_EMPTY(&socket->remote.notifications);
+}
+
+void process_prepare_exec(void)
+{
+    if (!all_sockets || process_is_borrowed())
+        return;
+    flush_all();
+    for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
+        if (!lock_if_served(socket))
+            continue;
+        if (can_leave_before_exec(socket)) {
+            handover_leave(socket);
+            standby_begin(socket);
+        }
+        socket_unlock_quietly(socket);
     }
 }
 
@@ -123,15 +158,18 @@ void process_end(bool goes_on)
 {
     if (!all_sockets || process_is_borrowed())
         return;
-    process_flush();
+    flush_all();
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
-        if (lock_if_served(socket)) {
+        if (socket_lock(handle_of(socket)))
+            continue;
+        socket->standby_tries = 0;
+        if (socket->endpoint) {
             if (goes_on)
                 handover_prepare(socket);
             handover_leave(socket);
             socket->has_ended = !goes_on;
-            socket_unlock_quietly(socket);
         }
+        socket_unlock_quietly(socket);
     }
 }
 

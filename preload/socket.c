@@ -162,6 +162,7 @@ void socket_close(struct rds_socket *socket)
     int cancel_state = socket->cancel_state, error = errno;
 
     mirror_close(&socket->mirror);
+    socket->standby_tries = 0;
     socket->has_news = true;
     readiness_tell(socket);
     socket->generation++;

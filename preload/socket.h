@@ -96,6 +96,8 @@ struct handover {
     bool exists;
     int request; /* an eventfd, which a process raises to ask for the endpoint */
     int parcel;  /* a file for unread messages, on which the endpoint's owner holds a lock */
+    dev_t parcel_device;
+    ino_t parcel_inode;
 };
 
 /* Its memory is never freed, only reused, so a thread may look at a socket that another closes. */
@@ -104,6 +106,7 @@ struct rds_socket {
     atomic_bool is_taken;
     atomic_bool has_chores; /* for the background thread */
     atomic_bool is_held_for_fork;
+    atomic_uint standby_tries; /* left to take its endpoint, or 0; it changes under the lock */
     atomic_uint descriptors;
     atomic_uint generation; /* odd while it is open; it changes only under the lock */
     pthread_mutex_t lock;
@@ -185,8 +188,9 @@ void address_write(const struct urds_addr *addr, void *address, socklen_t *lengt
 
 /* ---- endpoint.c ---- */
 
-/* These two need no lock. */
+/* These three need no lock. */
 bool settings_leave_rds_to_kernel(void);
+bool settings_have_kernel_peers(void);
 int64_t endpoint_flush_deadline(void);
 
 int endpoint_open(struct rds_socket *socket);
@@ -327,13 +331,23 @@ void background_forget(void);
 /* ---- handover.c ---- */
 
 int handover_prepare(struct rds_socket *socket);
+/* Asks the owner for the endpoint, and waits for it. */
 int handover_take(struct rds_socket *socket);
+/* Neither asks nor waits. Fails with -EBUSY if there is an owner, or was one a moment ago. */
+int handover_take_if_abandoned(struct rds_socket *socket);
 /* Gives the endpoint up if another process has asked for it. */
 void handover_answer(struct rds_socket *socket);
 /* Closes the flushed endpoint, and leaves its messages for any other process that has the socket.
  */
 void handover_leave(struct rds_socket *socket);
 void handover_close(struct handover *handover);
+
+/* ---- standby.c ---- */
+
+/* This process will take the socket's endpoint if its owner goes. */
+void standby_begin(struct rds_socket *socket);
+/* In the child of a fork, which lacks the thread. */
+void standby_forget(void);
 
 /* ---- process.c ---- */
 
@@ -342,7 +356,8 @@ void process_note_socket(void);
 void process_note_endpoint(void);
 /* Whether this is the child of a vfork, whose memory is still its parent's. */
 bool process_is_borrowed(void);
-void process_flush(void);
+/* Flushes every endpoint, and leaves those that another process may have a use for. */
+void process_prepare_exec(void);
 /* Flushes and closes every endpoint. With goes_on, a child is about to take them. */
 void process_end(bool goes_on);
 

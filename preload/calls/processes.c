@@ -66,7 +66,7 @@ EXPORT void _Exit(int status)
 static void flush_before_exec(void)
 {
     if (all_sockets && !may_be_in_handler())
-        process_flush();
+        process_prepare_exec();
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])

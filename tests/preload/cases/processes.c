@@ -228,26 +228,29 @@ CASE(fork_and_pthread_exit_ends_the_process_with_its_last_thread)
     assert_true(receive_numbers(b->fd, 0, 50));
 }
 
-CASE(fork_reports_a_socket_that_nobody_served_for_long)
+static void await_bound_port(const struct end *end)
 {
-    struct end *a = open_end();
-    int closed[2], errors[2];
-    char said[512] = "";
+    for (int64_t deadline = now_ms() + PATIENCE_MS; bind_another(end) != EADDRINUSE; usleep(300000))
+        assert_true(now_ms() < deadline);
+}
 
-    assert_int_equal(pipe(closed) | pipe(errors), 0);
+CASE(fork_keeps_the_port_bound_while_an_idle_child_has_the_socket)
+{
+    struct end *a = open_end(), *b = open_end();
+    int go[2];
+
+    assert_int_equal(pipe(go), 0);
 
     pid_t child = fork();
 
     if (!child)
-        _exit(dup2(errors[1], STDERR_FILENO) < 0 || read(closed[0], said, 1) != 1 ||
-              usleep(2100000) || !send_numbers(a, a, 0, 1));
-    close_end(a);
-    close(errors[1]);
-    assert_int_equal(write(closed[1], "", 1), 1);
+        _exit(close(a->fd) || close(go[1]) || read(go[0], &(char){0}, 1) ||
+              !receive_numbers(b->fd, 0, 3));
+    close_end(b);
+    await_bound_port(b);
+    assert_true(send_numbers(a, b, 0, 3));
+    close(go[0]);
+    close(go[1]);
     assert_child_succeeds(child);
-    assert_true(read(errors[0], said, sizeof(said) - 1) > 0);
-    assert_non_null(strstr(said, "may have been lost, because no process served it"));
-    close(errors[0]);
-    close(closed[0]);
-    close(closed[1]);
+    assert_int_equal(bind_another(b), 0);
 }

@@ -1,0 +1,71 @@
+/* Keeps a socket's port bound for as long as any process has the socket, as the kernel does.
+ *
+ * Senders drop their messages to a port that stays unbound. So a process that has a socket, but not
+ * its endpoint, takes the endpoint once the owner has gone, even if the program has made no call.
+ *
+ * Every forked child of a program with a bound socket gets this thread, and many such children
+ * close all their descriptors. So unlike the background thread it has no descriptor of its own. It
+ * looks at intervals, and ends when no socket is left to look at. */
+#include <errno.h>
+#include <time.h>
+
+#include "preload/socket.h"
+
+#define LOOK_INTERVAL (100 * NS_PER_MS)
+/* The port of a process that was killed may come free a little later than its lock. */
+#define TRIES (UNBOUND_GRACE / LOOK_INTERVAL)
+
+/* It is 0 while there is no thread. A request follows the change to its socket, and the thread ends
+ * only if none has come since before its last look. So no socket is missed. */
+static atomic_uint requests;
+
+static void look_at(struct rds_socket *socket)
+{
+    if (socket_lock(handle_of(socket)))
+        return;
+    if (socket->endpoint || !socket->handover.exists)
+        socket->standby_tries = 0;
+    if (socket->standby_tries && handover_take_if_abandoned(socket) != -EBUSY)
+        socket->standby_tries--;
+    socket_unlock(socket);
+}
+
+/* Returns whether any socket needs another look. */
+static bool look_at_all(void)
+{
+    bool goes_on = false;
+
+    for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
+        if (socket->standby_tries)
+            look_at(socket);
+        goes_on |= socket->standby_tries != 0;
+    }
+    return goes_on;
+}
+
+static void *standby_main(void *unused)
+{
+    unsigned seen;
+
+    do {
+        nanosleep(&(struct timespec){.tv_nsec = LOOK_INTERVAL}, NULL);
+        seen = requests;
+    } while (look_at_all() || !atomic_compare_exchange_strong(&requests, &seen, 0));
+    return unused;
+}
+
+/* With kernel peers, an idle process would start a gateway of its own, and so keep the whole
+ * address from every other process. */
+void standby_begin(struct rds_socket *socket)
+{
+    if (settings_have_kernel_peers())
+        return;
+    socket->standby_tries = TRIES;
+    if (!requests++ && threads_start(standby_main))
+        requests = 0;
+}
+
+void standby_forget(void)
+{
+    requests = 0;
+}
