@@ -50,8 +50,10 @@ guarantees are weaker.
 
 ## Through a gateway
 
-- An endpoint cannot send to its own IP address. It gets events for, and can reset,
-  only the links to peers that it has sent to.
+- At its own IP address, an endpoint reaches only the gateway's endpoints, and
+  cannot ping, READ or WRITE.
+- An endpoint gets events for, and can reset, only the links to peers that it has
+  sent to.
 - If the peer's kernel restarts, the messages that it had acknowledged but not
   delivered are lost. Its first new messages are lost too if their link fails
   before any has arrived, because their retransmissions look like duplicates.

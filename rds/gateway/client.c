@@ -35,7 +35,7 @@ static int take_message(struct gw_client *client, const struct relay_envelope *e
     struct gw_flow **flow = &client->flow_table[envelope->flow];
 
     if (!relay_can_reach(&client->local, &envelope->peer) ||
-        (envelope->transfer && client->transport->is_stream))
+        (envelope->transfer && gw_client_route(client, &envelope->peer).transport->is_stream))
         return -EPROTO;
     if (*flow && !leads_to(*flow, &envelope->peer)) {
         gw_flow_close(*flow);

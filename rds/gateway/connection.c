@@ -208,10 +208,12 @@ int gw_listen(struct urds_gateway *gateway, const struct gw_transport *transport
 
 static void dial(struct gw_connection *connection)
 {
+    const struct gw_transport *transport = connection->route.transport;
+
     connection->info.attempts++;
     connection->info.attempt_ns = clock_read(CLOCK_REALTIME);
-    if (gw_listen(connection->gateway, connection->route.transport) == 0) {
-        connection->route.transport->dial(connection);
+    if (!transport->listen || gw_listen(connection->gateway, transport) == 0) {
+        transport->dial(connection);
     } else {
         connection->cause.reason = URDS_REASON_PORT_DOWN;
         snprintf(connection->cause.detail, sizeof(connection->cause.detail), "%s",

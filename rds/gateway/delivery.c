@@ -33,7 +33,8 @@ struct gw_route gw_client_route(const struct gw_client *client, const struct urd
     return (struct gw_route){
         .local = {.ip = client->local.ip, .scope_id = scope},
         .remote = {.ip = peer->ip, .scope_id = IN6_IS_ADDR_LINKLOCAL(&peer->ip) ? scope : 0},
-        .transport = client->transport,
+        .transport =
+            IN6_ARE_ADDR_EQUAL(&peer->ip, &client->local.ip) ? &gw_loopback : client->transport,
         .tos = client->path.tos,
     };
 }

@@ -17,7 +17,8 @@
  *   outbound.c         choosing the next frame; acknowledgements and replay
  *   connection.c       dialling, timeouts and closing links
  *   inbound.c          acting on each message from a kernel
- *   tcp.c, rc_*.c      the two transports
+ *   tcp.c, rc_*.c      the two transports to kernels
+ *   loopback.c         the transport between clients at one address
  *   client.c           adding and removing clients, and reading their outgoing rings
  *   calls.c            answering the clients' calls
  *   gateway.c          opening, closing and the thread
@@ -89,7 +90,7 @@ struct gw_link {
 struct gw_transport {
     enum urds_transport id;
     bool is_stream;
-    /* Listens, unless it does already. Fails through explain(). */
+    /* Listens, unless it does already. Fails through explain(). The loopback has neither call. */
     int (*listen)(struct urds_gateway *gateway);
     void (*stop_listening)(struct urds_gateway *gateway);
     /* Attaches a new link to the connection, unless memory is short. The link may have failed
@@ -101,7 +102,7 @@ struct gw_transport {
     void (*close)(struct gw_link *link);
 };
 
-extern const struct gw_transport gw_rc, gw_tcp;
+extern const struct gw_transport gw_rc, gw_tcp, gw_loopback;
 
 struct gw_route {
     struct urds_addr local, remote; /* the ports are 0 */

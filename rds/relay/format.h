@@ -142,12 +142,12 @@ static inline bool relay_bounce_holds(uint64_t offset, uint64_t length)
     return length <= RELAY_BOUNCE_SIZE && offset <= RELAY_BOUNCE_SIZE - length;
 }
 
-/* A kernel peer cannot be at our own address or at one of the other family, and port 1 is
- * reserved. */
+/* A peer cannot be of the other family, and port 1 is reserved. A ping to our own address is
+ * refused, because the gateway's own answer would pass for a kernel's. */
 static inline bool relay_can_reach(const struct urds_addr *local, const struct urds_addr *peer)
 {
     return urds_addr_is_ipv4(local) == urds_addr_is_ipv4(peer) && peer->port != KERNEL_PROBE_PORT &&
-           !IN6_ARE_ADDR_EQUAL(&local->ip, &peer->ip);
+           (peer->port || !IN6_ARE_ADDR_EQUAL(&local->ip, &peer->ip));
 }
 
 /* Fails through explain() unless kernel RDS can use that transport. */

@@ -12,7 +12,7 @@ struct conformance_target {
     enum urds_transport transport;
     const char *address; /* a local one, which every endpoint of the suite binds */
     const char *filter;  /* a pattern such as "*reset*" that picks cases, or NULL for all */
-    /* Open the endpoints with URDS_OPEN_KERNEL_PEERS. A gateway cannot send to its own address, so
+    /* Open the endpoints with URDS_OPEN_KERNEL_PEERS. So that messages cross the transport,
      * each endpoint gets one of the GATEWAY_ADDRESSES addresses from `address` upwards. All must be
      * local. */
     bool kernel_peers;

@@ -119,8 +119,8 @@ print(s.recvfrom(9))"
     assert_contains "${lines[0]}" RDMA
     run -0 rds_python "s.sendto(b'', ('127.0.0.1', 0))"
     assert_contains "$output" rdsd
-    run -1 rds_python --peer kernel "s.sendto(b'', s.getsockname())"
-    assert_contains "$output" "urds-run: 127.0.0.1:4000 cannot be a kernel peer"
+    run -1 rds_python --peer kernel "s.sendto(b'', ('127.0.0.1', 0))"
+    assert_contains "$output" "urds-run: 127.0.0.1:0 cannot be a kernel peer"
 }
 
 @test "a child cannot take a socket that its parent is waiting on" {

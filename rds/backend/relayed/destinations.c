@@ -39,11 +39,9 @@ int destination_check(const struct relayed_endpoint *client, const struct urds_a
 
     if (result || relay_can_reach(local, addr))
         return result;
-    return explain(
-        -EINVAL,
-        "%s cannot be a kernel peer: it must be another address than the endpoint's own, "
-        "and another port than 1, which kernel RDS reserves",
-        urds_addr_text(addr, name));
+    return explain(-EINVAL, "%s cannot be a kernel peer: %s", urds_addr_text(addr, name),
+                   addr->port ? "it must be another port than 1, which kernel RDS reserves"
+                              : "for a ping it must be another address than the endpoint's own");
 }
 
 /* The set of undelivered peers compares whole addresses, and the tree only these two fields. */

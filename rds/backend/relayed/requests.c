@@ -71,6 +71,9 @@ int relayed_send_request(struct urds_endpoint *endpoint, const struct urds_reque
 
     if (result < 0)
         return result;
+    if (request->transfer && IN6_ARE_ADDR_EQUAL(&request->peer.ip, &endpoint->attr.local.ip))
+        return explain(-EOPNOTSUPP, "a gateway cannot READ or WRITE at the endpoint's own address; "
+                                    "send the data as a message");
 
     struct relay_envelope envelope = envelope_for(request, (uint32_t)result);
 

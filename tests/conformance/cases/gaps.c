@@ -22,7 +22,6 @@ enum {
 #define KERNEL_KEYS                                                                                \
     "the kernel makes a key only at an offer, grants both accesses and limits sizes; "             \
     "kernel/main.c has its own cases"
-#define OWN_ADDRESS "a gateway cannot send to its own address"
 
 #define GAP(function, backends, reason)                                                            \
     {                                                                                              \
@@ -32,7 +31,6 @@ enum {
     GAP(function, AF_RDS_SOCKET, KERNEL_KEYS), GAP(function, RELAYED_TCP, NO_MEMORY_ON_TCP)
 
 const struct gap gaps[] = {
-    GAP(an_endpoint_can_send_to_itself, RELAYED, OWN_ADDRESS),
     GAP(empty_messages_also_fill_a_receiver, AF_RDS_SOCKET,
         "the kernel counts only payload against a buffer"),
     GAP(a_flush_waits_for_arrival_and_not_for_reading, AF_RDS_SOCKET,
@@ -69,7 +67,8 @@ const struct gap gaps[] = {
     GAP(an_earlier_loss_does_not_fail_the_close, AF_RDS_SOCKET, NO_GIVING_UP),
     REMOTE_MEMORY_GAP(reads_and_writes_move_every_byte_while_the_other_side_is_away),
     GAP(an_endpoint_can_transfer_to_itself, AF_RDS_SOCKET, KERNEL_KEYS),
-    GAP(an_endpoint_can_transfer_to_itself, RELAYED, OWN_ADDRESS),
+    GAP(an_endpoint_can_transfer_to_itself, RELAYED,
+        "a gateway makes no transfer to its own address"),
     REMOTE_MEMORY_GAP(a_full_vector_gathers_and_scatters_at_an_offset),
     REMOTE_MEMORY_GAP(a_cookie_stays_with_its_own_message),
     REMOTE_MEMORY_GAP(a_key_grants_only_its_access_within_its_bounds),

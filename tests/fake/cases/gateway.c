@@ -87,6 +87,24 @@ static void a_region_is_read_and_written_through_its_cookie(void **state)
     assert_true(is_message(theirs.bytes, 3, SIZE));
 }
 
+static void the_own_address_takes_messages_past_the_device_and_refuses_transfers(void **state)
+{
+    (void)state;
+    struct urds_endpoint *neighbour = open_on(NEAR);
+    struct area theirs = make_area(neighbour, SIZE, READ_WRITE, 1),
+                ours = make_area(near, SIZE, 0, 2);
+    struct urds_buffer whole = part_of(&ours, 0, SIZE);
+    const struct urds_request request = {.transfer = URDS_TRANSFER_READ,
+                                         .buffer_count = 1,
+                                         .buffers = &whole,
+                                         .cookie = offer(&theirs, near)};
+
+    assert_int_equal(try_request(near, urds_local(neighbour), request), -EOPNOTSUPP);
+    send_message(near, urds_local(neighbour), 1, 1 << 20);
+    expect_message(neighbour, 1, 1 << 20);
+    assert_int_equal(link_to(near, urds_local(neighbour)).path.transport, URDS_TRANSPORT_SHM);
+}
+
 static void a_port_that_goes_down_ends_the_link_which_disconnects_only_once_it_is_up(void **state)
 {
     (void)state;
@@ -166,6 +184,7 @@ int main(void)
     const struct CMUnitTest cases[] = {
         GATEWAY_CASE(messages_of_every_kind_of_size_pass_both_ways),
         GATEWAY_CASE(a_region_is_read_and_written_through_its_cookie),
+        GATEWAY_CASE(the_own_address_takes_messages_past_the_device_and_refuses_transfers),
         GATEWAY_CASE(a_port_that_goes_down_ends_the_link_which_disconnects_only_once_it_is_up),
         GATEWAY_CASE(data_before_the_end_of_the_handshake_is_passed_on_to_rdma_cm),
         GATEWAY_CASE(a_queue_pair_or_device_that_fails_is_replaced),
