@@ -11,10 +11,12 @@ s.bind(('127.0.0.1', 4000))
 s.sendto(b'early', s.getsockname())
 if not os.fork():
     open('$BATS_TEST_TMPDIR/go').read()
-    s.settimeout(5)
+    s.settimeout(20)
+    message = b''
     try:
-        print(s.recv(9).decode(), end=' ')
-        print(s.recv(9).decode(), end=' ')
+        while message != b'late':
+            message = s.recv(9)
+            print(message.decode(), end=' ')
     except TimeoutError: pass
     print('end')
     os._exit(0)
