@@ -34,7 +34,8 @@ static void start_child(void)
         socket_forget_endpoint(socket);
         STAILQ_INIT(&socket->kept);
         socket->has_chores = socket->is_held_for_fork = false;
-        socket->sleeper_count = socket->standby_tries = 0;
+        socket->standby_tries = 0;
+        socket->sleeper_count = 0;
     }
     pthread_mutex_init(&fork_lock, NULL);
     restore_cancel_state();
