@@ -210,8 +210,15 @@ static bool handshake(const struct pair_settings *options, struct control *contr
 {
     struct stock_block *block = &control->block;
     block->active = address_with_port(&control->channel.local, 0);
-    if (address_same_host(&block->active, &block->passive))
+    if (address_same_host(&block->active, &block->passive)) {
+        /* The gateway would carry the messages itself, and the run would pass with no kernel. */
+        if (options->endpoint.flags & URDS_OPEN_KERNEL_PEERS) {
+            verdict_fail(why,
+                         "--peer kernel is for another host, but -s names this side's address");
+            return false;
+        }
         block->plan.active_port = block->plan.port + block->plan.tasks;
+    }
     transport_choose(block, &options->endpoint);
     if (!plan_check(&block->plan, !urds_addr_is_ipv4(&block->passive), why))
         return false;

@@ -74,6 +74,12 @@ PASSED='.verdict == "pass" and .stock_peer and .received > 0 and (.sides | lengt
     both_end_with 1 '.reasons | any(test("a host without it needs --peer kernel"))'
 }
 
+@test "with --peer kernel, a run to this side's own address is refused" {
+    start_passive rds-stress --peer kernel
+    run -1 rds-stress --peer kernel -s 127.0.0.1 -r 127.0.0.1 -T 1
+    assert_contains "$output" "--peer kernel is for another host"
+}
+
 @test "two of our own keep their own exchange behind gateways" {
     start_passive rds-stress --json --peer kernel
     start active rds-stress --json --peer kernel -s 127.0.0.1 -r 127.0.0.2 -v -t 2 -d 4 --async -T 1

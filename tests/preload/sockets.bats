@@ -61,6 +61,13 @@ for n in range(500):
     done
 }
 
+@test "over verbs, an idle child takes over its parent's socket" {
+    export FAKE_FABRIC=$BATS_TEST_TMPDIR/fabric
+    mkdir "$FAKE_FABRIC"
+    RDS_TRANSPORT=verbs run -0 "$BUILD/tests/fake-bin/rds_cases" 127.0.0.1 '*idle_child*'
+    assert_cases_passed 1
+}
+
 # tests/lab/preload.bats checks the recording against the kernel, and says how it is made.
 @test "seeded calls give what they gave on Linux 6.1" {
     urds-run "$BUILD/tests/rds_transcript" 127.0.0.1 ::1 1 4 | diff "$ROOT/tests/samples/kernel_transcript.txt" -
