@@ -84,7 +84,8 @@ static bool judge(const struct evidence *evidence, const struct ping_target *tar
         seen->value = seen->first_s > 0 ? (float)(seen->last_s - seen->first_s) : 0;
     } else if (seen->measure == MEASURE_LARGE_MESSAGES) {
         is_bad = target->diagnosis == DIAGNOSIS_MTU;
-        seen->value = (float)target->follow_up.unanswered_bytes;
+        /* Datagram probes have no follow-up, so the size that failed is the run's own. */
+        seen->value = (float)(target->follow_up.unanswered_bytes ?: options->size);
     } else if (seen->measure == MEASURE_LOSS) {
         is_bad = has_replied && target->excess_loss_percent > 0;
         seen->value = (float)target->excess_loss_percent;

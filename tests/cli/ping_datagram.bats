@@ -75,6 +75,7 @@ probe() {
     drop 3 udp length '>' 1000
     run -1 --separate-stderr probe --datagram --json --hosts "$HOSTS" -c 3 -i 10ms -W 500ms -s 1200
     assert_json 'map(select(.type == "host") | .diagnosis) == ["no_responder", "no_answer", "mtu"]'
+    assert_summary 'any(.findings[]; .fault == "mtu" and (.detail | contains("messages of 1200 bytes")))'
 }
 
 @test "probes that wait for hundreds of absent hosts do not crowd out a live one" {
