@@ -221,10 +221,15 @@ static bool conclude_from_follow_up(struct ping_target *target, const struct pin
     return true;
 }
 
+void diagnose_never_pinged(struct ping_target *target)
+{
+    target_fail(target, "the run was stopped before its first ping");
+}
+
 void diagnose_silence(struct ping_target *target, const struct ping_options *options)
 {
     if (!target->probe.tracker.counts.sent && !options->multicast) {
-        target_fail(target, "the run was stopped before its first ping");
+        diagnose_never_pinged(target);
     } else if (!diagnose_port_down(target, options) && !conclude_from_follow_up(target, options)) {
         struct explanation diagnosis = options->datagram ? diagnosis_from_datagrams(target, options)
                                                          : diagnosis_from_link(target);

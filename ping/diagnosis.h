@@ -15,6 +15,8 @@ void diagnose_no_transport(struct ping_target *target, const struct ping_options
                            int error);
 /* Fails the target, and returns true, if the interface by which it would be reached is down. */
 bool diagnose_port_down(struct ping_target *target, const struct ping_options *options);
+/* Fails a target because the run ended before its first ping. That says nothing of the target. */
+void diagnose_never_pinged(struct ping_target *target);
 /* Fails a target that does not answer. */
 void diagnose_silence(struct ping_target *target, const struct ping_options *options);
 /* Applies the limits to a target whose pings have ended. */

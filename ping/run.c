@@ -83,7 +83,7 @@ static void *resolve_some(void *context)
     struct ping_run *run = context;
     for (size_t i; (i = atomic_fetch_add(&run->next_to_resolve, 1)) < run->count;) {
         if (signals_stop_requested())
-            diagnose_pings(&run->targets[i], &run->options);
+            diagnose_never_pinged(&run->targets[i]);
         else
             setup_route(&run->targets[i], &run->options);
     }

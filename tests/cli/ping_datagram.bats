@@ -101,6 +101,15 @@ probe() {
     assert_contains "$output" "3 of 3 hosts passed"
 }
 
+@test "a multicast run that is stopped before it has looked up its hosts blames none of them" {
+    echo 127.0.0.2 >"$BATS_TEST_TMPDIR/one"
+    # The signal stays pending until rds-ping unblocks it.
+    run -1 --separate-stderr env --block-signal=TERM bash -c 'kill -TERM $$; exec "$@"' - \
+        rds-ping --multicast 239.1.2.3 --json --hosts "$BATS_TEST_TMPDIR/one"
+    assert_contains "$stderr" "the run was stopped before its first ping"
+    assert_summary '[.findings[].fault] == ["untested"]'
+}
+
 @test "what datagrams cannot do is refused, with the reason" {
     echo 127.0.0.1 >"$BATS_TEST_TMPDIR/one"
     while IFS='|' read -r options reason; do
