@@ -1,9 +1,7 @@
 #include "common/cli/hosts.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +10,7 @@
 
 #include "common/base/text.h"
 #include "common/cli/hosts_syntax.h"
-#include "common/cli/signals.h"
+#include "common/cli/text_file.h"
 
 #define MAX_FILES 1024
 #define MAX_DEPTH 8
@@ -20,8 +18,6 @@
 struct hosts_reader {
     struct host_list list;
     const char *path; /* of the first file, or NULL if there is only text */
-    /* The files' texts follow one another here, each with a NUL after it. */
-    char *texts;
     size_t bytes_read, file_count;
     struct file_id {
         dev_t device;
@@ -38,46 +34,22 @@ static int fail_with(int number, char *error, size_t size)
     return -number;
 }
 
-/* The file may be a pipe, so its size is not known. Returns how many bytes it read, or -errno. */
-static ssize_t read_up_to(int fd, char *text, size_t room)
-{
-    size_t length = 0;
-    while (length < room) {
-        if (!signals_wait_for(fd, POLLIN, 0))
-            return -EINTR;
-        ssize_t got = read(fd, text + length, room - length);
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EAGAIN && errno != EINTR)
-            return -errno;
-        length += got > 0 ? (size_t)got : 0;
-    }
-    return (ssize_t)length;
-}
-
 /* An #include makes these functions call one another, to a depth of MAX_DEPTH at most. */
 // NOLINTBEGIN(misc-no-recursion)
-static int read_and_parse(struct hosts_reader *reader, int fd, unsigned depth, char *error,
-                          size_t size)
+static int read_and_parse(struct hosts_reader *reader, const char *path, unsigned depth,
+                          char *error, size_t size)
 {
-    char *text = reader->texts + reader->bytes_read + reader->file_count;
-    ssize_t length = read_up_to(fd, text, HOSTS_MAX_FILE + 1 - reader->bytes_read);
-    if (length == -EINTR) {
-        snprintf(error, size, "a signal came while waiting for its text");
-        return -EINTR;
-    }
-    if (length < 0)
-        return fail_with((int)-length, error, size);
-    reader->bytes_read += (size_t)length;
-    if (reader->bytes_read > HOSTS_MAX_FILE) {
-        snprintf(error, size, "larger than the limit of %u MiB%s", HOSTS_MAX_FILE >> 20,
-                 depth ? ", together with the files before it" : "");
-        return -EFBIG;
-    }
-    if (strlen(text) == (size_t)length)
-        return parse_text(reader, text, depth, error, size);
-    snprintf(error, size, "has NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
-    return -EINVAL;
+    char *text;
+    int result = text_file_read(path, HOSTS_MAX_FILE - reader->bytes_read, &text, error, size);
+    if (result == -EFBIG && depth)
+        snprintf(error, size, "larger than the limit of %u MiB, together with the files before it",
+                 HOSTS_MAX_FILE >> 20);
+    if (result < 0)
+        return result;
+    reader->bytes_read += strlen(text);
+    result = parse_text(reader, text, depth, error, size);
+    free(text);
+    return result;
 }
 
 static bool was_read(const struct hosts_reader *reader, const struct stat *status)
@@ -102,13 +74,7 @@ static int read_file(struct hosts_reader *reader, const char *path, unsigned dep
         return -EINVAL;
     }
     reader->files[reader->file_count++] = (struct file_id){status.st_dev, status.st_ino};
-    /* Without O_NONBLOCK, no signal could end the wait for the writer of a FIFO. */
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0)
-        return fail_with(errno, error, size);
-    int result = read_and_parse(reader, fd, depth, error, size);
-    close(fd);
-    return result;
+    return read_and_parse(reader, path, depth, error, size);
 }
 
 /* As in pdsh, a name that begins with "/", "./" or "../" is used as it is. Any other is looked for
@@ -166,18 +132,15 @@ static int make_list(const char *path, const char *text, struct hosts *hosts, ch
 {
     *hosts = (struct hosts){.names = calloc(HOSTS_MAX, sizeof(char *))};
     struct hosts_reader *reader = calloc(1, sizeof(*reader));
-    char *texts = path ? calloc(HOSTS_MAX_FILE + MAX_FILES + 2, 1) : NULL;
     int result;
-    if (reader && hosts->names && (texts || !path)) {
+    if (reader && hosts->names) {
         reader->list.hosts = hosts;
         reader->path = path;
-        reader->texts = texts;
         result = path ? read_file(reader, path, 0, error, size)
                       : parse_text(reader, text, 0, error, size);
     } else {
         result = fail_with(ENOMEM, error, size);
     }
-    free(texts);
     free(reader);
     if (result == 0 && !hosts->count) {
         snprintf(error, size, "no host is listed");

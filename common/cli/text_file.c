@@ -49,6 +49,8 @@ static int explain(int result, size_t limit, char *error, size_t size)
     else if (result == -EILSEQ)
         snprintf(error, size,
                  "has NUL bytes, as UTF-16, compressed and binary files do; save it as UTF-8 text");
+    else if (result == -EINTR)
+        snprintf(error, size, "a signal came while waiting for its text");
     else
         snprintf(error, size, "%s", strerror(-result));
     return result;

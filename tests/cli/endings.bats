@@ -127,6 +127,17 @@ catches_sigterm() {
     done
 }
 
+@test "a signal ends the wait for a topology file that nobody writes" {
+    mkfifo "$BATS_TEST_TMPDIR/fifo"
+    echo 127.0.0.1 >"$BATS_TEST_TMPDIR/one"
+    start ping rds-ping --hosts "$BATS_TEST_TMPDIR/one" --topology "$BATS_TEST_TMPDIR/fifo"
+    wait_until 60 catches_sigterm ping
+    signal ping TERM
+    finish ping 20
+    assert_equal "$status" 1
+    assert_contains "$stderr" "fifo: a signal came while waiting for its text"
+}
+
 @test "every program dies of a signal while its output is blocked, even one that was masked" {
     local name
     make_full_pipe

@@ -169,12 +169,11 @@ static void limits_are_exact(void **state)
     assert_refused(name, "...> is longer");
 }
 
-static int read_file(const char *bytes, size_t length, off_t size, struct hosts *hosts)
+static int read_file(const char *bytes, size_t length, struct hosts *hosts)
 {
     char path[32];
     int fd = memfd_create("hosts", 0);
     assert_int_equal(write(fd, bytes, length), length);
-    assert_int_equal(ftruncate(fd, size), 0);
     snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
     int result = hosts_read(path, hosts, error, sizeof(error));
     close(fd);
@@ -185,13 +184,15 @@ static void a_file_that_cannot_be_used_is_named_with_the_cause(void **state)
 {
     (void)state;
     struct hosts hosts;
-    assert_int_equal(read_file("n1\nn2", 5, 5, &hosts), 0);
+    assert_int_equal(read_file("n1\nn2", 5, &hosts), 0);
     assert_int_equal(hosts.count, 2);
     hosts_free(&hosts);
 
-    assert_int_equal(read_file("\xff\xfen\0", 4, 4, &hosts), -EINVAL);
+    assert_int_equal(read_file("\xff\xfen\0", 4, &hosts), -EILSEQ);
     assert_error_has("UTF-16");
-    assert_int_equal(read_file("n1", 2, HOSTS_MAX_FILE + 1, &hosts), -EFBIG);
+    static char blanks[HOSTS_MAX_FILE + 1];
+    memset(blanks, ' ', sizeof(blanks));
+    assert_int_equal(read_file(blanks, sizeof(blanks), &hosts), -EFBIG);
     assert_error_has("16 MiB");
     assert_int_equal(hosts_read("/", &hosts, error, sizeof(error)), -EISDIR);
     assert_int_equal(hosts_read("/no/such\nfile", &hosts, error, sizeof(error)), -ENOENT);
