@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/measure/components.h"
 #include "common/output/json_read.h"
@@ -18,13 +19,9 @@ static const char *const measure_names[MEASURES] = {
     "contact", "large_messages", "loss", "bandwidth", "latency", "request_time", "breaks"};
 static const char *const outcome_names[] = {"good", "bad", "recovery"};
 
-/* The array doubles whenever the count reaches a power of two. */
 static bool make_room(struct observations *list)
 {
-    size_t count = list->count;
-    if (count == OBSERVATIONS_MAX || (count & (count - 1)))
-        return count < OBSERVATIONS_MAX;
-    struct observation *grown = reallocarray(list->of, count ? 2 * count : 1, sizeof(*grown));
+    struct observation *grown = array_grow(list->of, list->count, OBSERVATIONS_MAX, sizeof(*grown));
     if (grown)
         list->of = grown;
     return grown != NULL;

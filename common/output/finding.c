@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 #include "common/output/json_read.h"
 #include "common/output/jsonl.h"
@@ -108,13 +109,9 @@ static bool copy_finding(struct finding *copy, const struct finding *from, const
     return true;
 }
 
-/* The array doubles whenever the count reaches a power of two. */
 static bool make_room(struct findings *findings)
 {
-    size_t count = findings->count;
-    if (count == FINDINGS_MAX || (count & (count - 1)))
-        return count < FINDINGS_MAX;
-    struct finding *grown = reallocarray(findings->of, count ? 2 * count : 1, sizeof(*grown));
+    struct finding *grown = array_grow(findings->of, findings->count, FINDINGS_MAX, sizeof(*grown));
     if (grown)
         findings->of = grown;
     return grown != NULL;

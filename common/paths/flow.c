@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/output/jsonl.h"
 
 #define MAX_FIGURE (UINT64_C(1) << 48)
@@ -28,13 +29,12 @@ static const struct field flow_fields[] = {
 /* In the order of enum hop_check. */
 static const char check_letters[] = "ucl";
 
-/* The room is the least power of two that holds the count. */
 bool flows_put(struct flows *flows, size_t index, const struct flow *flow)
 {
     if (index > flows->count)
         return false;
-    if (index == flows->count && !(index & (index - 1))) {
-        struct flow *grown = reallocarray(flows->of, index ? 2 * index : 1, sizeof(*grown));
+    if (index == flows->count) {
+        struct flow *grown = array_grow(flows->of, index, SIZE_MAX, sizeof(*grown));
         if (!grown)
             return false;
         flows->of = grown;

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/base/array.h"
 #include "common/cli/text_file.h"
 
 struct mapped_name {
@@ -50,12 +51,10 @@ static bool parse_line(char *line, struct mapped_name *entry)
 
 static int add_line(struct name_map *map, char *line)
 {
-    if (!(map->count & (map->count - 1))) {
-        struct mapped_name *grown = reallocarray(map->names, 2 * map->count ?: 1, sizeof(*grown));
-        if (!grown)
-            return -ENOMEM;
-        map->names = grown;
-    }
+    struct mapped_name *grown = array_grow(map->names, map->count, SIZE_MAX, sizeof(*grown));
+    if (!grown)
+        return -ENOMEM;
+    map->names = grown;
     return parse_line(line, &map->names[map->count++]) ? 0 : -EINVAL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
 
 static const struct {
@@ -38,18 +39,12 @@ struct port_counter link_counter_make(enum link_counter counter, uint64_t value)
     return counter_make(COUNTER_STANDARD, counters[counter].in_sysfs, value);
 }
 
-/* An array doubles whenever its count reaches a power of two. Returns NULL if it cannot. */
-static void *with_room(void *array, uint32_t count, size_t size)
-{
-    return count & (count - 1) ? array : reallocarray(array, count ? 2 * (size_t)count : 1, size);
-}
-
 uint32_t inventory_add_node(struct inventory *inventory, const struct topology_node *node,
                             const struct inventory_node *more)
 {
     struct topology_node added = *node;
-    struct inventory_node *nodes =
-        with_room(inventory->nodes, inventory->graph.node_count, sizeof(*nodes));
+    struct inventory_node *nodes = array_grow(inventory->nodes, inventory->graph.node_count,
+                                              TOPOLOGY_MAX_NODES, sizeof(*nodes));
     if (!nodes)
         return TOPOLOGY_NONE;
     inventory->nodes = nodes;
@@ -66,8 +61,8 @@ uint32_t inventory_add_node(struct inventory *inventory, const struct topology_n
 uint32_t inventory_add_port(struct inventory *inventory, const struct topology_port *port,
                             const struct inventory_port *more)
 {
-    struct inventory_port *ports =
-        with_room(inventory->ports, inventory->graph.port_count, sizeof(*ports));
+    struct inventory_port *ports = array_grow(inventory->ports, inventory->graph.port_count,
+                                              TOPOLOGY_MAX_PORTS, sizeof(*ports));
     if (!ports)
         return TOPOLOGY_NONE;
     inventory->ports = ports;

@@ -3,15 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/base/array.h"
 #include "common/base/text.h"
-
-/* An array doubles whenever its count reaches a power of two. Returns NULL if it cannot. */
-static void *with_room(void *array, uint32_t count, uint32_t limit, size_t size)
-{
-    if (count == limit)
-        return NULL;
-    return count & (count - 1) ? array : reallocarray(array, count ? 2 * (size_t)count : 1, size);
-}
 
 bool topology_set_routes(struct topology *topology, uint32_t node, const uint8_t *routes,
                          size_t count)
@@ -35,7 +28,7 @@ uint32_t topology_add_node(struct topology *topology, const struct topology_node
     struct topology_node added = *node;
     uint32_t index = topology->node_count;
     struct topology_node *nodes =
-        with_room(topology->nodes, index, TOPOLOGY_MAX_NODES, sizeof(*nodes));
+        array_grow(topology->nodes, index, TOPOLOGY_MAX_NODES, sizeof(*nodes));
     if (!nodes)
         return TOPOLOGY_NONE;
     topology->nodes = nodes;
@@ -58,7 +51,7 @@ uint32_t topology_add_port(struct topology *topology, const struct topology_port
     if (added.node >= topology->node_count)
         return TOPOLOGY_NONE;
     struct topology_port *ports =
-        with_room(topology->ports, topology->port_count, TOPOLOGY_MAX_PORTS, sizeof(*ports));
+        array_grow(topology->ports, topology->port_count, TOPOLOGY_MAX_PORTS, sizeof(*ports));
     if (!ports)
         return TOPOLOGY_NONE;
     added.link = TOPOLOGY_NONE;
@@ -77,7 +70,7 @@ uint32_t topology_connect(struct topology *topology, uint32_t port, uint32_t oth
     if (port == other || !is_free(topology, port) || !is_free(topology, other))
         return TOPOLOGY_NONE;
     struct topology_link *links =
-        with_room(topology->links, topology->link_count, TOPOLOGY_MAX_PORTS, sizeof(*links));
+        array_grow(topology->links, topology->link_count, TOPOLOGY_MAX_PORTS, sizeof(*links));
     if (!links)
         return TOPOLOGY_NONE;
     topology->links = links;
