@@ -81,11 +81,6 @@ static struct json_object *table_row(const struct ping_target *target)
     return row;
 }
 
-static void as_microseconds(struct json_object *value, char text[CELL_TEXT])
-{
-    snprintf(text, CELL_TEXT, "%.1f", json_object_get_double(value));
-}
-
 static const struct column columns[] = {
     {"Host", "host", .width = WIDTH_FITTED, .left = true},
     {"Port", "port", .width = WIDTH_FITTED, .left = true, .extra = "ports"},
@@ -96,12 +91,12 @@ static const struct column columns[] = {
     {"Rcvd", "received", .width = 6},
     {"LostOut", "lost_outbound", .width = 7, .extra = "datagram"},
     {"LostIn", "lost_inbound", .width = 6, .extra = "datagram"},
-    {"Min_us", "min", .width = 10, .format = as_microseconds, .extra = "times"},
-    {"P50_us", "p50", .width = 10, .format = as_microseconds, .extra = "times"},
-    {"Max_us", "max", .width = 10, .format = as_microseconds, .extra = "times"},
-    {"Net_us", "network", .width = 10, .format = as_microseconds, .extra = "datagram"},
-    {"Prob_us", "prober", .width = 10, .format = as_microseconds, .extra = "datagram"},
-    {"Resp_us", "responder", .width = 10, .format = as_microseconds, .extra = "details"},
+    {"Min_us", "min", .width = 10, .format = cell_one_decimal, .extra = "times"},
+    {"P50_us", "p50", .width = 10, .format = cell_one_decimal, .extra = "times"},
+    {"Max_us", "max", .width = 10, .format = cell_one_decimal, .extra = "times"},
+    {"Net_us", "network", .width = 10, .format = cell_one_decimal, .extra = "datagram"},
+    {"Prob_us", "prober", .width = 10, .format = cell_one_decimal, .extra = "datagram"},
+    {"Resp_us", "responder", .width = 10, .format = cell_one_decimal, .extra = "details"},
     {"Result", "result", .left = true},
     {0},
 };

@@ -9,14 +9,6 @@
 
 #define MAX_LINKS_NAMED 3U
 
-struct words {
-    char text[VERDICT_REASON_TEXT];
-};
-
-#define SAY(words, ...)                                                                            \
-    snprintf((words)->text + strlen((words)->text), sizeof((words)->text) - strlen((words)->text), \
-             __VA_ARGS__)
-
 static struct link_end end_of(const struct topology *topology, uint32_t port)
 {
     return (struct link_end){topology_node_of(topology, port)->name, topology->ports[port].number};
@@ -31,12 +23,12 @@ struct link_ends link_ends_of(const struct topology *topology, uint32_t link)
     return order <= 0 ? (struct link_ends){{a, b}} : (struct link_ends){{b, a}};
 }
 
-static void say_link(struct words *words, const struct link_ends *link)
+static void say_link(struct detail *detail, const struct link_ends *link)
 {
     for (size_t i = 0; i < 2; i++) {
-        SAY(words, "%s%.100s", i ? " to " : "", link->ends[i].name);
+        detail_add(detail, "%s%.100s", i ? " to " : "", link->ends[i].name);
         if (link->ends[i].port)
-            SAY(words, " port %u", link->ends[i].port);
+            detail_add(detail, " port %u", link->ends[i].port);
     }
 }
 
@@ -45,49 +37,50 @@ static const char *switch_name(const struct topology *topology, uint32_t part)
     return topology->nodes[part - topology->link_count].name;
 }
 
-static void advise(struct words *advice, const struct path_culprit *culprit,
+static void advise(struct detail *advice, const struct path_culprit *culprit,
                    const struct path_blame_input *input, const struct link_ends *links)
 {
     uint64_t errors = 0;
     for (size_t i = 0; input->errors && i < culprit->part_count; i++)
         errors += MIN(input->errors[culprit->parts[i]], UINT32_MAX);
     if (errors)
-        SAY(advice, "; %s error counters rose by %" PRIu64,
-            culprit->part_count > 1 ? "their" : "its", errors);
+        detail_add(advice, "; %s error counters rose by %" PRIu64,
+                   culprit->part_count > 1 ? "their" : "its", errors);
     if (culprit->part_count == 1)
-        SAY(advice, input->topology->has_bundles ? "; check the cables between those switches"
-                                                 : "; check that cable and its two ports");
+        detail_add(advice, input->topology->has_bundles
+                               ? "; check the cables between those switches"
+                               : "; check that cable and its two ports");
     else
-        SAY(advice, "; nothing tells these links apart, so check each: ");
+        detail_add(advice, "; nothing tells these links apart, so check each: ");
     for (size_t i = 0; culprit->part_count > 1 && i < MIN(culprit->part_count, MAX_LINKS_NAMED);
          i++) {
-        SAY(advice, "%s", i ? ", " : "");
+        detail_add(advice, "%s", i ? ", " : "");
         say_link(advice, &links[i]);
     }
     if (culprit->part_count > MAX_LINKS_NAMED)
-        SAY(advice, " and %zu more", culprit->part_count - MAX_LINKS_NAMED);
+        detail_add(advice, " and %zu more", culprit->part_count - MAX_LINKS_NAMED);
     if (culprit->tied_switch != TOPOLOGY_NONE && !input->nodes_are_ports)
-        SAY(advice, "; nothing was good through %.100s, so it may also be that switch",
-            switch_name(input->topology, culprit->tied_switch));
+        detail_add(advice, "; nothing was good through %.100s, so it may also be that switch",
+                   switch_name(input->topology, culprit->tied_switch));
 }
 
 void path_culprit_report(const struct path_culprit *path_culprit,
                          const struct path_blame_input *input, struct findings *findings)
 {
     struct link_ends links[FINDING_MAX_CANDIDATES];
-    struct words part = {""}, advice = {""};
+    struct detail part = {""}, advice = {""};
     struct culprit culprit = path_culprit->culprit;
     struct finding finding = culprit_finding(&culprit);
     size_t count = MIN(path_culprit->part_count, FINDING_MAX_CANDIDATES);
     finding.subnet = input->subnet && input->subnet[0] ? input->subnet : NULL;
     culprit.advice = advice.text;
     if (path_culprit->may_be_hosts)
-        SAY(&advice,
-            "; no test of the hosts beyond it was good, so first make sure that they work");
+        detail_add(&advice,
+                   "; no test of the hosts beyond it was good, so first make sure that they work");
     if (culprit.kind == FINDING_SWITCH) {
         finding.ends[0].name = switch_name(input->topology, path_culprit->parts[0]);
-        SAY(&part, "the switch %s", finding.ends[0].name);
-        SAY(&advice, "; no one link explains that, so check the switch");
+        detail_add(&part, "the switch %s", finding.ends[0].name);
+        detail_add(&advice, "; no one link explains that, so check the switch");
     } else {
         for (size_t i = 0; i < count; i++)
             links[i] = link_ends_of(input->topology, path_culprit->parts[i]);
@@ -95,12 +88,12 @@ void path_culprit_report(const struct path_culprit *path_culprit,
     }
     if (culprit.kind == FINDING_LINK && count == 1) {
         memcpy(finding.ends, links[0].ends, sizeof(finding.ends));
-        SAY(&part, "the link from ");
+        detail_add(&part, "the link from ");
         say_link(&part, &links[0]);
     } else if (culprit.kind == FINDING_LINK) {
         finding.candidates = links;
         finding.candidate_count = count;
-        SAY(&part, "one of %zu links", path_culprit->part_count);
+        detail_add(&part, "one of %zu links", path_culprit->part_count);
     }
     culprit_report_part(&culprit, &finding, part.text, input->hosts, findings);
 }

@@ -11,18 +11,13 @@
 #define MAX_NAMED_IN_SET 4U
 #define MAX_SETS_NAMED 3U
 
-struct detail {
-    char text[VERDICT_REASON_TEXT];
-};
-
 /* The hosts of a group, set by set. */
 struct group_member {
     const char *name, *first_name; /* its own, and the least in its set */
     size_t set_size;
 };
 
-__attribute__((format(printf, 2, 3))) static void say(struct detail *detail, const char *format,
-                                                      ...)
+void detail_add(struct detail *detail, const char *format, ...)
 {
     size_t length = strlen(detail->text);
     va_list arguments;
@@ -73,7 +68,7 @@ static int digits_to_tell_apart(double value, double limit)
 static void say_number(struct detail *detail, double value, int digits, const char *unit)
 {
     int whole_digits = value > 0 ? (int)floor(log10(value)) + 1 : 1;
-    say(detail, "%.*f%s", digits > whole_digits ? digits - whole_digits : 0, value, unit);
+    detail_add(detail, "%.*f%s", digits > whole_digits ? digits - whole_digits : 0, value, unit);
 }
 
 static void say_figures(struct detail *detail, const struct observation *seen, double scale,
@@ -82,11 +77,11 @@ static void say_figures(struct detail *detail, const struct observation *seen, d
     int digits = digits_to_tell_apart(seen->value, seen->limit);
     say_number(detail, seen->value * scale, digits, unit);
     if (seen->reference > 0) {
-        say(detail, ", where good pairs have ");
+        detail_add(detail, ", where good pairs have ");
         say_number(detail, seen->reference * scale, digits, unit);
     }
     if (seen->limit > 0) {
-        say(detail, seen->reference > 0 ? " and the limit is " : ", where the limit is ");
+        detail_add(detail, seen->reference > 0 ? " and the limit is " : ", where the limit is ");
         say_number(detail, seen->limit * scale, digits, unit);
     }
 }
@@ -96,14 +91,14 @@ static void say_silence(struct detail *detail, const struct culprit *culprit)
     char length[NUMBER_TEXT], limit[NUMBER_TEXT];
     seconds_text(round(culprit->longest_s * 10) / 10, length);
     if (culprit->episodes > 1)
-        say(detail, ", %zu times, the longest for %s", culprit->episodes, length);
+        detail_add(detail, ", %zu times, the longest for %s", culprit->episodes, length);
     else if (culprit->longest_s >= 0.1)
-        say(detail, " for %s", length);
+        detail_add(detail, " for %s", length);
     if (!culprit->recovered && culprit->first_s > 0)
-        say(detail, ", and contact was not seen to return");
+        detail_add(detail, ", and contact was not seen to return");
     else if (culprit->recovered && !culprit->past_limit)
-        say(detail, ", which is within the limit of %s",
-            seconds_text(culprit->example->limit, limit));
+        detail_add(detail, ", which is within the limit of %s",
+                   seconds_text(culprit->example->limit, limit));
 }
 
 static void say_example(struct detail *detail, const struct observation *seen,
@@ -112,24 +107,24 @@ static void say_example(struct detail *detail, const struct observation *seen,
     if (seen->measure == MEASURE_CONTACT && !seen->cause)
         return;
     if (input->hosts)
-        say(detail, "; from %s to %s%s: ", input->hosts[seen->from], input->hosts[seen->to],
-            seen->alone ? ", tested alone" : "");
+        detail_add(detail, "; from %s to %s%s: ", input->hosts[seen->from], input->hosts[seen->to],
+                   seen->alone ? ", tested alone" : "");
     else
-        say(detail, "; at best: ");
+        detail_add(detail, "; at best: ");
     if (seen->measure == MEASURE_CONTACT)
-        say(detail, "%s", seen->cause);
+        detail_add(detail, "%s", seen->cause);
     else if (seen->measure == MEASURE_LARGE_MESSAGES)
-        say(detail,
-            "messages of %.0f bytes got no answer, so check the MTU of the ports and of the "
-            "switches between them",
-            seen->value);
+        detail_add(detail,
+                   "messages of %.0f bytes got no answer, so check the MTU of the ports and of the "
+                   "switches between them",
+                   seen->value);
     else if (seen->measure == MEASURE_LOSS)
         say_figures(detail, seen, 1, "%");
     else if (seen->measure == MEASURE_BANDWIDTH)
         say_figures(detail, seen, 1e-6, " MB/s");
     else if (seen->measure == MEASURE_BREAKS)
-        say(detail, "the link broke %.0f %s, and rds-info --history gives the causes", seen->value,
-            seen->value == 1 ? "time" : "times");
+        detail_add(detail, "the link broke %.0f %s, and rds-info --history gives the causes",
+                   seen->value, seen->value == 1 ? "time" : "times");
     else
         say_figures(detail, seen, 1, " us");
 }
@@ -138,13 +133,13 @@ static void say_node(struct detail *detail, const struct culprit *culprit,
                      const struct finding *finding)
 {
     static const char *const ways[] = {"", " when sending,", " when receiving,"};
-    say(detail, "%s", finding->hosts[0]);
+    detail_add(detail, "%s", finding->hosts[0]);
     if (finding->port)
-        say(detail, " port %s", finding->port);
-    say(detail, " %s%s", complaint(culprit), ways[finding->direction]);
-    say(detail, " with %s%zu %s",
-        culprit->bad_pairs > 1 || culprit->episodes > 1 ? "at least " : "", culprit->bad_pairs,
-        culprit->bad_pairs > 1 ? "peers" : "peer");
+        detail_add(detail, " port %s", finding->port);
+    detail_add(detail, " %s%s", complaint(culprit), ways[finding->direction]);
+    detail_add(detail, " with %s%zu %s",
+               culprit->bad_pairs > 1 || culprit->episodes > 1 ? "at least " : "",
+               culprit->bad_pairs, culprit->bad_pairs > 1 ? "peers" : "peer");
 }
 
 static int by_set(const void *first, const void *second)
@@ -179,20 +174,20 @@ static size_t sort_members(const struct culprit *culprit, const struct blame_inp
 static void say_sets(struct detail *detail, const struct group_member *members, size_t count)
 {
     size_t sets = 0;
-    say(detail, "the groups");
+    detail_add(detail, "the groups");
     for (size_t first = 0; first < count; first += members[first].set_size) {
         size_t size = members[first].set_size;
         if (++sets > MAX_SETS_NAMED)
             continue;
-        say(detail, sets == 1 ? " [" : " and [");
+        detail_add(detail, sets == 1 ? " [" : " and [");
         for (size_t i = 0; i < size && i < MAX_NAMED_IN_SET; i++)
-            say(detail, "%s%s", i ? ", " : "", members[first + i].name);
+            detail_add(detail, "%s%s", i ? ", " : "", members[first + i].name);
         if (size > MAX_NAMED_IN_SET)
-            say(detail, " and %zu more", size - MAX_NAMED_IN_SET);
-        say(detail, "]");
+            detail_add(detail, " and %zu more", size - MAX_NAMED_IN_SET);
+        detail_add(detail, "]");
     }
     if (sets > MAX_SETS_NAMED)
-        say(detail, " and %zu others", sets - MAX_SETS_NAMED);
+        detail_add(detail, " and %zu others", sets - MAX_SETS_NAMED);
 }
 
 static const char *advice(const struct culprit *culprit)
@@ -214,7 +209,7 @@ static void finish(struct detail *detail, const struct finding *finding,
                    struct findings *findings)
 {
     if (finding->subnet)
-        say(detail, " on %s", finding->subnet);
+        detail_add(detail, " on %s", finding->subnet);
     if (culprit->measure == MEASURE_CONTACT)
         say_silence(detail, culprit);
     say_example(detail, culprit->example, input);
@@ -237,7 +232,7 @@ static void report_group(struct finding finding, const struct culprit *culprit,
     finding.host_count = count;
     finding.groups = groups;
     say_sets(&detail, members, count);
-    say(&detail, " do well inside, but %s between them", complaint(culprit));
+    detail_add(&detail, " do well inside, but %s between them", complaint(culprit));
     finish(&detail, &finding, culprit, input, findings);
     free(members);
     free((void *)hosts);
@@ -265,7 +260,7 @@ void culprit_report_part(const struct culprit *culprit, const struct finding *fi
                          const char *part, const char *const *hosts, struct findings *findings)
 {
     struct detail detail = {""};
-    say(&detail, "traffic over %s %s", part, complaint(culprit));
+    detail_add(&detail, "traffic over %s %s", part, complaint(culprit));
     finish(&detail, finding, culprit, &(struct blame_input){.hosts = hosts}, findings);
 }
 
@@ -293,9 +288,9 @@ void culprit_report(const struct culprit *culprit, const struct blame_input *inp
             finding.kind = FINDING_PORT;
         say_node(&detail, culprit, &finding);
     } else if (culprit->kind == FINDING_PAIR) {
-        say(&detail, "%s and %s %s with each other", hosts[0], hosts[1], complaint(culprit));
+        detail_add(&detail, "%s and %s %s with each other", hosts[0], hosts[1], complaint(culprit));
     } else {
-        say(&detail, "at least %zu pairs %s", culprit->bad_pairs, complaint(culprit));
+        detail_add(&detail, "at least %zu pairs %s", culprit->bad_pairs, complaint(culprit));
     }
     finish(&detail, &finding, culprit, input, findings);
 }

@@ -43,6 +43,14 @@ void episode_blame(struct episode *episode, const struct observation *const *see
 bool blame_links(const struct blame_input *input, const struct observation **sorted, size_t *count,
                  struct findings *findings);
 
+/* A finding's sentence, while it is being put together. What does not fit is cut off. */
+struct detail {
+    char text[VERDICT_REASON_TEXT];
+};
+
+void detail_add(struct detail *detail, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 bool culprit_fails(const struct culprit *culprit);
 void culprit_report(const struct culprit *culprit, const struct blame_input *input,
                     struct findings *findings);

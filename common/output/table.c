@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+void cell_one_decimal(struct json_object *value, char text[CELL_TEXT])
+{
+    snprintf(text, CELL_TEXT, "%.1f", json_object_get_double(value));
+}
+
 static bool is_shown(const struct column *column, struct layout_style style)
 {
     if (!column->extra)

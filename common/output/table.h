@@ -11,6 +11,7 @@
 
 /* Writes the text of a member that is not null. */
 typedef void cell_format(struct json_object *value, char text[CELL_TEXT]);
+cell_format cell_one_decimal;
 
 enum {
     WIDTH_FITTED = 0,   /* as wide as the widest cell that layout_fit has seen */

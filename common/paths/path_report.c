@@ -126,11 +126,6 @@ void path_report_add_coverage(struct json_object *summary, const struct path_ver
     jsonl_add_uint(coverage, "links_omitted", verdict->graph.covered_count - listed);
 }
 
-static void as_microseconds(struct json_object *value, char text[CELL_TEXT])
-{
-    snprintf(text, CELL_TEXT, "%.1f", json_object_get_double(value));
-}
-
 static const struct column path_columns[] = {
     {"From", "from", .width = WIDTH_FITTED, .left = true},
     {"To", "to", .width = WIDTH_FITTED, .left = true},
@@ -139,8 +134,8 @@ static const struct column path_columns[] = {
     {"Lost", "lost", .width = 6},
     {"Out", "lost_outbound", .width = 6},
     {"Back", "lost_inbound", .width = 6},
-    {"P50_us", "p50_us", .width = 9, .format = as_microseconds},
-    {"P99_us", "p99_us", .width = 9, .format = as_microseconds},
+    {"P50_us", "p50_us", .width = 9, .format = cell_one_decimal},
+    {"P99_us", "p99_us", .width = 9, .format = cell_one_decimal},
     {"Hops", "hops", .left = true},
     {0},
 };
@@ -157,16 +152,10 @@ static const struct column link_columns[] = {
 /* It frees the rows. */
 static void print_table(const struct column *columns, struct json_object *rows, FILE *to)
 {
-    struct layout layout;
-    layout_init(&layout, columns, (struct layout_style){0});
-    for (size_t i = 0; i < value_length(rows); i++)
-        layout_fit(&layout, value_item(rows, i));
-    if (value_length(rows))
-        layout_print(&layout, NULL, to);
-    for (size_t i = 0; i < value_length(rows); i++)
-        layout_print(&layout, value_item(rows, i), to);
-    if (value_length(rows))
+    if (value_length(rows)) {
+        layout_print_rows(columns, (struct layout_style){0}, rows, to);
         fputc('\n', to);
+    }
     json_object_put(rows);
 }
 
