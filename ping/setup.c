@@ -1,4 +1,4 @@
-/* The messages in this file are the stock tool's, word for word. */
+/* For a run with one destination, the messages in this file are the stock tool's, word for word. */
 #include "ping/setup.h"
 
 #include <errno.h>

@@ -28,16 +28,6 @@ uint64_t histogram_min(const struct histogram *histogram)
     return histogram->count ? ~histogram->inverted_min : 0;
 }
 
-uint64_t histogram_max(const struct histogram *histogram)
-{
-    return histogram->max;
-}
-
-double histogram_mean(const struct histogram *histogram)
-{
-    return histogram->count ? (double)histogram->sum / (double)histogram->count : 0;
-}
-
 static uint64_t within_extremes(const struct histogram *histogram, uint64_t value)
 {
     if (value < histogram_min(histogram))

@@ -44,9 +44,7 @@ void histogram_merge(struct histogram *into, const struct histogram *from);
 /* The middle of a bucket, which represents all the values in it. */
 uint64_t histogram_bucket_value(unsigned bucket);
 
-/* These give 0 for an empty histogram: check count first. All but the percentile are exact. */
+/* These give 0 for an empty histogram: check count first. The minimum is exact. */
 uint64_t histogram_min(const struct histogram *histogram);
-uint64_t histogram_max(const struct histogram *histogram);
-double histogram_mean(const struct histogram *histogram);
 /* The least value that this percentage (0 to 100) of the samples does not exceed. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);

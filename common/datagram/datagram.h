@@ -2,10 +2,10 @@
  * resends them, so they show the loss that RC hides.
  *
  * An endpoint has one queue pair for each RDMA port that it uses, however many peers there are, and
- * the same one both probes and answers. It never prints, blocks only as ud_queue.c says of
- * addresses, and belongs to one thread at a time. It keeps no schedule and no timeouts:
- * prober_open_datagram in common/measure/prober.h adds those, and a caller with a schedule of its
- * own can use a tracker.
+ * the same one both probes and answers. It never prints, and belongs to one thread at a time. It
+ * blocks only on RoCE, for up to a second, while it makes the address of a prober that does not
+ * answer neighbour discovery. It keeps no schedule and no timeouts: prober_open_datagram in
+ * common/measure/prober.h adds those, and a caller with a schedule of its own can use a tracker.
  *
  *     datagram_add(endpoint, &route, context, &peer);
  *     datagram_send(peer, sequence, size);

@@ -390,7 +390,8 @@ static void handle_joiner_event(struct datagram_endpoint *endpoint, struct cm_us
     membership->state = MEMBER_FAILED;
 }
 
-/* The address is the inviter's word, so it must be on the port by which the invitation came. */
+/* The inviter chose the local address, so check that it is on the port that the invitation came by.
+ */
 bool ud_join(struct datagram_endpoint *endpoint, struct membership *membership,
              const struct urds_addr *group, const struct urds_addr *local)
 {

@@ -78,8 +78,7 @@ int port_add_counter(struct port *port, const struct port_counter *counter);
 
 bool port_is_active(const struct port *port);
 bool port_is_ethernet(const struct port *port);
-/* The rate of a link that has trained, and otherwise 0. A port that is down reports a made-up one.
- */
+/* The rate of a link that has trained, or 0: the kernel makes one up for a port that is down. */
 double port_live_gbps(const struct port *port);
 /* Whether an InfiniBand link has fewer lanes than any cable of its speed has. */
 bool port_lacks_lanes(const struct port *port);

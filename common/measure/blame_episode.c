@@ -161,7 +161,8 @@ static bool is_better_example(const struct blame_input *input, const struct obse
     return false;
 }
 
-/* While an episode is counted, both directions together stand for no direction. */
+/* The direction collects a bit for each way. If it gets both, complete() makes it DIRECTION_NONE.
+ */
 static void count_observation(const struct episode *episode, struct culprit *culprit,
                               const struct observation *seen)
 {

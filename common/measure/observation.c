@@ -10,8 +10,8 @@
 #include "common/output/json_read.h"
 #include "common/output/jsonl.h"
 
-/* A sample keeps a bad observation if one end has fewer than the first, and neither has the second.
- */
+/* A sample keeps a bad observation while one of its hosts has fewer than FEW_BAD kept already, and
+ * neither has MANY_BAD. */
 #define FEW_BAD 4U
 #define MANY_BAD 64U
 

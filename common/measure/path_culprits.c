@@ -214,7 +214,7 @@ static bool has_enough_pairs(const struct search *search)
     return pairs >= search->standard.least_pairs;
 }
 
-/* Switches that tie are the way to everywhere, as all the spines are, and so single out nothing. */
+/* If several switches fit the same bad paths, as all the spines can, none of them is blamed. */
 static bool ties_with_other_switch(const struct search *search, struct ranked_part tried)
 {
     for (size_t i = 0; i < search->rival_count; i++)
@@ -231,8 +231,8 @@ static bool is_to_blame(const struct search *search, struct ranked_part tried)
            !(part_is_switch(search->topology, tried.part) && ties_with_other_switch(search, tried));
 }
 
-/* Parts with just the same paths would be let off for the same reason. */
-static void let_off(struct search *search, struct ranked_part tried)
+/* The tried part is not to blame. Nor is any part with the same results, so those are not tried. */
+static void rule_out(struct search *search, struct ranked_part tried)
 {
     const struct part_state *own = &search->states[tried.part];
     for (size_t i = 0; i < search->rival_count; i++) {
@@ -290,7 +290,8 @@ static bool is_better_example(const struct observation *a, const struct observat
     return false;
 }
 
-void path_culprit_count(struct path_culprit *path_culprit, const struct observation *seen)
+/* Adds a bad observation, or a recovery, to the culprit's figures. */
+static void count_observation(struct path_culprit *path_culprit, const struct observation *seen)
 {
     struct culprit *culprit = &path_culprit->culprit;
     culprit->recovered |= seen->outcome == OBSERVED_RECOVERY;
@@ -318,14 +319,14 @@ static void explain_paths(struct search *search, uint32_t part, struct path_culp
         search->open[path] = false;
         if (explained)
             explained[path] = true;
-        path_culprit_count(culprit, seen_on(search, path));
+        count_observation(culprit, seen_on(search, path));
         FOR_EACH_PART(each, search, path) {
             search->states[each->part].all.bad[each->is_certain]--;
         }
     }
     for (size_t path = 0; path < search->input->count; path++)
         if (seen_on(search, path)->outcome == OBSERVED_RECOVERY && crosses(search, path, part))
-            path_culprit_count(culprit, seen_on(search, path));
+            count_observation(culprit, seen_on(search, path));
 }
 
 static bool add_culprit(struct search *search, struct ranked_part tried,
@@ -363,7 +364,7 @@ static bool blame_parts(struct search *search, struct path_culprits *culprits, b
             continue;
         gather_paths(search, tried.part);
         if (!is_to_blame(search, tried)) {
-            let_off(search, tried);
+            rule_out(search, tried);
             continue;
         }
         if (!add_culprit(search, tried, culprits, explained))

@@ -40,8 +40,6 @@ struct path_standard {
 bool path_culprits_find(const struct path_blame_input *input, struct path_standard standard,
                         struct path_culprits *culprits, bool *explained);
 void path_culprits_free(struct path_culprits *culprits);
-/* Adds a bad observation, or a recovery, to the culprit's figures. */
-void path_culprit_count(struct path_culprit *culprit, const struct observation *seen);
 bool path_culprit_has(const struct path_culprit *culprit, uint32_t part);
 /* Uses the input's topology, errors, hosts and subnet. */
 void path_culprit_report(const struct path_culprit *culprit, const struct path_blame_input *input,

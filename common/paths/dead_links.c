@@ -71,7 +71,8 @@ static void share_routers(struct finder *finder, struct last_hop *hops, size_t c
     }
 }
 
-/* The first hop of a host's own flows is the best name, since it is no port of a sound uplink. */
+/* Chooses one address for each host's router. The first hop of the host's own flows is preferred,
+ * since a last hop may be the address of an uplink that has no fault. */
 static bool find_routers(struct finder *finder)
 {
     const struct path_verdict *verdict = finder->verdict;

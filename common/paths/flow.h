@@ -9,7 +9,9 @@
 #define FLOWS_MAX_A_PAIR 256U
 #define FLOW_MAX_HOPS 8U
 #define FLOW_PERIODS 16U
-#define FLOW_SILENT_PROBES 8U /* so many unanswered at the end of a flow are no chance loss */
+/* A flow whose last probes, this many or more, are unanswered has stopped, and is not just lossy.
+ */
+#define FLOW_SILENT_PROBES 8U
 
 /* What further probes showed of the way as far as a hop. */
 enum hop_check {

@@ -16,7 +16,9 @@
 /* More at once could overrun a responder that is held up, which would look like loss. */
 #define IN_FLIGHT_A_PEER 96U
 #define MOST_WINDOW 8U
-/* A timeout lets more probes leave, so it is long; but in a small window each loss waits for it. */
+/* Each timeout lets another probe leave for a responder that may only be held up, so timeouts are
+ * long. They shrink with the window, since a few losses stall a small window until they time out.
+ */
 #define TIMEOUT_A_PROBE_NS (500 * NS_PER_MS)
 #define LONGEST_TIMEOUT_NS (2 * NS_PER_S)
 #define HISTORY 256U

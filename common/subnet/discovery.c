@@ -250,7 +250,7 @@ static const ibnd_port_t *find_twin(const ibnd_fabric_t *fabric, const ibnd_node
     return neighbour;
 }
 
-/* Findings about such a graph would blame cables that are well. */
+/* Findings about such a graph would blame cables that have no fault. */
 static int refuse_twins(const ibnd_fabric_t *fabric, const struct inventory *inventory,
                         char error[INVENTORY_ERROR_TEXT])
 {

@@ -33,7 +33,7 @@ static void percentiles_follow_the_ranks_and_the_extremes_are_exact(void **state
     assert_in_range(histogram_percentile(&histogram, 50), 500500 * 0.992, 500500 * 1.008);
     assert_in_range(histogram_percentile(&histogram, 99), 990990 * 0.992, 990990 * 1.008);
     assert_int_equal(histogram_percentile(&histogram, 100), 1001000);
-    assert_true(histogram_mean(&histogram) == 501000.5);
+    assert_int_equal(histogram.sum, 501000500);
 }
 
 static void one_outlier_in_a_thousand_is_the_maximum_and_no_percentile(void **state)
@@ -44,7 +44,7 @@ static void one_outlier_in_a_thousand_is_the_maximum_and_no_percentile(void **st
         histogram_add(&histogram, 100);
     histogram_add(&histogram, UINT64_C(1) << 60);
     assert_int_equal(histogram_percentile(&histogram, 99.9), 100);
-    assert_int_equal(histogram_max(&histogram), UINT64_C(1) << 60);
+    assert_int_equal(histogram_percentile(&histogram, 100), UINT64_C(1) << 60);
 }
 
 static void merging_equals_adding_to_one(void **state)
