@@ -25,7 +25,7 @@ struct topology_node {
     const char *name; /* "leaf2", a hop's address, or an adapter's description: "n4 mlx5_0" */
     uint64_t guid;
     uint16_t lid;          /* of a switch */
-    bool adaptive;         /* the switch may use other ports than its table gives */
+    bool adaptive;         /* it may use other ports than its table gives; no reader detects it */
     const uint8_t *routes; /* the forwarding table: the number of the port for each LID */
     size_t route_count;
     uint32_t first_port, port_count; /* its ports in ports_by_node; topology_index sets them */
