@@ -390,8 +390,7 @@ static void handle_joiner_event(struct datagram_endpoint *endpoint, struct cm_us
     membership->state = MEMBER_FAILED;
 }
 
-/* The inviter chose the local address, so check that it is on the port that the invitation came by.
- */
+/* The inviter chose the local address, so it must be on the port that got the invitation. */
 bool ud_join(struct datagram_endpoint *endpoint, struct membership *membership,
              const struct urds_addr *group, const struct urds_addr *local)
 {

@@ -101,7 +101,7 @@ probe() {
     assert_contains "$output" "3 of 3 hosts passed"
 }
 
-@test "a multicast run that is stopped before it has looked up its hosts blames none of them" {
+@test "a multicast run that is stopped before it has looked up its hosts calls none unreachable" {
     echo 127.0.0.2 >"$BATS_TEST_TMPDIR/one"
     # The signal stays pending until rds-ping unblocks it.
     run -1 --separate-stderr env --block-signal=TERM bash -c 'kill -TERM $$; exec "$@"' - \
