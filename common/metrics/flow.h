@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-enum flow {
+enum flow_count {
     FLOW_SENT,
     FLOW_SENT_BYTES,
     FLOW_RECEIVED,
@@ -11,7 +11,7 @@ enum flow {
     FLOWS
 };
 
-static inline bool flow_is_bytes(enum flow flow)
+static inline bool flow_is_bytes(enum flow_count flow)
 {
     return flow == FLOW_SENT_BYTES || flow == FLOW_RECEIVED_BYTES;
 }

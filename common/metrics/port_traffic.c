@@ -12,7 +12,7 @@ static struct port_traffic from_counters(const struct port *port, enum counter_s
                                                    COUNTS_RECEIVED_PACKETS, COUNTS_RECEIVED_BYTES};
     struct port_traffic traffic = unknown;
 
-    for (enum flow flow = 0; flow < FLOWS; flow++)
+    for (enum flow_count flow = 0; flow < FLOWS; flow++)
         if (port_sum_counters(port, source, roles[flow], &traffic.counts[flow]) &&
             flow == FLOW_SENT_BYTES)
             traffic.source = counter_source_name(source);
@@ -26,7 +26,7 @@ static struct port_traffic from_interface(const struct port *port)
                                              "statistics/rx_packets", "statistics/rx_bytes"};
     struct port_traffic traffic = unknown;
 
-    for (enum flow flow = 0; port_is_ethernet(port) && flow < FLOWS; flow++)
+    for (enum flow_count flow = 0; port_is_ethernet(port) && flow < FLOWS; flow++)
         if (interface_number(port->interface, files[flow], &traffic.counts[flow]))
             traffic.source = "interface";
     return traffic;

@@ -13,7 +13,7 @@
 static const char *const directions[FLOWS] = {"sent", "sent", "received", "received"};
 
 /* Begins a metric such as urds_nfs_sent_bytes_total. The unit names a count that is not bytes. */
-static struct metric_family begin_flow(FILE *to, const char *prefix, enum flow flow,
+static struct metric_family begin_flow(FILE *to, const char *prefix, enum flow_count flow,
                                        const char *unit, const char *help)
 {
     char name[METRIC_NAME_TEXT / 2];
@@ -208,7 +208,7 @@ static void print_ports(FILE *to, const struct ports *ports)
 }
 
 static void print_traffic(FILE *to, const struct traffic_sample *sample,
-                          const struct traffic_share *ours, enum flow flow)
+                          const struct traffic_share *ours, enum flow_count flow)
 {
     const struct ports *ports = &sample->ports;
     struct metric_family family =
@@ -251,7 +251,7 @@ bool prometheus_print(FILE *to, const struct traffic_sample *sample)
     print_endpoints(to, sample->snapshot);
     print_resets(to, sample->snapshot);
     print_ports(to, &sample->ports);
-    for (enum flow flow = 0; flow < FLOWS; flow++)
+    for (enum flow_count flow = 0; flow < FLOWS; flow++)
         print_traffic(to, sample, ours, flow);
     free(ours);
     return true;

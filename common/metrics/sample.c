@@ -86,7 +86,7 @@ struct traffic_share *sample_own_traffic(const struct urds_snapshot *snapshot,
         if (!last || !IN6_ARE_ADDR_EQUAL(&last->local, &pair->local))
             place_of_local = place_of_address(&pair->local, sample);
         uint64_t *sums = shares[place_of_pair(pair, place_of_local, ports)].counts;
-        for (enum flow flow = 0; flow < FLOWS; flow++)
+        for (enum flow_count flow = 0; flow < FLOWS; flow++)
             sums[flow] += MIN(counts[flow], UINT64_MAX - sums[flow]);
     }
     return shares;

@@ -22,11 +22,6 @@ struct note_reader {
     unsigned shown, stale;
 };
 
-static void as_microseconds(struct json_object *value, char text[CELL_TEXT])
-{
-    snprintf(text, CELL_TEXT, "%.1f", json_object_get_double(value));
-}
-
 static void as_lossy(struct json_object *value, char text[CELL_TEXT])
 {
     snprintf(text, CELL_TEXT, "%s", json_object_get_boolean(value) ? "yes" : "no");
@@ -43,7 +38,7 @@ static const struct column path_columns[] = {
     {.heading = "DropOut", .key = "dropped_outbound"},
     {.heading = "DropIn", .key = "dropped_inbound"},
     {.heading = "Lossy", .key = "lossy", .format = as_lossy},
-    {.heading = "RTT(us)", .key = "rtt_us", .format = as_microseconds},
+    {.heading = "RTT(us)", .key = "rtt_us", .format = cell_one_decimal},
     {0},
 };
 

@@ -22,7 +22,7 @@ static struct traffic_share growth(const uint64_t before[FLOWS], const uint64_t 
 {
     struct traffic_share grown;
 
-    for (enum flow flow = 0; flow < FLOWS; flow++)
+    for (enum flow_count flow = 0; flow < FLOWS; flow++)
         grown.counts[flow] = after[flow] == COUNTER_UNKNOWN || after[flow] < before[flow]
                                  ? COUNTER_UNKNOWN
                                  : after[flow] - before[flow];
@@ -39,7 +39,7 @@ struct json_object *traffic_row(const char *part, uint64_t end_ns, int64_t lengt
     jsonl_add_null(row, "port");
     jsonl_add_null(row, "transport");
     jsonl_add_string(row, "part", part);
-    for (enum flow flow = 0; flow < FLOWS; flow++) {
+    for (enum flow_count flow = 0; flow < FLOWS; flow++) {
         jsonl_add_null(row, message_keys[flow]);
         jsonl_add_null(row, packet_keys[flow]);
     }
@@ -68,7 +68,7 @@ static struct json_object *add_row(const struct traffic_interval *interval, size
 static void set_counts(struct json_object *row, const char *const keys[FLOWS],
                        const struct traffic_share *share)
 {
-    for (enum flow flow = 0; flow < FLOWS; flow++)
+    for (enum flow_count flow = 0; flow < FLOWS; flow++)
         if (share->counts[flow] != COUNTER_UNKNOWN)
             jsonl_add_uint(row, keys[flow], share->counts[flow]);
 }
@@ -142,7 +142,7 @@ static void add_rest(const struct traffic_interval *interval, size_t place,
 {
     struct traffic_share rest;
 
-    for (enum flow flow = 0; flow < FLOWS; flow++) {
+    for (enum flow_count flow = 0; flow < FLOWS; flow++) {
         uint64_t left = total->counts[flow];
         bool known =
             flow_is_bytes(flow) && left != COUNTER_UNKNOWN && ours->counts[flow] != COUNTER_UNKNOWN;
@@ -162,7 +162,7 @@ static void share_out_nfs(const struct traffic_interval *interval, struct traffi
         const struct nfs_mount *old = nfs_find(&interval->before->nfs, mount->device);
         uint64_t *sums = shares[sample_place_of_mount(mount, interval->after)].counts;
 
-        for (enum flow flow = 0; flow < FLOWS; flow++)
+        for (enum flow_count flow = 0; flow < FLOWS; flow++)
             sums[flow] += mount->counts[flow] -
                           (old && old->counts[flow] <= mount->counts[flow] ? old->counts[flow] : 0);
     }

@@ -2,8 +2,10 @@
  * pair. The intervals of a long run are merged into 1,024 points as they are read. */
 #include "stress/logreport/budget.h"
 
-#include <stdlib.h>
+#include <stdint.h>
 #include <string.h>
+
+#include "common/base/array.h"
 
 bool budget_spend(struct budget *budget, size_t bytes)
 {
@@ -18,10 +20,8 @@ bool budget_grow(struct budget *budget, void *array, size_t count, size_t item_s
     void *items;
     if (!budget_spend(budget, item_size))
         return false;
-    if (count & (count - 1))
-        return true;
     memcpy(&items, array, sizeof(items));
-    items = reallocarray(items, count ? 2 * count : 1, item_size);
+    items = array_grow(items, count, SIZE_MAX, item_size);
     if (items)
         memcpy(array, &items, sizeof(items));
     else
