@@ -127,18 +127,23 @@ static void report_dead_end(struct audit *audit, uint32_t node, const struct dea
 }
 
 /* Routes to a LID that two ports have arrive, and yet one of the two gets nothing. */
-static void claim_lid(struct audit *audit, uint32_t port, uint32_t *owners)
+static void claim_lids(struct audit *audit, uint32_t port, uint32_t *owners)
 {
     const struct topology *graph = &audit->inventory->graph;
-    unsigned lid = graph->ports[port].lid;
+    unsigned first = graph->ports[port].lid, end = first + (1U << graph->ports[port].lmc);
+    bool is_reported = false;
     char other[PORT_TEXT];
 
-    if (owners[lid])
-        audit_link(audit, audit->inventory, port, FAULT_NO_ROUTE, true,
-                   "%s has the same LID, %u. Make the subnet manager sweep, and see its log",
-                   port_text(graph, owners[lid] - 1, other), lid);
-    else
-        owners[lid] = port + 1;
+    for (unsigned lid = first; lid < end && lid <= TOPOLOGY_MAX_LID; lid++) {
+        if (!owners[lid]) {
+            owners[lid] = port + 1;
+        } else if (!is_reported) {
+            audit_link(audit, audit->inventory, port, FAULT_NO_ROUTE, true,
+                       "%s has the same LID, %u. Make the subnet manager sweep, and see its log",
+                       port_text(graph, owners[lid] - 1, other), lid);
+            is_reported = true;
+        }
+    }
 }
 
 bool check_routes(struct audit *audit)
@@ -155,7 +160,7 @@ bool check_routes(struct audit *audit)
         uint32_t to = topology_peer(graph, port);
         if (!serves_host(inventory, port) || !graph->ports[to].lid)
             continue;
-        claim_lid(audit, to, owners);
+        claim_lids(audit, to, owners);
         for (unsigned i = 0; i < 1U << graph->ports[to].lmc; i++)
             follow_all_to(inventory, to, graph->ports[to].lid + i, sources, count, dead_ends);
     }

@@ -123,6 +123,21 @@ static void errors_from_elsewhere_do_not_condemn_the_cable(void **state)
     expect("The cause need not be this cable");
 }
 
+static void ranges_of_lids_that_overlap_are_one_finding(void **state)
+{
+    (void)state;
+    subnet.graph.ports[10].lmc = 1;
+    expect("finding: link, no_route: h3 port 1 to s1 port 2: h2 port 1 has the same LID, 4");
+    subnet.graph.ports[10].lid = 4;
+    subnet.graph.ports[11].lid = 3;
+    subnet.graph.ports[11].lmc = 1;
+    set_route(1, 3, 2);
+    expect("h2 port 1 has the same LID, 4");
+    subnet.graph.ports[11].lid = 3;
+    subnet.graph.ports[10].lmc = subnet.graph.ports[11].lmc = 1;
+    expect("h2 port 1 has the same LID, 3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +148,7 @@ int main(void)
         cmocka_unit_test(what_was_not_seen_does_not_pass),
         cmocka_unit_test(a_baseline_is_suggested_only_where_none_was_given),
         cmocka_unit_test(errors_from_elsewhere_do_not_condemn_the_cable),
+        cmocka_unit_test(ranges_of_lids_that_overlap_are_one_finding),
     };
 
     small_subnet(&subnet);
