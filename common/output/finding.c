@@ -368,6 +368,19 @@ const char *finding_label(const struct finding *finding)
     return finding->fails ? "finding" : "note";
 }
 
+const char *findings_rest_text(const struct findings *findings, size_t shown,
+                               char text[FINDING_TEXT])
+{
+    size_t kept = findings->count - shown, rest = kept + findings->omitted;
+    if (!findings->omitted)
+        snprintf(text, FINDING_TEXT, "%zu more, which --json lists", rest);
+    else if (kept)
+        snprintf(text, FINDING_TEXT, "%zu more, of which --json lists %zu", rest, kept);
+    else
+        snprintf(text, FINDING_TEXT, "%zu more, which --json does not list either", rest);
+    return rest ? text : NULL;
+}
+
 void findings_print(const struct findings *findings, FILE *to)
 {
     char text[FINDING_TEXT];
@@ -377,7 +390,6 @@ void findings_print(const struct findings *findings, FILE *to)
         fprintf(to, "%s:%*s%s\n", label, 11 - (int)strlen(label), "",
                 finding_text(&findings->of[printed], text));
     }
-    if (findings->count + findings->omitted > printed)
-        fprintf(to, "            and %zu more, which --json lists\n",
-                findings->count + findings->omitted - printed);
+    if (findings_rest_text(findings, printed, text))
+        fprintf(to, "            and %s\n", text);
 }

@@ -128,5 +128,9 @@ bool findings_read(struct findings *findings, struct json_object *object);
 const char *finding_text(const struct finding *finding, char text[FINDING_TEXT]);
 /* The label of a finding's line: "finding" if it fails the run, and otherwise "note". */
 const char *finding_label(const struct finding *finding);
+/* Counts those that come after the first so many, as in "7 more, which --json lists". Returns text,
+ * or NULL if there are none. */
+const char *findings_rest_text(const struct findings *findings, size_t shown,
+                               char text[FINDING_TEXT]);
 /* Prints a labelled line for each of the first few dozen, and counts the rest. */
 void findings_print(const struct findings *findings, FILE *to);

@@ -47,6 +47,7 @@ static void write_header(FILE *to, const struct audit *audit)
 
 static void write_findings(FILE *to, const struct findings *findings)
 {
+    char rest[FINDING_TEXT];
     size_t listed = 0;
 
     if (!findings->count)
@@ -61,9 +62,8 @@ static void write_findings(FILE *to, const struct findings *findings)
         fputs("</tr>\n", to);
     }
     fputs("</table>\n", to);
-    if (findings->count + findings->omitted > listed)
-        fprintf(to, "<p>And %zu more, which --json lists.</p>\n",
-                findings->count + findings->omitted - listed);
+    if (findings_rest_text(findings, listed, rest))
+        fprintf(to, "<p>And %s.</p>\n", rest);
 }
 
 bool fabric_page_write(FILE *to, const struct audit *audit)

@@ -128,11 +128,12 @@ void describe_regressions(const struct run *run, const struct printer *printer)
 {
     const struct findings *worse = &run->regressions;
     struct sentence sentence = {""};
-    for (size_t i = 0; i < worse->count && i < MAX_REGRESSIONS_LISTED; i++)
-        printer->print(printer->to, "worse", worse->of[i].detail);
-    if (worse->count > MAX_REGRESSIONS_LISTED)
-        sentence_add(&sentence, "and %zu more, which --json lists",
-                     worse->count + worse->omitted - MAX_REGRESSIONS_LISTED);
+    char rest[FINDING_TEXT];
+    size_t listed = 0;
+    for (; listed < worse->count && listed < MAX_REGRESSIONS_LISTED; listed++)
+        printer->print(printer->to, "worse", worse->of[listed].detail);
+    if (findings_rest_text(worse, listed, rest))
+        sentence_add(&sentence, "and %s", rest);
     sentence_print(&sentence, "worse", printer);
 }
 

@@ -206,10 +206,14 @@ static bool print_json(const struct log_report *report)
         jsonl_add_string(names, NULL, value_string(value_item(suspects, i)));
     json_object_put(suspects);
     struct json_object *findings = jsonl_add_array(line, "findings");
+    size_t omitted = 0;
     for (size_t i = logs->run_count; i--;) {
         append_findings(findings, &logs->runs[i].regressions);
         append_findings(findings, &logs->runs[i].findings);
+        omitted += logs->runs[i].regressions.omitted + logs->runs[i].findings.omitted;
     }
+    if (omitted)
+        jsonl_add_uint(line, "findings_omitted", omitted);
     if (latest(logs) && !logs->budget.exceeded)
         add_latest_figures(line, latest(logs));
     return jsonl_write(&out, line) == 0;

@@ -55,6 +55,7 @@ static void write_row(FILE *to, const struct finding *finding, bool timed)
 
 void page_findings(FILE *to, const struct findings *findings)
 {
+    char rest[FINDING_TEXT];
     size_t written = 0;
     bool timed = false;
     if (!findings->count)
@@ -74,7 +75,6 @@ void page_findings(FILE *to, const struct findings *findings)
         }
     }
     fputs("</table>\n", to);
-    if (findings->count + findings->omitted > written)
-        fprintf(to, "<p class=\"aside\">There are %zu more, which --json lists.</p>\n",
-                findings->count + findings->omitted - written);
+    if (findings_rest_text(findings, written, rest))
+        fprintf(to, "<p class=\"aside\">There are %s.</p>\n", rest);
 }

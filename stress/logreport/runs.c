@@ -66,6 +66,9 @@ static void read_findings(const struct run *run, const struct record *record,
 static void gather_findings(struct run *run)
 {
     read_findings(run, run->lead, &run->findings);
+    /* Blame is made again from the log, and may have counted the same ones. */
+    double omitted = fmin(fmax(number_at(run->lead->summary, "findings_omitted"), 0), 1e9);
+    run->findings.omitted = (size_t)fmax(omitted, (double)run->findings.omitted);
     for (const struct record *record = run->records; record < run->records + run->count; record++) {
         struct findings own = {0};
         if (run->findings.count < MAX_FINDINGS_MERGED && record != run->lead &&

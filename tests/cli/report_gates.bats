@@ -218,3 +218,15 @@ cells() {
     assert_contains "$output" 'so far:     n1: 3000000 requests answered in 20 s, 150k a second; sent 1.5 Gb/s'
     grep -q 'the run has not finished' page.html
 }
+
+@test "findings for which the run or the report had no room are counted, and not said to be listed" {
+    local notes='.findings = [range(8200) | {kind: "fabric", fault: "untested", fails: false, detail: "\(.)"}]'
+    reported 0 'has("findings_omitted") | not' before
+    made_log "$notes" >log
+    reported 0 '(.findings | length) == 8192 and .findings_omitted == 8' log
+    run -0 rds-stress --report log --html page.html
+    assert_contains "$output" 'more, of which --json lists'
+    assert_contains "$(<page.html)" 'more, of which --json lists'
+    made_log "$notes | .findings |= .[:2] | .findings_omitted = 30" >log
+    reported 0 '.findings_omitted == 30' log
+}

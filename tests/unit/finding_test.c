@@ -72,12 +72,26 @@ static void a_failure_that_finds_no_room_still_fails_the_run(void **state)
     findings_free(&findings);
 }
 
+static void only_findings_that_were_kept_are_said_to_be_in_the_json(void **state)
+{
+    (void)state;
+    char text[FINDING_TEXT];
+    struct findings findings = {.count = 10};
+    assert_null(findings_rest_text(&findings, 10, text));
+    assert_string_equal(findings_rest_text(&findings, 3, text), "7 more, which --json lists");
+    findings.omitted = 5;
+    assert_string_equal(findings_rest_text(&findings, 3, text), "12 more, of which --json lists 7");
+    assert_string_equal(findings_rest_text(&findings, 10, text),
+                        "5 more, which --json does not list either");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_member_survives_json),
         cmocka_unit_test(only_failing_nodes_and_ports_are_suspects),
         cmocka_unit_test(a_failure_that_finds_no_room_still_fails_the_run),
+        cmocka_unit_test(only_findings_that_were_kept_are_said_to_be_in_the_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
