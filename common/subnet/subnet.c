@@ -27,9 +27,9 @@ struct scan {
 };
 
 struct counter_reading {
-    const struct inventory *inventory;
+    struct inventory *inventory;
     struct link_counters *counters;
-    struct inventory_node *nodes; /* where to note the silent ones, or NULL */
+    bool notes_silence;
 };
 
 static int out_of_memory(char error[INVENTORY_ERROR_TEXT])
@@ -90,6 +90,14 @@ static void take_block(void *context, uint32_t node, const struct sweep_query *q
     table->answered++;
 }
 
+static void skip_table(void *context, uint32_t node)
+{
+    struct scan *scan = context;
+
+    scan->tables[node].asked = 0;
+    scan->inventory->nodes[node].skipped = true;
+}
+
 /* Part of a table would look like missing routes, so only a whole one is kept. */
 static bool keep_table(struct inventory *inventory, uint32_t node, const struct table *table)
 {
@@ -103,7 +111,8 @@ static bool keep_table(struct inventory *inventory, uint32_t node, const struct 
 static int read_tables(struct scan *scan, char error[INVENTORY_ERROR_TEXT])
 {
     uint32_t count = scan->inventory->graph.node_count;
-    struct sweep sweep = {IB_SMI_DIRECT_CLASS, count, scan, ask_for_block, take_block, NULL};
+    struct sweep sweep = {IB_SMI_DIRECT_CLASS, count, scan,      ask_for_block,
+                          take_block,          NULL,  skip_table};
     int result = 0;
 
     scan->tables = calloc(count, sizeof(*scan->tables));
@@ -168,13 +177,21 @@ static void take_manager(void *context, uint32_t port, const struct sweep_query 
         node->manager = state;
 }
 
+static void skip_manager(void *context, uint32_t port)
+{
+    struct inventory *inventory = ((struct scan *)context)->inventory;
+
+    inventory->nodes[inventory->graph.ports[port].node].skipped = true;
+}
+
 static int read_managers(struct scan *scan, char error[INVENTORY_ERROR_TEXT])
 {
     struct sweep sweep = {.class = IB_SMI_DIRECT_CLASS,
                           .jobs = scan->inventory->graph.port_count,
                           .context = scan,
                           .ask = ask_for_manager,
-                          .take = take_manager};
+                          .take = take_manager,
+                          .skip = skip_manager};
 
     return mad_sweep_run(&sweep, scan->inventory, error);
 }
@@ -266,24 +283,31 @@ static void note_silence(void *context, uint32_t port)
 {
     const struct counter_reading *reading = context;
 
-    if (reading->nodes && reach_of(reading->inventory, port) == REACH_SURE)
-        reading->nodes[reading->inventory->graph.ports[port].node].silent = true;
+    if (reading->notes_silence && reach_of(reading->inventory, port) == REACH_SURE)
+        reading->inventory->nodes[reading->inventory->graph.ports[port].node].silent = true;
+}
+
+static void skip_counters(void *context, uint32_t port)
+{
+    struct inventory *inventory = ((struct counter_reading *)context)->inventory;
+
+    inventory->nodes[inventory->graph.ports[port].node].skipped = true;
 }
 
 static int sweep_counters(struct counter_reading *reading, char error[INVENTORY_ERROR_TEXT])
 {
     uint32_t count = reading->inventory->graph.port_count;
-    struct sweep sweep = {IB_PERFORMANCE_CLASS, count,         reading,
-                          ask_for_counters,     take_counters, note_silence};
+    struct sweep sweep = {IB_PERFORMANCE_CLASS, count,        reading,      ask_for_counters,
+                          take_counters,        note_silence, skip_counters};
 
     memset(reading->counters, 0, count * sizeof(*reading->counters));
     return mad_sweep_run(&sweep, reading->inventory, error);
 }
 
-int subnet_read_counters(const struct inventory *inventory, struct link_counters *counters,
+int subnet_read_counters(struct inventory *inventory, struct link_counters *counters,
                          char error[INVENTORY_ERROR_TEXT])
 {
-    return sweep_counters(&(struct counter_reading){inventory, counters, NULL}, error);
+    return sweep_counters(&(struct counter_reading){inventory, counters, false}, error);
 }
 
 static int read_first_counters(struct inventory *inventory, char error[INVENTORY_ERROR_TEXT])
@@ -292,8 +316,7 @@ static int read_first_counters(struct inventory *inventory, char error[INVENTORY
 
     if (!counters)
         return out_of_memory(error);
-    int result =
-        sweep_counters(&(struct counter_reading){inventory, counters, inventory->nodes}, error);
+    int result = sweep_counters(&(struct counter_reading){inventory, counters, true}, error);
     for (uint32_t port = 0; port < inventory->graph.port_count; port++)
         inventory->ports[port].counters = counters[port];
     free(counters);

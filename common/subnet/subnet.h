@@ -1,5 +1,6 @@
 /* Reads the InfiniBand subnet of a local port, through its management device. Nothing in the fabric
- * is changed, and no counter is cleared. A node that does not answer costs bounded time.
+ * is changed, and no counter is cleared. A node that does not answer costs bounded time: when
+ * too many do not, the rest are not asked, and both calls mark those as skipped in the inventory.
  *
  * The calls return 0, or -errno with the cause and the remedy in error. -ENODEV says that this host
  * has no such InfiniBand port, and -EACCES that it may not use the device. libibnetdisc prints a
@@ -24,5 +25,5 @@ int subnet_scan(const struct subnet_access *access, struct inventory *inventory,
                 char error[INVENTORY_ERROR_TEXT]);
 /* Reads the counters of a scanned subnet again, into an array with an element for each port.
  * counter_rise gives the rise of one that is known both times. */
-int subnet_read_counters(const struct inventory *inventory, struct link_counters *counters,
+int subnet_read_counters(struct inventory *inventory, struct link_counters *counters,
                          char error[INVENTORY_ERROR_TEXT]);

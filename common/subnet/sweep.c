@@ -69,11 +69,15 @@ static bool next_query(const struct sweep *sweep, struct slot *slot)
 
 static int start_job(struct sweeper *sweeper, struct slot *slot)
 {
-    while (sweeper->next_job < sweeper->sweep->jobs &&
-           sweeper->waited_ms < MOST_WAITED_MS * sweeper->slot_count) {
+    const struct sweep *sweep = sweeper->sweep;
+
+    while (sweeper->next_job < sweep->jobs) {
         *slot = (struct slot){.job = sweeper->next_job++};
-        if (next_query(sweeper->sweep, slot))
+        if (!next_query(sweep, slot))
+            continue;
+        if (sweeper->waited_ms < MOST_WAITED_MS * sweeper->slot_count)
             return send_query(sweeper, slot);
+        sweep->skip(sweep->context, slot->job);
     }
     return 0;
 }

@@ -18,7 +18,7 @@ struct sweep_query {
 };
 
 /* A job is a series of queries to one agent. It ends at the first that is not answered. After 20 s
- * of such waits, no more queries are sent. */
+ * of such waits, the jobs that have not begun are skipped. */
 struct sweep {
     int class; /* IB_SMI_DIRECT_CLASS or IB_PERFORMANCE_CLASS */
     uint32_t jobs;
@@ -28,6 +28,8 @@ struct sweep {
     /* It is not called if the agent refuses the query. */
     void (*take)(void *context, uint32_t job, const struct sweep_query *query, uint8_t *data);
     void (*time_out)(void *context, uint32_t job); /* may be NULL */
+    /* The query that ask has just filled in, the job's first, is not sent. */
+    void (*skip)(void *context, uint32_t job);
 };
 
 /* Uses the inventory's local port. Returns 0, or -errno with the cause in error. */

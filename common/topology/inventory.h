@@ -88,7 +88,8 @@ extern const char *const node_role_names[NODE_ROLES];
 struct inventory_node {
     enum node_role role;
     char description[INVENTORY_DESCRIPTION_TEXT]; /* its own words, made safe to print */
-    bool silent;                /* it was found, and then left a query unanswered */
+    bool silent;  /* it was found, and then left a query unanswered */
+    bool skipped; /* a query to it was not sent, because others had cost too much time */
     enum manager_state manager; /* of a subnet manager that runs on it */
 };
 

@@ -152,7 +152,9 @@ These fail the scan. A _note_ is a finding that does not.
 *silent*, *untested*
 	A switch or an adapter does not answer, or a switch's counters cannot be reached.
 	libibnetdisc also prints a line on standard error for each query that it loses.
-	An adapter that answers only some queries is a note.
+	An adapter that answers only some queries is a note. After 20 s of waiting in
+	vain for tables, for managers or for counters, the remaining nodes are not asked
+	for those, and are *untested*.
 
 ## Options
 

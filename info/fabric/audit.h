@@ -60,6 +60,8 @@ void check_states(struct audit *audit);
 void check_rates(struct audit *audit, const bool *wanted);
 /* Counters past their thresholds, or with a baseline, counters that rose. wanted is as above. */
 void check_counters(struct audit *audit, const bool *wanted);
+/* Nodes that were not asked everything. wanted is as above. */
+void check_skipped(struct audit *audit, const bool *wanted);
 bool check_silence(struct audit *audit);
 bool check_routes(struct audit *audit);
 /* The node that sends the route astray, or TOPOLOGY_NONE if it may arrive. */

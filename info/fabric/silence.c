@@ -93,6 +93,31 @@ static void report_named_node(struct audit *audit, uint32_t index)
                    node->name);
 }
 
+void check_skipped(struct audit *audit, const bool *wanted)
+{
+    const struct inventory *inventory = audit->inventory;
+    const struct topology *graph = &inventory->graph;
+    uint32_t last = TOPOLOGY_NONE;
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < graph->port_count; i++) {
+        const struct topology_port *port = &graph->ports[graph->ports_by_node[i]];
+        if (port->node == last || !inventory->nodes[port->node].skipped ||
+            (wanted && (port->link == TOPOLOGY_NONE || !wanted[port->link])))
+            continue;
+        last = port->node;
+        count++;
+    }
+    if (count)
+        audit_add(
+            audit,
+            &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED, .fails = true},
+            "the scan stopped asking after 20 s of queries that had no answer, so it lacks the "
+            "routes, counters or subnet manager of %zu node%s, such as %s. Mend the nodes that do "
+            "not answer, and scan again",
+            count, plural(count), graph->nodes[last].name);
+}
+
 bool check_silence(struct audit *audit)
 {
     const struct inventory *inventory = audit->inventory;
@@ -115,6 +140,7 @@ bool check_silence(struct audit *audit)
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (inventory->nodes[node].silent)
             report_named_node(audit, node);
+    check_skipped(audit, NULL);
     free(beyond);
     return true;
 }

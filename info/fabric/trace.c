@@ -230,6 +230,7 @@ bool trace_route(struct audit *audit, struct place from, struct place to, struct
         if (before != TOPOLOGY_NONE && audit->baseline->graph.ports[before].link != TOPOLOGY_NONE)
             check_slowed(audit, exit, audit->baseline->graph.ports[before].link);
     }
+    check_skipped(audit, crossed);
     check_counters(audit, crossed);
     check_rates(audit, crossed);
     free(crossed);

@@ -209,6 +209,25 @@ static void add_finding(struct cluster_state *cluster, uint32_t link, struct fin
                  is_used ? "" : "no route between these hosts takes it, but ");
 }
 
+/* A run uses nothing that adapters are asked for, so only switches count. */
+static void report_skipped(const struct inventory *inventory, struct findings *findings)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (uint32_t node = 0; node < inventory->graph.node_count; node++)
+        if (inventory->nodes[node].skipped && inventory->nodes[node].role == ROLE_SWITCH &&
+            !count++)
+            first = inventory->graph.nodes[node].name;
+    if (count)
+        findings_add(
+            findings,
+            &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED, .fails = true},
+            "the scan stopped asking after 20 s of queries that had no answer, so %zu of the "
+            "switches, such as %s, were not read in full; rds-info --fabric names the nodes "
+            "that do not answer",
+            count, first);
+}
+
 void switch_counters_judge(struct cluster_state *cluster)
 {
     const struct switches *switches = &cluster->switches;
@@ -217,6 +236,8 @@ void switch_counters_judge(struct cluster_state *cluster)
          switches->errors && switches->ports && link < switches->inventory.graph.link_count; link++)
         if (switches->errors[link])
             add_finding(cluster, link, &findings);
+    if (switches->is_live)
+        report_skipped(&switches->inventory, &findings);
     findings_judge(&findings, &cluster->verdict);
     findings_merge(&cluster->findings, &findings);
     findings_free(&findings);

@@ -98,6 +98,9 @@ static void what_was_not_seen_does_not_pass(void **state)
     (void)state;
     subnet.ports[6].counters.known = false;
     expect("finding: fabric, untested: the counters of 1 switch port could not be read");
+    subnet.nodes[1].skipped = subnet.nodes[5].skipped = true;
+    expect("finding: fabric, untested: the scan stopped asking after 20 s of queries that had no "
+           "answer, so it lacks the routes, counters or subnet manager of 2 nodes, such as h3");
     subnet.nodes[2].manager = MANAGER_STANDBY;
     expect("finding: fabric, no_manager");
     subnet.ports[3].physical = subnet.ports[7].physical = PHYSICAL_LINK_UP;

@@ -12,6 +12,7 @@
 #include "common/subnet/name_map.h"
 #include "common/subnet/port_info.h"
 #include "common/subnet/sweep.h"
+#include "stress/cluster/switch_counters.h"
 
 #define PACKET_BYTES (sizeof(struct ib_user_mad) + IB_MAD_SIZE)
 #define MOST_IN_FLIGHT 64
@@ -28,7 +29,7 @@ static struct {
         _Alignas(8) uint8_t packet[PACKET_BYTES];
         long due_ms;
     } flight[MOST_IN_FLIGHT];
-    unsigned in_flight, most_in_flight, answers, timeouts;
+    unsigned in_flight, most_in_flight, answers, timeouts, skips;
     long now_ms;
 } device;
 
@@ -123,9 +124,15 @@ static void time_out(void *context, uint32_t job)
     device.timeouts++;
 }
 
+static void skip_job(void *context, uint32_t job)
+{
+    (void)context, (void)job;
+    device.skips++;
+}
+
 static void run_sweep(int class, uint32_t jobs, uint32_t silent_jobs, bool redirects)
 {
-    struct sweep sweep = {class, jobs, NULL, ask, take, time_out};
+    struct sweep sweep = {class, jobs, NULL, ask, take, time_out, skip_job};
     char error[INVENTORY_ERROR_TEXT];
 
     memset(&device, 0, sizeof(device));
@@ -140,6 +147,7 @@ static void a_silent_switch_costs_one_timeout_and_holds_up_no_other(void **state
     run_sweep(IB_SMI_DIRECT_CLASS, 100, 3, false);
     assert_int_equal(device.now_ms, 800);
     assert_int_equal(device.timeouts, 3);
+    assert_int_equal(device.skips, 0);
     assert_int_equal(device.answers, 97 * QUERIES_A_JOB);
     assert_int_equal(device.most_in_flight, MAD_SMPS_AT_ONCE);
 }
@@ -149,13 +157,14 @@ static void any_number_of_silent_nodes_costs_about_twenty_seconds(void **state)
     (void)state;
     run_sweep(IB_SMI_DIRECT_CLASS, 5000, 5000, false);
     assert_true(device.now_ms >= 20000 && device.now_ms <= 21000);
+    assert_int_equal(device.timeouts + device.skips, 5000);
     run_sweep(IB_PERFORMANCE_CLASS, 50000, 50000, false);
     assert_true(device.now_ms >= 20000 && device.now_ms <= 21000);
 }
 
 static void a_device_that_reports_nothing_is_given_up(void **state)
 {
-    struct sweep sweep = {IB_SMI_DIRECT_CLASS, 5000, NULL, ask, take, NULL};
+    struct sweep sweep = {IB_SMI_DIRECT_CLASS, 5000, NULL, ask, take, NULL, skip_job};
     char error[INVENTORY_ERROR_TEXT];
 
     (void)state;
@@ -241,6 +250,40 @@ static void a_name_map_reads_as_infiniband_diags_reads_it(void **state)
         assert_int_equal(name_map_parse(bad[i], &map, error, sizeof(error)), -EINVAL);
 }
 
+/* Each switch lacks a table, so the way to it is not known to be bad, and it is asked. */
+static void make_switches(struct inventory *inventory, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        struct topology_node node = {.name = "leaf", .guid = i + 1, .lid = (uint16_t)(i + 1)};
+        inventory_add_node(inventory, &node, &(struct inventory_node){.role = ROLE_SWITCH});
+        inventory_add_port(inventory, &(struct topology_port){.node = i, .number = 1},
+                           &(struct inventory_port){0});
+    }
+    assert_true(inventory_index(inventory));
+}
+
+static void a_run_fails_if_switches_were_skipped(void **state)
+{
+    static struct cluster_state cluster = {.switches.is_live = true};
+    static struct link_counters counters[1000];
+    struct inventory *inventory = &cluster.switches.inventory;
+    char error[INVENTORY_ERROR_TEXT];
+
+    (void)state;
+    make_switches(inventory, 1000);
+    for (int is_silent = 0; is_silent < 2; is_silent++) {
+        memset(&device, 0, sizeof(device));
+        device.silent_jobs = is_silent;
+        assert_int_equal(subnet_read_counters(inventory, counters, error), 0);
+        switch_counters_judge(&cluster);
+        assert_int_equal(cluster.verdict.count, is_silent);
+    }
+    assert_int_equal(cluster.findings.of->fault, FAULT_UNTESTED);
+    assert_true(!inventory->nodes[0].skipped && inventory->nodes[999].skipped);
+    findings_free(&cluster.findings);
+    inventory_free(inventory);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +294,7 @@ int main(void)
         cmocka_unit_test(each_lack_of_access_has_its_remedy),
         cmocka_unit_test(speeds_count_only_where_the_port_has_the_capability),
         cmocka_unit_test(a_name_map_reads_as_infiniband_diags_reads_it),
+        cmocka_unit_test(a_run_fails_if_switches_were_skipped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
