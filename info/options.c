@@ -50,6 +50,16 @@ static bool read_device(struct option_parser *parser, void *member)
     return true;
 }
 
+static bool read_routing(struct option_parser *parser, void *member)
+{
+    enum routing *routing = member;
+
+    for (*routing = ROUTING_STATIC; *routing < ROUTINGS; ++*routing)
+        if (strcmp(parser->value, routing_names[*routing]) == 0)
+            return true;
+    return false;
+}
+
 /* The lines of the stock tables are printed by print_stock_flags. */
 static const struct option_spec specs[] = {
     {NULL, 'a', FLAG(ipv6)},
@@ -101,6 +111,9 @@ static const struct option_spec specs[] = {
     {"baseline", 0, PATH(fabric.baseline),
      .help = "also what has changed since this --fabric --json"},
     {"html", 0, PATH(fabric.html), .help = "also draw it by tiers, as one page"},
+    {"routing", 0, MEMBER(fabric.routing, read_routing, "KIND"), .release = OPTION_SECOND_RELEASE,
+     .help = "static or adaptive; --json saves it for --topology",
+     .complaint = "--routing takes static or adaptive, not '%s'"},
     {"route", 0, TASK(TASK_ROUTE), .release = OPTION_SECOND_RELEASE},
     {OPTION_HEADING(
         "    --route FROM TO        each hop between two hosts, given by name, GUID or LID\n", 22)},
@@ -229,6 +242,8 @@ static int settle_fabric(const struct info_options *options)
 
     if (fabric->html && !options->tasks_given[TASK_FABRIC])
         return refuse("--html needs", "--fabric");
+    if (fabric->routing && !options->tasks_given[TASK_FABRIC])
+        return refuse("--routing needs", "--fabric");
     if (!scans && (fabric->baseline || fabric->name_map || fabric->thresholds || fabric->device[0]))
         return refuse("--baseline, --node-name-map, --thresholds and --adapter need", "--fabric");
     if (options->task == TASK_ROUTE && !fabric->route[1])

@@ -86,6 +86,9 @@ void path_culprit_report(const struct path_culprit *path_culprit,
             links[i] = link_ends_of(input->topology, path_culprit->parts[i]);
         advise(&advice, path_culprit, input, links);
     }
+    if (input->topology->routing == ROUTING_UNSTATED && topology_uses_tables(input->topology))
+        detail_add(&advice, "; if routing is adaptive it may be another, so first state which with "
+                            "rds-info --fabric --routing");
     if (culprit.kind == FINDING_LINK && count == 1) {
         memcpy(finding.ends, links[0].ends, sizeof(finding.ends));
         detail_add(&part, "the link from ");

@@ -106,6 +106,10 @@ static bool read_heading(struct reader *reader, struct json_object *line)
         return false;
     inventory->time_s = seconds_at(line, "time_s");
     inventory->device_port = (unsigned)port;
+    /* A kind of routing that a later version adds may not keep to the tables. */
+    if (value_at(line, "routing"))
+        inventory->graph.routing =
+            read_word(line, "routing", routing_names, ROUTINGS, ROUTING_ADAPTIVE);
     text_safe(inventory->device, sizeof(inventory->device), string_at(line, "device"), SIZE_MAX);
     if (!reader->promised_nodes || isnan(inventory->time_s))
         return is_bad(reader, reader->promised_nodes ? "time_s" : "nodes");

@@ -112,6 +112,7 @@ void inventory_write(const struct inventory *inventory, struct jsonl *out)
     jsonl_add_double(line, "time_s", inventory->time_s);
     jsonl_add_string(line, "device", inventory->device);
     jsonl_add_uint(line, "port", inventory->device_port);
+    jsonl_add_string(line, "routing", routing_names[inventory->graph.routing]);
     jsonl_add_uint(line, "nodes", inventory->graph.node_count);
     jsonl_add_uint(line, "links", inventory->graph.link_count);
     jsonl_write(out, line);

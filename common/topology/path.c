@@ -118,10 +118,9 @@ static const uint8_t *distances_to(struct path_finder *finder, uint32_t port)
 static bool find_fixed_route(const struct topology *topology, uint32_t from, uint32_t to,
                              struct route *route)
 {
+    if (topology->routing == ROUTING_ADAPTIVE)
+        return false;
     topology_route(topology, from, to, route);
-    for (size_t i = 0; i < route->count; i++)
-        if (topology_node_of(topology, route->exits[i])->adaptive)
-            return false;
     return route->end == ROUTE_ARRIVES && route->count &&
            topology_peer(topology, route->exits[route->count - 1]) == to;
 }

@@ -1,5 +1,5 @@
 /* The way from one host's port to another's. With forwarding tables it is one path. Without them,
- * or where a switch routes adaptively, it is the set of all shortest paths. */
+ * or where the switches route adaptively, it is the set of all shortest paths. */
 #pragma once
 
 #include "common/topology/topology.h"

@@ -6,6 +6,8 @@
 #include "common/base/array.h"
 #include "common/base/text.h"
 
+const char *const routing_names[ROUTINGS] = {NULL, "static", "adaptive"};
+
 bool topology_set_routes(struct topology *topology, uint32_t node, const uint8_t *routes,
                          size_t count)
 {
@@ -37,7 +39,6 @@ uint32_t topology_add_node(struct topology *topology, const struct topology_node
         .name = strdup(text_safe(safe, sizeof(safe), added.name ?: "", SIZE_MAX)),
         .guid = added.guid,
         .lid = added.lid,
-        .adaptive = added.adaptive,
     };
     if (nodes[index].name && topology_set_routes(topology, index, added.routes, added.route_count))
         return topology->node_count++;
@@ -151,4 +152,12 @@ bool topology_joins_switches(const struct topology *topology, uint32_t link)
     const uint32_t *ends = topology->links[link].ports;
     return topology_node_of(topology, ends[0])->kind == TOPOLOGY_SWITCH &&
            topology_node_of(topology, ends[1])->kind == TOPOLOGY_SWITCH;
+}
+
+bool topology_uses_tables(const struct topology *topology)
+{
+    for (uint32_t node = 0; node < topology->node_count; node++)
+        if (topology->nodes[node].routes)
+            return topology->routing != ROUTING_ADAPTIVE;
+    return false;
 }

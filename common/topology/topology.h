@@ -19,13 +19,24 @@ enum topology_kind {
     TOPOLOGY_SWITCH,
 };
 
+/* Whether the switches keep to their forwarding tables. Only the user can say, because the standard
+ * management attributes do not. */
+enum routing {
+    ROUTING_UNSTATED,
+    ROUTING_STATIC,
+    ROUTING_ADAPTIVE,
+    ROUTINGS
+};
+
+/* The words for them, in JSON and for --routing. The first is NULL. */
+extern const char *const routing_names[ROUTINGS];
+
 /* What is not known is 0 or NULL. */
 struct topology_node {
     enum topology_kind kind;
     const char *name; /* "leaf2", a hop's address, or an adapter's description: "n4 mlx5_0" */
     uint64_t guid;
     uint16_t lid;          /* of a switch */
-    bool adaptive;         /* it may use other ports than its table gives; no reader detects it */
     const uint8_t *routes; /* the forwarding table: the number of the port for each LID */
     size_t route_count;
     uint32_t first_port, port_count; /* its ports in ports_by_node; topology_index sets them */
@@ -50,7 +61,8 @@ struct topology {
     struct topology_port *ports;
     struct topology_link *links;
     uint32_t node_count, port_count, link_count;
-    bool has_bundles;        /* a link between switches may stand for several cables */
+    bool has_bundles; /* a link between switches may stand for several cables */
+    enum routing routing;
     uint32_t *ports_by_node; /* every port, in order of node and then of number */
 };
 
@@ -73,6 +85,8 @@ uint32_t topology_port_at(const struct topology *topology, uint32_t node, unsign
 /* The port at the other end of this one's link, or TOPOLOGY_NONE. */
 uint32_t topology_peer(const struct topology *topology, uint32_t port);
 bool topology_joins_switches(const struct topology *topology, uint32_t link);
+/* Whether any path is taken from a forwarding table. */
+bool topology_uses_tables(const struct topology *topology);
 
 static inline const struct topology_node *topology_node_of(const struct topology *topology,
                                                            uint32_t port)

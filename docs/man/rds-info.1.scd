@@ -11,7 +11,7 @@ rds-info - show RDS endpoints, their links and history, RDMA ports and switches
 *rds-info* *--watch* [_TIME_] [*--json*]++
 *rds-info* *--check* [*--json*]++
 *rds-info* *--traffic* [_TIME_] [*--json*] [[*--mpi*] *--* _COMMAND_...]++
-*rds-info* *--fabric* [*--baseline* _FILE_] [*--html* _FILE_] [*--json*]++
+*rds-info* *--fabric* [*--baseline* _FILE_] [*--html* _FILE_] [*--routing* _KIND_] [*--json*]++
 *rds-info* *--route* _FROM_ _TO_ [*--baseline* _FILE_] [*--json*]++
 *rds-info* *--prometheus*
 
@@ -167,6 +167,11 @@ These fail the scan. A _note_ is a finding that does not.
 
 *--html* _FILE_
 	Also draw the switches by tier, with their hosts and the findings, as one page.
+
+*--routing* *static*|*adaptive*
+	State whether the switches keep to their forwarding tables, which a scan cannot
+	tell. *--json* saves it, and *--topology* of *rds-stress*(1) and *rds-ping*(1)
+	then knows whether to trust the tables.
 
 *--route* _FROM_ _TO_
 	In place of *--fabric*: print each hop of the forwarding tables' route, with its

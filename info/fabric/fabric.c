@@ -71,6 +71,7 @@ static bool scan(struct fabric_job *job)
                      "the baseline %s is of another subnet, with no node of this one. It was saved "
                      "through %s:%u, and --adapter chooses the port",
                      options->baseline, job->baseline.device, job->baseline.device_port);
+    job->inventory.graph.routing = options->routing;
     return verdict_passed(&job->trouble);
 }
 

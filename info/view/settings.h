@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/topology/topology.h"
+
 /* In the order in which they print. */
 enum view_id {
     VIEW_IB,
@@ -40,6 +42,7 @@ struct fabric_options {
     const char *baseline, *html, *name_map, *thresholds;
     char device[64];
     unsigned port;
+    enum routing routing;
 };
 
 struct info_options {

@@ -110,6 +110,7 @@ void switch_counters_begin(struct cluster_state *cluster, struct meanwhile meanw
         return;
     }
     take_names(&live, file);
+    live.graph.routing = file->routing;
     inventory_free(&switches->inventory);
     switches->inventory = live;
     switches->is_live = true;

@@ -160,17 +160,11 @@ void switches_note_gaps(struct cluster_state *cluster)
             counts[LINK_UNTESTED], count_used(counts));
 }
 
-static bool has_routes(const struct topology *graph)
-{
-    for (uint32_t node = 0; node < graph->node_count; node++)
-        if (graph->nodes[node].routes)
-            return true;
-    return false;
-}
-
 static const char *source_of_routes(const struct switches *switches)
 {
-    return !has_routes(&switches->inventory.graph) ? NULL : switches->is_live ? "fabric" : "file";
+    return !topology_uses_tables(&switches->inventory.graph) ? NULL
+           : switches->is_live                               ? "fabric"
+                                                             : "file";
 }
 
 void switches_print(const struct cluster_state *cluster)
@@ -188,6 +182,10 @@ void switches_print(const struct cluster_state *cluster)
         printf("; no route between these hosts takes %zu", counts[LINK_UNUSED]);
     if (source_of_routes(switches))
         printf("; the routes are from the %s", source_of_routes(switches));
+    if (switches->inventory.graph.routing == ROUTING_ADAPTIVE)
+        printf("; routing is adaptive");
+    else if (source_of_routes(switches) && switches->inventory.graph.routing == ROUTING_UNSTATED)
+        printf(", and hold only if routing is static");
     putchar('\n');
     if (switches->why_not_live[0])
         printf("warning:    the switches' counters were not read: %s\n", switches->why_not_live);
@@ -206,6 +204,7 @@ void switches_write(struct json_object *summary, const struct cluster_state *clu
     jsonl_add_uint(object, "links_likely_tested", counts[LINK_LIKELY_TESTED]);
     jsonl_add_uint(object, "links_untested", counts[LINK_UNTESTED]);
     jsonl_add_string(object, "routes", source_of_routes(switches));
+    jsonl_add_string(object, "routing", routing_names[switches->inventory.graph.routing]);
     jsonl_add_bool(object, "counters_read", switches->counters != NULL);
     jsonl_add_string(object, "error", switches->why_not_live);
 }

@@ -72,6 +72,7 @@ static bool add_witness(struct diagnosis *diagnosis, struct host_pair pair)
 static void find_witnesses(struct diagnosis *diagnosis, size_t switches)
 {
     const struct crossings *crossings = &diagnosis->links->crossings;
+    const struct topology *topology = diagnosis->setup.topology;
     size_t sources = MIN(switches, MAX_SOURCES);
     for (size_t to = 0; to < switches; to++) {
         struct neighbours targets = crossings->neighbours[diagnosis->scratch[to]];
@@ -82,7 +83,8 @@ static void find_witnesses(struct diagnosis *diagnosis, size_t switches)
                 goes_on =
                     add_witness(diagnosis,
                                 (struct host_pair){from, crossings->hosts[targets.first + j]}) &&
-                    diagnosis->setup.topology->nodes[switch_of(diagnosis, from)].routes;
+                    topology->routing != ROUTING_ADAPTIVE &&
+                    topology->nodes[switch_of(diagnosis, from)].routes;
         }
     }
 }

@@ -26,6 +26,8 @@ refuses() {
     refuses "cannot be combined" --fabric --links
     refuses "--html needs '--fabric'" --route a b --html page
     refuses "need '--fabric'" --baseline file
+    refuses "--routing needs '--fabric'" --route a b --routing static
+    refuses "--routing takes static or adaptive, not 'yes'" --fabric --routing yes
     refuses "--adapter takes a name" --fabric --adapter mlx5_0:x
 }
 

@@ -46,7 +46,17 @@ start_leader() {
     mkdir -p empty/class/infiniband
     SYSFS_PATH=$PWD/empty start_ranks "0 1 2" "${LOOSE[@]}" --topology fabric.json
     ranks_end_with 0 "0 1 2"
-    assert_summary '.topology | .routes == "file" and .counters_read == false and (.error | length > 0) and
+    assert_summary '.topology | .routes == "file" and .routing == null and .counters_read == false and (.error | length > 0) and
         .links_tested >= 3 and .links_untested == 0'
     assert_summary '[.nodes[].ports[0].switch] == ["leaf0", "leaf1", "leaf2"]'
+}
+
+@test "where the file says that routing is adaptive, the leader's own scan gives counters but no routes" {
+    start_tree
+    ibsim-run rds-info --fabric --json --routing adaptive >fabric.json
+    start_leader "${LOOSE[@]}" --topology fabric.json
+    start_ranks "1 2" "${LOOSE[@]}" --topology fabric.json
+    finish rank0 500
+    assert_summary '.verdict == "pass" and (.topology | .routing == "adaptive" and .routes == null and
+        .counters_read and .links_tested == 0)'
 }

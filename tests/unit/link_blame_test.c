@@ -20,6 +20,7 @@
 
 static struct fabric_model model;
 static struct topology topology;
+static enum routing routing;
 static struct cluster_rig rig;
 static struct observation observed[HOSTS * HOSTS];
 static size_t observed_count;
@@ -33,6 +34,7 @@ static int set_up(void **state)
     for (uint16_t rank = 0; rank < HOSTS; rank++)
         model.places[rank] = rank;
     observed_count = 0;
+    routing = ROUTING_UNSTATED;
     memset(errors, 0, sizeof(errors));
     return 0;
 }
@@ -71,6 +73,7 @@ static void run_blame(enum model_description description)
     topology_free(&topology);
     findings_free(&findings);
     model_describe(&model, description, &topology);
+    topology.routing = routing;
     struct placement *placement = placement_open(&topology);
     for (unsigned host = 0; host < HOSTS; host++) {
         sprintf(names[host], "n%u", host);
@@ -435,6 +438,24 @@ static void ports_are_placed_by_guid_and_logged_with_their_lids(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void tables_name_a_cable_for_certain_only_if_routing_is_static(void **state)
+{
+    (void)state;
+    observe(NULL, crosses_leaf2_spine1);
+    run_blame(WITH_ROUTES);
+    assert_non_null(strstr(findings.of->detail, "if routing is adaptive it may be another"));
+    run_blame(CABLES_ONLY);
+    assert_null(strstr(findings.of->detail, "adaptive"));
+    routing = ROUTING_STATIC;
+    run_blame(WITH_ROUTES);
+    assert_member(findings.of, "ends", LEAF2_SPINE1);
+    assert_null(strstr(findings.of->detail, "adaptive"));
+    routing = ROUTING_ADAPTIVE;
+    run_blame(WITH_ROUTES);
+    assert_member(findings.of, "ends", "null");
+    assert_int_equal(findings.of->candidate_count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -453,6 +474,7 @@ int main(void)
         TEST(a_link_that_passes_nothing_is_named),
         TEST(ports_are_placed_by_guid_and_logged_with_their_lids),
         TEST(a_new_leader_keeps_the_link_that_was_found),
+        TEST(tables_name_a_cable_for_certain_only_if_routing_is_static),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -221,7 +221,7 @@ static void tables_give_one_path_and_otherwise_all_the_shortest_count(void **sta
     set_route(3, 2);
     set_route(1, 1);
     assert_string_equal(way_between(from, to), "n1 mlx5:1 leaf \"o:8 Quantum:2 leaf2:1");
-    topology.nodes[0].adaptive = true;
+    topology.routing = ROUTING_ADAPTIVE;
     assert_string_equal(way_between(from, to), all);
     set_route(1, 2);
     assert_int_equal(route_end(), ROUTE_WRONG_HOST);
