@@ -111,8 +111,8 @@ static bool keep_table(struct inventory *inventory, uint32_t node, const struct 
 static int read_tables(struct scan *scan, char error[INVENTORY_ERROR_TEXT])
 {
     uint32_t count = scan->inventory->graph.node_count;
-    struct sweep sweep = {IB_SMI_DIRECT_CLASS, count, scan,      ask_for_block,
-                          take_block,          NULL,  skip_table};
+    struct mad_sweep sweep = {IB_SMI_DIRECT_CLASS, count, scan,      ask_for_block,
+                              take_block,          NULL,  skip_table};
     int result = 0;
 
     scan->tables = calloc(count, sizeof(*scan->tables));
@@ -186,12 +186,12 @@ static void skip_manager(void *context, uint32_t port)
 
 static int read_managers(struct scan *scan, char error[INVENTORY_ERROR_TEXT])
 {
-    struct sweep sweep = {.class = IB_SMI_DIRECT_CLASS,
-                          .jobs = scan->inventory->graph.port_count,
-                          .context = scan,
-                          .ask = ask_for_manager,
-                          .take = take_manager,
-                          .skip = skip_manager};
+    struct mad_sweep sweep = {.class = IB_SMI_DIRECT_CLASS,
+                              .jobs = scan->inventory->graph.port_count,
+                              .context = scan,
+                              .ask = ask_for_manager,
+                              .take = take_manager,
+                              .skip = skip_manager};
 
     return mad_sweep_run(&sweep, scan->inventory, error);
 }
@@ -297,8 +297,8 @@ static void skip_counters(void *context, uint32_t port)
 static int sweep_counters(struct counter_reading *reading, char error[INVENTORY_ERROR_TEXT])
 {
     uint32_t count = reading->inventory->graph.port_count;
-    struct sweep sweep = {IB_PERFORMANCE_CLASS, count,        reading,      ask_for_counters,
-                          take_counters,        note_silence, skip_counters};
+    struct mad_sweep sweep = {IB_PERFORMANCE_CLASS, count,        reading,      ask_for_counters,
+                              take_counters,        note_silence, skip_counters};
 
     memset(reading->counters, 0, count * sizeof(*reading->counters));
     return mad_sweep_run(&sweep, reading->inventory, error);

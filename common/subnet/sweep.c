@@ -25,7 +25,7 @@ struct slot {
 };
 
 struct sweeper {
-    const struct sweep *sweep;
+    const struct mad_sweep *sweep;
     struct mad_device device;
     unsigned slot_count, busy;
     unsigned waited_ms; /* in vain, summed over the slots */
@@ -60,7 +60,7 @@ static int send_query(struct sweeper *sweeper, struct slot *slot)
     return 0;
 }
 
-static bool next_query(const struct sweep *sweep, struct slot *slot)
+static bool next_query(const struct mad_sweep *sweep, struct slot *slot)
 {
     slot->query = (struct sweep_query){0};
     slot->redirected = false;
@@ -69,7 +69,7 @@ static bool next_query(const struct sweep *sweep, struct slot *slot)
 
 static int start_job(struct sweeper *sweeper, struct slot *slot)
 {
-    const struct sweep *sweep = sweeper->sweep;
+    const struct mad_sweep *sweep = sweeper->sweep;
 
     while (sweeper->next_job < sweep->jobs) {
         *slot = (struct slot){.job = sweeper->next_job++};
@@ -117,7 +117,7 @@ static int give_up_all(struct sweeper *sweeper)
 
 static int conclude(struct sweeper *sweeper, struct slot *slot, struct packet *packet)
 {
-    const struct sweep *sweep = sweeper->sweep;
+    const struct mad_sweep *sweep = sweeper->sweep;
     uint8_t *mad = umad_get_mad(packet), *data = mad + IB_SMP_DATA_OFFS;
     uint32_t status = mad_get_field(mad, 0, IB_DRSMP_STATUS_F);
 
@@ -150,7 +150,7 @@ static int receive(struct sweeper *sweeper)
     return 0;
 }
 
-int mad_sweep_run(const struct sweep *sweep, const struct inventory *inventory,
+int mad_sweep_run(const struct mad_sweep *sweep, const struct inventory *inventory,
                   char error[INVENTORY_ERROR_TEXT])
 {
     struct sweeper sweeper = {

@@ -19,7 +19,7 @@ struct sweep_query {
 
 /* A job is a series of queries to one agent. It ends at the first that is not answered. After 20 s
  * of such waits, the jobs that have not begun are skipped. */
-struct sweep {
+struct mad_sweep {
     int class; /* IB_SMI_DIRECT_CLASS or IB_PERFORMANCE_CLASS */
     uint32_t jobs;
     void *context;
@@ -33,5 +33,5 @@ struct sweep {
 };
 
 /* Uses the inventory's local port. Returns 0, or -errno with the cause in error. */
-int mad_sweep_run(const struct sweep *sweep, const struct inventory *inventory,
+int mad_sweep_run(const struct mad_sweep *sweep, const struct inventory *inventory,
                   char error[INVENTORY_ERROR_TEXT]);

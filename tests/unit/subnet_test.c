@@ -132,7 +132,7 @@ static void skip_job(void *context, uint32_t job)
 
 static void run_sweep(int class, uint32_t jobs, uint32_t silent_jobs, bool redirects)
 {
-    struct sweep sweep = {class, jobs, NULL, ask, take, time_out, skip_job};
+    struct mad_sweep sweep = {class, jobs, NULL, ask, take, time_out, skip_job};
     char error[INVENTORY_ERROR_TEXT];
 
     memset(&device, 0, sizeof(device));
@@ -164,7 +164,7 @@ static void any_number_of_silent_nodes_costs_about_twenty_seconds(void **state)
 
 static void a_device_that_reports_nothing_is_given_up(void **state)
 {
-    struct sweep sweep = {IB_SMI_DIRECT_CLASS, 5000, NULL, ask, take, NULL, skip_job};
+    struct mad_sweep sweep = {IB_SMI_DIRECT_CLASS, 5000, NULL, ask, take, NULL, skip_job};
     char error[INVENTORY_ERROR_TEXT];
 
     (void)state;
