@@ -95,20 +95,33 @@ static void top_up(struct peer *peer)
     peer->grant = (uint8_t)(peer->grant + peer->window - (uint32_t)peer->receive_credits);
     peer->receive_credits = (int32_t)peer->window;
     set_low_water(peer);
-    schedule_grant(peer);
+}
+
+static bool assembly_is_unadmitted(const struct peer *peer)
+{
+    return peer->assembly.block && !peer->assembly.admitted;
 }
 
 void credits_replenish(struct peer *peer)
 {
     struct engine *engine = peer->engine;
 
-    if (peer->receive_credits < peer->grant)
+    if (peer->receive_credits < peer->grant) {
         receive_reject(peer, "the peer sent a frame that it had no credit for");
-    else if (receive_queue_is_full(engine))
+    } else if (receive_queue_is_full(engine)) {
         hold_back(peer, &engine->awaiting_reader);
-    else if (peer->assembly.block && !peer->assembly.admitted && !assembly_admit(peer))
+    } else if (assembly_is_unadmitted(peer) && !assembly_admit(peer)) {
         hold_back(peer, &engine->awaiting_room);
-    else
+    } else {
+        top_up(peer);
+        schedule_grant(peer);
+    }
+}
+
+void credits_grant_early(struct peer *peer)
+{
+    if (peer->has_share && !peer->grant && cds_list_empty(&peer->held_back) &&
+        !receive_queue_is_full(peer->engine) && !assembly_is_unadmitted(peer))
         top_up(peer);
 }
 

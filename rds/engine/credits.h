@@ -16,6 +16,10 @@ void credits_open(struct peer *peer);
 void credits_close(struct peer *peer);
 /* The peer's credits have fallen to its low-water mark. */
 void credits_replenish(struct peer *peer);
+/* A batch of messages is about to leave, and can return the credits that the peer has used so far.
+ * A program reads a whole burst before it answers, so a grant that waited for the low-water mark
+ * would need a frame of its own: one for every ten messages, with 16 busy peers. */
+void credits_grant_early(struct peer *peer);
 
 /* Returns true if the caller must call credits_replenish. */
 ALWAYS_INLINE bool take_receive_credit(struct peer *peer)

@@ -5,6 +5,7 @@
 
 #include "rds/engine/announce.h"
 #include "rds/engine/copy.h"
+#include "rds/engine/credits.h"
 #include "rds/engine/receive_queue.h"
 #include "rds/engine/send_queue.h"
 
@@ -143,6 +144,8 @@ static bool send_messages(struct peer *peer)
 
     if (!may_send_next(peer))
         return true;
+    if (peer->receive_credits < (int32_t)peer->window)
+        credits_grant_early(peer);
     while (room && may_send_next(peer))
         room = add_next(peer);
     peer->transport->ops->batch_send(peer->link);

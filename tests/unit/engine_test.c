@@ -401,6 +401,33 @@ static void credits_of_a_small_window_wait_for_an_answer_or_for_need(void **stat
     assert_int_equal(sim_read_all(a), 30);
 }
 
+static void send_batch(struct sim_node *from, struct sim_node *to, int count)
+{
+    while (count--)
+        assert_int_equal(
+            send_message(&from->engine, &to->addr, "12345678", 8, count ? URDS_MORE : 0), 0);
+}
+
+static void batches_in_both_directions_need_no_control_frames(void **state)
+{
+    uint64_t control_frames = 0;
+
+    (void)state;
+    a->transport.credit_pool = 20;
+    assert_true(sim_link_works(b, a));
+    for (int round = 0; round < 20; round++) {
+        if (round == 2)
+            control_frames = a->engine.counters[URDS_SEND_CONTROL];
+        send_batch(b, a, 8);
+        sim_run(net, MILLISECOND);
+        assert_int_equal(sim_read_all(a), 8);
+        send_batch(a, b, 8);
+        sim_run(net, MILLISECOND);
+        assert_int_equal(sim_read_all(b), 8);
+    }
+    assert_int_equal(a->engine.counters[URDS_SEND_CONTROL], control_frames);
+}
+
 static void crowd_a(void)
 {
     a->transport.credit_pool = BASE_CREDITS * (SIM_NODES - 1);
@@ -621,6 +648,7 @@ int main(void)
         ON_THREE_NODES(busy_peers_share_the_pool_and_idle_ones_give_it_back),
         ON_THREE_NODES(idle_links_leave_a_busy_peer_a_quarter_of_the_pool),
         ON_THREE_NODES(credits_of_a_small_window_wait_for_an_answer_or_for_need),
+        ON_THREE_NODES(batches_in_both_directions_need_no_control_frames),
         ON_THREE_NODES(in_a_crowd_short_exchanges_need_no_control_frames),
         ON_THREE_NODES(in_a_crowd_no_sender_waits_for_a_timer),
         ON_THREE_NODES(a_backlog_narrows_overbooked_windows),
