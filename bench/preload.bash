@@ -5,10 +5,13 @@ source "$ROOT/scripts/lib/qperf.bash"
 
 VERBS_ROWS+=(preload_latency preload_rate ${STOCK:+preload_stress})
 
+# rc_lat is the same exchange on a bare queue pair, so it is the least that any RDS over RC can take.
 row_preload_latency() {
     load_kernel_rds
     compare "$FABRIC: urds-run qperf rds_lat" us '<=' 0.6 \
-        "qperf_latency urds" "kernel RDS" "qperf_latency kernel"
+        "qperf_latency urds rds_lat" "kernel RDS" "qperf_latency kernel rds_lat"
+    compare "$FABRIC: urds-run qperf rds_lat, against bare verbs" us '<=' 1.1 \
+        "qperf_latency urds rds_lat" "qperf rc_lat" "qperf_latency kernel -cm1 rc_lat"
 }
 
 row_preload_rate() {
@@ -38,7 +41,7 @@ qperf_figure() {
 }
 
 qperf_latency() {
-    qperf_figure "$2" latency rds_lat | jq '. / 1000'
+    qperf_figure "$2" latency "${@:3}" | jq '. / 1000'
 }
 
 qperf_rate() {

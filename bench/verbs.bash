@@ -47,8 +47,10 @@ against_ceiling() {
     compare "$FABRIC: requests, ${*:2}" /s '>=' 0.95 "stress 1 ${*:2}" "ib_send_bw -b / 4" "perftest_requests $1"
 }
 
+# The peer has 128 sends under way, so the second row shows how much of any gap is due to the depth.
 row_requests() {
     noisy against_ceiling 64 -t 1 -d 32 -q 64 -a 64
+    against_ceiling 64 -t 1 -d 128 -q 64 -a 64
 }
 
 # Its 2,048 open requests take about two seconds to go round once. 544 is the mean of the default sizes.
