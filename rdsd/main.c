@@ -37,12 +37,20 @@ static void announce_ready(struct urds_endpoint *endpoint, const struct urds_att
     fflush(stdout);
 }
 
+static bool start_threads(struct responder *responder, struct mesh *mesh)
+{
+    if (!mesh)
+        return responder_start(responder, NULL);
+    const struct datagram_user *prober = mesh_start(mesh);
+    return prober && responder_start(responder, prober);
+}
+
 static int run(struct responder *responder, const struct rdsd_options *options,
                const struct gateway *gateway, struct mesh *mesh)
 {
     struct http http = {0};
     int result = options->metrics.is_given ? http_open(&http, &options->metrics.address, mesh) : 0;
-    if (result == 0 && mesh && !(responder->datagram_user = mesh_start(mesh)))
+    if (result == 0 && !start_threads(responder, mesh))
         result = -EAGAIN;
     if (result == 0) {
         announce_ready(responder->endpoint, &options->attr, gateway, &http, mesh);

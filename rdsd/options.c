@@ -93,7 +93,10 @@ static const struct option_spec specs[] = {
     ENDPOINT_OPTIONS(struct rdsd_options, attr),
     {"help", 0, FLAG(help)},
     {"version", 0, FLAG(version)},
-    {OPTION_HEADING(" --help, --version\n" NUMBER_TIME_HELP, 0)},
+    {OPTION_HEADING(" --help, --version\n"
+                    "--transport kernel needs --probe, because the kernel answers pings "
+                    "itself.\n" NUMBER_TIME_HELP,
+                    0)},
 };
 
 static const struct option_table table = {OPTION_ROWS(specs), .operands = OPERANDS_LAST,

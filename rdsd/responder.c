@@ -96,8 +96,7 @@ static int send_port_list(struct responder *responder, const struct urds_addr *t
     if (clock_now_ns() >= responder->port_list_expiry_ns) {
         responder->port_list_length = port_list_write(responder->port_list, &responder->address);
         responder->port_list_expiry_ns =
-            clock_now_ns() +
-            (responder->datagram_user ? MESH_PORT_LIST_LIFE_NS : PORT_LIST_LIFE_NS);
+            clock_now_ns() + (responder->is_probing ? MESH_PORT_LIST_LIFE_NS : PORT_LIST_LIFE_NS);
     }
     return urds_send(responder->endpoint, to, responder->port_list, responder->port_list_length, 0);
 }
@@ -177,13 +176,23 @@ static int answer_pings(struct responder *responder)
     return 0;
 }
 
+bool responder_start(struct responder *responder, const struct datagram_user *prober)
+{
+    responder->is_probing = prober != NULL;
+    if (!responder->datagrams.endpoint) {
+        if (prober)
+            warnx("--probe cannot work without the endpoint for datagram probes");
+        return !prober;
+    }
+    int result = datagrams_start(&responder->datagrams, prober);
+    if (result < 0)
+        warnx("cannot start the thread %s datagram probes: %s; check `ulimit -u`",
+              prober ? "with which --probe sends" : "that answers", strerror(-result));
+    return result == 0 || !prober;
+}
+
 int responder_serve(struct responder *responder)
 {
-    int started = responder->datagrams.endpoint
-                      ? datagrams_start(&responder->datagrams, responder->datagram_user)
-                      : 0;
-    if (started < 0)
-        warnx("cannot start the thread for datagram probes: %s", strerror(-started));
     int result = answer_pings(responder);
     datagrams_stop(&responder->datagrams);
     return result;

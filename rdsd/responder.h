@@ -20,8 +20,8 @@ struct event_log {
 
 struct responder {
     struct urds_endpoint *endpoint;
-    struct datagrams datagrams;                /* responder_serve starts and ends their thread */
-    const struct datagram_user *datagram_user; /* NULL, unless it is set before responder_serve */
+    struct datagrams datagrams;
+    bool is_probing;
     struct event_log log;
     struct cpu_wait cpu_wait;
     struct in6_addr address; /* all zeros if it answers on every one */
@@ -36,6 +36,9 @@ void event_log_add(const struct urds_event *event, void *context);
 
 /* Failures are -errno, explained by urds_last_error. */
 int responder_open(struct responder *responder, const struct urds_attr *attr, bool verbose);
-/* Answers until a signal asks to stop. */
+/* Starts the datagram thread, which also runs the prober if there is one. Pings need no such
+ * thread, so the result is false only if a prober cannot run. The reason is then on stderr. */
+bool responder_start(struct responder *responder, const struct datagram_user *prober);
+/* Answers until a signal asks to stop, and then ends the datagram thread. */
 int responder_serve(struct responder *responder);
 void responder_close(struct responder *responder);

@@ -111,7 +111,7 @@ all. The unit runs as a user of its own, and stops and restarts with *openibd*.
 # EXIT STATUS
 
 The status is 0 after SIGTERM, SIGINT or, without *--probe*, SIGHUP. It is 1 if it
-cannot listen, and 2 for bad usage or a bad list.
+cannot listen or cannot start probing, and 2 for bad usage or a bad list.
 
 # SEE ALSO
 

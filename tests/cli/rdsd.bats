@@ -111,3 +111,25 @@ peak_memory_kib() {
     run -1 rdsd --address 192.0.2.7
     assert_contains "$output" "192.0.2.7"
 }
+
+is_ready_or_ended() {
+    [[ -s $(log rdsd) ]] || has_ended rdsd
+}
+
+# Each thread gets a stack of 256 MiB, so each step leaves room for at most one more.
+# bats test_tags=unsanitized
+@test "--probe fails, and never says that it is ready, if any of its threads cannot start" {
+    local mib refusals=
+    echo '127.0.0.[1-2]' >"$BATS_TEST_TMPDIR/hosts"
+    for ((mib = 128; mib <= 4096; mib += 128)); do
+        MALLOC_ARENA_MAX=1 start rdsd prlimit --stack=$((256 << 20)) --as=$((mib << 20)) \
+            rdsd --transport tcp --probe "$BATS_TEST_TMPDIR/hosts"
+        wait_until 60 is_ready_or_ended
+        [[ ! -s $(log rdsd) ]] || break
+        finish rdsd
+        assert_equal "$status" 1
+        refusals+=$stderr
+    done
+    assert_contains "$(<"$(log rdsd)")" ready
+    assert_contains "$refusals" "cannot start the thread with which --probe sends"
+}
