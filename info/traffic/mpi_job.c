@@ -111,8 +111,9 @@ bool mpi_job_end(struct mpi_job *job)
     unlink(job->path);
     if (!is_read) {
         job->count = 0;
-        warnx("the MPI counts in %s were removed or damaged, or are of more than %u nodes in all "
-              "the command's programs; check that every node has this version of urds",
+        warnx("the MPI counts in %s were removed, damaged or not written in full, or are of more "
+              "than %u nodes in all the command's programs; check the free space there, and that "
+              "every node has this version of urds",
               job->path, MPI_MAX_RECORDS);
     } else if (!job->count) {
         warnx("no MPI counts arrived. The program must reach MPI_Finalize, and use the shared "

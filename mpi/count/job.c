@@ -1,5 +1,6 @@
 #include "mpi/count/job.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -122,8 +123,21 @@ static void make_record(MPI_Comm node, struct node_record *record)
     free(by_others);
 }
 
+/* rds-info would take the whole records of a failed write, or those of an earlier program, for all
+ * that there are. It refuses a file with one odd byte, whatever is appended later. */
+static void append_records(int fd, const struct node_record *records, size_t bytes)
+{
+    ssize_t written = write(fd, records, bytes);
+    if (written == (ssize_t)bytes)
+        return;
+    fprintf(stderr, "rds-info --mpi: cannot write the job's counts: %s\n",
+            written < 0 ? strerror(errno) : "only a part fits; check the disk and `ulimit -f`");
+    if (ftruncate(fd, 1) < 0)
+        perror("rds-info --mpi: the counts that follow lack some nodes");
+}
+
 /* The file is on rds-info's node or on a shared file system, so any one rank that finds it writes
- * for all. If none does, or the write fails, rds-info says that it has no counts. */
+ * for all. If none does, rds-info says that it has no counts. */
 static void write_records(MPI_Comm writers, const char *path, const struct node_record *record)
 {
     int rank, count, fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW);
@@ -135,8 +149,8 @@ static void write_records(MPI_Comm writers, const char *path, const struct node_
     if (writer != INT_MAX)
         PMPI_Gather(record, sizeof(*record), MPI_BYTE, all, sizeof(*record), MPI_BYTE, writer,
                     writers);
-    if (all && write(fd, all, (size_t)count * sizeof(*all)) < 0)
-        perror("rds-info --mpi: cannot write the job's counts");
+    if (all)
+        append_records(fd, all, (size_t)count * sizeof(*all));
     free(all);
     if (fd >= 0)
         close(fd);

@@ -87,7 +87,7 @@ follow() {
 
 @test "these tests cover every command with a prompt" {
     assert_equal "$(grep '^## ' "$GUIDE" | xargs)" \
-        "## Check a node ## Load the fabric ## Inspect a failure ## Find the cable on InfiniBand ## Find the cable on RoCE ## Soak before maintenance ## Watch all the time"
+        "## Check a node ## Load the fabric ## Inspect a failure ## Find the cable on InfiniBand ## Find the cable on RoCE ## Soak before maintenance ## Watch all the time ## See what an MPI job sends"
     assert_equal "$(sed -n '/^```console$/,/^```$/p' "$GUIDE" | grep -v '^```')" \
         "$(grep -E '^(node[12]|every)\$ ' "$GUIDE")"
     assert_equal "$(grep -E '^\w*\$ ' "$ROOT/README.md")" "$(prompts "$ROOT/README.md" 'Use it')"

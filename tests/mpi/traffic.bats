@@ -189,6 +189,15 @@ ONE_RANK=(mpirun.openmpi --allow-run-as-root --bind-to none --mca pml ob1 --mca 
     cmp f2609 f375881
 }
 
+@test "a write that has room for only one of two nodes is an error" {
+    touch both
+    run -1 rds-info --traffic --mpi -- env OMPI_URDS_MPI_RECORDS="$PWD/both" "${mpich[@]}" "$PROGRAMS/mpich-c" basic </dev/null
+    run -1 --separate-stderr rds-info --traffic --mpi -- \
+        "${mpich[@]}" "$PROGRAMS/mpich-c" limit_files $(($(stat -c %s both) / 2)) </dev/null
+    assert_contains "$stderr" "only a part fits"
+    assert_contains "$stderr" "not written in full"
+}
+
 @test "a command with no MPI in it runs, and the lack of counts is an error that keeps its status" {
     run -1 --separate-stderr rds-info --traffic --mpi -- echo ran
     assert_equal "${lines[0]}" ran

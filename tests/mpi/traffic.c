@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define WORLD MPI_COMM_WORLD
 #define THREADS 4
@@ -152,6 +153,12 @@ static void threads(void)
         pthread_join(each[i], NULL);
 }
 
+/* The program's second argument is the limit in bytes. */
+static void limit_files(void)
+{
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)repeats, (rlim_t)repeats});
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -159,7 +166,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } parts[] = {{"basic", basic},     {"sends", sends},           {"one_sided", one_sided},
                  {"rooted", rooted},   {"all_to_all", all_to_all}, {"groups", groups},
-                 {"threads", threads}, {"costly", costly}};
+                 {"threads", threads}, {"costly", costly},         {"limit_files", limit_files}};
     int provided;
     if (strcmp(argv[1], "threads") == 0)
         MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
