@@ -81,6 +81,8 @@ static int bind_id(struct fake_id *id, struct sockaddr *address)
     REQUIRE(id->state == ID_IDLE, "an id is bound twice");
     if (!is_wildcard(address) && !fake_locate(&wanted, &place))
         return ENODEV;
+    if (place.device && place.device->bind_error)
+        return place.device->bind_error;
     copy_address(&id->id.route.addr.src_storage, address);
 
     int error = port ? check_port_is_free(id, port) : pick_source_port(id, place.device);
@@ -92,6 +94,13 @@ static int bind_id(struct fake_id *id, struct sockaddr *address)
     id->port = port;
     id->state = ID_BOUND;
     return 0;
+}
+
+void fake_fail_binds(struct fake_device *device, int error)
+{
+    FAKE_LOCKED;
+
+    device->bind_error = error;
 }
 
 int rdma_bind_addr(struct rdma_cm_id *base, struct sockaddr *address)

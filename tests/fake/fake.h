@@ -90,6 +90,8 @@ void fake_lose_neighbours(struct fake_device *device, unsigned timeout_us);
 void fake_cut_multicast(struct fake_device *device, int port, bool cut);
 void fake_fail_next_send(struct fake_device *device, enum ibv_wc_status status);
 void fake_fail_next_read(struct fake_device *device, enum ibv_wc_status status);
+/* Binding to an address of the device fails with this errno; with 0 it works. */
+void fake_fail_binds(struct fake_device *device, int error);
 void fake_raise_fatal(struct fake_device *device);
 /* Raises the event on each of the device's queue pairs. */
 void fake_raise_qp_event(struct fake_device *device, enum ibv_event_type type);

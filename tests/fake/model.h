@@ -56,6 +56,7 @@ struct fake_device {
     struct fake_counts counts;
     enum ibv_wc_status next_send_status, next_read_status;
     unsigned objects, neighbour_timeout_us;
+    int bind_error;
     bool removed, holds_path_queries;
 };
 

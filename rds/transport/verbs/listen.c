@@ -29,12 +29,12 @@ static int explain_bind_failure(const struct verbs *verbs, int code, struct caus
     const struct urds_addr *local = &verbs->config.local;
     char text[URDS_ADDR_TEXT];
 
-    if (verbs->bound_port.port)
-        return explain_lost_address(verbs, cause);
     urds_addr_host(local, text);
     if (code != -ENODEV && code != -EADDRNOTAVAIL)
         return explain_cause(cause, code, URDS_REASON_RESOURCES, "rdma_cm cannot bind %s: %s", text,
                              strerror(-code));
+    if (verbs->bound_port.port)
+        return explain_lost_address(verbs, cause);
     if (address_find_port(local, NULL) == ADDRESS_RDMA)
         return explain_cause(cause, -ENETDOWN, URDS_REASON_PORT_DOWN,
                              "the RDMA port of %s is down, or has no GID for the address: check "

@@ -1,5 +1,6 @@
 /* Links, ports, addresses and devices that fail, and their return. */
 #include <errno.h>
+#include <string.h>
 
 #include "tests/fake/cases/rig.h"
 
@@ -172,6 +173,18 @@ static void a_gid_that_changes_index_is_followed(UNUSED_STATE)
     assert_int_equal(fake_count(scene.near_device).gid_index, 4);
 }
 
+static void a_bind_that_lacks_memory_is_not_a_lost_address(UNUSED_STATE)
+{
+    struct scene scene = rig_scene((struct fake_settings){0});
+
+    fake_fail_binds(scene.near_device, ENOMEM);
+    fake_set_gid(scene.near_device, 1, 5, "192.0.2.77", IBV_GID_TYPE_ROCE_V2);
+    rig_settle();
+    rig_expect_failure(rig_dial(scene.near, FAR, 0), URDS_REASON_RESOURCES, strerror(ENOMEM));
+    fake_fail_binds(scene.near_device, 0);
+    assert_carries_frames(rig_connect(scene.near, FAR));
+}
+
 static void the_listener_follows_its_address_to_another_device(UNUSED_STATE)
 {
     struct scene scene = rig_scene((struct fake_settings){0});
@@ -263,6 +276,7 @@ int main(void)
         RIG_CASE(a_port_that_goes_down_fails_its_links_until_it_is_up),
         RIG_CASE(a_link_closed_in_an_outage_disconnects_when_the_path_is_back),
         RIG_CASE(a_gid_that_changes_index_is_followed),
+        RIG_CASE(a_bind_that_lacks_memory_is_not_a_lost_address),
         RIG_CASE(the_listener_follows_its_address_to_another_device),
         RIG_CASE(a_removed_device_is_released_at_once_and_used_again_on_return),
         RIG_CASE(a_fatal_device_error_rebuilds_the_queues),
