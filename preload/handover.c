@@ -10,7 +10,6 @@
 
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "preload/socket.h"
 
@@ -26,38 +25,34 @@ static bool set_lock(const struct handover *handover, short type)
 int handover_prepare(struct rds_socket *socket)
 {
     struct handover *handover = &socket->handover;
-    struct stat status;
 
     if (handover->exists)
         return 0;
     *handover = (struct handover){.exists = true,
                                   .request = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                   .parcel = memfd_create("urds-handover", MFD_CLOEXEC)};
-    if (handover->request >= 0 && !fstat(handover->parcel, &status) &&
-        set_lock(handover, F_WRLCK)) {
-        handover->parcel_device = status.st_dev;
-        handover->parcel_inode = status.st_ino;
+    handover->request_id = file_id_of(handover->request);
+    handover->parcel_id = file_id_of(handover->parcel);
+    if (handover->request >= 0 && set_lock(handover, F_WRLCK))
         return 0;
-    }
     handover_close(handover);
     return -EMFILE;
 }
 
-/* A child that has closed our descriptors may have opened files of its own under their numbers. */
-static bool has_parcel(const struct handover *handover)
+static bool has_descriptors(const struct handover *handover)
 {
-    struct stat status;
-
-    return !fstat(handover->parcel, &status) && status.st_dev == handover->parcel_device &&
-           status.st_ino == handover->parcel_inode;
+    return file_is(handover->parcel, handover->parcel_id) &&
+           file_is(handover->request, handover->request_id);
 }
 
+/* Every eventfd and epoll instance has the same inode, so only the parcel shows that the request is
+ * still ours. */
 void handover_close(struct handover *handover)
 {
-    if (handover->exists && handover->request >= 0)
-        close(handover->request);
-    if (handover->exists && handover->parcel >= 0)
+    if (handover->exists && file_is(handover->parcel, handover->parcel_id)) {
+        file_close_if_is(handover->request, handover->request_id);
         close(handover->parcel);
+    }
     handover->exists = false;
 }
 
@@ -187,7 +182,7 @@ int handover_take(struct rds_socket *socket)
 
     if (!handover->exists)
         return endpoint_open(socket);
-    if (!has_parcel(handover)) {
+    if (!has_descriptors(handover)) {
         socket_warn(socket, "cannot use an RDS socket whose helper descriptors were closed",
                     "after a fork, close only the descriptors that the program opened");
         return -EBADF;
@@ -210,7 +205,7 @@ int handover_take_if_abandoned(struct rds_socket *socket)
     const struct handover *handover = &socket->handover;
     int64_t left_at;
 
-    if (!has_parcel(handover))
+    if (!has_descriptors(handover))
         return -EBADF;
     if ((read_left_at(handover, &left_at) && clock_now_ns() < left_at + HEAD_START) ||
         !set_lock(handover, F_WRLCK))

@@ -15,8 +15,12 @@ static int create(struct rds_socket *socket, int fd)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, pair))
         return -errno;
     setsockopt(pair[0], SOL_SOCKET, SO_SNDBUF, &least, sizeof(least));
-    socket->mirror =
-        (struct mirror){.exists = true, .shown = pair[0], .hidden = pair[1], .first_fd = fd};
+    socket->mirror = (struct mirror){.exists = true,
+                                     .shown = pair[0],
+                                     .hidden = pair[1],
+                                     .shown_id = file_id_of(pair[0]),
+                                     .hidden_id = file_id_of(pair[1]),
+                                     .first_fd = fd};
 
     int result = background_watch(socket);
 
@@ -30,10 +34,10 @@ void mirror_close(struct mirror *mirror)
     if (!mirror->exists)
         return;
     for (unsigned i = 0; i < mirror->copy_count; i++)
-        close(mirror->copies[i].shown);
+        file_close_if_is(mirror->copies[i].shown, mirror->shown_id);
     free(mirror->copies);
-    close(mirror->shown);
-    close(mirror->hidden);
+    file_close_if_is(mirror->shown, mirror->shown_id);
+    file_close_if_is(mirror->hidden, mirror->hidden_id);
     mirror->exists = false;
 }
 

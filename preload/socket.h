@@ -15,6 +15,7 @@
 #include <urds.h>
 
 #include "common/base/clock.h"
+#include "preload/file_id.h"
 #include "preload/uapi.h"
 
 #define NEVER INT64_MAX
@@ -84,6 +85,7 @@ struct mirror {
     bool has_edges; /* some epoll instance has it with EPOLLET */
     bool is_readable, is_blocked;
     int shown, hidden;
+    struct file_id shown_id, hidden_id;
     int first_fd; /* the program's descriptor that shown stands for */
     struct mirror_copy *copies;
     unsigned copy_count;
@@ -96,8 +98,7 @@ struct handover {
     bool exists;
     int request; /* an eventfd, which a process raises to ask for the endpoint */
     int parcel;  /* a file for unread messages, on which the endpoint's owner holds a lock */
-    dev_t parcel_device;
-    ino_t parcel_inode;
+    struct file_id request_id, parcel_id;
 };
 
 /* Its memory is never freed, only reused, so a thread may look at a socket that another closes. */

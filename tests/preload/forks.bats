@@ -94,3 +94,23 @@ except OSError as error: print(error)"
     assert_contains "$output" "Bad file descriptor"
     assert_equal "$(cat file)" precious
 }
+
+@test "a child that has reused the numbers of our descriptors keeps them when it closes the socket" {
+    for opener in "os.open('/dev/null', os.O_RDONLY)" "os.eventfd(0)"; do
+        run -0 urds-run /usr/bin/python3.11 -uc "import os, select, socket
+s = socket.socket(socket.AF_RDS, socket.SOCK_SEQPACKET)
+s.bind(('127.0.0.1', 4000))
+epoll = select.epoll()
+epoll.register(s)
+if os.fork():
+    os.wait()
+    os._exit(0)
+own = range(s.fileno() + 1, 100)
+os.closerange(own.start, own.stop)
+while $opener < own[-1]: pass
+s.close()
+print('closed:', [fd for fd in own if not os.path.lexists(f'/proc/self/fd/{fd}')])
+os._exit(0)"
+        assert_equal "$output" "closed: []"
+    done
+}
