@@ -78,8 +78,11 @@ uninstall:
 	@$(refresh_loader)
 
 # The tree as it stands, so that it needs no git and an unpacked release can make its own.
+# The folders are named, because a build may have left its own beside them under any name.
+DIST_FOLDERS := bench common docs examples include info mk mpi packaging ping preload rds rdsd run \
+	scripts stress tests
 DIST_FILES := Makefile $(filter-out docs/% examples/%,$(DOCUMENTS)) .ci .clang-format \
-	.clang-tidy .gitignore $(filter-out build/,$(wildcard */))
+	.clang-tidy .gitignore $(DIST_FOLDERS)
 TARBALL := $(BUILD)/urds-$(VERSION).tar.gz
 
 dist:
