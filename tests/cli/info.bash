@@ -10,8 +10,7 @@ start_sample() {
 
 # shows FILTER OPTION...: the filter is true of the rows that rds-info prints now.
 shows() {
-    local rows
-    rows=$(rds-info --json "${@:2}") && jq -es "$1" <<<"$rows" >/dev/null
+    prints_json "$1" rds-info --json "${@:2}"
 }
 
 # A sysfs with one InfiniBand port, whose folder is $PORT.

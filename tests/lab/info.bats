@@ -6,7 +6,7 @@ load ../lib/lab
 
 # shows NODE FILTER OPTION...
 shows() {
-    on -u "$1" rds-info --json "${@:3}" | jq -es "$2" >/dev/null
+    prints_json "$2" on -u "$1" rds-info --json "${@:3}"
 }
 
 start_pinging() {

@@ -31,7 +31,7 @@ pings() {
 
 # shows NODE OPTIONS FILTER
 shows() {
-    on "$1" "rds-info --json $2" | jq -es "$3" >/dev/null
+    prints_json "$3" on "$1" "rds-info --json $2"
 }
 
 # Each number, or our "-" for none, becomes an N that ends in the same column.

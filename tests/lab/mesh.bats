@@ -17,7 +17,7 @@ start_mesh() {
 
 # shows VIEW FILTER: on node 1.
 shows() {
-    assert_json "$2" "$(on -u 1 rds-info "$1" --json 2>/dev/null)" 2>/dev/null
+    prints_json "$2" on -u 1 rds-info "$1" --json 2>/dev/null
 }
 
 # await_rails TRANSPORT FIRST SECOND: their states.

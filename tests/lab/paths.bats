@@ -13,12 +13,6 @@ teardown() {
     stop_all
 }
 
-# assert_only_link END END
-assert_only_link() {
-    assert_summary ".suspects == [] and ([.findings[] | select(.fails) | [.kind, ([.ends[]?.name] | sort)]] ==
-        [[\"link\", ([\"$1\", \"$2\"] | sort)]])"
-}
-
 # run_cluster STATUS
 run_cluster() {
     local node

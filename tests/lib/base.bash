@@ -53,6 +53,18 @@ assert_summary() {
     assert_json "last | .type == \"summary\" and ($1)" "${2-$output}"
 }
 
+# assert_only_link END END: the summary in $output has one finding that fails, and it names that link.
+assert_only_link() {
+    assert_summary ".verdict == \"fail\" and (.suspects // []) == [] and ([.findings[] | select(.fails) |
+        [.kind, .fault, .hosts, ([.ends[]?.name] | sort)]] == [[\"link\", \"lossy\", [], ([\"$1\", \"$2\"] | sort)]])"
+}
+
+# prints_json FILTER COMMAND...: the command succeeds, and the filter is true of its JSON Lines.
+prints_json() {
+    local rows
+    rows=$("${@:2}") && jq -es "$1" <<<"$rows" >/dev/null
+}
+
 # wait_for_output NAME REGEX [SECONDS]
 wait_for_output() {
     wait_until "${3:-60}" grep -Eq -- "$2" "$(log "$1")"

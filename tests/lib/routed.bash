@@ -50,9 +50,3 @@ start_responders() {
     for node; do start_on "$node" "rdsd$node" rdsd --transport tcp; done
     for node; do wait_for_output "rdsd$node" .; done
 }
-
-# assert_only_link END END: the summary in $output has one finding that fails, and it names that link.
-assert_only_link() {
-    assert_summary ".verdict == \"fail\" and (.suspects // []) == [] and ([.findings[] | select(.fails) |
-        [.kind, .fault, .hosts, ([.ends[]?.name] | sort)]] == [[\"link\", \"lossy\", [], ([\"$1\", \"$2\"] | sort)]])"
-}
