@@ -110,7 +110,6 @@ void backend_publish(struct urds_endpoint *endpoint, uint32_t tos, uint32_t max_
 
 COLD int backend_refuse_commit(size_t length);
 COLD int backend_refuse_new_peer(const struct urds_addr *peer, uint32_t peer_count);
-COLD int backend_refuse_short_buffer(size_t length, size_t room);
 COLD int backend_refuse_link_capacity(void);
 COLD int backend_refuse_foreign_region(void);
 COLD int backend_refuse_busy_region(uint32_t users);

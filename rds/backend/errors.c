@@ -1,5 +1,5 @@
-/* Failures that more than one back end detects. The engine lies below this folder, so it has its
- * own words for a short buffer and for a full table of peers. */
+/* Failures that more than one back end detects. The engine has its own words for a full table of
+ * peers, because a flush frees no place there. */
 #include <errno.h>
 
 #include "rds/backend/backend.h"
@@ -20,14 +20,6 @@ int backend_refuse_new_peer(const struct urds_addr *peer, uint32_t peer_count)
                    "cannot add peer %s, because the endpoint is busy with %u others; raise "
                    "max_peers, or wait for some of them with urds_flush",
                    urds_addr_text(peer, name), peer_count);
-}
-
-int backend_refuse_short_buffer(size_t length, size_t room)
-{
-    return explain(-EMSGSIZE,
-                   "the next message has %zu bytes and the buffer only %zu; the message stays "
-                   "queued, so call again with a larger buffer",
-                   length, room);
 }
 
 int backend_refuse_foreign_region(void)

@@ -37,3 +37,11 @@ const char *urds_last_error(void)
 {
     return last_error;
 }
+
+int refuse_short_buffer(size_t length, size_t room)
+{
+    return explain(-EMSGSIZE,
+                   "the next message has %zu bytes and the buffer only %zu; it stays queued for a "
+                   "larger one",
+                   length, room);
+}

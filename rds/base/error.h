@@ -12,3 +12,5 @@ __attribute__((cold)) int refuse_null(const char *call, const char *what);
 /* The same for a call that writes text to a buffer and returns it. The result is an empty string,
  * so that a caller who prints it does not crash. */
 __attribute__((cold)) const char *refuse_null_text(const char *call, const char *what, char *text);
+/* Fails with -EMSGSIZE, because the next message does not fit the caller's buffer. */
+__attribute__((cold)) int refuse_short_buffer(size_t length, size_t room);

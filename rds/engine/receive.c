@@ -95,14 +95,6 @@ void receive_release_borrowed(struct engine *engine)
         engine->receive_queue.count || engine->received_cookie || engine->fetches_due;
 }
 
-static COLD ssize_t too_long(uint32_t length, size_t room)
-{
-    return explain(-EMSGSIZE,
-                   "the next message has %u bytes and the buffer only %zu; it stays "
-                   "queued for a larger one",
-                   length, room);
-}
-
 static ssize_t receive_from_queue(struct engine *engine, struct urds_addr *from, size_t room,
                                   const void **data)
 {
@@ -110,7 +102,7 @@ static ssize_t receive_from_queue(struct engine *engine, struct urds_addr *from,
         (const struct received_message *)engine->receive_queue.oldest.at;
 
     if (record->length > room)
-        return too_long(record->length, room);
+        return refuse_short_buffer(record->length, room);
     if (from)
         *from = record->from;
     *data = received_message_payload(record);
@@ -132,7 +124,7 @@ ssize_t receive_slowly(struct engine *engine, struct urds_addr *from, size_t roo
     if (engine->receive_queue.count)
         return receive_from_queue(engine, from, room, data);
     if (engine->next_frame->length - HEADER_SIZE > room)
-        return too_long(engine->next_frame->length - HEADER_SIZE, room);
+        return refuse_short_buffer(engine->next_frame->length - HEADER_SIZE, room);
     engine->received_cookie = 0;
     return receive_plain(engine, &plain, from, data);
 }

@@ -54,19 +54,17 @@ static void read_observations(struct logged_run *run)
             observations_add(&run->observations, &seen);
 }
 
-/* The log does not say in which figure a pair is an outlier. It is in those that are past their
- * limit, or if the limit has moved since, in the one that is further from its reference. */
-static void sort_outliers(struct pairs *pairs)
+/* Blame needs a figure for every outlier. If the limits have moved past one since it was marked,
+ * take the figure that is nearer to its limit. */
+static void choose_missing_figures(struct pairs *pairs)
 {
     for (struct matrix_pair *pair = pairs->matrix.pairs;
          pair && pair < pairs->matrix.pairs + pairs->matrix.count; pair++) {
         const struct logged_limit *limits = pairs->limits[pair->subnet];
         double slow = pair->of[METRIC_RTT] / limits[METRIC_RTT].limit;
         double narrow = limits[METRIC_BANDWIDTH].limit / pair->of[METRIC_BANDWIDTH];
-        bool is_narrow = narrow > 1 || (!(slow > 1) && narrow > slow);
-        if (pair->outliers)
-            pair->outliers =
-                (uint8_t)((slow > 1 || !is_narrow) << METRIC_RTT | is_narrow << METRIC_BANDWIDTH);
+        if (pair->outliers == OUTLIER_WITHIN_LIMITS)
+            pair->outliers = narrow > slow ? 1 << METRIC_BANDWIDTH : 1 << METRIC_RTT;
     }
 }
 
@@ -82,7 +80,7 @@ static void observe_pairs(struct logged_run *run)
         return;
     for (size_t i = 0; i < pairs->node_count; i++)
         counted[i] = !pairs->nodes[i].entry || string_is(pairs->nodes[i].entry, "state", "ok");
-    sort_outliers(pairs);
+    choose_missing_figures(pairs);
     for (; judgement.subnet < pairs->subnet_count; judgement.subnet++) {
         for (enum metric metric = 0; metric < METRICS; metric++) {
             judgement.references[metric] = pairs->limits[judgement.subnet][metric].reference;

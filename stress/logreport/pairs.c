@@ -235,7 +235,8 @@ static void narrow_outlier(const struct pairs *pairs, struct matrix_pair *pair)
     bool slow = pair->of[METRIC_RTT] > limits[METRIC_RTT].limit;
     bool narrow = pair->of[METRIC_BANDWIDTH] < limits[METRIC_BANDWIDTH].limit;
     if (pair->outliers)
-        pair->outliers = (uint8_t)(1 << METRICS | slow << METRIC_RTT | narrow << METRIC_BANDWIDTH);
+        pair->outliers =
+            (uint8_t)((slow << METRIC_RTT | narrow << METRIC_BANDWIDTH) ?: OUTLIER_WITHIN_LIMITS);
 }
 
 void pairs_complete(struct pairs **made, struct json_object *summary, struct budget *budget)

@@ -10,6 +10,9 @@
 #define PAIRS_MAX_SUBNETS 32U
 #define PAIRS_MAX_FLAGGED 40U
 
+/* The value of a pair's outliers if the log calls it one, but no figure is past the last limits. */
+#define OUTLIER_WITHIN_LIMITS (1 << METRICS)
+
 struct logged_node {
     char *name;
     struct json_object *entry; /* in the summary's nodes; may be NULL */

@@ -123,7 +123,7 @@ ssize_t kernel_recv(struct urds_endpoint *endpoint, struct urds_addr *from, void
     if (!was_here && room)
         memcpy(kernel->incoming, data, room);
     kernel->has_message = true;
-    return backend_refuse_short_buffer(length, room);
+    return refuse_short_buffer(length, room);
 }
 
 ssize_t kernel_borrow(struct urds_endpoint *endpoint, struct urds_addr *from, const void **data)

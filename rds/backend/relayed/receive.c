@@ -55,7 +55,7 @@ static ssize_t borrow(struct relayed_endpoint *client, struct urds_addr *from, s
     if (result)
         return result == -EAGAIN ? result : explain(result, "the gateway wrote a malformed record");
     if (envelope.length > room)
-        return backend_refuse_short_buffer(envelope.length, room);
+        return refuse_short_buffer(envelope.length, room);
     note_received(client, &envelope);
     if (from)
         *from = envelope.peer;
