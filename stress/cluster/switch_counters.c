@@ -229,6 +229,30 @@ static void report_skipped(const struct inventory *inventory, struct findings *f
             count, first);
 }
 
+/* It is only a note, as when no counters can be read: the traffic has tested these links too. */
+static void note_unread(const struct switches *switches, struct findings *findings)
+{
+    const struct topology *graph = &switches->inventory.graph;
+    const char *first = NULL;
+    size_t count = 0;
+    for (uint32_t link = 0; link < graph->link_count; link++) {
+        for (size_t end = 0; end < 2 && topology_joins_switches(graph, link); end++) {
+            uint32_t port = graph->links[link].ports[end];
+            bool is_read =
+                switches->inventory.ports[port].counters.known && switches->counters[port].known;
+            if (!is_read && !count++)
+                first = topology_node_of(graph, port)->name;
+        }
+    }
+    if (count)
+        findings_add(findings, &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED},
+                     "%zu of the ports between switches, such as on %s, did not give their "
+                     "counters both before and "
+                     "after the run, so errors there may have been missed; rds-info --fabric names "
+                     "the nodes that do not answer",
+                     count, first);
+}
+
 void switch_counters_judge(struct cluster_state *cluster)
 {
     const struct switches *switches = &cluster->switches;
@@ -239,6 +263,8 @@ void switch_counters_judge(struct cluster_state *cluster)
             add_finding(cluster, link, &findings);
     if (switches->is_live)
         report_skipped(&switches->inventory, &findings);
+    if (switches->counters)
+        note_unread(switches, &findings);
     findings_judge(&findings, &cluster->verdict);
     findings_merge(&cluster->findings, &findings);
     findings_free(&findings);

@@ -110,7 +110,8 @@ void load_tables_print(const struct loads *loads, size_t subnet, FILE *to)
             ports[count++] = load->ports[node];
     if (count > MAX_PORTS_IN_FULL) {
         qsort_r(ports, count, sizeof(*ports), slowest_first, (void *)loads);
-        fprintf(to, "the %u slowest of %zu ports; --json lists all\n", SLOWEST_PORTS, count);
+        fprintf(to, "the %u slowest of %zu ports; --json lists up to %u\n", SLOWEST_PORTS, count,
+                LOADS_MAX_WRITTEN);
         count = SLOWEST_PORTS;
     }
     if (count)

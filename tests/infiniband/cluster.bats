@@ -40,6 +40,20 @@ start_leader() {
     assert_detail errors 'SymbolErrorCounter rose by 123 at leaf2 port 2'
 }
 
+@test "a switch that stops giving its counters during a run is noted" {
+    start_tree
+    ibsim-run ibnetdiscover >fabric.txt
+    start_leader "${LOOSE[@]}" --topology fabric.txt --duration 3
+    start_ranks "1 2" "${LOOSE[@]}" --topology fabric.txt --duration 3
+    await_load 0
+    signal rank1 STOP
+    plant 'Error "spine1" 100 18' # the attribute PortCounters
+    signal rank1 CONT
+    finish rank0 500
+    assert_summary '.verdict == "pass" and any(.findings[]; .kind == "fabric" and .fault == "untested" and
+        (.detail | test("^3 of the ports between switches, such as on spine1,")))'
+}
+
 @test "a leader that cannot read the fabric says so, and takes the routes from our own JSON" {
     start_tree
     ibsim-run rds-info --fabric --json >fabric.json
