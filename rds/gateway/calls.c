@@ -220,9 +220,11 @@ void gw_accept_client(struct listener *client_listener, int socket)
 
     struct gw_client *client = attach(gateway, socket, &call, &answer.result);
 
-    if (client)
+    if (client) {
+        answer.key = RELAY_HAS_LOOPBACK;
         relay_reply_set_link(&answer,
                              (struct urds_link_info){.local = client->local, .path = client->path});
+    }
 
     int result = send_answer(socket, &call, &answer);
 

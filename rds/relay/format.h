@@ -96,6 +96,10 @@ enum relay_opcode {
  * say this, and expects every region to begin at address 0. */
 #define RELAY_ANY_ADDRESS (1U << 31)
 
+/* In the key of the reply to RELAY_ATTACH: the gateway carries messages to the endpoint's own
+ * address. Version 0.1.0 does not say this, and detaches an endpoint that sends one. */
+#define RELAY_HAS_LOOPBACK 1U
+
 struct relay_call {
     uint32_t magic, serial, opcode;
     uint32_t flow;         /* RELAY_FLOWS if there is none */
@@ -108,7 +112,7 @@ struct relay_call {
 struct relay_reply {
     uint32_t serial;
     int32_t result;
-    uint32_t key, address;             /* of a region */
+    uint32_t key, address;             /* of a region, but see RELAY_HAS_LOOPBACK */
     uint8_t link[LINK_INFO_BASE_SIZE]; /* the start of a struct urds_link_info */
     char explanation[URDS_EVENT_TEXT];
 };

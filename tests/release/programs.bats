@@ -181,3 +181,10 @@ relays() {
 @test "a gateway serves the other release's endpoints, and talks to its gateway" {
     both_ways relays
 }
+
+@test "the release's gateway is sent nothing for the endpoint's own address" {
+    start near "$OLD/bin/rdsd" --gateway --address 127.0.0.1
+    wait_for_output near 'gateway to kernel peers'
+    run -1 timeout 60 "$NEW/tests/rds_peer" relayed tcp 0 127.0.0.1 0 exchange 127.0.0.1 4000 1 0
+    assert_contains "$output" "which this older gateway cannot reach"
+}

@@ -84,6 +84,7 @@ int relayed_attach(struct relayed_endpoint *client, int socket)
         return result;
     }
     client->base.attr.local.port = relay_reply_link(&reply).local.port;
+    client->has_loopback = reply.key & RELAY_HAS_LOOPBACK;
     client->path = relay_reply_link(&reply).path;
     client->path.device[sizeof(client->path.device) - 1] = '\0';
     client->base.attr.transport = client->path.transport;

@@ -31,6 +31,18 @@ struct destination *destination_find(struct relayed_endpoint *client, const stru
     return found ? *found : NULL;
 }
 
+static int check_loopback(const struct relayed_endpoint *client, const struct urds_addr *addr)
+{
+    char name[URDS_ADDR_TEXT];
+
+    if (client->has_loopback || !IN6_ARE_ADDR_EQUAL(&addr->ip, &client->base.attr.local.ip))
+        return 0;
+    return explain(-EINVAL,
+                   "%s is at the endpoint's own address, which this older gateway cannot reach; "
+                   "restart `rdsd --gateway` after an upgrade",
+                   urds_addr_text(addr, name));
+}
+
 int destination_check(const struct relayed_endpoint *client, const struct urds_addr *addr)
 {
     const struct urds_addr *local = &client->base.attr.local;
@@ -38,7 +50,7 @@ int destination_check(const struct relayed_endpoint *client, const struct urds_a
     int result = addr_check_destination(local, addr);
 
     if (result || relay_can_reach(local, addr))
-        return result;
+        return result ?: check_loopback(client, addr);
     return explain(-EINVAL, "%s cannot be a kernel peer: %s", urds_addr_text(addr, name),
                    addr->port ? "it must be another port than 1, which kernel RDS reserves"
                               : "for a ping it must be another address than the endpoint's own");
@@ -117,7 +129,9 @@ static struct destination *reuse_idle_destination(struct relayed_endpoint *clien
 int destination_get(struct relayed_endpoint *client, const struct urds_addr *addr,
                     struct destination **found)
 {
-    int result = (*found = destination_find(client, addr)) ? 0 : destination_check(client, addr);
+    /* The gateway may have changed since a known destination was checked. */
+    int result = (*found = destination_find(client, addr)) ? check_loopback(client, addr)
+                                                           : destination_check(client, addr);
 
     if (*found || result)
         return result;

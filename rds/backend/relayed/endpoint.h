@@ -57,7 +57,8 @@ struct relayed_endpoint {
     struct watch retry;  /* a timer, for looking for the next gateway */
     struct watch memory; /* the descriptor of the shared memory */
     struct relay relay;
-    uint32_t serial; /* of the last call */
+    uint32_t serial;   /* of the last call */
+    bool has_loopback; /* as the latest gateway said */
     uint64_t next_socket_poll, detached_at;
 
     void *destination_tree;
