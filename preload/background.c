@@ -7,12 +7,18 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "preload/descriptors.h"
 #include "preload/socket.h"
 
 #define LAST_THREAD_INTERVAL (100 * NS_PER_MS)
+#define LONGEST_ROUND (10 * NS_PER_S) /* longer than a flush and close */
 
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_int wake_fd = -1;
+static atomic_int wake_fd = -1; /* the thread ends once this is no longer its own */
+static atomic_uint threads_ended;
+/* All eventfds have one identity, which tells them from a file that the program has opened after
+ * closing ours by a system call of its own. It is written before the first wake_fd. */
+static struct file_id eventfd_id;
 
 struct round {
     struct pollfd *fds;
@@ -40,7 +46,7 @@ static void watch(struct round *round, int fd)
 
 static void do_chores(struct rds_socket *socket, struct round *round)
 {
-    if (socket->endpoint && socket->handover.exists)
+    if (handover_is_owner(socket) && socket->handover.exists)
         handover_answer(socket);
     if (socket->batch.is_timed && round->is_tick)
         batch_tick(socket);
@@ -61,13 +67,20 @@ static void do_chores(struct rds_socket *socket, struct round *round)
         round->wake_at = MIN(round->wake_at, socket->stalls.check_at);
 }
 
-static void sleep_after(const struct round *round)
+/* Returns whether the thread goes on. */
+static bool sleep_after(const struct round *round, int own_fd)
 {
     const struct timespec timeout = wait_time_left(round->wake_at);
 
     NEXT(ppoll)(round->fds, round->count, round->wake_at == NEVER ? NULL : &timeout, NULL);
-    if (round->count && round->fds[0].revents)
-        eventfd_read(wake_fd, &(eventfd_t){0});
+    if (!round->count || !round->fds[0].revents)
+        return wake_fd == own_fd;
+    if (!file_is(own_fd, eventfd_id)) {
+        atomic_compare_exchange_strong(&wake_fd, &own_fd, -1);
+        return false;
+    }
+    eventfd_read(own_fd, &(eventfd_t){0});
+    return wake_fd == own_fd;
 }
 
 /* The C library would call exit when the last thread ended, but it counts ours too. */
@@ -83,8 +96,9 @@ static void exit_after_last_thread(struct round *round)
     round->wake_at = MIN(round->wake_at, look_at);
 }
 
-static void *background_main(void *unused)
+static void *background_main(void *argument)
 {
+    const int own_fd = (int)(intptr_t)argument;
     struct round round = {0};
 
     for (int64_t tick_at = 0;;) {
@@ -92,7 +106,7 @@ static void *background_main(void *unused)
         round.count = 0;
         round.wake_at = NEVER;
         round.needs_tick = false;
-        watch(&round, wake_fd);
+        watch(&round, own_fd);
         for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
             if (socket->has_chores && !socket_lock(handle_of(socket))) {
                 do_chores(socket, &round);
@@ -105,28 +119,42 @@ static void *background_main(void *unused)
             round.wake_at = MIN(round.wake_at, tick_at);
         if (threads_main_has_ended())
             exit_after_last_thread(&round);
-        sleep_after(&round);
+        if (!sleep_after(&round, own_fd))
+            break;
     }
-    return unused;
+    free(round.fds);
+    threads_ended++;
+    return NULL;
 }
 
 static int start(void)
 {
-    wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (wake_fd < 0)
-        return -errno;
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-    int result = threads_start(background_main);
+    if (fd < 0)
+        return -errno;
+    if (!eventfd_id.inode)
+        eventfd_id = file_id_of(fd);
+    helpers_mark(fd);
+    wake_fd = fd;
+
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never used as a pointer
+    int result = threads_start(background_main, (void *)(intptr_t)fd);
 
     if (result)
-        close(atomic_exchange(&wake_fd, -1));
+        NEXT(close)(atomic_exchange(&wake_fd, -1));
     return result;
+}
+
+static void wake(int fd)
+{
+    if (fd >= 0 && file_is(fd, eventfd_id))
+        eventfd_write(fd, 1);
 }
 
 void background_wake(void)
 {
-    if (wake_fd >= 0)
-        eventfd_write(wake_fd, 1);
+    wake(wake_fd);
 }
 
 int background_start(void)
@@ -150,9 +178,34 @@ int background_watch(struct rds_socket *socket)
     return result;
 }
 
+bool background_let_go(unsigned first, unsigned last)
+{
+    unsigned ended = threads_ended;
+    int fd = wake_fd;
+
+    if (!descriptor_is_within(fd, first, last) ||
+        !atomic_compare_exchange_strong(&wake_fd, &fd, -1) || !file_is(fd, eventfd_id))
+        return false;
+    wake(fd);
+    for (int64_t deadline = clock_now_ns() + LONGEST_ROUND;
+         threads_ended == ended && clock_now_ns() < deadline;)
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+    return true;
+}
+
+void background_start_if_needed(void)
+{
+    bool is_needed = threads_main_has_ended();
+
+    for (struct rds_socket *socket = all_sockets; socket; socket = socket->next)
+        is_needed |= socket->has_chores;
+    if (is_needed)
+        background_start();
+}
+
 void background_forget(void)
 {
     pthread_mutex_init(&start_lock, NULL);
     if (wake_fd >= 0)
-        close(atomic_exchange(&wake_fd, -1));
+        file_close_if_is(atomic_exchange(&wake_fd, -1), eventfd_id);
 }

@@ -12,7 +12,9 @@ struct rds_socket;
 
 struct descriptor {
     struct rds_socket *_Atomic socket;
-    atomic_bool is_epoll; /* an epoll instance to which one of our sockets has been added */
+    atomic_bool is_epoll;  /* an epoll instance to which one of our sockets has been added */
+    atomic_bool is_helper; /* see helpers.c */
+    atomic_uint waits;     /* the threads that wait in that instance */
 };
 
 /* A page is allocated when it is first needed, and never freed. */
@@ -35,6 +37,11 @@ static inline __attribute__((always_inline)) struct rds_socket *descriptor_socke
     struct descriptor *descriptor = descriptor_find(fd);
 
     return descriptor ? descriptor->socket : NULL;
+}
+
+static inline bool descriptor_is_within(int fd, unsigned first, unsigned last)
+{
+    return fd >= 0 && (unsigned)fd >= first && (unsigned)fd <= last;
 }
 
 /* Returns NULL if the number is too high, or there is no memory. */

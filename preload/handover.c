@@ -39,10 +39,25 @@ int handover_prepare(struct rds_socket *socket)
     return -EMFILE;
 }
 
-static bool has_descriptors(const struct handover *handover)
+static bool has_descriptors(const struct rds_socket *socket)
 {
+    const struct handover *handover = &socket->handover;
+    const struct mirror *mirror = &socket->mirror;
+
     return file_is(handover->parcel, handover->parcel_id) &&
-           file_is(handover->request, handover->request_id);
+           file_is(handover->request, handover->request_id) &&
+           (!mirror->exists || (file_is(mirror->shown, mirror->shown_id) &&
+                                file_is(mirror->hidden, mirror->hidden_id)));
+}
+
+/* This runs in each round of the background thread, so it looks only at the parcel. */
+bool handover_is_owner(struct rds_socket *socket)
+{
+    const struct handover *handover = &socket->handover;
+
+    if (socket->endpoint && handover->exists && !file_is(handover->parcel, handover->parcel_id))
+        socket_forget_endpoint(socket);
+    return socket->endpoint;
 }
 
 /* Every eventfd and epoll instance has the same inode, so only the parcel shows that the request is
@@ -139,7 +154,7 @@ void handover_leave(struct rds_socket *socket)
 /* A thread that is waiting for the socket would take it straight back. */
 void handover_answer(struct rds_socket *socket)
 {
-    if (eventfd_read(socket->handover.request, &(eventfd_t){0}) || socket->sleeper_count)
+    if (eventfd_read(socket->handover.request, &(eventfd_t){0}) || readiness_is_awaited(socket))
         return;
     endpoint_flush(socket, endpoint_flush_deadline());
     handover_leave(socket);
@@ -182,7 +197,7 @@ int handover_take(struct rds_socket *socket)
 
     if (!handover->exists)
         return endpoint_open(socket);
-    if (!has_descriptors(handover)) {
+    if (!has_descriptors(socket)) {
         socket_warn(socket, "cannot use an RDS socket whose helper descriptors were closed",
                     "after a fork, close only the descriptors that the program opened");
         return -EBADF;
@@ -200,15 +215,33 @@ int handover_take(struct rds_socket *socket)
     return finish_taking(socket, result);
 }
 
-int handover_take_if_abandoned(struct rds_socket *socket)
+static int open_and_mark(struct rds_socket *socket)
+{
+    struct free_numbers numbers;
+
+    helpers_find_free(&numbers);
+
+    int result = endpoint_open(socket);
+
+    helpers_mark_opened(&numbers);
+    helpers_mark(socket->handover.request);
+    helpers_mark(socket->handover.parcel);
+    if (socket->mirror.exists) {
+        helpers_mark(socket->mirror.shown);
+        helpers_mark(socket->mirror.hidden);
+    }
+    return result;
+}
+
+int handover_take_if_abandoned(struct rds_socket *socket, bool at_once)
 {
     const struct handover *handover = &socket->handover;
     int64_t left_at;
 
-    if (!has_descriptors(handover))
+    if (!has_descriptors(socket))
         return -EBADF;
-    if ((read_left_at(handover, &left_at) && clock_now_ns() < left_at + HEAD_START) ||
+    if ((!at_once && read_left_at(handover, &left_at) && clock_now_ns() < left_at + HEAD_START) ||
         !set_lock(handover, F_WRLCK))
         return -EBUSY;
-    return finish_taking(socket, endpoint_open(socket));
+    return finish_taking(socket, open_and_mark(socket));
 }

@@ -36,9 +36,10 @@ void mirror_close(struct mirror *mirror)
     for (unsigned i = 0; i < mirror->copy_count; i++)
         file_close_if_is(mirror->copies[i].shown, mirror->shown_id);
     free(mirror->copies);
+    free(mirror->epolls);
     file_close_if_is(mirror->shown, mirror->shown_id);
     file_close_if_is(mirror->hidden, mirror->hidden_id);
-    mirror->exists = false;
+    *mirror = (struct mirror){0};
 }
 
 static void empty(int fd)
@@ -128,6 +129,34 @@ static int shown_for(struct mirror *mirror, int fd)
     return shown;
 }
 
+static int *find_epoll(const struct mirror *mirror, int epoll)
+{
+    for (unsigned i = 0; i < mirror->epoll_count; i++)
+        if (mirror->epolls[i] == epoll)
+            return &mirror->epolls[i];
+    return NULL;
+}
+
+static int change_entry(struct mirror *mirror, int shown, int epoll, int operation,
+                        struct epoll_event *event)
+{
+    int *epolls = reallocarray(mirror->epolls, mirror->epoll_count + 1, sizeof(*epolls));
+
+    if (!epolls)
+        return -ENOMEM;
+    mirror->epolls = epolls;
+    if (NEXT(epoll_ctl)(epoll, operation, shown, event))
+        return -errno;
+
+    int *known = find_epoll(mirror, epoll);
+
+    if (operation == EPOLL_CTL_DEL && known)
+        *known = epolls[--mirror->epoll_count];
+    else if (operation == EPOLL_CTL_ADD || (operation == EPOLL_CTL_MOD && !known))
+        epolls[mirror->epoll_count++] = epoll;
+    return 0;
+}
+
 static int control(struct rds_socket *socket, int fd, int epoll, int operation,
                    struct epoll_event *event)
 {
@@ -137,16 +166,14 @@ static int control(struct rds_socket *socket, int fd, int epoll, int operation,
 
     if (shown < 0)
         return shown;
-    if (NEXT(epoll_ctl)(epoll, operation, shown, event))
-        return -errno;
-    if (operation == EPOLL_CTL_DEL)
-        return 0;
+    result = change_entry(mirror, shown, epoll, operation, event);
+    if (result || operation == EPOLL_CTL_DEL)
+        return result;
 
     struct descriptor *descriptor = descriptor_make(epoll);
 
     if (descriptor)
         descriptor->is_epoll = true;
-    mirror->epoll = epoll;
     mirror->has_edges |= (event->events & EPOLLET) != 0;
     return 0;
 }
@@ -163,6 +190,17 @@ int mirror_control(struct handle handle, int fd, int epoll, int operation,
     return result;
 }
 
+bool mirror_is_awaited(const struct mirror *mirror)
+{
+    for (unsigned i = 0; i < mirror->epoll_count; i++) {
+        const struct descriptor *epoll = descriptor_find(mirror->epolls[i]);
+
+        if (epoll && epoll->waits)
+            return true;
+    }
+    return false;
+}
+
 /* A wait is a use like any other: it ends a burst, and claims a socket after a fork. */
 void mirrors_prepare_wait(int epoll)
 {
@@ -172,11 +210,11 @@ void mirrors_prepare_wait(int epoll)
         if (socket_lock(handle))
             continue;
 
-        bool is_watched = socket->mirror.exists && socket->mirror.epoll == epoll;
+        bool is_watched = find_epoll(&socket->mirror, epoll);
         bool has_work = socket->endpoint ? socket->batch.held_bytes : socket->is_bound;
 
         if (is_watched)
-            socket->batch.is_in_burst = false;
+            socket->batch.is_in_burst = socket->is_unasked = false;
         socket_unlock_quietly(socket);
         if (is_watched && has_work && !socket_use(handle)) {
             batch_end_burst(socket);

@@ -1,4 +1,5 @@
 /* What a fork and the end of the process do to its sockets. */
+#include <errno.h>
 #include <unistd.h>
 
 #include "preload/socket.h"
@@ -26,9 +27,9 @@ static void restore_cancel_state(void)
 static void start_child(void)
 {
     process_id = getpid();
-    background_forget();
+    socket_locks_held = 0;
     standby_forget();
-    wakers_forget();
+    epoll_waits_forget();
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
         socket_init_lock(socket);
         socket_forget_endpoint(socket);
@@ -37,6 +38,8 @@ static void start_child(void)
         socket->standby_tries = 0;
         socket->sleeper_count = 0;
     }
+    background_forget();
+    wakers_forget();
     pthread_mutex_init(&fork_lock, NULL);
     restore_cancel_state();
 }
@@ -111,7 +114,7 @@ static bool lock_if_served(struct rds_socket *socket)
 {
     if (socket_lock(handle_of(socket)))
         return false;
-    if (socket->endpoint)
+    if (handover_is_owner(socket))
         return true;
     socket_unlock_quietly(socket);
     return false;
@@ -129,19 +132,22 @@ static void flush_all(void)
     }
 }
 
-/* The exec may fail, and the socket must then work as before. */
+/* The exec may fail, and the socket must then work as before, with all that it has accepted. */
 static bool can_leave_before_exec(const struct rds_socket *socket)
 {
-    return socket->handover.exists && !socket->sleeper_count && !settings_have_kernel_peers() &&
-           LIST_EMPTY(&socket->remote.regions) && LIST_EMPTY(&socket->remote.unfinished) &&
-           STAILQ_EMPTY(&socket->remote.notifications);
+    return socket->handover.exists && !readiness_is_awaited(socket) &&
+           !settings_have_kernel_peers() && LIST_EMPTY(&socket->remote.regions) &&
+           LIST_EMPTY(&socket->remote.unfinished) && STAILQ_EMPTY(&socket->remote.notifications) &&
+           urds_flush(socket->endpoint, NULL, 0) != -ETIMEDOUT;
 }
 
-void process_prepare_exec(void)
+/* An endpoint that was taken from here on would end with the program, and its messages too. */
+bool process_prepare_exec(void)
 {
     if (!all_sockets || process_is_borrowed())
-        return;
+        return false;
     flush_all();
+    standby_pause();
     for (struct rds_socket *socket = all_sockets; socket; socket = socket->next) {
         if (!lock_if_served(socket))
             continue;
@@ -149,8 +155,9 @@ void process_prepare_exec(void)
             handover_leave(socket);
             standby_begin(socket);
         }
-        socket_unlock_quietly(socket);
+        socket_unlock(socket);
     }
+    return true;
 }
 
 /* All are flushed before any is closed, since they may be sending to each other. Threads that are
@@ -164,7 +171,7 @@ void process_end(bool goes_on)
         if (socket_lock(handle_of(socket)))
             continue;
         socket->standby_tries = 0;
-        if (socket->endpoint) {
+        if (handover_is_owner(socket)) {
             if (goes_on)
                 handover_prepare(socket);
             handover_leave(socket);

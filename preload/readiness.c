@@ -86,6 +86,11 @@ void readiness_remove_sleeper(struct rds_socket *socket, int wake_fd)
             socket->sleepers[i] = socket->sleepers[--socket->sleeper_count];
 }
 
+bool readiness_is_awaited(const struct rds_socket *socket)
+{
+    return socket->sleeper_count || mirror_is_awaited(&socket->mirror);
+}
+
 /* Waking a sleeper removes it, so one whose thread was cancelled does not stay for long. */
 void readiness_tell(struct rds_socket *socket)
 {

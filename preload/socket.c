@@ -10,6 +10,7 @@
 #define TYPE_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
 
 struct rds_socket *_Atomic all_sockets;
+__thread unsigned socket_locks_held;
 
 void socket_init_lock(struct rds_socket *socket)
 {
@@ -42,7 +43,7 @@ static struct rds_socket *allocate(void)
 void socket_forget_endpoint(struct rds_socket *socket)
 {
     socket->endpoint = NULL;
-    socket->has_message = false;
+    socket->has_message = socket->is_unasked = false;
     socket->stalls = (struct stalls){.releases = socket->stalls.releases + 1};
     socket->batch = (struct batch){0};
     socket->remote = (struct remote_memory){0};
@@ -105,6 +106,7 @@ int socket_lock(struct handle handle)
         return -EBADF;
     }
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &socket->cancel_state);
+    socket_locks_held++;
     return 0;
 }
 
@@ -116,8 +118,11 @@ int socket_use(struct handle handle)
 
     int result = socket_lock(handle);
 
-    if (result || socket->endpoint || !socket->is_bound || socket->has_ended)
+    if (result)
         return result;
+    socket->is_unasked = false;
+    if (socket->endpoint || !socket->is_bound || socket->has_ended)
+        return 0;
     result = handover_take(socket);
     if (result)
         socket_unlock(socket);
@@ -128,6 +133,7 @@ void socket_unlock_quietly(struct rds_socket *socket)
 {
     int cancel_state = socket->cancel_state;
 
+    socket_locks_held--;
     pthread_mutex_unlock(&socket->lock);
     pthread_setcancelstate(cancel_state, NULL);
 }
@@ -142,7 +148,7 @@ void socket_unlock(struct rds_socket *socket)
 
 static void free_closed(struct rds_socket *socket)
 {
-    if (socket->endpoint) {
+    if (handover_is_owner(socket)) {
         endpoint_flush(socket, endpoint_flush_deadline());
         handover_leave(socket);
     }
@@ -170,6 +176,7 @@ void socket_close(struct rds_socket *socket)
         background_wake();
     pthread_mutex_unlock(&socket->lock);
     free_closed(socket);
+    socket_locks_held--;
     pthread_setcancelstate(cancel_state, NULL);
     errno = error;
 }

@@ -89,7 +89,8 @@ struct mirror {
     int first_fd; /* the program's descriptor that shown stands for */
     struct mirror_copy *copies;
     unsigned copy_count;
-    int epoll;         /* the instance that took it last */
+    int *epolls; /* the instances that have it, once for each entry */
+    unsigned epoll_count;
     uint64_t arrivals; /* the endpoint's count at the last edge */
 };
 
@@ -118,6 +119,7 @@ struct rds_socket {
     struct urds_addr local, peer;
     uint32_t scope_id;
     bool is_bound, is_connected, has_ended; /* has_ended: the process is exiting */
+    bool is_unasked; /* the standby thread took the endpoint, and the program has not used it */
     bool has_sent, has_pinged, has_warned;
     bool is_nonblocking, reports_errors, monitors_congestion;
     enum urds_transport transport; /* auto until it is chosen */
@@ -157,6 +159,8 @@ static inline struct handle handle_of(struct rds_socket *socket)
 
 /* The list only grows, at its head. It includes closed sockets, which cannot be locked. */
 extern struct rds_socket *_Atomic all_sockets;
+/* By this thread, for which a socket that it is closing counts as locked. */
+extern __thread unsigned socket_locks_held __attribute__((tls_model("initial-exec")));
 
 /* Returns a descriptor. */
 int socket_create(int type, int protocol);
@@ -291,6 +295,8 @@ void readiness_arm(struct rds_socket *socket);
 short readiness_events(const struct rds_socket *socket);
 int readiness_add_sleeper(struct rds_socket *socket, struct sleeper sleeper);
 void readiness_remove_sleeper(struct rds_socket *socket, int wake_fd);
+/* Whether a thread is waiting for the socket, in epoll or otherwise. */
+bool readiness_is_awaited(const struct rds_socket *socket);
 /* Wakes the sleepers whose wait is over, and brings the mirror up to date. */
 void readiness_tell(struct rds_socket *socket);
 /* Arms and tells, after a call on the endpoint. */
@@ -319,6 +325,37 @@ void mirror_reset(struct mirror *mirror);
 void mirror_close(struct mirror *mirror);
 /* Before an epoll_wait on an instance that has our sockets. */
 void mirrors_prepare_wait(int epoll);
+bool mirror_is_awaited(const struct mirror *mirror);
+
+/* ---- epoll_waits.c ---- */
+
+struct descriptor;
+void epoll_waits_begin(struct descriptor *epoll);
+void epoll_waits_end(void);
+/* In the child of a fork, which lacks the other threads. */
+void epoll_waits_forget(void);
+
+/* ---- helpers.c ---- */
+
+#define FREE_NUMBERS 256 /* more than an endpoint opens */
+
+struct free_numbers {
+    int lowest[FREE_NUMBERS];
+};
+
+struct closing {
+    bool has_paused, has_stopped_background;
+    bool was_needless; /* we gave endpoints back, but the descriptor was the program's own */
+};
+
+void helpers_mark(int fd);
+/* Call these two around code that opens descriptors and does not say which. */
+void helpers_find_free(struct free_numbers *numbers);
+void helpers_mark_opened(const struct free_numbers *numbers);
+/* Call these two around the closing of descriptors. is_blind is for a call that by itself may close
+ * what the program did not open, such as a link that an endpoint accepted after the marking. */
+struct closing helpers_before_close(unsigned first, unsigned last, bool is_blind);
+void helpers_after_close(struct closing closing);
 
 /* ---- background.c ---- */
 
@@ -327,15 +364,22 @@ int background_start(void);
 /* Has the background thread look at the socket, for as long as there is anything to do. */
 int background_watch(struct rds_socket *socket);
 void background_wake(void);
+/* Ends the thread if its descriptor is in the range, and returns whether it was. */
+bool background_let_go(unsigned first, unsigned last);
+void background_start_if_needed(void);
 void background_forget(void);
 
 /* ---- handover.c ---- */
 
 int handover_prepare(struct rds_socket *socket);
+/* Whether this process has the endpoint. It first forgets one whose descriptors were closed, since
+ * their numbers may be the program's by now. */
+bool handover_is_owner(struct rds_socket *socket);
 /* Asks the owner for the endpoint, and waits for it. */
 int handover_take(struct rds_socket *socket);
-/* Neither asks nor waits. Fails with -EBUSY if there is an owner, or was one a moment ago. */
-int handover_take_if_abandoned(struct rds_socket *socket);
+/* Neither asks nor waits. Fails with -EBUSY if there is an owner, or, unless at_once, if there was
+ * one a moment ago. */
+int handover_take_if_abandoned(struct rds_socket *socket, bool at_once);
 /* Gives the endpoint up if another process has asked for it. */
 void handover_answer(struct rds_socket *socket);
 /* Closes the flushed endpoint, and leaves its messages for any other process that has the socket.
@@ -347,6 +391,15 @@ void handover_close(struct handover *handover);
 
 /* This process will take the socket's endpoint if its owner goes. */
 void standby_begin(struct rds_socket *socket);
+bool standby_is_running(void);
+/* Between these two, the thread takes no endpoint. Their caller holds no lock. */
+void standby_pause(void);
+void standby_resume(void);
+/* Leaves the endpoints that the program has not used since the thread took them, and stands by
+ * again. It takes the locks itself, and returns whether there were any. */
+bool standby_give_back(void);
+/* Takes every abandoned endpoint now, on the caller's thread. */
+void standby_take_back(void);
 /* In the child of a fork, which lacks the thread. */
 void standby_forget(void);
 
@@ -357,15 +410,17 @@ void process_note_socket(void);
 void process_note_endpoint(void);
 /* Whether this is the child of a vfork, whose memory is still its parent's. */
 bool process_is_borrowed(void);
-/* Flushes every endpoint, and leaves those that another process may have a use for. */
-void process_prepare_exec(void);
+/* Flushes every endpoint, and leaves those that another process may have a use for. Returns
+ * whether it has called standby_pause. */
+bool process_prepare_exec(void);
 /* Flushes and closes every endpoint. With goes_on, a child is about to take them. */
 void process_end(bool goes_on);
 
 /* ---- threads.c ---- */
 
 /* Starts a detached thread of ours, which takes none of the program's signals. */
-int threads_start(void *(*run)(void *));
+int threads_start(void *(*run)(void *), void *argument);
+bool threads_caller_is_ours(void);
 void threads_note_other(void);
 /* Notices a thread that did not come from pthread_create, such as a timer's. */
 void threads_note_caller(void);

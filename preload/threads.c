@@ -43,7 +43,7 @@ __attribute__((constructor)) static void watch_main(void)
     pthread_atfork(NULL, NULL, adopt_as_main);
 }
 
-int threads_start(void *(*run)(void *))
+int threads_start(void *(*run)(void *), void *argument)
 {
     sigset_t all, usual;
     pthread_t thread;
@@ -51,7 +51,7 @@ int threads_start(void *(*run)(void *))
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
 
-    int error = pthread_create(&thread, NULL, run, NULL);
+    int error = pthread_create(&thread, NULL, run, argument);
 
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (error)
@@ -83,6 +83,19 @@ bool threads_main_has_ended(void)
 }
 
 /* The library's other threads end by themselves. */
+static bool is_our_name(const char *name)
+{
+    return !strcmp(name, THREAD_NAME) || !strcmp(name, "urds-control") ||
+           !strcmp(name, "urds-gateway");
+}
+
+bool threads_caller_is_ours(void)
+{
+    char name[32];
+
+    return !pthread_getname_np(pthread_self(), name, sizeof(name)) && is_our_name(name);
+}
+
 static bool is_ours(DIR *tasks, const char *id)
 {
     char path[NAME_MAX + sizeof("/comm")], name[32] = "";
@@ -97,8 +110,8 @@ static bool is_ours(DIR *tasks, const char *id)
     ssize_t length = NEXT(read)(fd, name, sizeof(name) - 1);
 
     NEXT(close)(fd);
-    return length > 0 && (!strcmp(name, THREAD_NAME "\n") || !strcmp(name, "urds-control\n") ||
-                          !strcmp(name, "urds-gateway\n"));
+    name[strcspn(name, "\n")] = '\0';
+    return length > 0 && is_our_name(name);
 }
 
 /* The folder has two links, and one more for each thread. */

@@ -6,6 +6,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "preload/descriptors.h"
+#include "preload/socket.h"
+
 static struct waker *_Atomic all_wakers;
 static __thread struct waker *own_waker;
 static pthread_key_t thread_end;
@@ -48,14 +51,7 @@ static struct waker *take(void)
     waker = malloc(sizeof(*waker));
     if (!waker)
         return NULL;
-    *waker = (struct waker){.next = all_wakers,
-                            .is_taken = true,
-                            .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                            .signal_fd = -1};
-    if (waker->wake_fd < 0) {
-        free(waker);
-        return NULL;
-    }
+    *waker = (struct waker){.next = all_wakers, .is_taken = true, .wake_fd = -1, .signal_fd = -1};
     while (!atomic_compare_exchange_weak(&all_wakers, &waker->next, waker))
         continue;
     return waker;
@@ -69,6 +65,12 @@ struct waker *waker_get(void)
         pthread_once(&once, create_key);
         pthread_setspecific(thread_end, own_waker);
         read_handlers(own_waker);
+    }
+    if (own_waker && own_waker->wake_fd < 0) {
+        own_waker->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+        if (own_waker->wake_fd < 0)
+            return NULL;
+        helpers_mark(own_waker->wake_fd);
     }
     return own_waker;
 }
@@ -106,8 +108,19 @@ void waker_divert_restarting_signals(struct waker *waker, sigset_t *mask)
 
     if (fd < 0)
         return;
+    helpers_mark(fd);
     waker->signal_fd = fd;
     *mask = wider;
+}
+
+void wakers_let_go(unsigned first, unsigned last)
+{
+    for (struct waker *waker = all_wakers; waker; waker = waker->next) {
+        if (descriptor_is_within(waker->wake_fd, first, last))
+            waker->wake_fd = -1;
+        if (descriptor_is_within(waker->signal_fd, first, last))
+            waker->signal_fd = -1;
+    }
 }
 
 void wakers_forget(void)
@@ -117,7 +130,8 @@ void wakers_forget(void)
     own_waker = NULL;
     for (struct waker *waker = atomic_exchange(&all_wakers, NULL), *next; waker; waker = next) {
         next = waker->next;
-        close(waker->wake_fd);
+        if (waker->wake_fd >= 0)
+            close(waker->wake_fd);
         if (waker->signal_fd >= 0)
             close(waker->signal_fd);
         free(waker);

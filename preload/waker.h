@@ -5,13 +5,12 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* One passes to another thread when its own ends, and is never closed. So a socket may still name
+/* One passes to another thread when its own ends, and we never close it. So a socket may still name
  * it after a wait that was cancelled or left by longjmp. */
 struct waker {
     struct waker *next;
     atomic_bool is_taken;
-    int wake_fd;
-    int signal_fd; /* -1 until it is needed */
+    atomic_int wake_fd, signal_fd; /* -1 until it is needed, and once the program has closed it */
     /* Signals, by their handlers at the last look. One with no handler is in the second set. */
     sigset_t restarting, not_interrupting;
 };
@@ -25,5 +24,7 @@ bool waker_may_have_restarted(struct waker *waker);
 /* Adds to the mask the signals whose handlers have SA_RESTART, and makes signal_fd readable while
  * one of those is pending. If that cannot be done, the mask stays as it is. */
 void waker_divert_restarting_signals(struct waker *waker, sigset_t *mask);
+/* Forgets those of the descriptors that are in the range. */
+void wakers_let_go(unsigned first, unsigned last);
 /* In the child of a fork, whose descriptors would wake the parent's threads too. */
 void wakers_forget(void);

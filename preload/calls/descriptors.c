@@ -7,11 +7,20 @@
 #include "preload/descriptors.h"
 #include "preload/socket.h"
 
+static int after_close(struct closing closing, int result)
+{
+    helpers_after_close(closing);
+    return result;
+}
+
 /* A descriptor is forgotten before it is closed, since another thread may then get its number. */
 EXPORT int close(int fd)
 {
     descriptor_forget(fd);
-    return NEXT(close)(fd);
+
+    struct closing closing = helpers_before_close((unsigned)fd, (unsigned)fd, false);
+
+    return after_close(closing, NEXT(close)(fd));
 }
 
 EXPORT int fclose(FILE *stream)
@@ -27,16 +36,26 @@ EXPORT int fclose(FILE *stream)
 #if __GLIBC_PREREQ(2, 34)
 EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
-    if (all_sockets && !((unsigned)flags & CLOSE_RANGE_CLOEXEC))
-        descriptors_forget(first, last);
-    return NEXT(close_range)(first, last, flags);
+    if (!all_sockets || (unsigned)flags & CLOSE_RANGE_CLOEXEC)
+        return NEXT(close_range)(first, last, flags);
+    descriptors_forget(first, last);
+
+    struct closing closing = helpers_before_close(first, last, true);
+
+    return after_close(closing, NEXT(close_range)(first, last, flags));
 }
 
 EXPORT void closefrom(int first)
 {
+    unsigned lowest = first < 0 ? 0 : (unsigned)first;
+
     if (all_sockets)
-        descriptors_forget(first < 0 ? 0 : (unsigned)first, UINT_MAX);
+        descriptors_forget(lowest, UINT_MAX);
+
+    struct closing closing = helpers_before_close(lowest, UINT_MAX, true);
+
     NEXT(closefrom)(first);
+    helpers_after_close(closing);
 }
 #endif
 
@@ -50,14 +69,27 @@ EXPORT int dup(int fd)
     return after_dup(fd, NEXT(dup)(fd));
 }
 
+static struct closing before_replacing(int fd)
+{
+    int error = errno;
+    bool is_blind = all_sockets && fd > STDERR_FILENO && NEXT(fcntl)(fd, F_GETFD) >= 0;
+
+    errno = error;
+    return helpers_before_close((unsigned)fd, (unsigned)fd, is_blind);
+}
+
 EXPORT int dup2(int fd, int copy)
 {
-    return after_dup(fd, NEXT(dup2)(fd, copy));
+    struct closing closing = before_replacing(copy);
+
+    return after_dup(fd, after_close(closing, NEXT(dup2)(fd, copy)));
 }
 
 EXPORT int dup3(int fd, int copy, int flags)
 {
-    return after_dup(fd, NEXT(dup3)(fd, copy, flags));
+    struct closing closing = before_replacing(copy);
+
+    return after_dup(fd, after_close(closing, NEXT(dup3)(fd, copy, flags)));
 }
 
 /* Whatever the argument's type, it fits a pointer. The C library reads it the same way. */

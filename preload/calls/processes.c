@@ -63,49 +63,61 @@ EXPORT void _Exit(int status)
 /* ---- exec ---- */
 
 /* The sockets stay open, since the call may fail. */
-static void flush_before_exec(void)
+static bool before_exec(void)
 {
-    if (all_sockets && !may_be_in_handler())
-        process_prepare_exec();
+    return all_sockets && !may_be_in_handler() && process_prepare_exec();
+}
+
+static int after_failure(bool has_paused, int result)
+{
+    if (has_paused)
+        standby_resume();
+    return result;
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    flush_before_exec();
-    return NEXT(execve)(path, arguments, environment);
+    bool has_paused = before_exec();
+
+    return after_failure(has_paused, NEXT(execve)(path, arguments, environment));
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[])
 {
-    flush_before_exec();
-    return NEXT(execvpe)(name, arguments, environment);
+    bool has_paused = before_exec();
+
+    return after_failure(has_paused, NEXT(execvpe)(name, arguments, environment));
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    flush_before_exec();
-    return NEXT(fexecve)(fd, arguments, environment);
+    bool has_paused = before_exec();
+
+    return after_failure(has_paused, NEXT(fexecve)(fd, arguments, environment));
 }
 
 #if __GLIBC_PREREQ(2, 34)
 EXPORT int execveat(int folder, const char *path, char *const arguments[],
                     char *const environment[], int flags)
 {
-    flush_before_exec();
-    return NEXT(execveat)(folder, path, arguments, environment, flags);
+    bool has_paused = before_exec();
+
+    return after_failure(has_paused, NEXT(execveat)(folder, path, arguments, environment, flags));
 }
 #endif
 
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    flush_before_exec();
-    return NEXT(execv)(path, arguments);
+    bool has_paused = before_exec();
+
+    return after_failure(has_paused, NEXT(execv)(path, arguments));
 }
 
 EXPORT int execvp(const char *name, char *const arguments[])
 {
-    flush_before_exec();
-    return NEXT(execvp)(name, arguments);
+    bool has_paused = before_exec();
+
+    return after_failure(has_paused, NEXT(execvp)(name, arguments));
 }
 
 /* The vector is on the stack, because the child of a vfork must not allocate. */

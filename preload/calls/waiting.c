@@ -206,32 +206,47 @@ EXPORT int epoll_ctl(int epoll, int operation, int fd, struct epoll_event *event
                 : NEXT(epoll_ctl)(epoll, operation, fd, event);
 }
 
-static void prepare(int epoll)
+/* The wait is counted before it claims the sockets, so none can leave between the two. Returns
+ * whether the instance has had any. */
+static bool begin_wait(int epoll)
 {
-    const struct descriptor *descriptor = descriptor_find(epoll);
+    struct descriptor *descriptor = descriptor_find(epoll);
 
-    if (descriptor && descriptor->is_epoll)
-        mirrors_prepare_wait(epoll);
+    if (!descriptor || !descriptor->is_epoll)
+        return false;
+    epoll_waits_begin(descriptor);
+    mirrors_prepare_wait(epoll);
+    return true;
+}
+
+static int end_wait(bool is_counted, int result)
+{
+    if (is_counted)
+        epoll_waits_end();
+    return result;
 }
 
 EXPORT int epoll_wait(int epoll, struct epoll_event *events, int room, int timeout_ms)
 {
-    prepare(epoll);
-    return NEXT(epoll_wait)(epoll, events, room, timeout_ms);
+    bool is_counted = begin_wait(epoll);
+
+    return end_wait(is_counted, NEXT(epoll_wait)(epoll, events, room, timeout_ms));
 }
 
 EXPORT int epoll_pwait(int epoll, struct epoll_event *events, int room, int timeout_ms,
                        const sigset_t *mask)
 {
-    prepare(epoll);
-    return NEXT(epoll_pwait)(epoll, events, room, timeout_ms, mask);
+    bool is_counted = begin_wait(epoll);
+
+    return end_wait(is_counted, NEXT(epoll_pwait)(epoll, events, room, timeout_ms, mask));
 }
 
 #if __GLIBC_PREREQ(2, 35)
 EXPORT int epoll_pwait2(int epoll, struct epoll_event *events, int room,
                         const struct timespec *timeout, const sigset_t *mask)
 {
-    prepare(epoll);
-    return NEXT(epoll_pwait2)(epoll, events, room, timeout, mask);
+    bool is_counted = begin_wait(epoll);
+
+    return end_wait(is_counted, NEXT(epoll_pwait2)(epoll, events, room, timeout, mask));
 }
 #endif
