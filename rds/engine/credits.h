@@ -18,7 +18,8 @@ void credits_close(struct peer *peer);
 void credits_replenish(struct peer *peer);
 /* A batch of messages is about to leave, and can return the credits that the peer has used so far.
  * A program reads a whole burst before it answers, so a grant that waited for the low-water mark
- * would need a frame of its own: one for every ten messages, with 16 busy peers. */
+ * would need a frame of its own: one for every ten messages, with 16 busy peers. A small
+ * window does not need this, because its grants wait for a message anyway. */
 void credits_grant_early(struct peer *peer);
 
 /* Returns true if the caller must call credits_replenish. */

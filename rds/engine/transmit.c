@@ -144,7 +144,7 @@ static bool send_messages(struct peer *peer)
 
     if (!may_send_next(peer))
         return true;
-    if (peer->receive_credits < (int32_t)peer->window)
+    if (peer->window > SMALL_WINDOW && peer->receive_credits < (int32_t)peer->window)
         credits_grant_early(peer);
     while (room && may_send_next(peer))
         room = add_next(peer);
