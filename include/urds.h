@@ -97,7 +97,8 @@ enum urds_wait_mode {
 };
 
 /* Messages to one peer that are already waiting, for credits or because of URDS_MORE, share a frame
- * if each has at most 1 KiB. No message ever waits for that. This flag packs longer ones too. */
+ * if each has at most 1 KiB. No message ever waits for that. This flag packs longer ones too, and
+ * packs over shm, which otherwise does not because it is faster without. */
 #define URDS_OPEN_PACK 0x1U
 /* Every message has a frame of its own, even with URDS_OPEN_PACK. */
 #define URDS_OPEN_NO_PACK 0x4U

@@ -58,7 +58,8 @@ struct engine_config {
     struct urds_addr local;
     bool answer_only;
     uint8_t tos;
-    uint32_t pack_limit; /* the longest message that may share a frame, or 0 if none may */
+    uint32_t pack_limit;     /* the longest message that may share a frame, or 0 if none may */
+    bool packs_cheap_frames; /* the limit also applies where the transport's frames are cheap */
     uint32_t send_buffer, receive_buffer, max_message, max_peers;
     /* Bytes for reassembling messages of several frames, over all peers. At least max_message. */
     size_t assembly_budget;

@@ -41,6 +41,13 @@ static uint8_t *last_to_pack(const struct peer *peer, uint8_t *first)
     }
 }
 
+static bool should_pack(const struct peer *peer)
+{
+    const struct engine_config *config = &peer->engine->config;
+
+    return config->pack_limit && (!peer->transport->frames_are_cheap || config->packs_cheap_frames);
+}
+
 static bool add_packed(struct peer *peer)
 {
     uint8_t *first = peer->unsent.at;
@@ -126,7 +133,7 @@ static bool add_next(struct peer *peer)
         return true;
     }
     if (!replay && can_send_in_place(peer, peer->unsent.at))
-        return peer->engine->config.pack_limit ? add_packed(peer) : add_in_place(peer);
+        return should_pack(peer) ? add_packed(peer) : add_in_place(peer);
     if (!replay && announce_next(peer, &announcement))
         return add_announcement(peer, &announcement);
     return add_copy(peer, replay);

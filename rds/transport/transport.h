@@ -42,6 +42,8 @@ struct transport {
     /* Set by the transport if each dial loads a service that the whole fabric shares. A peer that
      * keeps failing is then dialled less often. */
     bool dials_are_costly;
+    /* Set by the transport if a frame costs less than the receiver's copy of a packed message. */
+    bool frames_are_cheap;
     /* Set by the transport if it has made a larger send arena, to replace the one in its config. */
     void *own_arena;
     size_t own_arena_size;

@@ -334,6 +334,8 @@ static uint32_t pack_limit_with(uint32_t flags)
 
     uint32_t limit = native_of(endpoint)->engine.config.pack_limit;
 
+    assert_true(native_of(endpoint)->engine.transports[0]->frames_are_cheap);
+    assert_int_equal(native_of(endpoint)->engine.config.packs_cheap_frames, flags & URDS_OPEN_PACK);
     assert_int_equal(urds_close(endpoint), 0);
     return limit;
 }

@@ -596,14 +596,21 @@ static void packet_counts_leave_out_the_handshake_and_outlive_the_link(void **st
 
 #define ON_THREE_NODES(test) cmocka_unit_test_setup_teardown(test, three_nodes, free_nodes)
 
+struct packing {
+    uint32_t limit;
+    bool frames_are_cheap, is_asked_for;
+};
+
 /* Returns how many frames four messages take that are waiting together. */
-static unsigned frames_for_waiting(uint32_t pack_limit, size_t length)
+static unsigned frames_for_waiting(struct packing packing, size_t length)
 {
     static const uint8_t zeros[FRAME_PAYLOAD];
     struct sim_net *own = sim_net_of(2);
     struct sim_node *from = &own->nodes[0], *to = &own->nodes[1];
 
-    from->engine.config.pack_limit = pack_limit;
+    from->engine.config.pack_limit = packing.limit;
+    from->engine.config.packs_cheap_frames = packing.is_asked_for;
+    from->transport.frames_are_cheap = packing.frames_are_cheap;
     assert_true(sim_link_works(from, to));
     assert_int_equal(sim_send_to(from, to, length), 0);
     assert_int_equal(sim_end(to, from)->flying_count, 1); /* a lone one never waits */
@@ -622,16 +629,27 @@ static unsigned frames_for_waiting(uint32_t pack_limit, size_t length)
 static void waiting_messages_share_a_frame_up_to_the_limit(void **state)
 {
     (void)state;
-    assert_int_equal(frames_for_waiting(1024, 1024), 1);
-    assert_int_equal(frames_for_waiting(1024, 1025), 4);
-    assert_int_equal(frames_for_waiting(FRAME_PAYLOAD, 3000), 2);
-    assert_int_equal(frames_for_waiting(0, 0), 4);
+    assert_int_equal(frames_for_waiting((struct packing){.limit = 1024}, 1024), 1);
+    assert_int_equal(frames_for_waiting((struct packing){.limit = 1024}, 1025), 4);
+    assert_int_equal(frames_for_waiting((struct packing){.limit = FRAME_PAYLOAD}, 3000), 2);
+    assert_int_equal(frames_for_waiting((struct packing){.limit = 0}, 0), 4);
+}
+
+static void cheap_frames_are_shared_only_on_request(void **state)
+{
+    struct packing packing = {.limit = 1024, .frames_are_cheap = true};
+
+    (void)state;
+    assert_int_equal(frames_for_waiting(packing, 64), 4);
+    packing.is_asked_for = true;
+    assert_int_equal(frames_for_waiting(packing, 64), 1);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waiting_messages_share_a_frame_up_to_the_limit),
+        cmocka_unit_test(cheap_frames_are_shared_only_on_request),
         ON_THREE_NODES(each_malformed_frame_drops_its_link_only),
         ON_THREE_NODES(a_peer_that_ignores_credits_cannot_fill_memory),
         ON_THREE_NODES(a_link_uses_the_smaller_of_its_ends_frames),

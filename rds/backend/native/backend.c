@@ -45,6 +45,7 @@ static int start_engine(struct engine *engine, const struct urds_attr *attr)
         .local = attr->local,
         .answer_only = addr_is_wildcard(&attr->local),
         .pack_limit = pack_limit(attr->flags),
+        .packs_cheap_frames = attr->flags & URDS_OPEN_PACK,
         .tos = (uint8_t)attr->tos,
         .send_buffer = attr->send_buffer,
         .receive_buffer = attr->receive_buffer,

@@ -111,7 +111,8 @@ int shm_transport_open(const struct transport_config *config, struct transport *
     *shm = (struct shm){
         .transport = {.ops = &shm_ops,
                       .credit_pool = SOCKET_CREDIT_POOL,
-                      .rendezvous_min = RENDEZVOUS_MIN},
+                      .rendezvous_min = RENDEZVOUS_MIN,
+                      .frames_are_cheap = true},
         .has_barrier = shm_register_barrier(),
         .loop = config->loop,
         .listener = {.handshake_size = 1,
