@@ -85,7 +85,7 @@ static void schedule_grant(struct peer *peer)
         transmit_soon(peer);
 }
 
-static void top_up(struct peer *peer)
+ALWAYS_INLINE void top_up(struct peer *peer)
 {
     if (!peer->has_share) {
         peer->has_share = true;
