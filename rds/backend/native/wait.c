@@ -73,15 +73,8 @@ static bool needs_service(struct native_endpoint *native)
            native->base.loop.control_ready;
 }
 
-static void relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
+/* There is no pause instruction between polls. On a real processor one did not shorten the round
+ * trip, and under QEMU it made some runs three times as slow. */
 static int poll_briefly(struct native_endpoint *native, const struct condition *condition)
 {
     for (int i = 0; i < POLLS_PER_CLOCK_READ; i++) {
@@ -89,7 +82,6 @@ static int poll_briefly(struct native_endpoint *native, const struct condition *
 
         if (result)
             return result;
-        relax();
     }
     return 0;
 }
