@@ -50,7 +50,7 @@ static bool may_overcommit(const struct transport *transport)
     return transport->may_overcommit && BASE_CREDITS * transport->link_count > pool - pool / 4;
 }
 
-static uint32_t next_window(const struct peer *peer)
+ALWAYS_INLINE uint32_t next_window(const struct peer *peer)
 {
     const struct transport *transport = peer->transport;
     uint32_t shared = shared_credits(transport);
