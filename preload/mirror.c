@@ -140,20 +140,22 @@ static int *find_epoll(const struct mirror *mirror, int epoll)
 static int change_entry(struct mirror *mirror, int shown, int epoll, int operation,
                         struct epoll_event *event)
 {
-    int *epolls = reallocarray(mirror->epolls, mirror->epoll_count + 1, sizeof(*epolls));
+    int *known = find_epoll(mirror, epoll);
+    bool is_new = operation == EPOLL_CTL_ADD || (operation == EPOLL_CTL_MOD && !known);
 
-    if (!epolls)
-        return -ENOMEM;
-    mirror->epolls = epolls;
+    if (is_new) {
+        int *epolls = reallocarray(mirror->epolls, mirror->epoll_count + 1, sizeof(*epolls));
+
+        if (!epolls)
+            return -ENOMEM;
+        mirror->epolls = epolls;
+    }
     if (NEXT(epoll_ctl)(epoll, operation, shown, event))
         return -errno;
-
-    int *known = find_epoll(mirror, epoll);
-
-    if (operation == EPOLL_CTL_DEL && known)
-        *known = epolls[--mirror->epoll_count];
-    else if (operation == EPOLL_CTL_ADD || (operation == EPOLL_CTL_MOD && !known))
-        epolls[mirror->epoll_count++] = epoll;
+    if (is_new)
+        mirror->epolls[mirror->epoll_count++] = epoll;
+    else if (operation == EPOLL_CTL_DEL && known)
+        *known = mirror->epolls[--mirror->epoll_count];
     return 0;
 }
 
