@@ -247,9 +247,8 @@ static void note_unread(const struct switches *switches, struct findings *findin
     if (count)
         findings_add(findings, &(struct finding){.kind = FINDING_FABRIC, .fault = FAULT_UNTESTED},
                      "%zu of the ports between switches, such as on %s, did not give their "
-                     "counters both before and "
-                     "after the run, so errors there may have been missed; rds-info --fabric names "
-                     "the nodes that do not answer",
+                     "counters both before and after the run, so errors there may have been "
+                     "missed; rds-info --fabric names the nodes that do not answer",
                      count, first);
 }
 

@@ -180,11 +180,12 @@ void switches_print(const struct cluster_state *cluster)
         printf(", and probably %zu more", counts[LINK_LIKELY_TESTED]);
     if (counts[LINK_UNUSED] && cluster->command.follow_up.enabled)
         printf("; no route between these hosts takes %zu", counts[LINK_UNUSED]);
-    if (source_of_routes(switches))
-        printf("; the routes are from the %s", source_of_routes(switches));
+    const char *source = source_of_routes(switches);
+    if (source)
+        printf("; the routes are from the %s", source);
     if (switches->inventory.graph.routing == ROUTING_ADAPTIVE)
         printf("; routing is adaptive");
-    else if (source_of_routes(switches) && switches->inventory.graph.routing == ROUTING_UNSTATED)
+    else if (source && switches->inventory.graph.routing == ROUTING_UNSTATED)
         printf(", and hold only if routing is static");
     putchar('\n');
     if (switches->why_not_live[0])
