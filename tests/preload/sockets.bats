@@ -45,10 +45,7 @@ for n in range(500):
             time.sleep(0.01)" 4001
     wait_for_output sender ENOBUFS
     signal reader USR1
-    for name in sender reader; do
-        finish $name
-        assert_equal "$status: $stderr" "0: "
-    done
+    succeeds sender reader
 }
 
 @test "eight sockets fit in 8 MiB of locked memory, and move remote memory, on each modelled adapter" {
